@@ -1,0 +1,1 @@
+//! Image files to thumbnails and texture data, on the CPU.

@@ -1,0 +1,1 @@
+//! GPU jobs, a texture cache and debug drawing on raw Vulkan.

@@ -1,0 +1,1 @@
+//! Vulkan with derived barriers, queue ownership transfers and lifetimes.

@@ -1,0 +1,1 @@
+//! A work-stealing scheduler with shared-future handles and a coalescing weak cache.

@@ -1,0 +1,3 @@
+//! The kelson command: Kelson's samples.
+
+fn main() {}

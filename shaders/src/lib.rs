@@ -1,0 +1,1 @@
+//! Kelson's built-in SPIR-V, and an optional GLSL compiler.

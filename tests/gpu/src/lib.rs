@@ -1,0 +1,1 @@
+//! Kelson's GPU tests and their harness.

@@ -1,0 +1,1 @@
+//! A Vulkan layer that proves queue ownership transfers, with or without a GPU.
