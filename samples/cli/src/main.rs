@@ -1,3 +1,5 @@
 //! The kelson command: Kelson's samples.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    kelson_cli::main()
+}
