@@ -1,0 +1,82 @@
+//! Reading GLSL files and resolving `#include`.
+
+use std::path::{Path, PathBuf};
+
+use shaderc::{IncludeType, ResolvedInclude};
+
+const MAX_INCLUDE_DEPTH: usize = 64;
+
+pub(super) fn read(path: &Path) -> Result<String, String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read the file: {error}"))?;
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    normalize(&match bytes[..] {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        // GLSL itself is ASCII, so an older encoding can only affect comments.
+        _ => String::from_utf8_lossy(&bytes).into_owned(),
+    })
+}
+
+/// Removes what shaderc trips over, and keeps line numbers as an editor shows them.
+pub(super) fn normalize(text: &str) -> Result<String, String> {
+    if text.contains('\0') {
+        return Err("this is not GLSL text: it holds a NUL byte".to_owned());
+    }
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub(super) fn has_version(text: &str) -> bool {
+    text.split('#').skip(1).any(|directive| directive.trim_start().starts_with("version"))
+}
+
+/// The files of one compilation.
+///
+/// shaderc knows each file by a made-up name. It pastes names into `#line` directives and into its
+/// log, where real paths with quotes, backslashes, colons or bad UTF-8 would not survive.
+pub(super) struct Includes<'a> {
+    dirs: &'a [PathBuf],
+    named: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
+}
+
+impl<'a> Includes<'a> {
+    pub(super) fn new(dirs: &'a [PathBuf], files: Vec<PathBuf>) -> Self {
+        Self { dirs, named: Vec::new(), files }
+    }
+
+    pub(super) fn name_of(&mut self, path: &Path) -> String {
+        self.named.push(path.to_owned());
+        format!("file{}", self.named.len() - 1)
+    }
+
+    pub(super) fn path_of(&self, name: &str) -> Option<PathBuf> {
+        self.named.get(name.strip_prefix("file")?.parse::<usize>().ok()?).cloned()
+    }
+
+    pub(super) fn resolve(
+        &mut self,
+        wanted: &str,
+        kind: IncludeType,
+        from: &str,
+        depth: usize,
+    ) -> Result<ResolvedInclude, String> {
+        if depth > MAX_INCLUDE_DEPTH {
+            return Err(format!("{wanted} is nested too deep: does it include itself?"));
+        }
+        let beside = self.path_of(from).filter(|_| kind == IncludeType::Relative);
+        let dirs = beside.as_deref().and_then(Path::parent).into_iter();
+        let dirs = dirs.chain(self.dirs.iter().map(PathBuf::as_path));
+        let Some(path) = dirs.map(|dir| dir.join(wanted)).find(|path| path.is_file()) else {
+            return Err(format!("cannot find {wanted}"));
+        };
+        let real = path.canonicalize().ok();
+        if !self.files.iter().any(|file| file.canonicalize().ok() == real) {
+            self.files.push(path.clone());
+        }
+        let content = read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok(ResolvedInclude { resolved_name: self.name_of(&path), content })
+    }
+}

@@ -1,0 +1,56 @@
+use std::fs;
+use std::path::Path;
+
+use crate::record;
+
+#[test]
+fn committed_spirv_is_up_to_date() {
+    let root = record::repository();
+    let sources = record::sources(root).unwrap();
+    assert!(sources.len() >= kelson_shaders::ALL.len());
+    let stale = sources.iter().filter_map(|source| {
+        Some(format!("{}: {}", source.display(), record::staleness(root, source)?))
+    });
+    let orphans = record::orphans(root).unwrap();
+    let orphans = orphans.iter().map(|file| format!("{}: its source is gone", file.display()));
+    let problems: Vec<_> = stale.chain(orphans).collect();
+    assert!(problems.is_empty(), "run `cargo xtask shaders`:\n{}", problems.join("\n"));
+}
+
+#[test]
+fn constants_hold_their_files() {
+    for shader in kelson_shaders::ALL {
+        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path);
+        assert_eq!(shader.source, fs::read_to_string(&path).unwrap());
+        let bytes: Vec<_> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        assert_eq!(bytes, fs::read(record::beside(&path, "spv")).unwrap());
+    }
+}
+
+#[test]
+fn a_change_to_any_file_of_a_shader_is_noticed() {
+    for folder in record::FOLDERS {
+        let root = tempfile::tempdir().unwrap();
+        let (root, dir) = (root.path(), root.path().join(folder).join("deep"));
+        fs::create_dir_all(&dir).unwrap();
+        let inputs = [dir.join("a.comp"), dir.join("common.glsl")];
+        let source = &inputs[0];
+        inputs.iter().for_each(|file| fs::write(file, "one\ntwo\n").unwrap());
+        assert_eq!(record::sources(root).unwrap(), inputs[..1]);
+        assert!(record::staleness(root, source).is_some());
+
+        for file in [source, &inputs[1], &record::beside(source, "spv")] {
+            record::write(root, source, &[1, 2], &inputs).unwrap();
+            assert_eq!(record::staleness(root, source), None);
+            fs::write(file, "other\n").unwrap();
+            let why = record::staleness(root, source).unwrap();
+            assert!(why.contains(file.file_name().unwrap().to_str().unwrap()), "{why}");
+        }
+
+        record::write(root, source, &[1, 2], &inputs).unwrap();
+        fs::write(source, "other\r\n").unwrap();
+        assert_eq!(record::staleness(root, source), None, "line endings do not count");
+        fs::remove_file(source).unwrap();
+        assert_eq!(record::orphans(root).unwrap().len(), 2);
+    }
+}
