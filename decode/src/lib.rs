@@ -1,1 +1,49 @@
 //! Image files to thumbnails and texture data, on the CPU.
+//!
+//! This crate knows no scheduler and no device. Every call works on the calling thread, so a
+//! folder is decoded on all cores by calling it from all of them.
+//!
+//! ```no_run
+//! use kelson_decode::{ColorSpace, ImageFile, TextureOptions};
+//!
+//! let file = ImageFile::open("rock.jpg")?; // Reads the header only.
+//! let cost = file.thumbnail_cost(128); // What to reserve before going on.
+//! let thumbnail = file.thumbnail(128, ColorSpace::Srgb)?;
+//! assert_eq!(thumbnail.pixels().len() as u64, cost.output);
+//!
+//! let options = TextureOptions::default().generate_mips(true);
+//! let texture = file.texture(options, |_format| true)?;
+//! for level in texture.levels() {
+//!     println!("{:?}: {} bytes", level.extent(), level.bytes().len());
+//! }
+//! # Ok::<(), kelson_decode::Error>(())
+//! ```
+
+mod cache;
+mod canvas;
+mod encode;
+mod error;
+mod file;
+mod formats;
+mod input;
+mod kind;
+mod limits;
+mod mips;
+mod orient;
+mod pixel;
+mod reduce;
+mod srgb;
+mod texture;
+mod thumbnail;
+
+pub use cache::DiskCache;
+pub use encode::encode_png;
+pub use error::{Cause, Error};
+pub use file::{Cost, ImageFile};
+pub use kind::Kind;
+pub use limits::{Limit, Limits};
+pub use pixel::ColorSpace;
+pub use texture::{Level, Shape, TextureData, TextureOptions};
+pub use thumbnail::Thumbnail;
+
+type Result<T, E = Cause> = std::result::Result<T, E>;

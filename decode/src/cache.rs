@@ -1,0 +1,278 @@
+//! Thumbnails kept on disk, laid out as the freedesktop.org Thumbnail Managing Standard says.
+
+use std::fmt::Write as _;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Cursor, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::encode::encode_with_text;
+use crate::error::contain;
+use crate::input::open_regular;
+use crate::thumbnail::fit;
+use crate::{ColorSpace, Cost, Error, ImageFile, Result, Thumbnail};
+
+/// Raised whenever the same source would give other pixels, or an entry's fields change.
+const VERSION: &str = "1";
+const FOLDERS: [(u32, &str); 4] =
+    [(128, "normal"), (256, "large"), (512, "x-large"), (1024, "xx-large")];
+/// More than a PNG of the largest size takes with no compression at all.
+const LARGEST_ENTRY: u64 = 5 << 20;
+
+/// A folder of thumbnails that outlives the process.
+///
+/// Any number of threads and processes may share one. An entry that is stale, damaged or of
+/// another version is a miss, and a folder that cannot be written only costs speed.
+#[derive(Clone, Debug)]
+pub struct DiskCache {
+    root: PathBuf,
+}
+
+impl DiskCache {
+    /// A cache in `root`, which is made when the first thumbnail is stored.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    /// The cache that the user's desktop shares: `$XDG_CACHE_HOME/thumbnails`, or
+    /// `.cache/thumbnails` in the home folder. `None` if neither is known.
+    pub fn user() -> Option<Self> {
+        let named =
+            std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+        Some(Self::new(cache.join("thumbnails")))
+    }
+
+    /// The stored thumbnail of the file at `path`, if it is current. The file is not read.
+    pub fn get(&self, path: impl AsRef<Path>, size: u32, space: ColorSpace) -> Option<Thumbnail> {
+        self.entry(path.as_ref(), size, space)?.load()?.refit(size).ok()
+    }
+
+    /// What [`thumbnail`](Self::thumbnail) will need on a miss.
+    pub fn thumbnail_cost(&self, file: &ImageFile, size: u32) -> Cost {
+        let stored = file.thumbnail_cost(folder(size).map_or(size, |(side, _)| side));
+        Cost { working: stored.total() + 2 * stored.output, ..file.thumbnail_cost(size) }
+    }
+
+    /// The stored thumbnail of `file` if it is current; otherwise makes and stores one. Both give
+    /// the same pixels. Pictures in memory and sizes over 1024 bypass the cache.
+    ///
+    /// # Errors
+    /// As for [`ImageFile::thumbnail`]. Failing to store is logged, and is no error.
+    pub fn thumbnail(
+        &self,
+        file: &ImageFile,
+        size: u32,
+        space: ColorSpace,
+    ) -> Result<Thumbnail, Error> {
+        let refit =
+            |stored: Thumbnail| stored.refit(size).map_err(|cause| Error::new(file.path(), cause));
+        let Some(entry) = file.path().and_then(|path| self.entry(path, size, space)) else {
+            return file.thumbnail(size, space);
+        };
+        if let Some(stored) = entry.load() {
+            return refit(stored);
+        }
+        let settled = entry.stamp.settle();
+        let thumbnail = file.thumbnail(entry.side, space)?;
+        let unchanged = file
+            .path()
+            .and_then(|path| fs::metadata(path).ok())
+            .is_some_and(|now| Stamp::of(&now) == entry.stamp);
+        // The standard forbids thumbnails of thumbnails, which would breed without end.
+        let inside = fs::canonicalize(&self.root).is_ok_and(|root| {
+            FOLDERS.iter().any(|(_, name)| entry.source.starts_with(root.join(name)))
+                || entry.source.starts_with(root.join(DATA_FOLDER))
+        });
+        if settled
+            && unchanged
+            && !inside
+            && let Err(error) = entry.store(&thumbnail)
+        {
+            log::warn!("cannot store a thumbnail at {}: {error}", entry.path.display());
+        }
+        refit(thumbnail)
+    }
+
+    fn entry(&self, path: &Path, size: u32, space: ColorSpace) -> Option<Entry> {
+        let (side, folder) = folder(size)?;
+        // Opened, not just examined: whoever may not read the source may not see its thumbnail.
+        let stamp = Stamp::of(&open_regular(path).ok()?.1);
+        let source = fs::canonicalize(path).ok()?;
+        let uri = uri(&source);
+        let root = match space {
+            ColorSpace::Srgb => self.root.clone(),
+            ColorSpace::Linear => self.root.join(DATA_FOLDER),
+        };
+        let path = root.join(folder).join(format!("{:x}.png", md5::compute(&uri)));
+        Some(Entry { path, source, uri, stamp, side, space })
+    }
+}
+
+/// Thumbnails filtered as data are kept apart, as other programs would take them for colour.
+const DATA_FOLDER: &str = "kelson-linear";
+
+fn folder(size: u32) -> Option<(u32, &'static str)> {
+    FOLDERS.into_iter().find(|&(side, _)| size <= side)
+}
+
+/// The URI of an absolute path, escaped as GLib does it, since the name is a hash of this text.
+fn uri(path: &Path) -> String {
+    let mut bytes = path.as_os_str().as_encoded_bytes();
+    let mut uri = String::from("file://");
+    if cfg!(windows) {
+        bytes = bytes.strip_prefix(br"\\?\").unwrap_or(bytes);
+        uri.push('/');
+    }
+    for &byte in bytes {
+        match byte {
+            b'\\' if cfg!(windows) => uri.push('/'),
+            _ if byte.is_ascii_alphanumeric() || b"!$&'()*+,-./:=@_~".contains(&byte) => {
+                uri.push(byte.into())
+            }
+            _ => _ = write!(uri, "%{byte:02X}"),
+        }
+    }
+    uri
+}
+
+/// What tells one state of a file from the next. The standard's whole seconds are not enough.
+#[derive(PartialEq, Eq)]
+struct Stamp {
+    len: u64,
+    modified: Duration,
+    /// On Unix the time of the last change of any kind, which no program can set back.
+    changed: Duration,
+    inode: u64,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        let modified = metadata.modified().map_or(Duration::ZERO, since_epoch);
+        #[cfg(unix)]
+        let (changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            (
+                Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32),
+                metadata.ino(),
+            )
+        };
+        #[cfg(not(unix))]
+        let (changed, inode) = (modified, 0);
+        Self { len: metadata.len(), modified, changed, inode }
+    }
+
+    /// Makes sure that any later write gets another stamp. File times move in ticks, so a file
+    /// written a moment ago could change again unseen: a short tick is waited out, and on a file
+    /// system that counts whole seconds the answer is no.
+    fn settle(&self) -> bool {
+        const TICK: Duration = Duration::from_millis(20);
+        let age = since_epoch(SystemTime::now()).abs_diff(self.changed);
+        if self.changed.subsec_nanos() == 0 {
+            return age > Duration::from_secs(2);
+        }
+        std::thread::sleep(TICK.saturating_sub(age));
+        true
+    }
+}
+
+fn since_epoch(time: SystemTime) -> Duration {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+struct Entry {
+    path: PathBuf,
+    source: PathBuf,
+    uri: String,
+    stamp: Stamp,
+    side: u32,
+    space: ColorSpace,
+}
+
+impl Entry {
+    /// The text chunks that must all match for a stored file to be current.
+    fn identity(&self) -> [(&'static str, String); 5] {
+        let Stamp { len, modified, changed, inode } = self.stamp;
+        [
+            ("Thumb::URI", self.uri.clone()),
+            ("Thumb::MTime", modified.as_secs().to_string()),
+            ("Thumb::Size", len.to_string()),
+            ("X-Kelson::Version", VERSION.to_owned()),
+            ("X-Kelson::Stamp", format!("{} {} {inode}", modified.as_nanos(), changed.as_nanos())),
+        ]
+    }
+
+    fn load(&self) -> Option<Thumbnail> {
+        let (file, metadata) = open_regular(&self.path).ok()?;
+        let mut bytes = Vec::with_capacity(metadata.len().min(LARGEST_ENTRY) as usize);
+        file.take(LARGEST_ENTRY).read_to_end(&mut bytes).ok()?;
+        contain(|| Ok(self.parse(&bytes))).ok()?
+    }
+
+    fn parse(&self, bytes: &[u8]) -> Option<Thumbnail> {
+        let mut reader = png::Decoder::new(Cursor::new(bytes)).read_info().ok()?;
+        let info = reader.info();
+        let text = |key: &str| {
+            Some(&info.uncompressed_latin1_text.iter().find(|t| t.keyword == key)?.text)
+        };
+        let side = |key| text(key)?.parse().ok().filter(|&side: &u32| side > 0);
+        let source_size = [side("Thumb::Image::Width")?, side("Thumb::Image::Height")?];
+        let size = fit(source_size, self.side);
+        let current = self.identity().iter().all(|(key, value)| text(key) == Some(value));
+        let rgba8 =
+            (info.color_type, info.bit_depth) == (png::ColorType::Rgba, png::BitDepth::Eight);
+        if !current || !rgba8 || [info.width, info.height] != size {
+            return None;
+        }
+        let mut pixels = vec![0; reader.output_buffer_size()?];
+        reader.next_frame(&mut pixels).ok()?;
+        Some(Thumbnail { size, source_size, space: self.space, pixels })
+    }
+
+    /// Writes beside the entry and renames, so a reader sees all of one file or all of another.
+    /// There is no sync: a file that a power cut spoils fails its checksums and is made again.
+    fn store(&self, thumbnail: &Thumbnail) -> io::Result<()> {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let mut text = self.identity().to_vec();
+        text.extend([
+            ("Thumb::Image::Width", thumbnail.source_size[0].to_string()),
+            ("Thumb::Image::Height", thumbnail.source_size[1].to_string()),
+            ("Software", "Kelson".to_owned()),
+        ]);
+        let png = encode_with_text(
+            thumbnail.size,
+            &thumbnail.pixels,
+            self.space == ColorSpace::Srgb,
+            &text,
+        )?;
+
+        let (mut folder, mut options) = (fs::DirBuilder::new(), File::options());
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        folder.recursive(true).create(self.path.parent().unwrap_or(&self.path))?;
+        // Processes in different containers can have one id, hence the time.
+        let (process, time) = (std::process::id(), since_epoch(SystemTime::now()).as_nanos());
+        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        let temporary = self.path.with_extension(format!("kelson-{process}-{time}-{serial}.tmp"));
+        let written = options.write(true).create_new(true).open(&temporary)?.write_all(&png);
+        written
+            .and_then(|()| fs::rename(&temporary, &self.path))
+            .inspect_err(|_| _ = fs::remove_file(&temporary))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_those_of_the_standard() {
+        let example = uri(Path::new("/home/jens/photos/me.png"));
+        assert_eq!(format!("{:x}", md5::compute(example)), "c6ee772d9e49320e97ec29a7eb5b1697");
+        assert_eq!(uri(Path::new("/a b/é#(1);%.png")), "file:///a%20b/%C3%A9%23(1)%3B%25.png");
+    }
+}

@@ -1,0 +1,221 @@
+//! The way in: a header first, pixels on request.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::error::contain;
+use crate::formats::Header;
+use crate::input::Input;
+use crate::kind::could_be_tga;
+use crate::{Cause, ColorSpace, Kind, Limits, Result, TextureData, TextureOptions, Thumbnail};
+use crate::{Error, texture, thumbnail};
+
+/// A picture whose header has been read and found within the limits.
+///
+/// It holds no open file, so any number can wait their turn. Decoding reads the file as it is by
+/// then: if it was replaced in between, the result describes the new picture.
+#[derive(Clone)]
+pub struct ImageFile {
+    source: Source,
+    limits: Limits,
+    kind: Kind,
+    header: Header,
+}
+
+/// The memory that a request needs, in bytes, as estimated from the header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The most that is held while decoding, besides the output.
+    pub working: u64,
+    /// The pixels of the result.
+    pub output: u64,
+}
+
+impl Cost {
+    /// The peak: working memory and output together.
+    pub fn total(self) -> u64 {
+        self.working + self.output
+    }
+}
+
+#[derive(Clone)]
+enum Source {
+    Path(PathBuf),
+    Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>),
+}
+
+impl Source {
+    fn read<T>(
+        &self,
+        limits: &Limits,
+        then: impl FnOnce(&mut Input, Kind, Header) -> Result<T>,
+    ) -> Result<T, Error> {
+        contain(|| {
+            let mut input = match self {
+                Self::Path(path) => Input::open(path)?,
+                Self::Bytes(bytes) => Input::memory((**bytes).as_ref()),
+            };
+            let kind = recognise(&mut input, self.path())?;
+            let header = Header::read(kind, &mut input, limits)?;
+            then(&mut input, kind, header)
+        })
+        .map_err(|cause| Error::new(self.path(), cause))
+    }
+
+    fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) => Some(path),
+            Self::Bytes(_) => None,
+        }
+    }
+}
+
+fn recognise(input: &mut Input, name: Option<&Path>) -> Result<Kind> {
+    let head = input.range(0, input.len().min(Kind::HEAD_LEN as u64))?;
+    if let Some(kind) = Kind::from_signature(&head) {
+        return Ok(kind);
+    }
+    let claimed = name.and_then(Kind::from_extension);
+    let tga = name.is_none() || claimed == Some(Kind::Tga);
+    if could_be_tga(&head) && (tga || *input.tail(18)? == *b"TRUEVISION-XFILE.\0") {
+        return Ok(Kind::Tga);
+    }
+    Err(match &*head {
+        [] => Cause::Empty,
+        head if head.starts_with(b"version https://git-lfs") => Cause::LfsPointer,
+        // Too short to hold a signature, and no text.
+        head if claimed.is_some() && head.len() < 18 && !is_text(head) => Cause::Truncated,
+        _ => Cause::UnknownType,
+    })
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+}
+
+impl ImageFile {
+    /// Reads the header of the file at `path`, under the default [`Limits`].
+    ///
+    /// # Errors
+    /// If the path is no readable, regular file, or the header is unknown, bad or over a limit.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with_limits(path, Limits::default())
+    }
+
+    /// Like [`open`](Self::open), under other limits.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open).
+    pub fn open_with_limits(path: impl AsRef<Path>, limits: Limits) -> Result<Self, Error> {
+        Self::new(Source::Path(path.as_ref().to_owned()), limits)
+    }
+
+    /// Reads the header of a file in memory, under the default [`Limits`]. Nothing is copied.
+    ///
+    /// # Errors
+    /// If the header is unknown, bad or over a limit.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {
+        Self::from_bytes_with_limits(bytes, Limits::default())
+    }
+
+    /// Like [`from_bytes`](Self::from_bytes), under other limits.
+    ///
+    /// # Errors
+    /// As for [`from_bytes`](Self::from_bytes).
+    pub fn from_bytes_with_limits(
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        limits: Limits,
+    ) -> Result<Self, Error> {
+        Self::new(Source::Bytes(Arc::new(bytes)), limits)
+    }
+
+    fn new(source: Source, limits: Limits) -> Result<Self, Error> {
+        let (kind, header) = source.read(&limits, |_, kind, header| Ok((kind, header)))?;
+        Ok(Self { source, limits, kind, header })
+    }
+
+    /// The format, as recognised from the content.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Width and height when shown upright.
+    pub fn size(&self) -> [u32; 2] {
+        self.header.upright_size()
+    }
+
+    /// What [`thumbnail`](Self::thumbnail) will need.
+    pub fn thumbnail_cost(&self, size: u32) -> Cost {
+        thumbnail::cost(&self.header, size)
+    }
+
+    /// Decodes the picture upright and fitted inside `size` by `size`. Sides are rounded to the
+    /// nearest pixel, never enlarged and never under 1.
+    ///
+    /// # Errors
+    /// If the file can no longer be read, or its pixels are truncated, damaged or unsupported.
+    pub fn thumbnail(&self, size: u32, space: ColorSpace) -> Result<Thumbnail, Error> {
+        self.source.read(&self.limits, |input, _, header| {
+            self.limits.check_bytes(thumbnail::cost(&header, size).output)?;
+            thumbnail::decode(input, &header, size, space)
+        })
+    }
+
+    /// What [`texture`](Self::texture) will need.
+    ///
+    /// # Errors
+    /// If the texture would be over the limit on bytes, or cannot be made for this device.
+    pub fn texture_cost(
+        &self,
+        options: TextureOptions,
+        can_sample: impl Fn(vk::Format) -> bool,
+    ) -> Result<Cost, Error> {
+        let plan = texture::Plan::new(&self.header, options, &can_sample, &self.limits);
+        Ok(plan.map_err(|cause| Error::new(self.path(), cause))?.cost(&self.header))
+    }
+
+    /// Decodes the whole picture, upright, into a format that `can_sample` accepts.
+    ///
+    /// The last resorts are `R8G8B8A8_SRGB`, `R8G8B8A8_UNORM` and `R16G16B16A16_SFLOAT`, which
+    /// every Vulkan device can sample and filter; `can_sample` cannot refuse those.
+    ///
+    /// # Errors
+    /// As for [`texture_cost`](Self::texture_cost) and [`thumbnail`](Self::thumbnail).
+    pub fn texture(
+        &self,
+        options: TextureOptions,
+        can_sample: impl Fn(vk::Format) -> bool,
+    ) -> Result<TextureData, Error> {
+        // The generic part stays this thin so that the work is compiled here, optimised.
+        self.decode_texture(options, &can_sample)
+    }
+
+    fn decode_texture(
+        &self,
+        options: TextureOptions,
+        can_sample: &dyn Fn(vk::Format) -> bool,
+    ) -> Result<TextureData, Error> {
+        self.source.read(&self.limits, |input, _, header| {
+            texture::Plan::new(&header, options, can_sample, &self.limits)?.decode(input, &header)
+        })
+    }
+
+    /// Where the file is, unless it was given as bytes.
+    pub fn path(&self) -> Option<&Path> {
+        self.source.path()
+    }
+}
+
+impl fmt::Debug for ImageFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ImageFile")
+            .field("path", &self.path())
+            .field("kind", &self.kind)
+            .field("size", &self.size())
+            .finish_non_exhaustive()
+    }
+}

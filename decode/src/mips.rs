@@ -1,0 +1,111 @@
+//! Making each mip level from the one before.
+
+use crate::limits::zeroed;
+use crate::pixel::{self, Layout, Raster, Sample, area};
+use crate::reduce::{self, Filter, Reducer};
+use crate::{ColorSpace, Result};
+
+/// The extent of level `level`.
+pub(crate) fn extent(base: [u32; 3], level: u32) -> [u32; 3] {
+    base.map(|side| (side >> level).max(1))
+}
+
+/// The number of levels down to one texel.
+pub(crate) fn count(base: [u32; 3]) -> u32 {
+    base.into_iter().fold(1, u32::max).ilog2() + 1
+}
+
+/// Shrinks every layer of an RGBA level, as [`pixel::pack`] stores it, from one extent to another.
+pub(crate) fn shrink(
+    level: &[u8],
+    from: [u32; 3],
+    to: [u32; 3],
+    sample: Sample,
+    space: ColorSpace,
+) -> Result<Vec<u8>> {
+    let layout = Layout::rgba(sample);
+    let color = space == ColorSpace::Srgb;
+    let filter = Filter { srgb: color && sample == Sample::U8, premultiply: color };
+    let (raster, size) = (Raster::whole([from[0], from[1]], layout), [to[0], to[1]]);
+    let (pitch, out_pitch) = (from[0] as usize * layout.bytes(), to[0] as usize * layout.bytes());
+    let (slice, out_slice) = (pitch * from[1] as usize, out_pitch * to[1] as usize);
+    let layers = level.len() / (slice * from[2] as usize);
+    let reduce_slice = |pixels: &[u8], emit: &mut dyn FnMut(usize, &[[f32; 4]])| {
+        let mut reducer = Reducer::new(raster, size, filter);
+        pixels.chunks_exact(pitch).for_each(|row| reducer.push(row, emit));
+    };
+
+    let mut shrunk = zeroed((layers * to[2] as usize * out_slice) as u64)?;
+    let mut outs = shrunk.chunks_exact_mut(out_slice);
+    if from[2] == to[2] {
+        for (pixels, out) in level.chunks_exact(slice).zip(outs) {
+            reduce_slice(pixels, &mut |y, row| {
+                pixel::pack(row, sample, space, &mut out[y * out_pitch..])
+            });
+        }
+    } else {
+        let shares = reduce::shares(from[2], 1, to[2]);
+        let mut sums: [Vec<[f32; 4]>; 2] = [zeroed(area(size))?, zeroed(area(size))?];
+        for (pixels, share) in level.chunks_exact(slice).zip(shares.iter().cycle()) {
+            reduce_slice(pixels, &mut |y, row| {
+                for (sums, weight) in sums.iter_mut().zip(share.weights) {
+                    for (sum, pixel) in sums[y * row.len()..].iter_mut().zip(row) {
+                        let colour_weight = if color { weight * pixel[3] } else { weight };
+                        (0..3).for_each(|c| sum[c] += pixel[c] * colour_weight);
+                        sum[3] += pixel[3] * weight;
+                    }
+                }
+            });
+            if share.completes
+                && let Some(out) = outs.next()
+            {
+                if color {
+                    reduce::unpremultiply(&mut sums[0]);
+                }
+                pixel::pack(&sums[0], sample, space, out);
+                sums[0].fill([0.0; 4]);
+                sums.swap(0, 1);
+            }
+        }
+    }
+    if color {
+        shrunk
+            .chunks_exact_mut(out_slice)
+            .for_each(|out| pixel::bleed(out, to[0] as usize, sample));
+    }
+    Ok(shrunk)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn layers_keep_their_mean_through_every_level_of_any_extent() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let base = [rng.u32(1..20), rng.u32(1..20), rng.u32(1..8)];
+            let texels = base.iter().product::<u32>() as usize;
+            let space = if rng.bool() { ColorSpace::Srgb } else { ColorSpace::Linear };
+            let pixels: Vec<[f32; 4]> =
+                (0..texels * 3).map(|_| [(); 4].map(|()| rng.f32())).collect();
+            let weigh = |p: &[f32; 4], c| {
+                p[c] * if c < 3 && space == ColorSpace::Srgb { p[3] } else { 1.0 }
+            };
+
+            let mut level = bytemuck::cast_slice(&pixels).to_vec();
+            for n in 1..count(base) {
+                level = shrink(&level, extent(base, n - 1), extent(base, n), Sample::F32, space)
+                    .unwrap();
+            }
+            let last: Vec<[f32; 4]> = bytemuck::pod_collect_to_vec(&level);
+            assert_eq!(last.len(), 3);
+            for (got, layer) in last.iter().zip(pixels.chunks(texels)) {
+                for c in 0..4 {
+                    let mean = layer.iter().map(|p| weigh(p, c)).sum::<f32>() / texels as f32;
+                    assert!((weigh(got, c) - mean).abs() < 1e-4, "seed {seed}");
+                }
+            }
+        }
+    }
+}
