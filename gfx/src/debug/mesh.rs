@@ -1,0 +1,129 @@
+//! The unit meshes that the GPU expands instances from.
+//!
+//! A vertex `v` lies at `v.xyz * radius + Y * v.w * extent`, so that one mesh serves capsules and
+//! arrows of any proportions. An arc's vertex has its distance from the centre in `x`, and its
+//! fraction of the angle in `w`. `debug/instance.glsl` does the same as [`Mesh::place`].
+
+use std::f32::consts::{FRAC_PI_2, TAU};
+
+use glam::{Vec3, Vec4, vec4};
+
+use super::record::Instance;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mesh {
+    Sphere,
+    Capsule,
+    Cylinder,
+    Cone,
+    Box,
+    Arc,
+    Arrow,
+    Bone,
+    Triangle,
+}
+
+/// Segments in a whole circle of a round shape. An arc has twice as many.
+const ROUND: usize = 32;
+/// An arrow head's radius over its length.
+const HEAD: f32 = 0.35;
+
+/// A point of an outline that is turned about Y: its radius, its height and its `w`.
+type Profile = [f32; 3];
+
+impl Mesh {
+    pub(super) const ALL: [Self; 9] = {
+        use Mesh::*;
+        [Sphere, Capsule, Cylinder, Cone, Box, Arc, Arrow, Bone, Triangle]
+    };
+
+    pub(super) fn place(self, vertex: Vec4, instance: &Instance) -> Vec3 {
+        let Instance { radius, extent, .. } = *instance;
+        let local = match self {
+            Self::Arc => around([vertex.x, 0.0, 0.0], vertex.w * extent).truncate() * radius,
+            _ => vertex.truncate() * radius + Vec3::Y * vertex.w * extent,
+        };
+        instance.origin
+            + instance.x_axis * local.x
+            + instance.y_axis * local.y
+            + instance.z_axis * local.z
+    }
+
+    pub(super) fn edges(self) -> Vec<[Vec4; 2]> {
+        match self {
+            Self::Box => {
+                let pairs = (0..8).flat_map(|i| [1, 2, 4].map(|bit| [i, i | bit]));
+                pairs.filter(|[a, b]| a != b).map(|pair| pair.map(corner)).collect()
+            }
+            Self::Arc => arc().collect(),
+            Self::Triangle => (0..3).map(|i| [TRIANGLE[i], TRIANGLE[(i + 1) % 3]]).collect(),
+            Self::Sphere | Self::Cone => self.wire(&[[1.0, 0.0, 0.0]]),
+            Self::Capsule | Self::Cylinder => self.wire(&[[1.0, 0.0, -1.0], [1.0, 0.0, 1.0]]),
+            Self::Bone => self.wire(&self.profile()[1..2]),
+            Self::Arrow => {
+                let shaft = [Vec4::ZERO, Vec4::W];
+                self.wire(&self.profile()[..1]).into_iter().chain([shaft]).collect()
+            }
+        }
+    }
+
+    /// Four meridians, and a ring through each of `rings`.
+    fn wire(self, rings: &[Profile]) -> Vec<[Vec4; 2]> {
+        let (profile, mut edges) = (self.profile(), Vec::new());
+        for [from, _] in sectors(4) {
+            edges.extend(profile.array_windows().map(|ends| ends.map(|end| around(end, from))));
+        }
+        for &ring in rings {
+            edges.extend(sectors(self.sides()).map(|ends| ends.map(|angle| around(ring, angle))));
+        }
+        edges
+    }
+
+    fn sides(self) -> usize {
+        match self {
+            Self::Bone => 4,
+            Self::Arrow => 8,
+            _ => ROUND,
+        }
+    }
+
+    /// From bottom to top, without flat ends. Empty for a mesh that is no surface of revolution.
+    fn profile(self) -> Vec<Profile> {
+        let quarter = |start: f32, w: f32| {
+            (0..=ROUND / 4).map(move |i| {
+                let (sin, cos) = (start + TAU * i as f32 / ROUND as f32).sin_cos();
+                [cos, sin, w]
+            })
+        };
+        match self {
+            Self::Sphere => quarter(-FRAC_PI_2, 0.0).chain(quarter(0.0, 0.0).skip(1)).collect(),
+            Self::Capsule => quarter(-FRAC_PI_2, -1.0).chain(quarter(0.0, 1.0)).collect(),
+            Self::Cylinder => vec![[1.0, 0.0, -1.0], [1.0, 0.0, 1.0]],
+            Self::Cone => vec![[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]],
+            Self::Arrow => vec![[HEAD, -1.0, 1.0], [0.0, 0.0, 1.0]],
+            Self::Bone => vec![[0.0, 0.0, 0.0], [1.0, 0.0, 0.15], [0.0, 0.0, 1.0]],
+            Self::Box | Self::Arc | Self::Triangle => Vec::new(),
+        }
+    }
+}
+
+const TRIANGLE: [Vec4; 3] = [Vec4::ZERO, Vec4::X, Vec4::Y];
+
+/// Anticlockwise, seen from +Y.
+fn around([radius, height, w]: Profile, angle: f32) -> Vec4 {
+    vec4(radius * angle.cos(), height, -radius * angle.sin(), w)
+}
+
+/// The last one ends at exactly the angle where the first begins, which leaves no crack.
+fn sectors(count: usize) -> impl Iterator<Item = [f32; 2]> {
+    (0..count).map(move |i| [i, (i + 1) % count].map(|i| TAU * i as f32 / count as f32))
+}
+
+fn arc() -> impl Iterator<Item = [Vec4; 2]> {
+    (0..2 * ROUND).map(|i| [i, i + 1].map(|i| vec4(1.0, 0.0, 0.0, i as f32 / (2 * ROUND) as f32)))
+}
+
+/// Bits 0, 1 and 2 of `index` choose the side along X, Y and Z.
+fn corner(index: usize) -> Vec4 {
+    Vec3::from([1, 2, 4].map(|bit| if index & bit == 0 { -1.0 } else { 1.0 })).extend(0.0)
+}

@@ -1,0 +1,136 @@
+//! What all drawers of one family share: channels, and the shapes that outlive a frame.
+//!
+//! Locks are taken in this order: `Shared::lasting`, a thread's own in a sink, the pool.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use parking_lot::{Mutex, RwLock};
+
+use super::list::{List, Pool};
+use super::record::{Bucket, MAX_RECORD};
+use super::sink::Sink;
+
+pub(super) struct Shared {
+    /// The most bytes that may wait in one sink, and the most that timed shapes may take.
+    pub(super) capacity: usize,
+    pub(super) channels: Channels,
+    pub(super) pool: Pool,
+    pub(super) dropped: AtomicU64,
+    pub(super) lasting: Mutex<Lasting>,
+}
+
+#[derive(Default)]
+pub(super) struct Lasting {
+    pub(super) timed: Vec<Timed>,
+    /// The latest tick of each fixed step, by its id.
+    pub(super) ticks: Vec<(u64, Arc<List>)>,
+    pub(super) retained: Vec<(u64, Arc<List>)>,
+}
+
+impl Shared {
+    pub(super) fn new(capacity: usize) -> Arc<Self> {
+        let (channels, pool, dropped, lasting) = Default::default();
+        Arc::new(Self { capacity, channels, pool, dropped, lasting })
+    }
+
+    /// Replaces the contents of `list` with those of `sink`, whose timed shapes go to `lasting`.
+    pub(super) fn collect(&self, sink: &Sink, list: &mut List, lasting: &mut Lasting) {
+        list.clear(&self.pool);
+        sink.collect(list, |timed| {
+            if lasting.timed.len() < self.capacity / size_of::<Timed>() {
+                lasting.timed.push(timed);
+            } else {
+                self.dropped.fetch_add(1, Relaxed);
+            }
+        });
+    }
+}
+
+/// A record with a duration.
+pub(super) struct Timed {
+    pub(super) bucket: Bucket,
+    record: [u8; MAX_RECORD],
+    /// Seconds. Single precision would stop counting down from long durations.
+    left: f64,
+    shown: bool,
+}
+
+impl Timed {
+    pub(super) fn new(bucket: Bucket, bytes: &[u8], seconds: f32) -> Self {
+        let mut record = [0; MAX_RECORD];
+        record[..bytes.len()].copy_from_slice(bytes);
+        Self { bucket, record, left: seconds.into(), shown: false }
+    }
+
+    /// Whether it is in the next frame. Its time runs from the first frame that shows it.
+    pub(super) fn survives(&mut self, seconds: f64) -> bool {
+        if std::mem::replace(&mut self.shown, true) {
+            self.left -= seconds;
+        }
+        self.left > 0.0
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.record[..self.bucket.record_size()]
+    }
+}
+
+/// One bit for each channel, set if it is off.
+pub(super) type Hidden = [u32; 8];
+
+/// Channel 0 has no name and is always on.
+#[derive(Default)]
+pub(super) struct Channels {
+    hidden: [AtomicU32; 8],
+    /// Of the channels from 1 on.
+    names: RwLock<Vec<Box<str>>>,
+    overflowed: std::sync::atomic::AtomicBool,
+}
+
+impl Channels {
+    pub(super) fn named(&self, name: &str) -> u8 {
+        let find = |names: &[Box<str>]| names.iter().position(|known| **known == *name);
+        if let Some(index) = find(&self.names.read()) {
+            return index as u8 + 1;
+        }
+        let mut names = self.names.write();
+        let index = find(&names).unwrap_or(names.len());
+        let Ok(channel) = u8::try_from(index + 1) else {
+            if !self.overflowed.swap(true, Relaxed) {
+                log::warn!(
+                    "there are 255 debug channels, so {name:?} and later ones are always on"
+                );
+            }
+            return 0;
+        };
+        if index == names.len() {
+            names.push(name.into());
+        }
+        channel
+    }
+
+    #[inline(always)]
+    pub(super) fn is_on(&self, channel: u8) -> bool {
+        self.hidden[usize::from(channel / 32)].load(Relaxed) >> (channel % 32) & 1 == 0
+    }
+
+    pub(super) fn set(&self, channel: u8, on: bool) {
+        let (word, bit) = (&self.hidden[usize::from(channel / 32)], 1 << (channel % 32));
+        if on {
+            word.fetch_and(!bit, Relaxed);
+        } else if channel != 0 {
+            word.fetch_or(bit, Relaxed);
+        }
+    }
+
+    pub(super) fn hidden(&self) -> Hidden {
+        self.hidden.each_ref().map(|word| word.load(Relaxed))
+    }
+
+    pub(super) fn list(&self) -> Vec<(String, bool)> {
+        let names = self.names.read();
+        names.iter().zip(1..=255).map(|(name, id)| (name.to_string(), self.is_on(id))).collect()
+    }
+}
