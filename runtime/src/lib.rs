@@ -1,1 +1,45 @@
 //! A work-stealing scheduler with shared-future handles and a coalescing weak cache.
+//!
+//! Everything asynchronous is a [`Handle<T>`]: a ready value, a task, a lazy value, a
+//! [`Promise`], a [`Cache`] entry, a request for a [`Permit`]. Handles are cheap to clone, and work
+//! that nobody holds a handle to is cancelled.
+//!
+//! ```
+//! use kelson_runtime::{Cache, Scheduler};
+//!
+//! let scheduler = Scheduler::new();
+//! let lengths = Cache::<String, usize>::new(&scheduler);
+//!
+//! // Returns at once. Equal requests share one load.
+//! let length = lengths.get_or_load("kelson", || scheduler.spawn(|| "kelson".len()));
+//! let doubled = length.map(|length| length * 2);
+//!
+//! let for_this_frame = doubled.try_get().unwrap_or(&0); // one atomic load; never blocks
+//! assert_eq!(*doubled.wait()?, 12);
+//! # Ok::<(), kelson_runtime::Error>(())
+//! ```
+
+mod blocking;
+mod cache;
+mod error;
+mod handle;
+mod node;
+mod permits;
+mod pool;
+mod priority;
+mod promise;
+mod scheduler;
+mod sync;
+mod task;
+
+pub use blocking::{NonBlocking, block_in_place};
+pub use cache::{Cache, CacheBuilder, CacheKey, CacheStats};
+pub use equivalent::Equivalent;
+pub use error::{BoxError, Error, ErrorKind};
+pub use handle::{Handle, HandleFuture, Join, Ready, Status, WeakHandle};
+pub use permits::{Permit, Permits};
+pub use pool::Job;
+pub use priority::Priority;
+pub use promise::Promise;
+pub use scheduler::{Scheduler, SchedulerBuilder};
+pub use task::{TaskBuilder, is_wanted};

@@ -1,0 +1,345 @@
+//! A sharded map of weak handles.
+//!
+//! A weak handle can point at work in flight, so two misses on one key get the same pending handle
+//! and there is no second table of loads. A miss puts in a promise, leaves the lock, calls the
+//! loader, and forwards the promise to the handle that the loader returned.
+//!
+//! Dropping an [`Interest`](crate::node::Interest) can remove an entry, so none is dropped under a
+//! shard's lock. Nor is a key, which could hold one.
+
+mod builder;
+mod key;
+mod retain;
+mod stats;
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::NonNull;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::CachePadded;
+use equivalent::Equivalent;
+use hashbrown::HashTable;
+use parking_lot::RwLock;
+
+pub use self::builder::CacheBuilder;
+use self::builder::Weigher;
+pub use self::key::CacheKey;
+use self::retain::{Retained, Usage};
+pub use self::stats::CacheStats;
+use self::stats::{Counters, Event};
+use crate::error::Error;
+use crate::handle::{Handle, WeakHandle};
+use crate::node::state::Phase;
+use crate::node::{NodeRef, Observer};
+use crate::scheduler::Scheduler;
+
+/// Gives equal requests one shared load, and keeps each value for as long as somebody holds it.
+///
+/// An entry goes away with its last [`Handle`], unless [`CacheBuilder::lru`] keeps it. Clones share
+/// the entries.
+///
+/// A failure is an entry like any other: everybody who asks while it is held gets the same error.
+/// To retry, drop the failed handles, or call [`invalidate`](Self::invalidate) or
+/// [`invalidate_failures`](Self::invalidate_failures), and ask again.
+pub struct Cache<K, V> {
+    scheduler: Scheduler,
+    shared: Arc<Shared<K, V>>,
+}
+
+type Shard<K, V> = RwLock<HashTable<Entry<K, V>>>;
+
+struct Shared<K, V> {
+    /// A power of two of them.
+    shards: Box<[CachePadded<Shard<K, V>>]>,
+    hasher: foldhash::fast::RandomState,
+    counters: Counters,
+    retained: Retained,
+    weigher: Option<Weigher<V>>,
+    failure_lifetime: Option<Duration>,
+}
+
+struct Entry<K, V> {
+    key: K,
+    handle: WeakHandle<V>,
+    /// `None` in a cache that retains nothing.
+    usage: Option<Arc<Usage>>,
+}
+
+impl<K, V> Cache<K, V> {
+    /// A cache that keeps nothing alive by itself.
+    pub fn new(scheduler: &Scheduler) -> Self {
+        Self::builder(scheduler).build()
+    }
+
+    /// Options for a cache.
+    pub fn builder(scheduler: &Scheduler) -> CacheBuilder<K, V> {
+        CacheBuilder::new(scheduler)
+    }
+
+    fn from_builder(builder: CacheBuilder<K, V>) -> Self {
+        let shards = (builder.scheduler.workers() * 16).next_power_of_two().clamp(64, 1024);
+        let shared = Shared {
+            shards: (0..shards).map(|_| CachePadded::default()).collect(),
+            hasher: foldhash::fast::RandomState::default(),
+            counters: Counters::default(),
+            retained: Retained::new(builder.budget),
+            weigher: builder.weigher,
+            failure_lifetime: builder.failure_lifetime,
+        };
+        Self { scheduler: builder.scheduler, shared: Arc::new(shared) }
+    }
+
+    /// Changes the budget of [`CacheBuilder::lru`], evicting at once what no longer fits.
+    pub fn set_budget(&self, budget: u64) {
+        drop(self.shared.retained.set_budget(budget));
+    }
+
+    /// The counts so far.
+    pub fn stats(&self) -> CacheStats {
+        let Shared { counters, shards, retained, .. } = &*self.shared;
+        let (retained_weight, evictions) = retained.totals();
+        CacheStats {
+            hits: counters.total(Event::Hit),
+            misses: counters.total(Event::Miss),
+            coalesced: counters.total(Event::Coalesced),
+            evictions,
+            entries: shards.iter().map(|shard| shard.read().len()).sum(),
+            retained_weight,
+        }
+    }
+
+    /// Invalidates every entry whose key `matches`, and says how many there were.
+    ///
+    /// `matches` runs under a lock, and must not use the cache.
+    pub fn invalidate_if(&self, mut matches: impl FnMut(&K) -> bool) -> usize {
+        self.remove_entries(|entry| matches(&entry.key))
+    }
+
+    /// Invalidates every failed entry, so that the next request for each is a retry.
+    pub fn invalidate_failures(&self) -> usize {
+        self.remove_entries(|entry| entry.phase() == Phase::Failed)
+    }
+
+    /// Invalidates every entry.
+    pub fn clear(&self) {
+        self.remove_entries(|_| true);
+    }
+
+    /// Every live entry, loads in flight included, in no particular order.
+    pub fn entries(&self) -> Vec<(K, Handle<V>)>
+    where
+        K: Clone,
+    {
+        let mut entries = Vec::new();
+        for shard in &self.shared.shards {
+            entries
+                .extend(shard.read().iter().map(|entry| (entry.key.clone(), entry.handle.clone())));
+        }
+        entries.into_iter().filter_map(|(key, handle)| Some((key, handle.upgrade()?))).collect()
+    }
+
+    fn remove_entries(&self, mut matches: impl FnMut(&Entry<K, V>) -> bool) -> usize {
+        let mut removed = Vec::new();
+        for shard in &self.shared.shards {
+            removed.extend(shard.write().extract_if(|entry| matches(entry)));
+        }
+        removed.iter().for_each(|entry| self.shared.forget(entry));
+        removed.len()
+    }
+}
+
+impl<K, V> Cache<K, V>
+where
+    K: Hash + Send + Sync + 'static,
+    V: Send + Sync + 'static,
+{
+    /// The handle for `key`: the live one, finished or not, or else the one that `load` returns.
+    ///
+    /// A hit allocates nothing. `load` runs on this thread under no lock, and may use the cache. It
+    /// should only set the work going, as `|| scheduler.try_spawn(…)` does. If it panics, the
+    /// handle fails.
+    #[inline]
+    pub fn get_or_load<Q>(&self, key: &Q, load: impl FnOnce() -> Handle<V>) -> Handle<V>
+    where
+        Q: CacheKey<K> + ?Sized,
+    {
+        let hash = self.shared.hasher.hash_one(key);
+        self.find(hash, key).unwrap_or_else(|| self.load(hash, key, load))
+    }
+
+    /// The live handle for `key`, finished or not. Starts no load.
+    #[inline]
+    pub fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<Handle<V>> {
+        self.find(self.shared.hasher.hash_one(key), key)
+    }
+
+    /// Forgets the entry for `key`, so that the next request loads afresh. False if there was none.
+    ///
+    /// Handles already given out keep their load and its result, which never enters the cache.
+    pub fn invalidate<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> bool {
+        let hash = self.shared.hasher.hash_one(key);
+        let removed = self.shared.remove(hash, |entry| key.equivalent(&entry.key));
+        removed.inspect(|entry| self.shared.forget(entry)).is_some()
+    }
+
+    #[inline]
+    fn find<Q: Equivalent<K> + ?Sized>(&self, hash: u64, key: &Q) -> Option<Handle<V>> {
+        let shared = &*self.shared;
+        let shard = shared.shard(hash).read();
+        let entry = shard.find(hash, |entry| key.equivalent(&entry.key))?;
+        let handle = entry.handle.upgrade()?;
+        let evicted = entry.usage.as_ref().filter(|usage| shared.retained.touch(usage)).cloned();
+        drop(shard);
+        let phase = handle.node().state.load().phase();
+        if evicted.is_some() || phase == Phase::Failed {
+            return shared.revisit(handle, evicted);
+        }
+        shared.counters.count(if phase == Phase::Ready { Event::Hit } else { Event::Coalesced });
+        Some(handle)
+    }
+
+    #[cold]
+    fn load<Q>(&self, hash: u64, key: &Q, load: impl FnOnce() -> Handle<V>) -> Handle<V>
+    where
+        Q: CacheKey<K> + ?Sized,
+    {
+        let shared = &*self.shared;
+        shared.expire_failures();
+        let usage =
+            (shared.weigher.is_some() || shared.failure_lifetime.is_some()).then(Arc::default);
+        let watch = Watch { cache: Arc::downgrade(&self.shared), hash, usage: usage.clone() };
+        let task = self.scheduler.task().name("cache entry");
+        let (promise, handle) = task.observed_promise(Some(Arc::new(watch)));
+        let entry = Entry { key: key.to_key(), handle: handle.downgrade(), usage };
+
+        let mut shard = shared.shard(hash).write();
+        let dead = match shard.find_mut(hash, |entry| key.equivalent(&entry.key)) {
+            Some(present) => match present.handle.upgrade() {
+                Some(winner) => {
+                    drop(shard);
+                    shared.count_found(&winner);
+                    // In this order, so that the unused promise does not count as a failure.
+                    drop((handle, promise));
+                    return winner;
+                }
+                None => Some(std::mem::replace(present, entry)),
+            },
+            None => {
+                shard.insert_unique(hash, entry, |entry| shared.hasher.hash_one(&entry.key));
+                None
+            }
+        };
+        drop(shard);
+        drop(dead);
+
+        shared.counters.count(Event::Miss);
+        match catch_unwind(AssertUnwindSafe(load)) {
+            Ok(source) => {
+                // Otherwise the entry's default priority would raise a load that asked for less.
+                handle.node().inherit_priority(source.node());
+                promise.forward(source);
+            }
+            Err(payload) => promise.fail(Error::panicked(payload)),
+        }
+        handle
+    }
+}
+
+impl<K, V> Entry<K, V> {
+    fn phase(&self) -> Phase {
+        self.handle.node().state.load().phase()
+    }
+}
+
+impl<K, V> Shared<K, V> {
+    #[inline]
+    fn shard(&self, hash: u64) -> &Shard<K, V> {
+        // The table itself uses the lowest bits and the highest seven.
+        &self.shards[(hash >> 32) as usize & (self.shards.len() - 1)]
+    }
+
+    fn remove(&self, hash: u64, matches: impl FnMut(&Entry<K, V>) -> bool) -> Option<Entry<K, V>> {
+        Some(self.shard(hash).write().find_entry(hash, matches).ok()?.remove().0)
+    }
+
+    fn forget(&self, entry: &Entry<K, V>) {
+        drop(entry.usage.as_ref().and_then(|usage| self.retained.invalidate(usage)));
+    }
+
+    fn count_found(&self, handle: &Handle<V>) {
+        self.counters.count(if handle.is_finished() { Event::Hit } else { Event::Coalesced });
+    }
+
+    fn expire_failures(&self) {
+        if self.failure_lifetime.is_some() {
+            drop(self.retained.expire_failures());
+        }
+    }
+
+    /// The slow end of a hit: on a value that the LRU had evicted, or on a failure.
+    #[cold]
+    fn revisit(&self, handle: Handle<V>, evicted: Option<Arc<Usage>>) -> Option<Handle<V>> {
+        let handle = match evicted {
+            Some(usage) => {
+                drop(self.retained.readmit(handle.node(), &usage));
+                handle
+            }
+            None => {
+                // It lives on only if its time is not up, or if somebody else holds it.
+                let failure = handle.downgrade();
+                self.expire_failures();
+                drop(handle);
+                failure.upgrade()?
+            }
+        };
+        self.count_found(&handle);
+        Some(handle)
+    }
+}
+
+/// Retains an entry when its load finishes, and removes it when its last handle goes.
+struct Watch<K, V> {
+    cache: Weak<Shared<K, V>>,
+    hash: u64,
+    usage: Option<Arc<Usage>>,
+}
+
+impl<K: Send + Sync, V> Observer for Watch<K, V> {
+    fn finishing(&self, node: &NodeRef, value: Option<NonNull<()>>) {
+        let Some(usage) = &self.usage else { return };
+        let (Some(cache), Some(node)) = (self.cache.upgrade(), node.upgrade()) else { return };
+        match (value, &cache.weigher, cache.failure_lifetime) {
+            (Some(value), Some(weigh), _) => {
+                // SAFETY: this watch is on a node of `V`, whose claimant keeps the value alive.
+                let weight = weigh(unsafe { value.cast().as_ref() });
+                drop(cache.retained.admit(&node, usage, weight.max(1)));
+            }
+            (None, _, Some(time)) => {
+                cache.retained.keep_failure(&node, usage, Instant::now() + time)
+            }
+            _ => {}
+        }
+    }
+
+    fn abandoned(&self, node: &NodeRef) {
+        // By identity, since the key may already belong to a newer load.
+        if let Some(cache) = self.cache.upgrade() {
+            drop(cache.remove(self.hash, |entry| entry.handle.node() == node));
+        }
+    }
+}
+
+impl<K, V> Clone for Cache<K, V> {
+    fn clone(&self) -> Self {
+        Self { scheduler: self.scheduler.clone(), shared: self.shared.clone() }
+    }
+}
+
+impl<K, V> fmt::Debug for Cache<K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cache").field(&self.stats()).finish()
+    }
+}

@@ -1,0 +1,165 @@
+//! Keeping entries alive that nobody holds: recent values, and recent failures.
+//!
+//! A hit must not take a lock that all keys share, so it only stamps its entry with a clock that
+//! ticks at each admission. Eviction pops the oldest recorded stamp, and puts the entry back if it
+//! has been stamped since. That is LRU order, except among hits between the same two admissions.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use slotmap::{DefaultKey, Key, KeyData, SlotMap};
+
+use crate::node::Interest;
+
+/// What the cache knows about the use of one entry.
+#[derive(Default)]
+pub(super) struct Usage {
+    stamp: AtomicU64,
+    weight: AtomicU64,
+    /// Its value fits the budget but was evicted, so the next hit admits it again.
+    evicted: AtomicBool,
+    /// The rest change only under the lock of the [`Retained`].
+    invalidated: AtomicBool,
+    slot: AtomicU64,
+}
+
+pub(super) struct Retained {
+    clock: AtomicU64,
+    inner: Mutex<Inner>,
+}
+
+#[derive(Default)]
+struct Inner {
+    budget: u64,
+    weight: u64,
+    evictions: u64,
+    kept: SlotMap<DefaultKey, (Interest, Arc<Usage>)>,
+    /// May name slots that are gone.
+    values: BinaryHeap<Reverse<(u64, DefaultKey)>>,
+    /// By time of expiry. May name slots that are gone.
+    failures: VecDeque<(Instant, DefaultKey)>,
+}
+
+/// Interest to drop once no lock is held.
+pub(super) type Released = smallvec::SmallVec<[Interest; 4]>;
+
+impl Retained {
+    pub(super) fn new(budget: u64) -> Self {
+        Self { clock: AtomicU64::new(0), inner: Mutex::new(Inner { budget, ..Inner::default() }) }
+    }
+
+    /// Notes a hit. True if the entry should be [readmitted](Self::readmit).
+    #[inline]
+    pub(super) fn touch(&self, usage: &Usage) -> bool {
+        let now = self.clock.load(Relaxed);
+        if usage.stamp.load(Relaxed) != now {
+            usage.stamp.store(now, Relaxed);
+        }
+        usage.evicted.load(Relaxed)
+    }
+
+    pub(super) fn admit(&self, node: &Interest, usage: &Arc<Usage>, weight: u64) -> Released {
+        usage.weight.store(weight, Relaxed);
+        usage.evicted.store(true, Relaxed);
+        self.readmit(node, usage)
+    }
+
+    pub(super) fn readmit(&self, node: &Interest, usage: &Arc<Usage>) -> Released {
+        let mut inner = self.inner.lock();
+        let weight = usage.weight.load(Relaxed);
+        if !usage.evicted.swap(false, Relaxed)
+            || usage.invalidated.load(Relaxed)
+            || weight > inner.budget
+        {
+            return Released::new();
+        }
+        let room = inner.budget - weight;
+        let released = inner.evict_down_to(room);
+        // Admissions get odd stamps, and the hits that follow get the next even one.
+        let stamp = self.clock.fetch_add(2, Relaxed) + 1;
+        usage.stamp.store(stamp, Relaxed);
+        let slot = inner.keep(node, usage);
+        inner.weight += weight;
+        inner.values.push(Reverse((stamp, slot)));
+        released
+    }
+
+    pub(super) fn keep_failure(&self, node: &Interest, usage: &Arc<Usage>, until: Instant) {
+        let mut inner = self.inner.lock();
+        if !usage.invalidated.load(Relaxed) {
+            let slot = inner.keep(node, usage);
+            inner.failures.push_back((until, slot));
+        }
+    }
+
+    pub(super) fn expire_failures(&self) -> Released {
+        let (mut inner, now) = (self.inner.lock(), Instant::now());
+        let mut released = Released::new();
+        while let Some((_, slot)) = inner.failures.pop_front_if(|(until, _)| *until <= now) {
+            released.extend(inner.remove(slot));
+        }
+        released
+    }
+
+    /// Lets go of an entry for good, even if its load is yet to finish.
+    pub(super) fn invalidate(&self, usage: &Usage) -> Option<Interest> {
+        let mut inner = self.inner.lock();
+        usage.invalidated.store(true, Relaxed);
+        let released = inner.remove(KeyData::from_ffi(usage.slot.swap(0, Relaxed)).into());
+        let Inner { kept, values, .. } = &mut *inner;
+        if values.len() > 2 * kept.len() + 16 {
+            values.retain(|Reverse((_, slot))| kept.contains_key(*slot));
+        }
+        released
+    }
+
+    pub(super) fn set_budget(&self, budget: u64) -> Released {
+        let mut inner = self.inner.lock();
+        inner.budget = budget;
+        inner.evict_down_to(budget)
+    }
+
+    /// The weight retained, and the number of evictions.
+    pub(super) fn totals(&self) -> (u64, u64) {
+        let inner = self.inner.lock();
+        (inner.weight, inner.evictions)
+    }
+}
+
+impl Inner {
+    fn keep(&mut self, node: &Interest, usage: &Arc<Usage>) -> DefaultKey {
+        let slot = self.kept.insert((node.clone(), usage.clone()));
+        usage.slot.store(slot.data().as_ffi(), Relaxed);
+        slot
+    }
+
+    fn remove(&mut self, slot: DefaultKey) -> Option<Interest> {
+        let (node, usage) = self.kept.remove(slot)?;
+        usage.slot.store(0, Relaxed);
+        self.weight -= usage.weight.load(Relaxed);
+        Some(node)
+    }
+
+    fn evict_down_to(&mut self, weight: u64) -> Released {
+        let mut released = Released::new();
+        while self.weight > weight
+            && let Some(Reverse((recorded, slot))) = self.values.pop()
+        {
+            let Some((_, usage)) = self.kept.get(slot) else { continue };
+            let stamp = usage.stamp.load(Relaxed);
+            if stamp > recorded {
+                self.values.push(Reverse((stamp, slot)));
+            } else {
+                usage.evicted.store(true, Relaxed);
+                self.evictions += 1;
+                released.extend(self.remove(slot));
+            }
+        }
+        released
+    }
+}

@@ -1,0 +1,232 @@
+//! The typed face of a node.
+
+mod combine;
+mod future;
+mod join;
+mod ready;
+mod weak;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::time::{Duration, Instant};
+
+pub use self::future::HandleFuture;
+pub use self::join::Join;
+pub use self::ready::Ready;
+pub use self::weak::WeakHandle;
+use crate::blocking;
+use crate::error::{BoxError, Error};
+use crate::node::state::Phase;
+use crate::node::{Blueprint, Interest};
+use crate::priority::Priority;
+use crate::promise::Promise;
+
+/// A shared value that may not exist yet: a task, a lazy value, a promise or a cache entry.
+///
+/// A handle is one pointer, and clones share the result. Holding one says that the result is
+/// wanted: dropping the last cancels work that has not started, or else drops the value.
+///
+/// Handles are equal when they are clones of one another.
+#[must_use = "dropping the last handle cancels the work; call `detach` to let it run"]
+pub struct Handle<T> {
+    /// The node's value is a `T`, and `T` is `Send + Sync`.
+    node: Interest,
+    /// Invariant, since a promise writes what a handle reads.
+    value: PhantomData<fn(T) -> T>,
+}
+
+/// How far the work behind a [`Handle`] has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// A lazy value that nobody has needed yet.
+    Lazy,
+    /// Waiting for other handles.
+    Waiting,
+    /// Waiting for a worker.
+    Queued,
+    /// Running, or promised.
+    Running,
+    /// The value is there.
+    Ready,
+    /// The error is there.
+    Failed,
+}
+
+impl<T: Send + Sync + 'static> Handle<T> {
+    /// A handle that already has its value.
+    ///
+    /// It belongs to no scheduler, so [`map`](Self::map) and its kin call their closures at once.
+    pub fn ready(value: T) -> Self {
+        let (promise, handle) = Promise::new(Blueprint::default());
+        promise.resolve(value);
+        handle
+    }
+
+    /// A handle that has already failed.
+    pub fn failed(error: impl Into<BoxError>) -> Self {
+        let (promise, handle) = Promise::new(Blueprint::default());
+        promise.fail(error);
+        handle
+    }
+}
+
+impl<T> Handle<T> {
+    /// # Safety
+    /// The node's value is a `T`.
+    #[inline]
+    pub(crate) unsafe fn from_node(node: Interest) -> Self {
+        Self { node, value: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn node(&self) -> &Interest {
+        &self.node
+    }
+
+    #[inline]
+    pub(crate) fn into_node(self) -> Interest {
+        self.node
+    }
+
+    /// The value, if it is ready. One atomic load, which never starts lazy work.
+    #[inline]
+    pub fn try_get(&self) -> Option<&T> {
+        // SAFETY: the value is a `T`, and lives as long as this interest.
+        self.node.value().map(|value| unsafe { value.cast().as_ref() })
+    }
+
+    /// The error, if the work has failed.
+    #[inline]
+    pub fn error(&self) -> Option<Error> {
+        self.node.error()
+    }
+
+    /// The value or the error, or `None` while there is neither. Never starts lazy work.
+    #[inline]
+    pub fn try_result(&self) -> Option<Result<&T, Error>> {
+        self.try_get().map(Ok).or_else(|| self.error().map(Err))
+    }
+
+    /// Whether the value is there. One atomic load, which never starts lazy work.
+    #[inline]
+    pub fn is_ready(&self) -> bool {
+        self.node.state.load().phase() == Phase::Ready
+    }
+
+    /// Whether the value or an error is there. One atomic load, which never starts lazy work.
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        self.node.state.load().is_finished()
+    }
+
+    /// How far the work has come. One atomic load, which never starts lazy work.
+    pub fn status(&self) -> Status {
+        match self.node.state.load().phase() {
+            Phase::Lazy => Status::Lazy,
+            Phase::Waiting | Phase::Forwarding => Status::Waiting,
+            Phase::Queued => Status::Queued,
+            Phase::Running => Status::Running,
+            Phase::Ready => Status::Ready,
+            Phase::Failed | Phase::Cancelled => Status::Failed,
+        }
+    }
+
+    /// Blocks until the work has finished, starting it if it is lazy.
+    ///
+    /// This is safe inside a task, even with one worker: the worker runs the awaited task itself,
+    /// or a spare thread takes over from it. [`map`](Self::map) and [`then`](Self::then) are
+    /// cheaper, since they hold no thread.
+    ///
+    /// # Errors
+    /// The work's error. Inside a task, also [`ShutDown`](crate::ErrorKind::ShutDown) if that
+    /// task's scheduler shuts down meanwhile.
+    #[inline]
+    #[track_caller]
+    pub fn wait(&self) -> Result<&T, Error> {
+        self.try_get().map_or_else(|| self.wait_until(None), Ok)
+    }
+
+    /// As [`wait`](Self::wait), but for at most `timeout`. It never runs the task on this thread.
+    ///
+    /// # Errors
+    /// As for `wait`, and [`TimedOut`](crate::ErrorKind::TimedOut).
+    #[track_caller]
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<&T, Error> {
+        self.wait_until(Instant::now().checked_add(timeout))
+    }
+
+    #[track_caller]
+    fn wait_until(&self, deadline: Option<Instant>) -> Result<&T, Error> {
+        if !self.is_finished() {
+            if deadline.is_none_or(|deadline| deadline > Instant::now()) {
+                blocking::report_blocking();
+            }
+            blocking::wait(&self.node, deadline)?;
+        }
+        self.try_result().expect("a wanted node is never cancelled")
+    }
+
+    /// Starts lazy work without waiting for it. Does nothing to any other handle.
+    pub fn start(&self) {
+        self.node.start();
+    }
+
+    /// Lets the work run to its end with no handle to it, even through a shutdown.
+    ///
+    /// If it returns an error, that is logged as a warning.
+    #[inline]
+    pub fn detach(self) {
+        self.node.detach();
+    }
+
+    /// The priority in effect, which is at least that of anything waiting for this handle.
+    pub fn priority(&self) -> Priority {
+        self.node.state.load().priority()
+    }
+
+    /// Changes the priority of this work and of all that it waits for. Clones share one setting.
+    ///
+    /// Work is never lowered below what its other dependants, or its own setting, ask for.
+    pub fn set_priority(&self, priority: Priority) {
+        self.node.set_priority(priority);
+    }
+
+    /// [`set_priority`](Self::set_priority), for use in a chain of calls.
+    pub fn with_priority(self, priority: Priority) -> Self {
+        self.set_priority(priority);
+        self
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { node: self.node.clone(), value: PhantomData }
+    }
+}
+
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.node == other.node
+    }
+}
+
+impl<T> Eq for Handle<T> {}
+
+impl<T> Hash for Handle<T> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.node.hash(hasher);
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Handle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut tuple = f.debug_tuple("Handle");
+        match self.try_result() {
+            Some(result) => tuple.field(&result).finish(),
+            None => tuple.field(&self.status()).finish(),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The typed part of a node: its closure and its value.
+
+use std::cell::UnsafeCell;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::state::{ESSENTIAL, HAS_INPUTS, HOOKED, OBSERVED, Phase, Snapshot, State};
+use super::{Inputs, Interest, Links, Node, NodeRef, Observer, Outcome, current_state};
+use crate::error::Error;
+use crate::pool::PoolRef;
+use crate::priority::Priority;
+use crate::sync::{self, AtomicU32, Mutex};
+
+/// `repr(C)` puts the node first, and the value at an offset that does not depend on `F`.
+#[repr(C)]
+struct Cell<T, F> {
+    node: Node,
+    /// Holds a value from `Ready` until interest ends, unless the node is `FORWARDED`.
+    value: UnsafeCell<MaybeUninit<T>>,
+    /// Holds the closure until the node is first claimed.
+    work: UnsafeCell<ManuallyDrop<F>>,
+}
+
+/// What a node's closure, or its promise, comes back with.
+pub(crate) enum Step<T> {
+    Value(T),
+    Failed(Error),
+    /// Take the result of this node, whose value must be a `T` too.
+    Forward(Interest),
+}
+
+/// Each function takes the node that the table was made for.
+pub(super) struct Vtable {
+    /// Consumes the closure. For the first claimant only, once all inputs are ready.
+    pub(super) call: unsafe fn(NonNull<Node>, &[Interest]) -> Outcome,
+    /// Consumes the closure. For the first claimant only.
+    pub(super) drop_work: unsafe fn(NonNull<Node>),
+    /// For a node that holds a value which nobody can reach any more.
+    pub(super) drop_value: unsafe fn(NonNull<Node>),
+    /// For the last reference.
+    pub(super) free: unsafe fn(NonNull<Node>),
+}
+
+impl<T, F: FnOnce(&[Interest]) -> Step<T>> Cell<T, F> {
+    const VTABLE: Vtable = Vtable {
+        call: |node, inputs| {
+            // SAFETY: the caller is the first claimant.
+            let step = unsafe { Self::take_work(node) }(inputs);
+            // SAFETY: the claim still holds, and this node's value is a `T`.
+            unsafe { store(node, step) }
+        },
+        // SAFETY: the caller is the first claimant.
+        drop_work: |node| drop(unsafe { Self::take_work(node) }),
+        // SAFETY: the caller vouches that the value is there and out of reach.
+        drop_value: |node| unsafe { value_slot::<T>(node).drop_in_place() },
+        // SAFETY: it came from this `Box`, and no reference is left.
+        free: |node| drop(unsafe { Box::from_raw(node.cast::<Self>().as_ptr()) }),
+    };
+
+    /// # Safety
+    /// `node` is a `Self`, and the caller is its first claimant.
+    unsafe fn take_work(node: NonNull<Node>) -> F {
+        // SAFETY: the caller vouches for the type, and holds a reference.
+        let work = unsafe { node.cast::<Self>().as_ref() }.work.get();
+        // SAFETY: only the first claimant reads it, and only once.
+        ManuallyDrop::into_inner(unsafe { work.read() })
+    }
+}
+
+/// The address of the value, if `node` was made for a `T`.
+fn value_slot<T>(node: NonNull<Node>) -> *mut T {
+    node.as_ptr().wrapping_byte_add(std::mem::offset_of!(Cell<T, ()>, value)).cast()
+}
+
+/// # Safety
+/// `node` was made for a `T`, holds none, and is claimed by the caller.
+#[inline]
+unsafe fn store<T>(node: NonNull<Node>, step: Step<T>) -> Outcome {
+    match step {
+        Step::Value(value) => {
+            let slot = value_slot::<T>(node);
+            // SAFETY: the claimant owns the slot.
+            unsafe { slot.write(value) };
+            // SAFETY: it points into an allocation.
+            Outcome::Value(unsafe { NonNull::new_unchecked(slot.cast()) })
+        }
+        Step::Failed(error) => Outcome::Failed(error),
+        Step::Forward(inner) => Outcome::Forward(inner),
+    }
+}
+
+/// Everything about a new node but its closure.
+#[derive(Default)]
+pub(crate) struct Blueprint {
+    pub(crate) pool: Option<PoolRef>,
+    pub(crate) inputs: Inputs,
+    /// Without one, the node takes the highest among its inputs.
+    pub(crate) priority: Option<Priority>,
+    pub(crate) flags: u32,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
+}
+
+impl Blueprint {
+    /// A task that runs once its inputs are ready.
+    #[inline]
+    pub(crate) fn spawn<T, F>(self, work: F) -> Interest
+    where
+        T: Send + Sync + 'static,
+        F: FnOnce(&[Interest]) -> Step<T> + Send + 'static,
+    {
+        let runnable = self.inputs.iter().all(|input| input.state.load().is_finished());
+        let phase = if runnable { Phase::Queued } else { Phase::Lazy };
+        let (interest, node) = self.allocate_shared(phase, work);
+        if runnable {
+            node.enqueue();
+        } else {
+            node.start_owned();
+        }
+        interest
+    }
+
+    /// A task that does nothing until it is started.
+    pub(crate) fn lazy<T, F>(self, work: F) -> Interest
+    where
+        T: Send + Sync + 'static,
+        F: FnOnce(&[Interest]) -> Step<T> + Send + 'static,
+    {
+        Interest(ManuallyDrop::new(NodeRef(self.allocate(Phase::Lazy, 1, work))))
+    }
+
+    /// A node with no closure, and the claim with which to [`complete`](NodeRef::complete) it.
+    pub(crate) fn promise<T: Send + Sync + 'static>(self) -> (Interest, NodeRef) {
+        self.allocate_shared(Phase::Running, |_| -> Step<T> { unreachable!("born claimed") })
+    }
+
+    #[inline]
+    fn allocate_shared<T, F>(self, phase: Phase, work: F) -> (Interest, NodeRef)
+    where
+        F: FnOnce(&[Interest]) -> Step<T>,
+    {
+        let node = self.allocate(phase, 2, work);
+        (Interest(ManuallyDrop::new(NodeRef(node))), NodeRef(node))
+    }
+
+    #[inline]
+    fn allocate<T, F>(self, phase: Phase, refs: u32, work: F) -> NonNull<Node>
+    where
+        F: FnOnce(&[Interest]) -> Step<T>,
+    {
+        let state = self.first_state(phase);
+        let mut links = Links { inputs: self.inputs, ..Links::default() };
+        if self.observer.is_some() {
+            links.rare().observer = self.observer;
+        }
+        let cell = Box::new(Cell::<T, F> {
+            node: Node {
+                state: State::new(state),
+                blockers: AtomicU32::new(0),
+                interest: AtomicU32::new(1),
+                refs: AtomicU32::new(refs),
+                value: sync::UnsafeCell::new(NonNull::dangling()),
+                vtable: &Cell::<T, F>::VTABLE,
+                pool: self.pool,
+                links: Mutex::new(links),
+            },
+            value: UnsafeCell::new(MaybeUninit::uninit()),
+            work: UnsafeCell::new(ManuallyDrop::new(work)),
+        });
+        NonNull::from(Box::leak(cell)).cast()
+    }
+
+    #[inline]
+    fn first_state(&self, phase: Phase) -> Snapshot {
+        let mut state = Snapshot::new(phase).with(self.flags);
+        state = state.with(current_state().map_or(0, |creator| creator.only(ESSENTIAL)));
+        let mut inherited = None;
+        for input in self.inputs.iter().map(|input| input.state.load()) {
+            inherited = inherited.max(Some(input.priority()));
+            state =
+                state.with(HAS_INPUTS | if input.is_finished() { 0 } else { input.only(HOOKED) });
+        }
+        if self.observer.is_some() {
+            state = state.with(OBSERVED);
+        }
+        match self.priority {
+            Some(chosen) => state.with_priority(chosen).with_chosen_priority(chosen),
+            None => state.with_priority(inherited.unwrap_or_default()),
+        }
+    }
+}
+
+impl NodeRef {
+    /// Finishes a node that [`Blueprint::promise`] made. Dependants are queued, not run.
+    ///
+    /// # Safety
+    /// This is the claim that `promise::<T>` returned.
+    pub(crate) unsafe fn complete<T>(self, step: Step<T>) {
+        // SAFETY: the claim is the caller's, and is used up here.
+        let outcome = unsafe { store(self.0, step) };
+        self.settle(outcome, &mut NodeRef::enqueue);
+    }
+}

@@ -1,0 +1,149 @@
+//! What flows from a node to its inputs: priority, being waited for, and surviving shutdown.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::state::{AWAITED, DETACHED, ESSENTIAL, HAS_INPUTS, HOOKED, Phase, Snapshot, WATCHED};
+use super::{Interest, Links, NodeRef};
+use crate::error::contain_panic;
+use crate::priority::Priority;
+
+/// A node to visit, and the state of the dependant that led to it.
+type Visit = (NodeRef, Snapshot);
+
+impl NodeRef {
+    pub(crate) fn set_priority(&self, priority: Priority) {
+        let choose = |state: Snapshot| {
+            (!state.is_finished() && state.chosen_priority() != Some(priority))
+                .then(|| state.with_chosen_priority(priority))
+        };
+        if self.state.update(choose).is_ok() && self.recompute_priority() {
+            self.pass_demand_to_inputs();
+        }
+    }
+
+    /// Takes the priority of `source`, unless somebody has already asked for one.
+    pub(crate) fn inherit_priority(&self, source: &Self) {
+        let priority = source.state.load().priority();
+        let _ = self.state.update(|state| {
+            let untouched = state.chosen_priority().is_none() && !state.has(WATCHED);
+            (untouched && state.priority() != priority).then(|| state.with_priority(priority))
+        });
+    }
+
+    /// Sets `AWAITED` or `ESSENTIAL` here and on everything that this node waits for.
+    #[inline]
+    pub(crate) fn demand(&self, flags: u32) {
+        if self.take_flags(flags) {
+            self.pass_demand_to_inputs();
+        }
+    }
+
+    /// Brings the nodes that this one waits for up to date with it.
+    ///
+    /// A walk stops where nothing changes, so it visits a shared input only once for each edge.
+    pub(super) fn pass_demand_to_inputs(&self) {
+        let mut visits = Vec::new();
+        self.collect_inputs(&mut visits);
+        while let Some((node, dependant)) = visits.pop() {
+            let own = node.state.load().priority();
+            let moved = match dependant.priority().cmp(&own) {
+                std::cmp::Ordering::Greater => node.raise_priority(dependant.priority()),
+                std::cmp::Ordering::Less => node.recompute_priority(),
+                std::cmp::Ordering::Equal => false,
+            };
+            if node.take_flags(dependant.only(AWAITED | ESSENTIAL)) || moved {
+                node.collect_inputs(&mut visits);
+            }
+        }
+    }
+
+    fn collect_inputs(&self, visits: &mut Vec<Visit>) {
+        let links = self.links.lock();
+        let state = self.state.load();
+        let pending = links.inputs.iter().filter(|input| !input.state.load().is_finished());
+        visits.extend(pending.map(|input| (Self::clone(input), state)));
+    }
+
+    /// Whether any of `flags` was new to an unfinished node.
+    #[inline]
+    fn take_flags(&self, mut flags: u32) -> bool {
+        let state = self.state.load();
+        if !state.has(HOOKED) {
+            flags &= !AWAITED;
+        }
+        if state.is_finished() || state.only(flags) == flags {
+            return false;
+        }
+        let new = flags & !self.state.set(flags).only(flags);
+        if new & AWAITED != 0
+            && let Some(observer) = self.observer()
+        {
+            contain_panic(|| observer.awaited());
+        }
+        new != 0
+    }
+
+    fn raise_priority(&self, priority: Priority) -> bool {
+        // The lock orders this against a recomputation that has read the dependant's old priority.
+        let links = self.links.lock();
+        let raised = self.state.update(|state| {
+            (!state.is_finished() && state.priority() < priority)
+                .then(|| state.with_priority(priority))
+        });
+        drop(links);
+        raised.map(|before| self.priority_moved(before, priority)).is_ok()
+    }
+
+    fn recompute_priority(&self) -> bool {
+        let links = self.links.lock();
+        let priority = self.needed_priority(&links);
+        let changed = self.state.update(|state| {
+            (!state.is_finished() && state.priority() != priority)
+                .then(|| state.with_priority(priority))
+        });
+        drop(links);
+        changed.map(|before| self.priority_moved(before, priority)).is_ok()
+    }
+
+    /// The highest priority that the user or a dependant asks of this node.
+    fn needed_priority(&self, links: &Links) -> Priority {
+        let dependants = links.dependants.iter().map(|dependant| dependant.node().state.load());
+        let (count, highest) = dependants
+            .filter(|dependant| !dependant.is_finished())
+            .fold((0, None), |(count, highest), dependant| {
+                (count + 1, highest.max(Some(dependant.priority())))
+            });
+        // A step that only its dependants hold has no priority of its own.
+        let held_directly = self.interest.load(Relaxed) > count;
+        let own = self.state.load().chosen_priority().or(held_directly.then(Priority::default));
+        own.max(highest).unwrap_or_default()
+    }
+
+    fn priority_moved(&self, before: Snapshot, priority: Priority) {
+        // A lowered task is moved when its old entry is popped.
+        if before.phase() == Phase::Queued && priority > before.priority() {
+            self.clone().enqueue();
+        }
+        if let Some(observer) = self.observer() {
+            observer.reprioritized();
+        }
+    }
+}
+
+impl Interest {
+    /// Leaves this interest with the node until it has finished.
+    #[inline]
+    pub(crate) fn detach(self) {
+        let state = self.state.load();
+        if state.phase() == Phase::Lazy || state.has(HAS_INPUTS | HOOKED) {
+            self.demand(ESSENTIAL);
+            self.start();
+        }
+        let detached = self.state.update(|state| {
+            (!state.is_finished() && !state.has(DETACHED)).then(|| state.with(DETACHED | ESSENTIAL))
+        });
+        if detached.is_ok() {
+            std::mem::forget(self);
+        }
+    }
+}

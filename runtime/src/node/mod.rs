@@ -1,0 +1,175 @@
+//! The allocation behind every handle, with its type erased.
+//!
+//! # Two counts
+//!
+//! An [`Interest`] says that the result is wanted; handles and dependants hold one. A [`NodeRef`]
+//! only keeps the memory; queues, promises and weak handles hold one. All interest together holds
+//! one memory reference. When interest reaches zero it stays there: unstarted work is cancelled,
+//! the value is dropped, and the node lets go of its inputs.
+//!
+//! # Edges
+//!
+//! A node holds interest in its *inputs*, and each unfinished input lists it as a *dependant*.
+//! `blockers` counts those listings. Together they own one memory reference, which passes to
+//! whoever removes the last, and from there to the queue.
+//!
+//! # Locks
+//!
+//! A node's lock may be held while taking that of an input, never the reverse. No user code runs
+//! under it, and so no interest is dropped under it.
+
+mod cell;
+mod demand;
+mod finish;
+mod refs;
+mod release;
+mod run;
+pub(crate) mod state;
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use slab::Slab;
+use smallvec::SmallVec;
+
+pub(crate) use self::cell::{Blueprint, Step};
+pub(crate) use self::finish::Outcome;
+pub(crate) use self::refs::{Interest, NodeRef};
+pub(crate) use self::run::{Popped, current_state};
+use self::state::{OBSERVED, Phase, State, WATCHED};
+use crate::error::Error;
+use crate::pool::PoolRef;
+use crate::sync::{AtomicU32, Mutex, UnsafeCell};
+
+pub(crate) type Inputs = SmallVec<[Interest; 2]>;
+
+pub(crate) struct Node {
+    pub(crate) state: State,
+    blockers: AtomicU32,
+    interest: AtomicU32,
+    refs: AtomicU32,
+    /// Where the value is. Written once, by the claimant, before the phase becomes `Ready`.
+    value: UnsafeCell<NonNull<()>>,
+    vtable: &'static cell::Vtable,
+    /// `None` only for a node that was born finished.
+    pool: Option<PoolRef>,
+    links: Mutex<Links>,
+}
+
+#[derive(Default)]
+struct Links {
+    inputs: Inputs,
+    dependants: SmallVec<[Dependant; 2]>,
+    rare: Option<Box<Rare>>,
+}
+
+/// What most nodes never need.
+#[derive(Default)]
+struct Rare {
+    wakers: Slab<Waker>,
+    error: Option<Error>,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+/// Follows one node's life. It is called under no lock, on whichever thread caused the event.
+pub(crate) trait Observer: Send + Sync {
+    /// A thread is about to wait for the node, or for one that depends on it. Called once.
+    fn awaited(&self) {}
+
+    /// The priority in effect has changed.
+    fn reprioritized(&self) {}
+
+    /// The result is about to be published: the value at this address, or else an error.
+    fn finishing(&self, _node: &NodeRef, _value: Option<NonNull<()>>) {}
+
+    /// Interest has reached zero.
+    fn abandoned(&self, _node: &NodeRef) {}
+}
+
+/// One unit of the `blockers` of the node it points to, which it thereby keeps allocated.
+struct Dependant(NonNull<Node>);
+
+// SAFETY: it is a share in a `NodeRef`, which is `Send`.
+unsafe impl Send for Dependant {}
+
+impl Dependant {
+    fn node(&self) -> &Node {
+        // SAFETY: the node stays allocated while it has blockers.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Links {
+    fn rare(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
+    }
+}
+
+impl Node {
+    #[inline]
+    pub(crate) fn pool(&self) -> Option<&PoolRef> {
+        self.pool.as_ref()
+    }
+
+    /// The address of the value, if it is ready. It is valid for as long as there is interest.
+    #[inline]
+    pub(crate) fn value(&self) -> Option<NonNull<()>> {
+        // SAFETY: the only write came before the release of `Ready`, which the load acquired.
+        let read = |value: *const NonNull<()>| unsafe { *value };
+        (self.state.load().phase() == Phase::Ready).then(|| self.value.with(read))
+    }
+
+    #[inline]
+    pub(crate) fn error(&self) -> Option<Error> {
+        if self.state.load().phase() != Phase::Failed {
+            return None;
+        }
+        self.links.lock().rare.as_ref()?.error.clone()
+    }
+
+    #[inline]
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.interest.load(Relaxed) != 0
+    }
+
+    /// Registers `waker`, in place of the one at `key` if given. `None` if the node has finished.
+    pub(crate) fn add_waker(&self, key: Option<usize>, waker: Waker) -> Option<usize> {
+        let mut links = self.links.lock();
+        if !self.watch() {
+            return None;
+        }
+        let wakers = &mut links.rare().wakers;
+        let replaced = key.and_then(|key| wakers.try_remove(key));
+        let key = wakers.insert(waker);
+        drop(links);
+        drop(replaced);
+        Some(key)
+    }
+
+    pub(crate) fn remove_waker(&self, key: usize) {
+        let removed = self.links.lock().rare().wakers.try_remove(key);
+        drop(removed);
+    }
+
+    /// Whether the node is unfinished, in which case its finisher will take the lock, and will
+    /// find what the caller adds. The caller holds the lock.
+    #[inline]
+    fn watch(&self) -> bool {
+        let state = self.state.load();
+        !state.is_finished() && (state.has(WATCHED) || !self.state.set(WATCHED).is_finished())
+    }
+
+    fn observer(&self) -> Option<Arc<dyn Observer>> {
+        if !self.state.load().has(OBSERVED) {
+            return None;
+        }
+        self.links.lock().rare.as_ref()?.observer.clone()
+    }
+
+    #[inline]
+    fn take_inputs(&self) -> Inputs {
+        std::mem::take(&mut self.links.lock().inputs)
+    }
+}

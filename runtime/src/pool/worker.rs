@@ -1,0 +1,169 @@
+//! A worker's loop, and what a thread knows about the pool it works for.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use super::Pool;
+use super::queues::{Entry, Place};
+use super::threads::Threads;
+use crate::node::{NodeRef, Popped};
+use crate::priority::Priority;
+
+/// How long an idle worker looks for work before it sleeps: about the cost of being woken.
+const SEARCH_TIME: Duration = Duration::from_micros(60);
+/// Every so many tasks a worker looks at the shared queue first, so that it cannot starve.
+const FAIRNESS_INTERVAL: u32 = 64;
+
+struct Worker {
+    pool: Arc<Pool>,
+    /// `None` for a guest.
+    place: Option<Place>,
+}
+
+thread_local! {
+    /// Never borrowed while user code runs.
+    static WORKER: RefCell<Option<Worker>> = const { RefCell::new(None) };
+}
+
+#[inline]
+fn with_worker<R>(visit: impl FnOnce(&mut Worker) -> Option<R>) -> Option<R> {
+    WORKER.try_with(|worker| visit(worker.borrow_mut().as_mut()?)).ok().flatten()
+}
+
+/// The pool that this thread works for.
+pub(crate) fn current_pool() -> Option<Arc<Pool>> {
+    with_worker(|worker| Some(worker.pool.clone()))
+}
+
+pub(crate) fn is_worker_of(pool: &Pool) -> bool {
+    with_worker(|worker| Some(std::ptr::eq(&*worker.pool, pool))) == Some(true)
+}
+
+/// Queues `task` the fast way, or gives it back if this thread holds no place in its pool.
+#[inline]
+pub(super) fn push_to_own_pool(task: NodeRef) -> Result<(), NodeRef> {
+    let mut task = Some(task);
+    with_worker(|Worker { pool, place }| {
+        let place = place.as_ref().filter(|_| pool.executor.is_none())?;
+        pool.queues.push(task.take_if(|task| pool.owns(task))?, Some(place));
+        // The pool cannot have stopped, since this worker is busy.
+        Some(pool.sleep.notify())
+    });
+    task.map_or(Ok(()), Err)
+}
+
+/// Runs `work`, which does not unwind, as a guest of `pool`.
+pub(super) fn as_guest(pool: &Arc<Pool>, work: impl FnOnce()) {
+    if with_worker(|_| Some(())).is_some() {
+        // One of our own threads, which must keep its place in order to lend it.
+        return work();
+    }
+    WORKER.set(Some(Worker { pool: pool.clone(), place: None }));
+    work();
+    WORKER.take();
+}
+
+/// Runs `block`. If this thread is a worker, another takes over from it first.
+///
+/// The thread then finishes its task as a guest, and becomes a spare.
+pub(crate) fn lend_place<R>(block: impl FnOnce() -> R) -> R {
+    let Some((pool, place)) =
+        with_worker(|worker| Some((worker.pool.clone(), worker.place.take())))
+    else {
+        return block();
+    };
+    if let Some(place) = place {
+        pool.guests.fetch_add(1, SeqCst);
+        if let Err((place, error)) = Threads::offer(&pool, place) {
+            with_worker(|worker| worker.place.replace(place));
+            pool.guest_left();
+            log::error!("a worker blocks with no thread to take over from it: {error}");
+        }
+    }
+    pool.with_stand_in(block)
+}
+
+pub(super) fn main(pool: &Arc<Pool>, place: Place) {
+    let mut place = Some(place);
+    while place.is_some() {
+        WORKER.set(Some(Worker { pool: pool.clone(), place }));
+        if work(pool) == Exit::Stopped {
+            pool.threads.dismiss_spares();
+            // What was pushed just before the stop was announced.
+            return pool.refuse_queued();
+        }
+        pool.guest_left();
+        place = pool.threads.next_place();
+    }
+}
+
+#[derive(PartialEq)]
+enum Exit {
+    PlaceLent,
+    Stopped,
+}
+
+fn work(pool: &Pool) -> Exit {
+    // A dependant of the last task, which runs next without passing through a queue.
+    let mut next: Option<NodeRef> = None;
+    let mut turn = 0u32;
+    loop {
+        turn = turn.wrapping_add(1);
+        let fair = turn.is_multiple_of(FAIRNESS_INTERVAL);
+        let has_place = with_worker(|worker| worker.place.as_ref().map(drop)).is_some();
+        if let Some(task) = next.take_if(|_| fair || !has_place || pool.queues.has_pressing_work())
+        {
+            task.enqueue();
+        }
+        if !has_place {
+            return Exit::PlaceLent;
+        }
+        let direct = next.take().map(|task| (task, Priority::Normal));
+        let Some((task, level)) = direct.or_else(|| pop(pool, fair)).or_else(|| search(pool))
+        else {
+            return Exit::Stopped;
+        };
+        let mut ready = |task: NodeRef| {
+            let direct = next.is_none()
+                && pool.executor.is_none()
+                && pool.owns(&task)
+                && task.state.load().priority() == Priority::Normal;
+            if direct { next = Some(task) } else { task.enqueue() }
+        };
+        if let Popped::Demoted(task) = task.run_popped(level, pool.is_closing(), &mut ready) {
+            task.enqueue();
+        }
+    }
+}
+
+#[inline]
+fn pop(pool: &Pool, fair: bool) -> Option<Entry> {
+    if !pool.is_active() {
+        return None;
+    }
+    if pool.executor.is_some() {
+        // The host's jobs look only in the shared queues, so nothing may be moved out of them.
+        return pool.queues.pop_as_guest();
+    }
+    with_worker(|worker| pool.queues.pop(worker.place.as_ref()?, fair))
+}
+
+/// Waits for a task. `None` once the pool has stopped.
+fn search(pool: &Pool) -> Option<Entry> {
+    pool.sleep.start_searching();
+    loop {
+        let start = Instant::now();
+        while start.elapsed() < SEARCH_TIME {
+            if let Some(entry) = pop(pool, false) {
+                pool.sleep.found_work(|| pool.has_work());
+                return Some(entry);
+            }
+            std::thread::yield_now();
+        }
+        if !pool.sleep.sleep(|| pool.has_work(), || pool.may_stop()) {
+            return None;
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The scheduler: its options, its life and the short ways to make a handle.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{fmt, io, thread};
+
+use crate::error::BoxError;
+use crate::handle::Handle;
+use crate::pool::{Executor, Job, Pool, PoolRef, ThreadOptions};
+use crate::promise::Promise;
+use crate::task::TaskBuilder;
+
+/// A work-stealing thread pool that makes [`Handle`]s. Clones share the pool.
+///
+/// Dropping the last clone is a [`shutdown`](Self::shutdown). Handles do not keep it running, and
+/// finished ones stay usable afterwards.
+#[derive(Clone)]
+pub struct Scheduler(Arc<Owner>);
+
+struct Owner {
+    pool: Arc<Pool>,
+    /// A power of two of them, so that threads that spawn at once seldom share one.
+    refs: Box<[PoolRef]>,
+    workers: usize,
+}
+
+/// A small number that differs between threads started one after another.
+#[inline]
+pub(crate) fn thread_number() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    thread_local! {
+        static NUMBER: usize = NEXT.fetch_add(1, Relaxed);
+    }
+    NUMBER.with(|number| *number)
+}
+
+impl Scheduler {
+    /// A scheduler with one worker for each core.
+    ///
+    /// # Panics
+    /// If the system cannot start threads. [`SchedulerBuilder::build`] returns that as an error.
+    pub fn new() -> Self {
+        Self::builder().build().expect("cannot start the scheduler's threads")
+    }
+
+    /// Options for a scheduler.
+    pub fn builder() -> SchedulerBuilder {
+        SchedulerBuilder {
+            workers: None,
+            threads: ThreadOptions { name: "kelson".into(), stack_size: None, on_start: None },
+            executor: None,
+        }
+    }
+
+    /// How many tasks it runs at once.
+    pub fn workers(&self) -> usize {
+        self.0.workers
+    }
+
+    /// A task or promise with a name, a priority or dependencies.
+    #[inline]
+    pub fn task(&self) -> TaskBuilder<'_> {
+        let refs = &self.0.refs;
+        TaskBuilder::new(&refs[thread_number() & (refs.len() - 1)])
+    }
+
+    /// Runs `work` on a worker.
+    #[inline]
+    pub fn spawn<T>(&self, work: impl FnOnce() -> T + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+    {
+        self.task().spawn(work)
+    }
+
+    /// Runs `work` on a worker. An error fails the handle.
+    pub fn try_spawn<T, E>(&self, work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+        E: Into<BoxError>,
+    {
+        self.task().try_spawn(work)
+    }
+
+    /// Runs `work` when it is first needed: by a wait, an `.await`, a dependant or [`Handle::start`].
+    pub fn lazy<T>(&self, work: impl FnOnce() -> T + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+    {
+        self.task().lazy(work)
+    }
+
+    /// A handle that any thread can complete.
+    pub fn promise<T: Send + Sync + 'static>(&self) -> (Promise<T>, Handle<T>) {
+        self.task().name("promise").promise()
+    }
+
+    /// Stops the workers, and waits for them unless it is called by one.
+    ///
+    /// - Running tasks finish. In them, [`is_wanted`](crate::is_wanted) turns false and waits end.
+    /// - Detached tasks run, with all that they depend on or spawn, unless they wait for a promise
+    ///   that is still open when everything else is done.
+    /// - Every other task, now or later, fails with [`ShutDown`](crate::ErrorKind::ShutDown).
+    pub fn shutdown(&self) {
+        self.0.pool.close();
+    }
+}
+
+impl Default for Scheduler {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.pool.close();
+    }
+}
+
+impl fmt::Debug for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scheduler").field("workers", &self.workers()).finish_non_exhaustive()
+    }
+}
+
+/// Options for a [`Scheduler`].
+#[must_use]
+pub struct SchedulerBuilder {
+    workers: Option<usize>,
+    threads: ThreadOptions,
+    executor: Option<Executor>,
+}
+
+impl SchedulerBuilder {
+    /// The number of workers. The default is one for each core.
+    pub fn workers(mut self, count: usize) -> Self {
+        self.workers = Some(count);
+        self
+    }
+
+    /// Threads are named `prefix-0`, `prefix-1` and so on. The default is `kelson`.
+    pub fn thread_name(mut self, prefix: impl Into<String>) -> Self {
+        self.threads.name = prefix.into();
+        self
+    }
+
+    /// The stack size of each thread, in bytes. The default is the standard library's.
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.threads.stack_size = Some(bytes);
+        self
+    }
+
+    /// Runs on each new thread, spares included: to lower its priority or to name it to a profiler.
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.threads.on_start = Some(Box::new(hook));
+        self
+    }
+
+    /// Runs tasks on the host's thread pool. Set [`workers`](Self::workers) to that pool's size.
+    ///
+    /// `submit` must queue the [`Job`], not run it: `|job| rayon::spawn(|| job.run())`. The
+    /// scheduler keeps one thread of its own, asleep except while some thread is blocked on a
+    /// handle, so that waiting cannot deadlock the host's pool.
+    pub fn executor(mut self, submit: impl Fn(Job) + Send + Sync + 'static) -> Self {
+        self.executor = Some(Box::new(submit));
+        self
+    }
+
+    /// Starts the scheduler.
+    ///
+    /// # Errors
+    /// If the number of workers is not from 1 to 4096, or the system cannot start them.
+    pub fn build(self) -> io::Result<Scheduler> {
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        let workers = self.workers.unwrap_or_else(cores);
+        if !(1..=4096).contains(&workers) {
+            let message = format!("a scheduler needs from 1 to 4096 workers, not {workers}");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
+        let pool = Pool::start(workers, self.threads, self.executor)?;
+        let refs = (0..(workers * 2).next_power_of_two()).map(|_| PoolRef::new(pool.clone()));
+        Ok(Scheduler(Arc::new(Owner { refs: refs.collect(), pool, workers })))
+    }
+}
+
+impl fmt::Debug for SchedulerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SchedulerBuilder").field("workers", &self.workers).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,29 @@
+//! The primitives of the code that is model-checked.
+//!
+//! `tests/loom` compiles `node` and `pool::sleep` unchanged, against a module of this name that
+//! holds loom's versions.
+
+pub(crate) use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+pub(crate) use std::thread_local;
+
+pub(crate) use parking_lot::{Condvar, Mutex};
+
+/// [`std::cell::UnsafeCell`] with the interface through which loom checks each access.
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    #[inline]
+    pub(crate) fn new(value: T) -> Self {
+        Self(std::cell::UnsafeCell::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
+        read(self.0.get())
+    }
+
+    #[inline]
+    pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
+        write(self.0.get())
+    }
+}

@@ -1,0 +1,208 @@
+//! Making handles with a name, a priority or dependencies.
+
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::error::{BoxError, Error};
+use crate::handle::Handle;
+use crate::node::state::{ABANDONED, ESSENTIAL, HOOKED};
+use crate::node::{Blueprint, Inputs, Interest, Observer, Step, current_state};
+use crate::pool::{self, PoolRef};
+use crate::priority::Priority;
+use crate::promise::Promise;
+
+/// Whether the task running on this thread should go on. Long tasks ask between steps.
+///
+/// False once its last handle is dropped, or once its scheduler is shutting down unless detached
+/// work needs it. True outside any task.
+pub fn is_wanted() -> bool {
+    let closing = || pool::current_pool().is_some_and(|pool| pool.is_closing());
+    current_state().is_none_or(|task| !task.has(ABANDONED) && (task.has(ESSENTIAL) || !closing()))
+}
+
+#[inline]
+pub(crate) fn fallible<T>(result: Result<T, impl Into<BoxError>>) -> Step<T> {
+    result.map_or_else(|error| Step::Failed(Error::new(error)), Step::Value)
+}
+
+/// The options of one task or promise. Made by [`Scheduler::task`](crate::Scheduler::task).
+///
+/// ```
+/// # use kelson_runtime::{Priority, Scheduler};
+/// # let scheduler = Scheduler::new();
+/// let cull = scheduler.task().name("cull").spawn(|| ());
+/// let draw = scheduler.task().name("draw").priority(Priority::High).after(&cull).spawn(|| ());
+/// # draw.wait().unwrap();
+/// ```
+#[must_use = "nothing happens until the task is spawned"]
+pub struct TaskBuilder<'a> {
+    pool: &'a PoolRef,
+    name: &'static str,
+    priority: Option<Priority>,
+    inputs: Inputs,
+    flags: u32,
+}
+
+impl<'a> TaskBuilder<'a> {
+    #[inline]
+    pub(crate) fn new(pool: &'a PoolRef) -> Self {
+        Self { pool, name: "task", priority: None, inputs: Inputs::new(), flags: 0 }
+    }
+
+    /// The name that traces show.
+    #[inline]
+    pub fn name(mut self, name: &'static str) -> Self {
+        self.name = name;
+        self
+    }
+
+    /// The default is the highest priority among the dependencies, or else normal.
+    #[inline]
+    pub fn priority(mut self, priority: Priority) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// Adds a dependency: the task runs once `handle` is ready, and fails if `handle` does.
+    #[inline]
+    pub fn after<T>(mut self, handle: &Handle<T>) -> Self {
+        self.inputs.push(handle.node().clone());
+        self
+    }
+
+    #[inline]
+    pub(crate) fn flags(mut self, flags: u32) -> Self {
+        self.flags |= flags;
+        self
+    }
+
+    /// Runs `work` on a worker.
+    #[inline]
+    pub fn spawn<T>(self, work: impl FnOnce() -> T + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+    {
+        self.spawn_step(|_| Step::Value(work()))
+    }
+
+    /// Runs `work` on a worker. An error fails the handle.
+    pub fn try_spawn<T, E>(self, work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+        E: Into<BoxError>,
+    {
+        self.spawn_step(|_| fallible(work()))
+    }
+
+    /// Runs `work` on a worker, and takes the result of the handle that it returns.
+    pub fn spawn_then<T>(self, work: impl FnOnce() -> Handle<T> + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+    {
+        self.flags(HOOKED).spawn_step(|_| Step::Forward(work().into_node()))
+    }
+
+    /// Runs `work` when it is first needed: by a wait, an `.await`, a dependant or [`Handle::start`].
+    pub fn lazy<T>(self, work: impl FnOnce() -> T + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+    {
+        self.lazy_step(|_| Step::Value(work()))
+    }
+
+    /// As [`lazy`](Self::lazy), for work that can fail.
+    pub fn try_lazy<T, E>(self, work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Handle<T>
+    where
+        T: Send + Sync + 'static,
+        E: Into<BoxError>,
+    {
+        self.lazy_step(|_| fallible(work()))
+    }
+
+    /// A handle that any thread can complete.
+    ///
+    /// # Panics
+    /// If dependencies were given: a promise has no work to hold back.
+    #[track_caller]
+    pub fn promise<T: Send + Sync + 'static>(self) -> (Promise<T>, Handle<T>) {
+        self.observed_promise(None)
+    }
+
+    /// A promise that calls `about_to_block` when a thread first waits for it, or for any handle
+    /// that depends on it. Use it to flush a batch that would otherwise be sent later.
+    ///
+    /// The hook runs at most once and under no lock. It runs on the thread that waits or awaits,
+    /// or, if the wait began earlier, on the thread that makes the promise a dependency.
+    ///
+    /// # Panics
+    /// As for [`promise`](Self::promise).
+    #[track_caller]
+    pub fn promise_with_hook<T: Send + Sync + 'static>(
+        self,
+        about_to_block: impl FnOnce() + Send + 'static,
+    ) -> (Promise<T>, Handle<T>) {
+        self.observed_promise(Some(Arc::new(Hook(Mutex::new(Some(about_to_block))))))
+    }
+
+    #[track_caller]
+    pub(crate) fn observed_promise<T: Send + Sync + 'static>(
+        self,
+        observer: Option<Arc<dyn Observer>>,
+    ) -> (Promise<T>, Handle<T>) {
+        assert!(self.inputs.is_empty(), "a promise cannot come `after` another handle");
+        Promise::new(Blueprint { observer, ..self.flags(HOOKED).blueprint() })
+    }
+
+    /// A `Step::Forward` from `work` must be to a handle of `T`.
+    #[inline]
+    pub(crate) fn spawn_step<T: Send + Sync + 'static>(
+        self,
+        work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
+    ) -> Handle<T> {
+        let node = self.blueprint().spawn(work);
+        // SAFETY: the node was just made for a `T`.
+        unsafe { Handle::from_node(node) }
+    }
+
+    fn lazy_step<T: Send + Sync + 'static>(
+        self,
+        work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
+    ) -> Handle<T> {
+        let node = self.blueprint().lazy(work);
+        // SAFETY: the node was just made for a `T`.
+        unsafe { Handle::from_node(node) }
+    }
+
+    #[inline]
+    fn blueprint(self) -> Blueprint {
+        let Self { pool, priority, inputs, flags, .. } = self;
+        Blueprint { pool: Some(pool.clone()), inputs, priority, flags, observer: None }
+    }
+}
+
+impl fmt::Debug for TaskBuilder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskBuilder")
+            .field("name", &self.name)
+            .field("priority", &self.priority)
+            .field("dependencies", &self.inputs.len())
+            .finish()
+    }
+}
+
+struct Hook<F>(Mutex<Option<F>>);
+
+impl<F: FnOnce() + Send> Observer for Hook<F> {
+    fn awaited(&self) {
+        let hook = self.0.lock().take();
+        hook.into_iter().for_each(|hook| hook());
+    }
+
+    /// What the hook captured is not kept for as long as the value.
+    fn finishing(&self, _: &crate::node::NodeRef, _: Option<std::ptr::NonNull<()>>) {
+        let hook = self.0.lock().take();
+        drop(hook);
+    }
+}
