@@ -1,0 +1,13 @@
+//! Kelson's benchmarks. Each suite is a module behind the cargo feature of the same name.
+
+pub mod harness;
+
+use harness::Bench;
+
+/// Measures a suite's rows through the harness.
+pub type Suite = fn(&mut Bench) -> anyhow::Result<()>;
+
+/// The suites in this build.
+pub const SUITES: &[(&str, Suite)] = &[
+    // Each is `(NAME, NAME::run)`, under its feature.
+];
