@@ -1,11 +1,14 @@
 //! What `cargo xtask shaders` runs: compiles each stale shader, or with `--all` every one.
 
+// Not through kelson-shaders, which does not build while the SPIR-V of a built-in shader is missing.
+#[path = "../src/compile/mod.rs"]
+pub mod compile;
 mod record;
 
 use std::io;
 use std::process::ExitCode;
 
-use kelson_shaders::compile::Compiler;
+use crate::compile::Compiler;
 
 fn main() -> io::Result<ExitCode> {
     let all = std::env::args().any(|argument| argument == "--all");

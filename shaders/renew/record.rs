@@ -6,15 +6,16 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// The first folder is also on the include path of all three.
-pub(crate) const FOLDERS: [&str; 3] =
-    ["shaders/glsl", "tests/gpu/shaders", "samples/cli/examples/shaders"];
+/// The first folder is also on the include path of the others.
+pub(crate) const FOLDERS: [&str; 4] =
+    ["shaders/glsl", "tests/bench/shaders", "tests/gpu/shaders", "samples/cli/examples/shaders"];
 
 /// Change the number along with the format or the compiler's options: it renews every shader.
 const HEADER: &str = "kelson-shader-sum 1";
 
 pub(crate) fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the repository")
+    let mut dirs = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    dirs.find(|dir| dir.join(FOLDERS[0]).is_dir()).expect("the crate is inside the repository")
 }
 
 pub(crate) fn beside(source: &Path, extension: &str) -> PathBuf {

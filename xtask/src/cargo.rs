@@ -59,7 +59,11 @@ impl Cargo {
                 command.env(LIBRARY_PATH, library_path([dir.as_path()]));
             }
             Some(Shaderc::Source) => {
-                command.args(["-p", "kelson-shaders", "--features", "shaderc/build-from-source"]);
+                // Only a package that depends on shaderc can ask for this. `run` takes just one.
+                if subcommand != "run" {
+                    command.args(["-p", "kelson-shaders"]);
+                }
+                command.args(["--features", "shaderc/build-from-source"]);
             }
             None => {}
         }

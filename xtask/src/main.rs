@@ -81,8 +81,8 @@ fn run(task: Task, setup: &Setup) -> Result<()> {
         Task::Shaders { all } => {
             setup.ensure(&[Need::Cxx])?;
             let mut renew = Cargo::with(setup.shaderc()?).command("run");
-            renew.args(["--quiet", "-p", "kelson-shaders", "--features", "compile"]);
-            process::run(renew.args(["--example", "renew", "--"]).args(all.then_some("--all")))
+            renew.args(["--quiet", "-p", "kelson-renew-shaders", "--features", "compile"]);
+            process::run(renew.arg("--").args(all.then_some("--all")))
         }
         Task::Cargo { command, arguments } => {
             setup.ensure(Need::BUILD)?;
