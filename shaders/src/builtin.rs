@@ -20,5 +20,12 @@ macro_rules! builtins {
 }
 
 builtins! {
+    DEBUG_LINE_VERT = "debug/line.vert";
+    DEBUG_SOLID_FRAG = "debug/solid.frag";
+    DEBUG_SOLID_VERT = "debug/solid.vert";
+    DEBUG_STROKE_FRAG = "debug/stroke.frag";
+    DEBUG_WIRE_VERT = "debug/wire.vert";
+    TEXT_GLYPH_FRAG = "text/glyph.frag";
+    TEXT_GLYPH_VERT = "text/glyph.vert";
     FULLSCREEN_VERT = "fullscreen.vert";
 }
