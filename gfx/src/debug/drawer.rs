@@ -36,10 +36,7 @@ impl Inner {
         let on = channel == 0
             || self.sink.shared.channels.is_on(channel)
             || self.sink.records_all_channels;
-        on.then(
-            #[inline(always)]
-            || Pen::new(self.sink.writer(), self.transform.as_ref(), style),
-        )
+        if on { Some(Pen::new(self.sink.writer()?, self.transform.as_ref(), style)) } else { None }
     }
 }
 

@@ -33,6 +33,7 @@ mod sink;
 mod state;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 pub use drawer::{Drawer, global};
 pub use flat::Drawer2d;

@@ -73,7 +73,10 @@ impl<'a> Pen<'a> {
     #[inline(always)]
     fn place(self, point: Vec3) -> Vec3 {
         match self.transform {
-            Some(transform) => transform.transform_point3(point),
+            Some(transform) => {
+                std::hint::cold_path();
+                transform.transform_point3(point)
+            }
             None => point,
         }
     }

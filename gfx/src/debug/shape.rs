@@ -46,7 +46,9 @@ pub struct Shape<'a, F: Figure> {
 impl Drawer {
     #[inline(always)]
     pub(super) fn shape<F: Fn(Pen<'_>)>(&self, figure: F) -> Shape<'_, F> {
-        Shape { call: self.0.map(|inner| (inner, inner.style)), figure }
+        // No drawer sets these two. Saying so lets the compiler remove their branches from a plain call.
+        let start = |style| Style { solid: 0.0, seconds: 0.0, ..style };
+        Shape { call: self.0.map(|inner| (inner, start(inner.style))), figure }
     }
 }
 

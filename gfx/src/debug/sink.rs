@@ -4,6 +4,7 @@
 //! loads `head` and copies only what lies before it, so the two never touch the same bytes. All else
 //! is behind the thread's own mutex, which it takes once a page and shares only with the collector.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -11,17 +12,17 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
-use thread_local::ThreadLocal;
 
 use super::list::{Block, List, PAGE, Page};
 use super::record::{BUCKETS, Bucket, MAX_RECORD};
 use super::state::{Shared, Timed};
+use super::threads::PerThread;
 
 pub(super) struct Sink {
     pub(super) shared: Arc<Shared>,
     /// Whether to record on channels that are off, since they may be switched on later.
     pub(super) records_all_channels: bool,
-    threads: ThreadLocal<Local>,
+    threads: PerThread<Local>,
     /// Bytes in full pages and timed records that wait to be collected.
     waiting: AtomicUsize,
 }
@@ -31,6 +32,14 @@ struct Local {
     cursors: [Cursor; BUCKETS],
     dropped: AtomicU64,
     locked: Mutex<Locked>,
+}
+
+impl Default for Local {
+    fn default() -> Self {
+        let locked = Locked { open: [const { None }; _], full: Vec::new(), timed: Vec::new() };
+        let cursors = std::array::from_fn(|_| Cursor::default());
+        Self { cursors, dropped: AtomicU64::new(0), locked: Mutex::new(locked) }
+    }
 }
 
 /// Only the owning thread stores. Both are null, or `head` is in and `end` at the end of the
@@ -73,32 +82,18 @@ impl Drop for Open {
 
 impl Sink {
     pub(super) fn new(shared: Arc<Shared>, records_all_channels: bool) -> Arc<Self> {
-        let (threads, waiting) = Default::default();
+        let (threads, waiting) = (PerThread::new(), AtomicUsize::new(0));
         Arc::new(Self { shared, records_all_channels, threads, waiting })
     }
 
     #[inline(always)]
-    pub(super) fn writer(&self) -> Writer<'_> {
-        let local = self.threads.get().unwrap_or_else(|| self.add_thread());
-        Writer { sink: self, local, on_this_thread: std::marker::PhantomData }
-    }
-
-    #[cold]
-    fn add_thread(&self) -> &Local {
-        self.threads.get_or(|| Local {
-            cursors: std::array::from_fn(|_| Cursor::default()),
-            dropped: AtomicU64::new(0),
-            locked: Mutex::new(Locked {
-                open: [const { None }; BUCKETS],
-                full: Vec::new(),
-                timed: Vec::new(),
-            }),
-        })
+    pub(super) fn writer(&self) -> Option<Writer<'_>> {
+        Some(Writer { sink: self, local: self.threads.get()?, on_this_thread: PhantomData })
     }
 
     /// Takes everything that was recorded since the last time.
     pub(super) fn collect(&self, list: &mut List, mut timed: impl FnMut(Timed)) {
-        for local in &self.threads {
+        self.threads.for_each(|local| {
             let mut locked = local.locked.lock();
             let bytes = locked.full.len() * PAGE + locked.timed.len() * size_of::<Timed>();
             self.waiting.fetch_sub(bytes, Relaxed);
@@ -116,12 +111,14 @@ impl Sink {
                 list.add(bucket, &bytes[open.collected..]);
                 open.collected = written;
             }
-        }
+        });
     }
 
     /// Records that were dropped since the last collection.
     pub(super) fn dropped(&self) -> u64 {
-        self.threads.iter().map(|local| local.dropped.load(Relaxed)).sum()
+        let mut sum = 0;
+        self.threads.for_each(|local| sum += local.dropped.load(Relaxed));
+        sum
     }
 
     fn reserve(&self, bytes: usize) -> bool {
@@ -135,7 +132,7 @@ impl Sink {
 pub(super) struct Writer<'a> {
     sink: &'a Sink,
     local: &'a Local,
-    on_this_thread: std::marker::PhantomData<*const ()>,
+    on_this_thread: PhantomData<*const ()>,
 }
 
 impl Writer<'_> {
@@ -153,6 +150,7 @@ impl Writer<'_> {
         // the collector reads no further than the `head` that it has seen.
         unsafe { head.cast::<T>().write_unaligned(record) };
         cursor.head.store(head.wrapping_add(size_of::<T>()), Release);
+        prefetch(head.wrapping_add(PREFETCH_DISTANCE));
     }
 
     /// Opens a fresh page, or counts a dropped record if too much is waiting.
@@ -181,13 +179,34 @@ impl Writer<'_> {
         Some(start)
     }
 
-    #[inline(never)]
+    /// Inlined, since passing the record to a function would force it onto the stack in `push` too.
+    #[inline(always)]
     pub(super) fn push_timed<T: Pod>(self, bucket: Bucket, record: T, seconds: f32) {
+        self.add_timed(Timed::new(bucket, record, seconds));
+    }
+
+    #[inline(never)]
+    fn add_timed(self, timed: Timed) {
         let mut locked = self.local.locked.lock();
         if self.sink.reserve(size_of::<Timed>()) {
-            locked.timed.push(Timed::new(bucket, bytemuck::bytes_of(&record), seconds));
+            locked.timed.push(timed);
         } else {
             self.local.dropped.fetch_add(1, Relaxed);
         }
+    }
+}
+
+const PREFETCH_DISTANCE: usize = 1024;
+
+/// A large frame's pages are not in the cache, and each store would wait for its line.
+#[inline(always)]
+fn prefetch(address: *const u8) {
+    cfg_select! {
+        all(target_arch = "x86_64", target_feature = "sse") => {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: SSE is there, and a prefetch of any address is harmless.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+        }
+        _ => { let _ = address; }
     }
 }

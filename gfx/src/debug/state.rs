@@ -1,11 +1,12 @@
 //! What all drawers of one family share: channels, and the shapes that outlive a frame.
 //!
-//! Locks are taken in this order: `Shared::lasting`, a thread's own in a sink, the pool.
+//! Locks are taken in this order: `Shared::lasting`, a sink's list of threads, a thread's own, the pool.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use bytemuck::Pod;
 use parking_lot::{Mutex, RwLock};
 
 use super::list::{List, Pool};
@@ -58,9 +59,10 @@ pub(super) struct Timed {
 }
 
 impl Timed {
-    pub(super) fn new(bucket: Bucket, bytes: &[u8], seconds: f32) -> Self {
+    #[inline(always)]
+    pub(super) fn new<T: Pod>(bucket: Bucket, value: T, seconds: f32) -> Self {
         let mut record = [0; MAX_RECORD];
-        record[..bytes.len()].copy_from_slice(bytes);
+        record[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
         Self { bucket, record, left: seconds.into(), shown: false }
     }
 
