@@ -135,6 +135,8 @@ impl ImageFile {
 
     fn new(source: Source, limits: Limits) -> Result<Self, Error> {
         let (kind, header) = source.read(&limits, |_, kind, header| Ok((kind, header)))?;
+        // A profile can be large, and is read again with the pixels.
+        let header = Header { profile: header.profile.map(|_| Vec::new()), ..header };
         Ok(Self { source, limits, kind, header })
     }
 
@@ -175,7 +177,7 @@ impl ImageFile {
         can_sample: impl Fn(vk::Format) -> bool,
     ) -> Result<Cost, Error> {
         let plan = texture::Plan::new(&self.header, options, &can_sample, &self.limits);
-        Ok(plan.map_err(|cause| Error::new(self.path(), cause))?.cost(&self.header))
+        Ok(plan.map_err(|cause| Error::new(self.path(), cause))?.cost())
     }
 
     /// Decodes the whole picture, upright, into a format that `can_sample` accepts.
@@ -200,7 +202,7 @@ impl ImageFile {
         can_sample: &dyn Fn(vk::Format) -> bool,
     ) -> Result<TextureData, Error> {
         self.source.read(&self.limits, |input, _, header| {
-            texture::Plan::new(&header, options, can_sample, &self.limits)?.decode(input, &header)
+            texture::Plan::new(&header, options, can_sample, &self.limits)?.decode(input)
         })
     }
 

@@ -31,6 +31,8 @@ pub enum Kind {
     Dds,
     /// Khronos texture, version 2.
     Ktx2,
+    /// Basis Universal's own container. Its pixels need the `basis` feature.
+    Basis,
 }
 
 impl Kind {
@@ -61,6 +63,7 @@ impl Kind {
             "exr" => Self::Exr,
             "dds" => Self::Dds,
             "ktx2" => Self::Ktx2,
+            "basis" => Self::Basis,
             _ => return None,
         })
     }
@@ -83,6 +86,7 @@ impl Kind {
             _ if at(0, b"\x76\x2f\x31\x01") => Self::Exr,
             _ if at(0, b"DDS \x7c") => Self::Dds,
             _ if at(0, b"\xabKTX 20\xbb\r\n\x1a\n") => Self::Ktx2,
+            _ if at(0, b"sB") && at(3, b"\0\x4d\0") => Self::Basis,
             _ => return None,
         })
     }
@@ -109,6 +113,7 @@ impl fmt::Display for Kind {
             Self::Exr => "EXR",
             Self::Dds => "DDS",
             Self::Ktx2 => "KTX2",
+            Self::Basis => "Basis",
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Image files to thumbnails and texture data, on the CPU.
 //!
-//! This crate knows no scheduler and no device. Every call works on the calling thread, so a
+//! This crate knows no scheduler and no device. Every call blocks until it is done, so a
 //! folder is decoded on all cores by calling it from all of them.
 //!
 //! ```no_run
@@ -21,10 +21,12 @@
 
 mod cache;
 mod canvas;
+mod container;
 mod encode;
 mod error;
 mod file;
 mod formats;
+mod icc;
 mod input;
 mod kind;
 mod limits;

@@ -162,6 +162,39 @@ pub(crate) fn pack(row: &[[f32; 4]], sample: Sample, space: ColorSpace, out: &mu
     }
 }
 
+/// Divides colour by alpha. Where alpha is 0, colour stays as it is.
+pub(crate) fn unpremultiply(pixels: &mut [u8], layout: Layout) {
+    fn each<const N: usize>(
+        pixels: &mut [u8],
+        channels: usize,
+        one: f32,
+        load: impl Fn([u8; N]) -> f32,
+        store: impl Fn(f32) -> [u8; N],
+    ) {
+        for pixel in pixels.as_chunks_mut().0.chunks_exact_mut(channels) {
+            let (colour, alpha) = pixel.split_at_mut(channels - 1);
+            let alpha = load(alpha[0]) / one;
+            if alpha > 0.0 && alpha < 1.0 {
+                colour.iter_mut().for_each(|value| *value = store(load(*value) / alpha));
+            }
+        }
+    }
+    let n = layout.channels;
+    match layout.sample {
+        _ if !layout.has_alpha() => {}
+        Sample::U8 => each(pixels, n, 255.0, |[v]| v.into(), |v| [(v + 0.5) as u8]),
+        Sample::U16 => {
+            let store = |v: f32| ((v + 0.5) as u16).to_ne_bytes();
+            each(pixels, n, 65535.0, |v| u16::from_ne_bytes(v).into(), store);
+        }
+        Sample::F16 => {
+            let store = |v| f16::from_f32(v).to_ne_bytes();
+            each(pixels, n, 1.0, |v| f16::from_ne_bytes(v).to_f32(), store);
+        }
+        Sample::F32 => each(pixels, n, 1.0, f32::from_ne_bytes, f32::to_ne_bytes),
+    }
+}
+
 /// Replaces the colour of each invisible RGBA pixel by that of its most opaque neighbour, or by
 /// black. A sampler blends that colour into the rim, so it must be neither a stranger nor dark.
 pub(crate) fn bleed(pixels: &mut [u8], width: usize, sample: Sample) {

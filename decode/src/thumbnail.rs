@@ -9,8 +9,7 @@ use crate::formats::Header;
 use crate::input::Input;
 use crate::limits::zeroed;
 use crate::pixel::{self, Layout, Raster, Sample, Sink, area};
-
-use crate::{ColorSpace, Cost, Result};
+use crate::{ColorSpace, Cost, Result, icc};
 
 /// An upright RGBA8 picture with straight alpha.
 #[derive(Clone, PartialEq, Eq)]
@@ -80,8 +79,9 @@ pub(crate) fn cost(header: &Header, side: u32) -> Cost {
     let size = fit(header.size, side);
     let output = area(size) * 4;
     // Floats are held until they are tone-mapped; turning and colour conversion each make a copy.
-    let copies = if header.layout.sample.is_float() { 4 } else { 1 };
-    Cost { working: header.working_memory(size) + copies * output, output }
+    let copies = if header.layout.sample.is_float() { 4 } else { 2 };
+    let profile = if header.profile.is_some() { icc::MEMORY } else { 0 };
+    Cost { working: header.working_memory(size) + profile + copies * output, output }
 }
 
 pub(crate) fn decode(
@@ -98,6 +98,12 @@ pub(crate) fn decode(
     let mut pixels = canvas.finish()?;
     if tone_mapped {
         pixels = tone_map(&pixels)?;
+    }
+    if color
+        && !tone_mapped
+        && let Some(profile) = &header.profile
+    {
+        icc::to_srgb(profile, header.layout.channels < 3, &mut pixels);
     }
     if color && header.layout.has_alpha() {
         pixel::bleed(&mut pixels, size[0] as usize, Sample::U8);

@@ -1,15 +1,20 @@
 //! The decoders, behind one header type. Each hands its rows to a [`Sink`].
 
+mod exr;
 mod jpeg;
 mod png;
+mod simple;
+mod tiff;
 
 use std::io::Seek;
 
+use crate::container::{self, Container};
 use crate::input::Input;
+use crate::limits::zeroed;
 use crate::orient::Orientation;
 use crate::pixel::{Layout, Sink, area};
 use crate::reduce::Reducer;
-use crate::{Cause, Kind, Limits, Result};
+use crate::{Kind, Limits, Result};
 
 #[derive(Clone)]
 pub(crate) struct Header {
@@ -18,6 +23,8 @@ pub(crate) struct Header {
     /// Of the rows that the decoder delivers.
     pub(crate) layout: Layout,
     pub(crate) orientation: Orientation,
+    /// The ICC profile, if there is one.
+    pub(crate) profile: Option<Vec<u8>>,
     pub(crate) codec: Codec,
 }
 
@@ -25,15 +32,24 @@ pub(crate) struct Header {
 pub(crate) enum Codec {
     Jpeg(jpeg::Frame),
     Png { interlaced: bool },
+    Tiff { working: u64 },
+    Exr { working: u64 },
+    Simple(Kind),
+    Container(Container),
 }
 
 impl Header {
     pub(crate) fn read(kind: Kind, input: &mut Input, limits: &Limits) -> Result<Self> {
         input.rewind()?;
         let header = match kind {
-            Kind::Jpeg => jpeg::header(input)?,
+            Kind::Jpeg => jpeg::header(input, limits)?,
             Kind::Png => png::header(input, limits)?,
-            _ => return Err(Cause::unsupported(kind)),
+            Kind::Tiff => tiff::header(input, limits)?,
+            Kind::Exr => exr::header(input, limits)?,
+            Kind::Dds => container::dds::header(input, limits)?,
+            Kind::Ktx2 => container::ktx2::header(input, limits)?,
+            Kind::Basis => container::basis::header(input, limits)?,
+            _ => simple::header(kind, input, limits)?,
         };
         limits.check_extent([header.size[0], header.size[1], 1], 1)?;
         limits.check_bytes(header.decoded_bytes())?;
@@ -48,16 +64,23 @@ impl Header {
         area(self.size) * self.layout.bytes() as u64
     }
 
+    /// Read buffers, tables, metadata, a few rows and the reducer.
+    pub(crate) fn streaming_memory(&self) -> u64 {
+        let rows = 16 * u64::from(self.size[0]) * self.layout.bytes() as u64;
+        (1 << 20) + rows + Reducer::memory(self.size)
+    }
+
     /// What [`decode`](Self::decode) and the reducer behind it hold at most.
     pub(crate) fn working_memory(&self, wanted: [u32; 2]) -> u64 {
-        // Read buffers, tables, metadata and a few rows.
-        let fixed = (1 << 20) + 16 * u64::from(self.size[0]) * self.layout.bytes() as u64;
         let decoder = match &self.codec {
             Codec::Jpeg(frame) => frame.working_memory(wanted),
             Codec::Png { interlaced: true } => self.decoded_bytes(),
             Codec::Png { interlaced: false } => 0,
+            Codec::Tiff { working } | Codec::Exr { working } => *working,
+            Codec::Simple(kind) => simple::working_memory(*kind, self.decoded_bytes()),
+            Codec::Container(container) => container.working_memory(container.level_for(wanted)),
         };
-        fixed + decoder + Reducer::memory(self.size)
+        self.streaming_memory() + decoder
     }
 
     /// Delivers the picture as stored, at no less than the `wanted` size.
@@ -67,10 +90,21 @@ impl Header {
         wanted: [u32; 2],
         sink: &mut dyn Sink,
     ) -> Result<()> {
+        // Other crates abort the process when they are refused memory, so a large need is tried
+        // here first. The pages are never touched.
+        let working = self.working_memory(wanted);
+        if working > 64 << 20 {
+            std::hint::black_box(zeroed::<u8>(working)?);
+        }
         input.rewind()?;
+        let profile = self.profile.as_deref();
         match &self.codec {
-            Codec::Jpeg(frame) => jpeg::decode(input, frame, wanted, sink),
+            Codec::Jpeg(frame) => jpeg::decode(input, frame, profile, wanted, sink),
             Codec::Png { .. } => png::decode(input, sink),
+            Codec::Tiff { .. } => tiff::decode(input, profile, sink),
+            Codec::Exr { .. } => exr::decode(input, sink),
+            Codec::Simple(kind) => simple::decode(*kind, input, sink),
+            Codec::Container(container) => container.show(input, wanted, sink),
         }
     }
 }

@@ -29,11 +29,12 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let reader = decoder.read_info().map_err(error)?;
     let Raster { size, layout, .. } = raster(&reader);
     let codec = Codec::Png { interlaced: reader.info().interlaced };
+    let profile = reader.info().icc_profile.as_deref().map(<[u8]>::to_vec);
     let orientation = match reader.info().exif_metadata.as_deref() {
         Some(exif) => Orientation::from_exif(exif),
         None => trailing_orientation(input)?,
     };
-    Ok(Header { size, layout, orientation, codec })
+    Ok(Header { size, layout, orientation, profile, codec })
 }
 
 /// Some writers put `eXIf` after the pixels. Walking there would read the whole file, so the chunk

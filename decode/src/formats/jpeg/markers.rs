@@ -1,63 +1,174 @@
 //! The segments of a JPEG file.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, Read, Seek};
 
 use crate::input::Input;
 use crate::orient::Orientation;
 use crate::{Cause, Result};
 
+pub(super) const HUFFMAN_TABLES: u8 = 0xc4;
 pub(super) const END_OF_IMAGE: u8 = 0xd9;
 pub(super) const START_OF_SCAN: u8 = 0xda;
+pub(super) const QUANTISATION_TABLES: u8 = 0xdb;
+pub(super) const RESTART_INTERVAL: u8 = 0xdd;
 
 #[derive(Clone)]
 pub(crate) struct Frame {
     pub(super) size: [u32; 2],
     pub(super) progressive: bool,
-    pub(super) components: Vec<u8>,
+    pub(super) arithmetic: bool,
+    /// One scan holds everything, so no decoder has to keep coefficients.
+    pub(super) single_scan: bool,
+    /// The first three components are luma and chroma.
+    pub(super) ycbcr: bool,
+    /// One, three or four.
+    pub(super) components: Vec<Component>,
+    pub(super) file_len: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Component {
+    pub(super) id: u8,
+    /// Blocks in each coding unit, across and down: 1 to 4.
+    pub(super) sampling: [u32; 2],
+    pub(super) quantisation: usize,
+}
+
+impl Frame {
+    fn parse(marker: u8, body: &[u8], file_len: u64) -> Result<Self> {
+        let damaged = || Cause::damaged("the JPEG frame header is not valid");
+        let &[bits, h1, h0, w1, w0, count, ref rest @ ..] = body else { return Err(damaged()) };
+        if !matches!(marker, 0xc0..=0xc2 | 0xc9 | 0xca) {
+            return Err(Cause::unsupported("lossless or hierarchical JPEG"));
+        }
+        if bits != 8 || !matches!(count, 1 | 3 | 4) {
+            return Err(Cause::unsupported(format!("JPEG with {count} components of {bits} bits")));
+        }
+        let component = |&[id, sampling, table]: &[u8; 3]| {
+            let sampling = [sampling >> 4, sampling & 15].map(u32::from);
+            let valid = table < 4 && sampling.iter().all(|n| (1..=4).contains(n));
+            // A lone component is never interleaved, so what it declares has no effect.
+            let sampling = if count == 1 { [1, 1] } else { sampling };
+            valid.then_some(Component { id, sampling, quantisation: table.into() })
+        };
+        let fields = rest.as_chunks().0.get(..count.into()).ok_or_else(damaged)?;
+        Ok(Self {
+            size: [[w1, w0], [h1, h0]].map(|side| u16::from_be_bytes(side).into()),
+            progressive: marker & 3 == 2,
+            arithmetic: marker > 0xc8,
+            single_scan: false,
+            ycbcr: false,
+            components: fields.iter().map(component).collect::<Option<_>>().ok_or_else(damaged)?,
+            file_len,
+        })
+    }
+
+    pub(super) fn most_sampled(&self, axis: usize) -> u32 {
+        self.components.iter().map(|component| component.sampling[axis]).fold(1, u32::max)
+    }
+
+    /// The blocks across and down that a component needs to cover the picture.
+    pub(super) fn extent(&self, component: &Component) -> [usize; 2] {
+        [0, 1].map(|axis| {
+            (self.size[axis] * component.sampling[axis]).div_ceil(8 * self.most_sampled(axis))
+                as usize
+        })
+    }
+
+    pub(super) fn blocks(&self) -> u64 {
+        self.components.iter().map(|c| self.extent(c).iter().product::<usize>() as u64).sum()
+    }
 }
 
 /// Skips to the next marker that is not a restart, and reads its segment into `body`.
 pub(super) fn next_segment(input: &mut Input, body: &mut Vec<u8>) -> Result<u8> {
-    let marker = loop {
+    loop {
+        let marker = next_marker(input)?;
+        if !is_restart(marker) {
+            return read_segment(input, marker, body).map(|()| marker);
+        }
+    }
+}
+
+pub(super) fn is_restart(marker: u8) -> bool {
+    matches!(marker, 0xd0..=0xd7)
+}
+
+pub(super) fn next_marker(input: &mut Input) -> Result<u8> {
+    loop {
         input.skip_until(0xff)?;
-        let mut code = 0xff;
-        while code == 0xff {
-            [code] = input.array()?;
+        match marker_code(input)? {
+            0 | 1 | 0xd8 => {}
+            marker => return Ok(marker),
         }
-        if !matches!(code, 0 | 1 | 0xd0..=0xd8) {
-            break code;
+    }
+}
+
+/// What follows a byte of 0xff and any more that pad it. 0 means that the byte was data.
+pub(super) fn marker_code(input: &mut Input) -> Result<u8> {
+    loop {
+        match input.array()? {
+            [0xff] => {}
+            [code] => return Ok(code),
         }
-    };
+    }
+}
+
+pub(super) fn read_segment(input: &mut Input, marker: u8, body: &mut Vec<u8>) -> Result<()> {
     body.clear();
     if marker != END_OF_IMAGE {
         let len = u16::from_be_bytes(input.array()?).checked_sub(2);
         body.resize(len.ok_or_else(|| Cause::damaged("a JPEG segment has no length"))?.into(), 0);
         input.read_exact(body)?;
     }
-    Ok(marker)
+    Ok(())
 }
 
-pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation)> {
+/// Refuses a file with no end marker. Decoders would make up the rest, or stop before they notice.
+pub(super) fn require_end(input: &mut Input) -> Result<()> {
+    if *input.tail(2)? != [0xff, END_OF_IMAGE] {
+        // Phones append depth maps and films, so the marker may be further in.
+        input.rewind()?;
+        let mut body = Vec::new();
+        while next_segment(input, &mut body)? != END_OF_IMAGE {}
+    }
+    Ok(())
+}
+
+/// Everything before the first scan: the frame, its orientation and its colour profile.
+pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation, Option<Vec<u8>>)> {
     let (mut frame, mut orientation, mut body) = (None, None, Vec::new());
+    let (mut jfif, mut adobe, mut profile) = (false, None, std::collections::BTreeMap::new());
     loop {
         match (next_segment(input, &mut body)?, body.as_slice()) {
-            (marker @ 0xc0..=0xc2, &[8, h1, h0, w1, w0, count @ (1 | 3 | 4), ..]) => {
-                let size = [[w1, w0], [h1, h0]].map(|side| u16::from_be_bytes(side).into());
-                frame = Some(Frame {
-                    size,
-                    progressive: marker == 0xc2,
-                    components: vec![0; count.into()],
-                });
+            (marker @ (0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf), body) => {
+                // Decoders would go by another frame than the one that was held to the limits.
+                if frame.replace(Frame::parse(marker, body, input.len())?).is_some() {
+                    return Err(Cause::damaged("the JPEG has two frames"));
+                }
             }
-            (0xe1, exif) if exif.starts_with(b"Exif\0\0") => {
-                orientation.get_or_insert_with(|| Orientation::from_exif(exif));
+            (0xe0, body) => jfif |= body.starts_with(b"JFIF\0"),
+            (0xe1, body) if body.starts_with(b"Exif\0\0") => {
+                orientation.get_or_insert_with(|| Orientation::from_exif(body));
             }
+            (0xe2, body) => {
+                if let Some([number, _, piece @ ..]) = body.strip_prefix(b"ICC_PROFILE\0") {
+                    profile.insert(*number, piece.to_vec());
+                }
+            }
+            (0xee, body) if body.starts_with(b"Adobe") => adobe = body.get(11).copied(),
             (START_OF_SCAN | END_OF_IMAGE, _) => break,
             _ => {}
         }
     }
-    Ok((
-        frame.ok_or_else(|| Cause::damaged("the JPEG has no frame"))?,
-        orientation.unwrap_or_default(),
-    ))
+    let mut frame = frame.ok_or_else(|| Cause::damaged("the JPEG has no frame"))?;
+    let ids: Vec<u8> = frame.components.iter().map(|component| component.id).collect();
+    frame.single_scan = !frame.progressive && body.first() == Some(&(ids.len() as u8));
+    frame.ycbcr = match ids.len() {
+        3 => jfif || adobe.map_or(ids != b"RGB", |transform| transform != 0),
+        4 => adobe == Some(2),
+        _ => false,
+    };
+    let profile = (!profile.is_empty()).then(|| profile.into_values().flatten().collect());
+    Ok((frame, orientation.unwrap_or_default(), profile))
 }

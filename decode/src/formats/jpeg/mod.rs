@@ -1,17 +1,30 @@
 //! JPEG, decoded at the smallest scale that the wanted size allows.
 
+mod eighth;
+mod entropy;
 mod markers;
 mod portable;
+#[cfg(feature = "turbojpeg")]
+mod turbo;
+
+use std::io::Seek;
 
 use super::{Codec, Header};
-use crate::Result;
+use crate::icc::Inks;
 use crate::input::Input;
-use crate::pixel::{Layout, Raster, Sample, Sink};
+use crate::pixel::{Layout, Raster, Sample, Sink, area};
+use crate::{Cause, Limits, Result};
 pub(crate) use markers::Frame;
 
-pub(super) fn header(input: &mut Input) -> Result<Header> {
-    let (frame, orientation) = markers::read_header(input)?;
-    Ok(Header { size: frame.size, layout: frame.layout(), orientation, codec: Codec::Jpeg(frame) })
+pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
+    let (frame, orientation, profile) = markers::read_header(input)?;
+    limits.check_extent([frame.size[0], frame.size[1], 1], 1)?;
+    // Huffman codes spend a bit or more on each block, so a short file cannot ask for much memory.
+    if !frame.arithmetic {
+        input.require(0, frame.blocks() / 8)?;
+    }
+    let (size, layout) = (frame.size, frame.layout());
+    Ok(Header { size, layout, orientation, profile, codec: Codec::Jpeg(frame) })
 }
 
 impl Frame {
@@ -26,27 +39,76 @@ impl Frame {
         [8, 4, 2].into_iter().find(fits).unwrap_or(1)
     }
 
+    /// Whether the mean of each block is detail enough, in the coarsest component too.
+    fn means_suffice(&self, wanted: [u32; 2]) -> bool {
+        let fine = |axis: usize| wanted[axis] * 8 * self.most_sampled(axis) <= self.size[axis];
+        self.cell(wanted) == 8 && fine(0) && fine(1) && !self.arithmetic
+    }
+
     pub(super) fn working_memory(&self, wanted: [u32; 2]) -> u64 {
-        let padded =
-            crate::pixel::area(self.size.map(|side| side + 32)) * self.components.len() as u64;
-        let coefficients = if self.progressive { 2 * padded } else { 0 };
-        coefficients + 2 * padded / u64::from(self.cell(wanted).pow(2))
+        let inks = if self.components.len() == 4 { Inks::MEMORY } else { 0 };
+        if self.means_suffice(wanted) {
+            return inks + 4 * self.blocks();
+        }
+        let samples = area(self.size.map(|side| side + 32)) * self.components.len() as u64;
+        let scaled = samples / u64::from(self.cell(wanted).pow(2));
+        let coefficients = if self.single_scan { 0 } else { 128 * self.blocks() };
+        inks + self.file_len + coefficients + 2 * scaled
     }
 }
 
 pub(super) fn decode(
     input: &mut Input,
     frame: &Frame,
+    profile: Option<&[u8]>,
     wanted: [u32; 2],
     sink: &mut dyn Sink,
 ) -> Result<()> {
+    markers::require_end(input)?;
     let raster = Raster { size: frame.size, cell: frame.cell(wanted), layout: frame.layout() };
-    let mut pixels = portable::decode(input, raster)?;
-    if frame.components.len() == 4 {
-        let rgb = |&[c, m, y, k]: &[u8; 4]| {
-            [c, m, y].map(|ink| ((u32::from(!ink) * u32::from(!k) + 127) / 255) as u8)
-        };
-        pixels = pixels.as_chunks().0.iter().flat_map(rgb).collect();
+    let width = raster.cells()[0];
+    let inks = (frame.components.len() == 4).then(|| Inks::new(profile));
+    let mut rgb = vec![0; 3 * width];
+    sink.begin(raster)?;
+    let mut deliver = |row: &[u8]| match &inks {
+        Some(inks) => {
+            inks.to_rgb(row, &mut rgb);
+            sink.row(&rgb);
+        }
+        None => sink.row(row),
+    };
+    if frame.means_suffice(wanted) {
+        input.rewind()?;
+        match eighth::Means::read(input, frame) {
+            // The general decoders know more ways round a faulty stream.
+            Err(Cause::Damaged(_)) => {}
+            means => return means.map(|means| means.rows(&mut deliver)),
+        }
     }
-    sink.picture(raster, &pixels)
+    let pixels = general(input, frame, raster)?;
+    pixels.chunks_exact(width * frame.components.len()).for_each(deliver);
+    Ok(())
+}
+
+/// Gives grey, RGB, or CMYK as amounts of ink.
+fn general(input: &mut Input, frame: &Frame, raster: Raster) -> Result<Vec<u8>> {
+    // libjpeg-turbo's interface fails on harmless oddities, which are left to the other decoder.
+    #[cfg(feature = "turbojpeg")]
+    match turbo::decode(input, frame, raster) {
+        Err(Cause::Damaged(_)) if !frame.arithmetic => {}
+        result => return result,
+    }
+    if frame.arithmetic {
+        return Err(Cause::unsupported("arithmetic-coded JPEG needs the `turbojpeg` feature"));
+    }
+    input.rewind()?;
+    portable::decode(input, frame, raster)
+}
+
+/// The full-range conversion of JFIF, in 16-bit fixed point.
+#[inline]
+pub(super) fn ycbcr_to_rgb([y, cb, cr]: [u8; 3]) -> [u8; 3] {
+    let (y, cb, cr) = ((i32::from(y) << 16) + (1 << 15), i32::from(cb) - 128, i32::from(cr) - 128);
+    [y + 91_881 * cr, y - 22_554 * cb - 46_802 * cr, y + 116_130 * cb]
+        .map(|value| (value >> 16).clamp(0, 255) as u8)
 }

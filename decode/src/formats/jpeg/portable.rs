@@ -1,25 +1,34 @@
-//! Full decoding in pure Rust.
+//! Decoding at any scale in pure Rust.
 
+use jpeg_decoder::{ColorTransform, Decoder, Error};
+
+use super::Frame;
 use crate::input::Input;
 use crate::pixel::Raster;
 use crate::{Cause, Result};
 
-/// Gives grey, RGB, or CMYK as amounts of ink.
-pub(super) fn decode(input: &mut Input, raster: Raster) -> Result<Vec<u8>> {
-    let mut decoder = jpeg_decoder::Decoder::new(input);
+pub(super) fn decode(input: &mut Input, frame: &Frame, raster: Raster) -> Result<Vec<u8>> {
+    let mut decoder = Decoder::new(input);
+    decoder.set_color_transform(match (frame.components.len(), frame.ycbcr) {
+        (1, _) => ColorTransform::Grayscale,
+        (3, true) => ColorTransform::YCbCr,
+        (3, false) => ColorTransform::RGB,
+        (_, true) => ColorTransform::YCCK,
+        (_, false) => ColorTransform::CMYK,
+    });
     if raster.cell > 1 {
         let [width, height] = raster.cells().map(|side| side as u16);
-        decoder.scale(width, height).map_err(error)?;
+        decoder.scale(width, height)?;
     }
-    decoder.decode().map_err(error)
+    Ok(decoder.decode()?)
 }
 
-fn error(error: jpeg_decoder::Error) -> Cause {
-    match error {
-        jpeg_decoder::Error::Io(error) => error.into(),
-        jpeg_decoder::Error::Unsupported(feature) => {
-            Cause::unsupported(format!("JPEG with {feature:?}"))
+impl From<Error> for Cause {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Io(error) => error.into(),
+            Error::Unsupported(feature) => Self::unsupported(format!("JPEG with {feature:?}")),
+            error => Self::damaged(error),
         }
-        error => Cause::damaged(error),
     }
 }

@@ -1,15 +1,14 @@
 //! Whole textures, laid out for upload.
 
+mod plan;
+
 use std::fmt;
 
 use ash::vk;
 
-use crate::canvas::Canvas;
-use crate::formats::Header;
-use crate::input::Input;
-use crate::pixel::{Layout, Sample, area};
-use crate::thumbnail::fit;
-use crate::{ColorSpace, Cost, Limits, Result, mips};
+use crate::ColorSpace;
+use crate::pixel::Sample;
+pub(crate) use plan::Plan;
 
 /// How to turn a file into a texture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,7 +39,8 @@ impl TextureOptions {
     }
 
     /// Shrinks a picture with a longer side than this, such as the device's
-    /// `maxImageDimension2D`. A file with mips starts at the first that fits.
+    /// `maxImageDimension2D`. A file with mips starts at the first that fits. A volume
+    /// without mips keeps its depth.
     pub fn max_side(self, max_side: u32) -> Self {
         Self { max_side: max_side.max(1), ..self }
     }
@@ -154,67 +154,5 @@ pub(crate) fn rgba_format(sample: Sample, space: ColorSpace) -> vk::Format {
         (Sample::U16, _) => vk::Format::R16G16B16A16_UNORM,
         (Sample::F16, _) => vk::Format::R16G16B16A16_SFLOAT,
         (Sample::F32, _) => vk::Format::R32G32B32A32_SFLOAT,
-    }
-}
-
-/// Everything about a texture that its header decides.
-pub(crate) struct Plan {
-    space: ColorSpace,
-    sample: Sample,
-    /// As stored, before turning.
-    size: [u32; 2],
-    levels: u32,
-}
-
-impl Plan {
-    pub(crate) fn new(
-        header: &Header,
-        options: TextureOptions,
-        can_sample: &dyn Fn(vk::Format) -> bool,
-        limits: &Limits,
-    ) -> Result<Self> {
-        let space = options.space.unwrap_or_default();
-        let sample = match header.layout.sample {
-            sample if sample == Sample::U8 || can_sample(rgba_format(sample, space)) => sample,
-            _ => Sample::F16,
-        };
-        let size = fit(header.size, options.max_side);
-        let levels = if options.generate_mips { mips::count([size[0], size[1], 1]) } else { 1 };
-        let plan = Self { space, sample, size, levels };
-        limits.check_bytes(plan.cost(header).output)?;
-        Ok(plan)
-    }
-
-    pub(crate) fn cost(&self, header: &Header) -> Cost {
-        let bytes = |level| {
-            let [width, height, _] = mips::extent([self.size[0], self.size[1], 1], level);
-            area([width, height]) * Layout::rgba(self.sample).bytes() as u64
-        };
-        let turning = if header.orientation.transpose { bytes(0) } else { 0 };
-        Cost {
-            working: header.working_memory(self.size).max(turning),
-            output: (0..self.levels).map(bytes).sum(),
-        }
-    }
-
-    pub(crate) fn decode(&self, input: &mut Input, header: &Header) -> Result<TextureData> {
-        let mut canvas = Canvas::new(self.size, self.sample, self.space);
-        header.decode(input, self.size, &mut canvas)?;
-        let bytes =
-            header.orientation.apply(canvas.finish()?, self.size, self.sample.bytes() * 4)?;
-        let [width, height] = header.orientation.size(self.size);
-        let mut levels = vec![Level { extent: [width, height, 1], bytes }];
-        while levels.len() < self.levels as usize {
-            let last = &levels[levels.len() - 1];
-            let extent = mips::extent(last.extent, 1);
-            let bytes = mips::shrink(&last.bytes, last.extent, extent, self.sample, self.space)?;
-            levels.push(Level { extent, bytes });
-        }
-        Ok(TextureData {
-            format: rgba_format(self.sample, self.space),
-            shape: Shape::Flat,
-            layers: 1,
-            levels,
-        })
     }
 }

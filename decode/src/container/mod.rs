@@ -1,0 +1,231 @@
+//! Files that hold textures as a device samples them: DDS, KTX2 and Basis.
+//!
+//! Their headers are read here, and not by a crate, because the crates want the whole file in
+//! memory, where a thumbnail needs one small mip of it.
+
+pub(crate) mod basis;
+pub(crate) mod dds;
+pub(crate) mod ktx2;
+mod texels;
+mod unpack;
+
+use std::io::{Read, Seek, SeekFrom};
+
+use crate::formats::{Codec, Header};
+use crate::input::Input;
+use crate::orient::Orientation;
+use crate::pixel::Sink;
+use crate::{Cause, ColorSpace, Limits, Result, Shape, mips};
+use texels::Coding;
+pub(crate) use texels::Texels;
+use unpack::{IDENTITY, ONE, Swizzle, Unpacker};
+
+/// What alpha means. A texture keeps what is stored; a thumbnail is made straight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Alpha {
+    Straight,
+    Premultiplied,
+    /// It is not opacity.
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Compression {
+    None,
+    Zstd,
+    Zlib,
+}
+
+#[derive(Clone)]
+enum Storage {
+    /// Each layer in turn with all its levels, `stride` bytes apart.
+    Layers { start: u64, stride: u64 },
+    /// Each level with all its layers, at an offset and of a length.
+    Levels { ranges: Vec<[u64; 2]>, compression: Compression },
+    /// Transcoded on request, from the whole file. `faces` is how the transcoder counts layers.
+    Basis { file_len: u64, faces: u32 },
+}
+
+#[derive(Clone)]
+pub(crate) struct Container {
+    /// RGBA8 for a Basis file, which can also give others.
+    pub(crate) texels: Texels,
+    /// What the file says that it holds, if it says.
+    pub(crate) space: Option<ColorSpace>,
+    pub(crate) shape: Shape,
+    pub(crate) extent: [u32; 3],
+    /// With six for each cube.
+    pub(crate) layers: u32,
+    pub(crate) levels: u32,
+    /// The slices of a volume are stored last first.
+    pub(crate) mirror_z: bool,
+    swizzle: Swizzle,
+    alpha: Alpha,
+    storage: Storage,
+}
+
+impl Shape {
+    fn of(cube: bool, array: bool, volume: bool) -> Result<Self> {
+        Ok(match (cube, array, volume) {
+            (false, false, false) => Self::Flat,
+            (false, true, false) => Self::Array,
+            (true, false, false) => Self::Cube,
+            (true, true, false) => Self::CubeArray,
+            (false, false, true) => Self::Volume,
+            _ => return Err(Cause::unsupported("an array of volumes")),
+        })
+    }
+}
+
+/// Little-endian words from the input.
+fn words<const N: usize>(input: &mut Input) -> Result<[u32; N]> {
+    let mut words = [0u32; N];
+    input.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+    Ok(words.map(u32::from_le))
+}
+
+impl Container {
+    /// Must pass before any size is worked out.
+    fn check(&self, limits: &Limits) -> Result<()> {
+        limits.check_extent(self.extent, self.layers)?;
+        limits.check_bytes(self.level_bytes(0))?;
+        if matches!(self.shape, Shape::Cube | Shape::CubeArray) && self.extent[0] != self.extent[1]
+        {
+            return Err(Cause::damaged("the faces of the cube are not square"));
+        }
+        if self.levels > mips::count(self.extent) {
+            return Err(Cause::damaged("there are more mip levels than the size allows"));
+        }
+        Ok(())
+    }
+
+    fn into_header(self, orientation: Orientation) -> Header {
+        let (size, layout) = ([self.extent[0], self.extent[1]], self.viewer().layout());
+        Header { size, layout, orientation, profile: None, codec: Codec::Container(self) }
+    }
+
+    fn layer_bytes(&self, level: u32) -> u64 {
+        self.texels.coding.bytes(mips::extent(self.extent, level))
+    }
+
+    fn level_bytes(&self, level: u32) -> u64 {
+        self.layer_bytes(level) * u64::from(self.layers)
+    }
+
+    /// The smallest level that is no smaller than `wanted`.
+    pub(crate) fn level_for(&self, wanted: [u32; 2]) -> u32 {
+        let covers =
+            |&level: &u32| (0..2).all(|n| mips::extent(self.extent, level)[n] >= wanted[n]);
+        (0..self.levels).rfind(covers).unwrap_or(0)
+    }
+
+    /// What [`read`](Self::read) holds at most.
+    pub(crate) fn working_memory(&self, level: u32) -> u64 {
+        match self.storage {
+            // The window can be the whole level, in a buffer that doubles as it grows.
+            Storage::Levels { compression: Compression::Zstd, .. } => {
+                3 * self.level_bytes(level) + (8 << 20)
+            }
+            // The file, the level at a byte a texel once inflated, and one layer as RGBA8.
+            Storage::Basis { file_len, .. } => {
+                file_len + self.level_bytes(level) + self.layer_bytes(level) + (4 << 20)
+            }
+            _ => 0,
+        }
+    }
+
+    /// The texels that the file can give with no unpacking, best first.
+    pub(crate) fn offers(&self) -> Vec<Texels> {
+        match self.storage {
+            _ if self.swizzle != IDENTITY || self.mirror_z => Vec::new(),
+            Storage::Basis { .. } => basis::targets().collect(),
+            _ => vec![self.texels],
+        }
+    }
+
+    /// Calls `layer` for each of the first `layers` of a level, to read it as `texels`.
+    pub(crate) fn read(
+        &self,
+        input: &mut Input,
+        level: u32,
+        layers: u32,
+        texels: Texels,
+        layer: &mut dyn FnMut(&mut dyn Read) -> Result<()>,
+    ) -> Result<()> {
+        match &self.storage {
+            Storage::Layers { start, stride } => {
+                let start = start + (0..level).map(|level| self.layer_bytes(level)).sum::<u64>();
+                (0..layers).try_for_each(|index| {
+                    input.seek(SeekFrom::Start(start + u64::from(index) * stride))?;
+                    layer(input)
+                })
+            }
+            Storage::Levels { ranges, compression } => {
+                let [offset, len] = ranges[level as usize];
+                input.seek(SeekFrom::Start(offset))?;
+                let stored = input.take(len);
+                let mut stream: Box<dyn Read> = match compression {
+                    Compression::None => Box::new(stored),
+                    Compression::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(stored)),
+                    Compression::Zstd => {
+                        let window = self.level_bytes(level).max(128 << 20);
+                        let decoder = ruzstd::decoding::StreamingDecoder::new_with_max_window_size(
+                            stored, window,
+                        );
+                        Box::new(decoder.map_err(Cause::damaged)?)
+                    }
+                };
+                (0..layers).try_for_each(|_| layer(&mut stream)).map_err(|cause| match cause {
+                    // Decompressors report bad content as a failure to read.
+                    Cause::Io(text) if *compression != Compression::None => Cause::Damaged(text),
+                    cause => cause,
+                })
+            }
+            Storage::Basis { faces, .. } => {
+                let file = input.range(0, input.len())?;
+                let images = (0..layers).map(|index| [index / faces, index % faces]);
+                basis::transcode(&file, level, images, texels, &mut |mut bytes| layer(&mut bytes))
+            }
+        }
+    }
+
+    /// Unpacks to what a sampler would give.
+    pub(crate) fn unpacker(&self) -> Result<Unpacker> {
+        let Self { texels: Texels { coding, .. }, swizzle, .. } = *self;
+        if matches!(coding, Coding::Foreign { .. }) {
+            let name = self.texels.name();
+            return Err(Cause::unsupported(format!(
+                "{name} loads only as it is, on a device that has it"
+            )));
+        }
+        Ok(Unpacker { coding, swizzle, bias: false, unpremultiply: false })
+    }
+
+    /// Unpacks to something fit to look at.
+    fn viewer(&self) -> Unpacker {
+        let coding = self.texels.coding;
+        let grey = coding.is_red_alone() && self.swizzle == IDENTITY;
+        let mut swizzle = if grey { [0, 0, 0, ONE] } else { self.swizzle };
+        if self.alpha == Alpha::Other {
+            swizzle[3] = ONE;
+        }
+        let unpremultiply = self.alpha == Alpha::Premultiplied;
+        Unpacker { coding, swizzle, bias: coding.is_signed_integer(), unpremultiply }
+    }
+
+    /// Delivers the first layer, face or slice of the smallest level that will do.
+    pub(crate) fn show(
+        &self,
+        input: &mut Input,
+        wanted: [u32; 2],
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        self.unpacker()?;
+        let level = self.level_for(wanted);
+        let [width, height, _] = mips::extent(self.extent, level);
+        let viewer = self.viewer();
+        self.read(input, level, 1, self.texels, &mut |from| {
+            viewer.slice(from, [width, height], sink)
+        })
+    }
+}

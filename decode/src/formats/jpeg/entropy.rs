@@ -1,0 +1,246 @@
+//! The Huffman-coded data of a scan, read for its DC coefficients alone.
+
+use std::io::BufRead;
+
+use super::markers::{is_restart, marker_code, next_marker};
+use crate::input::Input;
+use crate::{Cause, Result};
+
+/// How many bits index the tables.
+const WINDOW: u32 = 12;
+/// Added to [`Leap::advance`] by an end-of-block code.
+const ENDS: u8 = 128;
+
+/// What all the AC codes that start within one window come to, with the values that follow them.
+#[derive(Clone, Copy)]
+struct Leap {
+    /// At most 27.
+    bits: u8,
+    /// The coefficients passed: under 64, or exactly 64 if the first code is longer than the window.
+    advance: u8,
+}
+
+pub(super) struct Table {
+    /// The length and symbol of the code that starts each window, or a length of 0.
+    short: [(u8, u8); 1 << WINDOW],
+    /// The other codes in rising order, as their first 16-bit pattern, length and symbol.
+    long: Vec<(u32, u8, u8)>,
+    /// The first 16-bit pattern that starts with no code.
+    end: u32,
+    leaps: [Leap; 1 << WINDOW],
+}
+
+/// The coefficients that an AC symbol passes, or `None` if it ends the block.
+fn advance(symbol: u8) -> Option<u8> {
+    (symbol & 15 != 0 || symbol == 0xf0).then_some((symbol >> 4) + 1)
+}
+
+impl Table {
+    /// From the number of codes of each length and their symbols. Only `ac` tables get leaps.
+    pub(super) fn new(counts: &[u8; 16], symbols: &[u8], ac: bool) -> Result<Box<Self>> {
+        let mut table = Box::new(Self {
+            short: [(0, 0); _],
+            long: Vec::new(),
+            end: 0,
+            leaps: [Leap { bits: 0, advance: 64 }; _],
+        });
+        let lengths = (1..).zip(counts).flat_map(|(len, &n)| std::iter::repeat_n(len, n.into()));
+        for (len, &symbol) in lengths.zip(symbols) {
+            let start = table.end;
+            table.end += 1 << (16 - len);
+            if table.end > 1 << 16 {
+                return Err(Cause::damaged("a Huffman table has too many codes"));
+            }
+            if u32::from(len) > WINDOW {
+                table.long.push((start, len, symbol));
+            } else {
+                let [start, end] = [start, table.end].map(|at| at as usize >> (16 - WINDOW));
+                table.short[start..end].fill((len, symbol));
+            }
+        }
+        if ac {
+            table.leaps = std::array::from_fn(|window| table.leap(window));
+        }
+        Ok(table)
+    }
+
+    fn leap(&self, window: usize) -> Leap {
+        let (mut bits, mut passed) = (0, 0);
+        loop {
+            let (len, symbol) = self.short[(window << bits) % (1 << WINDOW)];
+            if len == 0 || u32::from(bits + len) > WINDOW || passed >= 48 {
+                return Leap { bits, advance: if bits == 0 { 64 } else { passed } };
+            }
+            bits += len + (symbol & 15);
+            match advance(symbol) {
+                Some(count) => passed += count,
+                None => return Leap { bits, advance: passed + ENDS },
+            }
+        }
+    }
+
+    /// The length and symbol of the code at the top of `bits`.
+    #[inline(always)]
+    fn code(&self, bits: u64) -> Option<(u8, u8)> {
+        match self.short[(bits >> (64 - WINDOW)) as usize] {
+            (0, _) => self.long_code((bits >> 48) as u32),
+            code => Some(code),
+        }
+    }
+
+    #[cold]
+    fn long_code(&self, pattern: u32) -> Option<(u8, u8)> {
+        let index = self.long.partition_point(|&(start, ..)| start <= pattern).checked_sub(1)?;
+        let (_, len, symbol) = self.long[index];
+        (pattern < self.end).then_some((len, symbol))
+    }
+}
+
+const CAPACITY: usize = 1 << 16;
+/// More than a coding unit can take: 64 blocks of 64 codes and values of 31 bits together.
+const LARGEST_UNIT: usize = 1 << 14;
+
+/// A scan's bytes with their stuffing removed, so that reading bits needs no test for it.
+pub(super) struct Stream {
+    bytes: Box<[u8; CAPACITY + 8]>,
+    len: usize,
+    /// In bits.
+    position: usize,
+    /// The marker that follows `bytes`, once it has been met.
+    marker: Option<u8>,
+}
+
+impl Stream {
+    pub(super) fn new() -> Self {
+        Self { bytes: Box::new([0; _]), len: 0, position: 0, marker: None }
+    }
+
+    /// Reads one coding unit, which gives `None` if it meets a pattern that is no code.
+    #[inline(always)]
+    pub(super) fn unit(
+        &mut self,
+        input: &mut Input,
+        read: impl FnOnce(&mut Bits) -> Option<()>,
+    ) -> Result<()> {
+        if self.marker.is_none() && self.len < self.position / 8 + LARGEST_UNIT {
+            self.fill(input)?;
+        }
+        let mut bits = Bits { bytes: &self.bytes, position: self.position };
+        let valid = read(&mut bits).is_some();
+        self.position = bits.position;
+        if valid && self.position <= 8 * self.len {
+            return Ok(());
+        }
+        Err(Cause::damaged("the JPEG's coded data is not valid"))
+    }
+
+    fn fill(&mut self, input: &mut Input) -> Result<()> {
+        let used = self.position / 8;
+        self.bytes.copy_within(used..self.len, 0);
+        (self.len, self.position) = (self.len - used, self.position % 8);
+        while self.marker.is_none() && self.len < CAPACITY {
+            let ahead = input.fill_buf()?;
+            let ahead = &ahead[..ahead.len().min(CAPACITY - self.len)];
+            if ahead.is_empty() {
+                return Err(Cause::Truncated);
+            }
+            let escape = memchr::memchr(0xff, ahead);
+            let count = escape.map_or(ahead.len(), |at| at + 1);
+            self.bytes[self.len..][..count].copy_from_slice(&ahead[..count]);
+            self.len += count;
+            input.consume(count);
+            if escape.is_some() {
+                self.marker = Some(marker_code(input)?).filter(|&code| code != 0);
+                self.len -= usize::from(self.marker.is_some());
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops what is left before the next marker, and gives that marker.
+    fn next_marker(&mut self, input: &mut Input) -> Result<u8> {
+        (self.len, self.position) = (0, 0);
+        self.marker.take().map_or_else(|| next_marker(input), Ok)
+    }
+
+    pub(super) fn restart(&mut self, input: &mut Input) -> Result<()> {
+        let found = is_restart(self.next_marker(input)?);
+        found.then_some(()).ok_or_else(|| Cause::damaged("a JPEG restart marker is missing"))
+    }
+
+    /// Leaves the scan, read or not, and gives the marker of the next segment.
+    pub(super) fn finish(&mut self, input: &mut Input) -> Result<u8> {
+        loop {
+            let marker = self.next_marker(input)?;
+            if !is_restart(marker) {
+                return Ok(marker);
+            }
+        }
+    }
+}
+
+/// Reads past the end give stale bytes. [`Stream::unit`] notices afterwards.
+pub(super) struct Bits<'a> {
+    bytes: &'a [u8; CAPACITY + 8],
+    position: usize,
+}
+
+impl Bits<'_> {
+    /// The next 57 bits or more, from the top.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let at = self.position / 8 % CAPACITY;
+        let word = self.bytes[at..].first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes));
+        word << (self.position % 8)
+    }
+
+    #[inline(always)]
+    pub(super) fn bit(&mut self) -> i16 {
+        let bit = self.peek() >> 63;
+        self.position += 1;
+        bit as i16
+    }
+
+    /// By how much a block's DC coefficient differs from the last one.
+    #[inline(always)]
+    pub(super) fn difference(&mut self, table: &Table) -> Option<i16> {
+        let bits = self.peek();
+        let (len, size) = table.code(bits).filter(|&(_, size)| size < 16)?;
+        self.position += usize::from(len + size);
+        let value = (bits << len >> 1 >> (63 - size)) as i32;
+        // Values with a leading 0 are the negative ones.
+        let negative = (2 * value - (1 << size)) >> 31;
+        Some((value + (negative & (1 - (1 << size)))) as i16)
+    }
+
+    /// Passes a block's 63 AC coefficients, several at a step.
+    #[inline(always)]
+    pub(super) fn skip_ac(&mut self, table: &Table) -> Option<()> {
+        let mut next = 1;
+        let mut ahead = self.peek();
+        loop {
+            // The table is indexed by what the last step left over, so that it does not wait for
+            // this load. A step leaves 26 bits or more.
+            let leap = table.leaps[(ahead >> (64 - WINDOW)) as usize];
+            let bits = self.peek();
+            let reached = next + u32::from(leap.advance);
+            if reached < 64 {
+                self.position += usize::from(leap.bits);
+                (ahead, next) = (bits << leap.bits, reached);
+                continue;
+            }
+            if (u32::from(ENDS)..u32::from(ENDS) + 64).contains(&reached) {
+                self.position += usize::from(leap.bits);
+                return Some(());
+            }
+            // A long code, or a full block, which has no end code: the leap could run past it.
+            let (len, symbol) = table.code(bits)?;
+            self.position += usize::from(len + (symbol & 15));
+            ahead = bits << (len + (symbol & 15));
+            next += advance(symbol).map_or(64, u32::from);
+            if next >= 64 {
+                return Some(());
+            }
+        }
+    }
+}

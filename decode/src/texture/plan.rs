@@ -1,0 +1,206 @@
+//! From a header and the caller's wishes to the levels of a texture.
+
+use ash::vk;
+
+use super::{Level, Shape, TextureData, TextureOptions, rgba_format};
+use crate::canvas::Canvas;
+use crate::container::{Container, Texels};
+use crate::formats::{Codec, Header};
+use crate::input::Input;
+use crate::limits::zeroed;
+use crate::orient::{self, Orientation};
+use crate::pixel::{Layout, Sample, area};
+use crate::thumbnail::fit;
+use crate::{ColorSpace, Cost, Limits, Result, mips};
+
+#[derive(Clone, Copy)]
+enum Output {
+    /// The file's own bytes, or those that a Basis file is transcoded to.
+    Stored(Texels),
+    Rgba(Sample),
+}
+
+/// Everything about a texture that its header decides.
+pub(crate) struct Plan<'a> {
+    header: &'a Header,
+    container: Option<&'a Container>,
+    space: ColorSpace,
+    format: vk::Format,
+    output: Output,
+    /// Of the first level, before turning.
+    extent: [u32; 3],
+    layers: u32,
+    /// The file's levels that are used.
+    stored: std::ops::Range<u32>,
+    levels: u32,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(
+        header: &'a Header,
+        options: TextureOptions,
+        can_sample: &dyn Fn(vk::Format) -> bool,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let container =
+            if let Codec::Container(container) = &header.codec { Some(container) } else { None };
+        let (base, layers, in_file) = container
+            .map_or(([header.size[0], header.size[1], 1], 1, 1), |c| {
+                (c.extent, c.layers, c.levels)
+            });
+        let fits = |&level: &u32| mips::extent(base, level).iter().all(|&n| n <= options.max_side);
+        let stored = (0..in_file).find(fits).unwrap_or(in_file - 1)..in_file;
+        let first = mips::extent(base, stored.start);
+        let [width, height] = fit([first[0], first[1]], options.max_side);
+        let extent = [width, height, first[2]];
+        let space = match container {
+            Some(container) if container.texels.is_data() => ColorSpace::Linear,
+            _ => options.space.or(container.and_then(|c| c.space)).unwrap_or_default(),
+        };
+
+        let wants_mips = options.generate_mips && stored.len() == 1 && mips::count(extent) > 1;
+        let untouched = extent == first && header.orientation == Orientation::default();
+        let offers = container.filter(|_| untouched).map(Container::offers).unwrap_or_default();
+        let kept = offers.into_iter().find_map(|texels| {
+            let format = texels.format(space).filter(|&format| can_sample(format))?;
+            (texels.coding.is_compressed() || !wants_mips)
+                .then_some((format, Output::Stored(texels)))
+        });
+        let (format, output) = match kept {
+            Some(kept) => kept,
+            None => {
+                let unpacker = container.map(Container::unpacker).transpose()?;
+                let sample = match unpacker.map_or(header.layout, |u| u.layout()).sample {
+                    sample if sample == Sample::U8 || can_sample(rgba_format(sample, space)) => {
+                        sample
+                    }
+                    _ => Sample::F16,
+                };
+                (rgba_format(sample, space), Output::Rgba(sample))
+            }
+        };
+        let levels =
+            if wants_mips && kept.is_none() { mips::count(extent) } else { stored.len() as u32 };
+        let plan =
+            Self { header, container, space, format, output, extent, layers, stored, levels };
+        limits.check_bytes(plan.cost().output)?;
+        Ok(plan)
+    }
+
+    fn size(&self, level: u32) -> [u32; 2] {
+        let [width, height, _] = mips::extent(self.extent, level);
+        [width, height]
+    }
+
+    fn bytes(&self, level: u32) -> u64 {
+        let extent = mips::extent(self.extent, level);
+        let layer = match self.output {
+            Output::Stored(texels) => texels.coding.bytes(extent),
+            Output::Rgba(sample) => {
+                area(self.size(level)) * u64::from(extent[2]) * Layout::rgba(sample).bytes() as u64
+            }
+        };
+        layer * u64::from(self.layers)
+    }
+
+    pub(crate) fn cost(&self) -> Cost {
+        let slices = u64::from(self.layers) * u64::from(self.extent[2]);
+        let working = match self.container {
+            Some(container) => {
+                // Slices are unpacked one by one, and a volume's mips are summed in two of floats.
+                let unpacks = matches!(self.output, Output::Rgba(_)) && slices > 1;
+                let slice =
+                    if unpacks { self.bytes(0) / slices + 32 * area(self.size(1)) } else { 0 };
+                self.header.streaming_memory() + container.working_memory(self.stored.start) + slice
+            }
+            None => {
+                let turning = if self.header.orientation.transpose { self.bytes(0) } else { 0 };
+                self.header
+                    .working_memory(self.size(0))
+                    .max(self.header.streaming_memory() + turning)
+            }
+        };
+        Cost { working, output: (0..self.levels).map(|level| self.bytes(level)).sum() }
+    }
+
+    pub(crate) fn decode(&self, input: &mut Input) -> Result<TextureData> {
+        let mut levels: Vec<Level> = Vec::new();
+        for level in 0..self.levels {
+            let [width, height] = self.header.orientation.size(self.size(level));
+            let extent = [width, height, mips::extent(self.extent, level)[2]];
+            let bytes = match (self.output, self.container, levels.last()) {
+                (Output::Rgba(sample), _, Some(last)) if level as usize >= self.stored.len() => {
+                    mips::shrink(&last.bytes, last.extent, extent, sample, self.space)?
+                }
+                (Output::Rgba(sample), Some(container), _) => {
+                    self.unpack(input, container, level, sample)?
+                }
+                (Output::Stored(texels), Some(container), _) => {
+                    self.copy(input, container, level, texels)?
+                }
+                (Output::Rgba(sample), None, _) => {
+                    let mut canvas = Canvas::new(self.size(0), sample, self.space);
+                    self.header.decode(input, self.size(0), &mut canvas)?;
+                    self.header.orientation.apply(
+                        canvas.finish()?,
+                        self.size(0),
+                        4 * sample.bytes(),
+                    )?
+                }
+                (Output::Stored(_), None, _) => unreachable!("only a container offers texels"),
+            };
+            levels.push(Level { extent, bytes });
+        }
+        let shape = self.container.map_or(Shape::Flat, |container| container.shape);
+        Ok(TextureData { format: self.format, shape, layers: self.layers, levels })
+    }
+
+    fn copy(
+        &self,
+        input: &mut Input,
+        container: &Container,
+        level: u32,
+        texels: Texels,
+    ) -> Result<Vec<u8>> {
+        let mut bytes = zeroed(self.bytes(level))?;
+        let (len, mut at) = (bytes.len() / self.layers as usize, 0);
+        container.read(input, self.stored.start + level, self.layers, texels, &mut |from| {
+            at += len;
+            Ok(from.read_exact(&mut bytes[at - len..at])?)
+        })?;
+        Ok(bytes)
+    }
+
+    fn unpack(
+        &self,
+        input: &mut Input,
+        container: &Container,
+        level: u32,
+        sample: Sample,
+    ) -> Result<Vec<u8>> {
+        let (unpacker, size, stored) =
+            (container.unpacker()?, self.size(level), self.stored.start + level);
+        let [width, height, depth] = mips::extent(container.extent, stored);
+        let (slices, total) = (self.layers as usize * depth as usize, self.bytes(level));
+        let (mut bytes, mut at) = (if slices > 1 { zeroed(total)? } else { Vec::new() }, 0);
+        container.read(input, stored, self.layers, container.texels, &mut |from| {
+            for _ in 0..depth {
+                let mut canvas = Canvas::new(size, sample, self.space);
+                unpacker.slice(from, [width, height], &mut canvas)?;
+                let slice =
+                    self.header.orientation.apply(canvas.finish()?, size, 4 * sample.bytes())?;
+                if slices == 1 {
+                    bytes = slice;
+                } else {
+                    bytes[at..][..slice.len()].copy_from_slice(&slice);
+                    at += slice.len();
+                }
+            }
+            Ok(())
+        })?;
+        if container.mirror_z {
+            orient::reverse(&mut bytes, total as usize / slices);
+        }
+        Ok(bytes)
+    }
+}
