@@ -1,0 +1,105 @@
+//! What is fixed for the life of an instance.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::Topology;
+
+/// How the layer behaves for one instance.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(crate) topology: Topology,
+    pub(crate) hold: Option<(Queues, Hold)>,
+    pub(crate) non_coherent: bool,
+    pub(crate) require_semaphores: bool,
+    pub(crate) history: bool,
+}
+
+impl Config {
+    /// The `nonCoherentAtomSize` shown with [`non_coherent`](Self::non_coherent): the largest that
+    /// Vulkan allows.
+    pub const ATOM_SIZE: u64 = 256;
+
+    /// Shows `topology` and checks ownership, with nothing held back and no faults.
+    pub fn new(topology: Topology) -> Self {
+        Self { topology, hold: None, non_coherent: false, require_semaphores: false, history: true }
+    }
+
+    /// Keeps the work of `queues` from the driver for as long as `hold` says.
+    pub fn hold(self, queues: Queues, hold: Hold) -> Self {
+        Self { hold: Some((queues, hold)), ..self }
+    }
+
+    /// Shows no memory type as coherent, and maps a copy that only flushes and invalidates keep in
+    /// step with the device's bytes.
+    pub fn non_coherent(self, non_coherent: bool) -> Self {
+        Self { non_coherent, ..self }
+    }
+
+    /// Accepts only semaphores between a release and its acquire.
+    ///
+    /// Vulkan also accepts a host wait. But a thread that watches every submission finish makes
+    /// such waits by chance, and so hides a missing semaphore.
+    pub fn require_semaphores(self, require_semaphores: bool) -> Self {
+        Self { require_semaphores, ..self }
+    }
+
+    /// Whether to keep the lists of submits, frees, flushes and invalidates. On by default.
+    pub fn history(self, history: bool) -> Self {
+        Self { history, ..self }
+    }
+}
+
+/// When held work goes to the driver. Work that a queue which is not held waits for always goes at
+/// once, and of two batches that may run in either order the newer goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hold {
+    /// When the host waits for it, polls it or presents after it.
+    UntilWaited,
+    /// As [`UntilWaited`](Self::UntilWaited), but the host is also kept waiting until later work on
+    /// another queue has gone ahead, or the work is this old. For programs with a thread that waits
+    /// for every submission. Waiting for idle and presenting are not delayed.
+    UntilOvertaken(Duration),
+}
+
+/// A queue as the program sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct QueueId {
+    /// The index of its family.
+    pub family: u32,
+    /// Its index in the family.
+    pub index: u32,
+}
+
+impl fmt::Display for QueueId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "queue {} of family {}", self.index, self.family)
+    }
+}
+
+/// A choice of queues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Queues {
+    /// Every queue.
+    All,
+    /// The queues of one family.
+    Family(u32),
+    /// One queue.
+    One(QueueId),
+    /// The queue with this handle.
+    Handle(ash::vk::Queue),
+}
+
+impl Queues {
+    pub(crate) fn contains(self, id: QueueId, handle: ash::vk::Queue) -> bool {
+        match self {
+            Self::All => true,
+            Self::Family(family) => id.family == family,
+            Self::One(one) => id == one,
+            Self::Handle(one) => handle == one,
+        }
+    }
+}

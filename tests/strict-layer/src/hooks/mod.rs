@@ -1,0 +1,46 @@
+//! The intercepted device functions, by subject.
+
+mod barriers;
+mod command_buffers;
+mod copies;
+mod descriptors;
+mod draws;
+mod lifetimes;
+mod memory;
+mod passes;
+mod pipelines;
+mod resources;
+mod submits;
+mod swapchain;
+mod waits;
+
+pub(crate) use memory::Allocation;
+
+use crate::ffi::Hook;
+
+const TABLES: &[&[Hook]] = &[
+    crate::device::HOOKS,
+    barriers::HOOKS,
+    command_buffers::HOOKS,
+    command_buffers::COMMANDS,
+    copies::COMMANDS,
+    descriptors::HOOKS,
+    descriptors::COMMANDS,
+    draws::COMMANDS,
+    lifetimes::HOOKS,
+    lifetimes::PLAIN,
+    memory::HOOKS,
+    passes::HOOKS,
+    passes::COMMANDS,
+    pipelines::HOOKS,
+    resources::HOOKS,
+    submits::HOOKS,
+    submits::DIRECT,
+    swapchain::HOOKS,
+    waits::HOOKS,
+    waits::FENCES,
+];
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Hook> {
+    TABLES.iter().copied().flatten()
+}

@@ -1,0 +1,207 @@
+//! The rules of queue family ownership.
+//!
+//! Each byte or subresource has no owner, belongs to a family, or is on its way between two. Ownership
+//! exists to preserve contents, so whatever replaces them all takes it without a transfer, and a
+//! read of what no queue has written, such as a staging buffer, needs none.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::clock::{Clock, Point};
+use super::{Objects, Part, Recorded, Step};
+use crate::session::Session;
+use crate::{Finding, FindingKind, QueueId};
+
+/// What a command does with contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Read,
+    /// Reads some of the part, but which is decided by data that the layer does not see.
+    ReadSomewhere,
+    /// Writes, and keeps or reads some of what was there.
+    Modify,
+    Overwrite,
+}
+
+/// A release or an acquire: which, depends on the queue that runs it.
+#[derive(Clone)]
+pub(crate) struct Handover {
+    pub(crate) part: Part,
+    pub(crate) families: (u32, u32),
+    pub(crate) layouts: Option<(vk::ImageLayout, vk::ImageLayout)>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Owner {
+    Nobody,
+    Family { family: u32, acquired: Option<Point> },
+    Released(Release),
+}
+
+#[derive(Clone)]
+pub(super) struct Release {
+    handover: Arc<Handover>,
+    at: Point,
+}
+
+impl PartialEq for Release {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.handover, &other.handover) && self.at == other.at
+    }
+}
+
+impl Handover {
+    fn matches(&self, other: &Self) -> bool {
+        (&self.part.spans, self.families, self.layouts)
+            == (&other.part.spans, other.families, other.layouts)
+    }
+
+    fn describe(&self) -> String {
+        let (from, to) = self.families;
+        let layouts = self.layouts.map(|(old, new)| format!(", {old:?} to {new:?}"));
+        format!(
+            "{} from family {from} to {to}{}",
+            self.part.describe(),
+            layouts.unwrap_or_default()
+        )
+    }
+}
+
+/// Applies the commands of one batch to the owners of what they touch.
+pub(crate) struct Checker<'a> {
+    pub(crate) session: &'a Session,
+    pub(crate) objects: &'a Objects,
+    pub(crate) queue: QueueId,
+    pub(crate) at: Point,
+    /// What comes before the batch, and the batch itself.
+    pub(crate) clock: &'a Clock,
+}
+
+impl Checker<'_> {
+    pub(crate) fn run(&self, recorded: &Recorded) {
+        let name = recorded.command.name;
+        for step in &recorded.steps {
+            match step {
+                Step::Use(part, usage) => self.touch(name, part, *usage),
+                Step::Descriptors(bound, binding, usage) => {
+                    for part in bound.set.parts(*binding, &bound.dynamic_offsets) {
+                        self.touch(name, &part, *usage);
+                    }
+                }
+                Step::Handover(handover) => self.hand_over(name, handover),
+            }
+        }
+    }
+
+    pub(crate) fn touch(&self, command: &str, part: &Part, usage: Use) {
+        let runs = runs(part);
+        let ours = |owner: &Owner| matches!(owner, Owner::Family { family, .. } if *family == self.queue.family);
+        let needs_all = match usage {
+            Use::Read | Use::Modify => true,
+            Use::ReadSomewhere => !runs.iter().any(|(_, owner)| ours(owner)),
+            Use::Overwrite => false,
+        };
+        if needs_all
+            && let Some((kind, problem)) = runs.iter().find_map(|run| self.objection(part, run))
+        {
+            self.report(kind, part, format!("{command} on {} uses {problem}", self.queue));
+        }
+        // After a mistake the rightful owner stays, so that its own uses are not reported too.
+        let owner = Owner::Family { family: self.queue.family, acquired: None };
+        for (span, before) in runs {
+            if usage == Use::Overwrite || usage == Use::Modify && before == Owner::Nobody {
+                part.resource.owners.lock().set(span, owner.clone());
+            }
+        }
+    }
+
+    /// Why this batch may not use the contents of a run.
+    fn objection(&self, part: &Part, run: &(Range<u64>, Owner)) -> Option<(FindingKind, String)> {
+        let (kind, why) = match run.1 {
+            Owner::Family { family, .. } if family != self.queue.family => (
+                FindingKind::UseWithoutOwnership,
+                format!("family {family} owns; release it there and acquire it here"),
+            ),
+            Owner::Family { acquired: Some(point), .. } if !self.clock.covers(point) => (
+                FindingKind::UnorderedTransfer,
+                "another queue of the family acquires; wait for a semaphore signalled after that"
+                    .to_owned(),
+            ),
+            Owner::Released(ref release) => {
+                let (from, to) = release.handover.families;
+                let why = format!("family {from} released and family {to} has not acquired");
+                (FindingKind::UseWithoutOwnership, why)
+            }
+            Owner::Nobody | Owner::Family { .. } => return None,
+        };
+        Some((kind, format!("{}, which {why}", part.resource.describe(&run.0))))
+    }
+
+    fn hand_over(&self, command: &str, handover: &Arc<Handover>) {
+        let external = |family| family >= vk::QUEUE_FAMILY_FOREIGN_EXT;
+        let Handover { part, families: (from, to), layouts } = &**handover;
+        let owner = if self.queue.family == *from {
+            if layouts.is_none_or(|(old, _)| old != vk::ImageLayout::UNDEFINED) {
+                self.touch(&format!("the release in {command}"), part, Use::Read);
+            }
+            self.session.log.lock().transfers.releases += u64::from(!external(*to));
+            Owner::Released(Release { handover: handover.clone(), at: self.at })
+        } else if self.queue.family == *to {
+            if !external(*from) {
+                self.acquire(handover);
+            }
+            Owner::Family { family: *to, acquired: Some(self.at) }
+        } else {
+            let message =
+                format!("{} transfers {}, but is of neither", self.queue, handover.describe());
+            return self.report(FindingKind::MismatchedTransfer, part, message);
+        };
+        for span in &part.spans {
+            part.resource.owners.lock().set(span.clone(), owner.clone());
+        }
+    }
+
+    fn acquire(&self, acquire: &Handover) {
+        let part = &acquire.part;
+        let report = |kind, problem: String| {
+            self.report(
+                kind,
+                part,
+                format!("{} acquires {}, but {problem}", self.queue, acquire.describe()),
+            );
+        };
+        let mut ordered = true;
+        for (span, owner) in runs(part) {
+            let problem = match owner {
+                Owner::Released(release) if release.handover.matches(acquire) => {
+                    ordered &= self.clock.covers(release.at);
+                    continue;
+                }
+                Owner::Released(release) => {
+                    format!("the release was of {}", release.handover.describe())
+                }
+                _ => format!("no release of {} is pending", part.resource.describe(&span)),
+            };
+            return report(FindingKind::MismatchedTransfer, problem);
+        }
+        if !ordered {
+            let problem = "it waits for no semaphore that is signalled after the release";
+            report(FindingKind::UnorderedTransfer, problem.to_owned());
+        }
+        let transfers = &mut self.session.log.lock().transfers;
+        *if acquire.layouts.is_some() { &mut transfers.images } else { &mut transfers.buffers } +=
+            1;
+    }
+
+    fn report(&self, kind: FindingKind, part: &Part, message: String) {
+        let object = self.objects.describe_raw(part.resource.kind, part.resource.handle);
+        self.session.report(Finding { kind, object, message });
+    }
+}
+
+fn runs(part: &Part) -> Vec<(Range<u64>, Owner)> {
+    let owners = part.resource.owners.lock();
+    part.spans.iter().flat_map(|span| owners.runs(span.clone())).collect()
+}

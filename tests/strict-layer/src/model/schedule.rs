@@ -1,0 +1,257 @@
+//! The order in which batches are checked and given to the driver.
+//!
+//! A batch first *waits* until every signal that it needs has been submitted, since a wait ahead of
+//! its signal would block the one real queue. It then gets its clock and is checked, in an order that
+//! holding does not change. It is then *held* until it is wanted and no gate stops it.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use ash::vk;
+
+use super::clock::{Clock, Point};
+
+/// A batch's clock, once it has one.
+pub(crate) type Stamp = Arc<OnceLock<Clock>>;
+
+/// How many past signals a timeline remembers. A wait for an older one counts as a wait for the
+/// oldest of these, which can only hide a finding.
+const SIGNALS_KEPT: usize = 4096;
+
+pub(crate) struct Schedule<B> {
+    lanes: Vec<Lane<B>>,
+    /// For each timeline semaphore, what comes before each value.
+    pub(crate) timelines: HashMap<vk::Semaphore, BTreeMap<u64, Clock>>,
+    /// The last signal of each binary semaphore, until something waits for it.
+    pub(crate) binaries: HashMap<vk::Semaphore, Stamp>,
+    pub(crate) fences: HashMap<vk::Fence, Stamp>,
+    /// What the host has seen finish.
+    pub(crate) host: Clock,
+    pub(crate) lost: bool,
+    forwarded: Clock,
+    submitted: u64,
+}
+
+struct Lane<B> {
+    waiting: VecDeque<Entry<B>>,
+    held: VecDeque<Entry<B>>,
+    count: u64,
+    last: Option<Stamp>,
+}
+
+/// The semaphores and fence of a batch.
+#[derive(Default)]
+pub(crate) struct Timing {
+    pub(crate) waits: Vec<(vk::Semaphore, u64)>,
+    pub(crate) signals: Vec<(vk::Semaphore, u64)>,
+    pub(crate) fence: vk::Fence,
+}
+
+struct Entry<B> {
+    batch: B,
+    point: Point,
+    /// Its place among the batches of all queues.
+    order: u64,
+    since: Instant,
+    /// Only the timeline semaphores: binary ones are in `after`.
+    timing: Timing,
+    after: Vec<Stamp>,
+    /// Complete once the entry is held.
+    clock: Clock,
+    stamp: Stamp,
+    overtaken: bool,
+}
+
+/// What is wanted of the driver.
+pub(crate) struct Demand<'a> {
+    pub(crate) clock: &'a Clock,
+    /// By lane.
+    pub(crate) gated: &'a [bool],
+    /// Refuse while the work is younger than this and nothing has overtaken it.
+    pub(crate) patience: Option<Duration>,
+}
+
+impl<B> Schedule<B> {
+    pub(crate) fn new(lanes: usize) -> Self {
+        let lane =
+            || Lane { waiting: VecDeque::new(), held: VecDeque::new(), count: 0, last: None };
+        Self {
+            lanes: std::iter::repeat_with(lane).take(lanes).collect(),
+            timelines: HashMap::new(),
+            binaries: HashMap::new(),
+            fences: HashMap::new(),
+            host: Clock::default(),
+            lost: false,
+            forwarded: Clock::default(),
+            submitted: 0,
+        }
+    }
+
+    /// `clock` is what is known to come before the batch apart from its waits.
+    pub(crate) fn submit(
+        &mut self,
+        lane: usize,
+        batch: B,
+        mut timing: Timing,
+        mut clock: Clock,
+    ) -> Stamp {
+        let stamp = Stamp::default();
+        let binary =
+            |(semaphore, _): &mut (vk::Semaphore, u64)| !self.timelines.contains_key(semaphore);
+        // A binary semaphore with no known signal was signalled by a swapchain or from outside.
+        let waits = timing.waits.extract_if(.., binary);
+        let mut after: Vec<_> = waits.filter_map(|(one, _)| self.binaries.remove(&one)).collect();
+        self.binaries
+            .extend(timing.signals.extract_if(.., binary).map(|(one, _)| (one, stamp.clone())));
+        if timing.fence != vk::Fence::null() {
+            self.fences.insert(timing.fence, stamp.clone());
+        }
+        self.submitted += 1;
+        let queue = &mut self.lanes[lane];
+        queue.count += 1;
+        after.extend(queue.last.replace(stamp.clone()));
+        let point = Point { lane, number: queue.count };
+        clock.include(point);
+        queue.waiting.push_back(Entry {
+            batch,
+            point,
+            order: self.submitted,
+            since: Instant::now(),
+            timing,
+            after,
+            clock,
+            stamp: stamp.clone(),
+            overtaken: false,
+        });
+        stamp
+    }
+
+    /// Gives clocks to the batches whose signals are all known, oldest first, and has them checked.
+    /// `reached` says whether a timeline got to a value in some way that the layer did not see.
+    pub(crate) fn resolve(
+        &mut self,
+        reached: impl Fn(vk::Semaphore, u64) -> bool,
+        mut check: impl FnMut(&B, Point, &Clock),
+    ) {
+        loop {
+            let heads = self.lanes.iter().filter_map(|lane| lane.waiting.front());
+            let ready = heads.filter_map(|entry| Some((entry, self.clock_of(entry, &reached)?)));
+            let Some((entry, clock)) = ready.min_by_key(|(entry, _)| entry.order) else { return };
+            let lane = entry.point.lane;
+            let Some(mut entry) = self.lanes[lane].waiting.pop_front() else { return };
+            check(&entry.batch, entry.point, &clock);
+            for &(semaphore, value) in &entry.timing.signals {
+                self.signal(semaphore, value, clock.clone());
+            }
+            entry.after.clear();
+            entry.clock = entry.stamp.get_or_init(|| clock).clone();
+            self.lanes[lane].held.push_back(entry);
+        }
+    }
+
+    fn clock_of(
+        &self,
+        entry: &Entry<B>,
+        reached: impl Fn(vk::Semaphore, u64) -> bool,
+    ) -> Option<Clock> {
+        let mut clock = entry.clock.clone();
+        for stamp in &entry.after {
+            clock.join(stamp.get()?);
+        }
+        for &(semaphore, value) in &entry.timing.waits {
+            match self.signal_for(semaphore, value) {
+                Some(signal) => clock.join(signal),
+                None => reached(semaphore, value).then_some(())?,
+            }
+        }
+        Some(clock)
+    }
+
+    pub(crate) fn signal(&mut self, semaphore: vk::Semaphore, value: u64, clock: Clock) {
+        let signals = self.timelines.entry(semaphore).or_default();
+        signals.insert(value, clock);
+        let done = |clock: &Clock| clock.points().all(|point| self.forwarded.covers(point));
+        while signals.len() > SIGNALS_KEPT && signals.values().nth(1).is_some_and(done) {
+            signals.pop_first();
+        }
+    }
+
+    /// What comes before the signal that ends a wait for this value.
+    pub(crate) fn signal_for(&self, semaphore: vk::Semaphore, value: u64) -> Option<&Clock> {
+        self.timelines.get(&semaphore)?.range(value..).next().map(|(_, clock)| clock)
+    }
+
+    /// The stamp of the last batch submitted to a queue.
+    pub(crate) fn last(&self, lane: usize) -> Option<Stamp> {
+        self.lanes[lane].last.clone()
+    }
+
+    /// The clocks of a queue's held batches, oldest first.
+    pub(crate) fn held(&self, lane: usize) -> Vec<Clock> {
+        self.lanes[lane].held.iter().map(|entry| entry.clock.clone()).collect()
+    }
+
+    pub(crate) fn is_forwarded(&self, clock: &Clock) -> bool {
+        clock.points().all(|point| self.forwarded.covers(point))
+    }
+
+    pub(crate) fn backlog(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.waiting.len() + lane.held.len()).sum()
+    }
+
+    pub(crate) fn lose(&mut self) {
+        self.lost = true;
+        for lane in &mut self.lanes {
+            lane.waiting.clear();
+            lane.held.clear();
+        }
+    }
+
+    /// Takes the batches that a demand needs, with their lanes, in the order least like that of
+    /// their submission that the semaphores allow. `None` if it cannot be met yet.
+    pub(crate) fn release(&mut self, demand: &Demand) -> Option<Vec<(usize, B)>> {
+        let open = |clock: &Clock| {
+            clock.points().all(|point| !demand.gated[point.lane] || self.forwarded.covers(point))
+        };
+        if !open(demand.clock) {
+            return None;
+        }
+        let mut wanted = demand.clock.clone();
+        let held = self.lanes.iter().flat_map(|lane| &lane.held);
+        let needed = held.clone().filter(|entry| demand.clock.covers(entry.point));
+        if let Some(patience) = demand.patience
+            && let Some(oldest) = needed.min_by_key(|entry| entry.order)
+        {
+            let mut overtaken = oldest.overtaken;
+            for entry in held {
+                if entry.order > oldest.order
+                    && !entry.clock.covers(oldest.point)
+                    && open(&entry.clock)
+                {
+                    wanted.join(&entry.clock);
+                    overtaken = true;
+                }
+            }
+            if !overtaken && oldest.since.elapsed() < patience {
+                return None;
+            }
+        }
+        Some(std::iter::from_fn(|| self.take_newest(&wanted)).collect())
+    }
+
+    fn take_newest(&mut self, wanted: &Clock) -> Option<(usize, B)> {
+        let ready = |entry: &&Entry<B>| {
+            let met = |point: Point| point.lane == entry.point.lane || self.forwarded.covers(point);
+            wanted.covers(entry.point) && entry.clock.points().all(met)
+        };
+        let heads = self.lanes.iter().filter_map(|lane| lane.held.front());
+        let lane = heads.filter(ready).max_by_key(|entry| entry.order)?.point.lane;
+        let taken = self.lanes[lane].held.pop_front()?;
+        self.forwarded.include(taken.point);
+        for entry in self.lanes.iter_mut().flat_map(|lane| &mut lane.held) {
+            entry.overtaken |= entry.order < taken.order;
+        }
+        Some((lane, taken.batch))
+    }
+}
