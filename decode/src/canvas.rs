@@ -59,6 +59,14 @@ impl Sink for Canvas {
             self.rows += 1;
         }
     }
+
+    fn lend(&mut self) -> Option<&mut [u8]> {
+        if self.reducer.is_some() || self.sample != Sample::U8 {
+            return None;
+        }
+        self.rows = self.size[1] as usize;
+        Some(&mut self.pixels)
+    }
 }
 
 /// Converts pixels one for one, so the colour under zero alpha is kept.

@@ -3,7 +3,7 @@
 use crate::limits::zeroed;
 use crate::pixel::{self, Layout, Raster, Sample, area};
 use crate::reduce::{self, Filter, Reducer};
-use crate::{ColorSpace, Result};
+use crate::{ColorSpace, Result, srgb};
 
 /// The extent of level `level`.
 pub(crate) fn extent(base: [u32; 3], level: u32) -> [u32; 3] {
@@ -36,14 +36,18 @@ pub(crate) fn shrink(
     };
 
     let mut shrunk = zeroed((layers * to[2] as usize * out_slice) as u64)?;
-    let mut outs = shrunk.chunks_exact_mut(out_slice);
-    if from[2] == to[2] {
-        for (pixels, out) in level.chunks_exact(slice).zip(outs) {
+    if sample == Sample::U8 && from == [2 * to[0], 2 * to[1], to[2]] {
+        for (rows, out) in level.chunks_exact(2 * pitch).zip(shrunk.chunks_exact_mut(out_pitch)) {
+            halve(rows, color, out);
+        }
+    } else if from[2] == to[2] {
+        for (pixels, out) in level.chunks_exact(slice).zip(shrunk.chunks_exact_mut(out_slice)) {
             reduce_slice(pixels, &mut |y, row| {
                 pixel::pack(row, sample, space, &mut out[y * out_pitch..])
             });
         }
     } else {
+        let mut outs = shrunk.chunks_exact_mut(out_slice);
         let shares = reduce::shares(from[2], 1, to[2]);
         let mut sums: [Vec<[f32; 4]>; 2] = [zeroed(area(size))?, zeroed(area(size))?];
         for (pixels, share) in level.chunks_exact(slice).zip(shares.iter().cycle()) {
@@ -76,9 +80,53 @@ pub(crate) fn shrink(
     Ok(shrunk)
 }
 
+/// Averages two RGBA8 rows in squares of four: what the reducer gives, faster.
+fn halve(rows: &[u8], color: bool, out: &mut [u8]) {
+    let (upper, lower) = rows.split_at(rows.len() / 2);
+    let [upper, lower] = [upper, lower].map(bytemuck::cast_slice::<u8, [[u8; 4]; 2]>);
+    let squares = upper.iter().zip(lower).zip(out.as_chunks_mut::<4>().0);
+    let sum = |square: &[[u8; 4]; 4], c: usize| square.iter().map(|p| u16::from(p[c])).sum::<u16>();
+    if !color {
+        for ((&[a, b], &[c, d]), out) in squares {
+            *out = std::array::from_fn(|n| ((sum(&[a, b, c, d], n) + 2) / 4) as u8);
+        }
+        return;
+    }
+    let (decode, encode) = (srgb::decoder8(), srgb::encoder());
+    for ((&[a, b], &[c, d]), out) in squares {
+        let square = [a, b, c, d];
+        let alpha = sum(&square, 3);
+        let weights = match alpha {
+            0 | 1020 => [0.25; 4],
+            _ => square.map(|pixel| f32::from(pixel[3]) / f32::from(alpha)),
+        };
+        for n in 0..3 {
+            let [a, b, c, d] = std::array::from_fn(|p| decode(square[p][n]) * weights[p]);
+            out[n] = encode((a + b) + (c + d));
+        }
+        out[3] = ((alpha + 2) / 4) as u8;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn halving_gives_what_the_reducer_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for space in [ColorSpace::Srgb, ColorSpace::Linear] {
+            let rows: Vec<u8> = (0..80_000).map(|_| if rng.bool() { 255 } else { rng.u8(1..) }).collect();
+            let (mut fast, mut general) = (vec![0; 20_000], vec![0; 20_000]);
+            halve(&rows, space == ColorSpace::Srgb, &mut fast);
+            let raster = Raster::whole([10_000, 2], Layout::rgba(Sample::U8));
+            let mut reducer = Reducer::new(raster, [5000, 1], Filter::of(space));
+            for row in rows.chunks(40_000) {
+                reducer.push(row, &mut |_, row| pixel::pack(row, Sample::U8, space, &mut general));
+            }
+            assert!(fast.iter().zip(general).all(|(a, b)| a.abs_diff(b) <= 1));
+        }
+    }
 
     #[test]
     fn layers_keep_their_mean_through_every_level_of_any_extent() {

@@ -92,6 +92,9 @@ pub(crate) trait Sink {
 
     fn row(&mut self, row: &[u8]);
 
+    /// In place of rows, the whole RGBA8 picture to fill, if nothing needs to be done to them.
+    fn lend(&mut self) -> Option<&mut [u8]>;
+
     fn picture(&mut self, raster: Raster, pixels: &[u8]) -> Result<()> {
         self.begin(raster)?;
         let [width, height] = raster.cells();
@@ -121,11 +124,21 @@ pub(crate) fn finite(value: f32) -> f32 {
 /// Copies a row to RGBA of the same sample type, losing nothing.
 pub(crate) fn widen(row: &[u8], layout: Layout, out: &mut [u8]) {
     match layout.sample {
+        Sample::U8 if layout.channels == 3 => widen_rgb8(row, out),
         Sample::U8 => widen_as(row, layout.channels, [u8::MAX], out),
         Sample::U16 => widen_as(row, layout.channels, u16::MAX.to_ne_bytes(), out),
         Sample::F16 => widen_as(row, layout.channels, f16::ONE.to_ne_bytes(), out),
         Sample::F32 => widen_as(row, layout.channels, 1f32.to_ne_bytes(), out),
     }
+}
+
+/// The commonest case, with one load and one store for each pixel but the last.
+fn widen_rgb8(row: &[u8], out: &mut [u8]) {
+    let count = (row.len() / 3).min(out.len() / 4).saturating_sub(1);
+    for (out, rgb) in out.as_chunks_mut().0[..count].iter_mut().zip(row.windows(4).step_by(3)) {
+        *out = (u32::from_le_bytes([rgb[0], rgb[1], rgb[2], rgb[3]]) | 0xff << 24).to_le_bytes();
+    }
+    widen_as(&row[3 * count..], 3, [u8::MAX], &mut out[4 * count..]);
 }
 
 fn widen_as<const N: usize>(row: &[u8], channels: usize, one: [u8; N], out: &mut [u8]) {

@@ -29,6 +29,13 @@ pub(crate) fn decode(v: f32) -> f32 {
     if v > 0.04045 { ((v + 0.055) / 1.055).powf(2.4) } else { v / 12.92 }
 }
 
+/// Decodes bytes exactly.
+pub(crate) fn decoder8() -> impl Fn(u8) -> f32 {
+    static TABLE: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|v| decode(v as f32 / 255.0)));
+    let table = &*TABLE;
+    move |v| table[usize::from(v)]
+}
+
 /// Decodes 16-bit values exactly.
 pub(crate) fn decoder16() -> impl Fn(u16) -> f32 {
     static TABLE: LazyLock<Vec<f32>> =

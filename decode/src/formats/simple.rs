@@ -1,7 +1,7 @@
 //! The formats that the `image` crate decodes in one piece: BMP, GIF, HDR, QOI, TGA and WebP.
 
 use std::error::Error;
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek};
 
 use image::codecs::{bmp, gif, hdr, qoi, tga, webp};
 use image::{ImageDecoder, ImageError};
@@ -23,7 +23,13 @@ fn decoder<'a>(kind: Kind, input: &'a mut Input) -> Result<Box<dyn ImageDecoder 
             Box::new(hdr::HdrDecoder::new_nonstrict(input)?)
         }
         Kind::Qoi => Box::new(qoi::QoiDecoder::new(input)?),
-        Kind::Tga => Box::new(tga::TgaDecoder::new(input)?),
+        Kind::Tga => {
+            // Writers often miscount the bits of alpha, which the depth settles anyway.
+            let mut head = input.array::<18>()?;
+            let grey_and_alpha = head[2] & 3 == 3 && head[16] == 16;
+            head[17] = head[17] & 0xf0 | if grey_and_alpha { 8 } else { 0 };
+            Box::new(tga::TgaDecoder::new(io::Cursor::new(head).chain(input))?)
+        }
         Kind::WebP => Box::new(webp::WebPDecoder::new(input)?),
         _ => return Err(Cause::UnknownType),
     })
@@ -87,11 +93,20 @@ pub(super) fn working_memory(kind: Kind, decoded: u64) -> u64 {
 }
 
 pub(super) fn decode(kind: Kind, input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
+    let declares_no_alpha = kind == Kind::Tga && input.array::<18>()?[17] & 15 == 0;
+    input.rewind()?;
     let mut decoder = decoder(kind, input)?;
     let raster = raster(&*decoder);
     decoder.set_limits(allocating(decoder.total_bytes() + (16 << 20)))?;
     let mut pixels = zeroed(decoder.total_bytes())?;
     decoder.read_image_boxed(&mut pixels)?;
+    // Such a fourth byte is real alpha in some files and padding in others.
+    if declares_no_alpha && raster.layout.channels == 4 {
+        let pixels = pixels.as_chunks_mut::<4>().0;
+        if pixels.iter().all(|pixel| pixel[3] == 0) {
+            pixels.iter_mut().for_each(|pixel| pixel[3] = u8::MAX);
+        }
+    }
     sink.picture(raster, &pixels)
 }
 

@@ -1,17 +1,23 @@
 //! JPEG, decoded at the smallest scale that the wanted size allows.
+//!
+//! Most thumbnails need only the mean of each block, which [`eighth`] reads. Anything larger goes
+//! to the [`fast`] decoder that the build has. What those two decline or find fault with goes to
+//! the [`portable`] one, which is the slowest and the most forgiving.
 
 mod eighth;
 mod entropy;
+#[cfg_attr(feature = "turbojpeg", path = "turbo.rs")]
+#[cfg_attr(not(feature = "turbojpeg"), path = "zune.rs")]
+mod fast;
 mod markers;
 mod portable;
-#[cfg(feature = "turbojpeg")]
-mod turbo;
 
 use std::io::Seek;
 
 use super::{Codec, Header};
 use crate::icc::Inks;
 use crate::input::Input;
+use crate::limits::zeroed;
 use crate::pixel::{Layout, Raster, Sample, Sink, area};
 use crate::{Cause, Limits, Result};
 pub(crate) use markers::Frame;
@@ -66,10 +72,21 @@ pub(super) fn decode(
 ) -> Result<()> {
     markers::require_end(input)?;
     let raster = Raster { size: frame.size, cell: frame.cell(wanted), layout: frame.layout() };
+    sink.begin(raster)?;
+    let means_suffice = frame.means_suffice(wanted);
+    if !means_suffice && fast::takes(frame, raster) {
+        match decode_fast(input, raster, sink) {
+            Err(Cause::Damaged(_)) if !frame.arithmetic => sink.begin(raster)?,
+            result => return result,
+        }
+    }
+    if frame.arithmetic {
+        return Err(Cause::unsupported("arithmetic-coded JPEG needs `turbojpeg`, and no CMYK"));
+    }
+
     let width = raster.cells()[0];
     let inks = (frame.components.len() == 4).then(|| Inks::new(profile));
     let mut rgb = vec![0; 3 * width];
-    sink.begin(raster)?;
     let mut deliver = |row: &[u8]| match &inks {
         Some(inks) => {
             inks.to_rgb(row, &mut rgb);
@@ -77,32 +94,28 @@ pub(super) fn decode(
         }
         None => sink.row(row),
     };
-    if frame.means_suffice(wanted) {
+    if means_suffice {
         input.rewind()?;
         match eighth::Means::read(input, frame) {
-            // The general decoders know more ways round a faulty stream.
             Err(Cause::Damaged(_)) => {}
             means => return means.map(|means| means.rows(&mut deliver)),
         }
     }
-    let pixels = general(input, frame, raster)?;
+    input.rewind()?;
+    let pixels = portable::decode(input, frame, raster)?;
     pixels.chunks_exact(width * frame.components.len()).for_each(deliver);
     Ok(())
 }
 
-/// Gives grey, RGB, or CMYK as amounts of ink.
-fn general(input: &mut Input, frame: &Frame, raster: Raster) -> Result<Vec<u8>> {
-    // libjpeg-turbo's interface fails on harmless oddities, which are left to the other decoder.
-    #[cfg(feature = "turbojpeg")]
-    match turbo::decode(input, frame, raster) {
-        Err(Cause::Damaged(_)) if !frame.arithmetic => {}
-        result => return result,
+fn decode_fast(input: &mut Input, raster: Raster, sink: &mut dyn Sink) -> Result<()> {
+    let file = input.range(0, input.len())?;
+    if let Some(rgba) = sink.lend() {
+        return fast::decode(&file, raster, 4, rgba);
     }
-    if frame.arithmetic {
-        return Err(Cause::unsupported("arithmetic-coded JPEG needs the `turbojpeg` feature"));
-    }
-    input.rewind()?;
-    portable::decode(input, frame, raster)
+    let ([width, height], channels) = (raster.cells(), raster.layout.channels);
+    let mut pixels = zeroed((width * channels) as u64 * height as u64)?;
+    fast::decode(&file, raster, channels, &mut pixels)?;
+    sink.picture(raster, &pixels)
 }
 
 /// The full-range conversion of JFIF, in 16-bit fixed point.

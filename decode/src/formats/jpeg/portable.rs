@@ -7,6 +7,7 @@ use crate::input::Input;
 use crate::pixel::Raster;
 use crate::{Cause, Result};
 
+/// Gives grey, RGB, or CMYK as amounts of ink. Large pictures start a thread for each component.
 pub(super) fn decode(input: &mut Input, frame: &Frame, raster: Raster) -> Result<Vec<u8>> {
     let mut decoder = Decoder::new(input);
     decoder.set_color_transform(match (frame.components.len(), frame.ycbcr) {
