@@ -35,6 +35,8 @@ mod orient;
 mod pixel;
 mod reduce;
 mod srgb;
+#[cfg(test)]
+mod tests;
 mod texture;
 mod thumbnail;
 

@@ -116,7 +116,8 @@ mod tests {
     fn halving_gives_what_the_reducer_does() {
         let mut rng = fastrand::Rng::with_seed(1);
         for space in [ColorSpace::Srgb, ColorSpace::Linear] {
-            let rows: Vec<u8> = (0..80_000).map(|_| if rng.bool() { 255 } else { rng.u8(1..) }).collect();
+            let rows: Vec<u8> =
+                (0..80_000).map(|_| if rng.bool() { 255 } else { rng.u8(1..) }).collect();
             let (mut fast, mut general) = (vec![0; 20_000], vec![0; 20_000]);
             halve(&rows, space == ColorSpace::Srgb, &mut fast);
             let raster = Raster::whole([10_000, 2], Layout::rgba(Sample::U8));

@@ -31,7 +31,8 @@ pub(crate) fn decode(v: f32) -> f32 {
 
 /// Decodes bytes exactly.
 pub(crate) fn decoder8() -> impl Fn(u8) -> f32 {
-    static TABLE: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|v| decode(v as f32 / 255.0)));
+    static TABLE: LazyLock<[f32; 256]> =
+        LazyLock::new(|| std::array::from_fn(|v| decode(v as f32 / 255.0)));
     let table = &*TABLE;
     move |v| table[usize::from(v)]
 }

@@ -55,6 +55,15 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     if used.any(|[_, level, w, h]| [w, h, 1] != crate::mips::extent(container.extent, level)) {
         return Err(Cause::damaged("the pictures of the Basis file differ in size"));
     }
+    // The transcoder believes a slice's count of blocks, and panics if it is wrong.
+    let covered = |slice: &[u8]| {
+        [5, 7]
+            .iter()
+            .all(|&at| number(&slice[at..][..2]).div_ceil(4) == number(&slice[at + 4..][..2]))
+    };
+    if !table.chunks_exact(SLICE_LEN as usize).all(covered) {
+        return Err(Cause::damaged("a Basis slice has the wrong number of blocks"));
+    }
     Ok(container.into_header(Orientation { mirror_y: flags & FLIPPED != 0, ..Default::default() }))
 }
 

@@ -46,8 +46,8 @@ fn raster(decoder: &dyn ImageDecoder) -> Raster {
 }
 
 pub(super) fn header(kind: Kind, input: &mut Input, limits: &Limits) -> Result<Header> {
-    // These decoders refuse huge sizes themselves, but do not say which limit was passed.
     match kind {
+        // These two refuse huge sizes themselves, but do not say which limit was passed.
         Kind::Bmp if input.array::<18>()?[14] >= 16 => {
             let mut side = || input.array().map(|side| i32::from_le_bytes(side).unsigned_abs());
             limits.check_extent([side()?, side()?, 1], 1)?;
@@ -56,6 +56,12 @@ pub(super) fn header(kind: Kind, input: &mut Input, limits: &Limits) -> Result<H
             let mut word = || input.array().map(u32::from_be_bytes);
             let [_, width, height] = [word()?, word()?, word()?];
             limits.check_extent([width, height, 1], 1)?;
+        }
+        // The decoder would take half a line of text for a whole one. The size is the last line.
+        Kind::Hdr if input.len() < 1 << 16 => {
+            let file = input.range(0, input.len())?;
+            let end = memchr::memmem::find(&file, b"\n\n").ok_or(Cause::Truncated)?;
+            memchr::memchr(b'\n', &file[end + 2..]).ok_or(Cause::Truncated)?;
         }
         Kind::WebP => {
             input.array::<4>()?;

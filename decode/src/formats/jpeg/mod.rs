@@ -11,6 +11,8 @@ mod entropy;
 mod fast;
 mod markers;
 mod portable;
+#[cfg(test)]
+mod tests;
 
 use std::io::Seek;
 
@@ -39,27 +41,31 @@ impl Frame {
     }
 
     /// By how much the decoder may shrink. It averages encoded values, not light, and its cells
-    /// straddle the output's pixels, so the last factor of two is left to the reducer.
-    fn cell(&self, wanted: [u32; 2]) -> u32 {
-        let fits = |cell: &u32| (0..2).all(|axis| wanted[axis] * cell * 2 <= self.size[axis]);
-        [8, 4, 2].into_iter().find(fits).unwrap_or(1)
+    /// straddle the output's pixels, so the last factor of two is left to the reducer. A cell of
+    /// subsampled chroma must not outgrow an output pixel either.
+    fn raster(&self, wanted: [u32; 2]) -> Raster {
+        let least = [0, 1].map(|axis| wanted[axis] * self.most_sampled(axis).max(2));
+        let fits = |cell: &u32| (0..2).all(|axis| least[axis] * cell <= self.size[axis]);
+        let cell = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
+        Raster { size: self.size, cell, layout: self.layout() }
     }
 
-    /// Whether the mean of each block is detail enough, in the coarsest component too.
-    fn means_suffice(&self, wanted: [u32; 2]) -> bool {
-        let fine = |axis: usize| wanted[axis] * 8 * self.most_sampled(axis) <= self.size[axis];
-        self.cell(wanted) == 8 && fine(0) && fine(1) && !self.arithmetic
+    fn means_suffice(&self, raster: Raster) -> bool {
+        raster.cell == 8 && !self.arithmetic
     }
 
     pub(super) fn working_memory(&self, wanted: [u32; 2]) -> u64 {
+        let raster = self.raster(wanted);
         let inks = if self.components.len() == 4 { Inks::MEMORY } else { 0 };
-        if self.means_suffice(wanted) {
+        if self.means_suffice(raster) {
             return inks + 4 * self.blocks();
         }
         let samples = area(self.size.map(|side| side + 32)) * self.components.len() as u64;
-        let scaled = samples / u64::from(self.cell(wanted).pow(2));
+        let scaled = samples / u64::from(raster.cell.pow(2));
         let coefficients = if self.single_scan { 0 } else { 128 * self.blocks() };
-        inks + self.file_len + coefficients + 2 * scaled
+        // The portable decoder copies coefficients for its threads, and planes into pixels.
+        let copies = if fast::takes(self, raster) { 1 } else { 2 };
+        inks + self.file_len + copies * (coefficients + scaled)
     }
 }
 
@@ -71,9 +77,9 @@ pub(super) fn decode(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     markers::require_end(input)?;
-    let raster = Raster { size: frame.size, cell: frame.cell(wanted), layout: frame.layout() };
+    let raster = frame.raster(wanted);
     sink.begin(raster)?;
-    let means_suffice = frame.means_suffice(wanted);
+    let means_suffice = frame.means_suffice(raster);
     if !means_suffice && fast::takes(frame, raster) {
         match decode_fast(input, raster, sink) {
             Err(Cause::Damaged(_)) if !frame.arithmetic => sink.begin(raster)?,

@@ -1,0 +1,114 @@
+use std::io::Seek;
+
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+
+use super::*;
+
+/// A file of any layout. Where chroma is subsampled the picture has one hue, so that it does not
+/// matter how a decoder spreads it.
+fn any_file(rng: &mut fastrand::Rng, size: [u16; 2]) -> Vec<u8> {
+    let (color, channels) = [
+        (ColorType::Luma, 1),
+        (ColorType::Ycbcr, 3),
+        (ColorType::Ycbcr, 3),
+        (ColorType::Cmyk, 4),
+        (ColorType::CmykAsYcck, 4),
+    ][rng.usize(..5)];
+    use SamplingFactor::{F_1_1, F_1_2, F_2_1, F_2_2, F_4_1};
+    let sampling =
+        if channels == 3 { [F_1_1, F_2_1, F_1_2, F_2_2, F_4_1][rng.usize(..5)] } else { F_1_1 };
+    let (noise, phase) = (1 << rng.u32(..8), rng.usize(..99));
+    let pixels: Vec<u8> = (0..usize::from(size[0]) * usize::from(size[1]) * channels)
+        .map(|n| match (n / channels % usize::from(size[0]), n % channels) {
+            (_, c @ 1..) if sampling != F_1_1 => 100 + 20 * c as u8,
+            (x, c) => ((x + n / 900 + phase * c) % 127) as u8 + rng.u8(..noise),
+        })
+        .collect();
+    let mut file = Vec::new();
+    let mut encoder = Encoder::new(&mut file, rng.u8(5..=100));
+    encoder.set_sampling_factor(sampling);
+    encoder.set_progressive(rng.bool());
+    // With restarts, the encoder counts its statistics wrongly.
+    match rng.u8(..3) {
+        0 => encoder.set_optimized_huffman_tables(true),
+        1 => encoder.set_restart_interval(rng.u16(1..40)),
+        _ => {}
+    }
+    encoder.encode(&pixels, size[0], size[1], color).unwrap();
+    file
+}
+
+fn means(file: &[u8]) -> Result<(Frame, Vec<u8>)> {
+    let mut input = Input::memory(file);
+    let (frame, ..) = markers::read_header(&mut input)?;
+    Limits { pixels: 1 << 22, ..Limits::default() }
+        .check_extent([frame.size[0], frame.size[1], 1], 1)?;
+    input.rewind()?;
+    let mut pixels = Vec::new();
+    eighth::Means::read(&mut input, &frame)?.rows(&mut |row| pixels.extend(row));
+    Ok((frame, pixels))
+}
+
+#[test]
+fn block_means_equal_another_decoders_eighth() {
+    for seed in 0..300 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        // Some files outgrow the stream's buffer.
+        let longest = if seed % 30 == 0 { 900 } else { 130 };
+        let size = [rng.u16(9..longest), rng.u16(9..longest)];
+        let file = any_file(&mut rng, size);
+        let (frame, got) = means(&file).unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
+        let raster = Raster { size: frame.size, cell: 8, layout: frame.layout() };
+        let expected = portable::decode(&mut Input::memory(&file), &frame, raster).unwrap();
+        assert_eq!(got.len(), expected.len(), "seed {seed}");
+        // The other decoder rounds each component down, and colour conversion adds those up.
+        let worst = got.iter().zip(expected).map(|(a, b)| a.abs_diff(b)).max().unwrap();
+        assert!(worst <= 3, "seed {seed}: off by {worst}");
+    }
+}
+
+#[test]
+fn damage_gives_an_error_or_a_whole_picture() {
+    let mut refused = 0;
+    for seed in 0..3000 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut file = any_file(&mut rng, [24, 17]);
+        for _ in 0..3 {
+            let at = rng.usize(..file.len());
+            file[at] = rng.u8(..);
+        }
+        match means(&file) {
+            Ok((frame, pixels)) => {
+                let cells = area(frame.size.map(|side| side.div_ceil(8))) as usize;
+                assert_eq!(pixels.len(), cells * frame.components.len(), "seed {seed}");
+            }
+            Err(_) => refused += 1,
+        }
+    }
+    assert!(refused > 300);
+}
+
+/// Two grey blocks whose DC coefficients, 5 and 7, come in two scans, with junk for AC between.
+fn successive(quantiser: u8) -> Vec<u8> {
+    let segment = |marker, body: &[u8]| [&[0xff, marker, 0, body.len() as u8 + 2], body].concat();
+    let scan = |first, bits| segment(0xda, &[1, 1, 0, first, first, bits]);
+    [
+        vec![0xff, 0xd8],
+        segment(0xdb, &[&[0][..], &[quantiser; 64]].concat()),
+        segment(0xc2, &[8, 0, 8, 0, 16, 1, 1, 0x11, 0]),
+        // The codes 00 and 01, for differences of one bit and of two.
+        segment(0xc4, &[&[0, 0, 2][..], &[0; 14], &[1, 2]].concat()),
+        [scan(0, 0x01), vec![0b0110_0011]].concat(),
+        [scan(1, 0x00), vec![0xff, 0, 0x12]].concat(),
+        [scan(0, 0x10), vec![0b1111_1110]].concat(),
+        vec![0xff, 0xd9],
+    ]
+    .concat()
+}
+
+#[test]
+fn refining_scans_are_read_only_when_the_first_is_too_coarse() {
+    assert_eq!(means(&successive(80)).unwrap().1, [128 + 50, 128 + 70]);
+    // Half a step stands in for the bit that is not read: 4.5 and 6.5.
+    assert_eq!(means(&successive(16)).unwrap().1, [128 + 9, 128 + 13]);
+}

@@ -1,0 +1,112 @@
+//! The disk cache.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use super::files::png;
+use super::*;
+use crate::DiskCache;
+
+const SRGB: ColorSpace = ColorSpace::Srgb;
+
+fn set_up() -> (tempfile::TempDir, DiskCache, PathBuf) {
+    let dir = tempfile::tempdir().unwrap();
+    let (cache, path) = (DiskCache::new(dir.path().join("cache")), dir.path().join("a b.png"));
+    fs::write(&path, png([300, 200], |x, y| [x as u8, y as u8, 0, 255])).unwrap();
+    (dir, cache, path)
+}
+
+fn make(cache: &DiskCache, path: &Path, size: u32) -> Thumbnail {
+    cache.thumbnail(&ImageFile::open(path).unwrap(), size, SRGB).unwrap()
+}
+
+fn entries(dir: &tempfile::TempDir) -> Vec<PathBuf> {
+    fs::read_dir(dir.path().join("cache/normal")).unwrap().map(|e| e.unwrap().path()).collect()
+}
+
+#[test]
+fn a_hit_equals_the_miss_and_is_kept_apart_by_size_and_colour_space() {
+    let (dir, cache, path) = set_up();
+    assert_eq!(cache.get(&path, 100, SRGB), None);
+    let made = make(&cache, &path, 100);
+    assert_eq!(made.size(), [100, 67]);
+    assert_eq!(cache.get(dir.path().join("cache/../a b.png"), 100, SRGB), Some(made));
+    assert_eq!(cache.get(&path, 128, SRGB), Some(thumbnail(&fs::read(&path).unwrap(), 128)));
+    assert_eq!(cache.get(&path, 129, SRGB), None);
+    assert_eq!(cache.get(&path, 100, ColorSpace::Linear), None);
+}
+
+#[test]
+fn a_change_is_noticed_though_length_and_time_are_the_same() {
+    let (_dir, cache, path) = set_up();
+    let time = fs::metadata(&path).unwrap().modified().unwrap();
+    for red in [10, 20, 30] {
+        fs::write(&path, [files::dds(29, [1; 3], 1, 1, false), vec![red, 0, 0, 255]].concat())
+            .unwrap();
+        // Only Unix has a time of change that cannot be set back.
+        if cfg!(unix) {
+            File::options().write(true).open(&path).unwrap().set_modified(time).unwrap();
+        }
+        assert_eq!(cache.get(&path, 128, SRGB), None);
+        assert_eq!(make(&cache, &path, 128).pixels()[0], red);
+        assert!(cache.get(&path, 128, SRGB).is_some());
+    }
+}
+
+#[test]
+fn a_damaged_entry_is_a_miss_and_is_replaced() {
+    let (dir, cache, path) = set_up();
+    let made = make(&cache, &path, 128);
+    let entry = &entries(&dir)[0];
+    let good = fs::read(entry).unwrap();
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let (mut bytes, at) = (good.clone(), rng.usize(..good.len()));
+        if rng.bool() {
+            bytes.truncate(at)
+        } else {
+            bytes[at] ^= rng.u8(1..)
+        }
+        fs::write(entry, bytes).unwrap();
+        assert!(cache.get(&path, 128, SRGB).is_none_or(|got| got == made), "at {at}");
+        assert_eq!(make(&cache, &path, 128), made);
+        assert_eq!(cache.get(&path, 128, SRGB).as_ref(), Some(&made));
+    }
+}
+
+#[test]
+fn racing_writers_leave_one_whole_entry() {
+    let (dir, cache, path) = set_up();
+    let made = make(&cache, &path, 128);
+    let entry = &entries(&dir)[0];
+    let whole = fs::read(entry).unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                for _ in 0..25 {
+                    _ = fs::remove_file(entry);
+                    assert_eq!(make(&cache, &path, 128), made);
+                    assert!(fs::read(entry).ok().is_none_or(|bytes| bytes == whole));
+                }
+            });
+        }
+    });
+    assert_eq!(entries(&dir).len(), 1);
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_costs_only_speed() {
+    let (_dir, _, path) = set_up();
+    assert_eq!(make(&DiskCache::new(path.join("under a file")), &path, 128).size(), [128, 85]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_is_not_utf8_is_cached_in_a_private_file() {
+    use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
+    let (dir, cache, path) = set_up();
+    let odd = dir.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9.png"));
+    fs::rename(path, &odd).unwrap();
+    assert_eq!(Some(make(&cache, &odd, 128)), cache.get(&odd, 128, SRGB));
+    assert_eq!(fs::metadata(&entries(&dir)[0]).unwrap().permissions().mode() & 0o777, 0o600);
+}

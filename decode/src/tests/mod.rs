@@ -1,0 +1,35 @@
+//! Tests through the public interface.
+
+mod bad_input;
+mod cache;
+mod containers;
+mod corpus;
+mod files;
+mod memory;
+mod pictures;
+
+use crate::{ColorSpace, ImageFile, TextureData, TextureOptions, Thumbnail};
+
+fn open(file: &[u8]) -> ImageFile {
+    ImageFile::from_bytes(file.to_vec()).unwrap()
+}
+
+fn thumbnail(file: &[u8], size: u32) -> Thumbnail {
+    open(file).thumbnail(size, ColorSpace::Srgb).unwrap()
+}
+
+/// As on a device that has only the formats that every device has.
+fn plain_texture(file: &ImageFile, options: TextureOptions) -> TextureData {
+    file.texture(options, |_| false).unwrap()
+}
+
+fn rgba(bytes: &[u8]) -> &[[u8; 4]] {
+    bytes.as_chunks().0
+}
+
+/// Of the colour channels, in decibels.
+fn psnr(a: &[u8], b: &[u8]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    let errors = a.iter().zip(b).map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2));
+    10.0 * (255.0 * 255.0 * 0.75 * a.len() as f64 / errors.sum::<f64>()).log10()
+}
