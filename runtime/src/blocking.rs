@@ -11,8 +11,9 @@ use std::time::Instant;
 
 use crate::error::{Error, ErrorKind};
 use crate::node::state::{AWAITED, ESSENTIAL};
-use crate::node::{NodeRef, current_state};
+use crate::node::{NodeRef, current_span, current_state};
 use crate::pool::{self, Pool};
+use crate::trace::Span;
 
 /// How many awaited tasks may run inside one another before a fresh stack takes over.
 const DEEPEST_NESTING: u32 = 32;
@@ -90,7 +91,9 @@ pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
 pub(crate) fn wait(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Error> {
     let task = current_state();
     node.demand(AWAITED | task.map_or(0, |task| task.only(ESSENTIAL)));
+    task.inspect(|task| node.boost(task.priority()));
     node.start();
+    let _pause = current_span().map(Span::pause);
     if deadline.is_none() && node.pool().is_some_and(|pool| pool::is_worker_of(pool)) {
         run_nested(node);
     }
@@ -114,7 +117,7 @@ pub(crate) fn run_nested(node: &NodeRef) {
 }
 
 /// Spins for about as long as a short task takes, which is far less than parking costs.
-fn finishes_soon(node: &NodeRef) -> bool {
+pub(crate) fn finishes_soon(node: &NodeRef) -> bool {
     let backoff = crossbeam_utils::Backoff::new();
     while !node.state.load().is_finished() {
         if backoff.is_completed() {

@@ -59,6 +59,10 @@ impl Scheduler {
         self.0.workers
     }
 
+    pub(crate) fn pool(&self) -> &Arc<Pool> {
+        &self.0.pool
+    }
+
     /// A task or promise with a name, a priority or dependencies.
     #[inline]
     pub fn task(&self) -> TaskBuilder<'_> {

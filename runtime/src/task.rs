@@ -1,6 +1,7 @@
 //! Making handles with a name, a priority or dependencies.
 
 use std::fmt;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -8,7 +9,7 @@ use parking_lot::Mutex;
 use crate::error::{BoxError, Error};
 use crate::handle::Handle;
 use crate::node::state::{ABANDONED, ESSENTIAL, HOOKED};
-use crate::node::{Blueprint, Inputs, Interest, Observer, Step, current_state};
+use crate::node::{Blueprint, Inputs, Interest, NodeRef, Observer, Step, current_state};
 use crate::pool::{self, PoolRef};
 use crate::priority::Priority;
 use crate::promise::Promise;
@@ -152,7 +153,11 @@ impl<'a> TaskBuilder<'a> {
         observer: Option<Arc<dyn Observer>>,
     ) -> (Promise<T>, Handle<T>) {
         assert!(self.inputs.is_empty(), "a promise cannot come `after` another handle");
-        Promise::new(Blueprint { observer, ..self.flags(HOOKED).blueprint() })
+        let pool = self.pool;
+        let (promise, handle) =
+            Promise::new(Blueprint { observer, ..self.flags(HOOKED).blueprint() });
+        pool.probes.list::<T>(handle.node());
+        (promise, handle)
     }
 
     /// A `Step::Forward` from `work` must be to a handle of `T`.
@@ -161,7 +166,9 @@ impl<'a> TaskBuilder<'a> {
         self,
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
+        let pool = self.pool;
         let node = self.blueprint().spawn(work);
+        pool.probes.list::<T>(&node);
         // SAFETY: the node was just made for a `T`.
         unsafe { Handle::from_node(node) }
     }
@@ -170,15 +177,18 @@ impl<'a> TaskBuilder<'a> {
         self,
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
+        let pool = self.pool;
         let node = self.blueprint().lazy(work);
+        pool.probes.list::<T>(&node);
         // SAFETY: the node was just made for a `T`.
         unsafe { Handle::from_node(node) }
     }
 
     #[inline]
     fn blueprint(self) -> Blueprint {
-        let Self { pool, priority, inputs, flags, .. } = self;
-        Blueprint { pool: Some(pool.clone()), inputs, priority, flags, observer: None }
+        let Self { pool, name, priority, inputs, flags } = self;
+        let span = pool.probes.trace(name, &inputs);
+        Blueprint { pool: Some(pool.clone()), inputs, priority, flags, observer: None, span }
     }
 }
 
@@ -201,7 +211,7 @@ impl<F: FnOnce() + Send> Observer for Hook<F> {
     }
 
     /// What the hook captured is not kept for as long as the value.
-    fn finishing(&self, _: &crate::node::NodeRef, _: Option<std::ptr::NonNull<()>>) {
+    fn finishing(&self, _: &NodeRef, _: Option<NonNull<()>>) {
         let hook = self.0.lock().take();
         drop(hook);
     }

@@ -188,7 +188,7 @@ impl<T> Handle<T> {
 
     /// Changes the priority of this work and of all that it waits for. Clones share one setting.
     ///
-    /// Work is never lowered below what its other dependants, or its own setting, ask for.
+    /// Work is never lowered below what its other dependants and its other holders ask for.
     pub fn set_priority(&self, priority: Priority) {
         self.node.set_priority(priority);
     }

@@ -5,12 +5,13 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::state::{ESSENTIAL, HAS_INPUTS, HOOKED, OBSERVED, Phase, Snapshot, State};
+use super::state::{ESSENTIAL, HAS_INPUTS, HOOKED, OBSERVED, Phase, Snapshot, State, TRACED};
 use super::{Inputs, Interest, Links, Node, NodeRef, Observer, Outcome, current_state};
 use crate::error::Error;
 use crate::pool::PoolRef;
 use crate::priority::Priority;
 use crate::sync::{self, AtomicU32, Mutex};
+use crate::trace::Span;
 
 /// `repr(C)` puts the node first, and the value at an offset that does not depend on `F`.
 #[repr(C)]
@@ -99,6 +100,7 @@ pub(crate) struct Blueprint {
     pub(crate) priority: Option<Priority>,
     pub(crate) flags: u32,
     pub(crate) observer: Option<Arc<dyn Observer>>,
+    pub(crate) span: Option<Arc<Span>>,
 }
 
 impl Blueprint {
@@ -150,8 +152,9 @@ impl Blueprint {
     {
         let state = self.first_state(phase);
         let mut links = Links { inputs: self.inputs, ..Links::default() };
-        if self.observer.is_some() {
+        if state.has(OBSERVED | TRACED) {
             links.rare().observer = self.observer;
+            links.rare().span = self.span;
         }
         let cell = Box::new(Cell::<T, F> {
             node: Node {
@@ -182,6 +185,9 @@ impl Blueprint {
         }
         if self.observer.is_some() {
             state = state.with(OBSERVED);
+        }
+        if self.span.is_some() {
+            state = state.with(TRACED);
         }
         match self.priority {
             Some(chosen) => state.with_priority(chosen).with_chosen_priority(chosen),

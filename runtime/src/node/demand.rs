@@ -1,5 +1,6 @@
 //! What flows from a node to its inputs: priority, being waited for, and surviving shutdown.
 
+use std::cmp::Ordering;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::state::{AWAITED, DETACHED, ESSENTIAL, HAS_INPUTS, HOOKED, Phase, Snapshot, WATCHED};
@@ -10,14 +11,30 @@ use crate::priority::Priority;
 /// A node to visit, and the state of the dependant that led to it.
 type Visit = (NodeRef, Snapshot);
 
+/// Which inputs a walk may lower, of those that only their dependants hold.
+#[derive(Clone, Copy)]
+pub(super) enum Lower {
+    None,
+    /// Those that were given no priority of their own.
+    Unchosen,
+    All,
+}
+
 impl NodeRef {
     pub(crate) fn set_priority(&self, priority: Priority) {
         let choose = |state: Snapshot| {
-            (!state.is_finished() && state.chosen_priority() != Some(priority))
-                .then(|| state.with_chosen_priority(priority))
+            let same = state.chosen_priority() == Some(priority) && state.priority() == priority;
+            (!state.is_finished() && !same).then(|| state.with_chosen_priority(priority))
         };
-        if self.state.update(choose).is_ok() && self.recompute_priority() {
-            self.pass_demand_to_inputs();
+        if self.state.update(choose).is_ok() && self.recompute_priority(true) {
+            self.pass_demand_to_inputs(Lower::All);
+        }
+    }
+
+    /// Raises this node, and what it waits for, on behalf of a task that is about to block on it.
+    pub(crate) fn boost(&self, priority: Priority) {
+        if self.state.load().priority() < priority && self.raise_priority(priority) {
+            self.pass_demand_to_inputs(Lower::None);
         }
     }
 
@@ -34,22 +51,22 @@ impl NodeRef {
     #[inline]
     pub(crate) fn demand(&self, flags: u32) {
         if self.take_flags(flags) {
-            self.pass_demand_to_inputs();
+            self.pass_demand_to_inputs(Lower::None);
         }
     }
 
     /// Brings the nodes that this one waits for up to date with it.
     ///
     /// A walk stops where nothing changes, so it visits a shared input only once for each edge.
-    pub(super) fn pass_demand_to_inputs(&self) {
+    pub(super) fn pass_demand_to_inputs(&self, lower: Lower) {
         let mut visits = Vec::new();
         self.collect_inputs(&mut visits);
         while let Some((node, dependant)) = visits.pop() {
-            let own = node.state.load().priority();
-            let moved = match dependant.priority().cmp(&own) {
-                std::cmp::Ordering::Greater => node.raise_priority(dependant.priority()),
-                std::cmp::Ordering::Less => node.recompute_priority(),
-                std::cmp::Ordering::Equal => false,
+            let moved = match (dependant.priority().cmp(&node.state.load().priority()), lower) {
+                (Ordering::Greater, _) => node.raise_priority(dependant.priority()),
+                (Ordering::Less, Lower::Unchosen) => node.recompute_priority(true),
+                (Ordering::Less, Lower::All) => node.recompute_priority(false),
+                _ => false,
             };
             if node.take_flags(dependant.only(AWAITED | ESSENTIAL)) || moved {
                 node.collect_inputs(&mut visits);
@@ -94,9 +111,9 @@ impl NodeRef {
         raised.map(|before| self.priority_moved(before, priority)).is_ok()
     }
 
-    fn recompute_priority(&self) -> bool {
+    fn recompute_priority(&self, keep_chosen: bool) -> bool {
         let links = self.links.lock();
-        let priority = self.needed_priority(&links);
+        let priority = self.needed_priority(&links, keep_chosen);
         let changed = self.state.update(|state| {
             (!state.is_finished() && state.priority() != priority)
                 .then(|| state.with_priority(priority))
@@ -106,7 +123,7 @@ impl NodeRef {
     }
 
     /// The highest priority that the user or a dependant asks of this node.
-    fn needed_priority(&self, links: &Links) -> Priority {
+    fn needed_priority(&self, links: &Links, keep_chosen: bool) -> Priority {
         let dependants = links.dependants.iter().map(|dependant| dependant.node().state.load());
         let (count, highest) = dependants
             .filter(|dependant| !dependant.is_finished())
@@ -115,7 +132,8 @@ impl NodeRef {
             });
         // A step that only its dependants hold has no priority of its own.
         let held_directly = self.interest.load(Relaxed) > count;
-        let own = self.state.load().chosen_priority().or(held_directly.then(Priority::default));
+        let chosen = self.state.load().chosen_priority().filter(|_| keep_chosen || held_directly);
+        let own = chosen.or(held_directly.then(Priority::default));
         own.max(highest).unwrap_or_default()
     }
 

@@ -4,6 +4,7 @@ use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::demand::Lower;
 use super::state::{ABANDONED, DETACHED, FORWARDED, OBSERVED, Phase, WATCHED};
 use super::{Dependant, Interest, NodeRef};
 use crate::error::{Error, ErrorKind, contain_panic};
@@ -104,6 +105,9 @@ impl NodeRef {
             self.settle_one(Outcome::Failed(error), ready, forwards);
             return drop(inner);
         }
+        if let Some((span, inner)) = self.span().zip(inner.span()) {
+            span.forward_to(&inner);
+        }
         let target = Self::clone(&inner);
         self.links.lock().inputs.push(inner);
         self.blockers.store(1, Relaxed);
@@ -116,7 +120,7 @@ impl NodeRef {
         }
         let shared = ManuallyDrop::new(self.clone());
         if target.add_dependant(Dependant(self.0)) {
-            self.pass_demand_to_inputs();
+            self.pass_demand_to_inputs(Lower::Unchosen);
             target.start();
         } else {
             let node = ManuallyDrop::into_inner(shared);

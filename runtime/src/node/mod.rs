@@ -37,11 +37,12 @@ use smallvec::SmallVec;
 pub(crate) use self::cell::{Blueprint, Step};
 pub(crate) use self::finish::Outcome;
 pub(crate) use self::refs::{Interest, NodeRef};
-pub(crate) use self::run::{Popped, current_state};
-use self::state::{OBSERVED, Phase, State, WATCHED};
+pub(crate) use self::run::{Popped, current_span, current_state};
+use self::state::{FORWARDED, OBSERVED, Phase, State, TRACED, WATCHED};
 use crate::error::Error;
 use crate::pool::PoolRef;
 use crate::sync::{AtomicU32, Mutex, UnsafeCell};
+use crate::trace::Span;
 
 pub(crate) type Inputs = SmallVec<[Interest; 2]>;
 
@@ -71,6 +72,7 @@ struct Rare {
     wakers: Slab<Waker>,
     error: Option<Error>,
     observer: Option<Arc<dyn Observer>>,
+    span: Option<Arc<Span>>,
 }
 
 /// Follows one node's life. It is called under no lock, on whichever thread caused the event.
@@ -159,6 +161,25 @@ impl Node {
     fn watch(&self) -> bool {
         let state = self.state.load();
         !state.is_finished() && (state.has(WATCHED) || !self.state.set(WATCHED).is_finished())
+    }
+
+    /// The node's record in a trace, if it was made during one.
+    #[inline]
+    pub(crate) fn span(&self) -> Option<Arc<Span>> {
+        if !self.state.load().has(TRACED) {
+            return None;
+        }
+        self.links.lock().rare.as_ref()?.span.clone()
+    }
+
+    /// The node whose result this one takes.
+    pub(crate) fn forwards_to(&self) -> Option<NodeRef> {
+        let links = self.links.lock();
+        links
+            .inputs
+            .first()
+            .filter(|_| self.state.load().has(FORWARDED))
+            .map(|inner| NodeRef::clone(inner))
     }
 
     fn observer(&self) -> Option<Arc<dyn Observer>> {

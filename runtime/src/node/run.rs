@@ -4,15 +4,18 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
+use super::demand::Lower;
 use super::state::{ESSENTIAL, HAS_INPUTS, Phase, Snapshot};
 use super::{Dependant, Inputs, Node, NodeRef, Outcome};
 use crate::error::{Error, contain_panic};
 use crate::priority::Priority;
 use crate::sync::thread_local;
+use crate::trace::Span;
 
 thread_local! {
     /// The node whose closure is innermost on this thread's stack.
@@ -22,8 +25,18 @@ thread_local! {
 /// The state of the task that is running on this thread.
 #[inline]
 pub(crate) fn current_state() -> Option<Snapshot> {
+    with_current(|node| node.state.load())
+}
+
+/// The trace record of the task that is running on this thread.
+pub(crate) fn current_span() -> Option<Arc<Span>> {
+    with_current(Node::span)?
+}
+
+#[inline]
+fn with_current<R>(read: impl FnOnce(&Node) -> R) -> Option<R> {
     // SAFETY: `call` holds a reference to the node for as long as it is current.
-    CURRENT.with(Cell::get).map(|node| unsafe { node.as_ref() }.state.load())
+    CURRENT.with(Cell::get).map(|node| read(unsafe { node.as_ref() }))
 }
 
 /// What became of an entry taken from a queue.
@@ -74,7 +87,7 @@ impl NodeRef {
         }
         drop(links);
         if lagging {
-            self.pass_demand_to_inputs();
+            self.pass_demand_to_inputs(Lower::None);
         }
         if failed && self.state.advance(Phase::Waiting, Phase::Queued).is_some() {
             self.clone().enqueue();
@@ -107,7 +120,15 @@ impl NodeRef {
     /// Hands a `Queued` node to its scheduler.
     #[inline]
     pub(crate) fn enqueue(self) {
+        self.note_queued();
         crate::pool::enqueue(self);
+    }
+
+    #[inline]
+    pub(crate) fn note_queued(&self) {
+        if let Some(span) = self.span() {
+            span.queue();
+        }
     }
 
     /// Runs an entry from the queue for `level`, giving each dependant that it frees to `ready`.
@@ -172,12 +193,14 @@ impl NodeRef {
 
     #[inline]
     fn call(&self, inputs: &Inputs) -> Outcome {
+        let span = self.span().inspect(|span| span.start());
         let outer = CURRENT.with(|current| current.replace(Some(self.0)));
         // SAFETY: this is the first claim. A node is queued when its inputs have all finished or
         // one has failed, and none has failed.
         let call = || unsafe { (self.vtable.call)(self.0, inputs) };
         let outcome = catch_unwind(AssertUnwindSafe(call));
         CURRENT.with(|current| current.set(outer));
+        span.inspect(|span| span.end());
         outcome.unwrap_or_else(|payload| Outcome::Failed(Error::panicked(payload)))
     }
 

@@ -52,6 +52,7 @@ pub(crate) const HAS_INPUTS: u32 = 1 << 14;
 pub(crate) const OBSERVED: u32 = 1 << 15;
 /// The value is another node's, which stays among the inputs.
 pub(crate) const FORWARDED: u32 = 1 << 16;
+pub(crate) const TRACED: u32 = 1 << 17;
 
 /// One reading of the word.
 #[derive(Clone, Copy, PartialEq, Eq)]

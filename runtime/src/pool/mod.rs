@@ -8,6 +8,7 @@
 //! the pool is closing. That keeps waiting free of deadlock however few threads the host has.
 
 mod host;
+mod probes;
 mod queues;
 mod sleep;
 mod threads;
@@ -22,6 +23,7 @@ use crossbeam_utils::CachePadded;
 
 pub(crate) use self::host::Executor;
 pub use self::host::Job;
+use self::probes::Probes;
 use self::queues::Queues;
 use self::sleep::Sleep;
 pub(crate) use self::threads::ThreadOptions;
@@ -33,6 +35,7 @@ pub(crate) struct Pool {
     queues: Queues,
     sleep: CachePadded<Sleep>,
     pub(crate) threads: Threads,
+    pub(crate) probes: Probes,
     executor: Option<Executor>,
     closing: AtomicBool,
     guests: CachePadded<AtomicUsize>,
@@ -82,6 +85,7 @@ impl Pool {
             queues,
             sleep: CachePadded::new(Sleep::new(count)),
             threads: Threads::new(options),
+            probes: Probes::default(),
             executor,
             closing: AtomicBool::new(false),
             guests: CachePadded::default(),
@@ -89,6 +93,10 @@ impl Pool {
         });
         Threads::start(&pool, places)?;
         Ok(pool)
+    }
+
+    pub(crate) fn is_hosted(&self) -> bool {
+        self.executor.is_some()
     }
 
     /// Finds a thread for a task that was just pushed.

@@ -122,6 +122,13 @@ impl Threads {
         result
     }
 
+    /// The threads that are running, oldest first.
+    pub(crate) fn list(&self) -> Vec<Thread> {
+        let roster = self.roster.lock();
+        let running = roster.handles.iter().filter(|handle| !handle.is_finished());
+        running.map(|handle| handle.thread().clone()).collect()
+    }
+
     pub(super) fn interrupt(&self) {
         self.roster.lock().interruptible.iter().for_each(|(_, thread)| thread.unpark());
     }

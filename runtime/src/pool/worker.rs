@@ -130,7 +130,7 @@ fn work(pool: &Pool) -> Exit {
                 && pool.executor.is_none()
                 && pool.owns(&task)
                 && task.state.load().priority() == Priority::Normal;
-            if direct { next = Some(task) } else { task.enqueue() }
+            if direct { next.insert(task).note_queued() } else { task.enqueue() }
         };
         if let Popped::Demoted(task) = task.run_popped(level, pool.is_closing(), &mut ready) {
             task.enqueue();

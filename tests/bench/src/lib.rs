@@ -1,6 +1,8 @@
 //! Kelson's benchmarks. Each suite is a module behind the cargo feature of the same name.
 
 pub mod harness;
+#[cfg(feature = "runtime")]
+mod runtime;
 
 use harness::Bench;
 
@@ -10,4 +12,6 @@ pub type Suite = fn(&mut Bench) -> anyhow::Result<()>;
 /// The suites in this build.
 pub const SUITES: &[(&str, Suite)] = &[
     // Each is `(NAME, NAME::run)`, under its feature.
+    #[cfg(feature = "runtime")]
+    ("runtime", runtime::run),
 ];

@@ -1,14 +1,21 @@
 //! One module for each command. Each has an `Args` struct and `fn run(Args) -> Result<Outcome>`.
 
+mod cholesky;
+
 use anyhow::Result;
 
 use crate::status::Outcome;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Factorise a matrix as a graph of tasks, and print what its trace says
+    Cholesky(cholesky::Args),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Outcome> {
-        match self {}
+        match self {
+            Self::Cholesky(args) => cholesky::run(args),
+        }
     }
 }

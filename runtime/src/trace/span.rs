@@ -1,0 +1,73 @@
+//! What a node notes about itself while a recorder is on.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, Thread};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+pub(crate) struct Span {
+    /// Rises with the time of creation, so an input's is lower than its dependant's.
+    pub(super) id: u64,
+    pub(super) name: &'static str,
+    pub(super) inputs: Box<[u64]>,
+    pub(super) created: Instant,
+    pub(super) events: Mutex<Events>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Events {
+    pub(super) queued: Option<Instant>,
+    pub(super) started: Option<(Instant, Thread)>,
+    /// Pauses and resumptions, alternating.
+    pub(super) pauses: Vec<Instant>,
+    pub(super) ended: Option<Instant>,
+    pub(super) forward: Option<u64>,
+}
+
+/// Time in which a task waits, or runs another, and so does no work of its own.
+pub(crate) struct Pause(Arc<Span>);
+
+impl Span {
+    pub(crate) fn new(name: &'static str, inputs: impl Iterator<Item = Arc<Self>>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            name,
+            inputs: inputs.map(|input| input.id).collect(),
+            created: Instant::now(),
+            events: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn queue(&self) {
+        self.events.lock().queued.get_or_insert_with(Instant::now);
+    }
+
+    pub(crate) fn start(&self) {
+        let (mut events, now) = (self.events.lock(), Instant::now());
+        events.queued.get_or_insert(now);
+        events.started = Some((now, thread::current()));
+    }
+
+    pub(crate) fn end(&self) {
+        self.events.lock().ended = Some(Instant::now());
+    }
+
+    pub(crate) fn forward_to(&self, inner: &Self) {
+        self.events.lock().forward = Some(inner.id);
+    }
+
+    pub(crate) fn pause(self: Arc<Self>) -> Pause {
+        self.events.lock().pauses.push(Instant::now());
+        Pause(self)
+    }
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        self.0.events.lock().pauses.push(Instant::now());
+    }
+}
