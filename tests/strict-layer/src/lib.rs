@@ -64,3 +64,7 @@ pub const NAME: &CStr = c"VK_LAYER_KELSON_strict";
 
 /// The layers that a test enables, in the order that lets validation see the shown topology.
 pub const LAYERS: [&CStr; 2] = [c"VK_LAYER_KHRONOS_validation", NAME];
+
+/// The same layers in the order for tests that fail a submit or lose the device. Validation takes
+/// such work to be pending for ever, so here it sees only what reaches the driver, on its real queues.
+pub const FAULT_LAYERS: [&CStr; 2] = [LAYERS[1], LAYERS[0]];

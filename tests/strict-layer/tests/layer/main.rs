@@ -1,0 +1,23 @@
+//! Each check and fault of the layer, with the mistake planted in raw Vulkan and without it.
+
+#![expect(
+    clippy::undocumented_unsafe_blocks,
+    clippy::multiple_unsafe_ops_per_block,
+    reason = "nearly every line is a Vulkan call, and the validation layer checks each"
+)]
+
+mod attachments;
+mod copies;
+mod descriptors;
+mod draws;
+mod environment;
+mod faults;
+mod holding;
+mod memory;
+mod observation;
+mod pipelines;
+mod plant;
+mod rig;
+mod topologies;
+mod transfers;
+mod window;
