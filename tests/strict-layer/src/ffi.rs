@@ -1,9 +1,9 @@
 //! The unsafe edge of the layer.
 //!
 //! Everything here rests on one premise: the program follows Vulkan's valid usage, which the
-//! validation layer above checks. So a pointer with a count is an array, a chain holds the structures
-//! that it says, and a dispatchable handle starts with the loader's pointer. The macros state that
-//! once, and are for the arguments of a hook alone.
+//! validation layer above checks. So a pointer with a count is an array, a chain holds the
+//! structures that it says, and a dispatchable handle starts with the loader's pointer. The macros
+//! state that once, and are for the arguments of a hook alone.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, CString, c_void};
@@ -153,14 +153,14 @@ macro_rules! hooks {
             $body:block)*
     ) => {
         pub(crate) const $TABLE: &[$crate::ffi::Hook] = &[$({
+            type Untyped = unsafe extern "system" fn();
             type Function = unsafe extern "system" fn($First $(, $Arg)*) $(-> $Ret)?;
             unsafe extern "system" fn hook($first: $First $(, $arg: $Arg)*) $(-> $Ret)? {
                 let $owner = <$Owner>::of($first);
                 $owner.session.count(stringify!($name));
                 let next = $owner.next.get(stringify!($name));
                 // SAFETY: the function of this name has this signature.
-                let next =
-                    unsafe { std::mem::transmute::<unsafe extern "system" fn(), Function>(next) };
+                let next = unsafe { std::mem::transmute::<Untyped, Function>(next) };
                 // SAFETY: hooks pass on the program's valid arguments, or their equivalents.
                 let $next = |$first: $First $(, $arg: $Arg)*| unsafe { next($first $(, $arg)*) };
                 $body

@@ -159,7 +159,9 @@ hooks! {
         }
     }
 
-    fn vkGetPhysicalDeviceProperties(gpu: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {
+    fn vkGetPhysicalDeviceProperties(
+        gpu: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceProperties,
+    ) {
         next(gpu, out);
         instance.show_limits(&mut out.limits);
     }

@@ -66,5 +66,6 @@ pub const NAME: &CStr = c"VK_LAYER_KELSON_strict";
 pub const LAYERS: [&CStr; 2] = [c"VK_LAYER_KHRONOS_validation", NAME];
 
 /// The same layers in the order for tests that fail a submit or lose the device. Validation takes
-/// such work to be pending for ever, so here it sees only what reaches the driver, on its real queues.
+/// such work to be pending for ever, so here it sees only what reaches the driver, on its real
+/// queues.
 pub const FAULT_LAYERS: [&CStr; 2] = [LAYERS[1], LAYERS[0]];

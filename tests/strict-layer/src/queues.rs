@@ -306,7 +306,8 @@ impl Device {
         if !schedule.lost {
             // The program may now free whatever it likes, so nothing must still be running. An
             // error means that the device really is lost, and then nothing is.
-            // SAFETY: the device is live until it is marked as lost, and the lock guards its queues.
+            // SAFETY: the device is live until it is marked as lost, and the lock guards its
+            // queues.
             let _ = unsafe { self.raw.device_wait_idle() };
             schedule.lose();
             self.progress.notify_all();

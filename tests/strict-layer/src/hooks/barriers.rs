@@ -136,7 +136,6 @@ impl Recorder<'_> {
         self.barriers(barriers);
     }
 
-    #[expect(clippy::useless_conversion, reason = "the macro widens the first form's masks")]
     fn second_form(&mut self, call: &SecondCall) {
         self.barriers(describe!(self.objects, call, |one| (
             one.src_stage_mask,
@@ -169,7 +168,9 @@ hooks! {
         image_count: u32, images: *const vk::ImageMemoryBarrier,
     ) {
         let call = Call(
-            array!(memory, memory_count), array!(buffers, buffer_count), array!(images, image_count),
+            array!(memory, memory_count),
+            array!(buffers, buffer_count),
+            array!(images, image_count),
         );
         device.record(buffer, "vkCmdPipelineBarrier", |to| to.first_form((src, dst), &call));
         let (buffers, images) = for_driver!(device, buffer, call);
@@ -194,7 +195,9 @@ hooks! {
         image_count: u32, images: *const vk::ImageMemoryBarrier,
     ) {
         let call = Call(
-            array!(memory, memory_count), array!(buffers, buffer_count), array!(images, image_count),
+            array!(memory, memory_count),
+            array!(buffers, buffer_count),
+            array!(images, image_count),
         );
         device.record(buffer, "vkCmdWaitEvents", |to| to.first_form((src, dst), &call));
         next(

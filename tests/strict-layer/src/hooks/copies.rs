@@ -143,7 +143,9 @@ impl Recorder<'_> {
 commands! {
     COMMANDS, |recorder|
 
-    fn vkCmdCopyBuffer(src: vk::Buffer, dst: vk::Buffer, count: u32, regions: *const vk::BufferCopy) {
+    fn vkCmdCopyBuffer(
+        src: vk::Buffer, dst: vk::Buffer, count: u32, regions: *const vk::BufferCopy,
+    ) {
         each_region!(recorder, array!(regions, count), buffers src, dst)
     }
 

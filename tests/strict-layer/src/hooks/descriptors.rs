@@ -202,7 +202,9 @@ hooks! {
         next(handle, pool, allocator);
     }
 
-    fn vkResetDescriptorPool(handle: vk::Device, pool: vk::DescriptorPool, flags: u32) -> vk::Result {
+    fn vkResetDescriptorPool(
+        handle: vk::Device, pool: vk::DescriptorPool, flags: u32,
+    ) -> vk::Result {
         device.objects.write().sets.retain(|_, (from, _)| *from != pool);
         next(handle, pool, flags)
     }
@@ -215,7 +217,8 @@ hooks! {
             let (count, mut objects) = (info.descriptor_set_count, device.objects.write());
             for (&set, layout) in array!(out, count).iter().zip(array!(info.p_set_layouts, count)) {
                 let layout = objects.set_layouts.get(layout).cloned().unwrap_or_default();
-                objects.sets.insert(set, (info.descriptor_pool, Arc::new(DescriptorSet::new(layout))));
+                let state = Arc::new(DescriptorSet::new(layout));
+                objects.sets.insert(set, (info.descriptor_pool, state));
             }
         }
         result
@@ -255,7 +258,8 @@ hooks! {
         out: &mut vk::DescriptorUpdateTemplate,
     ) -> vk::Result {
         device.create(out, |out| next(handle, info, allocator, out), |objects, template| {
-            let entries = array!(info.p_descriptor_update_entries, info.descriptor_update_entry_count);
+            let count = info.descriptor_update_entry_count;
+            let entries = array!(info.p_descriptor_update_entries, count);
             objects.templates.insert(template, (info.pipeline_bind_point, entries.to_vec()));
         })
     }
@@ -272,7 +276,9 @@ hooks! {
         data: *const c_void,
     ) {
         let objects = device.objects.read();
-        if let Some(((_, to), (_, entries))) = objects.sets.get(&set).zip(objects.templates.get(&template)) {
+        if let Some((_, to)) = objects.sets.get(&set)
+            && let Some((_, entries)) = objects.templates.get(&template)
+        {
             entries.iter().for_each(|entry| write_entry(&objects, to, entry, data));
         }
         next(handle, set, template, data);

@@ -118,14 +118,19 @@ commands! {
         recorder.bound.pipelines.insert(point, known.unwrap_or_default());
     }
 
-    fn vkCmdBindShadersEXT(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const c_void) {
+    fn vkCmdBindShadersEXT(
+        count: u32, stages: *const vk::ShaderStageFlags, shaders: *const c_void,
+    ) {
         for &stage in array!(stages, count) {
             let compute = stage == vk::ShaderStageFlags::COMPUTE;
-            recorder.bound.pipelines.remove(if compute { &Point::COMPUTE } else { &Point::GRAPHICS });
+            let point = if compute { Point::COMPUTE } else { Point::GRAPHICS };
+            recorder.bound.pipelines.remove(&point);
         }
     }
 
-    fn vkCmdBindVertexBuffers(first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
+    fn vkCmdBindVertexBuffers(
+        first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64,
+    ) {
         recorder.bind_vertices(first, array!(buffers, count), array!(offsets, count), &[], &[])
     }
 

@@ -50,7 +50,8 @@ macro_rules! plain_objects {
             PLAIN, |device: Device, next|
             $(
                 fn $create(
-                    handle: vk::Device, info: *const c_void, allocator: Allocator, out: &mut $Handle,
+                    handle: vk::Device, info: *const c_void, allocator: Allocator,
+                    out: &mut $Handle,
                 ) -> vk::Result {
                     device.create(out, |out| next(handle, info, allocator, out), |_, _| ())
                 }

@@ -128,7 +128,9 @@ hooks! {
         })
     }
 
-    fn vkDestroyFramebuffer(handle: vk::Device, framebuffer: vk::Framebuffer, allocator: Allocator) {
+    fn vkDestroyFramebuffer(
+        handle: vk::Device, framebuffer: vk::Framebuffer, allocator: Allocator,
+    ) {
         device.destroy(framebuffer, |objects| objects.framebuffers.remove(&framebuffer));
         next(handle, framebuffer, allocator);
     }

@@ -148,7 +148,9 @@ hooks! {
         })
     }
 
-    fn vkDestroyPipelineLayout(handle: vk::Device, layout: vk::PipelineLayout, allocator: Allocator) {
+    fn vkDestroyPipelineLayout(
+        handle: vk::Device, layout: vk::PipelineLayout, allocator: Allocator,
+    ) {
         device.destroy(layout, |objects| objects.pipeline_layouts.remove(&layout));
         next(handle, layout, allocator);
     }

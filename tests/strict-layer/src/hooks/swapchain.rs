@@ -86,16 +86,19 @@ hooks! {
             device.real_sharing(info.image_sharing_mode, info.queue_family_index_count);
         device.create(out, |out| next(handle, &real, allocator, out), |objects, made| {
             let (format, extent) = (info.image_format, info.image_extent.into());
-            let shape = Shape { bytes: 0, format, extent, mips: 1, layers: info.image_array_layers };
-            let sharing = info.image_sharing_mode;
+            let (layers, sharing) = (info.image_array_layers, info.image_sharing_mode);
+            let shape = Shape { bytes: 0, format, extent, mips: 1, layers };
             let swapchain = Swapchain { shape, sharing, images: Vec::new(), expired: false };
             objects.swapchains.insert(made, swapchain);
         })
     }
 
-    fn vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) {
+    fn vkDestroySwapchainKHR(
+        handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator,
+    ) {
         device.destroy(swapchain, |objects| {
-            for image in objects.swapchains.remove(&swapchain).into_iter().flat_map(|old| old.images) {
+            let images = objects.swapchains.remove(&swapchain).map(|old| old.images);
+            for image in images.unwrap_or_default() {
                 objects.forget_image(image);
                 objects.names.remove(&(vk::ObjectType::IMAGE, image.as_raw()));
             }
@@ -134,7 +137,8 @@ hooks! {
         // A present that is out of date still waits for its semaphores and gives its images back.
         let mut result = device.in_turn(queue, device.presentation(info), |real| next(real, info));
         let expire = device.session.strikes(Fault::PresentOutOfDate);
-        for (index, &swapchain) in array!(info.p_swapchains, info.swapchain_count).iter().enumerate() {
+        let swapchains = array!(info.p_swapchains, info.swapchain_count);
+        for (index, &swapchain) in swapchains.iter().enumerate() {
             if result != vk::Result::ERROR_DEVICE_LOST && device.is_expired(swapchain, expire) {
                 result = vk::Result::ERROR_OUT_OF_DATE_KHR;
                 if !info.p_results.is_null() {

@@ -100,7 +100,8 @@ hooks! {
         out: &mut vk::Semaphore,
     ) -> vk::Result {
         let result = device.create(out, |out| next(handle, info, allocator, out), |_, _| ());
-        if let (vk::Result::SUCCESS, Some(kind)) = (result, chained!(info, vk::SemaphoreTypeCreateInfo))
+        if result == vk::Result::SUCCESS
+            && let Some(kind) = chained!(info, vk::SemaphoreTypeCreateInfo)
             && kind.semaphore_type == vk::SemaphoreType::TIMELINE
         {
             device.schedule.lock().signal(*out, kind.initial_value, Clock::default());
@@ -126,7 +127,9 @@ hooks! {
         result
     }
 
-    fn vkWaitSemaphores(handle: vk::Device, info: &vk::SemaphoreWaitInfo, timeout: u64) -> vk::Result {
+    fn vkWaitSemaphores(
+        handle: vk::Device, info: &vk::SemaphoreWaitInfo, timeout: u64,
+    ) -> vk::Result {
         let all = !info.flags.contains(vk::SemaphoreWaitFlags::ANY);
         let semaphores = array!(info.p_semaphores, info.semaphore_count).iter().copied();
         let waits = semaphores.zip(array!(info.p_values, info.semaphore_count).iter().copied());
@@ -153,7 +156,8 @@ hooks! {
         handle: vk::Device, semaphore: vk::Semaphore, out: &mut u64,
     ) -> vk::Result {
         let polled = device.poll(|schedule| {
-            let signals = schedule.timelines.get(&semaphore).into_iter().flat_map(|all| all.values());
+            let timeline = schedule.timelines.get(&semaphore);
+            let signals = timeline.into_iter().flat_map(|signals| signals.values());
             signals.rev().take_while(|clock| !schedule.is_forwarded(clock)).cloned().collect()
         });
         let result = polled.err().unwrap_or_else(|| next(handle, semaphore, out));

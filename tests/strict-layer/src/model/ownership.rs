@@ -1,8 +1,8 @@
 //! The rules of queue family ownership.
 //!
-//! Each byte or subresource has no owner, belongs to a family, or is on its way between two. Ownership
-//! exists to preserve contents, so whatever replaces them all takes it without a transfer, and a
-//! read of what no queue has written, such as a staging buffer, needs none.
+//! Each byte or subresource has no owner, belongs to a family, or is on its way between two.
+//! Ownership exists to preserve contents, so whatever replaces them all takes it without a
+//! transfer, and a read of what no queue has written, such as a staging buffer, needs none.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -97,7 +97,8 @@ impl Checker<'_> {
 
     pub(crate) fn touch(&self, command: &str, part: &Part, usage: Use) {
         let runs = runs(part);
-        let ours = |owner: &Owner| matches!(owner, Owner::Family { family, .. } if *family == self.queue.family);
+        let here = self.queue.family;
+        let ours = |owner: &Owner| matches!(owner, Owner::Family { family, .. } if *family == here);
         let needs_all = match usage {
             Use::Read | Use::Modify => true,
             Use::ReadSomewhere => !runs.iter().any(|(_, owner)| ours(owner)),

@@ -1,8 +1,8 @@
 //! The order in which batches are checked and given to the driver.
 //!
 //! A batch first *waits* until every signal that it needs has been submitted, since a wait ahead of
-//! its signal would block the one real queue. It then gets its clock and is checked, in an order that
-//! holding does not change. It is then *held* until it is wanted and no gate stops it.
+//! its signal would block the one real queue. It then gets its clock and is checked, in an order
+//! that holding does not change. It is then *held* until it is wanted and no gate stops it.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};

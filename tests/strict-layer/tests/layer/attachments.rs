@@ -84,7 +84,10 @@ fn ownership_follows_resolve_attachments() {
 
 /// Describes a pass with one colour attachment in either form, whose fields have the same names.
 macro_rules! render_pass {
-    ($rig:ident.$create:ident, $load:ident, $layout:ident, $Info:ident $Attachment:ident $Subpass:ident $Reference:ident) => {{
+    (
+        $rig:ident.$create:ident, $load:ident, $layout:ident,
+        $Info:ident $Attachment:ident $Subpass:ident $Reference:ident
+    ) => {{
         let attachments = [vk::$Attachment::default()
             .format(RGBA)
             .samples(vk::SampleCountFlags::TYPE_1)

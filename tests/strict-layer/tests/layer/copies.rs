@@ -17,11 +17,11 @@ macro_rules! copy {
         $rig:ident, $form:ident, $cmd:ident, $first:ident($($argument:expr),*; $($last:expr)?),
         $second:ident($info:expr), $Region:ident / $Region2:ident $fields:tt
     ) => {{
-        let regions = [copy!(@ $Region2 $fields)];
+        let (first_regions, regions) = ([copy!(@ $Region $fields)], [copy!(@ $Region2 $fields)]);
         let aliases = ash::khr::copy_commands2::Device::new(&$rig.instance, &$rig);
         unsafe {
             match $form {
-                Form::First => $rig.$first($cmd, $($argument,)* &[copy!(@ $Region $fields)] $(, $last)?),
+                Form::First => $rig.$first($cmd, $($argument,)* &first_regions $(, $last)?),
                 Form::Second => $rig.$second($cmd, &$info.regions(&regions)),
                 Form::Alias => aliases.$second($cmd, &$info.regions(&regions)),
             }

@@ -223,7 +223,8 @@ fn ownership_is_not_needed_for_tables_whose_use_is_unknown() {
     use vk::DescriptorBindingFlags as Flags;
     let mut rig = Rig::new(three_families());
     if !rig.has_descriptor_indexing {
-        // Lavapipe 22.3 ignores the flags, which the layer still sees. Validation would refuse them.
+        // Lavapipe 22.3 ignores the flags, which the layer still sees. Validation would refuse
+        // them.
         rig.finish();
         rig = Rig::unvalidated();
     }

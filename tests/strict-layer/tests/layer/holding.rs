@@ -206,14 +206,16 @@ fn threads_pass_a_buffer_round_three_families() {
         let turns: Vec<_> = (0..3 * LAPS)
             .map(|turn| (turn, [rig.record(queue(turn), |_| ()), record(turn)]))
             .collect();
-        // Validation learns of a release only when its submit returns, which may be after it has run.
+        // Validation learns of a release only when its submit returns, which may be after it has
+        // run.
         let one_at_a_time = &parking_lot::Mutex::new(());
         thread::scope(|scope| {
             for first in 0..3 {
                 let own = turns[first..].iter().step_by(3);
                 scope.spawn(move || {
                     for &(turn, pair) in own {
-                        // An acquire may be submitted only after its release, so an empty batch does the early wait.
+                        // An acquire may be submitted only after its release, so an empty batch
+                        // does the early wait.
                         for (value, cmd) in (2 * turn..).zip(pair) {
                             let submitting = one_at_a_time.lock();
                             submit(

@@ -118,8 +118,8 @@ impl Window {
         }
     }
 
-    /// Clears an image to a level of red on `queue`, and presents it on graphics. Returns whether the
-    /// acquire was suboptimal.
+    /// Clears an image to a level of red on `queue`, and presents it on graphics. Returns whether
+    /// the acquire was suboptimal.
     fn frame_on(&self, queue: Queue, red: u8, transfer: bool) -> VkResult<bool> {
         let (rig, graphics) = (&self.rig, self.rig.graphics());
         let images = unsafe { self.swapchains.get_swapchain_images(self.swapchain) }?;
