@@ -1,1 +1,77 @@
-//! Vulkan with derived barriers, queue ownership transfers and lifetimes.
+//! Vulkan 1.3 without barriers, ownership transfers or deletion queues to write.
+//!
+//! Record on any thread and for any [`Queue`], submit in any order, and drop anything at any
+//! time. Barriers, semaphore waits and queue ownership transfers are derived for each mip, layer
+//! and byte range. Misuse is an [`Error`], and every object gives its raw handle.
+//!
+//! ```no_run
+//! use kelson_rhi::{Access, Device, ImageDesc, Queue, vk};
+//!
+//! let device = Device::builder().build()?;
+//! let image = device.create_image("dot", &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [1, 1]))?;
+//!
+//! let mut upload = device.encoder(Queue::Upload)?;
+//! upload.write_image(&image, &[255_u8, 128, 0, 255])?;
+//! upload.hand_over(&image, Queue::Graphics, Access::TRANSFER_READ)?; // optional, saves a submit
+//! upload.submit()?;
+//!
+//! let mut graphics = device.encoder(Queue::Graphics)?;
+//! let pixel = graphics.read_image(&image)?; // waits for the upload, and acquires the image
+//! graphics.submit()?;
+//! assert_eq!(pixel.wait::<u8>()?, [255, 128, 0, 255]);
+//! # Ok::<(), kelson_rhi::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | Open a device, or adopt your engine's | [`DeviceBuilder`], [`Host`] |
+//! | Make resources | [`BufferDesc`], [`ImageDesc`], [`SamplerDesc`], [`Staging`] |
+//! | Make pipelines | [`Shader`], [`GraphicsDesc`], [`ComputeDesc`] |
+//! | Bind resources | [`Binding`], [`BindingSet`], [`TextureTable`] |
+//! | Record and submit | [`Encoder`], [`Pass`], [`Compute`], [`Fence`] |
+//! | Run a frame loop | [`Swapchain`], [`Frames`], [`HostFrame`] |
+//! | See what happened | [`inspect`] |
+//!
+//! # Errors
+//!
+//! Any call that reaches the driver can also fail with [`Error::OutOfMemory`] or
+//! [`Error::DeviceLost`], and any call refuses an object of another device. The `# Errors`
+//! sections name the other causes.
+
+mod access;
+mod binding;
+mod command;
+mod context;
+mod device;
+mod error;
+mod format;
+mod frame;
+mod init;
+pub mod inspect;
+mod lock;
+mod owned;
+mod pipeline;
+mod queue;
+mod resource;
+mod track;
+
+pub use {
+    access::{Access, Scope},
+    ash::{self, vk},
+    binding::{Binding, BindingSet, TextureSlot, TextureTable},
+    command::{Attachment, Bundle, Clear, Compute, Encoder, Pass, PassDesc, Readback, Recording},
+    context::Teardown,
+    device::Device,
+    error::{Error, Explanation, Result},
+    format::Block,
+    frame::{Frame, FrameHook, Frames, HostFrame, Swapchain, SwapchainDesc, Window, WindowFrame},
+    init::{Adapter, DeviceBuilder, Features, Host, Message, RequiredFeatures},
+    pipeline::{Blend, ComputeDesc, GraphicsDesc, Pipeline, Shader, Targets, VertexLayout},
+    queue::{Fence, Queue, QueueInfo},
+    raw_window_handle,
+    resource::{
+        Buffer, BufferDesc, BufferSlice, Export, Image, ImageDesc, ImageSlice, Memory, Part,
+        ReadGuard, Sampler, SamplerDesc, Source, Staged, Staging, WriteGuard,
+    },
+    vk_mem,
+};

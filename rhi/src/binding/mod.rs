@@ -1,0 +1,71 @@
+//! Giving resources to shaders.
+
+mod descriptors;
+mod set;
+mod table;
+
+use bytemuck::NoUninit;
+
+use crate::{ImageSlice, Sampler, Source};
+pub(crate) use {
+    descriptors::{Descriptors, Holder},
+    set::Held,
+};
+pub use {
+    set::BindingSet,
+    table::{TextureSlot, TextureTable},
+};
+
+/// What goes into one binding of a set. In a list of them, the place is the binding number;
+/// places that the shaders do not use are ignored.
+///
+/// The shader's declaration decides the rest: the kind of descriptor and view, the layout, the
+/// stages, and whether it is written.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Binding<'a>(Content<'a>);
+
+#[derive(Clone, Debug)]
+enum Content<'a> {
+    Nothing,
+    Bytes(Source<'a>),
+    Image(ImageSlice<'a>),
+    Sampler(&'a Sampler),
+    Texture(ImageSlice<'a>, &'a Sampler),
+    Array(&'a [Binding<'a>]),
+}
+
+impl<'a> Binding<'a> {
+    /// Fills a gap in the binding numbers.
+    pub const NONE: Self = Self(Content::Nothing);
+
+    /// A uniform or storage buffer.
+    pub fn buffer(source: impl Into<Source<'a>>) -> Self {
+        Self(Content::Bytes(source.into()))
+    }
+
+    /// A uniform buffer that holds a copy of this value.
+    pub fn value(value: &'a impl NoUninit) -> Self {
+        Self::buffer(Source::value(value))
+    }
+
+    /// A storage image, or a sampled image without its sampler.
+    pub fn image(image: impl Into<ImageSlice<'a>>) -> Self {
+        Self(Content::Image(image.into()))
+    }
+
+    /// A sampler without its image.
+    pub fn sampler(sampler: &'a Sampler) -> Self {
+        Self(Content::Sampler(sampler))
+    }
+
+    /// A combined image and sampler, such as a `sampler2D`.
+    pub fn texture(image: impl Into<ImageSlice<'a>>, sampler: &'a Sampler) -> Self {
+        Self(Content::Texture(image.into(), sampler))
+    }
+
+    /// Every element of an array of fixed size.
+    pub fn array(elements: &'a [Binding<'a>]) -> Self {
+        Self(Content::Array(elements))
+    }
+}

@@ -1,0 +1,140 @@
+//! Immutable sets of bindings.
+
+use std::{fmt, sync::Arc};
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::{Binding, Descriptors, Holder};
+use crate::{
+    Device, Part, Pipeline, Result, Sampler, Source,
+    context::new_id,
+    error::require,
+    pipeline::{RawSet, SetKind},
+    resource::{AnyResource, Origin},
+    track::Span,
+};
+
+/// Bindings that are checked once and bound many times. It keeps its resources alive, and serves
+/// every pipeline whose shaders declare the same set. Clones share it.
+#[derive(Clone)]
+pub struct BindingSet(pub(crate) Arc<SetObject>);
+
+pub(crate) struct SetObject {
+    pub id: u64,
+    pub raw: RawSet,
+    pub held: SmallVec<[Held; 1]>,
+    _others: Vec<Arc<dyn Send + Sync>>,
+}
+
+/// A bound part of a resource, ready to be declared.
+pub(crate) struct Held {
+    pub resource: AnyResource,
+    pub spans: SmallVec<[Span; 1]>,
+    pub layout: vk::ImageLayout,
+    pub slot: usize,
+}
+
+/// Gathers what a set must hold.
+pub(super) struct Gathered<'a> {
+    device: &'a Device,
+    pub held: SmallVec<[Held; 1]>,
+    pub others: Vec<Arc<dyn Send + Sync>>,
+}
+
+impl<'a> Gathered<'a> {
+    pub(super) fn new(device: &'a Device) -> Self {
+        Self { device, held: SmallVec::new(), others: Vec::new() }
+    }
+}
+
+impl Holder for Gathered<'_> {
+    fn bytes(
+        &mut self,
+        slot: usize,
+        source: &Source<'_>,
+        needs: (vk::BufferUsageFlags, u64),
+    ) -> Result<(vk::Buffer, u64)> {
+        let (context, (usage, alignment)) = (self.device.context(), needs);
+        source.check(usage, alignment)?;
+        require!(
+            matches!(source.0, Origin::Buffer(_)) || usage == vk::BufferUsageFlags::UNIFORM_BUFFER,
+            source,
+            ("a binding set takes it only as uniforms"),
+            "write it to a buffer, or push it",
+        );
+        let (region, offset) = match &source.0 {
+            Origin::Buffer(slice) => {
+                context.require_same(&slice.tracked().context, source)?;
+                self.image(slot, &slice.clone().into(), vk::ImageLayout::UNDEFINED)?;
+                return Ok((slice.buffer.raw(), slice.span.start));
+            }
+            Origin::Staged(staged, span) => (staged.region.clone(), span.start),
+            Origin::Host(bytes) => {
+                let mut region = self.device.0.staging.allocate(source.len())?;
+                region.write(0, bytes)?;
+                (Arc::new(region), 0)
+            }
+        };
+        context.require_same(region.context(), source)?;
+        let place = region.locate(offset);
+        self.others.push(region);
+        Ok(place)
+    }
+
+    fn image(&mut self, slot: usize, part: &Part<'_>, layout: vk::ImageLayout) -> Result<()> {
+        let mut spans = SmallVec::new();
+        part.spans(|span| spans.push(span));
+        self.held.push(Held { resource: part.resource(), spans, layout, slot });
+        Ok(())
+    }
+
+    fn sampler(&mut self, sampler: &Sampler) {
+        self.others.push(sampler.0.clone());
+    }
+}
+
+impl Device {
+    /// Makes a binding set for set number `set` of a pipeline.
+    ///
+    /// # Errors
+    /// If the bindings do not match what the shaders declare, or that set is the pipeline's
+    /// push set.
+    pub fn create_binding_set(
+        &self,
+        pipeline: &Pipeline,
+        set: u32,
+        bindings: &[Binding<'_>],
+    ) -> Result<BindingSet> {
+        self.context().require_same(pipeline.context(), pipeline)?;
+        let layout = &pipeline.set(set)?.layout;
+        require!(
+            layout.kind() != SetKind::Push,
+            pipeline,
+            ("its set {set} is for pushing"),
+            "push the bindings, or leave out `push_set`",
+        );
+        let mut gathered = Gathered::new(self);
+        let raw = Descriptors::new(pipeline, set, bindings, &mut gathered)?.into_set(layout)?;
+        Ok(BindingSet(Arc::new(SetObject {
+            id: new_id(),
+            raw,
+            held: gathered.held,
+            _others: gathered.others,
+        })))
+    }
+}
+
+impl BindingSet {
+    /// The raw handle.
+    pub fn raw(&self) -> vk::DescriptorSet {
+        self.0.raw.raw
+    }
+}
+
+impl fmt::Debug for BindingSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.0.held.iter().map(|held| &held.resource.tracked.name);
+        f.write_str("BindingSet").and_then(|()| f.debug_list().entries(names).finish())
+    }
+}

@@ -1,0 +1,138 @@
+//! From a batch of the tracker's barriers to one `vkCmdPipelineBarrier2`.
+
+use ash::vk;
+
+use crate::{
+    context::Context,
+    inspect::{self, Extent, Step},
+    resource::{Handle, Tracked},
+    track::{Barrier, Batch, Subresources},
+};
+
+/// Lists that keep their memory from one call to the next.
+#[derive(Default)]
+pub(crate) struct BarrierWriter {
+    memory: Vec<vk::MemoryBarrier2<'static>>,
+    buffers: Vec<vk::BufferMemoryBarrier2<'static>>,
+    images: Vec<vk::ImageMemoryBarrier2<'static>>,
+}
+
+macro_rules! scoped {
+    ($kind:ident, $barrier:expr) => {
+        vk::$kind::default()
+            .src_stage_mask($barrier.dependency.src.stages)
+            .src_access_mask($barrier.dependency.src.mask)
+            .dst_stage_mask($barrier.dependency.dst.stages)
+            .dst_access_mask($barrier.dependency.dst.mask)
+    };
+}
+
+impl BarrierWriter {
+    /// Records the batch, unless it is empty, and clears it.
+    ///
+    /// # Safety
+    /// `commands` is recording, outside a pass, and the resources outlive its execution.
+    #[inline]
+    pub(crate) unsafe fn write<'a>(
+        &mut self,
+        context: &Context,
+        commands: vk::CommandBuffer,
+        batch: &mut Batch,
+        resource: impl Fn(usize) -> &'a Tracked,
+        log: Option<&mut Vec<Step>>,
+    ) {
+        if batch.is_empty() {
+            return;
+        }
+        let barriers = batch.grouped();
+        self.translate(barriers, &resource);
+        if let Some(log) = log {
+            log.push(describe(barriers, &resource));
+        }
+        let info = vk::DependencyInfo::default()
+            .memory_barriers(&self.memory)
+            .buffer_memory_barriers(&self.buffers)
+            .image_memory_barriers(&self.images);
+        // SAFETY: the caller's promise.
+        unsafe { context.raw.cmd_pipeline_barrier2(commands, &info) };
+        batch.clear();
+    }
+
+    fn translate<'a>(&mut self, barriers: &[Barrier], resource: &impl Fn(usize) -> &'a Tracked) {
+        self.memory.clear();
+        self.buffers.clear();
+        self.images.clear();
+        // What the last image barrier stands for, if it may still grow.
+        let mut open: Option<(&Barrier, Subresources)> = None;
+        for barrier in barriers {
+            let ignored = (vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED);
+            let (from, to) = barrier.transfer.unwrap_or(ignored);
+            match resource(barrier.resource).handle {
+                Handle::Buffer(..) if barrier.transfer.is_none() => self.fold(barrier),
+                Handle::Buffer(buffer, _) => self.buffers.push(
+                    scoped!(BufferMemoryBarrier2, barrier)
+                        .src_queue_family_index(from)
+                        .dst_queue_family_index(to)
+                        .buffer(buffer)
+                        .offset(barrier.span.start)
+                        .size(barrier.span.end - barrier.span.start),
+                ),
+                Handle::Image(image, shape) => shape.boxes(barrier.span.clone(), |part| {
+                    if let (Some((last, grown)), Some(raw)) = (&mut open, self.images.last_mut())
+                        && (last.resource, last.dependency)
+                            == (barrier.resource, barrier.dependency)
+                        && barrier.transfer.is_none()
+                        && grown.join(&part)
+                    {
+                        return raw.subresource_range = grown.raw();
+                    }
+                    self.images.push(
+                        scoped!(ImageMemoryBarrier2, barrier)
+                            .old_layout(barrier.dependency.old_layout)
+                            .new_layout(barrier.dependency.new_layout)
+                            .src_queue_family_index(from)
+                            .dst_queue_family_index(to)
+                            .image(image)
+                            .subresource_range(part.raw()),
+                    );
+                    open = barrier.transfer.is_none().then_some((barrier, part));
+                }),
+            }
+        }
+    }
+
+    /// Drivers do nothing with a buffer's range, so one memory barrier serves each stage pair.
+    fn fold(&mut self, barrier: &Barrier) {
+        let next = scoped!(MemoryBarrier2, barrier);
+        let pair =
+            |barrier: &vk::MemoryBarrier2<'_>| (barrier.src_stage_mask, barrier.dst_stage_mask);
+        match self.memory.last_mut() {
+            Some(last) if pair(last) == pair(&next) => {
+                last.src_access_mask |= next.src_access_mask;
+                last.dst_access_mask |= next.dst_access_mask;
+            }
+            _ => self.memory.push(next),
+        }
+    }
+}
+
+#[cold]
+fn describe<'a>(barriers: &[Barrier], resource: &impl Fn(usize) -> &'a Tracked) -> Step {
+    let mut described = Vec::new();
+    for Barrier { resource: index, span, dependency, transfer } in barriers {
+        let resource = resource(*index);
+        Extent::each(resource, span.clone(), |extent| {
+            described.push(inspect::Barrier {
+                id: resource.id,
+                name: resource.name.to_string(),
+                extent,
+                src: dependency.src,
+                dst: dependency.dst,
+                layouts: (dependency.old_layout, dependency.new_layout),
+                transfer: *transfer,
+                reason: dependency.reason,
+            });
+        });
+    }
+    Step::Barriers(described)
+}

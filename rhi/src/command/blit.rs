@@ -1,0 +1,186 @@
+//! Transfers that filter: blits, mip generation and resolves.
+
+use ash::vk::{self, FormatFeatureFlags as Can, ImageUsageFlags as Usage};
+
+use super::{
+    Encoder, Pool,
+    copy::{FROM, INTO, overwrite, raw_extent, raw_offset, same_shape},
+};
+use crate::{
+    Access, Image, ImageSlice, Result,
+    error::{require, require_support},
+    format::Numeric,
+    track::Use,
+};
+
+impl Encoder {
+    /// Scales one mip into another, converting the format.
+    ///
+    /// # Errors
+    /// Off the graphics queue; if the slices are not single mips with as many layers, or overlap;
+    /// or if the formats cannot be blitted, converted or filtered.
+    pub fn blit<'a, 'b>(
+        &mut self,
+        from: impl Into<ImageSlice<'a>>,
+        to: impl Into<ImageSlice<'b>>,
+        filter: vk::Filter,
+    ) -> Result<()> {
+        let (src, dst, pool) = (from.into(), to.into(), &mut *self.pool);
+        pool.check_blit(&src, &dst, filter)?;
+        let commands = pool.prepare_pair(&src, &dst)?;
+        // SAFETY: both sides were checked and declared.
+        unsafe { pool.blit(commands, &src, &dst, filter) };
+        Ok(())
+    }
+
+    /// Fills every mip below the first, in all layers, with one barrier call for each level however
+    /// many images there are. It filters linearly where the format allows, and sRGB in linear
+    /// light. Alpha does not weight colours, so premultiply it first.
+    ///
+    /// # Errors
+    /// Off the graphics queue, or if an image cannot be blitted from and to.
+    pub fn generate_mips<'a>(&mut self, images: impl IntoIterator<Item = &'a Image>) -> Result<()> {
+        let pool = &mut *self.pool;
+        let mut images: Vec<_> = images.into_iter().filter(|image| image.mip_count() > 1).collect();
+        images.sort_unstable_by_key(|image| (std::cmp::Reverse(image.mip_count()), image.id()));
+        images.dedup();
+        for image in &images {
+            pool.context.require_same(&image.0.tracked.context, &image.0.tracked)?;
+            pool.check_blit(&image.mip(0), &image.mip(1), vk::Filter::NEAREST)?;
+        }
+        for mip in 1..images.first().map_or(0, |image| image.mip_count()) {
+            let images = &images[..images.partition_point(|image| mip < image.mip_count())];
+            let (commands, ()) = pool.prepare(|pool| {
+                images.iter().try_for_each(|image| {
+                    pool.declare(&image.mip(mip - 1).into(), Use::of(Access::TRANSFER_READ))?;
+                    pool.declare(&image.mip(mip).into(), overwrite(true))
+                })
+            })?;
+            for image in images {
+                let filter =
+                    if filters(&image.slice()) { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
+                // SAFETY: both levels were checked and declared.
+                unsafe { pool.blit(commands, &image.mip(mip - 1), &image.mip(mip), filter) };
+            }
+        }
+        Ok(())
+    }
+
+    /// Averages the samples of a colour image. A pass can do so more cheaply, with
+    /// [`Attachment::resolve`](crate::Attachment::resolve).
+    ///
+    /// # Errors
+    /// Off the graphics queue, or unless the slices differ only in that the first is multisampled.
+    pub fn resolve<'a, 'b>(
+        &mut self,
+        from: impl Into<ImageSlice<'a>>,
+        to: impl Into<ImageSlice<'b>>,
+    ) -> Result<()> {
+        let (src, dst, pool) = (from.into(), to.into(), &mut *self.pool);
+        pool.require(vk::QueueFlags::GRAPHICS, "resolve")?;
+        src.check_region(Usage::TRANSFER_SRC)?;
+        dst.check_region(Usage::TRANSFER_DST)?;
+        require!(
+            same_shape(&src, &dst)
+                && (src.image.samples() > 1 && dst.image.samples() == 1)
+                && src.image.format() == dst.image.format()
+                && dst.object().features.contains(Can::COLOR_ATTACHMENT),
+            dst.tracked(),
+            ("{:?} cannot be resolved into {:?}", src.image, dst.image),
+            "resolve a multisampled colour image into one of the same format and shape",
+        );
+        let commands = pool.prepare_pair(&src, &dst)?;
+        let mip = dst.part.mips.start;
+        let region = vk::ImageResolve {
+            src_subresource: src.raw_layers(0),
+            src_offset: raw_offset(src.area(0).0),
+            dst_subresource: dst.raw_layers(mip),
+            dst_offset: raw_offset(dst.area(mip).0),
+            extent: raw_extent(src.area(0).1),
+        };
+        let (from, to) = (src.image.raw(), dst.image.raw());
+        // SAFETY: both sides were checked and declared.
+        unsafe { pool.context.raw.cmd_resolve_image(commands, from, FROM, to, INTO, &[region]) };
+        pool.note(|| format!("resolve {} into {}", src.tracked(), dst.tracked()));
+        Ok(())
+    }
+}
+
+fn filters(slice: &ImageSlice<'_>) -> bool {
+    slice.part.aspects == vk::ImageAspectFlags::COLOR
+        && slice.object().features.contains(Can::SAMPLED_IMAGE_FILTER_LINEAR)
+}
+
+impl Pool {
+    fn check_blit(
+        &self,
+        src: &ImageSlice<'_>,
+        dst: &ImageSlice<'_>,
+        filter: vk::Filter,
+    ) -> Result<()> {
+        self.require(vk::QueueFlags::GRAPHICS, "blit")?;
+        for (slice, usage, can) in
+            [(src, Usage::TRANSFER_SRC, Can::BLIT_SRC), (dst, Usage::TRANSFER_DST, Can::BLIT_DST)]
+        {
+            slice.check_region(usage)?;
+            require!(
+                slice.part.mips.len() == 1 && slice.image.samples() == 1,
+                slice.tracked(),
+                ("a blit takes one mip with one sample"),
+                "pick a level with `mip`, and resolve multisampled images first",
+            );
+            require_support!(
+                slice.object().features.contains(can),
+                slice.tracked(),
+                ("this device lacks {can:?} for {:?}", slice.image.format()),
+                "choose another format, or do it in a shader",
+            );
+        }
+        let (from, to) = (src.image.format(), dst.image.format());
+        let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
+        require!(
+            (src.part.aspects, src.part.layers.len()) == (dst.part.aspects, dst.part.layers.len())
+                && (from == to || (colour && Numeric::of(from) == Numeric::of(to))),
+            dst.tracked(),
+            ("{:?} cannot be blitted into {:?}", src.image, dst.image),
+            "match the number of layers and the kind of number, and for depth the format",
+        );
+        require_support!(
+            filter == vk::Filter::NEAREST || (filter == vk::Filter::LINEAR && filters(src)),
+            src.tracked(),
+            ("{from:?} cannot be filtered as {filter:?}"),
+            "use `NEAREST`",
+        );
+        Ok(())
+    }
+
+    /// # Safety
+    /// The slices were checked and declared, and `commands` is what `prepare` gave.
+    #[inline]
+    unsafe fn blit(
+        &mut self,
+        commands: vk::CommandBuffer,
+        src: &ImageSlice<'_>,
+        dst: &ImageSlice<'_>,
+        filter: vk::Filter,
+    ) {
+        let corners = |slice: &ImageSlice<'_>| {
+            let (offset, extent) = slice.area(slice.part.mips.start);
+            [offset, std::array::from_fn(|axis| offset[axis] + extent[axis])].map(raw_offset)
+        };
+        let region = vk::ImageBlit {
+            src_subresource: src.raw_layers(src.part.mips.start),
+            src_offsets: corners(src),
+            dst_subresource: dst.raw_layers(dst.part.mips.start),
+            dst_offsets: corners(dst),
+        };
+        let (from, to) = (src.image.raw(), dst.image.raw());
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.context.raw.cmd_blit_image(commands, from, FROM, to, INTO, &[region], filter)
+        };
+        self.note(|| {
+            format!("blit {} to mip {} of {}", src.tracked(), dst.part.mips.start, dst.tracked())
+        });
+    }
+}

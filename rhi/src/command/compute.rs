@@ -1,0 +1,203 @@
+//! Dispatches.
+
+use ash::vk;
+use bytemuck::NoUninit;
+
+use super::{
+    Encoder, Pool,
+    bind::{Binder, unbound},
+};
+use crate::{
+    Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable, error::require,
+    pipeline::Inputs, track::Use,
+};
+
+/// One dispatch in the making. The first error of its steps is returned at the end.
+#[must_use = "nothing happens until it is dispatched"]
+pub struct Compute<'a> {
+    pool: &'a mut Pool,
+    pipeline: &'a Pipeline,
+    /// The open command buffer, with the pipeline bound.
+    commands: Result<vk::CommandBuffer>,
+    given: Inputs,
+}
+
+impl Encoder {
+    /// Starts a dispatch of a compute pipeline.
+    #[inline]
+    pub fn compute<'a>(&'a mut self, pipeline: &'a Pipeline) -> Compute<'a> {
+        let pool = &mut *self.pool;
+        Compute { commands: pool.begin_dispatch(pipeline), pool, pipeline, given: Inputs::NONE }
+    }
+
+    /// Dispatches workgroups with these sets bound from 0 up: short for [`compute`](Self::compute).
+    ///
+    /// # Errors
+    /// As for [`Compute::dispatch`].
+    pub fn dispatch(
+        &mut self,
+        pipeline: &Pipeline,
+        sets: &[&BindingSet],
+        groups: [u32; 3],
+    ) -> Result<()> {
+        let bound =
+            (0..).zip(sets).fold(self.compute(pipeline), |all, (index, set)| all.bind(index, set));
+        bound.dispatch(groups)
+    }
+}
+
+impl Pool {
+    #[inline]
+    fn begin_dispatch(&mut self, pipeline: &Pipeline) -> Result<vk::CommandBuffer> {
+        let commands = self.commands()?;
+        self.epoch += 1;
+        if self.compute_pipeline != pipeline.id() {
+            self.require(vk::QueueFlags::COMPUTE, "dispatch")?;
+            require!(
+                pipeline.targets().is_none(),
+                pipeline,
+                ("it is a graphics pipeline"),
+                "use it in a pass"
+            );
+            self.bind_pipeline(commands, pipeline)?;
+            self.compute_pipeline = pipeline.id();
+        }
+        Ok(commands)
+    }
+}
+
+impl Compute<'_> {
+    #[inline]
+    fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
+        if let Ok(commands) = self.commands {
+            match step(Binder { pool: self.pool, commands, pipeline: self.pipeline }) {
+                Ok(input) => self.given |= input,
+                Err(error) => self.commands = Err(error),
+            }
+        }
+        self
+    }
+
+    /// Binds a set.
+    #[inline]
+    pub fn bind(self, set: u32, bindings: &BindingSet) -> Self {
+        self.step(|binder| binder.set(set, bindings))
+    }
+
+    /// Binds resources for this dispatch alone.
+    pub fn push(self, set: u32, bindings: &[Binding<'_>]) -> Self {
+        self.step(|binder| binder.push(set, bindings))
+    }
+
+    /// Binds a table, with the textures that it holds now.
+    pub fn bind_table(self, set: u32, table: &TextureTable) -> Self {
+        self.step(|binder| binder.table(set, table))
+    }
+
+    /// Sets the push constants. Bytes past the end of the shader's block are ignored.
+    #[inline]
+    pub fn constants(self, constants: &impl NoUninit) -> Self {
+        self.step(|binder| binder.constants(bytemuck::bytes_of(constants)))
+    }
+
+    /// Declares what the shader reaches without a binding, as through a device address.
+    pub fn uses<'b>(self, resource: impl Into<Part<'b>>, access: Access) -> Self {
+        let access = access.narrowed(vk::PipelineStageFlags2::COMPUTE_SHADER);
+        self.step(|binder| {
+            binder.pool.declare_named(&resource.into(), access, Use::of).map(|()| Inputs::NONE)
+        })
+    }
+
+    #[inline]
+    fn ready(&mut self) -> Result<vk::CommandBuffer> {
+        let (commands, missing) =
+            (self.commands.clone()?, self.pipeline.0.inputs.without(self.given));
+        if missing != Inputs::NONE {
+            return Err(unbound(self.pipeline, missing));
+        }
+        self.pool.flush(commands);
+        Ok(commands)
+    }
+
+    /// Runs this many workgroups.
+    ///
+    /// # Errors
+    /// If a step failed, a set or the constants are missing, two uses of a resource conflict, the
+    /// queue cannot compute, or the count is over the device's limit.
+    #[inline]
+    pub fn dispatch(mut self, groups: [u32; 3]) -> Result<()> {
+        let (commands, limit) =
+            (self.ready()?, self.pool.context.limits().max_compute_work_group_count);
+        require!(
+            (0..3).all(|axis| groups[axis] <= limit[axis]),
+            self.pipeline,
+            ("{groups:?} workgroups are over the device's limit of {limit:?}"),
+            "spread them over more axes or dispatches",
+        );
+        // SAFETY: the pipeline has all its inputs, and their barriers are in place.
+        unsafe { self.pool.context.raw.cmd_dispatch(commands, groups[0], groups[1], groups[2]) };
+        self.pool.note(|| format!("dispatch {groups:?} of {}", self.pipeline));
+        Ok(())
+    }
+
+    /// Runs enough workgroups for at least this many invocations.
+    ///
+    /// # Errors
+    /// As for [`dispatch`](Self::dispatch).
+    pub fn dispatch_threads(self, threads: [u32; 3]) -> Result<()> {
+        let size = self.pipeline.0.workgroup;
+        self.dispatch(std::array::from_fn(|axis| threads[axis].div_ceil(size[axis])))
+    }
+
+    /// Runs as many workgroups as a `VkDispatchIndirectCommand` says.
+    ///
+    /// # Errors
+    /// As for [`dispatch`](Self::dispatch), and if the arguments are too short or not aligned.
+    ///
+    /// # Safety
+    /// The counts must be within the device's limits.
+    pub unsafe fn dispatch_indirect<'b>(self, arguments: impl Into<Source<'b>>) -> Result<()> {
+        let mut place = <_>::default();
+        let mut this = self.step(|binder| {
+            place = binder.pool.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)?;
+            Ok(Inputs::NONE)
+        });
+        let commands = this.ready()?;
+        // SAFETY: as in `dispatch`, with the caller's promise for the counts.
+        unsafe { this.pool.context.raw.cmd_dispatch_indirect(commands, place.0, place.1) };
+        this.pool.note(|| format!("dispatch {} indirectly", this.pipeline));
+        Ok(())
+    }
+}
+
+impl Drop for Compute<'_> {
+    /// What was declared for a dispatch that never came must not clash with the next command.
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(commands) = self.pool.current {
+            self.pool.flush(commands);
+        }
+    }
+}
+
+impl Pool {
+    /// Declares `count` indirect commands of type `T`, and returns their place.
+    pub(super) fn arguments<T>(
+        &mut self,
+        source: &Source<'_>,
+        count: u32,
+    ) -> Result<(vk::Buffer, u64)> {
+        let size = size_of::<T>() as u64 * u64::from(count);
+        require!(
+            size <= source.len(),
+            source,
+            ("{count} indirect commands take {size} bytes, not {}", source.len()),
+            "give a longer range",
+        );
+        self.source(
+            &source.narrow(0..size),
+            (vk::BufferUsageFlags::INDIRECT_BUFFER, 4),
+            Access::INDIRECT,
+        )
+    }
+}

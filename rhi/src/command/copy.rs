@@ -1,0 +1,307 @@
+//! Copies to and between buffers and images.
+
+use ash::vk::{
+    self, BufferUsageFlags as BufferUsage, ImageLayout as Layout, ImageUsageFlags as Usage,
+};
+use smallvec::SmallVec;
+
+use super::{Encoder, Pool};
+use crate::{
+    Access, BufferSlice, ImageSlice, Result, Source,
+    error::require,
+    resource::Origin,
+    track::{Span, Use, overlap},
+};
+
+pub(super) const FROM: Layout = Layout::TRANSFER_SRC_OPTIMAL;
+pub(super) const INTO: Layout = Layout::TRANSFER_DST_OPTIMAL;
+
+impl Encoder {
+    /// Copies host data, staged memory or another buffer to the start of `buffer`.
+    ///
+    /// # Errors
+    /// If it does not fit, or the two overlap.
+    pub fn write_buffer<'a, 'b>(
+        &mut self,
+        buffer: impl Into<BufferSlice<'a>>,
+        source: impl Into<Source<'b>>,
+    ) -> Result<()> {
+        let (dst, source) = (buffer.into(), source.into());
+        if matches!(source.0, Origin::Host([])) {
+            return Ok(());
+        }
+        let (dst, size) = (front(dst, source.len())?, source.len());
+        require!(
+            !matches!(&source.0, Origin::Buffer(src) if src.buffer == dst.buffer && overlap(&src.span, &dst.span)),
+            dst.tracked(),
+            ("a copy's source and destination overlap"),
+            "copy through a second buffer",
+        );
+        let pool = &mut *self.pool;
+        let (commands, (src, src_offset)) = pool.prepare(|pool| {
+            let place =
+                pool.source(&source, (BufferUsage::TRANSFER_SRC, 1), Access::TRANSFER_READ)?;
+            pool.declare(&dst.clone().into(), overwrite(true)).map(|()| place)
+        })?;
+        let region = vk::BufferCopy { src_offset, dst_offset: dst.span.start, size };
+        // SAFETY: both ranges were checked and declared.
+        unsafe { pool.context.raw.cmd_copy_buffer(commands, src, dst.buffer.raw(), &[region]) };
+        pool.note(|| format!("copy {source:?} to {}", dst.tracked()));
+        Ok(())
+    }
+
+    /// Fills an image, or a part of one, from host data, staged memory or a buffer. The data is
+    /// tightly packed, in whole blocks: mip after mip, and within a mip layer after layer.
+    ///
+    /// In staged memory or a buffer, each mip must start at a multiple of
+    /// [`Block::copy_alignment`](crate::Block::copy_alignment); write them one by one if need be.
+    ///
+    /// # Errors
+    /// If the size is not exact, a region does not suit the format's blocks or the queue's
+    /// [granularity](crate::QueueInfo::granularity), or depth is written off the graphics queue.
+    pub fn write_image<'a, 'b>(
+        &mut self,
+        image: impl Into<ImageSlice<'a>>,
+        source: impl Into<Source<'b>>,
+    ) -> Result<()> {
+        let (dst, source, pool) = (image.into(), source.into(), &mut *self.pool);
+        pool.check_buffer_copy(&dst, Usage::TRANSFER_DST)?;
+        let pieces = pieces(&dst, 1);
+        let size = pieces.last().map_or(0, |(_, piece)| piece.end);
+        require!(
+            source.len() == size,
+            dst.tracked(),
+            ("that part of it takes {size} bytes, but {source:?} were given"),
+            "give whole blocks, tightly packed, for every mip and layer of the slice",
+        );
+        source.check(BufferUsage::TRANSFER_SRC, 1)?;
+        let needs = (BufferUsage::TRANSFER_SRC, dst.block().copy_alignment());
+        let (commands, places) = pool.prepare(|pool| {
+            let place = |(_, piece): &(u32, Span)| {
+                pool.source(&source.narrow(piece.clone()), needs, Access::TRANSFER_READ)
+            };
+            let places = pieces.iter().map(place).collect::<Result<SmallVec<[_; 16]>>>()?;
+            pool.declare(&dst.clone().into(), overwrite(dst.is_whole())).map(|()| places)
+        })?;
+        for ((mip, _), (buffer, offset)) in pieces.into_iter().zip(places) {
+            let (image, region) = (dst.image.raw(), buffer_region(&dst, mip, offset));
+            // SAFETY: both sides were checked and declared.
+            unsafe {
+                pool.context.raw.cmd_copy_buffer_to_image(commands, buffer, image, INTO, &[region])
+            };
+        }
+        pool.note(|| format!("copy {source:?} to {}", dst.tracked()));
+        Ok(())
+    }
+
+    /// Copies an image to the start of a buffer, packed as for [`write_image`](Self::write_image)
+    /// except that each mip starts at a multiple of the format's copy alignment.
+    ///
+    /// # Errors
+    /// As for [`write_image`](Self::write_image), and if it does not fit.
+    pub fn copy_image_to_buffer<'a, 'b>(
+        &mut self,
+        image: impl Into<ImageSlice<'a>>,
+        buffer: impl Into<BufferSlice<'b>>,
+    ) -> Result<()> {
+        let (src, pool) = (image.into(), &mut *self.pool);
+        pool.check_buffer_copy(&src, Usage::TRANSFER_SRC)?;
+        let pieces = pieces(&src, src.block().copy_alignment());
+        let dst = front(buffer.into(), pieces.last().map_or(0, |(_, piece)| piece.end))?;
+        dst.check_alignment(src.block().copy_alignment())?;
+        let start = dst.span.start;
+        let (commands, ()) = pool.prepare(|pool| {
+            pool.declare(&src.clone().into(), Use::of(Access::TRANSFER_READ))?;
+            let written = |piece: &Span| dst.buffer.slice(start + piece.start..start + piece.end);
+            pieces
+                .iter()
+                .try_for_each(|(_, piece)| pool.declare(&written(piece).into(), overwrite(true)))
+        })?;
+        let region = |(mip, piece): &(u32, Span)| buffer_region(&src, *mip, start + piece.start);
+        let regions: SmallVec<[_; 16]> = pieces.iter().map(region).collect();
+        let (image, buffer) = (src.image.raw(), dst.buffer.raw());
+        // SAFETY: both sides were checked and declared.
+        unsafe {
+            pool.context.raw.cmd_copy_image_to_buffer(commands, image, FROM, buffer, &regions)
+        };
+        pool.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
+        Ok(())
+    }
+
+    /// Copies texels, bit for bit, between slices of one shape.
+    ///
+    /// # Errors
+    /// If the slices differ in extent, mips, layers, samples or block size, or overlap; or a
+    /// region does not suit the format's blocks or the queue's granularity.
+    pub fn copy_image<'a, 'b>(
+        &mut self,
+        from: impl Into<ImageSlice<'a>>,
+        to: impl Into<ImageSlice<'b>>,
+    ) -> Result<()> {
+        let (src, dst, pool) = (from.into(), to.into(), &mut *self.pool);
+        pool.check_copy(&src, Usage::TRANSFER_SRC)?;
+        pool.check_copy(&dst, Usage::TRANSFER_DST)?;
+        let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
+        require!(
+            same_shape(&src, &dst)
+                && src.image.samples() == dst.image.samples()
+                && if colour {
+                    src.block() == dst.block()
+                } else {
+                    src.image.format() == dst.image.format()
+                },
+            dst.tracked(),
+            ("{:?} does not match {:?} in the slices to copy", dst.image, src.image),
+            "copy between slices of one shape and texel size, or blit",
+        );
+        let commands = pool.prepare_pair(&src, &dst)?;
+        for (from, to) in src.part.mips.clone().zip(dst.part.mips.clone()) {
+            let region = vk::ImageCopy {
+                src_subresource: src.raw_layers(from),
+                src_offset: raw_offset(src.area(from).0),
+                dst_subresource: dst.raw_layers(to),
+                dst_offset: raw_offset(dst.area(to).0),
+                extent: raw_extent(src.area(from).1),
+            };
+            let (from, to) = (src.image.raw(), dst.image.raw());
+            // SAFETY: both sides were checked and declared.
+            unsafe { pool.context.raw.cmd_copy_image(commands, from, FROM, to, INTO, &[region]) };
+        }
+        pool.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
+        Ok(())
+    }
+}
+
+impl Pool {
+    #[inline]
+    fn check_copy(&self, slice: &ImageSlice<'_>, usage: Usage) -> Result<()> {
+        slice.check_region(usage)?;
+        if slice.part.aspects != vk::ImageAspectFlags::COLOR || slice.image.samples() > 1 {
+            self.require(vk::QueueFlags::GRAPHICS, "copy depth, stencil or multisampled images")?;
+        }
+        if slice.is_whole() {
+            return Ok(());
+        }
+        let (block, [x, y, z]) = (slice.block(), self.context.queues[self.queue].granularity);
+        let unit = [x * block.width, y * block.height, z];
+        let mip = slice.part.mips.start;
+        let ((offset, extent), size) = (slice.area(mip), slice.image.extent(mip));
+        // Nothing but 0 is a multiple of 0, which leaves such a queue with whole mips.
+        let suits = |axis: usize| {
+            let end = offset[axis] + extent[axis];
+            offset[axis].is_multiple_of(unit[axis])
+                && (end == size[axis] || end.is_multiple_of(unit[axis]))
+        };
+        require!(
+            (0..3).all(suits),
+            slice.tracked(),
+            ("{self} copies it in units of {unit:?}, which {extent:?} at {offset:?} does not fit"),
+            "align the region, copy the whole mip, or record this for the graphics queue",
+        );
+        Ok(())
+    }
+
+    pub(super) fn check_buffer_copy(&self, slice: &ImageSlice<'_>, usage: Usage) -> Result<()> {
+        self.check_copy(slice, usage)?;
+        require!(
+            slice.image.samples() == 1 && slice.part.aspects.as_raw().is_power_of_two(),
+            slice.tracked(),
+            ("a buffer can hold only one aspect and one sample of it"),
+            "pick depth or stencil with `aspect`, and resolve multisampled images first",
+        );
+        Ok(())
+    }
+
+    /// Declares a transfer between two checked slices.
+    #[inline]
+    pub(super) fn prepare_pair(
+        &mut self,
+        src: &ImageSlice<'_>,
+        dst: &ImageSlice<'_>,
+    ) -> Result<vk::CommandBuffer> {
+        require!(
+            !src.meets(dst),
+            dst.tracked(),
+            ("the same mip and layer is both source and destination"),
+            "go through a second image",
+        );
+        let prepared = self.prepare(|pool| {
+            pool.declare(&src.clone().into(), Use::of(Access::TRANSFER_READ))?;
+            pool.declare(&dst.clone().into(), overwrite(dst.is_whole()))
+        });
+        prepared.map(|(commands, ())| commands)
+    }
+}
+
+impl ImageSlice<'_> {
+    /// Whether the two share a subresource.
+    #[inline]
+    pub(super) fn meets(&self, other: &ImageSlice<'_>) -> bool {
+        let (a, b) = (&self.part, &other.part);
+        self.image == other.image
+            && a.aspects.intersects(b.aspects)
+            && overlap(&a.mips, &b.mips)
+            && overlap(&a.layers, &b.layers)
+    }
+}
+
+/// A transfer write, which needs no old contents if it covers its cells wholly.
+pub(super) fn overwrite(whole: bool) -> Use {
+    Use::of(Access::TRANSFER_WRITE).discarding(whole)
+}
+
+#[inline]
+pub(super) fn same_shape(a: &ImageSlice<'_>, b: &ImageSlice<'_>) -> bool {
+    let shape = |slice: &ImageSlice<'_>| {
+        let part = &slice.part;
+        (
+            slice.image.kind(),
+            part.aspects,
+            part.mips.len(),
+            part.layers.len(),
+            slice.area(part.mips.start).1,
+        )
+    };
+    shape(a) == shape(b)
+}
+
+/// The first `size` bytes of a destination.
+fn front(slice: BufferSlice<'_>, size: u64) -> Result<BufferSlice<'_>> {
+    slice.check(BufferUsage::TRANSFER_DST)?;
+    require!(
+        size <= slice.len(),
+        slice.tracked(),
+        ("{size} bytes do not fit into the range {:?}", slice.span),
+        "name a larger range, or a smaller source",
+    );
+    Ok(slice.buffer.slice(slice.span.start..slice.span.start + size))
+}
+
+/// Where each mip of a checked slice lies in a buffer.
+pub(super) fn pieces(slice: &ImageSlice<'_>, alignment: u64) -> SmallVec<[(u32, Span); 16]> {
+    let mut end = 0_u64;
+    let piece = |mip| {
+        let start = end.next_multiple_of(alignment);
+        end = start + slice.bytes(mip);
+        (mip, start..end)
+    };
+    slice.part.mips.clone().map(piece).collect()
+}
+
+fn buffer_region(slice: &ImageSlice<'_>, mip: u32, buffer_offset: u64) -> vk::BufferImageCopy {
+    let (offset, extent) = slice.area(mip);
+    vk::BufferImageCopy::default()
+        .buffer_offset(buffer_offset)
+        .image_subresource(slice.raw_layers(mip))
+        .image_offset(raw_offset(offset))
+        .image_extent(raw_extent(extent))
+}
+
+pub(super) fn raw_offset(offset: [u32; 3]) -> vk::Offset3D {
+    let [x, y, z] = offset.map(u32::cast_signed);
+    vk::Offset3D { x, y, z }
+}
+
+pub(super) fn raw_extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
+    vk::Extent3D { width, height, depth }
+}

@@ -1,0 +1,305 @@
+//! A command pool with all that one recording accumulates. Its memory is reused.
+
+use std::{collections::hash_map::Entry, fmt, sync::Arc};
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+
+use super::{BarrierWriter, Lease, scratch::Scratch, timing::Scopes};
+use crate::{
+    Device, Error, Part, Queue, Result,
+    context::Context,
+    error::{During, refusal, require},
+    inspect::Step,
+    owned::Owned,
+    resource::{AnyResource, Tracked},
+    track::{Batch, Conflict, Span, Tracker, Use},
+};
+
+pub(crate) struct Pool {
+    raw: Owned<vk::CommandPool>,
+    pub context: Arc<Context>,
+    pub queue: usize,
+    pub role: Queue,
+    pub abilities: vk::QueueFlags,
+    pub secondary: bool,
+    /// It begins or ends an export, and so is not refused because of one.
+    pub for_export: bool,
+    pub tracker: Tracker<AnyResource>,
+    /// The command buffers, in the order in which they run.
+    pub recorded: Vec<vk::CommandBuffer>,
+    /// The last of those, while it is open and outside a pass.
+    pub(super) current: Option<vk::CommandBuffer>,
+    /// A pass is open. If that is so outside `render`, it never ended and all is lost.
+    pub(super) in_pass: bool,
+    /// The id of the compute pipeline that `current` has bound, or 0.
+    pub(super) compute_pipeline: u64,
+    /// Changes with each pass and dispatch.
+    pub(super) epoch: u64,
+    pub(super) batch: Batch,
+    pub(super) scratch: Scratch,
+    pub(super) scopes: Scopes,
+    pub log: Option<Vec<Step>>,
+    /// Objects other than tracked resources, by id, each with a stamp of its last use.
+    kept: FxHashMap<u64, (u64, Arc<dyn Send + Sync>)>,
+    pub(super) extras: Vec<Box<dyn Send>>,
+    /// The secondary recordings that it executes.
+    pub(super) children: Vec<Lease>,
+    /// For each level, all its command buffers and how many of them are taken.
+    buffers: [(Vec<vk::CommandBuffer>, usize); 2],
+    writer: BarrierWriter,
+}
+
+/// The caller must have the pool to itself.
+pub(crate) fn allocate_command_buffer(
+    pool: &Owned<vk::CommandPool>,
+    level: vk::CommandBufferLevel,
+) -> Result<vk::CommandBuffer> {
+    let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.raw).level(level);
+    // SAFETY: each pool has one user at a time, through a lease or a queue's lock.
+    let buffers =
+        unsafe { pool.context.raw.allocate_command_buffers(&info.command_buffer_count(1)) };
+    Ok(buffers.during("allocate a command buffer")?[0])
+}
+
+/// # Safety
+/// `commands` can be begun, and the caller has its pool to itself. With `rendering` it is secondary.
+pub(crate) unsafe fn begin_command_buffer(
+    context: &Context,
+    commands: vk::CommandBuffer,
+    rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
+) -> Result<()> {
+    let mut flags = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+    let mut inheritance = vk::CommandBufferInheritanceInfo::default();
+    if let Some(rendering) = rendering {
+        flags |= vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE;
+        inheritance = inheritance.push_next(rendering);
+    }
+    let info = vk::CommandBufferBeginInfo::default().flags(flags).inheritance_info(&inheritance);
+    // SAFETY: the caller's promise. A primary buffer ignores the inheritance.
+    unsafe { context.raw.begin_command_buffer(commands, &info) }.during("begin a command buffer")
+}
+
+impl Pool {
+    pub(super) fn new(device: &Device, queue: usize) -> Result<Self> {
+        let context = device.context();
+        let info = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::TRANSIENT)
+            .queue_family_index(context.families[queue]);
+        // SAFETY: the device has this family.
+        let raw = unsafe { context.raw.create_command_pool(&info, None) };
+        Ok(Self {
+            raw: context.own(raw.during("create a command pool")?),
+            context: context.clone(),
+            queue,
+            role: context.role(queue),
+            abilities: context.queues[queue].abilities,
+            secondary: false,
+            for_export: false,
+            tracker: Tracker::default(),
+            recorded: Vec::new(),
+            current: None,
+            in_pass: false,
+            compute_pipeline: 0,
+            epoch: 0,
+            batch: Batch::default(),
+            scratch: Scratch::new(&device.0.staging),
+            scopes: Scopes::default(),
+            log: None,
+            kept: FxHashMap::default(),
+            extras: Vec::new(),
+            children: Vec::new(),
+            buffers: <_>::default(),
+            writer: BarrierWriter::default(),
+        })
+    }
+
+    pub(super) fn open(&mut self, role: Queue, secondary: bool) {
+        (self.role, self.secondary) = (role, secondary);
+        (self.for_export, self.in_pass, self.current) = (false, false, None);
+        self.log = self.context.journal.is_logging().then(Vec::new);
+    }
+
+    /// Lets go of everything. `None` if the pool is of no more use.
+    ///
+    /// # Safety
+    /// None of its command buffers is pending.
+    pub(super) unsafe fn reset(mut self: Box<Self>) -> Option<Box<Self>> {
+        if self.buffers.iter().any(|(_, taken)| *taken > 0) {
+            // SAFETY: the caller's promise.
+            unsafe { self.context.raw.reset_command_pool(self.raw.raw, <_>::default()) }.ok()?;
+        }
+        self.buffers.iter_mut().for_each(|(_, taken)| *taken = 0);
+        self.recorded.clear();
+        self.children.clear();
+        self.kept.clear();
+        self.tracker.clear();
+        self.batch.clear();
+        self.extras.clear();
+        self.scratch.clear();
+        self.scopes.clear();
+        Some(self)
+    }
+
+    /// Begins another command buffer, which the caller puts into `recorded`.
+    pub(super) fn begin(
+        &mut self,
+        rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
+    ) -> Result<vk::CommandBuffer> {
+        let (buffers, taken) = &mut self.buffers[usize::from(self.secondary)];
+        if *taken == buffers.len() {
+            let level = vk::CommandBufferLevel::from_raw(self.secondary.into());
+            buffers.push(allocate_command_buffer(&self.raw, level)?);
+        }
+        let commands = buffers[*taken];
+        *taken += 1;
+        self.compute_pipeline = 0;
+        // SAFETY: it is new or was reset, and the pool is leased to us.
+        unsafe { begin_command_buffer(&self.context, commands, rendering) }?;
+        Ok(commands)
+    }
+
+    pub(super) fn end(&mut self, commands: vk::CommandBuffer) -> Result<()> {
+        // SAFETY: callers pass what `begin` gave, once, with no pass open in it.
+        unsafe { self.context.raw.end_command_buffer(commands) }.during("record commands")
+    }
+
+    pub(super) fn require_intact(&self) -> Result<()> {
+        require!(
+            !self.in_pass,
+            self,
+            ("one of its passes panicked or could not be completed"),
+            "drop it, and record the work again",
+        );
+        Ok(())
+    }
+
+    /// The open command buffer.
+    #[inline]
+    pub(super) fn commands(&mut self) -> Result<vk::CommandBuffer> {
+        if let Some(commands) = self.current {
+            return Ok(commands);
+        }
+        self.require_intact()?;
+        let commands = self.begin(None)?;
+        self.recorded.push(commands);
+        Ok(*self.current.insert(commands))
+    }
+
+    /// Runs `declare`, and records the barriers for what it declared, even if it then failed.
+    /// It must declare a discarding write last, since the command is not recorded after an error.
+    #[inline]
+    pub(super) fn prepare<T>(
+        &mut self,
+        declare: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(vk::CommandBuffer, T)> {
+        let commands = self.commands()?;
+        let declared = declare(self);
+        self.flush(commands);
+        Ok((commands, declared?))
+    }
+
+    /// Records the barriers for the declared uses into one of our open command buffers.
+    #[inline]
+    pub(super) fn flush(&mut self, commands: vk::CommandBuffer) {
+        self.tracker.flush(&mut self.batch);
+        self.write_batch(commands);
+    }
+
+    #[inline]
+    pub(super) fn write_batch(&mut self, commands: vk::CommandBuffer) {
+        let Self { context, batch, tracker, log, writer, .. } = self;
+        let resource = |index| &tracker.resource(index).tracked;
+        // SAFETY: the buffer is open and outside a pass, and the tracker holds the resources.
+        unsafe { writer.write(context, commands, batch, resource, log.as_mut()) };
+    }
+
+    /// The tracker's index for a resource of this device.
+    #[inline]
+    pub(super) fn index(
+        &mut self,
+        tracked: &Tracked,
+        keep: impl FnOnce() -> AnyResource,
+    ) -> Result<usize> {
+        self.context.require_same(&tracked.context, tracked)?;
+        Ok(self.tracker.index(tracked.id, tracked.len, keep))
+    }
+
+    /// Declares a use of a checked part by the next command.
+    #[inline]
+    pub(super) fn declare(&mut self, part: &Part<'_>, mut next: Use) -> Result<()> {
+        next.access.layout = part.layout(next.access.layout);
+        let index = self.index(part.tracked(), || part.resource())?;
+        let mut outcome = Ok(());
+        part.spans(|span| {
+            if let Err(conflict) = self.tracker.declare(index, span, next) {
+                outcome = Err(conflict);
+            }
+        });
+        outcome.map_err(|conflict| conflict.explain(part.tracked()))
+    }
+
+    /// The same for spans of cells, with the layout as the tracker keeps it.
+    #[inline]
+    pub(crate) fn declare_spans(
+        &mut self,
+        resource: &AnyResource,
+        spans: &[Span],
+        next: Use,
+    ) -> Result<()> {
+        let index = self.index(&resource.tracked, || resource.clone())?;
+        let declared =
+            spans.iter().try_for_each(|span| self.tracker.declare(index, span.clone(), next));
+        declared.map_err(|conflict| conflict.explain(&resource.tracked))
+    }
+
+    /// Keeps an object alive, and returns the place of its stamp, which starts as 0.
+    #[inline]
+    pub(super) fn keep<T: Send + Sync + 'static>(&mut self, id: u64, object: &Arc<T>) -> &mut u64 {
+        match self.kept.entry(id) {
+            Entry::Occupied(entry) => &mut entry.into_mut().0,
+            Entry::Vacant(entry) => &mut entry.insert((0, object.clone())).0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn require(&self, any_of: vk::QueueFlags, what: &str) -> Result<()> {
+        require!(
+            self.abilities.intersects(any_of),
+            self,
+            ("its queue cannot {what}, which takes {any_of:?}"),
+            "record this for the graphics queue",
+        );
+        Ok(())
+    }
+
+    /// Describes a command for the log, if that is on.
+    #[inline]
+    pub(super) fn note(&mut self, describe: impl FnOnce() -> String) {
+        if let Some(log) = &mut self.log {
+            log.push(Step::Command(describe()));
+        }
+    }
+}
+
+impl Conflict {
+    #[cold]
+    pub(super) fn explain(self, resource: &Tracked) -> Error {
+        refusal!(
+            Misuse,
+            resource,
+            (
+                "one command or pass uses the same part for {:?} and for {:?}",
+                self.0.mask(),
+                self.1.mask()
+            ),
+            "no barrier can come between the two, so use separate commands, passes or parts",
+        )
+    }
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} encoder", self.role)
+    }
+}

@@ -1,0 +1,103 @@
+//! Telling the tracker more than the commands do.
+
+use ash::vk;
+
+use super::{Encoder, Pool};
+use crate::{
+    Access, Part, Queue, Result,
+    error::refusal,
+    track::{Destination, Use},
+};
+
+impl Encoder {
+    /// Makes a resource ready for `access` along with the next command, so that many resources
+    /// share one barrier call. It is never needed for correctness.
+    ///
+    /// # Errors
+    /// If the resource or the queue cannot serve the access.
+    pub fn transition<'a>(&mut self, resource: impl Into<Part<'a>>, access: Access) -> Result<()> {
+        self.pool.declare_named(&resource.into(), access, Use::hint)
+    }
+
+    /// Gives up a resource's contents. If its next use here is a write, that needs no ownership
+    /// transfer. Clears and writes of whole subresources do this by themselves.
+    ///
+    /// # Errors
+    /// If the slice is not valid.
+    pub fn discard<'a>(&mut self, resource: impl Into<Part<'a>>) -> Result<()> {
+        let part = resource.into();
+        part.check(Access::ANY)?;
+        let index = self.pool.index(part.tracked(), || part.resource())?;
+        part.spans(|span| self.pool.tracker.discard(index, span));
+        Ok(())
+    }
+
+    /// Says where a resource goes when this recording ends, so that the release travels in its
+    /// command buffer and the next user need not submit to this queue. It is never needed for
+    /// correctness, and a wrong guess only costs time.
+    ///
+    /// # Errors
+    /// If the resource cannot serve the access.
+    pub fn hand_over<'a>(
+        &mut self,
+        resource: impl Into<Part<'a>>,
+        to: Queue,
+        access: Access,
+    ) -> Result<()> {
+        let (part, pool) = (resource.into(), &mut *self.pool);
+        part.check(access)?;
+        let access = Access { layout: part.layout(access.layout), ..access };
+        let (to, families) = (pool.context.queue(to), &pool.context.families);
+        let destination = if part.tracked().exclusive && families[to] != families[pool.queue] {
+            Destination::Queue(to as u8, access)
+        } else {
+            Destination::Here(
+                access.on_queue(pool.abilities).unwrap_or(Access::idle(access.layout)),
+            )
+        };
+        let index = pool.index(part.tracked(), || part.resource())?;
+        part.spans(|span| pool.tracker.hand_over(index, span, destination));
+        Ok(())
+    }
+
+    /// Records your own Vulkan commands, behind the barriers that `uses` call for.
+    ///
+    /// # Errors
+    /// If a resource or the queue cannot serve its access, or two of the uses conflict.
+    ///
+    /// # Safety
+    /// The commands must be valid, reach Kelson's resources only as declared, and leave them in
+    /// the declared layouts. They must not end the command buffer, or leave a pass open. Anything
+    /// else that they use must outlive the work; see [`keep`](Self::keep).
+    pub unsafe fn raw<T>(
+        &mut self,
+        uses: &[(Part<'_>, Access)],
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer) -> T,
+    ) -> Result<T> {
+        let pool = &mut *self.pool;
+        let (commands, ()) = pool.prepare(|pool| {
+            uses.iter().try_for_each(|(part, access)| pool.declare_named(part, *access, Use::of))
+        })?;
+        pool.compute_pipeline = 0;
+        pool.note(|| "raw commands".into());
+        Ok(record(&pool.context.raw, commands))
+    }
+}
+
+impl Pool {
+    /// Checks and declares an access that the user named.
+    #[inline]
+    pub(super) fn declare_named(
+        &mut self,
+        part: &Part<'_>,
+        access: Access,
+        kind: impl FnOnce(Access) -> Use,
+    ) -> Result<()> {
+        part.check(access)?;
+        let access = access.on_queue(self.abilities).ok_or_else(|| {
+            let remedy = "record this for a queue that has those stages, or use `hand_over`";
+            refusal!(Misuse, part.tracked(), ("{self} has no {:?} stage", access.stages()), remedy)
+        })?;
+        self.declare(part, kind(access))
+    }
+}

@@ -1,0 +1,182 @@
+//! The outer half of a device: its queues, threads and pools.
+
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{Arc, mpsc},
+    thread::{self, JoinHandle},
+};
+
+use ash::vk;
+
+use crate::{
+    Adapter, Block, DeviceBuilder, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
+    command::Pools, context::Context, frame::Hooks, pipeline, queue::Lane, resource::StagingPool,
+};
+
+/// A Vulkan device with its queues. Clones share it.
+///
+/// Dropping the last clone waits for submitted work. The `VkDevice` itself goes with the last
+/// object made from it, so things may be dropped in any order and on any thread.
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub context: Arc<Context>,
+    /// One for each queue.
+    pub lanes: Vec<Arc<Lane>>,
+    pub pools: Pools,
+    pub staging: Arc<StagingPool>,
+    pub hooks: Hooks,
+    pub pipeline_cache_file: Option<PathBuf>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Device {
+    /// Starts to describe a device.
+    pub fn builder() -> DeviceBuilder {
+        DeviceBuilder::default()
+    }
+
+    pub(crate) fn start(
+        context: Arc<Context>,
+        staging_limit: u64,
+        pipeline_cache_file: Option<PathBuf>,
+    ) -> Result<Self> {
+        let mut shared = Shared {
+            lanes: Vec::new(),
+            pools: Pools::default(),
+            staging: StagingPool::new(&context, staging_limit),
+            hooks: Hooks::default(),
+            threads: Vec::new(),
+            pipeline_cache_file,
+            context,
+        };
+        for queue in 0..shared.context.queues.len() {
+            let lane = Arc::new(Lane::new(&shared.context, queue)?);
+            shared.lanes.push(lane.clone());
+            let name = format!("kelson-{}", shared.context.role(queue));
+            let thread = thread::Builder::new().name(name).spawn(move || lane.complete());
+            let failed = |_| Error::OutOfMemory("start a completion thread".into());
+            shared.threads.push(thread.map_err(failed)?);
+        }
+        Ok(Self(Arc::new(shared)))
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    /// The physical device.
+    pub fn adapter(&self) -> &Adapter {
+        &self.context().adapter
+    }
+
+    /// The optional features that are enabled.
+    pub fn features(&self) -> &Features {
+        &self.context().features
+    }
+
+    /// The physical device's limits.
+    pub fn limits(&self) -> &vk::PhysicalDeviceLimits {
+        self.context().limits()
+    }
+
+    /// The `VkQueue` that serves a role.
+    pub fn queue_info(&self, role: Queue) -> &QueueInfo {
+        &self.context().queues[self.context().queue(role)]
+    }
+
+    /// What images of this format can do. Empty if Kelson cannot make them.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        match Block::of(format) {
+            Some(_) => self.context().format_features(format).optimal_tiling_features,
+            None => vk::FormatFeatureFlags::empty(),
+        }
+    }
+
+    /// Whether the device was lost.
+    pub fn is_lost(&self) -> bool {
+        self.context().is_lost()
+    }
+
+    /// Blocks until all that was submitted so far has finished and let go of what it used.
+    ///
+    /// # Errors
+    /// If the device is lost.
+    pub fn drain(&self) -> Result<()> {
+        self.drain_queues(0..self.0.lanes.len())
+    }
+
+    pub(crate) fn drain_queues(&self, queues: impl IntoIterator<Item = usize>) -> Result<()> {
+        let (sender, receiver) = mpsc::channel();
+        let completing = self.0.threads.iter().any(is_current);
+        for queue in queues {
+            let (fence, sender) = (Fence::last(self.context(), queue), sender.clone());
+            match completing {
+                true => fence.wait()?,
+                false => fence.on_done(move |result| _ = sender.send(result)),
+            }
+        }
+        drop(sender);
+        receiver.into_iter().fold(Ok(()), Result::and)
+    }
+
+    /// Something to wait on after dropping the device and all that was made from it.
+    pub fn teardown(&self) -> Teardown {
+        self.context().end.0.clone()
+    }
+
+    /// The raw device.
+    pub fn raw(&self) -> &ash::Device {
+        &self.context().raw
+    }
+
+    /// The raw instance.
+    pub fn raw_instance(&self) -> &ash::Instance {
+        &self.context().instance.raw
+    }
+
+    /// The loader's entry points.
+    pub fn raw_entry(&self) -> &ash::Entry {
+        &self.context().instance.entry
+    }
+
+    /// The memory allocator.
+    pub fn raw_allocator(&self) -> &vk_mem::Allocator {
+        &self.context().allocator
+    }
+}
+
+fn is_current(thread: &JoinHandle<()>) -> bool {
+    thread.thread().id() == thread::current().id()
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(file) = &self.pipeline_cache_file
+            && let Err(error) = pipeline::save_cache(&self.context, file)
+        {
+            log::warn!("the pipeline cache was not saved: {error}");
+        }
+        self.lanes.iter().for_each(|lane| lane.stop());
+        // A callback or a keep-alive may hold the last clone. Its thread drains by itself.
+        for thread in self.threads.drain(..).filter(|thread| !is_current(thread)) {
+            _ = thread.join();
+        }
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.adapter().name).finish()
+    }
+}

@@ -1,0 +1,115 @@
+//! A window, as Vulkan sees it.
+
+use std::sync::Arc;
+
+use ash::{khr, vk};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+
+use crate::{
+    Queue, Result,
+    context::Context,
+    error::{During, refusal, require_support},
+    init::Instance,
+};
+
+/// A window of winit, SDL or any library that has `raw-window-handle` 0.6.
+pub trait Window: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static {}
+
+impl<T: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static> Window for T {}
+
+/// The window must outlive the surface.
+pub(crate) fn create_surface(instance: &Instance, window: &dyn Window) -> Result<vk::SurfaceKHR> {
+    let handles = window
+        .display_handle()
+        .and_then(|display| Ok((display.as_raw(), window.window_handle()?.as_raw())));
+    let (display, window) = handles.map_err(|cause| {
+        refusal!(
+            Misuse,
+            "the window",
+            ("it has no handle: {cause}"),
+            "pass one that is open, on its own thread"
+        )
+    })?;
+    let needed = ash_window::enumerate_required_extensions(display).unwrap_or_default();
+    // SAFETY: ash-window gives static, terminated names.
+    let name = |name: &*const std::ffi::c_char| unsafe { std::ffi::CStr::from_ptr(*name) };
+    require_support!(
+        !needed.is_empty() && needed.iter().map(name).all(|name| instance.has(name)),
+        "the window",
+        ("no Vulkan driver here can present to its window system"),
+        "install your GPU's Vulkan driver",
+    );
+    // SAFETY: the extensions are enabled, and the handles are live.
+    unsafe { ash_window::create_surface(&instance.entry, &instance.raw, display, window, None) }
+        .during("make a surface for the window")
+}
+
+pub(super) struct Surface {
+    pub raw: vk::SurfaceKHR,
+    functions: khr::surface::Instance,
+    pub context: Arc<Context>,
+    _window: Arc<dyn Window>,
+}
+
+impl Surface {
+    pub(super) fn new(context: &Arc<Context>, window: Arc<dyn Window>) -> Result<Self> {
+        let (instance, adapter) = (&context.instance, &context.adapter);
+        let remedy =
+            "pass the window to `DeviceBuilder::window`, so that a device that can is chosen";
+        require_support!(
+            context.features.swapchain,
+            adapter.name,
+            ("it has no swapchains"),
+            remedy
+        );
+        let surface = Self {
+            raw: create_surface(instance, &*window)?,
+            functions: khr::surface::Instance::new(&instance.entry, &instance.raw),
+            context: context.clone(),
+            _window: window,
+        };
+        let family = context.families[context.queue(Queue::Graphics)];
+        // SAFETY: a query, about a live surface.
+        let can = unsafe {
+            surface.functions.get_physical_device_surface_support(adapter.raw, family, surface.raw)
+        };
+        let can = can.during("ask about the window")?;
+        require_support!(can, adapter.name, ("it cannot present to this window"), remedy);
+        Ok(surface)
+    }
+
+    pub(super) fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
+        // SAFETY: a query, about a live surface that the device supports.
+        unsafe {
+            self.functions
+                .get_physical_device_surface_capabilities(self.context.adapter.raw, self.raw)
+        }
+        .during("ask for the window's size")
+    }
+
+    pub(super) fn formats(&self) -> Result<Vec<vk::SurfaceFormatKHR>> {
+        // SAFETY: as above.
+        unsafe {
+            self.functions.get_physical_device_surface_formats(self.context.adapter.raw, self.raw)
+        }
+        .during("ask for the window's formats")
+    }
+
+    pub(super) fn present_modes(&self) -> Result<Vec<vk::PresentModeKHR>> {
+        // SAFETY: as above.
+        let modes = unsafe {
+            self.functions
+                .get_physical_device_surface_present_modes(self.context.adapter.raw, self.raw)
+        };
+        // The modes of extensions need more than a different value.
+        let plain = |mode: &vk::PresentModeKHR| *mode <= vk::PresentModeKHR::FIFO_RELAXED;
+        Ok(modes.during("ask for the window's present modes")?.into_iter().filter(plain).collect())
+    }
+}
+
+impl Drop for Surface {
+    fn drop(&mut self) {
+        // SAFETY: each of its swapchains holds it, so none is left.
+        unsafe { self.functions.destroy_surface(self.raw, None) };
+    }
+}

@@ -1,0 +1,269 @@
+//! A frame loop for a window.
+
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
+
+use ash::vk::{self, ImageUsageFlags as Usage};
+
+use super::{
+    Frames, Window,
+    chain::{Chain, Settings},
+    surface::Surface,
+};
+use crate::{
+    Access, Block, Device, Encoder, Error, Fence, Image, Queue, Result, Targets,
+    error::{refusal, require_support},
+};
+
+/// Describes a [`Swapchain`]. By default: sRGB, FIFO, and two frames in flight.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SwapchainDesc {
+    formats: Vec<vk::Format>,
+    mode: vk::PresentModeKHR,
+    usage: Usage,
+    in_flight: usize,
+}
+
+impl Default for SwapchainDesc {
+    fn default() -> Self {
+        Self {
+            formats: vec![vk::Format::B8G8R8A8_SRGB, vk::Format::R8G8B8A8_SRGB],
+            mode: vk::PresentModeKHR::FIFO,
+            usage: Usage::COLOR_ATTACHMENT,
+            in_flight: 2,
+        }
+    }
+}
+
+impl SwapchainDesc {
+    /// The formats to try, in order, before whatever the window offers first.
+    pub fn formats(self, formats: &[vk::Format]) -> Self {
+        Self { formats: formats.to_vec(), ..self }
+    }
+
+    /// The present mode, if the window offers it. FIFO is the fallback.
+    pub fn present_mode(self, mode: vk::PresentModeKHR) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// What its images are needed for besides drawing, such as being copied from or to.
+    pub fn usage(self, usage: vk::ImageUsageFlags) -> Self {
+        Self { usage: usage | Usage::COLOR_ATTACHMENT, ..self }
+    }
+
+    /// How many frames may be recorded or unfinished at a time.
+    pub fn frames_in_flight(self, in_flight: usize) -> Self {
+        Self { in_flight, ..self }
+    }
+}
+
+/// Presents to a window, and follows it as it is resized and minimised.
+///
+/// Only replacing the underlying swapchain, and dropping this, waits for the graphics queue.
+pub struct Swapchain {
+    chain: Option<Chain>,
+    frames: Frames,
+    surface: Arc<Surface>,
+    format: vk::SurfaceFormatKHR,
+    modes: Vec<vk::PresentModeKHR>,
+    mode: vk::PresentModeKHR,
+    usage: Usage,
+}
+
+/// A frame being recorded for a window: an [`Encoder`] for the graphics queue, and an image.
+/// Dropping it shows nothing.
+#[derive(Debug)]
+#[must_use = "nothing is shown until it is presented"]
+pub struct WindowFrame<'a> {
+    swapchain: &'a mut Swapchain,
+    encoder: Encoder,
+    image: Image,
+}
+
+impl Swapchain {
+    /// Prepares to present to a window, which it keeps open.
+    ///
+    /// # Errors
+    /// If the device cannot present to it, or not with that usage.
+    pub fn new(device: &Device, window: Arc<impl Window>, desc: &SwapchainDesc) -> Result<Self> {
+        let surface = Arc::new(Surface::new(device.context(), window)?);
+        let (mut offered, usages) =
+            (surface.formats()?, surface.capabilities()?.supported_usage_flags);
+        offered.retain(|offer| {
+            offer.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
+                && Block::of(offer.format).is_some()
+        });
+        let wanted = desc
+            .formats
+            .iter()
+            .find_map(|format| offered.iter().find(|offer| offer.format == *format));
+        let format = *wanted.or(offered.first()).ok_or_else(|| {
+            refusal!(Unsupported, "the window", ("it offers no known format"), "try another device")
+        })?;
+        let storage =
+            device.format_features(format.format).contains(vk::FormatFeatureFlags::STORAGE_IMAGE);
+        require_support!(
+            usages.contains(desc.usage) && (storage || !desc.usage.contains(Usage::STORAGE)),
+            "the window",
+            ("its {:?} images cannot be used for {:?}", format.format, desc.usage),
+            "do that in an image of your own, and draw the result into the window",
+        );
+        let mut swapchain = Self {
+            chain: None,
+            frames: Frames::new(device, desc.in_flight),
+            modes: surface.present_modes()?,
+            mode: vk::PresentModeKHR::FIFO,
+            usage: desc.usage,
+            surface,
+            format,
+        };
+        swapchain.set_present_mode(desc.mode);
+        Ok(swapchain)
+    }
+
+    /// The format of its images, which never changes.
+    pub fn format(&self) -> vk::Format {
+        self.format.format
+    }
+
+    /// The targets of a pass that draws only into its image.
+    pub fn targets(&self) -> Targets {
+        Targets::new(&[self.format()])
+    }
+
+    /// The number of its images, or 0 before the first frame.
+    pub fn image_count(&self) -> usize {
+        self.chain.as_ref().map_or(0, Chain::image_count)
+    }
+
+    /// The present modes that the window offers.
+    pub fn present_modes(&self) -> &[vk::PresentModeKHR] {
+        &self.modes
+    }
+
+    /// The present mode of the next frame.
+    pub fn present_mode(&self) -> vk::PresentModeKHR {
+        self.mode
+    }
+
+    /// Changes the present mode, to FIFO if the window does not offer this one.
+    pub fn set_present_mode(&mut self, mode: vk::PresentModeKHR) {
+        self.mode = if self.modes.contains(&mode) { mode } else { vk::PresentModeKHR::FIFO };
+    }
+
+    /// Runs the [hooks](Device::on_frame) and begins a frame, or returns `None` to skip it, as
+    /// while the window is minimised.
+    ///
+    /// `size` is the window's size in pixels as you last heard it. Most window systems overrule
+    /// it, so size other attachments by the frame's [image](WindowFrame::image).
+    ///
+    /// # Errors
+    /// If the device or the window is lost.
+    pub fn next_frame(&mut self, size: [u32; 2]) -> Result<Option<WindowFrame<'_>>> {
+        self.frames.pace()?;
+        // A second try, for a swapchain that is found to be out of date only by acquiring.
+        for _ in 0..2 {
+            let Some(chain) = self.fit(size)? else { break };
+            if let Some(image) = chain.acquire()? {
+                let encoder = self.frames.device.encoder(Queue::Graphics)?;
+                return Ok(Some(WindowFrame { swapchain: self, encoder, image }));
+            } else if !chain.stale {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// The chain, rebuilt if need be, or `None` if the window has no area.
+    fn fit(&mut self, asked: [u32; 2]) -> Result<Option<&mut Chain>> {
+        let offer = self.surface.capabilities()?;
+        let sides = |extent: vk::Extent2D| [extent.width, extent.height];
+        let (least, most) = (sides(offer.min_image_extent), sides(offer.max_image_extent));
+        let size = match sides(offer.current_extent) {
+            [u32::MAX, _] => [0, 1].map(|axis| asked[axis].max(least[axis]).min(most[axis])),
+            size => size,
+        };
+        if asked.contains(&0) || size.contains(&0) {
+            return Ok(None);
+        }
+        let most_images = if offer.max_image_count == 0 { u32::MAX } else { offer.max_image_count };
+        let images = offer.min_image_count.max(3).min(most_images);
+        let settings =
+            Settings { size, format: self.format, mode: self.mode, usage: self.usage, images };
+
+        if self.chain.as_ref().is_none_or(|chain| chain.stale || chain.settings != settings) {
+            self.chain.as_mut().map_or(Ok(()), |old| old.close(&self.frames.device))?;
+            self.chain = match Chain::new(&self.surface, &offer, settings, self.chain.take()) {
+                // The window changed again in the meantime.
+                Err(Error::Vulkan(_, vk::Result::ERROR_OUT_OF_DATE_KHR)) => None,
+                result => Some(result?),
+            };
+        }
+        Ok(self.chain.as_mut())
+    }
+}
+
+impl Drop for Swapchain {
+    fn drop(&mut self) {
+        let Some(mut chain) = self.chain.take() else { return };
+        match chain.close(&self.frames.device) {
+            Ok(()) | Err(Error::DeviceLost) => {
+                // Once the frames have retired, the window is let go here and not on their thread.
+                _ = self.frames.device.drain_queues([self
+                    .frames
+                    .device
+                    .context()
+                    .queue(Queue::Graphics)]);
+            }
+            Err(error) => {
+                log::error!("a swapchain may still be in use, and is leaked: {error}");
+                std::mem::forget(chain);
+            }
+        }
+    }
+}
+
+impl WindowFrame<'_> {
+    /// The image to draw into. Its contents start out undefined. Other encoders may use it too,
+    /// if they are submitted before the frame is presented.
+    pub fn image(&self) -> Image {
+        self.image.clone()
+    }
+
+    /// Submits the frame and shows it.
+    ///
+    /// # Errors
+    /// As for [`Encoder::submit`], and if the window is lost.
+    pub fn present(mut self) -> Result<Fence> {
+        self.encoder.hand_over(&self.image, Queue::Graphics, Access::PRESENT)?;
+        let Swapchain { chain, frames, .. } = self.swapchain;
+        let chain = chain.as_mut().expect("a frame borrows its swapchain");
+        let fence = chain.present(&frames.device, self.encoder.finish()?)?;
+        frames.in_flight.push_back(fence.clone());
+        Ok(fence)
+    }
+}
+
+impl Deref for WindowFrame<'_> {
+    type Target = Encoder;
+
+    fn deref(&self) -> &Encoder {
+        &self.encoder
+    }
+}
+
+impl DerefMut for WindowFrame<'_> {
+    fn deref_mut(&mut self) -> &mut Encoder {
+        &mut self.encoder
+    }
+}
+
+impl fmt::Debug for Swapchain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Swapchain({:?}, {:?})", self.format(), self.mode)
+    }
+}

@@ -1,0 +1,286 @@
+//! From a wish to a running [`Device`].
+
+use std::{path::PathBuf, sync::Arc};
+
+use ash::{ext, khr, vk};
+
+use super::{
+    Adapter, Features, Host, Instance, Message,
+    features::Offer,
+    instance::{Listener, VALIDATION},
+};
+use crate::{
+    Device, Error, Queue, QueueInfo, Result, Window,
+    context::{Context, RawDevice},
+    error::{During, refusal, require},
+    frame, pipeline,
+    queue::Timeline,
+    track::MAX_QUEUES,
+};
+
+/// Describes a [`Device`]. The defaults give the best GPU there is, with no layers.
+#[derive(Clone)]
+#[must_use]
+pub struct DeviceBuilder {
+    select: Option<String>,
+    validation: bool,
+    layers: Vec<String>,
+    listener: Option<Listener>,
+    window: Option<Arc<dyn Window>>,
+    robust: bool,
+    pipeline_cache: Option<PathBuf>,
+    staging_limit: u64,
+}
+
+impl Default for DeviceBuilder {
+    fn default() -> Self {
+        Self {
+            select: std::env::var("KELSON_DEVICE").ok().filter(|name| !name.is_empty()),
+            validation: false,
+            layers: Vec::new(),
+            listener: None,
+            window: None,
+            robust: true,
+            pipeline_cache: None,
+            staging_limit: 256 << 20,
+        }
+    }
+}
+
+impl DeviceBuilder {
+    /// Selects a device by its index, or by part of its name or its driver's, in any letter
+    /// case. The default comes from the environment variable `KELSON_DEVICE`.
+    pub fn select(self, name_or_index: impl ToString) -> Self {
+        Self { select: Some(name_or_index.to_string()), ..self }
+    }
+
+    /// Turns on the Khronos validation layer, with synchronization validation.
+    pub fn validation(self, validation: bool) -> Self {
+        Self { validation, ..self }
+    }
+
+    /// Adds a layer, beneath validation and those added before it.
+    pub fn layer(mut self, name: impl Into<String>) -> Self {
+        self.layers.push(name.into());
+        self
+    }
+
+    /// Receives Vulkan's warnings and errors, which otherwise go to the `log` crate. It runs
+    /// inside Vulkan calls, on any thread, and must not use the device.
+    pub fn on_message(self, listener: impl Fn(&Message) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Passes over devices that cannot present to this window.
+    pub fn window(self, window: Arc<impl Window>) -> Self {
+        Self { window: Some(window), ..self }
+    }
+
+    /// Loads compiled pipelines from this file, and saves them to it at shutdown. A file that is
+    /// missing, damaged or from another driver is ignored.
+    pub fn pipeline_cache(self, file: impl Into<PathBuf>) -> Self {
+        Self { pipeline_cache: Some(file.into()), ..self }
+    }
+
+    /// The most [staging](crate::Staging) memory to keep for reuse, in bytes: 256 MiB by default.
+    pub fn staging_limit(self, bytes: u64) -> Self {
+        Self { staging_limit: bytes, ..self }
+    }
+
+    /// Turns `robustBufferAccess` and `robustImageAccess` off.
+    ///
+    /// # Safety
+    /// No shader or draw may reach outside a bound buffer or image.
+    pub unsafe fn without_robustness(self) -> Self {
+        Self { robust: false, ..self }
+    }
+
+    /// Lists all devices, usable or not.
+    ///
+    /// # Errors
+    /// [`Error::NoDevice`] if the loader, a driver or a requested layer is missing.
+    pub fn adapters(&self) -> Result<Vec<Adapter>> {
+        self.survey().map(|(_, adapters)| adapters)
+    }
+
+    fn survey(&self) -> Result<(Instance, Vec<Adapter>)> {
+        let layers = self.layers.iter().map(String::as_str);
+        let layers: Vec<_> =
+            self.validation.then_some(VALIDATION).into_iter().chain(layers).collect();
+        let instance = Instance::new(&layers, self.listener.clone())?;
+        let surface =
+            self.window.as_deref().map(|w| frame::create_surface(&instance, w)).transpose()?;
+        let adapters = Adapter::all(&instance, surface);
+        if let Some(surface) = surface {
+            let functions = khr::surface::Instance::new(&instance.entry, &instance.raw);
+            // SAFETY: it was made above, and has no swapchain.
+            unsafe { functions.destroy_surface(surface, None) };
+        }
+        Ok((instance, adapters?))
+    }
+
+    /// Opens the device.
+    ///
+    /// # Errors
+    /// [`Error::NoDevice`], which says what to install or what each device lacks.
+    pub fn build(self) -> Result<Device> {
+        let (instance, adapters) = self.survey()?;
+        let adapter = Adapter::choose(&adapters, self.select.as_deref())?;
+        let raw = RawDevice { device: self.create(&instance, &adapter)?, owned: true };
+        let features = adapter.features;
+        self.assemble(instance, raw, adapter, features, None)
+    }
+
+    fn create(&self, instance: &Instance, adapter: &Adapter) -> Result<ash::Device> {
+        let priorities = [1.0; MAX_QUEUES];
+        let queues = (0..adapter.families.len() as u32).filter_map(|family| {
+            let used = adapter.roles.iter().flatten().filter(|queue| queue.family == family);
+            let last = used.map(|queue| queue.index as usize).max()?;
+            let info = vk::DeviceQueueCreateInfo::default().queue_family_index(family);
+            Some(info.queue_priorities(&priorities[..=last]))
+        });
+        let queues: Vec<_> = queues.collect();
+
+        let offer = Offer::of(&instance.raw, adapter.raw, instance.has(khr::surface::NAME));
+        let (mut features, mut vulkan_11) = offer.enabled();
+        features.core.robust_buffer_access &= u32::from(self.robust);
+        features.vulkan_13.robust_image_access &= u32::from(self.robust);
+        let extensions: Vec<_> = offer.extensions.iter().map(|name| name.as_ptr()).collect();
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .enabled_features(&features.core)
+            .push_next(&mut vulkan_11)
+            .push_next(&mut features.vulkan_12)
+            .push_next(&mut features.vulkan_13);
+
+        // On a portability device, even such things as view swizzles must be asked for.
+        let mut subset = vk::PhysicalDevicePortabilitySubsetFeaturesKHR::default();
+        if offer.extensions.contains(&khr::portability_subset::NAME) {
+            let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut subset);
+            // SAFETY: a query, with a structure of an extension that the device has.
+            unsafe { instance.raw.get_physical_device_features2(adapter.raw, &mut all) };
+            info = info.push_next(&mut subset);
+        }
+        // SAFETY: everything in `info` is offered by the device.
+        unsafe { instance.raw.create_device(adapter.raw, &info, None) }
+            .during(format_args!("open {}", adapter.name))
+    }
+
+    /// Runs on a device that your engine made. Only the pipeline cache and the staging limit of
+    /// this builder apply.
+    ///
+    /// # Errors
+    /// If the device is too old, or a queue does not exist or cannot serve its role.
+    ///
+    /// # Safety
+    /// - The instance was made for Vulkan 1.3 or later, and the device with the
+    ///   [`RequiredFeatures`](crate::RequiredFeatures) and all that `host` names.
+    /// - A shared allocator is internally synchronized, and allows device addresses if the
+    ///   features name them.
+    /// - You use the named queues only inside [`Device::with_queue`], and wait for them with
+    ///   `vkQueueWaitIdle` there, not with `vkDeviceWaitIdle`.
+    /// - You destroy neither instance nor device before [`Device::teardown`] signals.
+    pub unsafe fn adopt(self, host: Host) -> Result<Device> {
+        let instance = Instance::adopted(host.entry, host.instance, host.debug_utils);
+        let mut adapter = Adapter::new(&instance, 0, host.physical_device, None);
+        if !adapter.lacks.is_empty() {
+            let text = format!("{} lacks {}", adapter.name, adapter.lacks.join(", "));
+            return Err(Error::NoDevice(text.into()));
+        }
+        let queue = |role: Queue| {
+            let (family, index) = host.queues[role as usize];
+            let object = format_args!("the host's {role} queue");
+            let found = adapter.families.get(family as usize).filter(|f| index < f.queue_count);
+            let info = QueueInfo::new(
+                family,
+                index,
+                found.ok_or_else(|| {
+                    refusal!(
+                        Misuse,
+                        object,
+                        ("family {family} has no queue {index}"),
+                        "name one that exists"
+                    )
+                })?,
+            );
+            require!(
+                info.abilities.contains(role.needs()),
+                object,
+                ("family {family} lacks {:?}", role.needs() & !info.abilities),
+                "name a family that can serve the role",
+            );
+            Ok(info)
+        };
+        let [graphics, compute, upload, download] = Queue::ALL.map(queue);
+        adapter.roles = Some([graphics?, compute?, upload?, download?]);
+        let raw = RawDevice { device: host.device, owned: false };
+        self.assemble(instance, raw, adapter, host.features, host.allocator)
+    }
+
+    // Parameters are dropped last to first, so on failure the device goes before the instance.
+    fn assemble(
+        self,
+        instance: Instance,
+        raw: RawDevice,
+        adapter: Adapter,
+        features: Features,
+        allocator: Option<Arc<vk_mem::Allocator>>,
+    ) -> Result<Device> {
+        let (mut queues, mut roles, mut families) = (Vec::new(), [0; 4], [0; MAX_QUEUES]);
+        for (role, info) in roles.iter_mut().zip(adapter.roles.into_iter().flatten()) {
+            *role = queues.iter().position(|known| *known == info).unwrap_or_else(|| {
+                queues.push(info);
+                queues.len() - 1
+            });
+            families[*role] = info.family;
+        }
+        let allocator = match allocator {
+            Some(allocator) => allocator,
+            None => Arc::new(create_allocator(&instance.raw, &raw, adapter.raw, features)?),
+        };
+        let mut context = Context {
+            debug: instance.debug_utils.then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
+            push: features
+                .push_descriptors
+                .then(|| khr::push_descriptor::Device::new(&instance.raw, &raw)),
+            timelines: Vec::new(),
+            pipeline_cache: vk::PipelineCache::null(),
+            lost: false.into(),
+            registry: <_>::default(),
+            journal: <_>::default(),
+            set_layouts: <_>::default(),
+            end: <_>::default(),
+            adapter,
+            features,
+            queues,
+            roles,
+            families,
+            allocator,
+            raw,
+            instance,
+        };
+        for queue in 0..context.queues.len() {
+            let timeline = Timeline::new(&context.raw)?;
+            context.name(timeline.semaphore, &format!("{} timeline", context.role(queue)));
+            context.timelines.push(timeline);
+        }
+        context.pipeline_cache = pipeline::load_cache(&context, self.pipeline_cache.as_deref())?;
+        Device::start(Arc::new(context), self.staging_limit, self.pipeline_cache)
+    }
+}
+
+fn create_allocator(
+    instance: &ash::Instance,
+    device: &ash::Device,
+    physical_device: vk::PhysicalDevice,
+    features: Features,
+) -> Result<vk_mem::Allocator> {
+    use vk_mem::AllocatorCreateFlags as Flags;
+    let mut info = vk_mem::AllocatorCreateInfo::new(instance, device, physical_device);
+    info.vulkan_api_version = vk::API_VERSION_1_3;
+    info.flags.set(Flags::EXT_MEMORY_BUDGET, features.memory_budget);
+    info.flags.set(Flags::BUFFER_DEVICE_ADDRESS, features.buffer_device_address);
+    // SAFETY: the context drops the allocator before the device and the instance.
+    unsafe { vk_mem::Allocator::new(info) }.during("create the memory allocator")
+}

@@ -1,0 +1,17 @@
+//! Opening a device, or adopting one.
+
+mod adapter;
+mod builder;
+mod features;
+mod host;
+mod instance;
+mod roles;
+
+pub(crate) use instance::Instance;
+pub use {
+    adapter::Adapter,
+    builder::DeviceBuilder,
+    features::{Features, RequiredFeatures},
+    host::Host,
+    instance::Message,
+};

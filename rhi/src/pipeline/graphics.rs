@@ -1,0 +1,363 @@
+//! Graphics pipelines.
+
+use std::fmt;
+
+use ash::vk::{
+    self, BlendFactor as Factor, ImageAspectFlags as Aspects, PrimitiveTopology as Topology,
+};
+use bytemuck::NoUninit;
+
+use super::{
+    Inputs, Pipeline, PipelineObject, Shader, Targets, VertexLayout,
+    layout::Layout,
+    stages::{self, Constants},
+    vertex::VertexInput,
+};
+use crate::{
+    Device, Result,
+    context::Context,
+    error::{require, require_support},
+};
+
+/// How a fragment is combined with a colour attachment.
+#[derive(Clone, Copy, Debug)]
+pub struct Blend(vk::PipelineColorBlendAttachmentState);
+
+impl Blend {
+    /// Replaces it.
+    pub const REPLACE: Self =
+        Self::of(false, [Factor::ONE, Factor::ZERO], [Factor::ONE, Factor::ZERO]);
+    /// Covers it with a colour that has straight alpha.
+    pub const ALPHA: Self =
+        Self::of(true, [Factor::SRC_ALPHA, Factor::ONE_MINUS_SRC_ALPHA], Self::OVER);
+    /// Covers it with a colour that is already multiplied by its alpha.
+    pub const PREMULTIPLIED: Self = Self::of(true, Self::OVER, Self::OVER);
+    /// Adds to it.
+    pub const ADD: Self = Self::of(true, [Factor::ONE; 2], [Factor::ONE; 2]);
+
+    const OVER: [Factor; 2] = [Factor::ONE, Factor::ONE_MINUS_SRC_ALPHA];
+
+    const fn of(enable: bool, color: [Factor; 2], alpha: [Factor; 2]) -> Self {
+        Self(vk::PipelineColorBlendAttachmentState {
+            blend_enable: enable as u32,
+            src_color_blend_factor: color[0],
+            dst_color_blend_factor: color[1],
+            color_blend_op: vk::BlendOp::ADD,
+            src_alpha_blend_factor: alpha[0],
+            dst_alpha_blend_factor: alpha[1],
+            alpha_blend_op: vk::BlendOp::ADD,
+            color_write_mask: vk::ColorComponentFlags::RGBA,
+        })
+    }
+
+    /// Any other state, without dual-source factors or the operations of extensions.
+    pub const fn custom(state: vk::PipelineColorBlendAttachmentState) -> Self {
+        Self(state)
+    }
+
+    fn is_core(&self) -> bool {
+        let state = &self.0;
+        let factors = [
+            state.src_color_blend_factor,
+            state.dst_color_blend_factor,
+            state.src_alpha_blend_factor,
+            state.dst_alpha_blend_factor,
+        ];
+        factors.iter().all(|factor| (Factor::ZERO..=Factor::SRC_ALPHA_SATURATE).contains(factor))
+            && [state.color_blend_op, state.alpha_blend_op]
+                .iter()
+                .all(|op| (0..=4).contains(&op.as_raw()))
+            && vk::ColorComponentFlags::RGBA.contains(state.color_write_mask)
+            && state.blend_enable <= 1
+    }
+}
+
+/// Describes a graphics [`Pipeline`]. By default it draws filled triangles from no vertex buffer,
+/// with no culling, depth test or blending.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct GraphicsDesc {
+    vertex: Shader,
+    fragment: Option<Shader>,
+    targets: Targets,
+    vertices: Vec<VertexLayout>,
+    topology: Topology,
+    cull: vk::CullModeFlags,
+    front_face: vk::FrontFace,
+    wireframe: bool,
+    depth: Option<(vk::CompareOp, bool)>,
+    depth_bias: Option<[f32; 2]>,
+    stencil: Option<[vk::StencilOpState; 2]>,
+    blends: Vec<Blend>,
+    alpha_to_coverage: bool,
+    constants: Constants,
+    push_set: Option<u32>,
+    render_pass: (vk::RenderPass, u32),
+}
+
+impl GraphicsDesc {
+    /// A pipeline for passes with these targets. A depth-only one needs no fragment shader.
+    pub fn new<'a>(
+        vertex: &Shader,
+        fragment: impl Into<Option<&'a Shader>>,
+        targets: Targets,
+    ) -> Self {
+        Self {
+            vertex: vertex.clone(),
+            fragment: fragment.into().cloned(),
+            targets,
+            vertices: Vec::new(),
+            topology: Topology::TRIANGLE_LIST,
+            cull: vk::CullModeFlags::NONE,
+            front_face: vk::FrontFace::COUNTER_CLOCKWISE,
+            wireframe: false,
+            depth: None,
+            depth_bias: None,
+            stencil: None,
+            blends: vec![Blend::REPLACE; targets.color_formats().len()],
+            alpha_to_coverage: false,
+            constants: Constants::new(),
+            push_set: None,
+            render_pass: <_>::default(),
+        }
+    }
+
+    /// Adds a vertex buffer, at the next slot.
+    pub fn vertices(mut self, layout: VertexLayout) -> Self {
+        self.vertices.push(layout);
+        self
+    }
+
+    /// Draws points, lines or triangles, as lists or strips.
+    pub fn topology(self, topology: vk::PrimitiveTopology) -> Self {
+        Self { topology, ..self }
+    }
+
+    /// Leaves out triangles that face this way.
+    pub fn cull(self, cull: vk::CullModeFlags) -> Self {
+        Self { cull, ..self }
+    }
+
+    /// The winding of a triangle that faces the front: counter-clockwise by default.
+    pub fn front_face(self, front_face: vk::FrontFace) -> Self {
+        Self { front_face, ..self }
+    }
+
+    /// Draws only the edges of triangles.
+    pub fn wireframe(self) -> Self {
+        Self { wireframe: true, ..self }
+    }
+
+    /// Tests depth and writes it, if the targets have any.
+    pub fn depth(self, compare: vk::CompareOp) -> Self {
+        Self { depth: Some((compare, true)), ..self }
+    }
+
+    /// Tests depth without writing it, if the targets have any.
+    pub fn depth_test(self, compare: vk::CompareOp) -> Self {
+        Self { depth: Some((compare, false)), ..self }
+    }
+
+    /// Shifts the depth of triangles.
+    pub fn depth_bias(self, constant: f32, slope: f32) -> Self {
+        Self { depth_bias: Some([constant, slope]), ..self }
+    }
+
+    /// Tests and writes stencil, if the targets have any. The reference comes from the pass.
+    pub fn stencil(self, front: vk::StencilOpState, back: vk::StencilOpState) -> Self {
+        Self { stencil: Some([front, back]), ..self }
+    }
+
+    /// Blends into every colour attachment in this way.
+    pub fn blend(mut self, blend: Blend) -> Self {
+        self.blends.fill(blend);
+        self
+    }
+
+    /// Blends into each colour attachment in its own way.
+    pub fn blends(self, blends: &[Blend]) -> Self {
+        Self { blends: blends.to_vec(), ..self }
+    }
+
+    /// Turns the alpha of the first output into sample coverage.
+    pub fn alpha_to_coverage(self) -> Self {
+        Self { alpha_to_coverage: true, ..self }
+    }
+
+    /// Sets a specialization constant of both shaders: a `u32`, an `i32` or an `f32`; 0 or 1 for
+    /// a `bool`.
+    pub fn constant(mut self, id: u32, value: impl NoUninit) -> Self {
+        self.constants.insert(id, stages::word(value));
+        self
+    }
+
+    /// Makes this set one for push descriptors, where the device has them. It is then quicker to
+    /// [push](crate::Pass::push), and takes no [`BindingSet`](crate::BindingSet).
+    pub fn push_set(self, set: u32) -> Self {
+        Self { push_set: Some(set), ..self }
+    }
+
+    /// Makes it for a host's classic render pass, to be recorded through [`Pipeline::raw`].
+    ///
+    /// # Safety
+    /// The subpass must match the targets, and the render pass must be alive and of the same
+    /// device whenever a pipeline is created from this description.
+    pub unsafe fn render_pass(self, render_pass: vk::RenderPass, subpass: u32) -> Self {
+        Self { render_pass: (render_pass, subpass), ..self }
+    }
+
+    fn check(&self, context: &Context, object: &dyn fmt::Display) -> Result<()> {
+        self.targets.check(context, object)?;
+        let stencils = self.stencil.iter().flatten();
+        let operations = stencils.flat_map(|s| {
+            [
+                s.fail_op.as_raw(),
+                s.pass_op.as_raw(),
+                s.depth_fail_op.as_raw(),
+                s.compare_op.as_raw(),
+            ]
+        });
+        require!(
+            (Topology::POINT_LIST..=Topology::TRIANGLE_STRIP).contains(&self.topology)
+                && vk::CullModeFlags::FRONT_AND_BACK.contains(self.cull)
+                && (0..2).contains(&self.front_face.as_raw())
+                && operations
+                    .chain(self.depth.map(|(op, _)| op.as_raw()))
+                    .all(|op| (0..8).contains(&op))
+                && self.blends.iter().all(Blend::is_core),
+            object,
+            ("its topology, culling, tests or blending have a value that Kelson does not support"),
+            "use lists and strips, and the values of Vulkan 1.0",
+        );
+        require!(
+            self.blends.len() == self.targets.color_formats().len(),
+            object,
+            ("it has {} blends for {:?}", self.blends.len(), self.targets),
+            "give one for each colour attachment",
+        );
+        let alike =
+            self.blends.windows(2).all(|pair| format!("{:?}", pair[0]) == format!("{:?}", pair[1]));
+        require_support!(
+            (context.features.wireframe || !self.wireframe)
+                && (context.features.independent_blend || alike),
+            object,
+            ("it needs wireframes or independent blending, which this device lacks"),
+            "check `Device::features`",
+        );
+        for (blend, &format) in self.blends.iter().zip(self.targets.color_formats()) {
+            let can = context.format_features(format).optimal_tiling_features;
+            require_support!(
+                blend.0.blend_enable == vk::FALSE
+                    || can.contains(vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND),
+                object,
+                ("this device cannot blend {format:?}"),
+                "use `Blend::REPLACE`, or another format",
+            );
+        }
+        Ok(())
+    }
+
+    fn rasterization(&self) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+        let [constant, slope] = self.depth_bias.unwrap_or_default();
+        vk::PipelineRasterizationStateCreateInfo::default()
+            .polygon_mode(if self.wireframe {
+                vk::PolygonMode::LINE
+            } else {
+                vk::PolygonMode::FILL
+            })
+            .cull_mode(self.cull)
+            .front_face(self.front_face)
+            .depth_bias_enable(self.depth_bias.is_some())
+            .depth_bias_constant_factor(constant)
+            .depth_bias_slope_factor(slope)
+            .line_width(1.0)
+    }
+
+    fn depth_stencil(&self) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
+        let depth = self.depth.filter(|_| self.targets.has(Aspects::DEPTH));
+        let stencil = self.stencil.filter(|_| self.targets.has(Aspects::STENCIL));
+        let ((compare, write), [front, back]) =
+            (depth.unwrap_or_default(), stencil.unwrap_or_default());
+        vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(depth.is_some())
+            .depth_write_enable(write)
+            .depth_compare_op(compare)
+            .stencil_test_enable(stencil.is_some())
+            .front(front)
+            .back(back)
+    }
+}
+
+impl Device {
+    /// Compiles a graphics pipeline. That takes a while, and any thread may do it.
+    ///
+    /// # Errors
+    /// If the shaders disagree with each other or with the vertex layouts, or the description asks
+    /// for more than the device has.
+    pub fn create_graphics_pipeline(&self, name: &str, desc: &GraphicsDesc) -> Result<Pipeline> {
+        let (context, object, targets) =
+            (self.context(), format_args!("pipeline {name:?}"), &desc.targets);
+        desc.check(context, &object)?;
+        let fragment =
+            desc.fragment.as_ref().map(|shader| (shader, vk::ShaderStageFlags::FRAGMENT));
+        let shaders: Vec<_> =
+            [(&desc.vertex, vk::ShaderStageFlags::VERTEX)].into_iter().chain(fragment).collect();
+        let layout = Layout::new(
+            context,
+            &object,
+            &Vec::from_iter(shaders.iter().map(|s| s.0)),
+            desc.push_set,
+        )?;
+
+        let input = VertexInput::new(context, &object, &desc.vertices, &desc.vertex)?;
+        let vertices = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&input.bindings)
+            .vertex_attribute_descriptions(&input.attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(desc.topology);
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let (rasterization, depth_stencil) = (desc.rasterization(), desc.depth_stencil());
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::from_raw(targets.sample_count()))
+            .alpha_to_coverage_enable(desc.alpha_to_coverage);
+        let blends: Vec<_> = desc.blends.iter().map(|blend| blend.0).collect();
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let mut states = vec![vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
+        states.extend(targets.has(Aspects::STENCIL).then_some(vk::DynamicState::STENCIL_REFERENCE));
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states);
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(targets.color_formats())
+            .depth_attachment_format(targets.format_of(Aspects::DEPTH))
+            .stencil_attachment_format(targets.format_of(Aspects::STENCIL));
+
+        let raw = stages::build(context, &object, &shaders, &desc.constants, |stages| {
+            let info = vk::GraphicsPipelineCreateInfo::default()
+                .stages(stages)
+                .vertex_input_state(&vertices)
+                .input_assembly_state(&assembly)
+                .viewport_state(&viewport)
+                .rasterization_state(&rasterization)
+                .multisample_state(&multisample)
+                .depth_stencil_state(&depth_stencil)
+                .color_blend_state(&blend)
+                .dynamic_state(&dynamic)
+                .layout(layout.raw.raw)
+                .render_pass(desc.render_pass.0)
+                .subpass(desc.render_pass.1)
+                .push_next(&mut rendering);
+            // SAFETY: the description was checked, and the layout reflected from the shaders.
+            unsafe { context.raw.create_graphics_pipelines(context.pipeline_cache, &[info], None) }
+        })?;
+
+        let mut object = PipelineObject::new(name, raw, layout);
+        input
+            .attributes
+            .iter()
+            .for_each(|attribute| object.inputs |= Inputs::vertices(attribute.binding));
+        object.targets = Some(*targets);
+        object.for_render_pass = desc.render_pass.0 != vk::RenderPass::null();
+        object.writes_depth = depth_stencil.depth_write_enable == vk::TRUE
+            || (depth_stencil.front.write_mask | depth_stencil.back.write_mask) != 0;
+        Ok(Pipeline::new(object))
+    }
+}

@@ -1,0 +1,167 @@
+//! Shaders and pipelines, with layouts reflected from SPIR-V.
+
+mod cache;
+mod compute;
+mod graphics;
+mod inputs;
+mod layout;
+mod set_layout;
+mod shader;
+mod stages;
+mod targets;
+mod vertex;
+
+use std::{fmt, sync::Arc};
+
+use ash::vk;
+
+use crate::{
+    Result,
+    context::{Context, new_id},
+    error::refusal,
+    inspect::Entry,
+    owned::Owned,
+};
+pub(crate) use {
+    cache::{load_cache, save_cache},
+    inputs::{Inputs, MAX_VERTEX_BUFFERS},
+    layout::SetUse,
+    set_layout::{RawSet, SetKind, SetLayout, SetLayouts, Slot},
+};
+pub use {
+    compute::ComputeDesc,
+    graphics::{Blend, GraphicsDesc},
+    shader::Shader,
+    targets::Targets,
+    vertex::VertexLayout,
+};
+
+/// A graphics or compute pipeline. Clones share it, and submitted work keeps it alive.
+#[derive(Clone)]
+pub struct Pipeline(pub(crate) Arc<PipelineObject>);
+
+pub(crate) struct PipelineObject {
+    id: u64,
+    raw: Owned<vk::Pipeline>,
+    pub layout: layout::Layout,
+    /// What it must be given before it runs.
+    pub inputs: Inputs,
+    /// `None` for compute.
+    targets: Option<Targets>,
+    pub writes_depth: bool,
+    pub for_render_pass: bool,
+    /// No side is 0.
+    pub workgroup: [u32; 3],
+    name: Box<str>,
+}
+
+impl PipelineObject {
+    fn new(name: &str, raw: Owned<vk::Pipeline>, layout: layout::Layout) -> Self {
+        raw.context.name(raw.raw, name);
+        Self {
+            id: new_id(),
+            inputs: layout.inputs(),
+            targets: None,
+            writes_depth: false,
+            for_render_pass: false,
+            workgroup: [1; 3],
+            name: name.into(),
+            raw,
+            layout,
+        }
+    }
+}
+
+impl Drop for PipelineObject {
+    fn drop(&mut self) {
+        self.raw.context.registry.remove(self.id);
+    }
+}
+
+impl Pipeline {
+    fn new(object: PipelineObject) -> Self {
+        let object = Arc::new(object);
+        object.raw.context.registry.add(object.id, Entry::Pipeline(Arc::downgrade(&object)));
+        Self(object)
+    }
+
+    /// A number that no other object has had or will have.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// The name it was given.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What it draws into, or `None` for a compute pipeline.
+    #[inline]
+    pub fn targets(&self) -> Option<Targets> {
+        self.0.targets
+    }
+
+    /// The raw handle. Viewport and scissor are dynamic, and so is the stencil reference.
+    #[inline]
+    pub fn raw(&self) -> vk::Pipeline {
+        self.0.raw.raw
+    }
+
+    /// The raw layout. Its descriptors and its one range of push constants are for `ALL` stages.
+    #[inline]
+    pub fn raw_layout(&self) -> vk::PipelineLayout {
+        self.0.layout.raw.raw
+    }
+
+    /// The raw layout of one of its sets.
+    pub fn raw_set_layout(&self, set: u32) -> Option<vk::DescriptorSetLayout> {
+        self.0.layout.sets.get(set as usize).map(|set| set.layout.raw())
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.raw.context
+    }
+
+    #[inline]
+    pub(crate) fn bind_point(&self) -> vk::PipelineBindPoint {
+        match self.0.targets {
+            Some(_) => vk::PipelineBindPoint::GRAPHICS,
+            None => vk::PipelineBindPoint::COMPUTE,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, index: u32) -> Result<&SetUse> {
+        let set = self.0.layout.sets.get(index as usize).filter(|set| !set.accesses.is_empty());
+        set.ok_or_else(|| {
+            refusal!(
+                Misuse,
+                self,
+                ("its shaders use no set {index}"),
+                "check their `set =` qualifiers"
+            )
+        })
+    }
+}
+
+impl PartialEq for Pipeline {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Pipeline {}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "pipeline {:?}", self.name())
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

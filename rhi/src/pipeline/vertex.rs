@@ -1,0 +1,131 @@
+//! How vertices lie in their buffers.
+
+use std::fmt;
+
+use ash::vk;
+
+use super::{MAX_VERTEX_BUFFERS, Shader};
+use crate::{
+    Block, Result,
+    context::Context,
+    error::{require, require_support},
+    format::Numeric,
+};
+
+/// The layout of one vertex buffer.
+///
+/// ```
+/// use kelson_rhi::{VertexLayout, vk::Format};
+/// use std::mem::offset_of;
+///
+/// #[repr(C)]
+/// struct Vertex {
+///     position: [f32; 3],
+///     color: [u8; 4],
+/// }
+///
+/// let layout = VertexLayout::per_vertex::<Vertex>()
+///     .attribute(0, Format::R32G32B32_SFLOAT, offset_of!(Vertex, position))
+///     .attribute(1, Format::R8G8B8A8_UNORM, offset_of!(Vertex, color));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct VertexLayout {
+    stride: usize,
+    rate: vk::VertexInputRate,
+    attributes: Vec<(u32, vk::Format, usize)>,
+}
+
+impl VertexLayout {
+    /// One `T` for each vertex.
+    pub fn per_vertex<T>() -> Self {
+        Self { stride: size_of::<T>(), rate: vk::VertexInputRate::VERTEX, attributes: Vec::new() }
+    }
+
+    /// One `T` for each instance.
+    pub fn per_instance<T>() -> Self {
+        Self { rate: vk::VertexInputRate::INSTANCE, ..Self::per_vertex::<T>() }
+    }
+
+    /// The distance between elements, when it is not the size of a type.
+    pub fn stride(self, stride: usize) -> Self {
+        Self { stride, ..self }
+    }
+
+    /// Feeds the shader's input at `location` from this offset in each element.
+    pub fn attribute(mut self, location: u32, format: vk::Format, offset: usize) -> Self {
+        self.attributes.push((location, format, offset));
+        self
+    }
+}
+
+#[derive(Default)]
+pub(super) struct VertexInput {
+    pub bindings: Vec<vk::VertexInputBindingDescription>,
+    pub attributes: Vec<vk::VertexInputAttributeDescription>,
+}
+
+impl VertexInput {
+    /// Attributes that the shader does not read are left out.
+    pub(super) fn new(
+        context: &Context,
+        object: &dyn fmt::Display,
+        layouts: &[VertexLayout],
+        shader: &Shader,
+    ) -> Result<Self> {
+        let (limits, mut input) = (context.limits(), Self::default());
+        for (binding, layout) in (0..).zip(layouts) {
+            require_support!(
+                binding < MAX_VERTEX_BUFFERS
+                    && layout.stride <= limits.max_vertex_input_binding_stride as usize,
+                object,
+                (
+                    "vertex slot {binding}, with a stride of {}, is over this device's limits",
+                    layout.stride
+                ),
+                "use at most 16 slots, with strides of at most 2,048",
+            );
+            let (stride, input_rate) = (layout.stride as u32, layout.rate);
+            input.bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate });
+        }
+        for &(location, numeric) in &shader.0.inputs {
+            let all = (0..)
+                .zip(layouts)
+                .flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
+            let found: Vec<_> = all.filter(|(_, (at, ..))| *at == location).collect();
+            require!(
+                found.len() == 1,
+                object,
+                (
+                    "{shader:?} reads location {location}, for which {} attributes were given",
+                    found.len()
+                ),
+                "describe it once, with `VertexLayout::attribute`",
+            );
+            let (binding, &(_, format, offset)) = found[0];
+            let usable = |block: Block| {
+                context
+                    .format_features(format)
+                    .buffer_features
+                    .contains(vk::FormatFeatureFlags::VERTEX_BUFFER)
+                    && offset.saturating_add(block.bytes as usize)
+                        <= layouts[binding as usize].stride
+            };
+            require!(
+                Block::of(format).is_some_and(usable)
+                    && numeric.is_none_or(|kind| kind == Numeric::of(format)),
+                object,
+                ("location {location} cannot be {format:?} at offset {offset}"),
+                "use a vertex format with the shader's kind of number, that ends within the stride",
+            );
+            let offset = offset as u32;
+            input.attributes.push(vk::VertexInputAttributeDescription {
+                location,
+                binding,
+                format,
+                offset,
+            });
+        }
+        Ok(input)
+    }
+}

@@ -1,0 +1,210 @@
+//! One `VkQueue`: its lock, its work in flight, and the thread that retires that work.
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, atomic::Ordering},
+};
+
+use ash::vk;
+use parking_lot::{Condvar, Mutex};
+use smallvec::SmallVec;
+
+use super::{Foreign, timeline::PATIENCE};
+use crate::{
+    Result,
+    command::{BarrierWriter, Lease, allocate_command_buffer, begin_command_buffer},
+    context::Context,
+    error::During,
+    inspect::Step,
+    lock::{Rank, Ranked},
+    owned::Owned,
+    resource::{AnyResource, Tracked},
+    track::{MAX_QUEUES, Point, Prologue},
+};
+
+pub(crate) struct Lane {
+    pub queue: Ranked<RawQueue>,
+    index: usize,
+    context: Arc<Context>,
+    pending: Mutex<Pending>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Pending {
+    /// One for each submission that has not retired, in order.
+    work: VecDeque<InFlight>,
+    stop: bool,
+}
+
+/// What a submission keeps alive.
+pub(super) struct InFlight {
+    pub value: u64,
+    pub leases: SmallVec<[Lease; 1]>,
+    pub _resources: Vec<AnyResource>,
+}
+
+/// What the queue's lock guards.
+pub(crate) struct RawQueue {
+    pub raw: vk::Queue,
+    index: usize,
+    /// What this queue has waited for on each timeline. A wait holds for all later submissions.
+    waited: [u64; MAX_QUEUES],
+    pool: Owned<vk::CommandPool>,
+    /// Command buffers for prologues, each with the submission that last used it, oldest first.
+    prologues: VecDeque<(u64, vk::CommandBuffer)>,
+    writer: BarrierWriter,
+}
+
+impl Lane {
+    pub(crate) fn new(context: &Arc<Context>, index: usize) -> Result<Self> {
+        let queue = &context.queues[index];
+        // SAFETY: the device was created with this queue.
+        let raw = unsafe { context.raw.get_device_queue(queue.family, queue.index) };
+        let info = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+            .queue_family_index(queue.family);
+        // SAFETY: the device has this family.
+        let pool = unsafe { context.raw.create_command_pool(&info, None) };
+        let queue = RawQueue {
+            raw,
+            index,
+            waited: [0; MAX_QUEUES],
+            pool: context.own(pool.during("create a command pool")?),
+            prologues: VecDeque::new(),
+            writer: BarrierWriter::default(),
+        };
+        Ok(Self {
+            queue: Ranked::new(Rank::queue(index), queue),
+            index,
+            context: context.clone(),
+            pending: Mutex::default(),
+            changed: Condvar::new(),
+        })
+    }
+
+    /// To be called under the queue's lock, which keeps the list in order.
+    pub(super) fn push(&self, work: InFlight) {
+        self.pending.lock().work.push_back(work);
+        self.changed.notify_one();
+    }
+
+    pub(crate) fn stop(&self) {
+        self.pending.lock().stop = true;
+        self.changed.notify_one();
+    }
+
+    /// The completion thread. It waits on one timeline, because Mesa spins while it waits for
+    /// any of several.
+    pub(crate) fn complete(&self) {
+        while let Some(mut work) = self.next() {
+            let point = Point { queue: self.index, value: work.value };
+            let finished = loop {
+                match self.context.reaches(point, PATIENCE) {
+                    Ok(true) => break true,
+                    Ok(false) => {}
+                    Err(_) if self.context.is_lost() => break false,
+                    // The wait itself ran out of memory; the work is still pending.
+                    Err(_) => std::thread::sleep(PATIENCE),
+                }
+            };
+            if finished {
+                work.leases.iter_mut().for_each(|lease| lease.report_timings());
+            } else {
+                // Even on a lost device, objects are in use until a wait for them has returned.
+                _ = self.queue.lock().wait_idle();
+            }
+            // Keep-alives may be the user's, and other fences still need this thread.
+            _ = catch_unwind(AssertUnwindSafe(|| drop(work)));
+            self.context.timelines[self.index].retire(point.value);
+        }
+    }
+
+    fn next(&self) -> Option<InFlight> {
+        let mut pending = self.pending.lock();
+        self.changed.wait_while(&mut pending, |pending| pending.work.is_empty() && !pending.stop);
+        pending.work.pop_front()
+    }
+}
+
+impl RawQueue {
+    fn next_value(&self) -> u64 {
+        self.pool.context.timelines[self.index].submitted.load(Ordering::Relaxed) + 1
+    }
+
+    pub(crate) fn wait_idle(&mut self) -> Result<()> {
+        let context = &self.pool.context;
+        // SAFETY: `&mut self` stands for the queue's lock.
+        context.watch(unsafe { context.raw.queue_wait_idle(self.raw) }, "wait for a queue")
+    }
+
+    /// Records barriers into a command buffer for the next submission.
+    pub(super) fn record<'a>(
+        &mut self,
+        prologue: &mut Prologue,
+        resource: impl Fn(usize) -> &'a Tracked,
+        mut log: Option<&mut Vec<Step>>,
+    ) -> Result<vk::CommandBuffer> {
+        let context = &self.pool.context;
+        let completed = context.timelines[self.index].completed.load(Ordering::Acquire);
+        let commands = match self.prologues.pop_front_if(|(value, _)| *value <= completed) {
+            Some((_, commands)) => commands,
+            None => allocate_command_buffer(&self.pool, vk::CommandBufferLevel::PRIMARY)?,
+        };
+        self.prologues.push_back((self.next_value(), commands));
+        // SAFETY: the buffer is not pending, and `&mut self` guards its pool.
+        unsafe { begin_command_buffer(context, commands, None) }?;
+        for batch in [&mut prologue.early, &mut prologue.main] {
+            // SAFETY: it is recording, and the submission keeps the resources alive.
+            unsafe { self.writer.write(context, commands, batch, &resource, log.as_deref_mut()) };
+        }
+        // SAFETY: it was begun above.
+        unsafe { context.raw.end_command_buffer(commands) }.during("record barriers")?;
+        Ok(commands)
+    }
+
+    /// Those of `waits` that this queue has not made yet.
+    pub(super) fn news(&self, waits: [u64; MAX_QUEUES]) -> impl Iterator<Item = Point> + use<> {
+        let waited = self.waited;
+        let points = (0..).zip(waits).map(|(queue, value)| Point { queue, value });
+        points.filter(move |point| point.value > waited[point.queue])
+    }
+
+    /// Returns the submission's value, for which the caller must [`push`](Lane::push) before it
+    /// lets go of the queue.
+    ///
+    /// # Safety
+    /// The command buffers are complete and of this family, and all that they use stays alive
+    /// and is synchronized, given `waits` and `foreign`.
+    pub(super) unsafe fn submit(
+        &mut self,
+        commands: &[vk::CommandBufferSubmitInfo<'_>],
+        waits: [u64; MAX_QUEUES],
+        foreign: Foreign<'_>,
+    ) -> Result<u64> {
+        let context = &self.pool.context;
+        let semaphore = |Point { queue, value }| {
+            let info = vk::SemaphoreSubmitInfo::default().value(value);
+            let info = info.stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
+            info.semaphore(context.timelines[queue].semaphore)
+        };
+        type Semaphores<'a> = SmallVec<[vk::SemaphoreSubmitInfo<'a>; 4]>;
+        let value = self.next_value();
+        let wait: Semaphores =
+            self.news(waits).map(semaphore).chain(foreign.waits.iter().copied()).collect();
+        let own = semaphore(Point { queue: self.index, value });
+        let signal: Semaphores = foreign.signals.iter().copied().chain([own]).collect();
+        let info = vk::SubmitInfo2::default()
+            .wait_semaphore_infos(&wait)
+            .command_buffer_infos(commands)
+            .signal_semaphore_infos(&signal);
+        // SAFETY: the caller's promise; `&mut self` stands for the queue's lock.
+        let result = unsafe { context.raw.queue_submit2(self.raw, &[info], vk::Fence::null()) };
+        context.watch(result, "submit commands")?;
+
+        context.timelines[self.index].submitted.store(value, Ordering::Release);
+        self.news(waits).for_each(|point| self.waited[point.queue] = point.value);
+        Ok(value)
+    }
+}

@@ -1,0 +1,235 @@
+//! One attempt at a submission, under the locks of some queues: plans it and carries the plan out.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::{
+    Foreign, Lane,
+    lane::{InFlight, RawQueue},
+};
+use crate::{
+    Result,
+    command::Lease,
+    context::Context,
+    error::require,
+    inspect::{Step, Submission},
+    lock::Guard,
+    resource::{AnyResource, Status},
+    track::{self, Cell, MAX_QUEUES, Plan, Queues, Runs, Settled, Subject},
+};
+
+pub(super) struct Attempt<'a, 'lock> {
+    pub context: &'a Arc<Context>,
+    pub lanes: &'a [Arc<Lane>],
+    pub locked: &'a mut [Option<Guard<'lock, RawQueue>>; MAX_QUEUES],
+    pub queue: usize,
+    pub leases: &'a [Lease],
+}
+
+pub(super) enum Outcome {
+    Submitted(u64),
+    /// Nothing was done: these queues, one bit each, must be locked as well.
+    Needs(u8),
+}
+
+/// The resources that need planning, by rising id, and their locks.
+struct Unsettled<'a> {
+    resources: &'a [&'a AnyResource],
+    statuses: Vec<Guard<'a, Status>>,
+    /// For each recording, those that it uses.
+    uses: SmallVec<[Vec<(usize, &'a Runs<Cell>)>; 1]>,
+}
+
+impl<'a> Attempt<'a, '_> {
+    pub(super) fn run(mut self, foreign: Foreign<'_>) -> Result<Outcome> {
+        let queues = self.snapshot();
+        let resources = self.unsettled(queues.submitted[self.queue] + 1);
+        let mut unsettled = self.lock(&resources);
+
+        // A settled word changes only under the lock of the queue that it names.
+        let named = resources.iter().filter_map(|resource| resource.tracked.settled().queue());
+        if let Some(more) = self.unlocked(named) {
+            return Ok(Outcome::Needs(more));
+        }
+        for (resource, status) in resources.iter().zip(&mut unsettled.statuses) {
+            resource.tracked.fold_reads(status);
+        }
+        for (lease, uses) in self.leases.iter().zip(&unsettled.uses) {
+            for &(index, cells) in uses {
+                unsettled.statuses[index].admit(&resources[index].tracked, lease, cells)?;
+            }
+        }
+
+        let mut plan = unsettled.plan(&queues, self.queue)?;
+        let detours = (0..MAX_QUEUES).filter(|queue| !plan.detours[*queue].changes.is_empty());
+        if let Some(more) = self.unlocked(detours) {
+            return Ok(Outcome::Needs(more));
+        }
+        for queue in 0..MAX_QUEUES {
+            self.detour(queue, &mut plan, &mut unsettled)?;
+        }
+        let value = self.submit(&mut plan, &unsettled, foreign)?;
+        unsettled.commit(plan, self.queue);
+        Ok(Outcome::Submitted(value))
+    }
+
+    fn snapshot(&self) -> Queues {
+        let mut queues = Queues { families: self.context.families, ..Queues::default() };
+        for (queue, timeline) in self.context.timelines.iter().enumerate() {
+            queues.submitted[queue] = timeline.submitted.load(Ordering::Acquire);
+            queues.completed[queue] = timeline.completed.load(Ordering::Acquire);
+        }
+        queues
+    }
+
+    fn unlocked(&self, queues: impl Iterator<Item = usize>) -> Option<u8> {
+        let unlocked = queues.filter(|queue| self.locked[*queue].is_none());
+        unlocked.map(|queue| 1 << queue).reduce(|a, b| a | b)
+    }
+
+    /// Notes the reads that need no planning, and lists the other resources.
+    fn unsettled(&self, value: u64) -> Vec<&'a AnyResource> {
+        let used = self.leases.iter().flat_map(|lease| lease.tracker.iter());
+        let unsettled = used.filter(|(resource, cells)| {
+            !Settled::of(cells, self.queue).is_some_and(|read| resource.tracked.reread(read, value))
+        });
+        let mut resources: Vec<_> = unsettled.map(|(resource, _)| resource).collect();
+        resources.sort_unstable_by_key(|resource| resource.tracked.id);
+        resources.dedup_by_key(|resource| resource.tracked.id);
+        resources
+    }
+
+    fn lock<'b>(&self, resources: &'b [&'b AnyResource]) -> Unsettled<'b>
+    where
+        'a: 'b,
+    {
+        // What one recording unsettles is planned for all of them.
+        let uses = |lease: &'a Lease| match resources {
+            [] => Vec::new(),
+            _ => {
+                let find = |id| resources.binary_search_by_key(&id, |r| r.tracked.id).ok();
+                let used = lease.tracker.ids().zip(lease.tracker.iter());
+                used.filter_map(|(id, (_, cells))| Some((find(id)?, cells))).collect()
+            }
+        };
+        let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
+        Unsettled { resources, statuses, uses: self.leases.iter().map(uses).collect() }
+    }
+
+    fn raw_queue(&mut self, queue: usize) -> &mut RawQueue {
+        self.locked[queue].as_mut().expect("`run` has checked that the queue is locked")
+    }
+
+    fn begin_log(&mut self, queue: usize, waits: [u64; MAX_QUEUES]) -> Option<Submission> {
+        let context = self.context;
+        context.journal.is_logging().then(|| {
+            let waits = self.raw_queue(queue).news(waits);
+            let waits = waits.map(|point| (context.role(point.queue), point.value)).collect();
+            Submission::new(context.role(queue), waits)
+        })
+    }
+
+    /// Submits the plan's work for another queue, and commits it whatever becomes of the rest.
+    fn detour(
+        &mut self,
+        queue: usize,
+        plan: &mut Plan,
+        unsettled: &mut Unsettled<'_>,
+    ) -> Result<()> {
+        let (detour, resources) = (&mut plan.detours[queue], unsettled.resources);
+        if detour.changes.is_empty() {
+            return Ok(());
+        }
+        let mut log = self.begin_log(queue, detour.waits);
+        let raw = self.raw_queue(queue);
+        let steps = log.as_mut().map(|log| &mut log.steps);
+        let commands =
+            raw.record(&mut detour.barriers, |index| &resources[index].tracked, steps)?;
+        let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
+        // SAFETY: the planner ordered these barriers, and their resources are kept alive below.
+        let value = unsafe { raw.submit(&commands, detour.waits, Foreign::default()) }?;
+
+        let kept = detour.changes.iter().map(|(index, ..)| resources[*index].clone()).collect();
+        self.lanes[queue].push(InFlight { value, leases: SmallVec::new(), _resources: kept });
+        for (index, span, state) in detour.changes.drain(..) {
+            unsettled.statuses[index].states.fill(span, state);
+            resources[index].tracked.settle(Settled::default());
+        }
+        self.context.journal.log(log, value);
+        Ok(())
+    }
+
+    fn submit(
+        &mut self,
+        plan: &mut Plan,
+        unsettled: &Unsettled<'_>,
+        foreign: Foreign<'_>,
+    ) -> Result<u64> {
+        let (leases, mut log) = (self.leases, self.begin_log(self.queue, plan.waits));
+        let raw = self.raw_queue(self.queue);
+        let mut commands = SmallVec::<[_; 8]>::new();
+        let info = |commands| vk::CommandBufferSubmitInfo::default().command_buffer(commands);
+        for (lease, prologue) in leases.iter().zip(&mut plan.prologues) {
+            if !prologue.is_empty() {
+                let steps: Option<&mut Vec<Step>> = log.as_mut().map(|log| &mut log.steps);
+                let resource = |index: usize| &unsettled.resources[index].tracked;
+                commands.push(info(raw.record(prologue, resource, steps)?));
+            }
+            commands.extend(lease.recorded.iter().copied().map(info));
+            if let Some(log) = &mut log {
+                log.add(lease);
+            }
+        }
+        let waits: SmallVec<[_; 2]> =
+            foreign.waits.iter().copied().chain(unsettled.gates()).collect();
+        // SAFETY: the planner ordered the recordings, and their leases go into the in-flight list.
+        let value =
+            unsafe { raw.submit(&commands, plan.waits, Foreign { waits: &waits, ..foreign }) }?;
+        self.context.journal.log(log, value);
+        Ok(value)
+    }
+}
+
+impl Unsettled<'_> {
+    fn plan(&self, queues: &Queues, queue: usize) -> Result<Plan> {
+        let subjects = self.resources.iter().zip(&self.statuses).map(|(resource, status)| {
+            Subject { state: &status.states, exclusive: resource.tracked.exclusive }
+        });
+        let subjects: Vec<_> = subjects.collect();
+        let plan = track::plan(queues, queue, &subjects, self.uses.iter().map(Vec::as_slice));
+        for &index in &plan.read_unwritten {
+            require!(
+                !self.statuses[index].must_be_written,
+                self.resources[index].tracked,
+                ("it is read before anything has written it"),
+                "submit the recording that uploads it first",
+            );
+        }
+        Ok(plan)
+    }
+
+    /// The waits for swapchain images, each at the stages of the image's first use.
+    fn gates<'any>(&self) -> impl Iterator<Item = vk::SemaphoreSubmitInfo<'any>> {
+        self.statuses.iter().enumerate().filter_map(|(index, status)| {
+            let gate = vk::SemaphoreSubmitInfo::default().semaphore(status.gate?);
+            let mut uses = self.uses.iter().flatten().filter(|(used, _)| *used == index);
+            let (_, first) = uses.find_map(|(_, cells)| cells.usages().next())?;
+            Some(gate.stage_mask(first.first.stages()))
+        })
+    }
+
+    fn commit(mut self, plan: Plan, queue: usize) {
+        for (status, states) in self.statuses.iter_mut().zip(plan.states) {
+            status.states = states;
+        }
+        for &(index, cells) in self.uses.iter().flatten() {
+            let tracked = &self.resources[index].tracked;
+            tracked.settle(tracked.settled().after(cells, queue));
+            if cells.usages().next().is_some() {
+                self.statuses[index].gate = None;
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! A queue's timeline semaphore, and who waits for it.
+
+use std::{
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use crate::{Error, Result, context::Context, error::During, track::Point};
+
+pub(super) type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+
+/// The longest that one wait stays in the driver, and so the longest that a waiter can take to
+/// hear of a loss that another thread found.
+pub(super) const PATIENCE: Duration = Duration::from_millis(100);
+
+pub(crate) struct Timeline {
+    pub semaphore: vk::Semaphore,
+    /// The value of the last submission. Changes only under the queue's lock.
+    pub submitted: AtomicU64,
+    /// A value that the semaphore is known to have reached.
+    pub completed: AtomicU64,
+    waiters: Mutex<Waiters>,
+}
+
+#[derive(Default)]
+struct Waiters {
+    /// Submissions up to here have let go of what they used.
+    retired: u64,
+    callbacks: BTreeMap<u64, Vec<Callback>>,
+}
+
+impl Timeline {
+    pub(crate) fn new(device: &ash::Device) -> Result<Self> {
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: timeline semaphores are enabled.
+        let semaphore =
+            unsafe { device.create_semaphore(&info, None) }.during("create a timeline")?;
+        Ok(Self { semaphore, submitted: 0.into(), completed: 0.into(), waiters: <_>::default() })
+    }
+
+    fn has_reached(&self, value: u64) -> bool {
+        value <= self.completed.load(Ordering::Acquire)
+    }
+
+    fn outcome(&self, value: u64) -> Result<()> {
+        if self.has_reached(value) { Ok(()) } else { Err(Error::DeviceLost) }
+    }
+
+    pub(super) fn on_retired(&self, value: u64, callback: Callback) {
+        let mut waiters = self.waiters.lock();
+        if value > waiters.retired {
+            return waiters.callbacks.entry(value).or_default().push(callback);
+        }
+        drop(waiters);
+        callback(self.outcome(value));
+    }
+
+    /// Runs the callbacks of the submission `value`. Submissions retire one by one, in order.
+    pub(super) fn retire(&self, value: u64) {
+        let mut waiters = self.waiters.lock();
+        waiters.retired = value;
+        let callbacks = waiters.callbacks.remove(&value);
+        drop(waiters);
+        for callback in callbacks.into_iter().flatten() {
+            // The panic hook has reported it, and other fences still need this thread.
+            _ = catch_unwind(AssertUnwindSafe(|| callback(self.outcome(value))));
+        }
+    }
+}
+
+impl Context {
+    /// Whether `point` is reached within `timeout`, which must not be over [`PATIENCE`].
+    pub(crate) fn reaches(&self, Point { queue, value }: Point, timeout: Duration) -> Result<bool> {
+        let timeline = &self.timelines[queue];
+        if timeline.has_reached(value) {
+            return Ok(true);
+        }
+        self.require_working()?;
+        let (semaphores, values) = ([timeline.semaphore], [value]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        // SAFETY: the semaphore lives as long as the context.
+        match unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) } {
+            Err(vk::Result::TIMEOUT) => return Ok(false),
+            result => self.watch(result, "wait for the GPU")?,
+        }
+        // A lost device may let waits succeed, though the work was never done.
+        self.require_working()?;
+        timeline.completed.fetch_max(value, Ordering::AcqRel);
+        Ok(true)
+    }
+}

@@ -1,0 +1,216 @@
+//! Images.
+
+use std::{fmt, sync::Arc};
+
+use ash::vk;
+use vk_mem::Alloc;
+
+use super::{Handle, ImageDesc, Resource, Tracked, view::Views};
+use crate::{
+    Block, Device, Result, context::Context, error::During, format, inspect::Entry, track::Shape,
+};
+
+/// An image. Clones share it, and submitted work keeps it alive.
+///
+/// There are no view objects to manage: name a part with [`mip`](Self::mip),
+/// [`layer`](Self::layer) and the like, and the view is made and kept for you.
+#[derive(Clone)]
+pub struct Image(pub(crate) Arc<Resource<ImageObject>>);
+
+pub(crate) struct ImageObject {
+    pub raw: vk::Image,
+    pub shape: Shape,
+    pub block: Block,
+    pub features: vk::FormatFeatureFlags,
+    /// It is someone else's, and may be a swapchain's.
+    pub imported: bool,
+    pub(super) desc: ImageDesc,
+    pub(super) views: Views,
+    backing: Backing,
+    context: Arc<Context>,
+}
+
+pub(super) enum Backing {
+    Allocation(vk_mem::Allocation),
+    Imported { _owner: Box<dyn Send + Sync> },
+}
+
+impl Device {
+    /// Makes an image, whose contents are undefined. `name` appears in errors and debuggers.
+    ///
+    /// # Errors
+    /// If the description contradicts itself, or the device cannot make such an image.
+    pub fn create_image(&self, name: &str, desc: &ImageDesc) -> Result<Image> {
+        let (context, block) = (self.context(), desc.check(name)?);
+        desc.check_support(context, name)?;
+        let ([width, height, depth], (mode, families)) =
+            (desc.extent, context.sharing(desc.concurrent));
+        let mut info = vk::ImageCreateInfo::default()
+            .flags(desc.flags())
+            .image_type(desc.kind)
+            .format(desc.format)
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(desc.mips)
+            .array_layers(desc.layers)
+            .samples(vk::SampleCountFlags::from_raw(desc.samples))
+            .usage(desc.usage)
+            .sharing_mode(mode)
+            .queue_family_indices(&families);
+        let formats = [desc.format, desc.view_format.unwrap_or_default()];
+        let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+        if desc.view_format.is_some() {
+            info = info.push_next(&mut formats);
+        }
+        let usage = vk_mem::MemoryUsage::AutoPreferDevice;
+        let wish = vk_mem::AllocationCreateInfo { usage, ..Default::default() };
+        // SAFETY: the description was checked above.
+        let created = unsafe { context.allocator.create_image(&info, &wish) };
+        let (raw, allocation) =
+            created.during(format_args!("create image {name:?} of {:?}", desc.extent))?;
+        context.name(raw, name);
+        Ok(Image::new(context, name, (desc, block), raw, Backing::Allocation(allocation), true))
+    }
+}
+
+impl Image {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        name: &str,
+        (desc, block): (&ImageDesc, Block),
+        raw: vk::Image,
+        backing: Backing,
+        settles: bool,
+    ) -> Self {
+        let shape =
+            Shape { aspects: format::aspects(desc.format), mips: desc.mips, layers: desc.layers };
+        let mut tracked = Tracked::new(context, name, Handle::Image(raw, shape), desc.concurrent);
+        tracked.settles = settles;
+        tracked.status.lock().must_be_written = desc.must_be_written;
+        let object = ImageObject {
+            features: context.format_features(desc.format).optimal_tiling_features,
+            imported: matches!(backing, Backing::Imported { .. }),
+            desc: *desc,
+            views: Views::default(),
+            context: context.clone(),
+            raw,
+            shape,
+            block,
+            backing,
+        };
+        let resource = Arc::new(Resource { tracked, object });
+        context.registry.add(resource.tracked.id, Entry::Image(Arc::downgrade(&resource)));
+        Self(resource)
+    }
+
+    /// An image of a swapchain, which `owner` keeps alive. It starts out unavailable.
+    pub(crate) fn of_swapchain(
+        context: &Arc<Context>,
+        name: &str,
+        desc: &ImageDesc,
+        raw: vk::Image,
+        owner: impl Send + Sync + 'static,
+    ) -> Result<Self> {
+        let backing = Backing::Imported { _owner: Box::new(owner) };
+        let image = Self::new(context, name, (desc, desc.check(name)?), raw, backing, false);
+        image.0.tracked.status.lock().unavailable = true;
+        Ok(image)
+    }
+
+    /// A number that no other object has had or will have.
+    pub fn id(&self) -> u64 {
+        self.0.tracked.id
+    }
+
+    /// The name it was given.
+    pub fn name(&self) -> &str {
+        &self.0.tracked.name
+    }
+
+    /// Its format.
+    pub fn format(&self) -> vk::Format {
+        self.0.object.desc.format
+    }
+
+    /// Whether it is 1D, 2D or 3D.
+    pub fn kind(&self) -> vk::ImageType {
+        self.0.object.desc.kind
+    }
+
+    /// Whether its layers are the faces of cubes.
+    pub fn is_cube(&self) -> bool {
+        self.0.object.desc.cube
+    }
+
+    /// The width and height of its first mip.
+    pub fn size(&self) -> [u32; 2] {
+        let [width, height, _] = self.0.object.desc.extent;
+        [width, height]
+    }
+
+    /// The width, height and depth of a mip. No side is under 1.
+    pub fn extent(&self, mip: u32) -> [u32; 3] {
+        self.0.object.desc.extent.map(|side| side.unbounded_shr(mip).max(1))
+    }
+
+    /// The number of mip levels.
+    pub fn mip_count(&self) -> u32 {
+        self.0.object.desc.mips
+    }
+
+    /// The number of array layers.
+    pub fn layer_count(&self) -> u32 {
+        self.0.object.desc.layers
+    }
+
+    /// The number of samples in each texel.
+    pub fn samples(&self) -> u32 {
+        self.0.object.desc.samples
+    }
+
+    /// What it may be used for.
+    pub fn usage(&self) -> vk::ImageUsageFlags {
+        self.0.object.desc.usage
+    }
+
+    /// The bytes of memory that it takes, or 0 if it was imported.
+    pub fn memory_size(&self) -> u64 {
+        match &self.0.object.backing {
+            Backing::Allocation(memory) => {
+                self.0.object.context.allocator.get_allocation_info(memory).size
+            }
+            Backing::Imported { .. } => 0,
+        }
+    }
+
+    /// The raw handle.
+    pub fn raw(&self) -> vk::Image {
+        self.0.object.raw
+    }
+}
+
+impl Drop for ImageObject {
+    fn drop(&mut self) {
+        for view in self.views.drain() {
+            // SAFETY: submissions that used the image have retired, since they kept it alive.
+            unsafe { self.context.raw.destroy_image_view(view, None) };
+        }
+        if let Backing::Allocation(allocation) = &mut self.backing {
+            // SAFETY: as above.
+            unsafe { self.context.allocator.destroy_image(self.raw, allocation) };
+        }
+    }
+}
+
+impl PartialEq for Image {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Image {}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {:?} {:?}", self.0.tracked, self.extent(0), self.format())
+    }
+}

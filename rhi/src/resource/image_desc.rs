@@ -1,0 +1,248 @@
+//! The description of an image, and whether a device can make it.
+
+use ash::vk::{self, ImageCreateFlags as Flags, ImageType as Type, ImageUsageFlags as Usage};
+
+use crate::{
+    Block, Result,
+    context::Context,
+    error::{During, refusal, require, require_support},
+    format,
+};
+
+/// Describes an [`Image`](crate::Image). By default it has one mip, one layer and one sample, and
+/// can be sampled and copied from and to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct ImageDesc {
+    pub(super) kind: Type,
+    pub(super) format: vk::Format,
+    pub(super) extent: [u32; 3],
+    pub(super) mips: u32,
+    pub(super) layers: u32,
+    pub(super) samples: u32,
+    pub(super) usage: Usage,
+    pub(super) cube: bool,
+    pub(super) concurrent: bool,
+    pub(super) swizzle: [vk::ComponentSwizzle; 4],
+    pub(super) view_format: Option<vk::Format>,
+    pub(super) must_be_written: bool,
+}
+
+impl ImageDesc {
+    /// A 2D image.
+    pub fn d2(format: vk::Format, [width, height]: [u32; 2]) -> Self {
+        Self {
+            kind: Type::TYPE_2D,
+            format,
+            extent: [width, height, 1],
+            mips: 1,
+            layers: 1,
+            samples: 1,
+            usage: Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
+            cube: false,
+            concurrent: false,
+            swizzle: <_>::default(),
+            view_format: None,
+            must_be_written: false,
+        }
+    }
+
+    /// A 1D image.
+    pub fn d1(format: vk::Format, width: u32) -> Self {
+        Self { kind: Type::TYPE_1D, ..Self::d2(format, [width, 1]) }
+    }
+
+    /// A volume.
+    pub fn d3(format: vk::Format, extent: [u32; 3]) -> Self {
+        Self { kind: Type::TYPE_3D, extent, ..Self::d2(format, [1, 1]) }
+    }
+
+    /// A cube of six layers. Give it a multiple of six for an array of cubes.
+    pub fn cube(format: vk::Format, side: u32) -> Self {
+        Self { cube: true, layers: 6, ..Self::d2(format, [side, side]) }
+    }
+
+    /// What it may be used for, in place of the default.
+    pub fn usage(self, usage: vk::ImageUsageFlags) -> Self {
+        Self { usage, ..self }
+    }
+
+    /// The number of mip levels.
+    pub fn mips(self, mips: u32) -> Self {
+        Self { mips, ..self }
+    }
+
+    /// Mip levels all the way down to one texel.
+    pub fn all_mips(self) -> Self {
+        self.mips(self.most_mips())
+    }
+
+    /// The number of array layers.
+    pub fn layers(self, layers: u32) -> Self {
+        Self { layers, ..self }
+    }
+
+    /// The number of samples in each texel.
+    pub fn samples(self, samples: u32) -> Self {
+        Self { samples, ..self }
+    }
+
+    /// Shares it among all queue families, so that it needs no ownership transfers. Some GPUs
+    /// then store it uncompressed.
+    pub fn concurrent(self) -> Self {
+        Self { concurrent: true, ..self }
+    }
+
+    /// Where red, green, blue and alpha come from when it is sampled.
+    pub fn swizzle(self, swizzle: [vk::ComponentSwizzle; 4]) -> Self {
+        Self { swizzle, ..self }
+    }
+
+    /// A second format of the same size that it can be [viewed as](crate::ImageSlice::format),
+    /// such as `UNORM` for writing an sRGB image from a compute shader.
+    pub fn view_format(self, format: vk::Format) -> Self {
+        Self { view_format: Some(format), ..self }
+    }
+
+    /// Makes it an error to submit a read of any part before a write of it.
+    pub fn must_be_written(self) -> Self {
+        Self { must_be_written: true, ..self }
+    }
+
+    fn most_mips(&self) -> u32 {
+        u32::BITS - self.extent.into_iter().fold(1, u32::max).leading_zeros()
+    }
+
+    pub(super) fn flags(&self) -> Flags {
+        let cube = if self.cube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
+        self.view_format.map_or(cube, |_| cube | Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE)
+    }
+
+    /// Checks what does not depend on the device, and returns the format's block.
+    pub(super) fn check(&self, name: &str) -> Result<Block> {
+        let Self { extent, mips, layers, samples, usage, format, .. } = *self;
+        let object = format_args!("image {name:?}");
+        let block = Block::of(format).ok_or_else(|| {
+            refusal!(
+                Unsupported,
+                object,
+                ("Kelson does not know {format:?}"),
+                "use a Vulkan 1.0 format"
+            )
+        })?;
+        require!(
+            !extent.contains(&0) && layers > 0 && !usage.is_empty(),
+            object,
+            ("its extent {extent:?}, its {layers} layers or its usage is empty"),
+            "give it at least one texel, one layer and one usage",
+        );
+        require!(
+            (1..=self.most_mips()).contains(&mips),
+            object,
+            ("an extent of {extent:?} has 1 to {} mips, not {mips}", self.most_mips()),
+            "use `ImageDesc::all_mips`",
+        );
+        require!(
+            if self.cube {
+                layers.is_multiple_of(6)
+            } else {
+                self.kind != Type::TYPE_3D || layers == 1
+            },
+            object,
+            ("it cannot have {layers} layers"),
+            "give a cube a multiple of six, and a volume one",
+        );
+        require!(
+            samples == 1
+                || (samples.is_power_of_two()
+                    && self.kind == Type::TYPE_2D
+                    && !self.cube
+                    && mips == 1),
+            object,
+            ("it cannot have {samples} samples"),
+            "use a power of two, on a 2D image with one mip",
+        );
+        let colour = |format| format::aspects(format) == vk::ImageAspectFlags::COLOR;
+        let fits = |other| {
+            colour(format)
+                && colour(other)
+                && !block.is_compressed()
+                && Block::of(other) == Some(block)
+        };
+        require!(
+            self.view_format.is_none_or(fits),
+            object,
+            ("{format:?} cannot be viewed as {:?}", self.view_format.unwrap_or_default()),
+            "choose two uncompressed colour formats of one size",
+        );
+        require!(
+            self.swizzle.iter().all(|from| (0..=6).contains(&from.as_raw())),
+            object,
+            ("its swizzle {:?} is not valid", self.swizzle),
+            "use the named values",
+        );
+        Ok(block)
+    }
+
+    pub(super) fn check_support(&self, context: &Context, name: &str) -> Result<()> {
+        let Self { extent, mips, layers, samples, usage, format, kind, .. } = *self;
+        let object = format_args!("image {name:?}");
+        let known = Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST
+            | Usage::SAMPLED
+            | Usage::STORAGE
+            | Usage::COLOR_ATTACHMENT
+            | Usage::DEPTH_STENCIL_ATTACHMENT;
+        require_support!(
+            known.contains(usage),
+            object,
+            ("Kelson has no use for {:?}", usage & !known),
+            "make the image yourself and import it",
+        );
+        let (instance, device) = (&context.instance.raw, context.adapter.raw);
+        let (tiling, flags) = (vk::ImageTiling::OPTIMAL, self.flags());
+        // SAFETY: a query, with valid values.
+        let found = unsafe {
+            instance.get_physical_device_image_format_properties(
+                device, format, kind, tiling, usage, flags,
+            )
+        };
+        require_support!(
+            !matches!(found, Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)),
+            object,
+            ("this device has no {kind:?} images of {format:?} for {usage:?}"),
+            "choose another format; `Device::format_features` says what each can do",
+        );
+        let most = found.during("ask about an image format")?;
+        let sides = [most.max_extent.width, most.max_extent.height, most.max_extent.depth];
+        require_support!(
+            extent.iter().zip(sides).all(|(side, limit)| *side <= limit)
+                && mips <= most.max_mip_levels
+                && layers <= most.max_array_layers,
+            object,
+            (
+                "{extent:?} with {mips} mips and {layers} layers is over this device's limit of \
+                 {sides:?} with {} and {}",
+                most.max_mip_levels,
+                most.max_array_layers
+            ),
+            "make it smaller",
+        );
+        require_support!(
+            most.sample_counts.as_raw() & samples != 0,
+            object,
+            ("this device offers {:?} for {format:?}, not {samples} samples", most.sample_counts),
+            "choose one of those",
+        );
+        let limits = context.limits();
+        require_support!(
+            !usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT)
+                || (extent[0] <= limits.max_framebuffer_width
+                    && extent[1] <= limits.max_framebuffer_height),
+            object,
+            ("{extent:?} is over this device's limit for attachments"),
+            "make it smaller",
+        );
+        Ok(())
+    }
+}

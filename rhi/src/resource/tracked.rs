@@ -1,0 +1,185 @@
+//! What buffers and images have in common: the state that submissions read and change.
+
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use ash::vk;
+
+use crate::{
+    Access, Result,
+    command::Pool,
+    context::{Context, new_id},
+    error::{refusal, require},
+    lock::{Rank, Ranked},
+    track::{Cell, Point, Runs, Settled, Shape, Span, State, Usage, overlap},
+};
+
+pub(crate) struct Resource<T: ?Sized> {
+    pub tracked: Tracked,
+    pub object: T,
+}
+
+pub(crate) type AnyResource = Arc<Resource<dyn Send + Sync>>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Handle {
+    Buffer(vk::Buffer, u64),
+    Image(vk::Image, Shape),
+}
+
+pub(crate) struct Tracked {
+    pub id: u64,
+    /// The number of cells.
+    pub len: u64,
+    /// A [`Settled`] word. It is set, and taken from a queue, only under that queue's lock as
+    /// well as the status's. So whoever holds a queue can trust a word that names it.
+    settled: AtomicU64,
+    /// The last submission that read by the settled word and left the status alone, or 0.
+    reread: AtomicU64,
+    pub context: Arc<Context>,
+    pub handle: Handle,
+    pub exclusive: bool,
+    /// The host can reach its memory.
+    pub mapped: bool,
+    /// False if a submission must always look at the status.
+    pub settles: bool,
+    pub name: Box<str>,
+    pub status: Ranked<Status>,
+}
+
+pub(crate) struct Status {
+    pub states: Runs<State>,
+    /// The bytes that host guards hold, and whether they write.
+    pub guards: Vec<(Span, bool)>,
+    /// The queue and access of each live export.
+    pub exports: Vec<(usize, Access)>,
+    /// A swapchain image that is not acquired.
+    pub unavailable: bool,
+    /// What the next use of a swapchain image must wait for.
+    pub gate: Option<vk::Semaphore>,
+    pub must_be_written: bool,
+}
+
+impl Tracked {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        name: &str,
+        handle: Handle,
+        concurrent: bool,
+    ) -> Self {
+        let len = match handle {
+            Handle::Buffer(_, size) => size,
+            Handle::Image(_, shape) => shape.len(),
+        };
+        let status = Status {
+            states: Runs::new(len, State::default()),
+            guards: Vec::new(),
+            exports: Vec::new(),
+            unavailable: false,
+            gate: None,
+            must_be_written: false,
+        };
+        let id = new_id();
+        Self {
+            id,
+            len,
+            settled: 0.into(),
+            reread: 0.into(),
+            context: context.clone(),
+            handle,
+            exclusive: !concurrent,
+            mapped: false,
+            settles: true,
+            name: name.into(),
+            status: Ranked::new(Rank::resource(id), status),
+        }
+    }
+
+    // Locks order every access to the two words that matters, so the atomics are relaxed.
+    #[inline]
+    pub(crate) fn settled(&self) -> Settled {
+        Settled(self.settled.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn settle(&self, word: Settled) {
+        if self.settles {
+            self.settled.store(word.0, Ordering::Relaxed);
+        }
+    }
+
+    /// Notes `read` by the submission `value`, if it needs no planning.
+    #[inline]
+    pub(crate) fn reread(&self, read: Settled, value: u64) -> bool {
+        let allowed = self.settled().allows(read);
+        if allowed {
+            self.reread.store(value, Ordering::Relaxed);
+        }
+        allowed
+    }
+
+    /// Brings the status up to date with such reads. Needs the lock of the settled queue.
+    pub(crate) fn fold_reads(&self, status: &mut Status) {
+        let Some(queue) = self.settled().queue() else { return };
+        // A read is noted before its submission, which may have failed or may be this one.
+        let submitted = self.context.timelines[queue].submitted.load(Ordering::Relaxed);
+        let value = self.reread.swap(0, Ordering::Relaxed).min(submitted);
+        if value > 0 {
+            status.states.update(0..self.len, |_, state| state.read_again(Point { queue, value }));
+        }
+    }
+}
+
+impl Status {
+    /// Refuses a recording that would disturb the host.
+    pub(crate) fn admit(&self, resource: &Tracked, pool: &Pool, cells: &Runs<Cell>) -> Result<()> {
+        require!(
+            !self.unavailable,
+            resource,
+            ("it is used outside its frame"),
+            "submit work on a swapchain image before presenting it, and take a new one each frame",
+        );
+        for (span, usage) in cells.usages() {
+            let clashes =
+                |(held, writes): &(Span, bool)| overlap(held, &span) && (*writes || usage.changes);
+            if self.guards.iter().any(clashes) {
+                let remedy = "drop the guard before submitting";
+                return Err(refusal!(
+                    InUse,
+                    resource,
+                    ("a host guard holds bytes of {span:?}"),
+                    remedy
+                ));
+            }
+            if !pool.for_export
+                && !self.exports.iter().all(|export| suits(*export, pool.queue, usage))
+            {
+                let remedy =
+                    "drop the export first, or only read it on that queue and in that layout";
+                return Err(refusal!(InUse, resource, ("it is exported for another use"), remedy));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn suits((home, access): (usize, Access), queue: usize, usage: &Usage) -> bool {
+    home == queue && access.layout == usage.layout && !access.scope.writes() && !usage.changes
+}
+
+impl Drop for Tracked {
+    fn drop(&mut self) {
+        self.context.registry.remove(self.id);
+    }
+}
+
+impl fmt::Display for Tracked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if matches!(self.handle, Handle::Buffer(..)) { "buffer" } else { "image" };
+        write!(f, "{kind} {:?}", self.name)
+    }
+}

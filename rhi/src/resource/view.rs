@@ -1,0 +1,138 @@
+//! Image views, made on demand and kept with their image.
+
+use std::sync::OnceLock;
+
+use ash::vk::{
+    self, FormatFeatureFlags as Can, ImageType as Type, ImageUsageFlags as Usage,
+    ImageViewType as View,
+};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::ImageSlice;
+use crate::{
+    Result,
+    error::{During, require, require_support},
+    track::Subresources,
+};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    part: Subresources,
+    format: vk::Format,
+    kind: View,
+    usage: Usage,
+}
+
+#[derive(Default)]
+pub(super) struct Views {
+    /// Most images have no more than two views, and find them here without a lock.
+    first: [OnceLock<(Key, vk::ImageView)>; 2],
+    all: Mutex<FxHashMap<Key, vk::ImageView>>,
+}
+
+impl Views {
+    pub(super) fn drain(&mut self) -> impl Iterator<Item = vk::ImageView> {
+        self.all.get_mut().drain().map(|(_, view)| view)
+    }
+}
+
+impl ImageSlice<'_> {
+    /// A raw view of this part for one usage, which lives as long as the image.
+    ///
+    /// # Errors
+    /// If the slice is not valid, or cannot be seen as that kind of view or for that usage.
+    pub fn raw_view(
+        &self,
+        kind: vk::ImageViewType,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<vk::ImageView> {
+        self.check(usage)?;
+        let views = &self.object().views;
+        let key = Key { part: self.part.clone(), format: self.format, kind, usage };
+        if let Some((_, view)) = views.first.iter().flat_map(OnceLock::get).find(|(k, _)| *k == key)
+        {
+            return Ok(*view);
+        }
+        let mut all = views.all.lock();
+        if let Some(view) = all.get(&key) {
+            return Ok(*view);
+        }
+        self.check_view(kind, usage)?;
+        let view = self.create_view(kind, usage)?;
+        if let Some(place) = views.first.get(all.len()) {
+            place.get_or_init(|| (key.clone(), view));
+        }
+        all.insert(key, view);
+        Ok(view)
+    }
+
+    /// What the format that it is seen in can do.
+    pub(crate) fn features(&self) -> Can {
+        match self.format == self.image.format() {
+            true => self.object().features,
+            false => self.tracked().context.format_features(self.format).optimal_tiling_features,
+        }
+    }
+
+    fn check_view(&self, kind: View, usage: Usage) -> Result<()> {
+        let (desc, layers) = (&self.object().desc, self.part.layers.len());
+        let fits = match kind {
+            View::TYPE_1D => desc.kind == Type::TYPE_1D && layers == 1,
+            View::TYPE_1D_ARRAY => desc.kind == Type::TYPE_1D,
+            View::TYPE_2D => desc.kind == Type::TYPE_2D && layers == 1,
+            View::TYPE_2D_ARRAY => desc.kind == Type::TYPE_2D,
+            View::TYPE_3D => desc.kind == Type::TYPE_3D,
+            View::CUBE => desc.cube && layers == 6,
+            View::CUBE_ARRAY => {
+                desc.cube && layers.is_multiple_of(6) && self.tracked().context.features.cube_arrays
+            }
+            _ => false,
+        };
+        require!(
+            fits,
+            self.tracked(),
+            ("{layers} layers of a {:?} image cannot be seen as {kind:?}", desc.kind),
+            "match the shader's image type; `.layer(n)` picks one layer",
+        );
+        require!(
+            self.format == desc.format || Some(self.format) == desc.view_format,
+            self.tracked(),
+            ("it cannot be seen as {:?}", self.format),
+            "name that format in `ImageDesc::view_format`",
+        );
+        let needs = match usage {
+            Usage::SAMPLED => Some(Can::SAMPLED_IMAGE),
+            Usage::STORAGE => Some(Can::STORAGE_IMAGE),
+            Usage::COLOR_ATTACHMENT => Some(Can::COLOR_ATTACHMENT),
+            Usage::DEPTH_STENCIL_ATTACHMENT => Some(Can::DEPTH_STENCIL_ATTACHMENT),
+            _ => None,
+        };
+        require_support!(
+            needs.is_some_and(|needs| self.features().contains(needs)),
+            self.tracked(),
+            ("this device has no views of {:?} for {usage:?}", self.format),
+            "name one usage, and a format that has it",
+        );
+        Ok(())
+    }
+
+    fn create_view(&self, kind: View, usage: Usage) -> Result<vk::ImageView> {
+        let [r, g, b, a] =
+            if usage == Usage::SAMPLED { self.object().desc.swizzle } else { <_>::default() };
+        let mut only = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.image.raw())
+            .view_type(kind)
+            .format(self.format)
+            .components(vk::ComponentMapping { r, g, b, a })
+            .subresource_range(self.part.raw())
+            .push_next(&mut only);
+        let tracked = self.tracked();
+        // SAFETY: `check` and `check_view` have passed.
+        let view = unsafe { tracked.context.raw.create_image_view(&info, None) };
+        let view = view.during(format_args!("make a view of {tracked}"))?;
+        tracked.context.name(view, &tracked.name);
+        Ok(view)
+    }
+}

@@ -1,0 +1,147 @@
+//! The rule that orders two uses of one cell on one queue.
+
+use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
+
+use super::Reason;
+use crate::{Access, Scope};
+
+/// What one command does with a cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Use {
+    pub access: Access,
+    /// The old contents are not needed. Ignored unless the access writes.
+    pub discard: bool,
+    /// Only makes the cell ready for the access; no command makes it yet.
+    pub hint: bool,
+}
+
+impl Use {
+    pub(crate) fn of(access: Access) -> Self {
+        Self { access, discard: false, hint: false }
+    }
+
+    pub(crate) fn discarding(self, discard: bool) -> Self {
+        Self { discard, ..self }
+    }
+
+    pub(crate) fn hint(access: Access) -> Self {
+        Self { access, discard: false, hint: true }
+    }
+}
+
+/// What later work on the same queue has to wait for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Hazards {
+    /// The last write. After a barrier that itself writes (a layout change or an acquire) these
+    /// are its destination stages, to chain from, and the mask is empty.
+    pub write: Scope,
+    /// The write is visible to every access of this mask in every one of these stages. Barriers
+    /// for new readers name the whole product again, so that it stays true.
+    pub visible: Scope,
+    /// The stages that have read since. Each was ordered after the write.
+    pub reads: Stages,
+}
+
+/// A barrier without its resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Dependency {
+    pub src: Scope,
+    pub dst: Scope,
+    pub old_layout: Layout,
+    pub new_layout: Layout,
+    pub reason: Reason,
+}
+
+impl Hazards {
+    /// Just behind a barrier with destination `dst` that waited for everything.
+    pub(crate) fn behind(dst: Scope) -> Self {
+        Self { write: Scope::execution(dst.stages), visible: dst, reads: Stages::NONE }
+    }
+
+    /// What a write has to wait for. Readers already follow the last write.
+    pub(crate) fn source(&self) -> Scope {
+        if self.reads.is_empty() { self.write } else { Scope::execution(self.reads) }
+    }
+
+    /// Moves past `next`, and returns the barrier that must come before it.
+    pub(crate) fn enter(&mut self, layout: Layout, next: &Usage) -> Option<Dependency> {
+        let Access { scope: first, layout: new_layout } = next.first;
+        let unseen = !self.write.stages.is_empty() && !self.visible.covers(first);
+        let mut order = None;
+
+        if layout != new_layout || first.writes() {
+            if layout != new_layout {
+                order = Some((self.source(), first, Reason::LayoutChange));
+            } else if !self.reads.is_empty() {
+                order = Some((self.source(), first, Reason::WriteAfterRead));
+            } else if unseen || !self.write.mask.is_empty() {
+                order = Some((self.write, first, Reason::WriteAfterWrite));
+            }
+            *self = Self::behind(first);
+        } else {
+            // If `next` reads and then writes, its own barrier waits only for its own stages.
+            // Earlier readers elsewhere are chained into those.
+            let chain = next.changes && !first.covers(Scope::execution(self.reads));
+            let readers = Scope::execution(if chain { self.reads } else { Stages::NONE });
+            if unseen {
+                self.visible = self.visible.union(first);
+                order = Some((self.write.union(readers), self.visible, Reason::ReadAfterWrite));
+            } else if chain {
+                order = Some((readers, Scope::execution(first.stages), Reason::WriteAfterRead));
+            }
+        }
+
+        if next.changes {
+            *self = next.hazards;
+        } else {
+            self.reads |= first.stages;
+        }
+        let old_layout =
+            if next.discard && layout != new_layout { Layout::UNDEFINED } else { layout };
+        order.map(|(src, dst, reason)| Dependency { src, dst, old_layout, new_layout, reason })
+    }
+}
+
+/// What a series of commands does with a cell, whatever came before.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Usage {
+    /// What must be possible at the start: the first write, or all the leading reads.
+    pub first: Access,
+    /// The contents at the start are not needed.
+    pub discard: bool,
+    /// At some point the cell is written, or changes layout or owner.
+    pub changes: bool,
+    /// The layout at the end, before any release.
+    pub layout: Layout,
+    /// The hazards at the end. Without `changes`, only the reads.
+    pub hazards: Hazards,
+    /// The series ends with a release to this queue, into this layout.
+    pub release: Option<(u8, Layout)>,
+}
+
+impl From<Use> for Usage {
+    fn from(Use { access, discard, hint }: Use) -> Self {
+        let (scope, changes) = (access.scope, access.scope.writes());
+        let hazards = match (changes, hint) {
+            (false, _) => Hazards { reads: scope.stages, ..Hazards::default() },
+            (true, false) => Hazards { write: scope.written(), ..Hazards::default() },
+            (true, true) => Hazards::behind(scope),
+        };
+        let (discard, layout) = (discard && changes, access.layout);
+        Self { first: access, discard, changes, layout, hazards, release: None }
+    }
+}
+
+impl Usage {
+    /// Adds `next` at the end, and returns the barrier between the two.
+    pub(crate) fn append(&mut self, next: &Self) -> Option<Dependency> {
+        let transition = self.layout != next.first.layout;
+        if !self.changes && !transition && !next.first.scope.writes() {
+            self.first.scope = self.first.scope.union(next.first.scope);
+        }
+        let dependency = self.hazards.enter(self.layout, next);
+        self.changes |= transition || next.changes;
+        self.layout = next.layout;
+        dependency
+    }
+}

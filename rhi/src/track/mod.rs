@@ -1,0 +1,55 @@
+//! Which barriers, semaphore waits and ownership transfers a program needs. No Vulkan call is
+//! made here, and no lock is taken.
+//!
+//! # The model
+//!
+//! A resource is a line of *cells*: the bytes of a buffer, or the aspect × mip × layer
+//! subresources of an image ([`Shape`]). Everything known about cells is held in [`Runs`], which
+//! is one value while all cells agree.
+//!
+//! An encoder cannot know the state that a resource will be in when its work is submitted, since
+//! other threads record at the same time and submit in any order. So its [`Tracker`] sums each
+//! cell up as a [`Usage`]: what the first use needs, and how the last one leaves it. Barriers
+//! between those two are known at once, and go into a [`Batch`].
+//!
+//! At submission, [`plan`] joins each cell's [`State`] to the first use. That gives a prologue of
+//! barriers, waits for other queues, releases to be submitted on them, and the new states.
+//!
+//! One rule serves for command after command, secondary after primary, and submission after
+//! submission on one queue: [`Hazards::enter`](hazards::Hazards::enter). Between queues a
+//! semaphore at `ALL_COMMANDS` orders everything and makes everything visible.
+
+mod batch;
+mod hazards;
+mod plan;
+mod runs;
+mod settled;
+mod shape;
+mod state;
+#[cfg(test)]
+mod tests;
+mod tracker;
+
+use std::ops::Range;
+
+pub use batch::Reason;
+pub(crate) use {
+    batch::{Barrier, Batch},
+    hazards::{Usage, Use},
+    plan::{Plan, Prologue, Queues, Subject, plan},
+    runs::Runs,
+    settled::Settled,
+    shape::{Shape, Subresources},
+    state::{Owner, Point, State},
+    tracker::{Cell, Conflict, Destination, Tracker},
+};
+
+/// One for each role, at most.
+pub(crate) const MAX_QUEUES: usize = 4;
+
+/// A range of cells.
+pub(crate) type Span = Range<u64>;
+
+pub(crate) fn overlap<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {
+    a.start < b.end && b.start < a.end
+}

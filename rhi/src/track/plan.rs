@@ -1,0 +1,257 @@
+//! Joins recordings to the states that earlier submissions left.
+
+use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
+use smallvec::SmallVec;
+
+use super::{
+    Barrier, Batch, Cell, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State, Usage,
+    hazards::{Dependency, Hazards},
+    state::Release,
+};
+use crate::Scope;
+
+/// The queues, by index.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Queues {
+    pub families: [u32; MAX_QUEUES],
+    /// The last value submitted. The plan's own submissions take the next.
+    pub submitted: [u64; MAX_QUEUES],
+    /// A value known to have been reached.
+    pub completed: [u64; MAX_QUEUES],
+}
+
+/// A resource as the planner sees it.
+pub(crate) struct Subject<'a> {
+    pub state: &'a Runs<State>,
+    pub exclusive: bool,
+}
+
+/// The barriers ahead of a recording, in two calls because a cell cannot be acquired and then
+/// changed again in one.
+#[derive(Debug, Default)]
+pub(crate) struct Prologue {
+    pub early: Batch,
+    pub main: Batch,
+}
+
+impl Prologue {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.early.is_empty() && self.main.is_empty()
+    }
+}
+
+/// Work for another queue, to be submitted first: it gives up what the recordings need.
+#[derive(Debug, Default)]
+pub(crate) struct Detour {
+    pub waits: [u64; MAX_QUEUES],
+    pub barriers: Prologue,
+    /// To be applied in order once it is submitted, whatever becomes of the rest.
+    pub changes: Vec<(usize, Span, State)>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    /// By queue. Those without changes are not submitted.
+    pub detours: [Detour; MAX_QUEUES],
+    /// The value to wait for on each other queue, or 0.
+    pub waits: [u64; MAX_QUEUES],
+    /// One for each recording.
+    pub prologues: SmallVec<[Prologue; 1]>,
+    /// One for each subject, true once everything is submitted.
+    pub states: Vec<Runs<State>>,
+    /// Subjects of which a cell is read that nothing has written.
+    pub read_unwritten: Vec<usize>,
+}
+
+/// Plans one submission to `queue`. A recording lists its subjects, by index, with their cells.
+/// None may use what an earlier one of the same submission releases.
+pub(crate) fn plan<'a>(
+    queues: &Queues,
+    queue: usize,
+    subjects: &[Subject<'_>],
+    recordings: impl IntoIterator<Item = &'a [(usize, &'a Runs<Cell>)]>,
+) -> Plan {
+    let states = subjects.iter().map(|subject| subject.state.clone()).collect();
+    let mut planner = Planner { queues, queue, plan: Plan { states, ..Plan::default() } };
+    for recording in recordings {
+        let mut prologue = Prologue::default();
+        for &(subject, cells) in recording {
+            let exclusive = subjects[subject].exclusive;
+            let acquires =
+                if exclusive { planner.take_over(subject, cells) } else { SmallVec::new() };
+            let before = prologue.main.len();
+            for (span, usage) in cells.usages() {
+                planner.order(subject, exclusive, span, usage, &mut prologue.main);
+            }
+            let alone = prologue.main.len() == before;
+            if alone { &mut prologue.main } else { &mut prologue.early }.extend(acquires);
+        }
+        planner.plan.prologues.push(prologue);
+    }
+    planner.plan
+}
+
+struct Planner<'a> {
+    queues: &'a Queues,
+    queue: usize,
+    plan: Plan,
+}
+
+impl Queues {
+    fn next(&self, queue: usize) -> Point {
+        Point { queue, value: self.submitted[queue] + 1 }
+    }
+
+    fn differ(&self, a: usize, b: usize) -> bool {
+        self.families[a] != self.families[b]
+    }
+
+    fn transfer(&self, resource: usize, release: &Release, dependency: Dependency) -> Barrier {
+        let transfer = Some((self.families[release.from.queue], self.families[release.to]));
+        Barrier { resource, span: release.span(), dependency, transfer }
+    }
+}
+
+/// Makes `queue` wait for those of `points` that are on other queues; true if there are any.
+fn wait(waits: &mut [u64; MAX_QUEUES], queue: usize, points: impl Iterator<Item = Point>) -> bool {
+    let others = points.filter(|point| point.queue != queue);
+    others.map(|point| waits[point.queue] = waits[point.queue].max(point.value)).count() > 0
+}
+
+impl Planner<'_> {
+    /// Brings every used cell whose contents matter to our family. Returns our acquires.
+    fn take_over(&mut self, subject: usize, cells: &Runs<Cell>) -> SmallVec<[Barrier; 1]> {
+        for (span, usage) in cells.usages() {
+            for (release, layout) in self.releases(subject, span.clone()) {
+                if self.queues.differ(release.to, self.queue) {
+                    let all = Scope::execution(Stages::ALL_COMMANDS);
+                    let (barrier, state) = self.acquire(subject, &release, layout, release.to, all);
+                    let detour = &mut self.plan.detours[release.to];
+                    wait(&mut detour.waits, release.to, [release.from].into_iter());
+                    detour.barriers.early.extend([barrier]);
+                    detour.changes.push((subject, release.span(), state));
+                }
+            }
+            if !usage.discard {
+                self.release_elsewhere(subject, span, usage.first.layout);
+            }
+        }
+
+        let mut acquires = SmallVec::new();
+        for (span, _) in cells.usages() {
+            for (release, layout) in self.releases(subject, span) {
+                let uses = cells.usages_within(release.span());
+                let dst = uses.fold(Scope::NONE, |dst, (_, usage)| dst.union(usage.first.scope));
+                acquires.push(self.acquire(subject, &release, layout, self.queue, dst).0);
+                wait(&mut self.plan.waits, self.queue, [release.from].into_iter());
+            }
+        }
+        acquires
+    }
+
+    /// The open releases that meet `span`, each with its new layout.
+    fn releases(&self, subject: usize, span: Span) -> SmallVec<[(Release, Layout); 1]> {
+        let states = self.plan.states[subject].within(span);
+        let releases = states.filter_map(|(_, state)| match state.owner {
+            Owner::Released(release) => Some((release, state.layout)),
+            _ => None,
+        });
+        releases.collect()
+    }
+
+    fn acquire(
+        &mut self,
+        subject: usize,
+        release: &Release,
+        new_layout: Layout,
+        queue: usize,
+        dst: Scope,
+    ) -> (Barrier, State) {
+        let state = State::changed(self.queues.next(queue), new_layout, Hazards::behind(dst));
+        self.plan.states[subject].fill(release.span(), state);
+        let (src, old_layout, reason) = (Scope::NONE, release.old_layout, Reason::Acquire);
+        let dependency = Dependency { src, dst, old_layout, new_layout, reason };
+        (self.queues.transfer(subject, release, dependency), state)
+    }
+
+    /// Has other families release their part of `span` to us, straight into `new_layout`.
+    fn release_elsewhere(&mut self, subject: usize, span: Span, new_layout: Layout) {
+        let Self { queues, queue: to, plan } = self;
+        let owner = |state: &State| match state.owner {
+            Owner::Queue(owner) if queues.differ(owner, *to) => Some(owner),
+            _ => None,
+        };
+        if plan.states[subject].within(span.clone()).all(|(_, state)| owner(state).is_none()) {
+            return;
+        }
+        plan.states[subject].update(span, |piece, state| {
+            let Some(owner) = owner(state) else { return };
+            let detour = &mut plan.detours[owner];
+            let mut src = state.hazards_on(owner, true).source();
+            if wait(&mut detour.waits, owner, state.blockers(true)) {
+                src.stages |= Stages::ALL_COMMANDS;
+            }
+            let (from, old_layout) = (queues.next(owner), state.layout);
+            let release = Release { start: piece.start, end: piece.end, from, to: *to, old_layout };
+            let (dst, reason) = (Scope::NONE, Reason::Release);
+            let dependency = Dependency { src, dst, old_layout, new_layout, reason };
+            detour.barriers.main.extend([queues.transfer(subject, &release, dependency)]);
+            *state = State::released(release, new_layout);
+            detour.changes.push((subject, piece, *state));
+        });
+    }
+
+    /// Orders `usage` after whatever came before, and moves the state past it.
+    fn order(
+        &mut self,
+        subject: usize,
+        exclusive: bool,
+        span: Span,
+        usage: &Usage,
+        out: &mut Batch,
+    ) {
+        let Self { queues, queue, plan } = self;
+        let (queue, here) = (*queue, queues.next(*queue));
+        let split = plan.states[subject].uniform().is_none();
+        plan.states[subject].update(span.clone(), |piece, state| {
+            if state.written.is_none() && usage.reads_contents() {
+                plan.read_unwritten.push(subject);
+            }
+            // Only discarded cells are still with another family, and their layout is lost too.
+            let taken =
+                exclusive && matches!(state.owner, Owner::Queue(o) if queues.differ(o, queue));
+            let layout = if taken { Layout::UNDEFINED } else { state.layout };
+            let transition = layout != usage.first.layout;
+            let change = transition || usage.changes;
+
+            let waited = wait(&mut plan.waits, queue, state.blockers(change)) || state.foreign;
+            let mut hazards = state.hazards_on(queue, change);
+            if let Some(mut dependency) = hazards.enter(layout, usage) {
+                if transition && waited {
+                    // A layout change follows a semaphore wait only if it has a source stage.
+                    dependency.src.stages |= usage.first.stages();
+                }
+                out.push(subject, piece, dependency);
+            }
+
+            if let Some((to, new_layout)) = usage.release {
+                let (start, end, old_layout) = (span.start, span.end, usage.layout);
+                let release = Release { start, end, from: here, to: to.into(), old_layout };
+                *state = State::released(release, new_layout);
+            } else if change {
+                *state = State::changed(here, usage.layout, hazards);
+            } else {
+                state.read(here, hazards);
+                if split {
+                    state.forget_when(&queues.completed);
+                }
+            }
+        });
+    }
+}
+
+impl Usage {
+    fn reads_contents(&self) -> bool {
+        !self.first.scope.writes() && !self.first.mask().is_empty()
+    }
+}

@@ -1,0 +1,119 @@
+//! A value for every cell of a resource, stored as runs of equal values.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Span;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Runs<T> {
+    /// Each run's end and value. Never empty; ends rise; neighbours differ.
+    runs: SmallVec<[(u64, T); 1]>,
+}
+
+impl<T: Copy + PartialEq> Runs<T> {
+    pub(crate) fn new(len: u64, value: T) -> Self {
+        Self { runs: smallvec![(len, value)] }
+    }
+
+    /// Like `new`, but keeps the memory.
+    pub(crate) fn reset(&mut self, len: u64, value: T) {
+        self.runs.clear();
+        self.runs.push((len, value));
+    }
+
+    pub(crate) fn all(&self) -> Span {
+        0..self.runs[self.runs.len() - 1].0
+    }
+
+    /// The value, if all cells have the same.
+    pub(crate) fn uniform(&self) -> Option<&T> {
+        match &self.runs[..] {
+            [(_, value)] => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Span, &T)> {
+        self.within(self.all())
+    }
+
+    /// The runs that meet `span`, cut to it.
+    pub(crate) fn within(&self, span: Span) -> impl Iterator<Item = (Span, &T)> {
+        let mut start = span.start;
+        self.runs[self.index_of(start)..].iter().map_while(move |(end, value)| {
+            let piece = start..span.end.min(*end);
+            start = *end;
+            (!piece.is_empty()).then_some((piece, value))
+        })
+    }
+
+    /// Changes each run within `span`, which must not be empty.
+    #[inline]
+    pub(crate) fn update(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
+        if let [(end, value)] = &mut self.runs[..]
+            && span == (0..*end)
+        {
+            return change(span, value);
+        }
+        let (first, last) = (self.split_at(span.start), self.split_at(span.end));
+        let mut start = span.start;
+        for (end, value) in &mut self.runs[first..last] {
+            change(start..*end, value);
+            start = *end;
+        }
+        self.merge(first.saturating_sub(1), self.runs.len().min(last + 1));
+    }
+
+    pub(crate) fn fill(&mut self, span: Span, value: T) {
+        self.update(span, |_, old| *old = value);
+    }
+
+    fn index_of(&self, cell: u64) -> usize {
+        self.runs.partition_point(|(end, _)| *end <= cell)
+    }
+
+    /// Makes a run start at `cell`, and returns its index.
+    fn split_at(&mut self, cell: u64) -> usize {
+        let index = self.index_of(cell);
+        let start = index.checked_sub(1).map_or(0, |before| self.runs[before].0);
+        if start == cell {
+            return index;
+        }
+        self.runs.insert(index, (cell, self.runs[index].1));
+        index + 1
+    }
+
+    fn merge(&mut self, from: usize, to: usize) {
+        let mut kept = from;
+        for index in from + 1..to {
+            if self.runs[index].1 != self.runs[kept].1 {
+                kept += 1;
+            }
+            self.runs[kept] = self.runs[index];
+        }
+        self.runs.drain(kept + 1..to);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn behaves_as_an_array_and_stays_merged() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut runs, mut array) = (Runs::new(24, 0_u8), [0_u8; 24]);
+        for _ in 0..5000 {
+            let start = rng.u64(0..24);
+            let (span, add) = (start..rng.u64(start + 1..=24), rng.u8(0..3));
+            let change = |value: &mut u8| *value = (*value + add) % 4 * (add & 1);
+            runs.update(span.clone(), |_, value| change(value));
+            span.clone().for_each(|cell| change(&mut array[cell as usize]));
+
+            let flat: Vec<u8> =
+                runs.within(span.clone()).flat_map(|(piece, v)| piece.map(|_| *v)).collect();
+            assert_eq!(flat, array[span.start as usize..span.end as usize]);
+            assert_eq!(runs.iter().count(), array.chunk_by(|a, b| a == b).count());
+        }
+    }
+}
