@@ -3,8 +3,15 @@
 mod camera;
 mod color;
 pub mod debug;
+mod gpu;
+pub mod pipelines;
 pub mod text;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;
 pub use glam;
+pub use gpu::{BuildError, Gpu, GpuBuilder};
+pub use kelson_decode as decode;
+pub use kelson_rhi as rhi;
+pub use kelson_runtime as runtime;
+pub use kelson_shaders as shaders;

@@ -1,0 +1,142 @@
+//! A device and a scheduler, joined.
+
+use std::{fmt, io, sync::Arc};
+
+use kelson_rhi::{self as rhi, Device, DeviceBuilder, Encoder, Fence, Queue, Window};
+use kelson_runtime::{Handle, Scheduler};
+
+use crate::pipelines::Registry;
+
+/// A [`Device`] and the [`Scheduler`] whose workers feed it. Clones share both.
+///
+/// ```no_run
+/// use kelson_gfx::{Gpu, rhi::{BufferDesc, Queue, vk}};
+///
+/// let gpu = Gpu::builder().build()?;
+/// let desc = BufferDesc::new(16, vk::BufferUsageFlags::STORAGE_BUFFER);
+/// let buffer = gpu.device().create_buffer("sevens", &desc)?;
+///
+/// // Recorded on a worker; resolves when its fence signals.
+/// let sevens = gpu.job(Queue::Compute, move |cmd| {
+///     cmd.fill_buffer(&buffer, 7)?;
+///     cmd.read_buffer(&buffer)
+/// });
+/// assert_eq!(sevens.wait()?.wait::<u32>()?, [7; 4]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Gpu {
+    // The workers stop before the device does.
+    scheduler: Scheduler,
+    device: Device,
+    pub(crate) pipelines: Arc<Registry>,
+}
+
+/// Describes a [`Gpu`]. The defaults give the best device there is and a worker for each core.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct GpuBuilder {
+    device: DeviceBuilder,
+    workers: Option<usize>,
+}
+
+/// Why a [`Gpu`] could not be built.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// No device could be opened.
+    #[error(transparent)]
+    Device(#[from] rhi::Error),
+    /// The workers could not be started.
+    #[error(transparent)]
+    Workers(#[from] io::Error),
+}
+
+impl GpuBuilder {
+    /// Replaces the description of the device: its choice, layers, caches and limits.
+    pub fn device(self, device: DeviceBuilder) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Passes over devices that cannot present to this window.
+    pub fn window(self, window: Arc<impl Window>) -> Self {
+        Self { device: self.device.window(window), ..self }
+    }
+
+    /// The number of workers.
+    pub fn workers(self, count: usize) -> Self {
+        Self { workers: Some(count), ..self }
+    }
+
+    /// Opens the device and starts the workers.
+    ///
+    /// # Errors
+    /// If there is no usable device, or the number of workers is 0 or cannot be had.
+    pub fn build(self) -> Result<Gpu, BuildError> {
+        let workers = self.workers.into_iter().fold(Scheduler::builder(), |all, n| all.workers(n));
+        let scheduler = workers.build()?;
+        Ok(Gpu::new(self.device.build()?, scheduler))
+    }
+}
+
+impl Gpu {
+    /// Starts to describe one.
+    pub fn builder() -> GpuBuilder {
+        GpuBuilder::default()
+    }
+
+    /// Joins a device, which may be an adopted one, to a scheduler, which may run on your threads.
+    pub fn new(device: Device, scheduler: Scheduler) -> Self {
+        Self { scheduler, device, pipelines: Arc::default() }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The scheduler.
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
+    }
+
+    /// Records on a worker and submits. The handle gets what `record` returned once the GPU has
+    /// finished, and no thread waits in between.
+    ///
+    /// If `record` fails, nothing is submitted. Dropping the handle cancels a job that has not
+    /// started; one that was submitted runs to its end.
+    pub fn job<T: Send + Sync + 'static>(
+        &self,
+        queue: Queue,
+        record: impl FnOnce(&mut Encoder) -> rhi::Result<T> + Send + 'static,
+    ) -> Handle<T> {
+        let device = self.device.clone();
+        // Made here, so that a queued job does not keep its own scheduler running.
+        let (promise, finished) = self.scheduler.task().name("GPU work").promise();
+        self.scheduler.task().name("GPU job").spawn_then(move || {
+            let submit = || {
+                let mut encoder = device.encoder(queue)?;
+                let value = record(&mut encoder)?;
+                encoder.submit().map(|fence| (fence, value))
+            };
+            match submit() {
+                Ok((fence, value)) => fence.on_done(|done| promise.complete(done.map(|()| value))),
+                Err(error) => promise.fail(error),
+            }
+            finished
+        })
+    }
+
+    /// A handle that gets `value` once `fence` has signalled, and fails if the device is lost.
+    pub fn after<T: Send + Sync + 'static>(&self, fence: &Fence, value: T) -> Handle<T> {
+        let (promise, finished) = self.scheduler.task().name("GPU work").promise();
+        fence.on_done(|done| promise.complete(done.map(|()| value)));
+        finished
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gpu").field(&self.device).field(&self.scheduler).finish()
+    }
+}

@@ -1,0 +1,159 @@
+//! Pipelines that are built on workers, and rebuilt when their shaders change.
+
+#[cfg(feature = "compile")]
+mod reload;
+mod source;
+mod variants;
+
+use std::{
+    fmt,
+    sync::{Arc, Weak},
+};
+
+use kelson_rhi::{self as rhi, ComputeDesc, Device, GraphicsDesc, Pipeline, Shader, Targets};
+use kelson_runtime::{BoxError, Error, Handle};
+use parking_lot::Mutex;
+
+use crate::Gpu;
+#[cfg(feature = "compile")]
+pub use reload::HotReload;
+pub use {source::ShaderSource, variants::PipelineVariants};
+
+/// A pipeline that is built on a worker. With hot reload, it is the last version that compiled.
+/// Clones share it.
+#[derive(Clone)]
+pub struct LivePipeline(Arc<Entry>);
+
+struct Entry {
+    recipe: Arc<Recipe>,
+    state: Mutex<State>,
+}
+
+struct State {
+    current: Handle<Pipeline>,
+    /// Why the shaders as they are now on disk give no pipeline.
+    reload_error: Option<Error>,
+}
+
+type Create = dyn Fn(&Device, &str, &[Shader]) -> rhi::Result<Pipeline> + Send + Sync;
+
+struct Recipe {
+    name: String,
+    sources: Vec<ShaderSource>,
+    create: Box<Create>,
+    /// The SPIR-V that the current pipeline was made from.
+    built_from: Mutex<Vec<Vec<u32>>>,
+}
+
+impl Recipe {
+    /// `spirv` must have come from the sources, in their order.
+    fn build(&self, device: &Device, spirv: Vec<Vec<u32>>) -> Result<Pipeline, BoxError> {
+        // SAFETY: built-in shaders are ours. Whoever made any other source, or turned hot reload
+        // on, vouched for the code.
+        let shader = |(source, words): (&ShaderSource, &Vec<u32>)| unsafe {
+            Shader::new(source.name(), words)
+        };
+        let shaders = self.sources.iter().zip(&spirv).map(shader).collect::<Result<Vec<_>, _>>()?;
+        let pipeline = (self.create)(device, &self.name, &shaders)?;
+        *self.built_from.lock() = spirv;
+        Ok(pipeline)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Registry(Mutex<Vec<Weak<Entry>>>);
+
+impl Gpu {
+    /// Builds a compute pipeline on a worker. `configure` adds to the description, and runs again
+    /// for each reload; pass `|desc| desc` to add nothing.
+    pub fn compute_pipeline(
+        &self,
+        name: &str,
+        shader: impl Into<ShaderSource>,
+        configure: impl Fn(ComputeDesc) -> ComputeDesc + Send + Sync + 'static,
+    ) -> LivePipeline {
+        self.pipeline(name, vec![shader.into()], move |device, name, shaders| {
+            device.create_compute_pipeline(name, &configure(ComputeDesc::new(&shaders[0])))
+        })
+    }
+
+    /// Builds a graphics pipeline on a worker, like [`compute_pipeline`](Self::compute_pipeline).
+    /// For one that serves passes of any format, see [`PipelineVariants`].
+    pub fn graphics_pipeline(
+        &self,
+        name: &str,
+        (vertex, fragment): (impl Into<ShaderSource>, impl Into<ShaderSource>),
+        targets: Targets,
+        configure: impl Fn(GraphicsDesc) -> GraphicsDesc + Send + Sync + 'static,
+    ) -> LivePipeline {
+        self.pipeline(name, vec![vertex.into(), fragment.into()], move |device, name, shaders| {
+            let desc = GraphicsDesc::new(&shaders[0], &shaders[1], targets);
+            device.create_graphics_pipeline(name, &configure(desc))
+        })
+    }
+
+    fn pipeline(
+        &self,
+        name: &str,
+        sources: Vec<ShaderSource>,
+        create: impl Fn(&Device, &str, &[Shader]) -> rhi::Result<Pipeline> + Send + Sync + 'static,
+    ) -> LivePipeline {
+        let (create, built_from) = (Box::new(create), Mutex::default());
+        let recipe = Arc::new(Recipe { name: name.into(), sources, create, built_from });
+        let (device, first) = (self.device().clone(), recipe.clone());
+        let task =
+            self.scheduler().task().name("pipeline").priority(kelson_runtime::Priority::High);
+        let current = task.try_spawn(move || {
+            let spirv = first.sources.iter().map(ShaderSource::spirv).collect::<Result<_, _>>();
+            // Renderers skip what has no pipeline, so nobody else may ever look at this error.
+            let report = |error: &BoxError| log::error!("pipeline {:?}: {error}", first.name);
+            spirv.and_then(|spirv| first.build(&device, spirv)).inspect_err(report)
+        });
+        let entry =
+            Arc::new(Entry { recipe, state: Mutex::new(State { current, reload_error: None }) });
+        let mut all = self.pipelines.0.lock();
+        all.retain(|entry| entry.strong_count() > 0);
+        all.push(Arc::downgrade(&entry));
+        LivePipeline(entry)
+    }
+
+    /// Every [`LivePipeline`] that someone holds, pending and failed ones too, oldest first.
+    pub fn pipelines(&self) -> Vec<LivePipeline> {
+        self.pipelines.0.lock().iter().filter_map(Weak::upgrade).map(LivePipeline).collect()
+    }
+
+    /// Resolves when every pipeline requested so far is built, and fails if one cannot be. Wait
+    /// for it before a picture that must be complete.
+    pub fn pipelines_ready(&self) -> Handle<()> {
+        self.scheduler().join_all(self.pipelines().iter().map(LivePipeline::handle)).map(|_| ())
+    }
+}
+
+impl LivePipeline {
+    /// The name it was given.
+    pub fn name(&self) -> &str {
+        &self.0.recipe.name
+    }
+
+    /// The current version, if there is one yet. Never blocks. Each has its own [`Pipeline::id`].
+    pub fn try_get(&self) -> Option<Pipeline> {
+        self.0.state.lock().current.try_get().cloned()
+    }
+
+    /// The current version, to wait for or to build on. It does not follow later reloads.
+    pub fn handle(&self) -> Handle<Pipeline> {
+        self.0.state.lock().current.clone()
+    }
+
+    /// Why the latest attempt to build it failed, if it did. An earlier version may still serve.
+    pub fn error(&self) -> Option<Error> {
+        let state = self.0.state.lock();
+        state.reload_error.clone().or_else(|| state.current.error())
+    }
+}
+
+impl fmt::Debug for LivePipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("LivePipeline").field(&self.name()).field(&self.handle().status()).finish()
+    }
+}

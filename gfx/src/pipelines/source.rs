@@ -1,0 +1,78 @@
+//! Where a pipeline's shaders come from.
+
+use std::borrow::Cow;
+#[cfg(feature = "compile")]
+use std::path::{Path, PathBuf};
+
+use kelson_runtime::BoxError;
+use kelson_shaders::Builtin;
+
+/// A shader for a [`LivePipeline`](super::LivePipeline): a [`Builtin`], SPIR-V of your own, or,
+/// with the feature `compile`, a GLSL file.
+#[derive(Clone, Debug)]
+pub struct ShaderSource {
+    name: Cow<'static, str>,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Builtin(&'static [u32]),
+    Spirv(Cow<'static, [u32]>),
+    #[cfg(feature = "compile")]
+    File(PathBuf),
+}
+
+impl From<Builtin> for ShaderSource {
+    fn from(builtin: Builtin) -> Self {
+        Self { name: builtin.path.into(), origin: Origin::Builtin(builtin.spirv) }
+    }
+}
+
+impl ShaderSource {
+    /// Compiled code, such as that of [`include_spirv!`](kelson_shaders::include_spirv).
+    ///
+    /// # Safety
+    /// As for [`Shader::new`](kelson_rhi::Shader::new).
+    pub unsafe fn from_spirv(name: &str, spirv: impl Into<Cow<'static, [u32]>>) -> Self {
+        Self { name: name.to_owned().into(), origin: Origin::Spirv(spirv.into()) }
+    }
+
+    /// A GLSL file, whose extension gives its stage. It may include Kelson's own GLSL files.
+    ///
+    /// # Safety
+    /// As for [`Shader::new`](kelson_rhi::Shader::new), whatever the file and its includes hold
+    /// when they are read.
+    #[cfg(feature = "compile")]
+    pub unsafe fn from_file(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self { name: path.display().to_string().into(), origin: Origin::File(path) }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The code to start with.
+    pub(super) fn spirv(&self) -> Result<Vec<u32>, BoxError> {
+        match &self.origin {
+            Origin::Builtin(words) => Ok(words.to_vec()),
+            Origin::Spirv(words) => Ok(words.to_vec()),
+            #[cfg(feature = "compile")]
+            Origin::File(path) => {
+                let compiler = kelson_shaders::compile::Compiler::new();
+                Ok(compiler.include_dir(kelson_shaders::GLSL_DIR).compile_file(path)?.spirv)
+            }
+        }
+    }
+
+    /// The file that it is reloaded from, given the folder of the built-in sources.
+    #[cfg(feature = "compile")]
+    pub(super) fn file(&self, builtins: &Path) -> Option<PathBuf> {
+        match &self.origin {
+            Origin::Builtin(_) => builtins.is_dir().then(|| builtins.join(&*self.name)),
+            Origin::Spirv(_) => None,
+            Origin::File(path) => Some(path.clone()),
+        }
+    }
+}
