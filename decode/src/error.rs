@@ -18,6 +18,12 @@ impl Error {
         Self { path: path.map(Path::to_owned), cause }
     }
 
+    /// The same error about the file at `path`, such as the one that some bytes came from.
+    #[must_use]
+    pub fn with_path(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
     /// The file, unless the picture was given as bytes.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()

@@ -6,6 +6,7 @@ pub mod debug;
 mod gpu;
 pub mod pipelines;
 pub mod text;
+pub mod textures;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;
@@ -15,3 +16,4 @@ pub use kelson_decode as decode;
 pub use kelson_rhi as rhi;
 pub use kelson_runtime as runtime;
 pub use kelson_shaders as shaders;
+pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};

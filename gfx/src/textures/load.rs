@@ -1,0 +1,240 @@
+//! One load, from its source to the uploader; and loaders of the user's own.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kelson_decode::{self as decode, ColorSpace, Cost, ImageFile};
+use kelson_rhi::vk::{self, FormatFeatureFlags as Features};
+use kelson_runtime::{BoxError, Error, Handle, Permit, Source, is_wanted};
+
+use super::key::Request;
+use super::pixels::Pixels;
+use super::{LoadOptions, Texture, TextureCache};
+
+/// More than any thumbnail on disk takes while it is read and fitted, for each of its pixels.
+const STORED_BYTES_PER_PIXEL: u64 = 16;
+
+/// Makes textures from files that are not pictures, for [`TextureCache::load_with`].
+///
+/// Its loads share the cache's keys, priorities, cancellation, memory bounds, budget and watching.
+/// Clones are the same loader, so make it once.
+///
+/// ```
+/// use kelson_gfx::textures::Loader;
+///
+/// // A bar as long as the file has lines.
+/// let lines = Loader::new(|load| {
+///     let bytes = load.source().size()?;
+///     Ok(load.with_memory(bytes, |load| {
+///         let lines = load.source().read()?.split(|&byte| byte == b'\n').count().min(128);
+///         Ok(load.upload([lines as u32, 1], vec![255; lines * 4]))
+///     }))
+/// });
+/// ```
+#[derive(Clone)]
+pub struct Loader(Arc<dyn Fn(Load) -> Step + Send + Sync>);
+
+type Step = Result<Handle<Texture>, BoxError>;
+
+impl Loader {
+    /// `load` runs on a worker, once for each source and set of options. It may block on files,
+    /// and returns the handle of the rest of the work. An error or a panic fails only that load.
+    pub fn new(
+        load: impl Fn(Load) -> Result<Handle<Texture>, BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(load))
+    }
+
+    fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+}
+
+/// What a [`Loader`] is asked for, and the cache's means to make it.
+#[derive(Clone)]
+pub struct Load {
+    cache: TextureCache,
+    request: Request,
+    memory: Option<Permit>,
+}
+
+impl Load {
+    pub(super) fn new(cache: &TextureCache, request: &Request) -> Self {
+        Self { cache: cache.clone(), request: request.clone(), memory: None }
+    }
+
+    /// The cache that it belongs to, which also gives the GPU.
+    pub fn cache(&self) -> &TextureCache {
+        &self.cache
+    }
+
+    /// The path as it was given, unless the source is bytes.
+    pub fn path(&self) -> Option<&Path> {
+        self.request.source.path()
+    }
+
+    /// The file or the bytes, to read from.
+    pub fn source(&self) -> Source {
+        let source = &self.request.source;
+        match &source.bytes {
+            Some(bytes) => Source::memory(source.name(), bytes.clone()),
+            None => Source::file(source.name()),
+        }
+    }
+
+    /// What was asked for.
+    pub fn options(&self) -> LoadOptions {
+        self.request.options
+    }
+
+    /// Runs `work` once `bytes` of the cache's decode memory are free: here and now if they are,
+    /// and otherwise later on a worker, by priority and only if the load is still wanted.
+    ///
+    /// The memory is held by the `Load` that `work` gets, in place of any that this one holds. Do
+    /// not wait for another load while you keep that.
+    pub fn with_memory(
+        mut self,
+        bytes: u64,
+        work: impl FnOnce(Self) -> Result<Handle<Texture>, BoxError> + Send + 'static,
+    ) -> Handle<Texture> {
+        self.memory = None;
+        let budget = &self.cache.0.decode_memory;
+        match budget.try_acquire(bytes) {
+            memory @ Some(_) => work(Self { memory, ..self }).unwrap_or_else(Handle::failed),
+            None => budget
+                .acquire(bytes)
+                .try_then(move |memory| work(Self { memory: Some(memory.clone()), ..self })),
+        }
+    }
+
+    /// Uploads rows of RGBA8 with straight alpha, in the colour space and in the way that the
+    /// options ask for. Its memory is held until the pixels have been staged.
+    pub fn upload(self, size: [u32; 2], pixels: Vec<u8>) -> Handle<Texture> {
+        let format = match self.options().space() {
+            ColorSpace::Srgb => vk::Format::R8G8B8A8_SRGB,
+            ColorSpace::Linear => vk::Format::R8G8B8A8_UNORM,
+        };
+        self.send(Pixels::flat(format, size, pixels))
+    }
+
+    /// Loads the source as a picture, as the cache does with no loader.
+    pub fn decode(self) -> Handle<Texture> {
+        let stored =
+            self.cache.0.disk.as_ref().and(self.path()).and(self.fitted().thumbnail_size());
+        let Some(size) = stored else { return self.decode_file().unwrap_or_else(Handle::failed) };
+        let side = u64::from(size.clamp(128, 1024).next_power_of_two());
+        self.with_memory(side * side * STORED_BYTES_PER_PIXEL, move |load| {
+            let (shared, space) = (&*load.cache.0, load.options().space());
+            let disk = shared.disk.as_ref().zip(load.path());
+            let Some(found) = disk.and_then(|(disk, path)| disk.get(path, size, space)) else {
+                return load.decode_file();
+            };
+            shared.disk_hits.fetch_add(1, Relaxed);
+            Ok(load.send(found.into()))
+        })
+    }
+
+    /// A task of its own, since the request that starts it may be dropped before others that join.
+    pub(super) fn spawn(self) -> Handle<Texture> {
+        let scheduler = self.cache.gpu().scheduler().clone();
+        scheduler.task().name("load texture").spawn_then(|| match self.request.loader.clone() {
+            Some(loader) => loader.0(self).unwrap_or_else(Handle::failed),
+            None => self.decode(),
+        })
+    }
+
+    fn decode_file(self) -> Step {
+        let file = self.open()?;
+        let cost = self.cost(&file)?;
+        Ok(self.with_memory(cost.total(), move |load| {
+            let pixels = load.read_pixels(&file)?;
+            Ok(load.send(pixels))
+        }))
+    }
+
+    fn send(self, pixels: Pixels) -> Handle<Texture> {
+        if !is_wanted() {
+            return Handle::failed(format!("{}: the load was cancelled", self.request.name()));
+        }
+        let Self { cache, request, memory } = self;
+        cache.0.uploader.upload(&request.name(), pixels, request.options, memory)
+    }
+
+    pub(super) fn open(&self) -> Result<ImageFile, Error> {
+        let (source, limits) = (&self.request.source, self.cache.0.limits);
+        let file = match &source.bytes {
+            Some(bytes) => ImageFile::from_bytes_with_limits(bytes.clone(), limits),
+            None => ImageFile::open_with_limits(source.name(), limits),
+        };
+        file.map_err(|error| self.named(error))
+    }
+
+    fn cost(&self, file: &ImageFile) -> Result<Cost, Error> {
+        match (self.fitted().thumbnail_size(), &self.cache.0.disk) {
+            (Some(size), Some(disk)) => Ok(disk.thumbnail_cost(file, size)),
+            (Some(size), None) => Ok(file.thumbnail_cost(size)),
+            (None, _) => file
+                .texture_cost(self.fitted().for_decoder(), |format| self.can_sample(format))
+                .map_err(|error| self.named(error)),
+        }
+    }
+
+    pub(super) fn read_pixels(&self, file: &ImageFile) -> Result<Pixels, Error> {
+        let options = self.fitted();
+        self.cache.0.decodes.fetch_add(1, Relaxed);
+        let pixels = match (options.thumbnail_size(), &self.cache.0.disk) {
+            (Some(size), Some(disk)) => disk.thumbnail(file, size, options.space()).map(Into::into),
+            (Some(size), None) => file.thumbnail(size, options.space()).map(Into::into),
+            (None, _) => file
+                .texture(options.for_decoder(), |format| self.can_sample(format))
+                .map(|data| Pixels::of_texture(data, file.size())),
+        };
+        pixels.map_err(|error| self.named(error))
+    }
+
+    fn fitted(&self) -> LoadOptions {
+        self.options().max_side(self.cache.gpu().device().limits().max_image_dimension2_d)
+    }
+
+    fn can_sample(&self, format: vk::Format) -> bool {
+        let needed = Features::SAMPLED_IMAGE
+            | Features::SAMPLED_IMAGE_FILTER_LINEAR
+            | Features::TRANSFER_SRC
+            | Features::TRANSFER_DST;
+        self.cache.gpu().device().format_features(format).contains(needed)
+    }
+
+    /// The decoder knows no name for bytes.
+    fn named(&self, error: decode::Error) -> Error {
+        Error::new(error.with_path(self.request.source.name()))
+    }
+}
+
+impl PartialEq for Loader {
+    fn eq(&self, other: &Self) -> bool {
+        self.address() == other.address()
+    }
+}
+
+impl Eq for Loader {}
+
+impl Hash for Loader {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.address().hash(state);
+    }
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Loader")
+    }
+}
+
+impl fmt::Debug for Load {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Load").field(&self.request.source.name()).field(&self.options()).finish()
+    }
+}

@@ -1,0 +1,252 @@
+//! Thumbnails and textures, loaded on workers and shared by everyone who asks for them.
+//!
+//! ```no_run
+//! use kelson_gfx::{Gpu, TextureCache, runtime::Priority};
+//!
+//! let gpu = Gpu::builder().build()?;
+//! let textures = TextureCache::new(&gpu)?;
+//!
+//! // Any thread; returns at once; equal requests share one load.
+//! let rock = textures.thumbnail("rock.jpg", 128).with_priority(Priority::High);
+//!
+//! // In each frame: the picture, or a placeholder. Never blocks.
+//! let image = textures.image_or_placeholder(&rock);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A handle is ready only once its upload's fence has signalled.
+
+mod batch;
+mod builder;
+mod key;
+mod load;
+mod options;
+mod parts;
+mod pixels;
+mod placeholders;
+mod source;
+mod texture;
+mod upload;
+mod watch;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kelson_decode::{DiskCache, Limits};
+use kelson_rhi::{self as rhi, Encoder, Image};
+use kelson_runtime::{Cache, CacheStats, Error, Handle, Permits};
+
+pub use self::builder::TextureCacheBuilder;
+use self::key::{Identity, Request, RequestRef};
+pub use self::load::{Load, Loader};
+pub use self::options::LoadOptions;
+use self::placeholders::Placeholders;
+pub use self::source::TextureSource;
+pub use self::texture::Texture;
+use self::upload::Uploader;
+use crate::Gpu;
+
+/// Loads pictures onto the GPU without blocking, once for each source and set of options.
+///
+/// Dropping the last handle to a load cancels it. A finished texture lives while it is held, and
+/// after that for as long as the [budget](TextureCacheBuilder::budget) allows. Clones share
+/// everything, and handles outlive the cache.
+#[derive(Clone)]
+pub struct TextureCache(Arc<Shared>);
+
+struct Shared {
+    /// By the source as the caller spelled it, so that asking needs no system call.
+    requests: Cache<Request, Texture>,
+    /// By what the source turned out to be. Each request forwards to one of these.
+    loads: Cache<Identity, Texture>,
+    /// Always taken before staging memory, never after.
+    decode_memory: Permits,
+    uploader: Arc<Uploader>,
+    placeholders: Placeholders,
+    limits: Limits,
+    disk: Option<DiskCache>,
+    watching: Option<watch::Watching>,
+    decodes: AtomicU64,
+    disk_hits: AtomicU64,
+    gpu: Gpu,
+}
+
+/// What a [`TextureCache`] has done, and what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TextureStats {
+    /// Hits, misses and evictions. Weights are bytes of GPU memory.
+    pub requests: CacheStats,
+    /// Decodes that were started.
+    pub decodes: u64,
+    /// Thumbnails that came from the disk cache instead.
+    pub disk_hits: u64,
+    /// Textures whose upload was recorded.
+    pub uploads: u64,
+    /// Bytes that are reserved for decoding now.
+    pub decode_memory: u64,
+    /// Bytes that are reserved for staging now.
+    pub staging_memory: u64,
+    /// Bytes of GPU memory in all finished entries, held or retained.
+    pub gpu_memory: u64,
+}
+
+impl TextureCache {
+    /// A cache with the defaults of [`builder`](Self::builder).
+    ///
+    /// # Errors
+    /// If the device cannot make the placeholders.
+    pub fn new(gpu: &Gpu) -> rhi::Result<Self> {
+        Self::builder(gpu).build()
+    }
+
+    /// Starts to describe a cache.
+    pub fn builder(gpu: &Gpu) -> TextureCacheBuilder {
+        TextureCacheBuilder::new(gpu)
+    }
+
+    /// The GPU that it loads onto.
+    pub fn gpu(&self) -> &Gpu {
+        &self.0.gpu
+    }
+
+    /// An upright sRGB picture with straight alpha, fitted inside `size` by `size`.
+    pub fn thumbnail<'a>(
+        &self,
+        source: impl Into<TextureSource<'a>>,
+        size: u32,
+    ) -> Handle<Texture> {
+        self.load(source, LoadOptions::thumbnail(size))
+    }
+
+    /// The whole texture, with mips.
+    pub fn texture<'a>(&self, source: impl Into<TextureSource<'a>>) -> Handle<Texture> {
+        self.load(source, LoadOptions::texture())
+    }
+
+    /// A thumbnail or a texture, as `options` say.
+    ///
+    /// A failed handle's error names the file and the cause. Unless the device refused the
+    /// texture, it can be [downcast](Error::downcast_ref) to a [`kelson_decode::Error`].
+    pub fn load<'a>(
+        &self,
+        source: impl Into<TextureSource<'a>>,
+        options: LoadOptions,
+    ) -> Handle<Texture> {
+        self.request(RequestRef { source: &source.into(), options, loader: None })
+    }
+
+    /// As [`load`](Self::load), through a loader of your own, which is part of the key.
+    pub fn load_with<'a>(
+        &self,
+        loader: &Loader,
+        source: impl Into<TextureSource<'a>>,
+        options: LoadOptions,
+    ) -> Handle<Texture> {
+        self.request(RequestRef { source: &source.into(), options, loader: Some(loader) })
+    }
+
+    fn request(&self, wanted: RequestRef<'_>) -> Handle<Texture> {
+        if let Some(handle) = self.0.requests.get(&wanted) {
+            return handle;
+        }
+        let request = wanted.to_request();
+        self.0.requests.get_or_load(&request, || {
+            let (cache, request) = (self.clone(), request.clone());
+            let task = self.0.gpu.scheduler().task().name("find texture");
+            task.spawn_then(move || {
+                let identity = request.resolve(cache.0.watching.is_some());
+                cache.0.loads.get_or_load(&identity, || Load::new(&cache, &request).spawn())
+            })
+        })
+    }
+
+    /// Decodes on this thread, and records the upload in `encoder` ahead of what it records next.
+    ///
+    /// The texture is not shared through the cache. Submitting a use of it before `encoder` is an
+    /// error. The queue and the batching of `options` do not apply.
+    ///
+    /// # Errors
+    /// If the source cannot be decoded, or the device cannot make such an image.
+    pub fn load_into<'a>(
+        &self,
+        encoder: &mut Encoder,
+        source: impl Into<TextureSource<'a>>,
+        options: LoadOptions,
+    ) -> Result<Texture, Error> {
+        let request = RequestRef { source: &source.into(), options, loader: None }.to_request();
+        let load = Load::new(self, &request);
+        let pixels = load.open().and_then(|file| load.read_pixels(&file))?;
+        self.0.uploader.record_whole(encoder, &request.name(), &pixels).map_err(Error::new)
+    }
+
+    /// The texture's image, or else the placeholder for a pending or a failed load.
+    pub fn image_or_placeholder(&self, handle: &Handle<Texture>) -> Image {
+        match handle.try_result() {
+            Some(Ok(texture)) => texture.image(),
+            Some(Err(_)) => self.0.placeholders.failed.clone(),
+            None => self.0.placeholders.pending.clone(),
+        }
+    }
+
+    /// Submits the [batched](LoadOptions::batched) uploads that have been recorded so far.
+    pub fn flush(&self) {
+        self.0.uploader.flush();
+    }
+
+    /// Forgets all that was loaded from this file, under any spelling, so that every later request
+    /// reads it afresh. Handles already given out keep what they have.
+    ///
+    /// It asks the file system for the path's real name.
+    pub fn invalidate(&self, path: impl AsRef<Path>) {
+        let (path, real) = (path.as_ref(), key::real_path(path.as_ref()));
+        // In this order: a request that joined an old load has its real path by now.
+        self.0.loads.invalidate_if(|identity| identity.path() == Some(&real));
+        self.0.requests.invalidate_if(|request| {
+            request.source.path() == Some(path) || request.real_path() == Some(&real)
+        });
+    }
+
+    /// Forgets every failure, so that the next request for each is a new attempt.
+    pub fn invalidate_failures(&self) {
+        self.0.loads.invalidate_failures();
+        self.0.requests.invalidate_failures();
+    }
+
+    /// Forgets everything. Handles already given out keep what they have.
+    pub fn clear(&self) {
+        self.0.loads.clear();
+        self.0.requests.clear();
+    }
+
+    /// Changes the [budget](TextureCacheBuilder::budget), evicting at once what no longer fits.
+    pub fn set_budget(&self, bytes: u64) {
+        self.0.requests.set_budget(bytes);
+    }
+
+    /// The counts so far. It visits every entry.
+    pub fn stats(&self) -> TextureStats {
+        let shared = &*self.0;
+        let (entries, mut seen) = (shared.loads.entries(), HashSet::new());
+        let images = entries.iter().filter_map(|(_, load)| Some(load.try_get()?.image()));
+        TextureStats {
+            requests: shared.requests.stats(),
+            decodes: shared.decodes.load(Relaxed),
+            disk_hits: shared.disk_hits.load(Relaxed),
+            uploads: shared.uploader.uploads(),
+            decode_memory: shared.decode_memory.held(),
+            staging_memory: shared.uploader.staging_held(),
+            gpu_memory: images.filter(|i| seen.insert(i.id())).map(|i| i.memory_size()).sum(),
+        }
+    }
+}
+
+impl fmt::Debug for TextureCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TextureCache").field(&self.stats()).finish()
+    }
+}

@@ -1,0 +1,58 @@
+//! A picture on the GPU.
+
+use std::fmt;
+
+use kelson_rhi::Image;
+use parking_lot::RwLock;
+
+/// A loaded picture, ready for any queue.
+///
+/// In a cache that [watches](super::TextureCacheBuilder::watch) its files, the image is replaced
+/// when the file changes. Ask for it in each frame, and key what you derive from it, such as a
+/// binding set, by [`Image::id`].
+pub struct Texture(RwLock<Contents>);
+
+#[derive(Clone)]
+struct Contents {
+    image: Image,
+    source_size: [u32; 2],
+}
+
+impl Texture {
+    /// Wraps an image that a [`Loader`](super::Loader) has made.
+    pub fn new(image: Image) -> Self {
+        let size = image.size();
+        Self::made_from(image, size)
+    }
+
+    pub(super) fn made_from(image: Image, source_size: [u32; 2]) -> Self {
+        Self(RwLock::new(Contents { image, source_size }))
+    }
+
+    /// The image, which can be sampled and copied.
+    pub fn image(&self) -> Image {
+        self.0.read().image.clone()
+    }
+
+    /// The width and height of the image.
+    pub fn size(&self) -> [u32; 2] {
+        self.0.read().image.size()
+    }
+
+    /// The width and height of the picture that it was made from, upright.
+    pub fn source_size(&self) -> [u32; 2] {
+        self.0.read().source_size
+    }
+
+    pub(super) fn replace(&self, newer: &Self) {
+        let newer = newer.0.read().clone();
+        // Bound to a name, so that the old image is freed after the lock is.
+        let _older = std::mem::replace(&mut *self.0.write(), newer);
+    }
+}
+
+impl fmt::Debug for Texture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Texture").field(&self.image()).finish()
+    }
+}

@@ -1,0 +1,205 @@
+//! From pixels to an image that any queue may use, within a bound on staging memory.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kelson_rhi::{self as rhi, Access, Block, Encoder, FrameHook, Image, Queue};
+use kelson_runtime::{BoxError, Handle, Permit, Permits};
+
+use super::batch::Batch;
+use super::parts::{self, Part};
+use super::pixels::Pixels;
+use super::{LoadOptions, Texture};
+use crate::Gpu;
+
+/// The device rounds each request for staging memory up by less than this.
+const ROUNDING: usize = 1024;
+
+pub(super) struct Uploader {
+    staging: Permits,
+    /// The most that one submission stages, so that several can be on their way.
+    largest_part: usize,
+    batch: Arc<Batch>,
+    uploads: AtomicU64,
+    _each_frame: FrameHook,
+    gpu: Gpu,
+}
+
+/// A texture on its way up.
+struct Transfer {
+    uploader: Arc<Uploader>,
+    image: Image,
+    pixels: Pixels,
+    /// Those still to be sent.
+    parts: std::vec::IntoIter<Part>,
+    queue: Queue,
+    batched: bool,
+    /// Pays for `pixels`.
+    _memory: Option<Permit>,
+}
+
+impl Uploader {
+    pub(super) fn new(gpu: &Gpu, staging_memory: u64) -> Arc<Self> {
+        let batch = Arc::new(Batch::new(gpu.device()));
+        let for_frames = batch.clone();
+        Arc::new(Self {
+            staging: Permits::new(gpu.scheduler(), staging_memory),
+            largest_part: (staging_memory / 4).min(64 << 20) as usize,
+            batch,
+            uploads: AtomicU64::new(0),
+            _each_frame: gpu.device().on_frame(move || for_frames.flush()),
+            gpu: gpu.clone(),
+        })
+    }
+
+    pub(super) fn flush(&self) {
+        self.batch.flush();
+    }
+
+    pub(super) fn uploads(&self) -> u64 {
+        self.uploads.load(Relaxed)
+    }
+
+    pub(super) fn staging_held(&self) -> u64 {
+        self.staging.held()
+    }
+
+    /// Records the whole upload in the caller's encoder, which stages it by itself.
+    pub(super) fn record_whole(
+        &self,
+        encoder: &mut Encoder,
+        name: &str,
+        pixels: &Pixels,
+    ) -> rhi::Result<Texture> {
+        let image = self.gpu.device().create_image(name, &pixels.desc())?;
+        for (mip, level) in (0..).zip(&pixels.levels) {
+            encoder.write_image(image.mip(mip), level)?;
+        }
+        self.uploads.fetch_add(1, Relaxed);
+        Ok(Texture::made_from(image, pixels.source_size))
+    }
+
+    pub(super) fn upload(
+        self: &Arc<Self>,
+        name: &str,
+        pixels: Pixels,
+        options: LoadOptions,
+        memory: Option<Permit>,
+    ) -> Handle<Texture> {
+        self.prepare(name, pixels, options, memory).map_or_else(Handle::failed, Transfer::advance)
+    }
+
+    fn prepare(
+        self: &Arc<Self>,
+        name: &str,
+        pixels: Pixels,
+        options: LoadOptions,
+        memory: Option<Permit>,
+    ) -> Result<Transfer, BoxError> {
+        let device = self.gpu.device();
+        let image = device.create_image(name, &pixels.desc())?;
+        let block = Block::of(pixels.format).expect("an image was made in this format");
+        for (mip, level) in (0..).zip(&pixels.levels) {
+            let needed = block.size_of(image.extent(mip)) * u64::from(image.layer_count());
+            if level.len() as u64 != needed {
+                let given = level.len();
+                return Err(format!("{name}: {needed} bytes are needed, not {given}").into());
+            }
+        }
+        let extents = (0..image.mip_count()).map(|mip| image.extent(mip));
+        let parts = parts::plan(block, extents, image.layer_count(), self.largest_part);
+
+        // Only a transfer queue may be unable to copy bands of rows.
+        let in_bands = parts.iter().flat_map(|part| &part.pieces).any(|p| p.region.is_some());
+        let coarse = device.queue_info(options.queue).granularity != [1; 3];
+        let queue = if in_bands && coarse { Queue::Compute } else { options.queue };
+        // A texture in several parts presses on staging memory, which would flush its batch anyway.
+        let batched = options.batched && parts.len() == 1;
+        let (uploader, parts) = (self.clone(), parts.into_iter());
+        Ok(Transfer { uploader, image, pixels, parts, queue, batched, _memory: memory })
+    }
+}
+
+impl Transfer {
+    /// Sends parts until they are all gone, or one has to wait for staging memory.
+    fn advance(mut self) -> Handle<Texture> {
+        loop {
+            let part = self.parts.next().expect("the last part ends the transfer");
+            let (uploader, bytes) = (self.uploader.clone(), (part.len + ROUNDING) as u64);
+            let Some(staging) = uploader.staging.try_acquire(bytes) else {
+                let staging = uploader.staging.acquire(bytes);
+                // After joining the queue: whoever adds to the batch from now on sees us waiting.
+                uploader.flush();
+                return staging.then(move |staging| {
+                    self.send(&part, staging.clone()).unwrap_or_else(|| self.advance())
+                });
+            };
+            if let Some(result) = self.send(&part, staging) {
+                return result;
+            }
+        }
+    }
+
+    /// Gives the result after the last part, or after one that failed.
+    fn send(&self, part: &Part, staging: Permit) -> Option<Handle<Texture>> {
+        self.try_send(part, staging).unwrap_or_else(|error| {
+            Some(Handle::failed(UploadError { name: self.image.name().into(), error }))
+        })
+    }
+
+    fn try_send(&self, part: &Part, staging: Permit) -> rhi::Result<Option<Handle<Texture>>> {
+        let (uploader, device) = (&*self.uploader, self.uploader.gpu.device());
+        let mut encoder = match self.batched {
+            true => device.secondary_encoder(self.queue)?,
+            false => device.encoder(self.queue)?,
+        };
+        self.record(&mut encoder, part)?;
+        if self.parts.len() > 0 {
+            encoder.submit()?.on_done(move |_| drop(staging));
+            return Ok(None);
+        }
+
+        encoder.hand_over(&self.image, Queue::Graphics, Access::SAMPLED)?;
+        uploader.uploads.fetch_add(1, Relaxed);
+        let texture = Texture::made_from(self.image.clone(), self.pixels.source_size);
+        if self.batched {
+            let handle = uploader.batch.add(uploader.gpu.scheduler(), encoder, texture, staging)?;
+            if uploader.staging.waiting() > 0 {
+                uploader.flush();
+            }
+            return Ok(Some(handle));
+        }
+        // Earlier parts are on the same timeline, so this fence covers them too.
+        let fence = encoder.submit()?;
+        fence.on_done(move |_| drop(staging));
+        Ok(Some(uploader.gpu.after(&fence, texture)))
+    }
+
+    fn record(&self, encoder: &mut Encoder, part: &Part) -> rhi::Result<()> {
+        let mut staging = encoder.device().staging(part.len)?;
+        for piece in &part.pieces {
+            let bytes = &self.pixels.levels[piece.mip as usize][piece.bytes.clone()];
+            staging[piece.staged_at..][..bytes.len()].copy_from_slice(bytes);
+        }
+        let staged = staging.finish()?;
+        for piece in &part.pieces {
+            let mut slice = self.image.mip(piece.mip).layers(piece.layers.clone());
+            if let Some((offset, extent)) = piece.region {
+                slice = slice.region(offset, extent);
+            }
+            let start = piece.staged_at as u64;
+            encoder.write_image(slice, staged.slice(start..start + piece.bytes.len() as u64))?;
+        }
+        Ok(())
+    }
+}
+
+/// A failure of the device, with the file that it befell.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: {error}")]
+struct UploadError {
+    name: String,
+    #[source]
+    error: rhi::Error,
+}

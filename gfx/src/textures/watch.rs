@@ -1,0 +1,137 @@
+//! Reloading files that change.
+//!
+//! It polls. Unlike notifications, that works alike for saves by renaming, links, network shares
+//! and any number of files. A change is acted on once two looks in a row agree, and a file that
+//! then fails to load is tried again at its next change.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant, SystemTime};
+
+use kelson_runtime::Handle;
+
+use super::key::{Identity, Request, real_path};
+use super::{Load, Shared, Texture, TextureCache};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+/// Each pause is at least this many times as long as the look before it.
+const IDLE_SHARE: u32 = 20;
+/// File times move in steps of less than this.
+const TICK: Duration = Duration::from_millis(20);
+
+/// What tells one state of a file from the next. A missing file has the default.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Stamp {
+    len: u64,
+    modified: Option<SystemTime>,
+    /// On Unix, the inode and the time of its last change of any kind.
+    node: (u64, i64, i64),
+}
+
+impl Stamp {
+    /// `None` if the file was written so recently that another write could leave the same stamp.
+    pub(super) fn settled(path: &Path) -> Option<Self> {
+        let Ok(metadata) = path.metadata() else { return Some(Self::default()) };
+        #[cfg(unix)]
+        let node = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let node = Default::default();
+        let modified = metadata.modified().ok();
+        let fresh = modified.is_some_and(|time| time.elapsed().is_ok_and(|age| age < TICK));
+        (!fresh).then_some(Self { len: metadata.len(), modified, node })
+    }
+}
+
+/// A watched file's stamp when it was last read, and when it was last looked at.
+pub(super) struct Seen {
+    read: Option<Stamp>,
+    looked_at: Option<Stamp>,
+}
+
+impl Seen {
+    pub(super) fn new(stamp: Option<Stamp>) -> Self {
+        Self { read: stamp, looked_at: stamp }
+    }
+
+    /// Whether the file has changed and come to rest. If so, it counts as read.
+    fn is_due(&mut self, now: Option<Stamp>) -> bool {
+        let at_rest = std::mem::replace(&mut self.looked_at, now) == now && now.is_some();
+        at_rest && std::mem::replace(&mut self.read, now) != now
+    }
+}
+
+/// Dropping it ends the thread that looks at the files.
+#[derive(Default)]
+pub(super) struct Watching(OnceLock<Sender<()>>);
+
+impl Watching {
+    pub(super) fn start(&self, cache: &TextureCache) {
+        let ((stop, stopped), cache) = (mpsc::channel(), Arc::downgrade(&cache.0));
+        let thread = std::thread::Builder::new().name("kelson-textures".into());
+        match thread.spawn(move || watch(&cache, &stopped)) {
+            Ok(_) => drop(self.0.set(stop)),
+            Err(error) => log::error!("changed textures will not reload: {error}"),
+        }
+    }
+}
+
+fn watch(cache: &Weak<Shared>, stopped: &Receiver<()>) {
+    // A newer reload takes the place of an older one, which cancels that.
+    let mut reloads = HashMap::<Identity, Reload>::new();
+    let mut pause = SHORTEST_PAUSE;
+    while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
+        && let Some(cache) = cache.upgrade().map(TextureCache)
+    {
+        let start = Instant::now();
+        reloads.retain(|_, reload| !reload.apply());
+        for (request, handle) in cache.0.requests.entries() {
+            if let Some(reload) = look(&cache, &request, handle) {
+                reloads.insert(request.identity(), reload);
+            }
+        }
+        pause = SHORTEST_PAUSE.max(start.elapsed() * IDLE_SHARE);
+    }
+}
+
+fn look(cache: &TextureCache, request: &Request, old: Handle<Texture>) -> Option<Reload> {
+    let path = request.source.path().filter(|_| old.is_finished())?;
+    let now = Stamp::settled(path);
+    if !request.seen.lock().as_mut()?.is_due(now) {
+        return None;
+    }
+    if !old.is_ready() {
+        cache.0.loads.invalidate(&request.identity());
+        cache.0.requests.invalidate(request);
+        return None;
+    }
+    // A link that leads elsewhere now must not change the texture of its former target.
+    if now != Some(Stamp::default()) && request.real_path() != Some(&real_path(path)) {
+        cache.0.requests.invalidate(request);
+        return None;
+    }
+    Some(Reload { old, new: Load::new(cache, request).spawn() })
+}
+
+struct Reload {
+    old: Handle<Texture>,
+    new: Handle<Texture>,
+}
+
+impl Reload {
+    /// Whether it has ended. Only the watcher's thread replaces images, so no late result can
+    /// overwrite a newer one.
+    fn apply(&self) -> bool {
+        match (self.new.try_result(), self.old.try_get()) {
+            (None, _) => return false,
+            (Some(Ok(new)), Some(old)) => old.replace(new),
+            (Some(Err(error)), _) => log::warn!("keeping the old picture: {error}"),
+            (Some(Ok(_)), None) => {}
+        }
+        true
+    }
+}
