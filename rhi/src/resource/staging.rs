@@ -167,7 +167,8 @@ impl Drop for Region {
 ///
 /// They start out with arbitrary contents, may be very slow to read, and are aligned to 64 bytes.
 pub struct Staging {
-    region: Region,
+    /// The only reference. It is shared already so that reuse allocates nothing.
+    region: Arc<Region>,
     len: u64,
 }
 
@@ -186,7 +187,7 @@ impl Device {
     /// # Errors
     /// If it is larger than a buffer can be.
     pub fn staging(&self, len: usize) -> Result<Staging> {
-        Ok(Staging { region: self.0.staging.allocate(len as u64)?, len: len as u64 })
+        Ok(Staging { region: self.0.staging.allocate(len as u64)?.into(), len: len as u64 })
     }
 
     /// The most staging memory that is kept for reuse, in bytes.
@@ -202,7 +203,7 @@ impl Staging {
     /// If the memory cannot be flushed.
     pub fn finish(self) -> Result<Staged> {
         self.region.buffer.flush(self.region.span.clone())?;
-        Ok(Staged { region: Arc::new(self.region), len: self.len })
+        Ok(Staged { region: self.region, len: self.len })
     }
 
     fn bytes(&self) -> *mut [u8] {
@@ -230,6 +231,17 @@ impl Staged {
     /// Its size in bytes.
     pub fn size(&self) -> u64 {
         self.len
+    }
+
+    /// Takes the memory back to write it again, as for data that changes every frame.
+    ///
+    /// # Errors
+    /// Returns `self` while a clone, a recording or unfinished work still holds it.
+    pub fn reclaim(mut self) -> Result<Staging, Self> {
+        match Arc::get_mut(&mut self.region) {
+            Some(_) => Ok(Staging { region: self.region, len: self.len }),
+            None => Err(self),
+        }
     }
 
     /// A range of its bytes, which is checked when it is used. The first byte is aligned for
