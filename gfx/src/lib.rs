@@ -4,9 +4,12 @@ mod camera;
 mod color;
 pub mod debug;
 mod gpu;
+mod overlay;
 pub mod pipelines;
 pub mod text;
 pub mod textures;
+#[cfg(feature = "window")]
+pub mod viewer;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;

@@ -7,8 +7,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// The first folder is also on the include path of the others.
-pub(crate) const FOLDERS: [&str; 4] =
-    ["shaders/glsl", "tests/bench/shaders", "tests/gpu/shaders", "samples/cli/examples/shaders"];
+pub(crate) const FOLDERS: [&str; 5] = [
+    "shaders/glsl",
+    "tests/bench/shaders",
+    "tests/gpu/shaders",
+    "samples/cli/shaders",
+    "samples/cli/examples/shaders",
+];
 
 /// Change the number along with the format or the compiler's options: it renews every shader.
 const HEADER: &str = "kelson-shader-sum 1";

@@ -15,7 +15,8 @@ use crate::Color;
 
 /// The shapes of one frame, collected from every thread. It needs no GPU.
 ///
-/// Collecting empties the buffers, so make one for each [`Drawer::new`].
+/// Collecting empties the buffers, so each [`Drawer::new`] takes one of these or one
+/// [`DebugRenderer`](super::DebugRenderer), which holds its own.
 pub struct DebugFrame(pub(super) IfEnabled<Contents>);
 
 pub(super) struct Contents {

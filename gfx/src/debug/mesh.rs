@@ -67,6 +67,39 @@ impl Mesh {
         }
     }
 
+    pub(super) fn faces(self) -> Vec<[Vec4; 3]> {
+        let quad = |[a, b, c, d]: [Vec4; 4]| [[a, b, c], [c, b, d]];
+        match self {
+            Self::Box => {
+                let sides = [[1, 2, 4], [2, 4, 1], [4, 1, 2]].into_iter();
+                let sides =
+                    sides.flat_map(|[u, v, w]| [0, w].map(|w| [w, w | u, w | v, w | u | v]));
+                sides.flat_map(|side| quad(side.map(corner))).collect()
+            }
+            Self::Arc => arc().map(|[from, to]| [Vec4::ZERO, from, to]).collect(),
+            Self::Triangle => vec![TRIANGLE],
+            _ => {
+                // Closed with flat ends, which have no area where the outline ends on the axis.
+                let mut profile = self.profile();
+                let [bottom, top] =
+                    [profile[0], profile[profile.len() - 1]].map(|[_, y, w]| [0.0, y, w]);
+                profile.insert(0, bottom);
+                profile.push(top);
+                let bands = profile.array_windows().flat_map(|&[low, high]| {
+                    sectors(self.sides()).map(move |[from, to]| {
+                        [around(low, from), around(low, to), around(high, from), around(high, to)]
+                    })
+                });
+                bands.flat_map(quad).collect()
+            }
+        }
+    }
+
+    /// Whether each ray that meets the solid passes through two faces.
+    pub(super) fn is_closed(self) -> bool {
+        !matches!(self, Self::Arc | Self::Triangle)
+    }
+
     /// Four meridians, and a ring through each of `rings`.
     fn wire(self, rings: &[Profile]) -> Vec<[Vec4; 2]> {
         let (profile, mut edges) = (self.profile(), Vec::new());

@@ -9,8 +9,8 @@
 //! debug.channel("ai").text(Vec3::Y, format_args!("{} m", 1.5));
 //! ```
 //!
-//! A [`Drawer`] appends to buffers of the calling thread. Once a frame, a [`DebugFrame`] collects
-//! them. [`FixedStep`] and [`Retained`] keep shapes for longer.
+//! A [`Drawer`] appends to buffers of the calling thread. Once a frame, a [`DebugRenderer`]
+//! collects and draws them. [`FixedStep`] and [`Retained`] keep shapes for longer.
 //!
 //! # Bad values
 //!
@@ -27,6 +27,7 @@ mod list;
 mod mesh;
 mod pen;
 mod record;
+mod render;
 mod shape;
 mod shapes;
 mod sink;
@@ -40,6 +41,7 @@ pub use flat::Drawer2d;
 pub use frame::{DebugFrame, Segment};
 pub use label::Label;
 pub use lifetime::{FixedStep, Retained};
+pub use render::{DebugRenderer, DebugView, RawTarget};
 pub use shape::{Depth, Figure, Shape};
 
 /// Whether debug drawing is compiled in: in debug builds, and with the `debug-draw` feature.

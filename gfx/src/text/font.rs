@@ -8,7 +8,7 @@ pub(super) static FONT: LazyLock<Font> = LazyLock::new(Font::new);
 
 /// Lengths are fractions of the font's size.
 pub(super) struct Font {
-    face: Face<'static>,
+    pub(super) face: Face<'static>,
     ascii: [u16; 128],
     pub(super) advance: f32,
     pub(super) ascent: f32,

@@ -6,6 +6,10 @@
 
 mod font;
 mod layout;
+mod outlines;
+mod renderer;
 
 pub(crate) use layout::Glyph;
 pub use layout::{Anchor, TextStyle};
+pub use renderer::{TextBatch, TextRenderer};
+pub(crate) use renderer::{describe_glyphs, glyph_program, upload_font};

@@ -4,6 +4,7 @@ mod commands;
 pub mod logger;
 pub mod output;
 pub mod status;
+mod view;
 
 use std::process::ExitCode;
 

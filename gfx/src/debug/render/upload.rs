@@ -1,0 +1,161 @@
+//! Getting records to the GPU.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use kelson_rhi::{Access, Buffer, Device, Export, Queue, Result, Staged, Staging, vk};
+
+use crate::debug::list::List;
+use crate::debug::record::{BUCKETS, Bucket};
+use crate::overlay;
+
+/// A buffer in device memory that is only read.
+pub(super) struct Resident {
+    pub(super) buffer: Buffer,
+    access: Access,
+    /// Made for the first raw command buffer that reads it, and kept, since that takes a submission.
+    export: OnceLock<Arc<Export>>,
+}
+
+impl Resident {
+    pub(super) fn new(buffer: Buffer, access: Access) -> Self {
+        Self { buffer, access, export: OnceLock::new() }
+    }
+
+    pub(super) fn vertices(device: &Device, name: &str, bytes: &[u8]) -> Result<Self> {
+        let usage = vk::BufferUsageFlags::VERTEX_BUFFER;
+        Ok(Self::new(overlay::upload(device, name, usage, (bytes, bytes.len()))?, Access::VERTEX))
+    }
+
+    pub(super) fn export(&self, device: &Device) -> Result<Arc<Export>> {
+        if let Some(export) = self.export.get() {
+            return Ok(export.clone());
+        }
+        let export = Arc::new(device.export(&self.buffer, Queue::Graphics, self.access)?);
+        Ok(self.export.get_or_init(|| export).clone())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Bytes<'a> {
+    Mapped(&'a Staged),
+    Resident(&'a Resident),
+}
+
+/// Where the records of each bucket lie when lists are joined: the end of each, in bytes.
+pub(super) struct Layout([usize; BUCKETS]);
+
+impl Layout {
+    pub(super) const EMPTY: Self = Self([0; BUCKETS]);
+
+    pub(super) fn of<'a>(lists: impl Iterator<Item = &'a List> + Clone) -> Self {
+        let (mut ends, mut size) = (Self::EMPTY, 0);
+        for bucket in Bucket::all() {
+            size +=
+                lists.clone().flat_map(|list| list.runs(bucket)).map(<[u8]>::len).sum::<usize>();
+            ends.0[bucket.index()] = size;
+        }
+        ends
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.0[BUCKETS - 1]
+    }
+
+    pub(super) fn range(&self, bucket: Bucket) -> Range<u64> {
+        let start = bucket.index().checked_sub(1).map_or(0, |before| self.0[before]);
+        start as u64..self.0[bucket.index()] as u64
+    }
+}
+
+/// Mapped memory for the frames in flight. A region is written again once nothing else holds it:
+/// no recording, no running work and no host frame.
+#[derive(Default)]
+pub(super) struct Ring(Vec<Staged>);
+
+impl Ring {
+    const SMALLEST: usize = 64 << 10;
+
+    /// Joins `lists`, which take `size` bytes.
+    pub(super) fn write<'a>(
+        &mut self,
+        device: &Device,
+        lists: impl Iterator<Item = &'a List> + Clone,
+        size: usize,
+    ) -> Result<Staged> {
+        self.0.retain(|region| region.size() >= size as u64);
+        let mut staging = match self.reclaim() {
+            Some(staging) => staging,
+            // With room to grow, and in few enough sizes for the device to reuse.
+            None => device.staging(size.max(Self::SMALLEST).next_power_of_two())?,
+        };
+        join(&mut staging[..size], lists);
+        Ok(self.0.push_mut(staging.finish()?).clone())
+    }
+
+    fn reclaim(&mut self) -> Option<Staging> {
+        for _ in 0..self.0.len() {
+            match self.0.remove(0).reclaim() {
+                Ok(staging) => return Some(staging),
+                Err(busy) => self.0.push(busy),
+            }
+        }
+        None
+    }
+}
+
+/// A retained group on the GPU.
+pub(super) struct Group {
+    pub(super) id: u64,
+    pub(super) layout: Layout,
+    /// `None` if it is empty.
+    pub(super) records: Option<Resident>,
+}
+
+impl Group {
+    pub(super) fn upload(device: &Device, id: u64, list: &List) -> Result<Self> {
+        let layout = Layout::of(std::iter::once(list));
+        if layout.size() == 0 {
+            return Ok(Self { id, layout, records: None });
+        }
+        let mut staging = device.staging(layout.size())?;
+        join(&mut staging, std::iter::once(list));
+        let (contents, usage) = (staging.finish()?, vk::BufferUsageFlags::VERTEX_BUFFER);
+        let buffer =
+            overlay::upload(device, "retained debug shapes", usage, (&contents, layout.size()))?;
+        Ok(Self { id, layout, records: Some(Resident::new(buffer, Access::VERTEX)) })
+    }
+}
+
+/// Fills `out` as [`Layout::of`] says.
+fn join<'a>(mut out: &mut [u8], lists: impl Iterator<Item = &'a List> + Clone) {
+    /// From this size on the copy does not stay in the cache anyway.
+    const LARGE: usize = 4 << 20;
+    let large = out.len() >= LARGE;
+    for bucket in Bucket::all() {
+        for run in lists.clone().flat_map(|list| list.runs(bucket)) {
+            let part = out.split_off_mut(..run.len()).expect("the layout counted these runs");
+            if large { copy_past_cache(part, run) } else { part.copy_from_slice(run) }
+        }
+    }
+}
+
+/// `memcpy` does this by itself for one large block, but not for a page at a time.
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+fn copy_past_cache(to: &mut [u8], from: &[u8]) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+    let Ok(words) = bytemuck::try_cast_slice_mut::<_, __m128i>(to) else {
+        return to.copy_from_slice(from);
+    };
+    for (to, from) in words.iter_mut().zip(from.as_chunks::<16>().0) {
+        // SAFETY: `to` is a reference, and so aligned, and nothing touches it before the fence.
+        unsafe { _mm_stream_si128(to, bytemuck::cast(*from)) };
+    }
+    // SAFETY: SSE is there.
+    unsafe { _mm_sfence() };
+}
+
+#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+fn copy_past_cache(to: &mut [u8], from: &[u8]) {
+    to.copy_from_slice(from);
+}

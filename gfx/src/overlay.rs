@@ -1,0 +1,115 @@
+//! What the renderers of debug shapes and of text share.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Mat4, Vec2};
+use kelson_rhi::vk::{self, Format};
+use kelson_rhi::{
+    BindingSet, Blend, Buffer, BufferDesc, Device, GraphicsDesc, Pipeline, Queue, Result, Shader,
+    Source, Targets,
+};
+use kelson_shaders::Builtin;
+use parking_lot::Mutex;
+
+/// The push constants of `overlay.glsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Constants {
+    pub(crate) view_projection: [f32; 16],
+    pub(crate) hidden_channels: [u32; 8],
+    pub(crate) viewport: Vec2,
+    pub(crate) opacity: f32,
+    pub(crate) depth_bias: f32,
+    pub(crate) flags: u32,
+}
+
+impl Constants {
+    const LINEAR_TARGET: u32 = 1;
+    pub(crate) const NATIVE_LINES: u32 = 2;
+    pub(crate) const ARC: u32 = 4;
+    pub(crate) const CLOSED: u32 = 8;
+
+    /// For positions in pixels from the top left corner.
+    pub(crate) fn screen(targets: Targets, size: [u32; 2]) -> Self {
+        let viewport = glam::UVec2::from(size).as_vec2();
+        let to_clip = Mat4::from_translation(Vec2::NEG_ONE.extend(0.0))
+            * Mat4::from_scale((2.0 / viewport).extend(0.0));
+        let linear = targets.color_formats().first().is_some_and(|&format| is_linear(format));
+        Self {
+            view_projection: to_clip.to_cols_array(),
+            viewport,
+            opacity: 1.0,
+            flags: if linear { Self::LINEAR_TARGET } else { 0 },
+            ..Self::zeroed()
+        }
+    }
+}
+
+/// Whether a shader writes linear light to this format. `UNORM` images are taken to hold sRGB values.
+fn is_linear(format: Format) -> bool {
+    use Format as F;
+    let srgb = [F::R8_SRGB, F::R8G8_SRGB, F::R8G8B8_SRGB, F::B8G8R8_SRGB, F::R8G8B8A8_SRGB];
+    let more_srgb = [F::B8G8R8A8_SRGB, F::A8B8G8R8_SRGB_PACK32];
+    let halves = [F::R16_SFLOAT, F::R16G16_SFLOAT, F::R16G16B16_SFLOAT, F::R16G16B16A16_SFLOAT];
+    // Integer formats lie among these too, but cannot be blended and are refused.
+    let floats = F::R32_SFLOAT..=F::E5B9G9R9_UFLOAT_PACK32;
+    [&srgb[..], &more_srgb, &halves].iter().any(|list| list.contains(&format))
+        || floats.contains(&format)
+}
+
+/// A pipeline, and the set that it reads if it reads one.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub(crate) pipeline: Pipeline,
+    pub(crate) set: Option<BindingSet>,
+}
+
+/// Programs that are made at first use.
+pub(crate) struct Programs<K>(Mutex<HashMap<K, Program>>);
+
+impl<K: Eq + Hash> Programs<K> {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    pub(crate) fn get(&self, key: K, make: impl FnOnce() -> Result<Program>) -> Result<Program> {
+        let mut programs = self.0.lock();
+        if let Some(program) = programs.get(&key) {
+            return Ok(program.clone());
+        }
+        Ok(programs.entry(key).or_insert(make()?).clone())
+    }
+}
+
+/// Blends into the first colour attachment, and leaves the others alone.
+pub(crate) fn describe([vertex, fragment]: [Builtin; 2], targets: Targets) -> Result<GraphicsDesc> {
+    // SAFETY: the built-in shaders are valid, and index only the font, by its own tables.
+    let shader = |shader: Builtin| unsafe { Shader::new(shader.path, shader.spirv) };
+    let untouched = Blend::custom(vk::PipelineColorBlendAttachmentState::default());
+    let blends = (0..targets.color_formats().len()).map(|index| match index {
+        0 => Blend::PREMULTIPLIED,
+        _ => untouched,
+    });
+    let desc = GraphicsDesc::new(&shader(vertex)?, &shader(fragment)?, targets);
+    Ok(desc.blends(&blends.collect::<Vec<_>>()))
+}
+
+/// The vertices of a quad that is drawn as a strip.
+pub(crate) const QUAD: Range<u32> = 0..4;
+
+/// A buffer in device memory that holds `contents`, which are `size` bytes long.
+pub(crate) fn upload<'a>(
+    device: &Device,
+    name: &str,
+    usage: vk::BufferUsageFlags,
+    (contents, size): (impl Into<Source<'a>>, usize),
+) -> Result<Buffer> {
+    let buffer = device.create_buffer(name, &BufferDesc::new(size as u64, usage))?;
+    let mut encoder = device.encoder(Queue::Graphics)?;
+    encoder.write_buffer(&buffer, contents)?;
+    encoder.submit()?;
+    Ok(buffer)
+}

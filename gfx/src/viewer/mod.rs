@@ -1,0 +1,152 @@
+//! A window with an orbit camera, or the same frames off-screen, for samples and small tools.
+//!
+//! ```no_run
+//! use kelson_gfx::debug::{DebugRenderer, Drawer};
+//! use kelson_gfx::viewer::{Viewer, ViewerFrame};
+//! use kelson_gfx::{Color, Orbit, glam::Vec3};
+//!
+//! let device = kelson_rhi::Device::builder().build()?;
+//! let debug = Drawer::new();
+//! let mut overlay = DebugRenderer::new(&device, &debug);
+//! let viewer = Viewer::new(&device, "A sphere").orbit(Orbit::framing(Vec3::ZERO, 1.0));
+//! viewer.show(|frame| {
+//!     debug.sphere(Vec3::ZERO, 1.0);
+//!     overlay.prepare(frame.elapsed)?;
+//!     Ok(frame.render(Color::BLACK, |pass, camera| overlay.draw(pass, camera))?)
+//! })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod frame;
+mod window;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use glam::Vec3;
+use kelson_rhi::{Device, Frames, ImageDesc, Queue, vk};
+
+use self::frame::Stage;
+pub use self::frame::ViewerFrame;
+use crate::Orbit;
+
+/// Any error of the code that draws a frame.
+pub type DrawError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a viewer stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ViewerError {
+    /// There is no display, or the device cannot present to it.
+    #[error("cannot open a window: {0}")]
+    NoWindow(String),
+    /// The device failed.
+    #[error(transparent)]
+    Gpu(#[from] kelson_rhi::Error),
+    /// The picture could not be written.
+    #[error("cannot write {path}: {1}", path = .0.display())]
+    Save(PathBuf, std::io::Error),
+    /// The code that draws a frame failed.
+    #[error(transparent)]
+    Draw(DrawError),
+}
+
+/// Calls one function for each frame, for a window or for a picture.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Viewer {
+    device: Device,
+    title: String,
+    size: [u32; 2],
+    orbit: Orbit,
+    frames: Option<u64>,
+}
+
+impl Viewer {
+    /// The format of [`ViewerFrame::depth`].
+    pub const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
+
+    /// The time from one frame to the next off-screen: a sixtieth of a second.
+    pub const TIME_STEP: Duration = Duration::from_nanos(16_666_667);
+
+    /// A viewer of 1280×720 pixels that looks at the origin from 5 units away.
+    pub fn new(device: &Device, title: impl Into<String>) -> Self {
+        let orbit = Orbit::new(Vec3::ZERO, 5.0);
+        Self { device: device.clone(), title: title.into(), size: [1280, 720], orbit, frames: None }
+    }
+
+    /// Sets the size of the picture, or that of the window when it opens, in pixels.
+    pub fn size(self, size: [u32; 2]) -> Self {
+        Self { size, ..self }
+    }
+
+    /// Sets where the camera starts.
+    pub fn orbit(self, orbit: Orbit) -> Self {
+        Self { orbit, ..self }
+    }
+
+    /// Stops after this many frames, and at least one. By default a picture takes one frame, and
+    /// a window stays until it is closed.
+    pub fn frames(self, count: u64) -> Self {
+        Self { frames: Some(count.max(1)), ..self }
+    }
+
+    /// Opens a window and draws until it is closed, or Escape is pressed. Dragging turns the camera,
+    /// dragging with another button moves it, the wheel zooms, and Home puts it back.
+    ///
+    /// Call it once in a program, on the main thread.
+    ///
+    /// # Errors
+    /// If no window can be opened, the device fails, or `draw` does.
+    pub fn show(
+        &self,
+        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+    ) -> Result<(), ViewerError> {
+        window::run(self, &mut draw)
+    }
+
+    /// Draws off-screen at a fixed time step, and returns the last frame: sRGB with alpha, row by
+    /// row from the top.
+    ///
+    /// # Errors
+    /// If the size is 0 or too large, the device fails, or `draw` does.
+    pub fn capture(
+        &self,
+        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+    ) -> Result<Vec<[u8; 4]>, ViewerError> {
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
+        let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, self.size).usage(usage);
+        let color = self.device.create_image("viewer", &desc)?;
+        let (mut frames, mut stage) = (Frames::new(&self.device, 2), Stage::new(self));
+        for _ in 0..self.frames.unwrap_or(1) {
+            let mut frame = frames.begin()?;
+            stage.draw(&mut frame, &color, Self::TIME_STEP, &mut draw)?;
+            frame.end()?;
+        }
+        let mut encoder = self.device.encoder(Queue::Graphics)?;
+        let pixels = encoder.read_image(&color)?;
+        encoder.submit()?;
+        Ok(pixels.wait()?)
+    }
+
+    /// Writes what [`capture`](Self::capture) gives as a PNG.
+    ///
+    /// # Errors
+    /// As for `capture`, and if the file cannot be written.
+    pub fn save(
+        &self,
+        path: impl AsRef<Path>,
+        draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+    ) -> Result<(), ViewerError> {
+        let (pixels, path) = (self.capture(draw)?, path.as_ref());
+        let write = || {
+            let mut file = Vec::new();
+            let mut encoder = png::Encoder::new(&mut file, self.size[0], self.size[1]);
+            encoder.set_color(png::ColorType::Rgba);
+            encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+            encoder.write_header()?.write_image_data(pixels.as_flattened())?;
+            std::fs::write(path, file)
+        };
+        write().map_err(|error| ViewerError::Save(path.to_owned(), error))
+    }
+}

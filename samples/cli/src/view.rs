@@ -1,0 +1,24 @@
+//! For the commands that open a window unless they are given `--out`.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use kelson_gfx::viewer::{DrawError, Viewer, ViewerError, ViewerFrame};
+
+use crate::status::CannotRun;
+
+/// Saves the viewer's last frame to `out`, or shows its window.
+pub(crate) fn run(
+    viewer: &Viewer,
+    out: Option<&Path>,
+    draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+) -> Result<()> {
+    let result = match out {
+        Some(path) => viewer.save(path, draw),
+        None => viewer.show(draw),
+    };
+    if let Err(error @ ViewerError::NoWindow(_)) = &result {
+        bail!(CannotRun::new(format!("{error}\nUse --out FILE to write a picture instead.")));
+    }
+    Ok(result?)
+}
