@@ -44,9 +44,11 @@ impl<'scope> Scope<'scope, '_> {
         let _pause = current_span().map(Span::pause);
         let mut first_error = None;
         // A task lists its children before it finishes, so an empty list is the end.
-        while let tasks = std::mem::take(&mut *self.tasks.lock())
-            && !tasks.is_empty()
-        {
+        loop {
+            let tasks = std::mem::take(&mut *self.tasks.lock());
+            if tasks.is_empty() {
+                return first_error.map_or(Ok(()), Err);
+            }
             tasks.iter().rev().for_each(|task| blocking::run_nested(task.node()));
             for task in tasks {
                 while !blocking::finishes_soon(task.node()) {
@@ -56,7 +58,6 @@ impl<'scope> Scope<'scope, '_> {
                 first_error = first_error.or_else(|| task.error());
             }
         }
-        first_error.map_or(Ok(()), Err)
     }
 }
 

@@ -59,7 +59,8 @@ impl<'a> TaskBuilder<'a> {
         self
     }
 
-    /// The default is the highest priority among the dependencies, or else normal.
+    /// The default is that of the least urgent unfinished dependency; with none unfinished, that
+    /// of the most urgent; and with no dependencies, normal.
     #[inline]
     pub fn priority(mut self, priority: Priority) -> Self {
         self.priority = Some(priority);

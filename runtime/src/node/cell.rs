@@ -96,7 +96,7 @@ unsafe fn store<T>(node: NonNull<Node>, step: Step<T>) -> Outcome {
 pub(crate) struct Blueprint {
     pub(crate) pool: Option<PoolRef>,
     pub(crate) inputs: Inputs,
-    /// Without one, the node takes the highest among its inputs.
+    /// Without one, the node takes after its inputs.
     pub(crate) priority: Option<Priority>,
     pub(crate) flags: u32,
     pub(crate) observer: Option<Arc<dyn Observer>>,
@@ -177,11 +177,16 @@ impl Blueprint {
     fn first_state(&self, phase: Phase) -> Snapshot {
         let mut state = Snapshot::new(phase).with(self.flags);
         state = state.with(current_state().map_or(0, |creator| creator.only(ESSENTIAL)));
-        let mut inherited = None;
+        // It cannot run before its least urgent pending input, and taking more would raise that one.
+        let (mut pending, mut finished) = (None, None);
         for input in self.inputs.iter().map(|input| input.state.load()) {
-            inherited = inherited.max(Some(input.priority()));
-            state =
-                state.with(HAS_INPUTS | if input.is_finished() { 0 } else { input.only(HOOKED) });
+            state = state.with(HAS_INPUTS);
+            if input.is_finished() {
+                finished = finished.max(Some(input.priority()));
+            } else {
+                pending = Some(input.priority().min(pending.unwrap_or(Priority::Urgent)));
+                state = state.with(input.only(HOOKED));
+            }
         }
         if self.observer.is_some() {
             state = state.with(OBSERVED);
@@ -191,7 +196,7 @@ impl Blueprint {
         }
         match self.priority {
             Some(chosen) => state.with_priority(chosen).with_chosen_priority(chosen),
-            None => state.with_priority(inherited.unwrap_or_default()),
+            None => state.with_priority(pending.or(finished).unwrap_or_default()),
         }
     }
 }

@@ -1,0 +1,70 @@
+use std::sync::mpsc;
+
+use kelson_runtime::{ErrorKind, Priority, Scheduler, Status, is_wanted};
+
+use crate::support::*;
+
+#[test]
+fn queued_work_fails_while_detached_work_runs_with_all_it_needs() {
+    without_hanging(|| {
+        for scheduler in [scheduler(1), hosted()] {
+            let (runs, log) = (Counter::default(), Log::default());
+            let running = scheduler.spawn(|| eventually(|| !is_wanted()));
+            eventually(|| running.status() == Status::Running);
+            // Held back, since with a host's pool a second thread helps during the shutdown.
+            let after = || scheduler.task().after(&running);
+            let queued: Vec<_> = (0..50).map(|_| after().spawn(runs.adder())).collect();
+            let (inner, save) = (scheduler.clone(), log.writer('b'));
+            let encoded = after().priority(Priority::Low).spawn(log.writer('a'));
+            encoded.map(move |()| inner.spawn(|| ()).map(move |()| save()).wait().is_ok()).detach();
+
+            scheduler.shutdown();
+            assert!(running.is_ready());
+            assert_eq!((log.text().as_str(), runs.get(), runs.clones()), ("ab", 0, 0));
+            assert!(queued.iter().all(|task| task.error().unwrap().kind() == ErrorKind::ShutDown));
+            assert_eq!(scheduler.spawn(|| ()).wait().unwrap_err().kind(), ErrorKind::ShutDown);
+            assert_eq!(scheduler.parallel_for(0..9, drop).unwrap_err().kind(), ErrorKind::ShutDown);
+        }
+    });
+}
+
+#[test]
+fn a_task_that_waits_for_an_open_promise_does_not_hold_the_shutdown_up() {
+    without_hanging(|| {
+        let scheduler = scheduler(1);
+        let (promise, never) = scheduler.promise::<()>();
+        let dependant = never.map(|()| ());
+        let waiter = scheduler.try_spawn(move || never.wait().copied());
+        eventually(|| promise.is_awaited());
+        drop(scheduler);
+        assert_eq!(waiter.error().unwrap().kind(), ErrorKind::ShutDown);
+        promise.resolve(());
+        assert_eq!(dependant.error().unwrap().kind(), ErrorKind::ShutDown);
+    });
+}
+
+#[test]
+fn the_last_reference_may_be_dropped_on_a_worker_and_nothing_is_left() {
+    for workers in [1, 4] {
+        let held_by_pool = Counter::default();
+        let hook = held_by_pool.clone();
+        let builder = Scheduler::builder().workers(workers).on_thread_start(move || _ = hook.add());
+        let scheduler = builder.build().unwrap();
+        let ((go, wait), last) = (mpsc::channel::<()>(), scheduler.clone());
+        let task = scheduler.spawn(move || {
+            wait.recv().unwrap_err();
+            drop(last);
+        });
+        drop((scheduler, go));
+        task.wait_timeout(PATIENCE).unwrap();
+        drop(task);
+        eventually(|| held_by_pool.clones() == 0);
+        assert_eq!(held_by_pool.get(), workers);
+    }
+}
+
+#[test]
+fn a_worker_count_of_zero_is_refused() {
+    let error = Scheduler::builder().workers(0).build().unwrap_err();
+    assert_eq!(error.to_string(), "a scheduler needs from 1 to 4096 workers, not 0");
+}
