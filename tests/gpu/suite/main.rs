@@ -1,0 +1,3 @@
+//! Every test that opens a device through Kelson. The harness is the library of this crate.
+
+mod rhi;

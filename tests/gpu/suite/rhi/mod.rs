@@ -1,0 +1,1 @@
+//! The RHI by itself.
