@@ -27,6 +27,8 @@ pub(crate) fn encode_with_text(
     let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
+    // This filter is undone with whole vectors, so a cache hit costs little more than inflating.
+    encoder.set_filter(png::Filter::Up);
     if srgb {
         encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
     }

@@ -92,14 +92,16 @@ fn halve(rows: &[u8], color: bool, out: &mut [u8]) {
         }
         return;
     }
-    let (decode, encode) = (srgb::decoder8(), srgb::encoder());
+    let (decode, encode, average) = (srgb::decoder8(), srgb::encoder(), srgb::averager());
     for ((&[a, b], &[c, d]), out) in squares {
         let square = [a, b, c, d];
         let alpha = sum(&square, 3);
-        let weights = match alpha {
-            0 | 1020 => [0.25; 4],
-            _ => square.map(|pixel| f32::from(pixel[3]) / f32::from(alpha)),
-        };
+        if alpha == 4 * 255 {
+            let channel = |n: usize| average([a[n], b[n], c[n], d[n]]);
+            *out = [channel(0), channel(1), channel(2), 255];
+            continue;
+        }
+        let weights = square.map(|pixel| f32::from(pixel[3]) / f32::from(alpha.max(1)));
         for n in 0..3 {
             let [a, b, c, d] = std::array::from_fn(|p| decode(square[p][n]) * weights[p]);
             out[n] = encode((a + b) + (c + d));

@@ -45,20 +45,31 @@ pub(crate) fn decoder16() -> impl Fn(u16) -> f32 {
     move |v| table[usize::from(v)]
 }
 
+/// Five entries to a step where the curve is steepest.
+const LAST: usize = 16383;
+static ENCODED: LazyLock<[u8; LAST + 1]> = LazyLock::new(|| {
+    let mut table = [0; LAST + 1];
+    for byte in 1..=u8::MAX {
+        let threshold = decode((f32::from(byte) - 0.5) / 255.0);
+        table[(threshold * LAST as f32).ceil() as usize..].fill(byte);
+    }
+    table
+});
+
 /// Encodes linear light to the nearest byte, clamping it to 0 to 1.
 pub(crate) fn encoder() -> impl Fn(f32) -> u8 {
-    // Five entries to a step where the curve is steepest.
-    const LAST: usize = 16383;
-    static TABLE: LazyLock<[u8; LAST + 1]> = LazyLock::new(|| {
-        let mut table = [0; LAST + 1];
-        for byte in 1..=u8::MAX {
-            let threshold = decode((f32::from(byte) - 0.5) / 255.0);
-            table[(threshold * LAST as f32).ceil() as usize..].fill(byte);
-        }
-        table
-    });
-    let table = &*TABLE;
+    let table = &*ENCODED;
     move |v| table[usize::from((v * LAST as f32 + 0.5) as u16).min(LAST)]
+}
+
+/// Averages four encoded bytes as light, in integers.
+pub(crate) fn averager() -> impl Fn([u8; 4]) -> u8 {
+    static LIGHT: LazyLock<[u16; 256]> = LazyLock::new(|| {
+        std::array::from_fn(|v| (decode(v as f32 / 255.0) * (4 * LAST) as f32).round() as u16)
+    });
+    let (light, encoded) = (&*LIGHT, &*ENCODED);
+    let light = move |v: u8| usize::from(light[usize::from(v)]);
+    move |[a, b, c, d]| encoded[(light(a) + light(b) + light(c) + light(d) + 8) / 16 % (LAST + 1)]
 }
 
 #[cfg(test)]
@@ -70,6 +81,7 @@ mod tests {
         let encode = encoder();
         for byte in 0..=u8::MAX {
             let v = f32::from(byte) / 255.0;
+            assert_eq!(averager()([byte; 4]), byte);
             for fast in [decode_fast::<true>(v), decode_fast::<false>(v)] {
                 assert_eq!(encode(fast), byte);
                 assert!((decode(v - 0.05 / 255.0)..decode(v + 0.05 / 255.0)).contains(&fast));

@@ -115,7 +115,7 @@ fn texels_unpack_to_what_a_sampler_gives() {
             expected.iter().flat_map(|&v| f16::from_f32(v).to_ne_bytes()).collect();
         assert_eq!(texture.levels()[0].bytes(), halves, "{format:?}");
     }
-    let bytes: [(Format, &[u8], &[u8], [u8; 4]); 4] = [
+    let bytes: [(_, &[u8], &[u8], _); _] = [
         (Format::R5G6B5_UNORM_PACK16, b"", &[0x10, 0xf8], [255, 0, 132, 255]),
         (Format::B8G8R8_SRGB, b"", &[1, 2, 3], [3, 2, 1, 255]),
         (Format::R8_UNORM, b"", &[9], [9, 0, 0, 255]),

@@ -1,4 +1,4 @@
-//! The Huffman-coded data of a scan, read for its DC coefficients alone.
+//! The Huffman-coded data of a scan, read for its lowest frequencies alone.
 
 use std::io::BufRead;
 
@@ -206,17 +206,39 @@ impl Bits<'_> {
     pub(super) fn difference(&mut self, table: &Table) -> Option<i16> {
         let bits = self.peek();
         let (len, size) = table.code(bits).filter(|&(_, size)| size < 16)?;
+        Some(self.value(bits, len, size))
+    }
+
+    /// Passes a code of `len` bits at the top of `bits`, and the value of `size` bits after it.
+    #[inline(always)]
+    fn value(&mut self, bits: u64, len: u8, size: u8) -> i16 {
         self.position += usize::from(len + size);
         let value = (bits << len >> 1 >> (63 - size)) as i32;
         // Values with a leading 0 are the negative ones.
         let negative = (2 * value - (1 << size)) >> 31;
-        Some((value + (negative & (1 - (1 << size)))) as i16)
+        (value + (negative & (1 - (1 << size)))) as i16
     }
 
-    /// Passes a block's 63 AC coefficients, several at a step.
+    /// Reads AC coefficients into all but the first place of `low`, and passes the rest.
     #[inline(always)]
-    pub(super) fn skip_ac(&mut self, table: &Table) -> Option<()> {
+    pub(super) fn ac(&mut self, table: &Table, low: &mut [i16]) -> Option<()> {
         let mut next = 1;
+        while next < low.len() {
+            let bits = self.peek();
+            let (len, symbol) = table.code(bits)?;
+            let value = self.value(bits, len, symbol & 15);
+            let Some(count) = advance(symbol) else { return Some(()) };
+            next += usize::from(count);
+            if let Some(place) = low.get_mut(next - 1) {
+                *place = value;
+            }
+        }
+        self.skip_ac(table, next as u32)
+    }
+
+    /// Passes a block's coefficients from the `next` one on, several at a step.
+    #[inline(always)]
+    fn skip_ac(&mut self, table: &Table, mut next: u32) -> Option<()> {
         let mut ahead = self.peek();
         loop {
             // The table is indexed by what the last step left over, so that it does not wait for

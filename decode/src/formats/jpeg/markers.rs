@@ -143,9 +143,10 @@ pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation, Opti
         match (next_segment(input, &mut body)?, body.as_slice()) {
             (marker @ (0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf), body) => {
                 // Decoders would go by another frame than the one that was held to the limits.
-                if frame.replace(Frame::parse(marker, body, input.len())?).is_some() {
+                if frame.is_some() {
                     return Err(Cause::damaged("the JPEG has two frames"));
                 }
+                frame = Some(Frame::parse(marker, body, input.len())?);
             }
             (0xe0, body) => jfif |= body.starts_with(b"JFIF\0"),
             (0xe1, body) if body.starts_with(b"Exif\0\0") => {

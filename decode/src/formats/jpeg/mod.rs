@@ -1,18 +1,19 @@
 //! JPEG, decoded at the smallest scale that the wanted size allows.
 //!
-//! Most thumbnails need only the mean of each block, which [`eighth`] reads. Anything larger goes
+//! Most thumbnails need only the lowest frequencies, which [`means`] reads. Anything else goes
 //! to the [`fast`] decoder that the build has. What those two decline or find fault with goes to
 //! the [`portable`] one, which is the slowest and the most forgiving.
 
-mod eighth;
 mod entropy;
 #[cfg_attr(feature = "turbojpeg", path = "turbo.rs")]
 #[cfg_attr(not(feature = "turbojpeg"), path = "zune.rs")]
 mod fast;
 mod markers;
+mod means;
 mod portable;
 #[cfg(test)]
 mod tests;
+mod transform;
 
 use std::io::Seek;
 
@@ -51,21 +52,29 @@ impl Frame {
     }
 
     fn means_suffice(&self, raster: Raster) -> bool {
-        raster.cell == 8 && !self.arithmetic
+        match raster.cell {
+            _ if self.arithmetic => false,
+            8 => true,
+            4 => !self.progressive,
+            // Here libjpeg-turbo is ahead, where there is one.
+            2 => !self.progressive && !fast::takes(self, raster),
+            _ => false,
+        }
     }
 
     pub(super) fn working_memory(&self, wanted: [u32; 2]) -> u64 {
         let raster = self.raster(wanted);
         let inks = if self.components.len() == 4 { Inks::MEMORY } else { 0 };
         if self.means_suffice(raster) {
-            return inks + 4 * self.blocks();
+            let padded = self.blocks() + 8 * u64::from(self.size[0] + self.size[1]);
+            return inks + 2 * padded * u64::from(8 / raster.cell).pow(2);
         }
         let samples = area(self.size.map(|side| side + 32)) * self.components.len() as u64;
         let scaled = samples / u64::from(raster.cell.pow(2));
-        let coefficients = if self.single_scan { 0 } else { 128 * self.blocks() };
-        // The portable decoder copies coefficients for its threads, and planes into pixels.
-        let copies = if fast::takes(self, raster) { 1 } else { 2 };
-        inks + self.file_len + copies * (coefficients + scaled)
+        let coefficients = 128 * self.blocks();
+        // The portable decoder holds planes, and coefficients that its threads have yet to take.
+        let portable = if fast::takes(self, raster) { 0 } else { scaled + coefficients };
+        inks + self.file_len + scaled + portable + if self.single_scan { 0 } else { coefficients }
     }
 }
 
@@ -87,7 +96,9 @@ pub(super) fn decode(
         }
     }
     if frame.arithmetic {
-        return Err(Cause::unsupported("arithmetic-coded JPEG needs `turbojpeg`, and no CMYK"));
+        return Err(Cause::unsupported(
+            "arithmetic-coded JPEG, but for grey and RGB with the `turbojpeg` feature",
+        ));
     }
 
     let width = raster.cells()[0];
@@ -102,9 +113,9 @@ pub(super) fn decode(
     };
     if means_suffice {
         input.rewind()?;
-        match eighth::Means::read(input, frame) {
+        match means::decode(input, frame, raster.cell, &mut deliver) {
             Err(Cause::Damaged(_)) => {}
-            means => return means.map(|means| means.rows(&mut deliver)),
+            result => return result,
         }
     }
     input.rewind()?;

@@ -38,14 +38,15 @@ fn any_file(rng: &mut fastrand::Rng, size: [u16; 2]) -> Vec<u8> {
     file
 }
 
-fn means(file: &[u8]) -> Result<(Frame, Vec<u8>)> {
+fn means(file: &[u8], cell: u32) -> Result<(Frame, Vec<u8>)> {
     let mut input = Input::memory(file);
     let (frame, ..) = markers::read_header(&mut input)?;
     Limits { pixels: 1 << 22, ..Limits::default() }
         .check_extent([frame.size[0], frame.size[1], 1], 1)?;
     input.rewind()?;
     let mut pixels = Vec::new();
-    eighth::Means::read(&mut input, &frame)?.rows(&mut |row| pixels.extend(row));
+    let cell = if frame.progressive { 8 } else { cell };
+    means::decode(&mut input, &frame, cell, &mut |row| pixels.extend(row))?;
     Ok((frame, pixels))
 }
 
@@ -57,13 +58,47 @@ fn block_means_equal_another_decoders_eighth() {
         let longest = if seed % 30 == 0 { 900 } else { 130 };
         let size = [rng.u16(9..longest), rng.u16(9..longest)];
         let file = any_file(&mut rng, size);
-        let (frame, got) = means(&file).unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
+        let (frame, got) = means(&file, 8).unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
         let raster = Raster { size: frame.size, cell: 8, layout: frame.layout() };
         let expected = portable::decode(&mut Input::memory(&file), &frame, raster).unwrap();
         assert_eq!(got.len(), expected.len(), "seed {seed}");
         // The other decoder rounds each component down, and colour conversion adds those up.
         let worst = got.iter().zip(expected).map(|(a, b)| a.abs_diff(b)).max().unwrap();
         assert!(worst <= 3, "seed {seed}: off by {worst}");
+    }
+}
+
+#[test]
+fn finer_means_equal_those_of_a_full_decode_of_smooth_waves() {
+    for seed in 0..100 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let [width, height] = [(); 2].map(|()| 4 * rng.usize(3..30));
+        let [across, down] = [(); 2].map(|()| 0.05 + 0.2 * rng.f32());
+        let wave =
+            |x: usize, y: usize| 128.0 + 90.0 * (x as f32 * across).sin() * (y as f32 * down).cos();
+        let pixels: Vec<u8> = (0..width * height)
+            .flat_map(|n| [wave(n % width, n / width) as u8, 120, 140])
+            .collect();
+        let mut file = Vec::new();
+        let mut encoder = Encoder::new(&mut file, rng.u8(85..=100));
+        encoder.set_sampling_factor(if rng.bool() {
+            SamplingFactor::F_2_2
+        } else {
+            SamplingFactor::F_1_1
+        });
+        encoder.encode(&pixels, width as u16, height as u16, ColorType::Ycbcr).unwrap();
+        let full = jpeg_decoder::Decoder::new(&file[..]).decode().unwrap();
+        for cell in [2, 4] {
+            let got = means(&file, cell as u32).unwrap().1;
+            assert_eq!(got.len() * cell * cell, full.len());
+            for (n, &got) in got.iter().enumerate() {
+                let corner = (n / 3 / (width / cell) * width + n / 3 % (width / cell)) * cell;
+                let square = (0..cell * cell)
+                    .map(|p| full[3 * (corner + p / cell * width + p % cell) + n % 3]);
+                let mean = square.map(f32::from).sum::<f32>() / (cell * cell) as f32;
+                assert!((f32::from(got) - mean).abs() < 4.0, "seed {seed}: {got} is not {mean}");
+            }
+        }
     }
 }
 
@@ -77,9 +112,11 @@ fn damage_gives_an_error_or_a_whole_picture() {
             let at = rng.usize(..file.len());
             file[at] = rng.u8(..);
         }
-        match means(&file) {
+        let cell = 2 << rng.u32(..3);
+        match means(&file, cell) {
             Ok((frame, pixels)) => {
-                let cells = area(frame.size.map(|side| side.div_ceil(8))) as usize;
+                let cell = if frame.progressive { 8 } else { cell };
+                let cells = area(frame.size.map(|side| side.div_ceil(cell))) as usize;
                 assert_eq!(pixels.len(), cells * frame.components.len(), "seed {seed}");
             }
             Err(_) => refused += 1,
@@ -108,7 +145,7 @@ fn successive(quantiser: u8) -> Vec<u8> {
 
 #[test]
 fn refining_scans_are_read_only_when_the_first_is_too_coarse() {
-    assert_eq!(means(&successive(80)).unwrap().1, [128 + 50, 128 + 70]);
+    assert_eq!(means(&successive(80), 8).unwrap().1, [128 + 50, 128 + 70]);
     // Half a step stands in for the bit that is not read: 4.5 and 6.5.
-    assert_eq!(means(&successive(16)).unwrap().1, [128 + 9, 128 + 13]);
+    assert_eq!(means(&successive(16), 8).unwrap().1, [128 + 9, 128 + 13]);
 }

@@ -1,11 +1,12 @@
-//! Decoding at one eighth of the size, where each block is one pixel.
+//! Decoding straight to the means of squares of 8, 4 or 2 pixels, which make `N` by `N` a block.
 //!
-//! A block's mean is its DC coefficient, so no transform is needed and no other coefficient is
-//! built. In a baseline file the others are skipped. A progressive file has its DC coefficients
-//! first, and is read no further.
+//! Only a block's lowest frequencies are built. In a baseline file the others are skipped, several
+//! at a step. The mean of a whole block is its DC coefficient; a progressive file has those first,
+//! and is read no further, so it can be decoded here only with an `N` of 1.
 
 use super::entropy::{Stream, Table};
 use super::markers::{self, Frame};
+use super::transform::{LOW, Transform};
 use super::ycbcr_to_rgb;
 use crate::input::Input;
 use crate::limits::zeroed;
@@ -15,16 +16,27 @@ use crate::{Cause, Result};
 /// most. Coarser ones are worth reading on for the scans that refine them.
 const FINE_ENOUGH: u32 = 32;
 
-/// The DC coefficients of one component.
+/// The means of one component, on the scale of DC coefficients.
 struct Plane {
     values: Vec<i16>,
     pitch: usize,
+    /// What `values` are still to be multiplied by.
     quantiser: u16,
     /// How many low bits are still to come. `None` before the first scan.
     missing: Option<u8>,
 }
 
 impl Plane {
+    /// Row `y` as values from 0 to 255. Bits that were never read are taken to be halfway.
+    fn levels(&self, y: usize, out: &mut Vec<u8>) {
+        let (unread, quantiser) = ((1 << self.missing.unwrap_or(0)) - 1, i32::from(self.quantiser));
+        out.clear();
+        out.extend(self.values[y * self.pitch..][..self.pitch].iter().map(|&value| {
+            let sixteenths = (2 * i32::from(value) + unread).wrapping_mul(quantiser);
+            ((sixteenths.wrapping_add(8) >> 4) + 128).clamp(0, 255) as u8
+        }));
+    }
+
     fn is_done(&self) -> bool {
         self.missing.is_some_and(|n| n == 0 || u32::from(self.quantiser) << n <= FINE_ENOUGH)
     }
@@ -35,7 +47,7 @@ impl Plane {
 struct Tables {
     /// DC tables, then AC tables.
     huffman: [[Option<Box<Table>>; 4]; 2],
-    quantisers: [Option<u16>; 4],
+    quantisers: [Option<[u16; LOW]>; 4],
     restart_interval: usize,
 }
 
@@ -57,9 +69,11 @@ impl Tables {
                     16 + len
                 }
                 markers::QUANTISATION_TABLES => {
-                    let &[high, low] = rest.first_chunk().ok_or_else(invalid)?;
-                    let first = if class == 0 { [0, high] } else { [high, low] };
-                    self.quantisers[index] = Some(u16::from_be_bytes(first));
+                    let table = rest.get(..64 << class).ok_or_else(invalid)?;
+                    self.quantisers[index] = Some(std::array::from_fn(|n| match class {
+                        0 => table[n].into(),
+                        _ => u16::from_be_bytes(table.as_chunks().0[n]),
+                    }));
                     64 << class
                 }
                 markers::RESTART_INTERVAL => {
@@ -76,7 +90,7 @@ impl Tables {
 }
 
 /// One block of a coding unit.
-struct Block<'a> {
+struct Block<'a, const N: usize> {
     component: usize,
     /// Its index in the plane in the first unit, and how that moves with a unit across and down.
     start: usize,
@@ -85,21 +99,39 @@ struct Block<'a> {
     dc: Option<&'a Table>,
     /// Absent in a progressive scan.
     ac: Option<&'a Table>,
+    transform: Transform<N>,
 }
 
-pub(super) struct Means<'a> {
+/// Gives rows of grey, RGB, or CMYK as amounts of ink, at one `cell`th of the size. None is given
+/// unless all are.
+pub(super) fn decode(
+    input: &mut Input,
+    frame: &Frame,
+    cell: u32,
+    deliver: &mut dyn FnMut(&[u8]),
+) -> Result<()> {
+    match cell {
+        8 => Means::<1>::read(input, frame)?.rows(deliver),
+        4 => Means::<2>::read(input, frame)?.rows(deliver),
+        _ => Means::<4>::read(input, frame)?.rows(deliver),
+    }
+    Ok(())
+}
+
+struct Means<'a, const N: usize> {
     frame: &'a Frame,
     /// Coding units across and down, in a scan of several components.
     units: [usize; 2],
     planes: Vec<Plane>,
 }
 
-impl<'a> Means<'a> {
-    pub(super) fn read(input: &mut Input, frame: &'a Frame) -> Result<Self> {
+impl<'a, const N: usize> Means<'a, N> {
+    fn read(input: &mut Input, frame: &'a Frame) -> Result<Self> {
         let units =
             [0, 1].map(|axis| frame.size[axis].div_ceil(8 * frame.most_sampled(axis)) as usize);
         let planes = frame.components.iter().map(|component| {
-            let [pitch, rows] = [0, 1].map(|axis| units[axis] * component.sampling[axis] as usize);
+            let [pitch, rows] =
+                [0, 1].map(|axis| N * units[axis] * component.sampling[axis] as usize);
             Ok(Plane { values: zeroed((pitch * rows) as u64)?, pitch, quantiser: 0, missing: None })
         });
         let mut means = Self { frame, units, planes: planes.collect::<Result<_>>()? };
@@ -144,8 +176,9 @@ impl<'a> Means<'a> {
             if plane.missing.replace(shift) != refines.then_some(shift + 1) {
                 return Err(invalid());
             }
+            let quantisers = tables.quantisers[declared.quantisation].ok_or_else(invalid)?;
             if !refines {
-                plane.quantiser = tables.quantisers[declared.quantisation].ok_or_else(invalid)?;
+                plane.quantiser = if N == 1 { quantisers[0] } else { 1 };
             }
             let table = |class: usize, index: u8| {
                 tables.huffman[class][usize::from(index & 3)].as_deref().ok_or_else(invalid)
@@ -158,8 +191,9 @@ impl<'a> Means<'a> {
             }
             let ([across, down], pitch) = (sampling, plane.pitch);
             blocks.extend((0..across * down).map(|n| {
-                let start = n / across * pitch + n % across;
-                Block { component, start, steps: [across, down * pitch], dc, ac }
+                let (start, transform) =
+                    (N * (n / across * pitch + n % across), Transform::<N>::new(&quantisers));
+                Block { component, start, steps: [N * across, N * down * pitch], dc, ac, transform }
             }));
         }
 
@@ -175,16 +209,21 @@ impl<'a> Means<'a> {
                 stream.unit(input, |bits| {
                     for block in &blocks {
                         let at = block.start + x * block.steps[0] + y * block.steps[1];
-                        let value = &mut self.planes[block.component].values[at];
+                        let Plane { values, pitch, .. } = &mut self.planes[block.component];
                         let Some(dc) = block.dc else {
-                            *value |= bits.bit() << shift;
+                            values[at] |= bits.bit() << shift;
                             continue;
                         };
                         let last = &mut last[block.component % 4];
                         *last = last.wrapping_add(bits.difference(dc)?);
-                        *value = *last << shift;
+                        let mut low = [0; LOW];
+                        low[0] = *last << shift;
                         if let Some(ac) = block.ac {
-                            bits.skip_ac(ac)?;
+                            bits.ac(ac, &mut low[..Transform::<N>::NEEDS])?;
+                        }
+                        match N {
+                            1 => values[at] = low[0],
+                            _ => block.transform.apply(&low, &mut values[at..], *pitch),
                         }
                     }
                     Some(())
@@ -194,42 +233,54 @@ impl<'a> Means<'a> {
         Ok(())
     }
 
-    /// Gives grey, RGB, or CMYK as amounts of ink.
-    pub(super) fn rows(&self, deliver: &mut dyn FnMut(&[u8])) {
+    fn rows(&self, deliver: &mut dyn FnMut(&[u8])) {
         let frame = self.frame;
-        let [width, height] = frame.size.map(|side| side.div_ceil(8));
-        let source = |c: usize, axis: usize, at: u32| {
-            (at * frame.components[c].sampling[axis] / frame.most_sampled(axis)) as usize
-        };
-        let count = self.planes.len();
-        let columns: Vec<Vec<usize>> =
-            (0..count).map(|c| (0..width).map(|x| source(c, 0, x)).collect()).collect();
-        let (mut row, mut levels) = (vec![0; width as usize * count], Vec::new());
+        let [width, height] = frame.size.map(|side| side.div_ceil(8 / N as u32) as usize);
+        // Each step runs along one component's line, so that it is vectorised.
+        let mut lines = vec![vec![0; width]; self.planes.len()];
+        let (mut row, mut levels) = (vec![0; width * lines.len()], Vec::new());
         for y in 0..height {
-            for (c, plane) in self.planes.iter().enumerate() {
-                // Bits that were never read are taken to be halfway.
-                let unread = f32::from((1u16 << plane.missing.unwrap_or(0)) - 1) / 2.0;
-                let scale = f32::from(plane.quantiser) / 8.0;
-                let values = &plane.values[source(c, 1, y) * plane.pitch..][..plane.pitch];
-                levels.clear();
-                levels.extend(
-                    values.iter().map(|&v| ((f32::from(v) + unread) * scale + 128.5) as u8),
-                );
-                for (pixel, &column) in row.chunks_exact_mut(count).zip(&columns[c]) {
-                    pixel[c] = levels[column];
+            for ((plane, component), line) in
+                self.planes.iter().zip(&frame.components).zip(&mut lines)
+            {
+                let [across, down] = [0, 1].map(|axis| {
+                    [component.sampling[axis], frame.most_sampled(axis)].map(|n| n as usize)
+                });
+                plane.levels(y * down[0] / down[1], &mut levels);
+                if across[0] == across[1] {
+                    line.copy_from_slice(&levels[..width]);
+                } else if 2 * across[0] == across[1] {
+                    line[width - 1] = levels[(width - 1) / 2];
+                    line.as_chunks_mut()
+                        .0
+                        .iter_mut()
+                        .zip(&levels)
+                        .for_each(|(out, &v)| *out = [v; 2]);
+                } else {
+                    (0..width).for_each(|x| line[x] = levels[x * across[0] / across[1]]);
                 }
             }
-            match (count, frame.ycbcr) {
-                (3, true) => row.as_chunks_mut().0.iter_mut().for_each(|p| *p = ycbcr_to_rgb(*p)),
-                (4, true) => {
-                    for pixel in row.as_chunks_mut().0 {
-                        let [luma, cb, cr, k] = *pixel;
-                        let [c, m, y] = ycbcr_to_rgb([luma, cb, cr]);
-                        *pixel = [c, m, y, !k];
+            if let ([a, b, c, ..], true) = (&mut lines[..], frame.ycbcr) {
+                for ((a, b), c) in a.iter_mut().zip(b).zip(c) {
+                    [*a, *b, *c] = ycbcr_to_rgb([*a, *b, *c]);
+                }
+            }
+            match &lines[..] {
+                [r, g, b] => {
+                    for (((out, &r), &g), &b) in
+                        row.as_chunks_mut().0.iter_mut().zip(r).zip(g).zip(b)
+                    {
+                        *out = [r, g, b];
                     }
                 }
-                (4, false) => row.iter_mut().for_each(|value| *value = !*value),
-                _ => {}
+                // Files store the absence of ink, but luma and chroma are made from its presence.
+                [c, m, y, k] => {
+                    let flip = if frame.ycbcr { 0 } else { u8::MAX };
+                    for (x, out) in row.as_chunks_mut().0.iter_mut().enumerate() {
+                        *out = [c[x] ^ flip, m[x] ^ flip, y[x] ^ flip, !k[x]];
+                    }
+                }
+                grey => row.copy_from_slice(&grey[0]),
             }
             deliver(&row);
         }
