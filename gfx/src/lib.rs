@@ -5,6 +5,8 @@ mod color;
 pub mod debug;
 mod gpu;
 mod overlay;
+#[cfg(feature = "gltf")]
+pub mod model;
 pub mod pipelines;
 pub mod text;
 pub mod textures;
