@@ -145,7 +145,10 @@ impl<T> Handle<T> {
     #[inline]
     #[track_caller]
     pub fn wait(&self) -> Result<&T, Error> {
-        self.try_get().map_or_else(|| self.wait_until(None), Ok)
+        match self.try_get() {
+            Some(value) => Ok(value),
+            None => self.wait_until(None),
+        }
     }
 
     /// As [`wait`](Self::wait), but for at most `timeout`. It never runs the task on this thread.

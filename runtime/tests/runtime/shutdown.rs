@@ -11,11 +11,9 @@ fn queued_work_fails_while_detached_work_runs_with_all_it_needs() {
             let (runs, log) = (Counter::default(), Log::default());
             let running = scheduler.spawn(|| eventually(|| !is_wanted()));
             eventually(|| running.status() == Status::Running);
-            // Held back, since with a host's pool a second thread helps during the shutdown.
-            let after = || scheduler.task().after(&running);
-            let queued: Vec<_> = (0..50).map(|_| after().spawn(runs.adder())).collect();
+            let queued: Vec<_> = (0..50).map(|_| scheduler.spawn(runs.adder())).collect();
             let (inner, save) = (scheduler.clone(), log.writer('b'));
-            let encoded = after().priority(Priority::Low).spawn(log.writer('a'));
+            let encoded = scheduler.task().priority(Priority::Low).spawn(log.writer('a'));
             encoded.map(move |()| inner.spawn(|| ()).map(move |()| save()).wait().is_ok()).detach();
 
             scheduler.shutdown();

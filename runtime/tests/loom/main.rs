@@ -1,0 +1,29 @@
+//! Checks the node and the sleep protocol under every interleaving and weak-memory outcome that
+//! a bounded number of preemptions allows.
+//!
+//! The crate's own source files are compiled here against loom's primitives and a stand-in queue.
+
+#[path = "../../src/error.rs"]
+#[allow(dead_code, unreachable_pub, reason = "the models use a part of the crate")]
+mod error;
+#[path = "../../src/node/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the models use a part of the crate")]
+mod node;
+#[path = "../../src/priority.rs"]
+#[allow(unreachable_pub, reason = "it is public in the crate")]
+mod priority;
+#[path = "../../src/pool/sleep.rs"]
+mod sleep;
+
+mod node_models;
+mod sleep_models;
+mod stand_ins;
+
+use stand_ins::{pool, sync, trace};
+
+/// `LOOM_MAX_PREEMPTIONS` deepens the search.
+fn model(preemptions: usize, check: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.check(check);
+}
