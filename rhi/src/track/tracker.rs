@@ -190,13 +190,13 @@ impl<R: Clone> Tracker<R> {
     /// Ends a flushed recording: adds its hand-overs to `batch`. `families` maps queue indices
     /// to families, and `family` is the recording's own.
     pub(crate) fn finish(&mut self, family: u32, families: &[u32], batch: &mut Batch) {
-        // A later hand-over of a cell replaces an earlier one.
-        for (index, span, to) in &self.hand_overs {
+        // The last hand-over of a cell counts, and the earlier ones leave no trace.
+        let decided =
+            |cell: &Cell| cell.pending.is_some() || cell.usage.is_some_and(|u| u.release.is_some());
+        for (index, span, to) in self.hand_overs.iter().rev() {
             self.cells[*index].update(span.clone(), |_, cell| match *to {
-                Destination::Here(access) => {
-                    cell.pending = Some(Use::hint(access));
-                    cell.usage = cell.usage.map(|usage| Usage { release: None, ..usage });
-                }
+                _ if decided(cell) => {}
+                Destination::Here(access) => cell.pending = Some(Use::hint(access)),
                 Destination::Queue(queue, Access { layout, .. }) => {
                     let usage = cell.usage.unwrap_or(Use::hint(Access::idle(layout)).into());
                     let release = Some((queue, layout));

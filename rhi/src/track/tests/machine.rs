@@ -1,0 +1,257 @@
+//! A device without Vulkan: it records and submits as the real one does, and writes down what
+//! each queue would be told.
+
+use ash::vk::{ImageLayout as Layout, QueueFlags};
+
+use crate::{
+    Access,
+    track::{
+        Barrier, Batch, Destination, MAX_QUEUES, Point, Prologue, Queues, Runs, Settled, Span,
+        State, Subject, Tracker, Use, plan,
+    },
+};
+
+#[derive(Clone, Debug)]
+pub(super) enum Op {
+    /// One command, with all its uses.
+    Command(Vec<(usize, Span, Use)>),
+    Discard(usize, Span),
+    HandOver(usize, Span, usize, Access),
+    Secondary(Vec<Op>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Event {
+    Barriers(Vec<Barrier>),
+    Command(Vec<(usize, Span, Use)>),
+    Discard(usize, Span),
+}
+
+#[derive(Debug)]
+pub(super) struct Submission {
+    pub point: Point,
+    pub waits: [u64; MAX_QUEUES],
+    pub events: Vec<Event>,
+}
+
+pub(super) struct Resource {
+    pub len: u64,
+    pub image: bool,
+    pub exclusive: bool,
+    pub states: Runs<State>,
+    settled: Settled,
+    reread: u64,
+}
+
+pub(super) struct Recording {
+    pub tracker: Tracker<usize>,
+    events: Vec<Event>,
+}
+
+#[derive(Default)]
+pub(super) struct Machine {
+    pub queues: Queues,
+    pub resources: Vec<Resource>,
+    pub submissions: Vec<Submission>,
+    /// How many uses of a resource needed no planning.
+    pub settled_reads: usize,
+}
+
+/// Family 0 can do everything, 1 can compute, and 2 can only transfer.
+pub(super) fn abilities(family: u32) -> QueueFlags {
+    [QueueFlags::GRAPHICS | QueueFlags::COMPUTE, QueueFlags::COMPUTE, QueueFlags::TRANSFER]
+        [family as usize]
+}
+
+fn emit(batch: &mut Batch, resource: impl Fn(usize) -> usize, events: &mut Vec<Event>) {
+    if !batch.is_empty() {
+        let global =
+            |barrier: &Barrier| Barrier { resource: resource(barrier.resource), ..barrier.clone() };
+        events.push(Event::Barriers(batch.grouped().iter().map(global).collect()));
+        batch.clear();
+    }
+}
+
+impl Machine {
+    pub(super) fn new(families: [u32; MAX_QUEUES]) -> Self {
+        Self { queues: Queues { families, ..Queues::default() }, ..Self::default() }
+    }
+
+    pub(super) fn create(&mut self, len: u64, image: bool, exclusive: bool) -> usize {
+        let (states, settled) = (Runs::new(len, State::default()), Settled::default());
+        self.resources.push(Resource { len, image, exclusive, states, settled, reread: 0 });
+        self.resources.len() - 1
+    }
+
+    fn laid_out(&self, resource: usize, access: Access) -> Access {
+        if self.resources[resource].image {
+            access
+        } else {
+            Access { layout: Layout::UNDEFINED, ..access }
+        }
+    }
+
+    pub(super) fn record(&self, queue: usize, ops: &[Op]) -> Recording {
+        let (families, mut batch) = (&self.queues.families, Batch::default());
+        let Recording { mut tracker, mut events } = self.record_part(queue, ops);
+        tracker.finish(families[queue], families, &mut batch);
+        emit(&mut batch, |index| *tracker.resource(index), &mut events);
+        // A hand-over within the family is a hint at the very end. The last for a cell counts.
+        let mut hints = Vec::new();
+        for (resource, span, to) in self.hand_overs(queue, ops) {
+            hints.retain(|(other, cell, _): &(usize, Span, Use)| {
+                *other != resource || !span.contains(&cell.start)
+            });
+            if let Destination::Here(access) = to {
+                hints.extend(span.map(|cell| (resource, cell..cell + 1, Use::hint(access))));
+            }
+        }
+        events.push(Event::Command(hints));
+        Recording { tracker, events }
+    }
+
+    fn hand_overs(&self, queue: usize, ops: &[Op]) -> Vec<(usize, Span, Destination)> {
+        let of = |op: &Op| match op {
+            Op::HandOver(resource, span, to, access) => {
+                vec![(*resource, span.clone(), self.destination(queue, *resource, *to, *access))]
+            }
+            Op::Secondary(ops) => self.hand_overs(queue, ops),
+            _ => Vec::new(),
+        };
+        ops.iter().flat_map(of).collect()
+    }
+
+    fn destination(&self, queue: usize, resource: usize, to: usize, access: Access) -> Destination {
+        let (families, access) = (&self.queues.families, self.laid_out(resource, access));
+        if self.resources[resource].exclusive && families[to] != families[queue] {
+            Destination::Queue(to as u8, access)
+        } else {
+            Destination::Here(
+                access.on_queue(abilities(families[queue])).unwrap_or(Access::idle(access.layout)),
+            )
+        }
+    }
+
+    fn record_part(&self, queue: usize, ops: &[Op]) -> Recording {
+        let (mut tracker, mut batch, mut events) =
+            (Tracker::default(), Batch::default(), Vec::new());
+        let index = |tracker: &mut Tracker<usize>, id: usize| {
+            tracker.index(id as u64, self.resources[id].len, || id)
+        };
+        for op in ops {
+            let then = match op.clone() {
+                Op::Command(mut uses) => {
+                    for (resource, span, next) in &mut uses {
+                        next.access = self.laid_out(*resource, next.access);
+                        let index = index(&mut tracker, *resource);
+                        tracker.declare(index, span.clone(), *next).unwrap();
+                    }
+                    tracker.flush(&mut batch);
+                    vec![Event::Command(uses)]
+                }
+                Op::Discard(resource, span) => {
+                    let index = index(&mut tracker, resource);
+                    tracker.discard(index, span.clone());
+                    vec![Event::Discard(resource, span)]
+                }
+                Op::HandOver(resource, span, to, access) => {
+                    let index = index(&mut tracker, resource);
+                    tracker.hand_over(index, span, self.destination(queue, resource, to, access));
+                    Vec::new()
+                }
+                Op::Secondary(ops) => {
+                    let secondary = self.record_part(queue, &ops);
+                    tracker.append(&secondary.tracker, &mut batch);
+                    secondary.events
+                }
+            };
+            emit(&mut batch, |index| *tracker.resource(index), &mut events);
+            events.extend(then);
+        }
+        Recording { tracker, events }
+    }
+
+    fn push(&mut self, queue: usize, waits: [u64; MAX_QUEUES], events: Vec<Event>) {
+        self.queues.submitted[queue] += 1;
+        let point = Point { queue, value: self.queues.submitted[queue] };
+        self.submissions.push(Submission { point, waits, events });
+    }
+
+    /// Takes the fast path where it can, and returns the resources that need planning.
+    fn unsettled(&mut self, queue: usize, recordings: &[Recording]) -> Vec<usize> {
+        let mut unsettled = Vec::new();
+        for (&id, cells) in recordings.iter().flat_map(|recording| recording.tracker.iter()) {
+            let resource = &mut self.resources[id];
+            if Settled::of(cells, queue).is_some_and(|read| resource.settled.allows(read)) {
+                resource.reread = self.queues.submitted[queue] + 1;
+                self.settled_reads += 1;
+            } else if !unsettled.contains(&id) {
+                unsettled.push(id);
+            }
+        }
+        for &id in &unsettled {
+            let Resource { len, states, settled, reread, .. } = &mut self.resources[id];
+            if let Some(queue) = settled.queue() {
+                let value = std::mem::take(reread).min(self.queues.submitted[queue]);
+                states.update(0..*len, |_, state| state.read_again(Point { queue, value }));
+            }
+        }
+        unsettled
+    }
+
+    /// With `fails`, the driver accepts the work for other queues and then refuses the rest.
+    pub(super) fn submit(&mut self, queue: usize, recordings: Vec<Recording>, fails: bool) {
+        let ids = self.unsettled(queue, &recordings);
+        let uses = recordings.iter().map(|recording| {
+            let used = recording.tracker.iter();
+            Vec::from_iter(
+                used.filter_map(|(id, cells)| Some((ids.iter().position(|i| i == id)?, cells))),
+            )
+        });
+        let uses: Vec<_> = uses.collect();
+        let subject = |id: &usize| Subject {
+            state: &self.resources[*id].states,
+            exclusive: self.resources[*id].exclusive,
+        };
+        let plan = plan(
+            &self.queues,
+            queue,
+            &Vec::from_iter(ids.iter().map(subject)),
+            uses.iter().map(Vec::as_slice),
+        );
+        let events_of = |mut prologue: Prologue| {
+            let mut events = Vec::new();
+            emit(&mut prologue.early, |index| ids[index], &mut events);
+            emit(&mut prologue.main, |index| ids[index], &mut events);
+            events
+        };
+
+        for (other, detour) in
+            plan.detours.into_iter().enumerate().filter(|(_, d)| !d.changes.is_empty())
+        {
+            self.push(other, detour.waits, events_of(detour.barriers));
+            for (index, span, state) in detour.changes {
+                self.resources[ids[index]].states.fill(span, state);
+                self.resources[ids[index]].settled = Settled::default();
+            }
+        }
+        if fails {
+            return;
+        }
+        let parts = plan.prologues.into_iter().zip(&recordings);
+        let events =
+            parts.flat_map(|(prologue, recording)| [events_of(prologue), recording.events.clone()]);
+        self.push(queue, plan.waits, events.flatten().collect());
+        for (id, states) in ids.iter().zip(plan.states) {
+            self.resources[*id].states = states;
+        }
+        for &(index, cells) in uses.iter().flatten() {
+            let settled = &mut self.resources[ids[index]].settled;
+            *settled = settled.after(cells, queue);
+        }
+    }
+
+    pub(super) fn run(&mut self, queue: usize, ops: &[Op]) {
+        self.submit(queue, vec![self.record(queue, ops)], false);
+    }
+}
