@@ -107,14 +107,18 @@ pub(crate) fn aspects(format: F) -> Aspects {
 
 /// The kind of number that a shader sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Numeric {
+pub enum Numeric {
+    /// Floating point, which normalised and depth formats give too.
     Float,
+    /// An unsigned integer.
     Unsigned,
+    /// A signed integer.
     Signed,
 }
 
 impl Numeric {
-    pub(crate) fn of(format: F) -> Self {
+    /// That of a format; for depth with stencil, that of the depth aspect.
+    pub fn of(format: F) -> Self {
         // Each group of the enumeration repeats with a period, and its SINT follows its UINT.
         const GROUPS: [(F, F, i32); 4] = [
             (F::R8_UINT, F::A8B8G8R8_SINT_PACK32, 7),

@@ -63,7 +63,7 @@ pub use {
     context::Teardown,
     device::Device,
     error::{Error, Explanation, Result},
-    format::Block,
+    format::{Block, Numeric},
     frame::{Frame, FrameHook, Frames, HostFrame, Swapchain, SwapchainDesc, Window, WindowFrame},
     init::{Adapter, DeviceBuilder, Features, Host, Message, RequiredFeatures},
     pipeline::{Blend, ComputeDesc, GraphicsDesc, Pipeline, Shader, Targets, VertexLayout},

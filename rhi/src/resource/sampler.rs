@@ -15,7 +15,8 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct SamplerDesc {
-    linear: bool,
+    /// When enlarging, and when shrinking.
+    linear: [bool; 2],
     linear_mips: bool,
     address: [vk::SamplerAddressMode; 3],
     border: vk::BorderColor,
@@ -26,10 +27,10 @@ pub struct SamplerDesc {
 
 impl SamplerDesc {
     /// Linear within and between mips, clamped to the edge.
-    pub const LINEAR: Self = Self { linear: true, linear_mips: true, ..Self::NEAREST };
+    pub const LINEAR: Self = Self { linear: [true; 2], linear_mips: true, ..Self::NEAREST };
     /// The nearest texel of the nearest mip, clamped to the edge.
     pub const NEAREST: Self = Self {
-        linear: false,
+        linear: [false; 2],
         linear_mips: false,
         address: [vk::SamplerAddressMode::CLAMP_TO_EDGE; 3],
         border: vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
@@ -51,6 +52,11 @@ impl SamplerDesc {
     /// The colour for `CLAMP_TO_BORDER`.
     pub fn border(self, border: vk::BorderColor) -> Self {
         Self { border, ..self }
+    }
+
+    /// Whether to blend between texels when enlarging, and when shrinking.
+    pub fn linear(self, enlarging: bool, shrinking: bool) -> Self {
+        Self { linear: [enlarging, shrinking], ..self }
     }
 
     /// Whether to blend between mips.
@@ -101,11 +107,11 @@ impl Device {
             ("{desc:?} is not valid"),
             "use values of Vulkan 1.0, and a lowest level of detail that is not above the highest",
         );
-        let filter = if desc.linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
+        let filter = |linear| if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
         let anisotropic = desc.anisotropy > 1.0 && self.features().anisotropy;
         let info = vk::SamplerCreateInfo::default()
-            .mag_filter(filter)
-            .min_filter(filter)
+            .mag_filter(filter(desc.linear[0]))
+            .min_filter(filter(desc.linear[1]))
             .mipmap_mode(match desc.linear_mips {
                 true => vk::SamplerMipmapMode::LINEAR,
                 false => vk::SamplerMipmapMode::NEAREST,
@@ -122,7 +128,7 @@ impl Device {
             .max_lod(max);
         // SAFETY: the description was checked above.
         let raw = unsafe { self.raw().create_sampler(&info, None) }.during("create a sampler")?;
-        let filters = (desc.linear || desc.linear_mips) && compare.is_none();
+        let filters = (desc.linear.contains(&true) || desc.linear_mips) && compare.is_none();
         Ok(Sampler(Arc::new(SamplerObject {
             id: new_id(),
             sampler: self.context().own(raw),
