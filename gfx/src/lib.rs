@@ -3,6 +3,8 @@
 mod camera;
 mod color;
 pub mod debug;
+#[cfg(feature = "egui")]
+pub mod egui;
 mod gpu;
 mod overlay;
 #[cfg(feature = "gltf")]

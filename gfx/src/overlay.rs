@@ -48,16 +48,23 @@ impl Constants {
     }
 }
 
-/// Whether a shader writes linear light to this format. `UNORM` images are taken to hold sRGB values.
-fn is_linear(format: Format) -> bool {
+/// Whether shaders see linear light in this format. `UNORM` images are taken to hold sRGB values.
+pub(crate) fn is_linear(format: Format) -> bool {
     use Format as F;
-    let srgb = [F::R8_SRGB, F::R8G8_SRGB, F::R8G8B8_SRGB, F::B8G8R8_SRGB, F::R8G8B8A8_SRGB];
-    let more_srgb = [F::B8G8R8A8_SRGB, F::A8B8G8R8_SRGB_PACK32];
-    let halves = [F::R16_SFLOAT, F::R16G16_SFLOAT, F::R16G16B16_SFLOAT, F::R16G16B16A16_SFLOAT];
-    // Integer formats lie among these too, but cannot be blended and are refused.
-    let floats = F::R32_SFLOAT..=F::E5B9G9R9_UFLOAT_PACK32;
-    [&srgb[..], &more_srgb, &halves].iter().any(|list| list.contains(&format))
-        || floats.contains(&format)
+    #[rustfmt::skip]
+    const FORMATS: &[F] = &[
+        F::R8_SRGB, F::R8G8_SRGB, F::R8G8B8_SRGB, F::B8G8R8_SRGB, F::R8G8B8A8_SRGB,
+        F::B8G8R8A8_SRGB, F::A8B8G8R8_SRGB_PACK32, F::BC1_RGB_SRGB_BLOCK, F::BC1_RGBA_SRGB_BLOCK,
+        F::BC2_SRGB_BLOCK, F::BC3_SRGB_BLOCK, F::BC7_SRGB_BLOCK, F::ETC2_R8G8B8_SRGB_BLOCK,
+        F::ETC2_R8G8B8A1_SRGB_BLOCK, F::ETC2_R8G8B8A8_SRGB_BLOCK, F::R16_SFLOAT, F::R16G16_SFLOAT,
+        F::R16G16B16_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32_SFLOAT, F::R32G32_SFLOAT,
+        F::R32G32B32_SFLOAT, F::R32G32B32A32_SFLOAT, F::B10G11R11_UFLOAT_PACK32,
+        F::E5B9G9R9_UFLOAT_PACK32, F::BC6H_UFLOAT_BLOCK, F::BC6H_SFLOAT_BLOCK,
+    ];
+    // ASTC formats alternate between UNORM and SRGB.
+    let astc = (F::ASTC_4X4_SRGB_BLOCK..=F::ASTC_12X12_SRGB_BLOCK).contains(&format);
+    FORMATS.contains(&format)
+        || astc && (format.as_raw() - F::ASTC_4X4_SRGB_BLOCK.as_raw()) % 2 == 0
 }
 
 /// A pipeline, and the set that it reads if it reads one.

@@ -25,6 +25,14 @@ builtins! {
     DEBUG_SOLID_VERT = "debug/solid.vert";
     DEBUG_STROKE_FRAG = "debug/stroke.frag";
     DEBUG_WIRE_VERT = "debug/wire.vert";
+    EGUI_MESH_FRAG = "egui/mesh.frag";
+    EGUI_MESH_VERT = "egui/mesh.vert";
+    EGUI_PICTURE_1D_FRAG = "egui/picture_1d.frag";
+    EGUI_PICTURE_2D_FRAG = "egui/picture_2d.frag";
+    EGUI_PICTURE_3D_FRAG = "egui/picture_3d.frag";
+    EGUI_PICTURE_SAMPLES_FRAG = "egui/picture_samples.frag";
+    EGUI_PICTURE_SIGNED_FRAG = "egui/picture_signed.frag";
+    EGUI_PICTURE_UNSIGNED_FRAG = "egui/picture_unsigned.frag";
     TEXT_GLYPH_FRAG = "text/glyph.frag";
     TEXT_GLYPH_VERT = "text/glyph.vert";
     FULLSCREEN_VERT = "fullscreen.vert";

@@ -1,3 +1,5 @@
 //! Every test that opens a device through Kelson. The harness is the library of this crate.
 
 mod rhi;
+#[cfg(feature = "egui")]
+mod ui;

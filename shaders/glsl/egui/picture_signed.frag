@@ -1,0 +1,9 @@
+#version 450
+#extension GL_EXT_samplerless_texture_functions : require
+
+layout(binding = 0) uniform itexture2D image;
+
+#define LEVELS textureQueryLevels(image)
+#define SIZE(level) textureSize(image, level)
+#define FETCH(texel, level) vec4(vec3(texelFetch(image, texel, level)) / 127.0, 1.0)
+#include "picture.glsl"
