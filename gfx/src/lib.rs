@@ -6,10 +6,11 @@ pub mod debug;
 #[cfg(feature = "egui")]
 pub mod egui;
 mod gpu;
-mod overlay;
 #[cfg(feature = "gltf")]
 pub mod model;
+mod overlay;
 pub mod pipelines;
+pub mod sprites;
 pub mod text;
 pub mod textures;
 #[cfg(feature = "window")]

@@ -33,6 +33,8 @@ builtins! {
     EGUI_PICTURE_SAMPLES_FRAG = "egui/picture_samples.frag";
     EGUI_PICTURE_SIGNED_FRAG = "egui/picture_signed.frag";
     EGUI_PICTURE_UNSIGNED_FRAG = "egui/picture_unsigned.frag";
+    SPRITE_FRAG = "sprite/sprite.frag";
+    SPRITE_VERT = "sprite/sprite.vert";
     TEXT_GLYPH_FRAG = "text/glyph.frag";
     TEXT_GLYPH_VERT = "text/glyph.vert";
     FULLSCREEN_VERT = "fullscreen.vert";

@@ -1,7 +1,9 @@
 //! One module for each command. Each has an `Args` struct and `fn run(Args) -> Result<Outcome>`.
 
 mod cholesky;
+mod info;
 mod lines;
+mod thumbs;
 
 use anyhow::Result;
 
@@ -11,15 +13,21 @@ use crate::status::Outcome;
 pub(crate) enum Command {
     /// Factorise a matrix as a graph of tasks, and print what its trace says
     Cholesky(cholesky::Args),
+    /// List the devices, the queue chosen for each role, and the optional features
+    Info(info::Args),
     /// Show a gallery of every debug shape and style
     Lines(lines::Args),
+    /// Make thumbnails of files and folders on the GPU
+    Thumbs(thumbs::Args),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<Outcome> {
         match self {
             Self::Cholesky(args) => cholesky::run(args),
+            Self::Info(args) => info::run(args),
             Self::Lines(args) => lines::run(args),
+            Self::Thumbs(args) => thumbs::run(args),
         }
     }
 }

@@ -1,0 +1,132 @@
+//! `kelson thumbs`: files and folders become thumbnails on the GPU.
+
+mod inputs;
+mod layout;
+mod report;
+mod save;
+mod sheet;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::RangedU64ValueParser;
+use kelson_gfx::decode::DiskCache;
+use kelson_gfx::runtime::{Handle, Priority, Ready, write_atomically};
+use kelson_gfx::{Gpu, Texture, TextureCache};
+
+use self::inputs::Input;
+use self::report::Report;
+use self::save::Saver;
+use crate::status::{OrCannotRun, Outcome};
+
+/// The thumbnails on their way take no more than this, unless workers would then be idle.
+const BYTES_IN_FLIGHT: usize = 256 << 20;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Files, or folders with their subfolders
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The longest side of a thumbnail, in pixels
+    #[arg(long, default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..=65536))]
+    size: u32,
+    /// Write each thumbnail into this folder, as read back from the GPU
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Write a contact sheet, as a PNG
+    #[arg(long, value_name = "FILE")]
+    sheet: Option<PathBuf>,
+    /// Keep thumbnails in this folder between runs
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=4096))]
+    threads: Option<usize>,
+    /// Print one JSON object for each thumbnail or failure
+    #[arg(long)]
+    json: bool,
+}
+
+/// What became of one input.
+struct Done {
+    input: Input,
+    result: Made,
+}
+
+enum Made {
+    Thumbnail {
+        texture: Ready<Texture>,
+        out: Option<PathBuf>,
+    },
+    /// A file in a folder, of a type that has no thumbnails.
+    Nothing,
+    /// The message names the file.
+    Failure(String),
+}
+
+pub(crate) fn run(args: Args) -> Result<Outcome> {
+    let gpu = args.threads.into_iter().fold(Gpu::builder(), |gpu, count| gpu.workers(count));
+    let gpu = gpu.build().or_cannot_run()?;
+    let mut saver = args.out.as_deref().map(|dir| Saver::new(&gpu, dir)).transpose()?;
+    let cache = TextureCache::builder(&gpu).budget(0);
+    let disk = args.cache.iter().map(DiskCache::new);
+    let textures = disk.fold(cache, |cache, disk| cache.disk_cache(disk)).build()?;
+
+    let own_files = [&args.out, &args.sheet, &args.cache].into_iter().flatten();
+    let inputs = inputs::find(&args.paths, own_files);
+    let (count, workers) = (inputs.len(), gpu.scheduler().workers());
+    let window = (BYTES_IN_FLIGHT / 4 / args.size as usize / args.size as usize)
+        .clamp(workers + 1, workers * 64);
+
+    let mut report = Report::new(&gpu, count, args.json);
+    let started = inputs.into_iter().map(|input| {
+        let texture = match &input.problem {
+            Some(problem) => Handle::failed(problem.clone()),
+            None => textures.thumbnail(&input.path, args.size),
+        };
+        let saved = saver.as_mut().map(|saver| saver.save(&input.path, &texture));
+        Pending { input, texture, saved }
+    });
+    let mut results = ahead(started, window).map(Pending::wait).inspect(|done| report.add(done));
+
+    let draw = |path| (path, sheet::draw(&textures, &args.paths, args.size, count, &mut results));
+    let sheet = args.sheet.as_ref().map(draw);
+    // Whatever befell the sheet, the other work is still done.
+    results.for_each(drop);
+    let outcome = report.finish()?;
+    if let Some((path, png)) = sheet {
+        let png = png.context("cannot draw the sheet")?;
+        write_atomically(path, |file| file.write_all(&png))?;
+    }
+    Ok(outcome)
+}
+
+/// The same items, each taken from `items` up to `window` places before it is given out.
+fn ahead<T>(mut items: impl Iterator<Item = T>, window: usize) -> impl Iterator<Item = T> {
+    let mut taken = VecDeque::new();
+    std::iter::from_fn(move || {
+        taken.extend(items.by_ref().take(window - taken.len()));
+        taken.pop_front()
+    })
+}
+
+struct Pending {
+    input: Input,
+    texture: Handle<Texture>,
+    saved: Option<Handle<PathBuf>>,
+}
+
+impl Pending {
+    fn wait(self) -> Done {
+        let Self { input, texture, saved } = self;
+        let saved = saved.map(|saved| saved.with_priority(Priority::High));
+        let out = texture.wait().and_then(|_| saved.map(|out| out.wait().cloned()).transpose());
+        let result = match (out, texture.to_ready()) {
+            (Ok(out), Some(texture)) => Made::Thumbnail { texture, out },
+            (Err(error), _) if !input.is_excused(&error) => Made::Failure(error.to_string()),
+            _ => Made::Nothing,
+        };
+        Done { input, result }
+    }
+}

@@ -1,0 +1,204 @@
+//! `--sheet`: a contact sheet, drawn on the graphics queue by sampling the thumbnails.
+//!
+//! It is drawn and compressed one row of cells at a time, so that a thumbnail can go as soon as
+//! its row is done.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
+use kelson_gfx::glam::{UVec2, Vec2};
+use kelson_gfx::rhi::{Attachment, Device, Image, ImageDesc, PassDesc, Queue, Targets, vk};
+use kelson_gfx::runtime::Handle;
+use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
+use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
+use kelson_gfx::{Color, TextureCache};
+
+use super::layout::{Cell, FOOTER, HEADER, Layout, MARGIN};
+use super::report::{Tally, counted};
+use super::{Done, Made};
+
+const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
+const PAGE: Color = Color::hex(0x12141a);
+const CARD: Color = Color::hex(0x1c1f27);
+const FRAME: Color = Color::hex(0x363c4a);
+const BRIGHT: Color = Color::hex(0xdfe3ec);
+const DIM: Color = Color::hex(0x858ea3);
+const FAILED: Color = Color::hex(0xe8686c);
+
+/// The PNG file of a sheet with a cell for each of the `count` results.
+pub(super) fn draw(
+    textures: &TextureCache,
+    paths: &[PathBuf],
+    size: u32,
+    count: usize,
+    results: &mut impl Iterator<Item = Done>,
+) -> Result<Vec<u8>> {
+    let layout = Layout::new(count, size);
+    let [width, height] = layout.size();
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, width, height);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    let mut rows = writer.stream_writer_with_size(1 << 16)?;
+    let (mut band, mut tally) = (Band::new(textures, width)?, Tally::default());
+
+    let title = paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()));
+    let title = title.take(64).map(|name| name.to_string_lossy()).collect::<Vec<_>>().join(", ");
+    band.banner(HEADER, (&title, 18.0, BRIGHT), &counted(count, "file"));
+    rows.write_all(&band.render(HEADER)?)?;
+
+    for _ in 0..count.max(1).div_ceil(layout.columns as usize) {
+        for (column, done) in (0..layout.columns).zip(&mut *results) {
+            tally.add(&done.result);
+            band.cell(&layout.cell(column), &done);
+        }
+        rows.write_all(&band.render(layout.row_height())?)?;
+    }
+
+    band.banner(FOOTER - 12, (&tally.describe(), 12.0, DIM), "Kelson");
+    rows.write_all(&band.render(FOOTER)?)?;
+    rows.finish()?;
+    writer.finish()?;
+    Ok(file)
+}
+
+/// A strip across the sheet: what is to be drawn in it, and the means to draw.
+struct Band {
+    device: Device,
+    width: u32,
+    failed: Image,
+    /// Over the frames and under the text.
+    pictures: Vec<(Image, Rect)>,
+    sprites: SpriteRenderer,
+    debug: Drawer,
+    lines: DebugRenderer,
+    words: TextBatch,
+    text: TextRenderer,
+}
+
+impl Band {
+    fn new(textures: &TextureCache, width: u32) -> Result<Self> {
+        let (device, debug) = (textures.gpu().device(), Drawer::new());
+        let sprites = SpriteRenderer::new(textures.gpu())?;
+        sprites.pipeline(Targets::new(&[FORMAT])).wait()?;
+        Ok(Self {
+            device: device.clone(),
+            width,
+            failed: textures.image_or_placeholder(&Handle::failed("")),
+            pictures: Vec::new(),
+            sprites,
+            lines: DebugRenderer::new(device, &debug),
+            debug,
+            words: TextBatch::new(),
+            text: TextRenderer::new(device)?,
+        })
+    }
+
+    fn cell(&mut self, cell: &Cell, done: &Done) {
+        let path = &done.input.path;
+        let (frame, detail) = match &done.result {
+            Made::Thumbnail { texture, .. } => {
+                self.picture(texture.image(), cell.picture);
+                let [width, height] = texture.source_size();
+                (FRAME, (format!("{width} × {height}"), DIM))
+            }
+            Made::Nothing => {
+                let kind = path.extension().unwrap_or_default().to_string_lossy().to_uppercase();
+                self.write(
+                    cell.picture,
+                    &kind,
+                    TextStyle::new(cell.picture.size.x / 6.0).color(DIM),
+                );
+                (FRAME, (String::new(), DIM))
+            }
+            Made::Failure(message) => {
+                self.picture(self.failed.clone(), cell.picture);
+                let cause = message.strip_prefix(&format!("{}: ", path.display()));
+                (FAILED, (gist(cause.unwrap_or(message)).to_owned(), FAILED))
+            }
+        };
+        let (screen, [min, max]) =
+            (self.debug.screen(), [cell.frame.min + 0.5, cell.frame.max() - 0.5]);
+        screen.aabb(min, max).color(CARD).solid(1.0).width(0.0);
+        screen.aabb(min, max).color(frame).width(1.0);
+
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+        let lines = [(&*name, 12.0, BRIGHT), (&detail.0, 11.0, detail.1)];
+        let (room, mut top) = (cell.caption, cell.caption.min + Vec2::Y * 5.0);
+        for (words, size, color) in lines.into_iter().take(room.size.y as usize / 18) {
+            let style = TextStyle::new(size).color(color);
+            self.write(Rect::new(top, [room.size.x, 16.0]), words, style);
+            top.y += 16.0;
+        }
+    }
+
+    /// Shrunk if need be, and never enlarged.
+    fn picture(&mut self, image: Image, room: Rect) {
+        let size = UVec2::from(image.size()).as_vec2();
+        let fits = size.cmple(room.size).all();
+        let rect = if fits { room.centered(size) } else { room.fit(image.size()) };
+        self.pictures.push((image, rect));
+    }
+
+    fn write(&mut self, room: Rect, words: &str, style: TextStyle) {
+        let words = shorten(words, room.size.x, style);
+        self.words.add(room.center(), &words, style.anchor(Anchor::CENTER));
+    }
+
+    fn banner(&mut self, height: u32, (left, size, color): (&str, f32, Color), right: &str) {
+        let [start, end] =
+            [MARGIN, self.width - MARGIN].map(|x| UVec2::new(x, height / 2).as_vec2());
+        let (style, aside) = (TextStyle::new(size).color(color), TextStyle::new(12.0).color(DIM));
+        let room = end.x - start.x - aside.measure(right).x - 16.0;
+        self.words.add(start, &shorten(left, room, style), style.anchor(Anchor::LEFT));
+        self.words.add(end, right, aside.anchor(Anchor::RIGHT));
+    }
+
+    /// Draws what was added and forgets it. Returns rows of RGB.
+    fn render(&mut self, height: u32) -> Result<Vec<u8>> {
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
+        let desc = ImageDesc::d2(FORMAT, [self.width, height]).usage(usage);
+        let target = self.device.create_image("sheet", &desc)?;
+        self.lines.prepare(Duration::ZERO)?;
+
+        let mut encoder = self.device.encoder(Queue::Graphics)?;
+        let page = Attachment::clear(&target, PAGE.to_linear());
+        encoder.render(&PassDesc::new("sheet").color(page), |pass| {
+            self.lines.draw(pass, DebugView::default())?;
+            for (image, rect) in self.pictures.drain(..) {
+                self.sprites.draw(pass, Sprite::new(&image, rect).checkerboard())?;
+            }
+            self.text.draw(pass, &self.words)
+        })?;
+        self.words.clear();
+        let pixels = encoder.read_image(&target)?;
+        encoder.submit()?;
+        let rgb = pixels.wait::<[u8; 4]>()?.into_iter().map(|[r, g, b, _]| [r, g, b]);
+        Ok(rgb.collect::<Vec<_>>().into_flattened())
+    }
+}
+
+/// The words of a cause that matter in a caption.
+fn gist(cause: &str) -> &str {
+    let leads = ["the file is ", "the picture is ", "reading the file is ", "it is a ", "it is "];
+    let cause = leads.iter().find_map(|lead| cause.strip_prefix(lead)).unwrap_or(cause);
+    let ends = [":", ",", " (", " of ", " on "].into_iter().filter_map(|end| cause.find(end));
+    &cause[..ends.min().unwrap_or(cause.len())]
+}
+
+/// One line that fits `width`, with its middle left out if need be: names differ at their ends.
+fn shorten(words: &str, width: f32, style: TextStyle) -> String {
+    let mut letters: Vec<_> = words.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
+    let most = (width / style.measure("m").x) as usize;
+    if letters.len() > most {
+        let head = most.saturating_sub(1) / 2;
+        let tail = most.saturating_sub(head + 1);
+        letters.splice(head..letters.len() - tail, ['…']);
+    }
+    letters.into_iter().collect()
+}
