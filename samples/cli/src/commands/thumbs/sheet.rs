@@ -137,11 +137,12 @@ impl Band {
         }
     }
 
-    /// Shrunk if need be, and never enlarged.
+    /// Shrunk if need be. A tiny one is enlarged by a whole factor, to at most half the room.
     fn picture(&mut self, image: Image, room: Rect) {
         let size = UVec2::from(image.size()).as_vec2();
         let fits = size.cmple(room.size).all();
-        let rect = if fits { room.centered(size) } else { room.fit(image.size()) };
+        let factor = (room.size / size / 2.0).min_element().floor().max(1.0);
+        let rect = if fits { room.centered(size * factor) } else { room.fit(image.size()) };
         self.pictures.push((image, rect));
     }
 
@@ -171,7 +172,9 @@ impl Band {
         encoder.render(&PassDesc::new("sheet").color(page), |pass| {
             self.lines.draw(pass, DebugView::default())?;
             for (image, rect) in self.pictures.drain(..) {
-                self.sprites.draw(pass, Sprite::new(&image, rect).checkerboard())?;
+                let sprite = Sprite::new(&image, rect).checkerboard();
+                let enlarged = rect.size.x > image.size()[0] as f32;
+                self.sprites.draw(pass, if enlarged { sprite.nearest() } else { sprite })?;
             }
             self.text.draw(pass, &self.words)
         })?;
