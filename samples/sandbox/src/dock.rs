@@ -1,0 +1,245 @@
+//! The arrangement of the views, and its saved form.
+
+use std::time::Instant;
+
+use egui::{Id, Margin, Rect, Stroke, Ui, WidgetText};
+use egui_dock::{DockArea, DockState, Node, NodeIndex, Split, SurfaceIndex, TabViewer, Tree};
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, View, view::title};
+
+/// The views that share a pane by default.
+const LEFT: &[&str] = &["assets"];
+const MIDDLE: &[&str] = &["scene", "editor", "preview", "inspector", "profiler", "trace"];
+const UPPER_RIGHT: &[&str] = &["tree"];
+const LOWER_RIGHT: &[&str] = &["spawner"];
+const BOTTOM: &[&str] = &["console", "log"];
+
+/// An arrangement as it is saved. Any value of it gives a working dock.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    main: Pane,
+    /// Each with its left, top, width and height.
+    floating: Vec<(Pane, [f32; 4])>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Pane {
+    Tabs { views: Vec<String>, front: usize },
+    Split { stacked: bool, fraction: f32, parts: Box<[Pane; 2]> },
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        let tabs = |views: &[&str]| Pane::Tabs {
+            views: views.iter().map(|&name| name.into()).collect(),
+            front: 0,
+        };
+        let split = |stacked, fraction, parts| Pane::Split { stacked, fraction, parts: Box::new(parts) };
+        let middle = split(true, 0.76, [tabs(MIDDLE), tabs(BOTTOM)]);
+        let right = split(true, 0.6, [tabs(UPPER_RIGHT), tabs(LOWER_RIGHT)]);
+        let main = split(false, 0.25, [tabs(LEFT), split(false, 0.75, [middle, right])]);
+        Self { main, floating: Vec::new() }
+    }
+}
+
+impl Pane {
+    /// Keeps the views that are in `unplaced`, and takes them out of it.
+    fn pruned(&self, unplaced: &mut Vec<&str>) -> Option<Self> {
+        match self {
+            Self::Tabs { views, front } => {
+                let mut claim = |view: &&String| unplaced.extract_if(.., |name| name == view).count() > 0;
+                let kept: Vec<_> = views.iter().filter(|view| claim(view)).cloned().collect();
+                let front = kept.iter().position(|view| Some(view) == views.get(*front));
+                (!kept.is_empty()).then(|| Self::Tabs { views: kept, front: front.unwrap_or(0) })
+            }
+            &Self::Split { stacked, fraction, ref parts } => {
+                match parts.each_ref().map(|part| part.pruned(unplaced)) {
+                    [Some(first), Some(second)] => {
+                        let (fraction, parts) = (fraction.clamp(0.05, 0.95), [first, second].into());
+                        Some(Self::Split { stacked, fraction, parts })
+                    }
+                    [first, second] => first.or(second),
+                }
+            }
+        }
+    }
+
+    /// Turns a leaf into this pane.
+    fn build(self, tree: &mut Tree<String>, at: NodeIndex) {
+        match self {
+            Self::Tabs { views, front } => {
+                tree[at] = Node::leaf_with(views);
+                _ = tree.set_active_tab(at, front);
+            }
+            Self::Split { stacked, fraction, parts } => {
+                let side = if stacked { Split::Below } else { Split::Right };
+                let leaves = tree.split(at, side, fraction, Node::leaf(String::new()));
+                parts.into_iter().zip(leaves).for_each(|(part, leaf)| part.build(tree, leaf));
+            }
+        }
+    }
+
+    fn of(tree: &Tree<String>, at: NodeIndex) -> Self {
+        match tree.iter().nth(at.0) {
+            Some(Node::Leaf(leaf)) => Self::Tabs { views: leaf.tabs.clone(), front: leaf.active.0 },
+            Some(node @ (Node::Vertical(split) | Node::Horizontal(split))) => Self::Split {
+                stacked: node.is_vertical(),
+                fraction: split.fraction,
+                parts: [at.left(), at.right()].map(|part| Self::of(tree, part)).into(),
+            },
+            _ => Self::Tabs { views: Vec::new(), front: 0 },
+        }
+    }
+}
+
+pub(crate) struct Dock {
+    state: DockState<String>,
+    /// The view that has the whole window to itself.
+    pub(crate) maximised: Option<DockState<String>>,
+}
+
+impl Dock {
+    /// Leaves out of the layout any view that is not among `names`.
+    pub(crate) fn new(layout: &Layout, names: &[&str]) -> Self {
+        let mut unplaced = names.to_vec();
+        let mut state = DockState::new(vec![String::new()]);
+        match layout.main.pruned(&mut unplaced) {
+            Some(main) => main.build(state.main_surface_mut(), NodeIndex::root()),
+            None => state.retain_tabs(|_| false),
+        }
+        for (pane, [left, top, width, height]) in &layout.floating {
+            let Some(pane) = pane.pruned(&mut unplaced) else { continue };
+            let surface = state.add_window(vec![String::new()]);
+            pane.build(&mut state[surface], NodeIndex::root());
+            if let Some(window) = state.get_window_state_mut(surface) {
+                let [left, top] = [left, top].map(|place| place.clamp(0.0, 8192.0));
+                let size = [width, height].map(|side| side.clamp(120.0, 8192.0));
+                window.set_position(egui::pos2(left, top)).set_size(size.into());
+            }
+        }
+        Self { state, maximised: None }
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        let trees = self.state.iter_surfaces().skip(1).filter_map(|surface| surface.node_tree());
+        let floating = trees.map(|tree| {
+            let rect = tree.root_node().and_then(Node::rect).filter(Rect::is_finite);
+            let rect = rect.map(|rect| [rect.left(), rect.top(), rect.width(), rect.height()]);
+            (Pane::of(tree, NodeIndex::root()), rect.unwrap_or([80.0, 80.0, 480.0, 360.0]))
+        });
+        let main = Pane::of(&self.state[SurfaceIndex::main()], NodeIndex::root());
+        Layout { main, floating: floating.collect() }
+    }
+
+    /// Brings a view to the front. One that was closed comes back beside its usual neighbours.
+    pub(crate) fn show(&mut self, name: &str) {
+        self.maximised.take_if(|alone| alone.find_tab_from(|tab| tab == name).is_none());
+        if self.state.find_tab_from(|tab| tab == name).is_none() {
+            let groups = [LEFT, UPPER_RIGHT, LOWER_RIGHT, BOTTOM];
+            let group = groups.into_iter().find(|group| group.contains(&name)).unwrap_or(MIDDLE);
+            if let Some(neighbour) = self.state.find_tab_from(|tab| group.contains(&tab.as_str())) {
+                self.state.set_focused_node_and_surface(neighbour.node_path());
+            }
+            self.state.push_to_focused_leaf(name.into());
+        }
+        if let Some(path) = self.state.find_tab_from(|tab| tab == name) {
+            _ = self.state.set_active_tab(path);
+            self.state.set_focused_node_and_surface(path.node_path());
+        }
+    }
+
+    pub(crate) fn ui(&mut self, ui: &mut Ui, views: &mut [Box<dyn View>], engine: &mut Engine) {
+        let docked = self.maximised.is_none();
+        let style = style(ui, engine);
+        let mut tabs = Tabs { views, engine, docked, double_clicked: None };
+        DockArea::new(self.maximised.as_mut().unwrap_or(&mut self.state))
+            .id(Id::unique(("dock", docked)))
+            .style(style)
+            .draggable_tabs(docked)
+            .tab_context_menus(docked)
+            .show_close_buttons(false)
+            .show_leaf_close_all_buttons(false)
+            .show_leaf_collapse_buttons(false)
+            .show_inside(ui, &mut tabs);
+        if let Some(name) = tabs.double_clicked {
+            self.maximised = docked.then(|| DockState::new(vec![name]));
+        }
+    }
+}
+
+struct Tabs<'a> {
+    views: &'a mut [Box<dyn View>],
+    engine: &'a mut Engine,
+    docked: bool,
+    double_clicked: Option<String>,
+}
+
+impl TabViewer for Tabs<'_> {
+    type Tab = String;
+
+    fn id(&mut self, name: &mut String) -> Id {
+        Id::unique(("view", name))
+    }
+
+    fn title(&mut self, name: &mut String) -> WidgetText {
+        title(name).into()
+    }
+
+    fn ui(&mut self, ui: &mut Ui, name: &mut String) {
+        if let Some(view) = self.views.iter_mut().find(|view| view.name() == name) {
+            let start = Instant::now();
+            view.ui(ui, self.engine);
+            self.engine.frame_times.add(view.name(), start);
+        }
+    }
+
+    fn on_tab_button(&mut self, name: &mut String, response: &egui::Response) {
+        if response.double_clicked() {
+            self.double_clicked = Some(name.clone());
+        }
+    }
+
+    fn is_closeable(&self, _: &String) -> bool {
+        self.docked
+    }
+
+    fn scroll_bars(&self, _: &String) -> [bool; 2] {
+        [false; 2]
+    }
+}
+
+fn style(ui: &Ui, engine: &Engine) -> egui_dock::Style {
+    let colors = engine.settings.theme.palette();
+    let mut style = egui_dock::Style::from_egui(ui.style());
+    style.main_surface_border_stroke = Stroke::NONE;
+    style.overlay.selection_color = colors.accent.gamma_multiply(0.3);
+
+    let separator = &mut style.separator;
+    (separator.width, separator.extra) = (3.0, 80.0);
+    separator.color_idle = colors.chrome;
+    (separator.color_hovered, separator.color_dragged) = (colors.accent, colors.accent);
+
+    let bar = &mut style.tab_bar;
+    (bar.bg_fill, bar.hline_color) = (colors.chrome, colors.chrome);
+    (bar.height, bar.corner_radius) = (28.0, 0.into());
+
+    let tab = &mut style.tab;
+    tab.minimum_width = Some(76.0);
+    (tab.tab_body.bg_fill, tab.tab_body.stroke) = (colors.panel, Stroke::NONE);
+    (tab.tab_body.inner_margin, tab.tab_body.corner_radius) = (Margin::same(8), 0.into());
+    for (look, fill, text) in [
+        (&mut tab.inactive, colors.chrome, colors.weak),
+        (&mut tab.inactive_with_kb_focus, colors.chrome, colors.accent),
+        (&mut tab.hovered, colors.control, colors.text),
+        (&mut tab.active, colors.panel, colors.text),
+        (&mut tab.active_with_kb_focus, colors.panel, colors.accent),
+        (&mut tab.focused, colors.panel, colors.accent),
+        (&mut tab.focused_with_kb_focus, colors.panel, colors.accent),
+    ] {
+        (look.bg_fill, look.outline_color, look.text_color) = (fill, fill, text);
+        look.corner_radius = egui::CornerRadius { nw: 5, ne: 5, sw: 0, se: 0 };
+    }
+    style
+}

@@ -1,0 +1,132 @@
+//! What all views share.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Context as _;
+use kelson_gfx::{Gpu, TextureCache, pipelines::HotReload, runtime::Handle};
+use log::Level;
+
+use crate::{Commands, LogBook, Options, Settings, frame_times::FrameTimes, notices::Notices};
+
+/// How often work in flight is looked at.
+const POLL: Duration = Duration::from_millis(15);
+
+/// The running engine, and the sandbox's services.
+#[non_exhaustive]
+pub struct Engine {
+    /// The device and the scheduler.
+    pub gpu: Gpu,
+    /// Every thumbnail and texture.
+    pub textures: TextureCache,
+    /// The console's commands.
+    pub commands: Commands,
+    /// What is kept from run to run.
+    pub settings: Settings,
+    /// What the log view shows.
+    pub log: LogBook,
+    pub(crate) hot_reload: HotReload,
+    /// The sources of the built-in shaders.
+    pub(crate) shaders: PathBuf,
+    pub(crate) frame_times: FrameTimes,
+    pub(crate) notices: Notices,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) view_names: Vec<&'static str>,
+    /// Something on the screen is still on its way. Cleared before each frame.
+    pub(crate) busy: bool,
+    pub(crate) ctx: egui::Context,
+}
+
+/// What the sandbox does once the frame is laid out.
+pub(crate) enum Request {
+    Show(String),
+    Open(PathBuf),
+    ResetLayout,
+    Quit,
+}
+
+/// The payload of a file that is dragged from the assets. Take it with
+/// [`egui::Response::dnd_release_payload`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DraggedFile(pub PathBuf);
+
+impl Engine {
+    pub(crate) fn new(gpu: Gpu, options: &Options, settings: Settings) -> anyhow::Result<Self> {
+        // SAFETY: running the shaders that its user edits is what this tool is for.
+        let hot_reload = unsafe { gpu.hot_reload(&options.shaders) };
+        Ok(Self {
+            textures: TextureCache::builder(&gpu).watch(true).build()?,
+            commands: Commands::standard(),
+            settings,
+            log: options.log.clone(),
+            hot_reload: hot_reload.context("cannot watch the shaders")?,
+            shaders: options.shaders.clone(),
+            frame_times: FrameTimes::default(),
+            notices: Notices::default(),
+            requests: Vec::new(),
+            view_names: Vec::new(),
+            busy: false,
+            ctx: egui::Context::default(),
+            gpu,
+        })
+    }
+
+    /// Brings a view to the front.
+    pub fn show(&mut self, view: &str) {
+        self.requests.push(Request::Show(view.into()));
+    }
+
+    /// Opens a file in the view that takes its type.
+    pub fn open(&mut self, path: impl AsRef<Path>) {
+        self.requests.push(Request::Open(self.settings.folder.join(path)));
+    }
+
+    /// Shows a folder in the assets. A relative one starts at the folder shown now.
+    pub fn browse(&mut self, folder: impl AsRef<Path>) {
+        for part in folder.as_ref().components() {
+            match part {
+                std::path::Component::ParentDir => _ = self.settings.folder.pop(),
+                std::path::Component::CurDir => {}
+                part => self.settings.folder.push(part),
+            }
+        }
+        self.ctx.request_repaint();
+    }
+
+    /// Ends the sandbox, unless a view holds unsaved work.
+    pub fn quit(&mut self) {
+        self.requests.push(Request::Quit);
+    }
+
+    /// Shows a message for a few seconds, and logs it.
+    pub fn notify(&mut self, level: Level, text: impl Into<String>) {
+        let text = text.into();
+        if self.notices.add(level, &text) {
+            self.log.add(level, "sandbox", &text);
+        }
+        self.ctx.request_repaint();
+    }
+
+    /// Says that a view is showing work in progress. Another frame follows soon, and a screenshot
+    /// waits.
+    pub fn mark_busy(&mut self) {
+        self.busy = true;
+        self.ctx.request_repaint_after(POLL);
+    }
+
+    /// Takes a handle out of its slot if it has finished, and else [marks busy](Self::mark_busy).
+    pub fn take_finished<T>(&mut self, slot: &mut Option<Handle<T>>) -> Option<Handle<T>> {
+        let finished = slot.take_if(|handle| handle.is_finished());
+        if slot.is_some() {
+            self.mark_busy();
+        }
+        finished
+    }
+
+    /// egui's clock, in seconds.
+    pub fn now(&self) -> f64 {
+        self.ctx.input(|input| input.time)
+    }
+}

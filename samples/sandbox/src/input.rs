@@ -1,0 +1,43 @@
+//! Keeps fast input in order when frames are slow.
+//!
+//! egui hands a frame's events to all widgets at once. If Enter, Tab or a click shared a frame
+//! with the text around it, that text could land on the wrong side of it, or in the wrong widget.
+
+use egui::{Event, Key};
+
+#[derive(Default)]
+pub(crate) struct InputQueue(Vec<Event>);
+
+#[derive(PartialEq)]
+enum Gesture {
+    Typing,
+    Pointing,
+    Command(Key),
+}
+
+fn gesture(event: &Event) -> Option<Gesture> {
+    use Key::{ArrowDown, ArrowUp, Enter, Escape, Tab};
+    match *event {
+        Event::Text(_) | Event::Paste(_) => Some(Gesture::Typing),
+        Event::PointerButton { .. } => Some(Gesture::Pointing),
+        Event::Key { key, modifiers, pressed: true, .. } => {
+            let command = matches!(key, Enter | Tab | Escape | ArrowUp | ArrowDown);
+            (command || modifiers.command).then_some(Gesture::Command(key))
+        }
+        _ => None,
+    }
+}
+
+impl InputQueue {
+    /// Adds new events, and returns those for this frame: the oldest run of one gesture.
+    pub(crate) fn next_frame(&mut self, events: Vec<Event>) -> Vec<Event> {
+        self.0.extend(events);
+        let first = self.0.iter().find_map(gesture);
+        let other = self.0.iter().map(gesture).position(|kind| kind.is_some() && kind != first);
+        self.0.drain(..other.unwrap_or(self.0.len())).collect()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

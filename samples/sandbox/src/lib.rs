@@ -1,0 +1,43 @@
+//! A live window into a running Kelson engine.
+//!
+//! An application adds views and console commands of its own through [`main`]:
+//!
+//! ```no_run
+//! kelson_sandbox::main(|sandbox| {
+//!     sandbox.engine_mut().commands.register("workers", "Counts the workers", |engine, _| {
+//!         Ok(engine.gpu.scheduler().workers().to_string())
+//!     });
+//! });
+//! ```
+
+mod canvas;
+mod chrome;
+mod cli;
+mod commands;
+mod dock;
+mod engine;
+mod frame_times;
+mod headless;
+mod input;
+mod logbook;
+mod notices;
+mod sandbox;
+mod settings;
+mod theme;
+mod view;
+mod views;
+mod widgets;
+mod window;
+
+pub use {
+    cli::main,
+    commands::{Command, Commands},
+    egui,
+    engine::{DraggedFile, Engine},
+    headless::Headless,
+    logbook::LogBook,
+    sandbox::{Options, Sandbox},
+    settings::Settings,
+    theme::Theme,
+    view::View,
+};

@@ -1,0 +1,5 @@
+//! The `kelson-sandbox` program.
+
+fn main() -> std::process::ExitCode {
+    kelson_sandbox::main(|_| {})
+}

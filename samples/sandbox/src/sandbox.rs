@@ -1,0 +1,237 @@
+//! The views, the dock and the engine, run one frame at a time.
+
+use std::{
+    mem,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context as _, Result};
+use egui::{PlatformOutput, RawInput, Ui};
+use kelson_gfx::{
+    Gpu,
+    egui::{Painting, UiRenderer},
+    rhi::{Attachment, Encoder, Image, PassDesc, Targets},
+    runtime::Handle,
+};
+use log::Level;
+
+use crate::{
+    Engine, LogBook, Theme, View, chrome,
+    dock::{Dock, Layout},
+    engine::Request,
+    input::InputQueue,
+    settings::SettingsFile,
+    views,
+};
+
+/// With no input, frames are this far apart. They notice new log lines and changes on disk.
+const IDLE: Duration = Duration::from_millis(400);
+
+/// How a [`Sandbox`] starts.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The folder to show, in place of that of the last run.
+    pub folder: Option<PathBuf>,
+    /// The settings file. With none, the defaults are used.
+    pub settings: Option<PathBuf>,
+    /// Whether changes to the settings are written to that file.
+    pub save_settings: bool,
+    /// The sources of the built-in shaders, for hot reload.
+    pub shaders: PathBuf,
+    /// What the log view shows.
+    pub log: LogBook,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (shaders, log) = (kelson_gfx::shaders::GLSL_DIR.into(), LogBook::default());
+        Self { folder: None, settings: None, save_settings: true, shaders, log }
+    }
+}
+
+/// The whole tool, apart from its window.
+pub struct Sandbox {
+    views: Vec<Box<dyn View>>,
+    dock: Dock,
+    input: InputQueue,
+    renderer: UiRenderer,
+    painting: Option<Painting>,
+    settings_file: SettingsFile,
+    /// The theme that egui has been given.
+    theme: Option<Theme>,
+    repaint_after: Duration,
+    has_quit: bool,
+    engine: Engine,
+}
+
+impl Sandbox {
+    /// Reads the settings and makes the built-in views.
+    ///
+    /// # Errors
+    /// If a thread cannot be started, or the device fails.
+    pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
+        let (mut settings_file, settings, problem) =
+            options.settings.as_deref().map(SettingsFile::open).unwrap_or_default();
+        settings_file.path.take_if(|_| !options.save_settings);
+        let mut engine = Engine::new(gpu, options, settings)?;
+        engine.ctx.set_zoom_factor(engine.settings.zoom);
+        if let Some(folder) = &options.folder {
+            engine.browse(std::path::absolute(folder)?);
+        }
+        problem.into_iter().for_each(|problem| engine.notify(Level::Warn, problem));
+        let views = views::all(&mut engine)?;
+        engine.view_names = views.iter().map(|view| view.name()).collect();
+        Ok(Self {
+            views,
+            dock: Dock::new(&engine.settings.layout, &engine.view_names),
+            input: InputQueue::default(),
+            renderer: UiRenderer::new(&engine.gpu),
+            painting: None,
+            settings_file,
+            theme: None,
+            repaint_after: Duration::ZERO,
+            has_quit: false,
+            engine,
+        })
+    }
+
+    /// Adds a view of your own, before the first frame. It appears in the View menu, and where the
+    /// saved layout has it.
+    pub fn add_view(&mut self, view: impl View + 'static) {
+        self.engine.view_names.push(view.name());
+        self.views.push(Box::new(view));
+        self.dock = Dock::new(&self.engine.settings.layout, &self.engine.view_names);
+    }
+
+    /// The running engine.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The running engine.
+    pub fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
+    /// egui's context.
+    pub fn context(&self) -> &egui::Context {
+        &self.engine.ctx
+    }
+
+    /// Whether the last frame showed work in progress.
+    pub fn is_busy(&self) -> bool {
+        self.engine.busy || self.engine.gpu.pipelines().iter().any(|p| !p.handle().is_finished())
+    }
+
+    /// Whether the user has asked to quit, and every view has agreed.
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
+    /// Saves the settings and ends. Unlike all else, it blocks.
+    ///
+    /// # Errors
+    /// If the settings cannot be written.
+    pub fn finish(mut self) -> Result<()> {
+        self.settings_file.finish(&self.engine.settings).context("the settings were not saved")
+    }
+
+    pub(crate) fn warm_up(&self, targets: Targets) -> Handle<()> {
+        self.renderer.warm_up(targets)
+    }
+
+    /// How long the next frame can wait if there is no input.
+    pub(crate) fn repaint_after(&self) -> Duration {
+        self.repaint_after.min(IDLE)
+    }
+
+    /// Begins a frame: takes the input and lays out the views.
+    pub(crate) fn update(&mut self, mut input: RawInput) -> Result<PlatformOutput> {
+        let (ctx, start) = (self.engine.ctx.clone(), Instant::now());
+        self.engine.frame_times.end_frame();
+        self.engine.busy = false;
+        input.events = self.input.next_frame(mem::take(&mut input.events));
+        let theme = self.engine.settings.theme;
+        if self.theme.replace(theme) != Some(theme) {
+            theme.apply(&ctx);
+        }
+        let mut output = ctx.run_ui(input, |ui| self.ui(ui));
+        self.engine.frame_times.add("egui", start + self.engine.frame_times.so_far());
+
+        let start = Instant::now();
+        self.painting = Some(self.renderer.prepare(&ctx, &mut output)?);
+        self.engine.frame_times.add("tessellation", start);
+        let delays = output.viewport_output.values().map(|viewport| viewport.repaint_delay);
+        self.repaint_after = delays.min().unwrap_or(IDLE);
+        Ok(output.platform_output)
+    }
+
+    /// Records the views' own GPU work.
+    pub(crate) fn record(&mut self, cmd: &mut Encoder) {
+        for view in &mut self.views {
+            let start = Instant::now();
+            if let Err(error) = view.record(cmd, &mut self.engine) {
+                self.engine.notify(Level::Error, format!("The {} view: {error}", view.name()));
+            }
+            self.engine.frame_times.add(view.name(), start);
+        }
+    }
+
+    /// Paints the frame that was laid out last.
+    pub(crate) fn paint(&mut self, cmd: &mut Encoder, target: &Image) -> Result<()> {
+        let start = Instant::now();
+        let behind = self.engine.settings.theme.palette().chrome.to_normalized_gamma_f32();
+        let desc = PassDesc::new("egui").color(Attachment::clear(target, behind));
+        cmd.render(&desc, |pass| self.painting.iter().try_for_each(|ui| ui.draw(pass)))?;
+        self.engine.frame_times.add("painting", start);
+        Ok(())
+    }
+
+    fn ui(&mut self, ui: &mut Ui) {
+        for file in ui.input(|input| input.raw.dropped_files.clone()) {
+            self.engine.open(file.path());
+        }
+        for view in &mut self.views {
+            let start = Instant::now();
+            view.update(ui.ctx(), &mut self.engine);
+            self.engine.frame_times.add(view.name(), start);
+        }
+        chrome::show(ui, &mut self.engine, &mut self.dock);
+        self.serve_requests();
+        self.dock.ui(ui, &mut self.views, &mut self.engine);
+        self.engine.notices.show(ui.ctx());
+
+        let settings = &mut self.engine.settings;
+        (settings.layout, settings.zoom) = (self.dock.layout(), ui.ctx().zoom_factor());
+        self.settings_file.update(&mut self.engine);
+        let waiting = !self.engine.requests.is_empty() || !self.input.is_empty();
+        if waiting || self.theme != Some(self.engine.settings.theme) {
+            self.engine.mark_busy();
+        }
+    }
+
+    fn serve_requests(&mut self) {
+        let Self { views, engine, dock, .. } = self;
+        for request in mem::take(&mut engine.requests) {
+            match request {
+                Request::Show(name) => {
+                    if let Some(view) = views.iter_mut().find(|view| view.name() == name) {
+                        view.focus();
+                        dock.show(&name);
+                    }
+                }
+                Request::Open(path) => {
+                    // The editor takes any file, so it is asked last.
+                    let (editor, others): (Vec<_>, Vec<_>) =
+                        views.iter_mut().partition(|view| view.name() == "editor");
+                    let offer = |view: &mut Box<dyn View>| view.open(&path, engine).then(|| view.name());
+                    others.into_iter().chain(editor).find_map(offer).inspect(|name| dock.show(name));
+                }
+                Request::ResetLayout => *dock = Dock::new(&Layout::default(), &engine.view_names),
+                Request::Quit => self.has_quit = views.iter_mut().all(|view| view.may_quit(engine)),
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A folder's contents, read on workers and kept up to date.
+//!
+//! It polls, as the texture cache does, and slows down for folders that take long to read.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use kelson_gfx::{
+    TextureCache,
+    runtime::{Handle, Priority},
+};
+
+use crate::Engine;
+
+const INTERVAL: Duration = Duration::from_millis(500);
+
+/// A file's size and time.
+pub(super) type Stamp = (u64, Option<SystemTime>);
+
+#[derive(PartialEq)]
+pub(super) struct Entry {
+    pub(super) path: PathBuf,
+    pub(super) name: String,
+    /// The name in lower case.
+    pub(super) key: String,
+    pub(super) is_folder: bool,
+    pub(super) stamp: Stamp,
+}
+
+#[derive(Default)]
+pub(super) struct Folder {
+    pub(super) path: PathBuf,
+    /// Folders first, and then by name.
+    pub(super) entries: Arc<Vec<Entry>>,
+    pub(super) error: Option<String>,
+    pub(super) is_read: bool,
+    scan: Option<Handle<(Arc<Vec<Entry>>, Duration)>>,
+    next_scan: f64,
+}
+
+impl Folder {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    /// True if the entries have changed.
+    pub(super) fn update(&mut self, engine: &mut Engine) -> bool {
+        let before = self.entries.clone();
+        if let Some(scan) = self.scan.take_if(|scan| scan.is_finished()) {
+            let (entries, took) = scan.try_get().cloned().unwrap_or_default();
+            self.error = scan.error().map(|error| error.to_string());
+            (self.entries, self.is_read) = (entries, true);
+            self.next_scan = engine.now() + INTERVAL.max(took * 20).as_secs_f64();
+        } else if self.scan.is_none() && engine.now() >= self.next_scan {
+            let (path, known) = (self.path.clone(), before.clone());
+            let textures = engine.textures.clone();
+            let task = engine.gpu.scheduler().task().name("read folder").priority(Priority::High);
+            self.scan = Some(task.try_spawn(move || {
+                let start = Instant::now();
+                read(&path).map(|new| (reconcile(known, new, &textures), start.elapsed()))
+            }));
+        }
+        if !self.is_read {
+            engine.mark_busy();
+        }
+        !Arc::ptr_eq(&before, &self.entries)
+    }
+}
+
+/// Leaves out hidden files.
+fn read(path: &Path) -> io::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for found in fs::read_dir(path)? {
+        let found = found?;
+        let (path, name) = (found.path(), found.file_name().to_string_lossy().into_owned());
+        // Links are followed, and a broken one is listed as a file.
+        if !name.starts_with('.')
+            && let Ok(file) = fs::metadata(&path).or_else(|_| found.metadata())
+        {
+            let (key, is_folder) = (name.to_lowercase(), file.is_dir());
+            let stamp = if is_folder { (0, None) } else { (file.len(), file.modified().ok()) };
+            entries.push(Entry { path, name, key, is_folder, stamp });
+        }
+    }
+    entries.sort_by_cached_key(|entry| (!entry.is_folder, order(&entry.key), entry.name.clone()));
+    Ok(entries)
+}
+
+/// A key that puts `2` before `10`: each run of digits comes after its length.
+fn order(name: &str) -> Vec<u8> {
+    let mut key = Vec::with_capacity(name.len() + 4);
+    for mut run in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if run[0].is_ascii_digit() {
+            run = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
+            key.extend([b'0', run.len() as u8]);
+        }
+        key.extend(run);
+    }
+    key
+}
+
+/// Gives back `known` itself if nothing has changed, and else forgets the changed files' pictures.
+fn reconcile(known: Arc<Vec<Entry>>, new: Vec<Entry>, textures: &TextureCache) -> Arc<Vec<Entry>> {
+    if *known == new {
+        return known;
+    }
+    let stamps: HashMap<_, _> = new.iter().map(|entry| (&entry.path, entry.stamp)).collect();
+    for old in known.iter().filter(|old| stamps.get(&old.path) != Some(&old.stamp)) {
+        textures.invalidate(&old.path);
+    }
+    Arc::new(new)
+}

@@ -1,0 +1,173 @@
+//! Text files as they are on disk. All of this blocks, and belongs on a worker.
+
+use std::{
+    collections::HashMap,
+    fs,
+    io::{self, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use kelson_gfx::runtime::write_atomically;
+
+use crate::widgets::bytes;
+
+const LARGEST: u64 = 1 << 20;
+
+/// A file's text, and all that is needed to write an edit of it in the same way.
+#[derive(PartialEq)]
+pub(super) struct TextFile {
+    /// With every line end as `\n`.
+    pub(super) text: String,
+    encoding: Encoding,
+    /// One for each `\n` in the text.
+    ends: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Encoding {
+    Utf8 { mark: bool },
+    Utf16 { big_endian: bool },
+    /// Any text that is not Unicode. Each byte is kept as it is.
+    Latin1,
+}
+
+impl TextFile {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        // Opening a named pipe would block.
+        let file = fs::metadata(path)?;
+        ensure!(file.is_file(), "it is not a regular file");
+        let mut raw = Vec::new();
+        fs::File::open(path)?.take(LARGEST + 1).read_to_end(&mut raw)?;
+        if raw.len() as u64 > LARGEST {
+            bail!("it is {}, and the editor takes up to {}", bytes(file.len()), bytes(LARGEST));
+        }
+        Self::decode(&raw).context("it is a binary file")
+    }
+
+    fn decode(raw: &[u8]) -> Option<Self> {
+        let utf16 = |rest: &[u8], big_endian| {
+            let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+            let (pairs, []) = rest.as_chunks() else { return None };
+            let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
+            Some((text.ok()?, Encoding::Utf16 { big_endian }))
+        };
+        let (raw, encoding): (String, _) = match (raw, str::from_utf8(raw)) {
+            ([0xff, 0xfe, rest @ ..], _) => utf16(rest, false)?,
+            ([0xfe, 0xff, rest @ ..], _) => utf16(rest, true)?,
+            (_, Ok(text)) => {
+                let bare = text.strip_prefix('\u{feff}');
+                (bare.unwrap_or(text).into(), Encoding::Utf8 { mark: bare.is_some() })
+            }
+            (_, Err(_)) => (raw.iter().copied().map(char::from).collect(), Encoding::Latin1),
+        };
+        let controls = raw.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26 | 28..=31)).count();
+        if raw.contains('\0') || controls > 1 + raw.len() / 50 {
+            return None;
+        }
+
+        let (mut text, mut ends, mut rest) = (String::with_capacity(raw.len()), Vec::new(), &*raw);
+        while let Some(at) = rest.find(['\r', '\n']) {
+            let end = ["\r\n", "\r", "\n"].into_iter().find(|end| rest[at..].starts_with(end))?;
+            text.extend([&rest[..at], "\n"]);
+            ends.push(end);
+            rest = &rest[at + end.len()..];
+        }
+        Some(Self { text: text + rest, encoding, ends })
+    }
+
+    /// Replaces the file with an edit of this text, and returns what is then on disk.
+    pub(super) fn write_edited(&self, path: &Path, text: &str) -> Result<Self> {
+        let raw = self.encode(text)?;
+        ensure!(raw.len() as u64 <= LARGEST, "it has grown past {}", bytes(LARGEST));
+        let written = Self::decode(&raw).context("it holds control characters")?;
+        // Replacing a file needs only the right to its folder.
+        let locked = fs::metadata(path).is_ok_and(|file| file.permissions().readonly());
+        ensure!(!locked, "the file is read-only");
+        write_atomically(path, |file| file.write_all(&raw))?;
+        Ok(written)
+    }
+
+    fn encode(&self, text: &str) -> Result<Vec<u8>> {
+        let mut ends = self.ends_for(text).into_iter();
+        let text: String = text.split('\n').flat_map(|line| [line, ends.next().unwrap_or("")]).collect();
+        let marked = || format!("\u{feff}{text}");
+        Ok(match self.encoding {
+            Encoding::Utf8 { mark: false } => text.into(),
+            Encoding::Utf8 { mark: true } => marked().into(),
+            Encoding::Utf16 { big_endian } => {
+                let pair = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
+                marked().encode_utf16().flat_map(pair).collect()
+            }
+            Encoding::Latin1 => {
+                let byte = |c| u8::try_from(c).ok().with_context(|| format!("Latin-1 has no {c:?}"));
+                text.chars().map(byte).collect::<Result<_>>()?
+            }
+        })
+    }
+
+    /// Even in a file that mixes line ends, old lines keep theirs. New ones get the commonest.
+    fn ends_for(&self, edited: &str) -> Vec<&'static str> {
+        let [old, new] = [&self.text, edited].map(|text| {
+            Vec::from_iter(text.split_inclusive('\n').filter(|line| line.ends_with('\n')))
+        });
+        let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+        let pairs = old[head..].iter().rev().zip(new[head..].iter().rev());
+        let tail = pairs.take_while(|(a, b)| a == b).count();
+
+        let mut unclaimed = HashMap::<_, Vec<_>>::new();
+        for at in (head..old.len() - tail).rev() {
+            unclaimed.entry(old[at]).or_default().push(self.ends[at]);
+        }
+        let usual = self.usual_end();
+        let middle = (head..new.len() - tail).map(|at| {
+            let in_place = (old.len() == new.len()).then(|| self.ends[at]);
+            unclaimed.get_mut(new[at]).and_then(Vec::pop).or(in_place).unwrap_or(usual)
+        });
+        [&self.ends[..head], &Vec::from_iter(middle), &self.ends[old.len() - tail..]].concat()
+    }
+
+    fn usual_end(&self) -> &'static str {
+        let count = |end: &&str| self.ends.iter().filter(|other| *other == end).count();
+        ["\r", "\r\n", "\n"].into_iter().max_by_key(count).unwrap_or("\n")
+    }
+
+    /// Its encoding and line ends, for the status line.
+    pub(super) fn format(&self) -> String {
+        let encoding = match self.encoding {
+            Encoding::Utf8 { mark: false } => "UTF-8",
+            Encoding::Utf8 { mark: true } => "UTF-8 with BOM",
+            Encoding::Utf16 { .. } => "UTF-16",
+            Encoding::Latin1 => "Latin-1",
+        };
+        let ends = match self.ends.first() {
+            Some(first) if self.ends.iter().any(|end| end != first) => "mixed line ends",
+            Some(&"\r\n") => "CRLF",
+            Some(&"\r") => "CR",
+            _ => "LF",
+        };
+        format!("{encoding} · {ends}")
+    }
+}
+
+/// How a file compares with what the editor last read or wrote.
+#[derive(Clone)]
+pub(super) enum OnDisk {
+    Same,
+    Changed(std::sync::Arc<TextFile>),
+    Deleted,
+    Unreadable(String),
+}
+
+impl OnDisk {
+    /// By contents, since times and sizes can miss a change.
+    pub(super) fn compare(path: &Path, known: &TextFile) -> Self {
+        let missing = |error: &io::Error| error.kind() == io::ErrorKind::NotFound;
+        match TextFile::read(path) {
+            Ok(file) if file == *known => Self::Same,
+            Ok(file) => Self::Changed(file.into()),
+            Err(error) if error.downcast_ref().is_some_and(missing) => Self::Deleted,
+            Err(error) => Self::Unreadable(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! The text area: typing, line numbers, and the marks on lines.
+
+use std::{ops::Range, sync::Arc};
+
+use egui::{
+    Align, Align2, Color32, Event, EventFilter, Frame, Galley, Id, Key, Modifiers, Pos2, Rect,
+    ScrollArea, Shape, TextBuffer, TextEdit, TextStyle, Ui, pos2,
+    text::{CCursor, CCursorRange, CharIndex, LayoutJob},
+    vec2,
+};
+use kelson_gfx::shaders::compile::{Diagnostic, Severity};
+
+use super::{
+    completion::Completion,
+    find::Find,
+    glsl::{highlight, is_word},
+};
+use crate::{Theme, theme::Palette};
+
+pub(super) struct Page {
+    id: Id,
+    is_glsl: bool,
+    /// In characters. The cursor is at one end.
+    pub(super) selection: Range<usize>,
+    /// The cursor's line and column, from 0.
+    pub(super) place: [usize; 2],
+    pub(super) wants_focus: bool,
+    reveal: Option<usize>,
+    completion: Option<Completion>,
+    coloured: Option<(Theme, LayoutJob)>,
+}
+
+/// What is drawn around the text.
+pub(super) struct Marks<'a> {
+    pub(super) theme: Theme,
+    /// About this file.
+    pub(super) messages: Vec<&'a Diagnostic>,
+    pub(super) find: Option<&'a Find>,
+}
+
+impl Page {
+    pub(super) fn new(id: Id, is_glsl: bool) -> Self {
+        Self {
+            id,
+            is_glsl,
+            selection: 0..0,
+            place: [0; 2],
+            wants_focus: true,
+            reveal: None,
+            completion: None,
+            coloured: None,
+        }
+    }
+
+    pub(super) fn id(&self) -> Id {
+        self.id
+    }
+
+    fn edit_state(&self, ctx: &egui::Context, edit: impl FnOnce(&mut egui::text_edit::TextEditState)) {
+        let mut state = TextEdit::load_state(ctx, self.id).unwrap_or_default();
+        edit(&mut state);
+        state.store(ctx, self.id);
+    }
+
+    fn place_cursor(&mut self, ctx: &egui::Context, range: Range<usize>) {
+        let cursors = CCursorRange::two(CCursor::new(range.start), CCursor::new(range.end));
+        self.edit_state(ctx, |state| state.cursor.set_char_range(Some(cursors)));
+        (self.selection, self.completion) = (range, None);
+    }
+
+    /// Selects characters, and scrolls to them.
+    pub(super) fn select(&mut self, ctx: &egui::Context, range: Range<usize>) {
+        self.reveal = Some(range.start);
+        self.place_cursor(ctx, range);
+    }
+
+    /// Lets undo return to a text that has just been replaced.
+    pub(super) fn remember(&mut self, ctx: &egui::Context, text: String) {
+        self.completion = None;
+        self.edit_state(ctx, |state| {
+            let mut undoer = state.undoer();
+            undoer.add_undo(&(CCursorRange::one(CCursor::new(self.selection.start)), text));
+            state.set_undoer(undoer);
+        });
+    }
+
+    fn accept(&mut self, ctx: &egui::Context, text: &mut String, offer: &str) {
+        let Some(Completion { word, .. }) = self.completion.take() else { return };
+        self.remember(ctx, text.clone());
+        text.replace_range(word.clone(), offer);
+        let end = text[..word.start + offer.len()].chars().count();
+        self.place_cursor(ctx, end..end);
+        self.wants_focus = true;
+    }
+
+    /// Makes Enter keep the indentation, and Tab indent as the file does.
+    fn indent(&self, ui: &Ui, text: &str) {
+        let before = &text[..text.byte_index_from_char_index(CharIndex(self.selection.start)).0];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        let margin = &line[..line.len() - line.trim_start().len()];
+        let step = if text.contains("\n\t") { "\t" } else { "    " };
+        let deeper = if self.is_glsl && line.ends_with('{') { step } else { "" };
+        ui.input_mut(|input| {
+            for event in &mut input.events {
+                match *event {
+                    Event::Key { key, pressed: true, modifiers, .. } if modifiers.is_none() => {
+                        if key == Key::Enter {
+                            *event = Event::Paste(format!("\n{margin}{deeper}"));
+                        } else if key == Key::Tab && self.selection.is_empty() {
+                            *event = Event::Paste(step.into());
+                        }
+                    }
+                    Event::Paste(ref mut pasted) => {
+                        *pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
+                    }
+                    _ => {}
+                }
+            }
+        });
+    }
+
+    /// Fills the rest of `ui`. True if the text has changed.
+    pub(super) fn show(&mut self, ui: &mut Ui, text: &mut String, marks: &Marks<'_>) -> bool {
+        let (mut changed, mut asked) = (false, false);
+        if ui.memory(|memory| memory.has_focus(self.id)) {
+            let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
+            asked = pressed(Modifiers::CTRL, Key::Space);
+            self.completion.take_if(|_| pressed(Modifiers::NONE, Key::Escape));
+            if let Some(offer) = self.completion.as_mut().and_then(|list| list.keys(ui, text)) {
+                self.accept(ui.ctx(), text, &offer);
+                changed = true;
+            }
+            if ui.input(|input| input.events.iter().any(is_typing)) {
+                self.indent(ui, text);
+            }
+        }
+        if std::mem::take(&mut self.wants_focus) {
+            ui.memory_mut(|memory| memory.request_focus(self.id));
+        }
+
+        let mut gutter = ui.available_rect_before_wrap();
+        let digits = (text.bytes().filter(|&byte| byte == b'\n').count() + 1).ilog10().max(2) + 1;
+        gutter.set_width(7.6 * digits as f32 + 22.0);
+        let area = ui.available_rect_before_wrap().with_min_x(gutter.right());
+        let mut inner = ui.new_child(egui::UiBuilder::new().max_rect(area));
+        let scroll = ScrollArea::both().id_salt(self.id).auto_shrink(false).animated(false);
+        let output = scroll.show(&mut inner, |ui| self.text_area(ui, text, marks, area.size())).inner;
+        let (galley, origin) = (&output.galley, output.galley_pos);
+        self.paint_gutter(&ui.painter_at(gutter), galley, origin, marks);
+
+        let response = &output.response.response;
+        changed |= response.changed();
+        let cursor = text.byte_index_from_char_index(CharIndex(self.selection.end)).0;
+        let typed_word = ui.input(|input| {
+            input.events.iter().any(|e| matches!(e, Event::Text(typed) if typed.ends_with(is_word)))
+        });
+        let erased = self.completion.is_some() && ui.input(|input| input.key_pressed(Key::Backspace));
+        if asked || response.changed() && (typed_word || erased) {
+            self.completion = Completion::at(text, cursor, self.is_glsl, asked);
+        } else {
+            self.completion.take_if(|list| response.changed() || list.word.end != cursor);
+        }
+        if let Some(list) = &self.completion {
+            let start = CCursor::new(text[..list.word.start].chars().count());
+            match list.show(ui, galley.pos_from_cursor(start).translate(origin.to_vec2())) {
+                Some(offer) => {
+                    self.accept(ui.ctx(), text, &offer);
+                    changed = true;
+                }
+                None if !response.has_focus() => self.completion = None,
+                None => {}
+            }
+        }
+        changed
+    }
+
+    fn text_area(
+        &mut self,
+        ui: &mut Ui,
+        text: &mut String,
+        marks: &Marks<'_>,
+        size: egui::Vec2,
+    ) -> egui::text_edit::TextEditOutput {
+        if TextEdit::load_state(ui.ctx(), self.id).is_none() {
+            self.place_cursor(ui.ctx(), 0..0);
+            self.remember(ui.ctx(), text.clone());
+        }
+        let (font, colors) = (TextStyle::Monospace.resolve(ui.style()), marks.theme.palette());
+        let (coloured, is_glsl) = (&mut self.coloured, self.is_glsl);
+        let mut layouter = |ui: &Ui, text: &dyn TextBuffer, _| -> Arc<Galley> {
+            let text = text.as_str();
+            coloured.take_if(|(theme, job)| *theme != marks.theme || job.text != text);
+            let (_, job) = coloured.get_or_insert_with(|| {
+                let mut job = match is_glsl && !text.is_empty() {
+                    true => highlight(text, &font, &colors),
+                    false => LayoutJob::simple(text.into(), font.clone(), colors.text, f32::INFINITY),
+                };
+                job.sections.iter_mut().for_each(|section| section.format.line_height = Some(17.0));
+                (marks.theme, job)
+            });
+            ui.painter().layout_job(job.clone())
+        };
+        let behind = ui.painter().add(Shape::Noop);
+        let keys = EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: true };
+        let output = TextEdit::multiline(text)
+            .id(self.id)
+            .code_editor()
+            .event_filter(keys)
+            .frame(Frame::new().inner_margin(2))
+            .desired_width(f32::INFINITY)
+            .min_size(size - vec2(12.0, 12.0))
+            .layouter(&mut layouter)
+            .show(ui);
+
+        let (galley, origin) = (&output.galley, output.galley_pos.to_vec2());
+        if let Some(cursors) = output.state.cursor.range(galley) {
+            let range = cursors.as_sorted_char_range();
+            let place = galley.layout_from_cursor(cursors.primary);
+            (self.selection, self.place) = (range.start.0..range.end.0, [place.row, place.column.0]);
+        }
+        if let Some(at) = self.reveal.take() {
+            let rect = galley.pos_from_cursor(CCursor::new(at)).translate(origin);
+            if !ui.clip_rect().contains_rect(rect.expand2(vec2(0.0, 2.0))) {
+                ui.scroll_to_rect(rect, Some(Align::Center));
+            }
+        }
+        ui.painter().set(behind, self.backdrop(ui, galley, output.galley_pos, marks));
+        output
+    }
+
+    /// The cursor's line, the lines with messages, and the matches.
+    fn backdrop(&self, ui: &Ui, galley: &Galley, origin: Pos2, marks: &Marks<'_>) -> Vec<Shape> {
+        let (colors, clip) = (marks.theme.palette(), ui.clip_rect());
+        let row = |line: usize| Some(galley.rows.get(line)?.rect().translate(origin.to_vec2()));
+        let band = |row: Rect, color| {
+            Shape::rect_filled(Rect::from_x_y_ranges(clip.x_range(), row.y_range()), 0, color)
+        };
+        let mut shapes = Vec::from_iter(row(self.place[0]).map(|row| band(row, colors.panel)));
+
+        let mut marked = Vec::new();
+        for message in &marks.messages {
+            let Some(row) = line_of(message, galley).and_then(row) else { continue };
+            if !marked.contains(&row) {
+                marked.push(row);
+                let (color, font) = (color_of(message, &colors), TextStyle::Small.resolve(ui.style()));
+                let note = ui.painter().layout_no_wrap(message.text.clone(), font, color);
+                shapes.push(band(row, color.gamma_multiply(0.14)));
+                shapes.push(Shape::galley(row.right_top() + vec2(24.0, 1.0), note, color));
+            }
+        }
+
+        let Some(find) = marks.find else { return shapes };
+        let [first, last] =
+            [clip.min, clip.max].map(|corner| galley.cursor_from_pos(corner - origin).index.0);
+        let visible = |(_, found): &(usize, &Range<usize>)| found.end >= first && found.start <= last;
+        for (number, found) in find.matches.iter().enumerate().filter(visible) {
+            let [from, to] = [found.start, found.end].map(|at| galley.pos_from_cursor(CCursor::new(at)));
+            let color = colors.yellow.gamma_multiply(if number == find.current { 0.5 } else { 0.2 });
+            shapes.push(Shape::rect_filled(from.union(to).translate(origin.to_vec2()), 2, color));
+        }
+        shapes
+    }
+
+    fn paint_gutter(&self, painter: &egui::Painter, galley: &Galley, origin: Pos2, marks: &Marks<'_>) {
+        let (colors, gutter) = (marks.theme.palette(), painter.clip_rect());
+        let font = TextStyle::Monospace.resolve(&painter.ctx().global_style());
+        let first = galley.rows.partition_point(|row| origin.y + row.max_y() < gutter.top());
+        let rows = galley.rows.iter().enumerate().skip(first);
+        for (line, row) in rows.take_while(|(_, row)| origin.y + row.min_y() < gutter.bottom()) {
+            let top = origin.y + row.min_y();
+            let color = if line == self.place[0] { colors.text } else { colors.weak.gamma_multiply(0.7) };
+            painter.text(pos2(gutter.right() - 8.0, top), Align2::RIGHT_TOP, line + 1, font.clone(), color);
+            if let Some(message) = marks.messages.iter().find(|m| line_of(m, galley) == Some(line)) {
+                let middle = pos2(gutter.left() + 7.0, top + row.height() / 2.0);
+                painter.circle_filled(middle, 3.5, color_of(message, &colors));
+            }
+        }
+    }
+}
+
+fn is_typing(event: &Event) -> bool {
+    matches!(event, Event::Paste(_) | Event::Key { key: Key::Enter | Key::Tab, pressed: true, .. })
+}
+
+/// From 0. A message about the end of the file is put on its last line.
+fn line_of(message: &Diagnostic, galley: &Galley) -> Option<usize> {
+    (message.line? as usize).min(galley.rows.len()).checked_sub(1)
+}
+
+pub(super) fn color_of(message: &Diagnostic, colors: &Palette) -> Color32 {
+    if message.severity == Severity::Error { colors.red } else { colors.yellow }
+}

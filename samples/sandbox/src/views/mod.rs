@@ -1,0 +1,20 @@
+//! The built-in views.
+
+mod assets;
+mod console;
+mod editor;
+mod log;
+mod preview;
+
+use crate::{Engine, View};
+
+/// In the order of the View menu.
+pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
+    Ok(vec![
+        Box::new(assets::Assets::default()),
+        Box::new(editor::Editor::default()),
+        Box::new(console::Console::new(engine)),
+        Box::new(log::Log::default()),
+        Box::new(preview::Preview::default()),
+    ])
+}

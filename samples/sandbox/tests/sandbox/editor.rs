@@ -1,0 +1,124 @@
+//! Editing text.
+
+use egui::{Event, Key, Modifiers};
+
+use crate::driver::{Driver, drive, stroke};
+
+#[track_caller]
+fn expect_page(driver: &Driver, text: &str) {
+    driver.find(text);
+}
+
+#[test]
+fn glsl_is_highlighted_and_other_text_is_not() {
+    drive(|driver| {
+        let text = "if (é) vec3 x = max(1.5, y); // vec3\n#define A\n";
+        let colors = |driver: &Driver| {
+            let (galley, _) = driver.text_with("max(").unwrap();
+            let places = ["if", "vec3", "x =", "max", "1.5", "// ", "#def"].map(|w| text.find(w));
+            let color = |at| galley.job.format_at_byte(egui::text::ByteIndex(at)).color.to_array();
+            std::collections::HashSet::<_>::from_iter(places.into_iter().flatten().map(color)).len()
+        };
+        driver.open("a.glsl", text);
+        assert_eq!(colors(driver), 7);
+        driver.open("a.txt", text);
+        assert_eq!(colors(driver), 1);
+    });
+}
+
+#[test]
+fn each_tab_has_its_own_text_and_undo() {
+    drive(|driver| {
+        driver.open("a.txt", "first");
+        driver.type_text("1 ");
+        driver.open("b.txt", "second");
+        driver.type_text("2 ");
+        driver.click("a.txt •");
+        expect_page(driver, "1 first");
+        driver.control(Key::Z);
+        expect_page(driver, "first");
+        driver.control(Key::Y);
+        expect_page(driver, "1 first");
+        driver.control(Key::Tab);
+        expect_page(driver, "2 second");
+
+        driver.double_click("a.txt");
+        driver.settle();
+        expect_page(driver, "1 first");
+        assert_eq!(driver.texts().iter().filter(|text| *text == "×").count(), 2);
+    });
+}
+
+#[test]
+fn fast_typing_keeps_its_order_and_the_indentation() {
+    drive(|driver| {
+        driver.open("a.glsl", "");
+        let text = |text: &str| vec![Event::Text(text.into())];
+        let [enter, tab] = [Key::Enter, Key::Tab].map(|key| stroke(Modifiers::NONE, key).to_vec());
+        driver.send([text("{"), enter.clone(), text("smooths"), tab, text(";"), enter, text("x")].concat());
+        driver.settle();
+        expect_page(driver, "{\n    smoothstep;\n    x");
+    });
+}
+
+#[test]
+fn find_steps_through_the_matches() {
+    drive(|driver| {
+        driver.open("a.txt", format!("été Needle\n{}needle needle", "hay\n".repeat(300)));
+        driver.control(Key::F);
+        driver.type_text("needle");
+        driver.expect("1 of 3");
+        driver.press(Key::Enter);
+        driver.expect("2 of 3");
+        driver.find("302");
+        driver.send(stroke(Modifiers::SHIFT, Key::Enter));
+        driver.press(Key::Escape);
+        driver.type_text("pin");
+        driver.expect("été pin\nhay");
+
+        driver.control(Key::F);
+        driver.type_text("NEEDLE");
+        driver.expect("1 of 2");
+        driver.click("Aa");
+        driver.expect("No matches");
+    });
+}
+
+#[test]
+fn completion_offers_keywords_built_ins_and_the_names_of_the_moment() {
+    drive(|driver| {
+        driver.open("a.glsl", "\nfloat distortion; // disregarded");
+        driver.type_text("dis");
+        for offer in ["discard", "distance", "distortion"] {
+            driver.find(offer);
+        }
+        assert!(!driver.texts().contains(&"disregarded".into()));
+        driver.press(Key::ArrowDown);
+        driver.press(Key::Enter);
+        driver.type_text(" wobble wo");
+        driver.press(Key::Tab);
+        driver.type_text(" gl_FragC");
+        driver.click("gl_FragCoord");
+        driver.type_text(" vec3\n");
+        driver.expect("discard wobble wobble gl_FragCoord vec3\n\n");
+
+        driver.control(Key::A);
+        driver.type_text("dis");
+        driver.find("discard");
+        driver.expect_no("distortion");
+        driver.press(Key::Escape);
+        driver.type_text("\nx");
+        expect_page(driver, "dis\nx");
+    });
+}
+
+#[test]
+fn binary_and_oversized_files_are_refused() {
+    drive(|driver| {
+        driver.open("a.bin", b"\x7fELF\0\0\x01");
+        driver.expect("Cannot open a.bin: it is a binary file.");
+        driver.open("big.txt", "0123456789abcde\n".repeat(200_000));
+        driver.expect("it is 3.1 MiB, and the editor takes up to 1.0 MiB");
+        driver.expect("No file is open");
+    });
+}

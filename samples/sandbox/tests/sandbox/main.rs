@@ -1,0 +1,12 @@
+//! The sandbox as a user meets it: input events go in, and the screen and the disk are checked.
+
+mod assets;
+mod console;
+mod driver;
+mod editor;
+mod log;
+mod preview;
+mod saving;
+mod shaders;
+mod shell;
+mod window;

@@ -1,0 +1,132 @@
+//! The dock, the themes, the settings and the command line.
+
+use std::{fs, path::Path, process::Command};
+
+use egui::{Key, pos2, vec2};
+use kelson_sandbox::Theme;
+
+use crate::driver::{RED, drive, drive_with, png};
+
+#[test]
+fn the_layout_the_theme_and_the_zoom_persist() {
+    drive(|driver| {
+        let (dark, docked) = (driver.pixel(pos2(600.0, 4.0)), driver.find("Log"));
+        driver.menu("Theme", "Frost");
+        driver.drag(docked.center(), driver.find("Assets").center() + vec2(120.0, 0.0));
+        let moved = driver.find("Log");
+        assert!(moved.top() < 100.0 && moved.left() < docked.left());
+
+        driver.restart();
+        assert_eq!(driver.find("Log"), moved);
+        driver.expect("Filter messages");
+        assert!(dark[0] < 50 && driver.pixel(pos2(600.0, 4.0))[0] > 200);
+        driver.menu("View", "Reset the layout");
+        assert_eq!(driver.find("Log"), docked);
+
+        driver.control(Key::Plus);
+        driver.restart();
+        assert_eq!(driver.screen().sandbox.context().zoom_factor(), 1.1);
+    });
+}
+
+#[test]
+fn a_view_can_be_closed_brought_back_and_given_the_window() {
+    drive(|driver| {
+        let (at, button, modifiers) = (driver.find("Log"), egui::PointerButton::Middle, Default::default());
+        driver.hover(at.center());
+        let pos = at.center();
+        driver.send([true, false].map(|pressed| egui::Event::PointerButton { pos, button, pressed, modifiers }));
+        driver.expect_no("Log");
+        driver.menu("View", "Log");
+        assert_eq!(driver.find("Log"), at);
+
+        driver.double_click("Log");
+        driver.expect_no("Assets");
+        driver.click("Show all views");
+        driver.expect("Assets");
+    });
+}
+
+fn settings(contents: &'static str) -> impl FnOnce(&Path) {
+    move |folder| fs::write(folder.with_file_name("settings.json"), contents).unwrap()
+}
+
+#[test]
+fn damaged_settings_are_set_aside() {
+    drive_with(settings("{\"version\": 1, \"the"), |driver| {
+        driver.expect("It was set aside as");
+        assert_eq!(driver.engine().settings.theme, Theme::default());
+        let aside = fs::read_to_string(driver.folder.with_file_name("settings.json.damaged"));
+        assert_eq!(aside.unwrap(), "{\"version\": 1, \"the");
+        driver.restart();
+        driver.expect_no("set aside");
+    });
+}
+
+#[test]
+fn the_settings_of_a_newer_sandbox_are_left_alone() {
+    drive_with(settings("{\"version\": 2}"), |driver| {
+        driver.expect("is from a newer sandbox");
+        driver.restart();
+        let file = fs::read_to_string(driver.folder.with_file_name("settings.json"));
+        assert_eq!(file.unwrap(), "{\"version\": 2}");
+    });
+}
+
+#[test]
+fn absurd_settings_give_a_working_sandbox() {
+    let absurd = r#"{"version": 1, "zoom": -4, "thumbnail_size": 0, "layout": {
+        "main": {"split": {"stacked": true, "fraction": 70, "parts": [
+            {"tabs": {"views": [], "front": 9}},
+            {"tabs": {"views": ["gone", "assets", "assets"], "front": 9}}]}},
+        "floating": [[{"tabs": {"views": ["log"], "front": 0}}, [-50, 1e30, 900, 500]]]}}"#;
+    drive_with(settings(absurd), |driver| {
+        for _ in 0..2 {
+            driver.expect("This folder is empty");
+            driver.expect("Warnings 0");
+            driver.restart();
+        }
+    });
+}
+
+/// The program, on the driver of the other tests, with its settings in `home`.
+pub(crate) fn program(home: &Path) -> Command {
+    kelson_tests::strict::setup().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kelson-sandbox"));
+    command.current_dir(home).args(["--validation", "--settings", "settings.json"]);
+    command
+}
+
+#[test]
+fn the_flags_work_without_a_display() {
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join("red.png"), png(RED)).unwrap();
+    let run = |arguments: &str| {
+        let mut command = program(home.path());
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").args(arguments.split(' '));
+        let output = command.output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let screenshot = |name| {
+        let file = std::io::Cursor::new(fs::read(home.path().join(name)).unwrap());
+        let mut reader = png::Decoder::new(file).read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        reader.next_frame(&mut pixels).unwrap();
+        pixels.as_chunks().0.iter().filter(|&&pixel| pixel == RED).count()
+    };
+    assert_eq!(run(". --view log --frames 2 --screenshot .a.png"), (0, String::new()));
+    assert!((80 * 80..100 * 100).contains(&screenshot(".a.png")), "the thumbnail has loaded");
+    assert_eq!(run("red.png --screenshot .b.png"), (0, String::new()));
+    assert!(screenshot(".b.png") > 300 * 300, "the file is open");
+    assert_eq!(run("--frames 2"), (0, String::new()));
+    assert!(!home.path().join("settings.json").exists());
+
+    for (arguments, status, message) in [
+        ("--view nothing --frames 1", 2, "name one of these views: assets"),
+        ("missing --frames 1", 1, "cannot open missing"),
+        (".", 2, "there is no display"),
+    ] {
+        let (code, text) = run(arguments);
+        assert!(code == status && text.contains(message), "{arguments}: {code}, {text}");
+    }
+}
