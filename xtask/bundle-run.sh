@@ -4,6 +4,8 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export VK_LAYER_PATH="$here/layers"
+# Where tests look for their reference pictures.
+export CARGO_MANIFEST_DIR="$here"
 
 task=${1:-}
 [ $# -eq 0 ] || shift

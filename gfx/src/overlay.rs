@@ -9,7 +9,7 @@ use glam::{Mat4, Vec2};
 use kelson_rhi::vk::{self, Format};
 use kelson_rhi::{
     BindingSet, Blend, Buffer, BufferDesc, Device, GraphicsDesc, Pipeline, Queue, Result, Shader,
-    Source, Targets,
+    Targets,
 };
 use kelson_shaders::Builtin;
 use parking_lot::Mutex;
@@ -107,16 +107,16 @@ pub(crate) fn describe([vertex, fragment]: [Builtin; 2], targets: Targets) -> Re
 /// The vertices of a quad that is drawn as a strip.
 pub(crate) const QUAD: Range<u32> = 0..4;
 
-/// A buffer in device memory that holds `contents`, which are `size` bytes long.
-pub(crate) fn upload<'a>(
+/// A buffer in device memory that holds `bytes`.
+pub(crate) fn upload(
     device: &Device,
     name: &str,
     usage: vk::BufferUsageFlags,
-    (contents, size): (impl Into<Source<'a>>, usize),
+    bytes: &[u8],
 ) -> Result<Buffer> {
-    let buffer = device.create_buffer(name, &BufferDesc::new(size as u64, usage))?;
+    let buffer = device.create_buffer(name, &BufferDesc::new(bytes.len() as u64, usage))?;
     let mut encoder = device.encoder(Queue::Graphics)?;
-    encoder.write_buffer(&buffer, contents)?;
+    encoder.write_buffer(&buffer, bytes)?;
     encoder.submit()?;
     Ok(buffer)
 }

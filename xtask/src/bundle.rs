@@ -61,6 +61,10 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
         bundle.add(&benchmarks, "bin/bench")?;
     }
     bundle.add_vulkan(&stack, setup)?;
+    for picture in fs::read_dir(cargo::root().join("tests/gpu/pictures"))? {
+        let picture = picture?;
+        bundle.copy(&picture.path(), &format!("pictures/{}", picture.file_name().display()))?;
+    }
     fs::copy(cargo::root().join("xtask/bundle-run.sh"), bundle.dir.join("run"))?;
 
     let archive = target.join(format!("{NAME}.tar.gz"));

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
+use unicode_normalization::UnicodeNormalization;
 
 use super::font::FONT;
 use crate::Color;
@@ -123,15 +124,11 @@ impl TextStyle {
     }
 }
 
-/// Each character with its column. Accents that follow their letter, as in file names from macOS,
-/// share its column.
+/// Each character with its column. An accent that follows its letter, as in file names from macOS,
+/// is joined to it, or left out if Unicode has no such letter.
 fn cells(line: &str) -> impl Iterator<Item = (usize, char)> {
-    line.chars().scan(0usize, |next, character| {
-        *next = match character {
-            '\t' => (*next + 1).next_multiple_of(4),
-            '\u{300}'..='\u{36f}' => (*next).max(1),
-            _ => *next + 1,
-        };
+    line.nfc().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).scan(0usize, |next, character| {
+        *next = (*next + 1).next_multiple_of(if character == '\t' { 4 } else { 1 });
         Some((*next - 1, character))
     })
 }

@@ -80,7 +80,7 @@ impl TextRenderer {
 pub(crate) fn upload_font(device: &Device) -> Result<Buffer> {
     let rows = outlines::pack();
     let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
-    overlay::upload(device, "font", usage, (&rows, size_of_val(&rows[..])))
+    overlay::upload(device, "font", usage, bytemuck::cast_slice(&rows))
 }
 
 pub(crate) fn describe_glyphs(targets: Targets) -> Result<GraphicsDesc> {

@@ -1,6 +1,6 @@
 #version 450
 
-// The outline of an instanced shape: six vertices for each edge, or two for a native line.
+// The outline of an instanced shape: four corners for each edge, or two for a native line.
 
 #include "stroke.glsl"
 #include "instance.glsl"

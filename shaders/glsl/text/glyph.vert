@@ -20,7 +20,7 @@ layout(location = 4) flat out vec2 size_and_halo;
 void main() {
     uvec4 glyph = font[index_and_size & 0xffff];
     float size = max(float(index_and_size >> 16), 1.0) / 16.0;
-    float halo = (glyph_flags & 1) != 0 ? 1.0 + size / 40.0 : 0.0;
+    float halo = (glyph_flags & 1) != 0 ? 1.25 + size / 40.0 : 0.0;
     bvec2 high = bvec2(gl_VertexIndex & 1, gl_VertexIndex & 2);
     float margin = (halo + 1.0) / size;
     point = mix(unpack_point(glyph.x) - margin, unpack_point(glyph.y) + margin, high);
@@ -28,7 +28,7 @@ void main() {
     size_and_halo = vec2(size, halo);
     ink = paint(color);
     bool dark = dot(color.rgb, vec3(0.3, 0.5, 0.2)) < 0.15;
-    halo_ink = paint(vec4(vec3(dark ? 1.0 : 0.0), halo > 0.0 ? 0.85 * color.a : 0.0));
+    halo_ink = paint(vec4(vec3(dark ? 1.0 : 0.0), halo > 0.0 ? color.a : 0.0));
 
     gl_Position = NOWHERE;
     vec4 clip = view_projection * vec4(position, 1.0);

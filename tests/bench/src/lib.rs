@@ -1,5 +1,7 @@
 //! Kelson's benchmarks. Each suite is a module behind the cargo feature of the same name.
 
+#[cfg(feature = "debug")]
+mod debug;
 pub mod harness;
 #[cfg(feature = "runtime")]
 mod runtime;
@@ -12,6 +14,8 @@ pub type Suite = fn(&mut Bench) -> anyhow::Result<()>;
 /// The suites in this build.
 pub const SUITES: &[(&str, Suite)] = &[
     // Each is `(NAME, NAME::run)`, under its feature.
+    #[cfg(feature = "debug")]
+    ("debug", debug::run),
     #[cfg(feature = "runtime")]
     ("runtime", runtime::run),
 ];

@@ -17,13 +17,17 @@
 //! `#[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]`. One that needs a display has
 //! `window` in its path.
 
+mod allocations;
+mod picture;
 mod rig;
 mod watchdog;
 
 use std::{env, path::PathBuf};
 
 pub use {
+    allocations::allocations,
     kelson_strict_layer::{self as strict, Config, Topology},
+    picture::{Picture, Tolerance},
     rig::Rig,
 };
 

@@ -1,5 +1,6 @@
 //! Every test that opens a device through Kelson. The harness is the library of this crate.
 
+mod debug;
 mod rhi;
 #[cfg(feature = "egui")]
 mod ui;

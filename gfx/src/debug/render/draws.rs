@@ -88,11 +88,17 @@ impl Uploaded {
             (Kind::Glyph, _) => (Shaders::Glyph, None, QUAD),
             (Kind::Wire(mesh), Some(geometry)) => {
                 let ranges = if native { &geometry.native_lines } else { &geometry.quads };
-                (Shaders::Wire { native }, Some(&geometry.edges), ranges[mesh as usize].clone())
+                (
+                    Shaders::Wire { native },
+                    Some([&geometry.edges, &geometry.indices]),
+                    ranges[mesh as usize].clone(),
+                )
             }
-            (Kind::Solid(mesh), Some(geometry)) => {
-                (Shaders::Solid, Some(&geometry.faces), geometry.solids[mesh as usize].clone())
-            }
+            (Kind::Solid(mesh), Some(geometry)) => (
+                Shaders::Solid,
+                Some([&geometry.faces, &geometry.indices]),
+                geometry.solids[mesh as usize].clone(),
+            ),
             // No frame has had such a shape yet.
             (Kind::Wire(_) | Kind::Solid(_), None) => return Ok(()),
         };

@@ -1,12 +1,15 @@
 //! The vertices of all unit meshes, on the GPU.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-use kelson_rhi::{Device, Result};
+use bytemuck::{Pod, Zeroable, cast_slice};
+use kelson_rhi::vk::BufferUsageFlags as Usage;
+use kelson_rhi::{Access, Device, Result};
 
 use super::upload::Resident;
 use crate::debug::mesh::Mesh;
+use crate::overlay;
 
 /// A corner of an edge's quad, as `debug/wire.vert` reads it.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -19,33 +22,65 @@ pub(super) struct EdgeVertex {
     pub(super) corner: i32,
 }
 
-/// Where each mesh lies in its array, by the mesh's number.
+/// The indices of each mesh, by the mesh's number.
 pub(super) type Ranges = [Range<u32>; Mesh::ALL.len()];
 
+/// Draws are indexed, so that shared vertices are shaded once.
 pub(super) struct Geometry {
     pub(super) edges: Resident,
+    pub(super) faces: Resident,
+    /// Of 16 bits, into either array.
+    pub(super) indices: Resident,
     pub(super) quads: Ranges,
     pub(super) native_lines: Ranges,
-    pub(super) faces: Resident,
     pub(super) solids: Ranges,
 }
 
 impl Geometry {
     pub(super) fn upload(device: &Device) -> Result<Self> {
-        let (mut edges, mut faces) = (Vec::new(), Vec::new());
-        let quads = Mesh::ALL.map(|mesh| append(&mut edges, corners(mesh, &[0, 1, 2, 2, 1, 3])));
-        let native_lines = Mesh::ALL.map(|mesh| append(&mut edges, corners(mesh, &[0, 1])));
-        let solids = Mesh::ALL.map(|mesh| append(&mut faces, mesh.faces().into_flattened()));
-        let edges = Resident::vertices(device, "debug outlines", bytemuck::cast_slice(&edges))?;
-        let faces = Resident::vertices(device, "debug solids", bytemuck::cast_slice(&faces))?;
-        Ok(Self { edges, quads, native_lines, faces, solids })
+        let (mut edges, mut faces, mut indices) = (Vertices::new(), Vertices::new(), Vec::new());
+        let quads =
+            Mesh::ALL.map(|mesh| edges.add(corners(mesh, &[0, 1, 2, 2, 1, 3]), &mut indices));
+        let native_lines = Mesh::ALL.map(|mesh| edges.add(corners(mesh, &[0, 1]), &mut indices));
+        let solids = Mesh::ALL.map(|mesh| faces.add(mesh.faces().into_flattened(), &mut indices));
+        let upload = |name, bytes: &[u8], usage, access| {
+            overlay::upload(device, name, usage, bytes).map(|buffer| Resident::new(buffer, access))
+        };
+        let (vertex, index) = (Usage::VERTEX_BUFFER, Usage::INDEX_BUFFER);
+        Ok(Self {
+            edges: upload("debug outlines", cast_slice(&edges.all), vertex, Access::VERTEX)?,
+            faces: upload("debug solids", cast_slice(&faces.all), vertex, Access::VERTEX)?,
+            indices: upload("debug indices", cast_slice(&indices), index, Access::INDEX)?,
+            quads,
+            native_lines,
+            solids,
+        })
     }
 }
 
-fn append<T>(all: &mut Vec<T>, more: Vec<T>) -> Range<u32> {
-    let start = all.len() as u32;
-    all.extend(more);
-    start..all.len() as u32
+/// Holds each vertex once.
+struct Vertices<T> {
+    all: Vec<T>,
+    places: HashMap<Box<[u8]>, u16>,
+}
+
+impl<T: Pod> Vertices<T> {
+    fn new() -> Self {
+        Self { all: Vec::new(), places: HashMap::new() }
+    }
+
+    fn add(&mut self, vertices: Vec<T>, indices: &mut Vec<u16>) -> Range<u32> {
+        let start = indices.len() as u32;
+        for vertex in vertices {
+            indices.push(*self.places.entry(bytemuck::bytes_of(&vertex).into()).or_insert_with(
+                || {
+                    self.all.push(vertex);
+                    u16::try_from(self.all.len() - 1).expect("the meshes are small")
+                },
+            ));
+        }
+        start..indices.len() as u32
+    }
 }
 
 fn corners(mesh: Mesh, order: &[i32]) -> Vec<EdgeVertex> {

@@ -116,7 +116,7 @@ impl DebugRenderer {
 
     /// Draws the prepared frame into a host engine's own command buffer, and gives `frame` all that
     /// must live until the host retires it. This changes the bound pipeline, set 0, vertex buffers 0
-    /// and 1, the push constants, the viewport and the scissor.
+    /// and 1, the index buffer, the push constants, the viewport and the scissor.
     ///
     /// # Errors
     /// As for [`draw`](Self::draw).

@@ -14,7 +14,8 @@ pub(super) struct Draw<'a> {
     pub(super) font: Option<&'a Resident>,
     pub(super) constants: Constants,
     pub(super) records: (Bytes<'a>, Range<u64>),
-    pub(super) mesh: Option<&'a Resident>,
+    /// Vertices and indices. With them, `vertices` is a range of indices.
+    pub(super) mesh: Option<[&'a Resident; 2]>,
     pub(super) vertices: Range<u32>,
     pub(super) instances: u32,
 }
@@ -64,10 +65,12 @@ impl Recorder for Pass<'_> {
             (Bytes::Mapped(staged), range) => self.vertices(0, staged.slice(range))?,
             (Bytes::Resident(resident), range) => self.vertices(0, resident.buffer.slice(range))?,
         }
-        if let Some(mesh) = draw.mesh {
-            self.vertices(1, &mesh.buffer)?;
-        }
-        self.draw(draw.vertices, 0..draw.instances)
+        let Some([vertices, indices]) = draw.mesh else {
+            return self.draw(draw.vertices, 0..draw.instances);
+        };
+        self.vertices(1, &vertices.buffer)?;
+        self.indices(&indices.buffer, vk::IndexType::UINT16)?;
+        self.draw_indexed(draw.vertices, 0, 0..draw.instances)
     }
 }
 
@@ -111,7 +114,10 @@ impl Recorder for Raw<'_> {
             }
             Bytes::Resident(resident) => (self.lend(resident)?, 0),
         };
-        let mesh = draw.mesh.map(|mesh| self.lend(mesh)).transpose()?;
+        let mesh = match draw.mesh {
+            Some([vertices, indices]) => Some((self.lend(vertices)?, self.lend(indices)?)),
+            None => None,
+        };
         draw.font.map(|font| self.lend(font)).transpose()?;
         self.frame.keep(draw.program.clone());
 
@@ -133,12 +139,17 @@ impl Recorder for Raw<'_> {
         };
         // SAFETY: the frame keeps the records.
         unsafe { device.cmd_bind_vertex_buffers(commands, 0, &[buffer], &[offset + range.start]) };
-        if let Some(mesh) = mesh {
+        if let Some((vertices, indices)) = mesh {
             // SAFETY: the mesh is lent.
-            unsafe { device.cmd_bind_vertex_buffers(commands, 1, &[mesh], &[0]) };
+            unsafe { device.cmd_bind_vertex_buffers(commands, 1, &[vertices], &[0]) };
+            // SAFETY: as above.
+            unsafe { device.cmd_bind_index_buffer(commands, indices, 0, vk::IndexType::UINT16) };
+            // SAFETY: the pipeline has all its inputs, and the counts lie within them.
+            unsafe { device.cmd_draw_indexed(commands, count, draw.instances, first, 0, 0) };
+        } else {
+            // SAFETY: as above.
+            unsafe { device.cmd_draw(commands, count, draw.instances, first, 0) };
         }
-        // SAFETY: the pipeline has all its inputs, and the counts lie within them.
-        unsafe { device.cmd_draw(commands, count, draw.instances, first, 0) };
         Ok(())
     }
 }

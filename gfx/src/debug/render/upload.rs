@@ -6,8 +6,13 @@ use std::sync::{Arc, OnceLock};
 use kelson_rhi::{Access, Buffer, Device, Export, Queue, Result, Staged, Staging, vk};
 
 use crate::debug::list::List;
-use crate::debug::record::{BUCKETS, Bucket};
+use crate::debug::record::{BUCKETS, Bucket, Line};
 use crate::overlay;
+
+/// Spare bytes after the last record. For a draw that is not indexed, validation layer 1.3.239 takes
+/// a per-instance buffer to be read once for each vertex, and reports hazards with whatever follows
+/// it in memory. This can go when that layer is no longer in use.
+const SLACK: usize = 4 * size_of::<Line>();
 
 /// A buffer in device memory that is only read.
 pub(super) struct Resident {
@@ -20,11 +25,6 @@ pub(super) struct Resident {
 impl Resident {
     pub(super) fn new(buffer: Buffer, access: Access) -> Self {
         Self { buffer, access, export: OnceLock::new() }
-    }
-
-    pub(super) fn vertices(device: &Device, name: &str, bytes: &[u8]) -> Result<Self> {
-        let usage = vk::BufferUsageFlags::VERTEX_BUFFER;
-        Ok(Self::new(overlay::upload(device, name, usage, (bytes, bytes.len()))?, Access::VERTEX))
     }
 
     pub(super) fn export(&self, device: &Device) -> Result<Arc<Export>> {
@@ -83,11 +83,11 @@ impl Ring {
         lists: impl Iterator<Item = &'a List> + Clone,
         size: usize,
     ) -> Result<Staged> {
-        self.0.retain(|region| region.size() >= size as u64);
+        self.0.retain(|region| region.size() >= (size + SLACK) as u64);
         let mut staging = match self.reclaim() {
             Some(staging) => staging,
             // With room to grow, and in few enough sizes for the device to reuse.
-            None => device.staging(size.max(Self::SMALLEST).next_power_of_two())?,
+            None => device.staging((size + SLACK).max(Self::SMALLEST).next_power_of_two())?,
         };
         join(&mut staging[..size], lists);
         Ok(self.0.push_mut(staging.finish()?).clone())
@@ -118,44 +118,46 @@ impl Group {
         if layout.size() == 0 {
             return Ok(Self { id, layout, records: None });
         }
-        let mut staging = device.staging(layout.size())?;
-        join(&mut staging, std::iter::once(list));
-        let (contents, usage) = (staging.finish()?, vk::BufferUsageFlags::VERTEX_BUFFER);
-        let buffer =
-            overlay::upload(device, "retained debug shapes", usage, (&contents, layout.size()))?;
+        let mut bytes = vec![0; layout.size() + SLACK];
+        join(&mut bytes, std::iter::once(list));
+        let usage = vk::BufferUsageFlags::VERTEX_BUFFER;
+        let buffer = overlay::upload(device, "retained debug shapes", usage, &bytes)?;
         Ok(Self { id, layout, records: Some(Resident::new(buffer, Access::VERTEX)) })
     }
 }
 
-/// Fills `out` as [`Layout::of`] says.
+/// Fills the start of `out` as [`Layout::of`] says.
 fn join<'a>(mut out: &mut [u8], lists: impl Iterator<Item = &'a List> + Clone) {
     /// From this size on the copy does not stay in the cache anyway.
     const LARGE: usize = 4 << 20;
     let large = out.len() >= LARGE;
-    for bucket in Bucket::all() {
-        for run in lists.clone().flat_map(|list| list.runs(bucket)) {
-            let part = out.split_off_mut(..run.len()).expect("the layout counted these runs");
-            if large { copy_past_cache(part, run) } else { part.copy_from_slice(run) }
-        }
-    }
+    let runs =
+        Bucket::all().flat_map(|bucket| lists.clone().flat_map(move |list| list.runs(bucket)));
+    let pairs = runs.map(|run| (out.split_off_mut(..run.len()).expect("it was counted"), run));
+    if large { copy_past_cache(pairs) } else { copy(pairs) }
 }
 
-/// `memcpy` does this by itself for one large block, but not for a page at a time.
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-fn copy_past_cache(to: &mut [u8], from: &[u8]) {
-    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
-    let Ok(words) = bytemuck::try_cast_slice_mut::<_, __m128i>(to) else {
-        return to.copy_from_slice(from);
-    };
-    for (to, from) in words.iter_mut().zip(from.as_chunks::<16>().0) {
-        // SAFETY: `to` is a reference, and so aligned, and nothing touches it before the fence.
-        unsafe { _mm_stream_si128(to, bytemuck::cast(*from)) };
-    }
-    // SAFETY: SSE is there.
-    unsafe { _mm_sfence() };
+fn copy<'a, 'b>(pairs: impl Iterator<Item = (&'a mut [u8], &'b [u8])>) {
+    pairs.for_each(|(to, from)| to.copy_from_slice(from));
 }
 
 #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
-fn copy_past_cache(to: &mut [u8], from: &[u8]) {
-    to.copy_from_slice(from);
+use copy as copy_past_cache;
+
+/// `memcpy` does this by itself for one large block, but not for a page at a time.
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+fn copy_past_cache<'a, 'b>(pairs: impl Iterator<Item = (&'a mut [u8], &'b [u8])>) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+    for (to, from) in pairs {
+        let Ok(words) = bytemuck::try_cast_slice_mut::<_, __m128i>(to) else {
+            to.copy_from_slice(from);
+            continue;
+        };
+        for (to, from) in words.iter_mut().zip(from.as_chunks::<16>().0) {
+            // SAFETY: `to` is a reference, and so aligned, and nothing touches it before the fence.
+            unsafe { _mm_stream_si128(to, bytemuck::cast(*from)) };
+        }
+    }
+    // SAFETY: SSE is there.
+    unsafe { _mm_sfence() };
 }

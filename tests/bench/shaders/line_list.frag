@@ -1,0 +1,9 @@
+#version 450
+
+layout(location = 0) in vec4 ink;
+
+layout(location = 0) out vec4 color;
+
+void main() {
+    color = ink;
+}
