@@ -35,6 +35,9 @@ builtins! {
     EGUI_PICTURE_UNSIGNED_FRAG = "egui/picture_unsigned.frag";
     SPRITE_FRAG = "sprite/sprite.frag";
     SPRITE_VERT = "sprite/sprite.vert";
+    MODEL_SIMPLE_FRAG = "model/simple.frag";
+    MODEL_SIMPLE_VERT = "model/simple.vert";
+    MODEL_SKIN_COMP = "model/skin.comp";
     TEXT_GLYPH_FRAG = "text/glyph.frag";
     TEXT_GLYPH_VERT = "text/glyph.vert";
     FULLSCREEN_VERT = "fullscreen.vert";

@@ -1,7 +1,8 @@
 //! Models from glTF and OBJ files: nodes, meshes, materials, skins and clips.
 //!
 //! A [`Model`] is plain data on the CPU, and every index in it has been checked. A [`Pose`] says
-//! where its nodes are at one moment.
+//! where its nodes are at one moment. [`GpuModel`] and [`Skinner`] serve any renderer, and
+//! [`ModelRenderer`] is a simple one.
 //!
 //! ```no_run
 //! use kelson_gfx::model::ModelCache;
@@ -23,6 +24,7 @@ mod cache;
 mod clip;
 mod error;
 mod gltf;
+mod gpu;
 mod material;
 mod mesh;
 mod node;
@@ -40,6 +42,7 @@ pub use self::bounds::Bounds;
 pub use self::cache::ModelCache;
 pub use self::clip::Clip;
 pub use self::error::ModelError;
+pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, ModelRenderer, Skinner, Vertex};
 pub use self::material::{AlphaMode, ImageData, Material, TextureRef, Wrap};
 pub use self::mesh::{Mesh, Primitive};
 use self::node::Hierarchy;
