@@ -11,6 +11,7 @@ pub mod model;
 mod overlay;
 pub mod pipelines;
 pub mod sprites;
+pub mod previews;
 pub mod text;
 pub mod textures;
 #[cfg(feature = "window")]

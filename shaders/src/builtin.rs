@@ -41,4 +41,5 @@ builtins! {
     TEXT_GLYPH_FRAG = "text/glyph.frag";
     TEXT_GLYPH_VERT = "text/glyph.vert";
     FULLSCREEN_VERT = "fullscreen.vert";
+    PREVIEWS_ICON_COMP = "previews/icon.comp";
 }
