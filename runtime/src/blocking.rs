@@ -12,7 +12,7 @@ use std::time::Instant;
 use crate::error::{Error, ErrorKind};
 use crate::node::state::{AWAITED, ESSENTIAL};
 use crate::node::{NodeRef, current_span, current_state};
-use crate::pool::{self, Pool};
+use crate::pool::{self, Pool, PoolId};
 use crate::trace::Span;
 
 /// How many awaited tasks may run inside one another before a fresh stack takes over.
@@ -94,7 +94,7 @@ pub(crate) fn wait(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Erro
     task.inspect(|task| node.boost(task.priority()));
     node.start();
     let _pause = current_span().map(Span::pause);
-    if deadline.is_none() && node.pool().is_some_and(|pool| pool::is_worker_of(pool)) {
+    if deadline.is_none() && node.pool.is_some_and(pool::is_worker_of) {
         run_nested(node);
     }
     if finishes_soon(node) {
@@ -161,7 +161,7 @@ pub(crate) fn park(
         }
         Ok(())
     };
-    let result = pool::lend_place(|| match node.pool() {
+    let result = pool::lend_place(|| match node.pool.and_then(PoolId::find) {
         Some(pool) => pool.with_stand_in(sleep),
         None => sleep(),
     });

@@ -20,6 +20,7 @@
 //! ```
 
 mod blocking;
+mod blocks;
 mod cache;
 mod error;
 mod handle;

@@ -22,7 +22,7 @@ pub struct Promise<T> {
 }
 
 impl<T: Send + Sync + 'static> Promise<T> {
-    pub(crate) fn new(blueprint: Blueprint) -> (Self, Handle<T>) {
+    pub(crate) fn new(mut blueprint: Blueprint) -> (Self, Handle<T>) {
         let (interest, claim) = blueprint.promise::<T>();
         // SAFETY: the node was just made for a `T`.
         (Self { claim: Some(claim), value: PhantomData }, unsafe { Handle::from_node(interest) })

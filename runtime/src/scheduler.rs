@@ -2,13 +2,11 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, io, thread};
 
 use crate::error::BoxError;
 use crate::handle::Handle;
-use crate::pool::{Executor, Job, Pool, PoolRef, ThreadOptions};
+use crate::pool::{Executor, Job, Pool, ThreadOptions};
 use crate::promise::Promise;
 use crate::task::TaskBuilder;
 
@@ -21,19 +19,7 @@ pub struct Scheduler(Arc<Owner>);
 
 struct Owner {
     pool: Arc<Pool>,
-    /// A power of two of them, so that threads that spawn at once seldom share one.
-    refs: Box<[PoolRef]>,
     workers: usize,
-}
-
-/// A small number that differs between threads started one after another.
-#[inline]
-pub(crate) fn thread_number() -> usize {
-    static NEXT: AtomicUsize = AtomicUsize::new(0);
-    thread_local! {
-        static NUMBER: usize = NEXT.fetch_add(1, Relaxed);
-    }
-    NUMBER.with(|number| *number)
 }
 
 impl Scheduler {
@@ -66,8 +52,7 @@ impl Scheduler {
     /// A task or promise with a name, a priority or dependencies.
     #[inline]
     pub fn task(&self) -> TaskBuilder<'_> {
-        let refs = &self.0.refs;
-        TaskBuilder::new(&refs[thread_number() & (refs.len() - 1)])
+        TaskBuilder::new(self.0.pool.id, Some(&self.0.pool))
     }
 
     /// Runs `work` on a worker.
@@ -185,8 +170,7 @@ impl SchedulerBuilder {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
         let pool = Pool::start(workers, self.threads, self.executor)?;
-        let refs = (0..(workers * 2).next_power_of_two()).map(|_| PoolRef::new(pool.clone()));
-        Ok(Scheduler(Arc::new(Owner { refs: refs.collect(), pool, workers })))
+        Ok(Scheduler(Arc::new(Owner { pool, workers })))
     }
 }
 

@@ -6,7 +6,7 @@
 pub(crate) use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 pub(crate) use std::thread_local;
 
-pub(crate) use parking_lot::{Condvar, Mutex};
+pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// [`std::cell::UnsafeCell`] with the interface through which loom checks each access.
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);

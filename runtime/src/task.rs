@@ -1,5 +1,6 @@
 //! Making handles with a name, a priority or dependencies.
 
+use std::any::TypeId;
 use std::fmt;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -9,8 +10,8 @@ use parking_lot::Mutex;
 use crate::error::{BoxError, Error};
 use crate::handle::Handle;
 use crate::node::state::{ABANDONED, ESSENTIAL, HOOKED};
-use crate::node::{Blueprint, Inputs, Interest, NodeRef, Observer, Step, current_state};
-use crate::pool::{self, PoolRef};
+use crate::node::{Blueprint, Interest, NodeRef, Observer, Step, current_state};
+use crate::pool::{self, Pool, PoolId};
 use crate::priority::Priority;
 use crate::promise::Promise;
 
@@ -39,17 +40,16 @@ pub(crate) fn fallible<T>(result: Result<T, impl Into<BoxError>>) -> Step<T> {
 /// ```
 #[must_use = "nothing happens until the task is spawned"]
 pub struct TaskBuilder<'a> {
-    pool: &'a PoolRef,
+    /// Saves looking it up, where the caller has it at hand.
+    pool: Option<&'a Arc<Pool>>,
     name: &'static str,
-    priority: Option<Priority>,
-    inputs: Inputs,
-    flags: u32,
+    blueprint: Blueprint,
 }
 
 impl<'a> TaskBuilder<'a> {
     #[inline]
-    pub(crate) fn new(pool: &'a PoolRef) -> Self {
-        Self { pool, name: "task", priority: None, inputs: Inputs::new(), flags: 0 }
+    pub(crate) fn new(id: PoolId, pool: Option<&'a Arc<Pool>>) -> Self {
+        Self { pool, name: "task", blueprint: Blueprint { pool: Some(id), ..Blueprint::default() } }
     }
 
     /// The name that traces show.
@@ -63,20 +63,20 @@ impl<'a> TaskBuilder<'a> {
     /// of the most urgent; and with no dependencies, normal.
     #[inline]
     pub fn priority(mut self, priority: Priority) -> Self {
-        self.priority = Some(priority);
+        self.blueprint.priority = Some(priority);
         self
     }
 
     /// Adds a dependency: the task runs once `handle` is ready, and fails if `handle` does.
     #[inline]
     pub fn after<T>(mut self, handle: &Handle<T>) -> Self {
-        self.inputs.push(handle.node().clone());
+        self.blueprint.inputs.push(handle.node().clone());
         self
     }
 
     #[inline]
     pub(crate) fn flags(mut self, flags: u32) -> Self {
-        self.flags |= flags;
+        self.blueprint.flags |= flags;
         self
     }
 
@@ -150,55 +150,65 @@ impl<'a> TaskBuilder<'a> {
 
     #[track_caller]
     pub(crate) fn observed_promise<T: Send + Sync + 'static>(
-        self,
+        mut self,
         observer: Option<Arc<dyn Observer>>,
     ) -> (Promise<T>, Handle<T>) {
-        assert!(self.inputs.is_empty(), "a promise cannot come `after` another handle");
-        let pool = self.pool;
+        assert!(self.blueprint.inputs.is_empty(), "a promise cannot come `after` another handle");
+        self.trace();
         let (promise, handle) =
-            Promise::new(Blueprint { observer, ..self.flags(HOOKED).blueprint() });
-        pool.probes.list::<T>(handle.node());
-        (promise, handle)
+            Promise::new(Blueprint { observer, ..self.flags(HOOKED).blueprint });
+        (promise, listed(handle))
     }
 
     /// A `Step::Forward` from `work` must be to a handle of `T`.
     #[inline]
     pub(crate) fn spawn_step<T: Send + Sync + 'static>(
-        self,
+        mut self,
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
-        let pool = self.pool;
-        let node = self.blueprint().spawn(work);
-        pool.probes.list::<T>(&node);
+        self.trace();
+        let node = self.blueprint.spawn(work, |task| match self.pool {
+            Some(pool) => pool.enqueue(task),
+            None => task.enqueue(),
+        });
         // SAFETY: the node was just made for a `T`.
-        unsafe { Handle::from_node(node) }
+        listed(unsafe { Handle::from_node(node) })
     }
 
     fn lazy_step<T: Send + Sync + 'static>(
-        self,
+        mut self,
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
-        let pool = self.pool;
-        let node = self.blueprint().lazy(work);
-        pool.probes.list::<T>(&node);
+        self.trace();
+        let node = self.blueprint.lazy(work);
         // SAFETY: the node was just made for a `T`.
-        unsafe { Handle::from_node(node) }
+        listed(unsafe { Handle::from_node(node) })
     }
 
     #[inline]
-    fn blueprint(self) -> Blueprint {
-        let Self { pool, name, priority, inputs, flags } = self;
-        let span = pool.probes.trace(name, &inputs);
-        Blueprint { pool: Some(pool.clone()), inputs, priority, flags, observer: None, span }
+    fn trace(&mut self) {
+        if let Some(pool) = self.blueprint.pool.filter(|_| pool::any_probes()) {
+            self.blueprint.span = pool.trace(self.name, &self.blueprint.inputs);
+        }
     }
+}
+
+#[inline]
+fn listed<T: 'static>(handle: Handle<T>) -> Handle<T> {
+    if pool::any_probes()
+        && let Some(pool) = handle.node().pool
+    {
+        pool.list(TypeId::of::<T>(), handle.node());
+    }
+    handle
 }
 
 impl fmt::Debug for TaskBuilder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TaskBuilder")
             .field("name", &self.name)
-            .field("priority", &self.priority)
-            .field("dependencies", &self.inputs.len())
+            .field("priority", &self.blueprint.priority)
+            .field("dependencies", &self.blueprint.inputs.len())
             .finish()
     }
 }

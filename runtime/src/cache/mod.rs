@@ -16,6 +16,7 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -66,6 +67,8 @@ struct Entry<K, V> {
     handle: WeakHandle<V>,
     /// `None` in a cache that retains nothing.
     usage: Option<Arc<Usage>>,
+    /// The clock at the last hit. Until it ticks, a hit need not reach for `usage`.
+    last_hit: AtomicU64,
 }
 
 impl<K, V> Cache<K, V> {
@@ -84,7 +87,7 @@ impl<K, V> Cache<K, V> {
         let shared = Shared {
             shards: (0..shards).map(|_| CachePadded::default()).collect(),
             hasher: foldhash::fast::RandomState::default(),
-            counters: Counters::default(),
+            counters: Counters::new(),
             retained: Retained::new(builder.budget),
             weigher: builder.weigher,
             failure_lifetime: builder.failure_lifetime,
@@ -191,7 +194,11 @@ where
         let shard = shared.shard(hash).read();
         let entry = shard.find(hash, |entry| key.equivalent(&entry.key))?;
         let handle = entry.handle.upgrade()?;
-        let evicted = entry.usage.as_ref().filter(|usage| shared.retained.touch(usage)).cloned();
+        let evicted = entry
+            .usage
+            .as_ref()
+            .filter(|usage| shared.retained.touch(usage, &entry.last_hit))
+            .cloned();
         drop(shard);
         let phase = handle.node().state.load().phase();
         if evicted.is_some() || phase == Phase::Failed {
@@ -213,7 +220,12 @@ where
         let watch = Watch { cache: Arc::downgrade(&self.shared), hash, usage: usage.clone() };
         let task = self.scheduler.task().name("cache entry");
         let (promise, handle) = task.observed_promise(Some(Arc::new(watch)));
-        let entry = Entry { key: key.to_key(), handle: handle.downgrade(), usage };
+        let entry = Entry {
+            key: key.to_key(),
+            handle: handle.downgrade(),
+            usage,
+            last_hit: AtomicU64::new(0),
+        };
 
         let mut shard = shared.shard(hash).write();
         let dead = match shard.find_mut(hash, |entry| key.equivalent(&entry.key)) {

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
@@ -29,6 +29,7 @@ pub(super) struct Usage {
 }
 
 pub(super) struct Retained {
+    /// Ticks after every eviction too, so that the next hit on the entry notices.
     clock: AtomicU64,
     inner: Mutex<Inner>,
 }
@@ -55,11 +56,13 @@ impl Retained {
 
     /// Notes a hit. True if the entry should be [readmitted](Self::readmit).
     #[inline]
-    pub(super) fn touch(&self, usage: &Usage) -> bool {
-        let now = self.clock.load(Relaxed);
-        if usage.stamp.load(Relaxed) != now {
-            usage.stamp.store(now, Relaxed);
+    pub(super) fn touch(&self, usage: &Usage, last_hit: &AtomicU64) -> bool {
+        let now = self.clock.load(Acquire);
+        if last_hit.load(Relaxed) == now {
+            return false;
         }
+        last_hit.store(now, Relaxed);
+        usage.stamp.store(now, Relaxed);
         usage.evicted.load(Relaxed)
     }
 
@@ -81,7 +84,7 @@ impl Retained {
         let room = inner.budget - weight;
         let released = inner.evict_down_to(room);
         // Admissions get odd stamps, and the hits that follow get the next even one.
-        let stamp = self.clock.fetch_add(2, Relaxed) + 1;
+        let stamp = self.clock.fetch_add(2, Release) + 1;
         usage.stamp.store(stamp, Relaxed);
         let slot = inner.keep(node, usage);
         inner.weight += weight;
@@ -121,7 +124,9 @@ impl Retained {
     pub(super) fn set_budget(&self, budget: u64) -> Released {
         let mut inner = self.inner.lock();
         inner.budget = budget;
-        inner.evict_down_to(budget)
+        let released = inner.evict_down_to(budget);
+        self.clock.fetch_add(2, Release);
+        released
     }
 
     /// The weight retained, and the number of evictions.

@@ -1,11 +1,9 @@
 //! Counting requests.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
-
-use crate::scheduler::thread_number;
 
 /// What a [`Cache`](crate::Cache) has done, and what it holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,16 +30,48 @@ pub(super) enum Event {
     Coalesced,
 }
 
-const STRIPES: usize = 32;
+/// The threads that get a stripe to themselves. Any others share one more.
+const STRIPES: usize = u64::BITS as usize;
 
-/// Striped by thread, so that counting does not make hits contend.
-#[derive(Default)]
-pub(super) struct Counters([CachePadded<[AtomicU64; 3]>; STRIPES]);
+/// One bit for each stripe that a thread owns.
+static OWNED: AtomicU64 = AtomicU64::new(0);
+
+/// A thread's index into the counters of every cache.
+struct Stripe(usize);
+
+thread_local! {
+    static STRIPE: Stripe = {
+        let take = |owned: u64| Some(owned | owned.checked_add(1)?);
+        let (Ok(before) | Err(before)) = OWNED.fetch_update(Acquire, Relaxed, take);
+        Stripe(before.trailing_ones() as usize)
+    };
+}
+
+impl Drop for Stripe {
+    fn drop(&mut self) {
+        if self.0 < STRIPES {
+            OWNED.fetch_and(!(1 << self.0), Release);
+        }
+    }
+}
+
+/// Striped by thread, so that counting a hit needs no locked instruction.
+pub(super) struct Counters([CachePadded<[AtomicU64; 3]>; STRIPES + 1]);
 
 impl Counters {
+    pub(super) fn new() -> Self {
+        Self(std::array::from_fn(|_| CachePadded::default()))
+    }
+
     #[inline]
     pub(super) fn count(&self, event: Event) {
-        self.0[thread_number() % STRIPES][event as usize].fetch_add(1, Relaxed);
+        let stripe = STRIPE.try_with(|stripe| stripe.0).unwrap_or(STRIPES);
+        let counter = &self.0[stripe][event as usize];
+        if stripe < STRIPES {
+            counter.store(counter.load(Relaxed) + 1, Relaxed);
+        } else {
+            counter.fetch_add(1, Relaxed);
+        }
     }
 
     pub(super) fn total(&self, event: Event) -> u64 {

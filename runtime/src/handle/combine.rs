@@ -64,8 +64,8 @@ impl<T: Send + Sync + 'static> Handle<T> {
         flags: u32,
         work: impl FnOnce(&T) -> Step<U> + Send + 'static,
     ) -> Handle<U> {
-        let Some(pool) = self.node.pool() else { return self.follow_now(work) };
-        let task = TaskBuilder::new(pool).name(name).flags(flags).after(self);
+        let Some(pool) = self.node.pool else { return self.follow_now(work) };
+        let task = TaskBuilder::new(pool, None).name(name).flags(flags).after(self);
         task.spawn_step(|inputs: &[Interest]| {
             let value = inputs[0].value().expect("a task runs when its inputs are ready");
             // SAFETY: the only input is this handle, and it outlives the call.

@@ -5,12 +5,14 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::refs::{ONE_INTEREST, ONE_REF};
 use super::state::{ESSENTIAL, HAS_INPUTS, HOOKED, OBSERVED, Phase, Snapshot, State, TRACED};
 use super::{Inputs, Interest, Links, Node, NodeRef, Observer, Outcome, current_state};
+use crate::blocks;
 use crate::error::Error;
-use crate::pool::PoolRef;
+use crate::pool::PoolId;
 use crate::priority::Priority;
-use crate::sync::{self, AtomicU32, Mutex};
+use crate::sync::{self, AtomicU32, AtomicU64, Mutex};
 use crate::trace::Span;
 
 /// `repr(C)` puts the node first, and the value at an offset that does not depend on `F`.
@@ -55,8 +57,13 @@ impl<T, F: FnOnce(&[Interest]) -> Step<T>> Cell<T, F> {
         drop_work: |node| drop(unsafe { Self::take_work(node) }),
         // SAFETY: the caller vouches that the value is there and out of reach.
         drop_value: |node| unsafe { value_slot::<T>(node).drop_in_place() },
-        // SAFETY: it came from this `Box`, and no reference is left.
-        free: |node| drop(unsafe { Box::from_raw(node.cast::<Self>().as_ptr()) }),
+        free: |node| {
+            let cell = node.cast::<Self>();
+            // SAFETY: no reference is left.
+            unsafe { cell.drop_in_place() };
+            // SAFETY: it was allocated as a `Self`.
+            unsafe { blocks::free(cell) }
+        },
     };
 
     /// # Safety
@@ -91,10 +98,10 @@ unsafe fn store<T>(node: NonNull<Node>, step: Step<T>) -> Outcome {
     }
 }
 
-/// Everything about a new node but its closure.
+/// Everything about a new node but its closure. Making the node empties it.
 #[derive(Default)]
 pub(crate) struct Blueprint {
-    pub(crate) pool: Option<PoolRef>,
+    pub(crate) pool: Option<PoolId>,
     pub(crate) inputs: Inputs,
     /// Without one, the node takes after its inputs.
     pub(crate) priority: Option<Priority>,
@@ -104,9 +111,9 @@ pub(crate) struct Blueprint {
 }
 
 impl Blueprint {
-    /// A task that runs once its inputs are ready.
+    /// A task that runs once its inputs are ready. If they are now, it goes to `enqueue`.
     #[inline]
-    pub(crate) fn spawn<T, F>(self, work: F) -> Interest
+    pub(crate) fn spawn<T, F>(&mut self, work: F, enqueue: impl FnOnce(NodeRef)) -> Interest
     where
         T: Send + Sync + 'static,
         F: FnOnce(&[Interest]) -> Step<T> + Send + 'static,
@@ -115,7 +122,7 @@ impl Blueprint {
         let phase = if runnable { Phase::Queued } else { Phase::Lazy };
         let (interest, node) = self.allocate_shared(phase, work);
         if runnable {
-            node.enqueue();
+            enqueue(node);
         } else {
             node.start_owned();
         }
@@ -123,7 +130,7 @@ impl Blueprint {
     }
 
     /// A task that does nothing until it is started.
-    pub(crate) fn lazy<T, F>(self, work: F) -> Interest
+    pub(crate) fn lazy<T, F>(&mut self, work: F) -> Interest
     where
         T: Send + Sync + 'static,
         F: FnOnce(&[Interest]) -> Step<T> + Send + 'static,
@@ -132,12 +139,12 @@ impl Blueprint {
     }
 
     /// A node with no closure, and the claim with which to [`complete`](NodeRef::complete) it.
-    pub(crate) fn promise<T: Send + Sync + 'static>(self) -> (Interest, NodeRef) {
+    pub(crate) fn promise<T: Send + Sync + 'static>(&mut self) -> (Interest, NodeRef) {
         self.allocate_shared(Phase::Running, |_| -> Step<T> { unreachable!("born claimed") })
     }
 
     #[inline]
-    fn allocate_shared<T, F>(self, phase: Phase, work: F) -> (Interest, NodeRef)
+    fn allocate_shared<T, F>(&mut self, phase: Phase, work: F) -> (Interest, NodeRef)
     where
         F: FnOnce(&[Interest]) -> Step<T>,
     {
@@ -146,31 +153,45 @@ impl Blueprint {
     }
 
     #[inline]
-    fn allocate<T, F>(self, phase: Phase, refs: u32, work: F) -> NonNull<Node>
+    fn allocate<T, F>(&mut self, phase: Phase, refs: u64, work: F) -> NonNull<Node>
     where
         F: FnOnce(&[Interest]) -> Step<T>,
     {
         let state = self.first_state(phase);
-        let mut links = Links { inputs: self.inputs, ..Links::default() };
-        if state.has(OBSERVED | TRACED) {
-            links.rare().observer = self.observer;
-            links.rare().span = self.span;
-        }
-        let cell = Box::new(Cell::<T, F> {
+        let cell = blocks::allocate::<Cell<T, F>>();
+        let new = Cell {
             node: Node {
                 state: State::new(state),
                 blockers: AtomicU32::new(0),
-                interest: AtomicU32::new(1),
-                refs: AtomicU32::new(refs),
+                counts: AtomicU64::new(ONE_INTEREST + refs * ONE_REF),
                 value: sync::UnsafeCell::new(NonNull::dangling()),
                 vtable: &Cell::<T, F>::VTABLE,
                 pool: self.pool,
-                links: Mutex::new(links),
+                lock: Mutex::new(()),
+                links: sync::UnsafeCell::new(Links::default()),
             },
             value: UnsafeCell::new(MaybeUninit::uninit()),
             work: UnsafeCell::new(ManuallyDrop::new(work)),
-        });
-        NonNull::from(Box::leak(cell)).cast()
+        };
+        // SAFETY: the memory is for this type, and is ours alone.
+        unsafe { cell.write(new) };
+        // Filled in place, since moving the lists through the stack costs as much as all the rest.
+        if state.has(HAS_INPUTS | OBSERVED | TRACED) {
+            // SAFETY: it was just written.
+            let node = unsafe { &cell.as_ref().node };
+            // SAFETY: no other thread knows of the node yet.
+            node.links.with_mut(|links| self.move_into(unsafe { &mut *links }));
+        }
+        cell.cast()
+    }
+
+    #[inline]
+    fn move_into(&mut self, links: &mut Links) {
+        std::mem::swap(&mut links.inputs, &mut self.inputs);
+        if self.observer.is_some() || self.span.is_some() {
+            links.rare().observer = self.observer.take();
+            links.rare().span = self.span.take();
+        }
     }
 
     #[inline]

@@ -1,7 +1,6 @@
 //! What flows from a node to its inputs: priority, being waited for, and surviving shutdown.
 
 use std::cmp::Ordering;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::state::{AWAITED, DETACHED, ESSENTIAL, HAS_INPUTS, HOOKED, Phase, Snapshot, WATCHED};
 use super::{Interest, Links, NodeRef};
@@ -75,7 +74,7 @@ impl NodeRef {
     }
 
     fn collect_inputs(&self, visits: &mut Vec<Visit>) {
-        let links = self.links.lock();
+        let links = self.links();
         let state = self.state.load();
         let pending = links.inputs.iter().filter(|input| !input.state.load().is_finished());
         visits.extend(pending.map(|input| (Self::clone(input), state)));
@@ -102,7 +101,7 @@ impl NodeRef {
 
     fn raise_priority(&self, priority: Priority) -> bool {
         // The lock orders this against a recomputation that has read the dependant's old priority.
-        let links = self.links.lock();
+        let links = self.links();
         let raised = self.state.update(|state| {
             (!state.is_finished() && state.priority() < priority)
                 .then(|| state.with_priority(priority))
@@ -112,7 +111,7 @@ impl NodeRef {
     }
 
     fn recompute_priority(&self, keep_chosen: bool) -> bool {
-        let links = self.links.lock();
+        let links = self.links();
         let priority = self.needed_priority(&links, keep_chosen);
         let changed = self.state.update(|state| {
             (!state.is_finished() && state.priority() != priority)
@@ -131,7 +130,7 @@ impl NodeRef {
                 (count + 1, highest.max(Some(dependant.priority())))
             });
         // A step that only its dependants hold has no priority of its own.
-        let held_directly = self.interest.load(Relaxed) > count;
+        let held_directly = self.interest() > count;
         let chosen = self.state.load().chosen_priority().filter(|_| keep_chosen || held_directly);
         let own = chosen.or(held_directly.then(Priority::default));
         own.max(highest).unwrap_or_default()

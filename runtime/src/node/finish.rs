@@ -2,9 +2,10 @@
 
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::demand::Lower;
+use super::refs::{ONE_INTEREST, ONE_REF};
 use super::state::{ABANDONED, DETACHED, FORWARDED, OBSERVED, Phase, WATCHED};
 use super::{Dependant, Interest, NodeRef};
 use crate::error::{Error, ErrorKind, contain_panic};
@@ -39,13 +40,17 @@ impl NodeRef {
                 (Phase::Ready, Some(value))
             }
             Outcome::Failed(error) => {
-                self.links.lock().rare().error = Some(error);
+                self.links().rare().error = Some(error);
                 (Phase::Failed, None)
             }
             Outcome::Forward(inner) => return self.forward(inner, ready, forwards),
             Outcome::Cancelled => (Phase::Cancelled, None),
         };
-        if phase != Phase::Cancelled && self.state.load().has(OBSERVED) {
+        let state = self.state.load();
+        if state.has(DETACHED) && phase == Phase::Ready && self.end_unseen() {
+            return;
+        }
+        if phase != Phase::Cancelled && state.has(OBSERVED) {
             self.tell_finishing(value);
         }
         let before = self.state.finish(phase);
@@ -57,6 +62,24 @@ impl NodeRef {
         } else if before.has(DETACHED) {
             self.end_detachment();
         }
+    }
+
+    /// Disposes of a detached node's value with no locked instruction, if only the claimant can
+    /// reach the node.
+    #[inline]
+    fn end_unseen(&self) -> bool {
+        // The claimant's reference, and the detachment's interest with its reference.
+        if self.counts.load(Acquire) != ONE_INTEREST + 2 * ONE_REF {
+            return false;
+        }
+        let state = self.state.load();
+        if state.has(WATCHED | OBSERVED) {
+            return false;
+        }
+        self.state.overwrite(state.with_phase(Phase::Ready));
+        self.counts.store(ONE_REF, Relaxed);
+        self.drop_result();
+        true
     }
 
     fn tell_finishing(&self, value: Option<NonNull<()>>) {
@@ -75,7 +98,7 @@ impl NodeRef {
     }
 
     fn notify(&self, phase: Phase, ready: &mut dyn FnMut(Self), forwards: &mut Vec<Self>) {
-        let mut links = self.links.lock();
+        let mut links = self.links();
         let dependants = mem::take(&mut links.dependants);
         let wakers = links.rare.as_mut().map(|rare| mem::take(&mut rare.wakers));
         drop(links);
@@ -109,7 +132,7 @@ impl NodeRef {
             span.forward_to(&inner);
         }
         let target = Self::clone(&inner);
-        self.links.lock().inputs.push(inner);
+        self.links().inputs.push(inner);
         self.blockers.store(1, Relaxed);
         let released = self.state.update(|state| {
             (!state.has(ABANDONED)).then(|| state.with(FORWARDED).with_phase(Phase::Forwarding))
@@ -132,7 +155,7 @@ impl NodeRef {
 
     /// The result of the finished node that this claimed one forwards to.
     fn forwarded_outcome(&self) -> Outcome {
-        let inner = Self::clone(&self.links.lock().inputs[0]);
+        let inner = Self::clone(&self.links().inputs[0]);
         match inner.value() {
             Some(value) => Outcome::Value(value),
             None => Outcome::Failed(inner.error().expect("a wanted node is never cancelled")),

@@ -21,6 +21,7 @@
 mod cell;
 mod demand;
 mod finish;
+mod links;
 mod refs;
 mod release;
 mod run;
@@ -28,51 +29,33 @@ pub(crate) mod state;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
-
-use slab::Slab;
-use smallvec::SmallVec;
 
 pub(crate) use self::cell::{Blueprint, Step};
 pub(crate) use self::finish::Outcome;
+pub(crate) use self::links::Inputs;
+use self::links::Links;
 pub(crate) use self::refs::{Interest, NodeRef};
 pub(crate) use self::run::{Popped, current_span, current_state};
 use self::state::{FORWARDED, OBSERVED, Phase, State, TRACED, WATCHED};
 use crate::error::Error;
-use crate::pool::PoolRef;
-use crate::sync::{AtomicU32, Mutex, UnsafeCell};
+use crate::pool::PoolId;
+use crate::sync::{AtomicU32, AtomicU64, Mutex, UnsafeCell};
 use crate::trace::Span;
-
-pub(crate) type Inputs = SmallVec<[Interest; 2]>;
 
 pub(crate) struct Node {
     pub(crate) state: State,
     blockers: AtomicU32,
-    interest: AtomicU32,
-    refs: AtomicU32,
+    /// Interest in the upper half, and memory references in the lower.
+    counts: AtomicU64,
     /// Where the value is. Written once, by the claimant, before the phase becomes `Ready`.
     value: UnsafeCell<NonNull<()>>,
     vtable: &'static cell::Vtable,
     /// `None` only for a node that was born finished.
-    pool: Option<PoolRef>,
-    links: Mutex<Links>,
-}
-
-#[derive(Default)]
-struct Links {
-    inputs: Inputs,
-    dependants: SmallVec<[Dependant; 2]>,
-    rare: Option<Box<Rare>>,
-}
-
-/// What most nodes never need.
-#[derive(Default)]
-struct Rare {
-    wakers: Slab<Waker>,
-    error: Option<Error>,
-    observer: Option<Arc<dyn Observer>>,
-    span: Option<Arc<Span>>,
+    pub(crate) pool: Option<PoolId>,
+    /// Guards `links`. Apart from them it fits in padding, which keeps a node within 104 bytes.
+    lock: Mutex<()>,
+    links: UnsafeCell<Links>,
 }
 
 /// Follows one node's life. It is called under no lock, on whichever thread caused the event.
@@ -103,18 +86,7 @@ impl Dependant {
     }
 }
 
-impl Links {
-    fn rare(&mut self) -> &mut Rare {
-        self.rare.get_or_insert_default()
-    }
-}
-
 impl Node {
-    #[inline]
-    pub(crate) fn pool(&self) -> Option<&PoolRef> {
-        self.pool.as_ref()
-    }
-
     /// The address of the value, if it is ready. It is valid for as long as there is interest.
     #[inline]
     pub(crate) fn value(&self) -> Option<NonNull<()>> {
@@ -128,17 +100,12 @@ impl Node {
         if self.state.load().phase() != Phase::Failed {
             return None;
         }
-        self.links.lock().rare.as_ref()?.error.clone()
-    }
-
-    #[inline]
-    pub(crate) fn is_wanted(&self) -> bool {
-        self.interest.load(Relaxed) != 0
+        self.links().rare.as_ref()?.error.clone()
     }
 
     /// Registers `waker`, in place of the one at `key` if given. `None` if the node has finished.
     pub(crate) fn add_waker(&self, key: Option<usize>, waker: Waker) -> Option<usize> {
-        let mut links = self.links.lock();
+        let mut links = self.links();
         if !self.watch() {
             return None;
         }
@@ -151,7 +118,7 @@ impl Node {
     }
 
     pub(crate) fn remove_waker(&self, key: usize) {
-        let removed = self.links.lock().rare().wakers.try_remove(key);
+        let removed = self.links().rare().wakers.try_remove(key);
         drop(removed);
     }
 
@@ -169,12 +136,12 @@ impl Node {
         if !self.state.load().has(TRACED) {
             return None;
         }
-        self.links.lock().rare.as_ref()?.span.clone()
+        self.links().rare.as_ref()?.span.clone()
     }
 
     /// The node whose result this one takes.
     pub(crate) fn forwards_to(&self) -> Option<NodeRef> {
-        let links = self.links.lock();
+        let links = self.links();
         links
             .inputs
             .first()
@@ -186,11 +153,11 @@ impl Node {
         if !self.state.load().has(OBSERVED) {
             return None;
         }
-        self.links.lock().rare.as_ref()?.observer.clone()
+        self.links().rare.as_ref()?.observer.clone()
     }
 
     #[inline]
     fn take_inputs(&self) -> Inputs {
-        std::mem::take(&mut self.links.lock().inputs)
+        std::mem::take(&mut self.links().inputs)
     }
 }

@@ -7,13 +7,26 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::{Dependant, Node};
 
-/// Only leaked references can come this far, and one that wrapped would free memory in use.
-const MOST_REFERENCES: u32 = u32::MAX / 2;
+pub(super) const ONE_REF: u64 = 1;
+pub(super) const ONE_INTEREST: u64 = 1 << 32;
 
+/// Only leaks can take a count to its top bit, and one that wrapped would free memory in use.
 #[inline]
-fn check_count(count: u32) {
-    if count > MOST_REFERENCES {
+fn check_counts(counts: u64) {
+    if counts & ((ONE_REF | ONE_INTEREST) << 31) != 0 {
         std::process::abort();
+    }
+}
+
+impl Node {
+    #[inline]
+    pub(super) fn interest(&self) -> u64 {
+        self.counts.load(Relaxed) / ONE_INTEREST
+    }
+
+    #[inline]
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.interest() != 0
     }
 }
 
@@ -31,8 +44,8 @@ impl NodeRef {
     /// Fails once interest has reached zero.
     #[inline]
     pub(crate) fn upgrade(&self) -> Option<Interest> {
-        let raise = |count: u32| (count != 0).then(|| count + 1);
-        check_count(self.interest.fetch_update(Acquire, Relaxed, raise).ok()?);
+        let raise = |counts| (counts >= ONE_INTEREST).then(|| counts + ONE_INTEREST);
+        check_counts(self.counts.fetch_update(Acquire, Relaxed, raise).ok()?);
         Some(Interest(ManuallyDrop::new(Self(self.0))))
     }
 }
@@ -50,7 +63,7 @@ impl Deref for NodeRef {
 impl Clone for NodeRef {
     #[inline]
     fn clone(&self) -> Self {
-        check_count(self.refs.fetch_add(1, Relaxed));
+        check_counts(self.counts.fetch_add(ONE_REF, Relaxed));
         Self(self.0)
     }
 }
@@ -59,7 +72,8 @@ impl Drop for NodeRef {
     #[inline]
     fn drop(&mut self) {
         // Only a reference can make another, so the sole one need not write.
-        if self.refs.load(Acquire) == 1 || self.refs.fetch_sub(1, AcqRel) == 1 {
+        if self.counts.load(Acquire) == ONE_REF || self.counts.fetch_sub(ONE_REF, AcqRel) == ONE_REF
+        {
             let free = self.vtable.free;
             // SAFETY: that was the last reference.
             unsafe { free(self.0) }
@@ -83,7 +97,7 @@ impl Deref for Interest {
 impl Clone for Interest {
     #[inline]
     fn clone(&self) -> Self {
-        check_count(self.interest.fetch_add(1, Relaxed));
+        check_counts(self.counts.fetch_add(ONE_INTEREST, Relaxed));
         Self(ManuallyDrop::new(NodeRef(self.0.0)))
     }
 }
@@ -91,7 +105,7 @@ impl Clone for Interest {
 impl Drop for Interest {
     #[inline]
     fn drop(&mut self) {
-        if self.interest.fetch_sub(1, AcqRel) == 1 {
+        if self.counts.fetch_sub(ONE_INTEREST, AcqRel) / ONE_INTEREST == 1 {
             NodeRef(self.0.0).abandon();
         }
     }

@@ -62,7 +62,7 @@ impl NodeRef {
     }
 
     fn tell_abandoned(&self) {
-        let observer = self.links.lock().rare().observer.take();
+        let observer = self.links().rare().observer.take();
         contain_panic(|| observer.into_iter().for_each(|observer| observer.abandoned(self)));
     }
 
@@ -78,7 +78,7 @@ impl NodeRef {
             self.value.with_mut(drop_value);
         }
         if state.phase() == Phase::Failed {
-            let error = self.links.lock().rare().error.take();
+            let error = self.links().rare().error.take();
             contain_panic(|| drop(error));
         }
     }

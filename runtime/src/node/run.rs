@@ -68,7 +68,7 @@ impl NodeRef {
     fn link(self, lazy: &mut Vec<Self>) {
         // This reference becomes the one that the blockers share. One extra blocker is held
         // meanwhile, so that no input can take it early.
-        let links = self.links.lock();
+        let links = self.links();
         let Some(state) = self.state.advance(Phase::Lazy, Phase::Waiting) else { return };
         let count = u32::try_from(links.inputs.len() + 1).expect("under 2³² inputs");
         self.blockers.store(count, Relaxed);
@@ -105,7 +105,7 @@ impl NodeRef {
         if self.state.load().is_finished() {
             return false;
         }
-        let mut links = self.links.lock();
+        let mut links = self.links();
         if !self.watch() {
             return false;
         }

@@ -10,7 +10,7 @@
 //! slot of the value, and must finish the node. Running a task, cancelling it and resolving a
 //! forward all claim first, which is what keeps them apart. A promise is born claimed.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use crate::priority::Priority;
 use crate::sync::AtomicU32;
@@ -160,6 +160,12 @@ impl State {
     #[inline]
     pub(super) fn set(&self, flags: u32) -> Snapshot {
         Snapshot(self.0.fetch_or(flags, AcqRel))
+    }
+
+    /// For a thread that alone can reach the node.
+    #[inline]
+    pub(super) fn overwrite(&self, state: Snapshot) {
+        self.0.store(state.0, Relaxed);
     }
 
     /// Publishes the result of a claimed node, and gives the state from before.

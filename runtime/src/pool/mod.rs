@@ -10,11 +10,11 @@
 mod host;
 mod probes;
 mod queues;
+mod registry;
 mod sleep;
 mod threads;
 mod worker;
 
-use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -24,7 +24,9 @@ use crossbeam_utils::CachePadded;
 pub(crate) use self::host::Executor;
 pub use self::host::Job;
 use self::probes::Probes;
+pub(crate) use self::probes::any_probes;
 use self::queues::Queues;
+pub(crate) use self::registry::PoolId;
 use self::sleep::Sleep;
 pub(crate) use self::threads::ThreadOptions;
 use self::threads::Threads;
@@ -32,6 +34,7 @@ pub(crate) use self::worker::{current_pool, is_worker_of, lend_place};
 use crate::node::NodeRef;
 
 pub(crate) struct Pool {
+    pub(crate) id: PoolId,
     queues: Queues,
     sleep: CachePadded<Sleep>,
     pub(crate) threads: Threads,
@@ -43,33 +46,26 @@ pub(crate) struct Pool {
     blocked: AtomicUsize,
 }
 
-/// A node's reference to its pool. The extra step spreads the counting over several cache lines.
-#[derive(Clone)]
-pub(crate) struct PoolRef(Arc<CachePadded<Arc<Pool>>>);
-
-impl PoolRef {
-    pub(crate) fn new(pool: Arc<Pool>) -> Self {
-        Self(Arc::new(CachePadded::new(pool)))
-    }
-}
-
-impl Deref for PoolRef {
-    type Target = Arc<Pool>;
-
-    #[inline]
-    fn deref(&self) -> &Arc<Pool> {
-        &self.0
-    }
-}
-
 /// Queues a task with the pool that it belongs to.
 #[inline]
 pub(crate) fn enqueue(task: NodeRef) {
     if let Err(task) = worker::push_to_own_pool(task) {
-        // Once pushed, the task may be run and freed, and the pool with it.
-        let pool = task.pool().expect("a task has a pool").clone();
-        pool.queues.push(task, None);
-        pool.announce();
+        match task.pool.and_then(PoolId::find) {
+            Some(pool) => pool.push_from_outside(task),
+            None => refuse(task),
+        }
+    }
+}
+
+/// Fails a task whose pool has stopped, and all that depends on it.
+#[cold]
+fn refuse(task: NodeRef) {
+    let (pool, mut tasks) = (task.pool, vec![task]);
+    while let Some(task) = tasks.pop() {
+        task.refuse_if_queued(&mut |dependant| match dependant.pool == pool {
+            true => tasks.push(dependant),
+            false => dependant.enqueue(),
+        });
     }
 }
 
@@ -82,6 +78,7 @@ impl Pool {
         let count = if executor.is_some() { 1 } else { workers };
         let (queues, places) = Queues::new(count);
         let pool = Arc::new(Self {
+            id: PoolId::new(),
             queues,
             sleep: CachePadded::new(Sleep::new(count)),
             threads: Threads::new(options),
@@ -91,6 +88,7 @@ impl Pool {
             guests: CachePadded::default(),
             blocked: AtomicUsize::new(0),
         });
+        registry::register(&pool);
         Threads::start(&pool, places)?;
         Ok(pool)
     }
@@ -99,9 +97,17 @@ impl Pool {
         self.executor.is_some()
     }
 
-    /// Finds a thread for a task that was just pushed.
+    /// As [`enqueue`], for a caller that has the task's pool at hand.
     #[inline]
-    fn announce(self: &Arc<Self>) {
+    pub(crate) fn enqueue(self: &Arc<Self>, task: NodeRef) {
+        task.note_queued();
+        if let Err(task) = worker::push_to_own_pool(task) {
+            self.push_from_outside(task);
+        }
+    }
+
+    fn push_from_outside(self: &Arc<Self>, task: NodeRef) {
+        self.queues.push(task, None);
         if self.executor.is_some() {
             self.announce_to_host();
         } else if !self.sleep.notify() {
@@ -109,21 +115,17 @@ impl Pool {
         }
     }
 
-    /// Fails what was queued after the workers stopped, and all that depends on it.
+    /// Fails what was queued after the workers stopped.
     #[cold]
     fn refuse_queued(&self) {
-        let mut tasks = Vec::new();
-        while let Some(task) = tasks.pop().or_else(|| Some(self.queues.pop_as_guest()?.0)) {
-            task.refuse_if_queued(&mut |dependant| match self.owns(&dependant) {
-                true => tasks.push(dependant),
-                false => dependant.enqueue(),
-            });
+        while let Some((task, _)) = self.queues.pop_as_guest() {
+            refuse(task);
         }
     }
 
     #[inline]
     fn owns(&self, task: &NodeRef) -> bool {
-        task.pool().is_some_and(|pool| std::ptr::eq(Arc::as_ptr(pool), self))
+        task.pool == Some(self.id)
     }
 
     #[inline]
@@ -157,7 +159,7 @@ impl Pool {
         self.closing.store(true, SeqCst);
         self.sleep.notify();
         self.threads.interrupt();
-        if !is_worker_of(self) {
+        if !is_worker_of(self.id) {
             lend_place(|| self.threads.join());
         }
     }

@@ -2,11 +2,12 @@
 
 use std::any::TypeId;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
+use super::PoolId;
 use crate::live::Listing;
 use crate::node::{Interest, NodeRef};
 use crate::trace::{Recording, Span};
@@ -17,60 +18,56 @@ pub(crate) struct Probes {
     pub(crate) listings: Subscribers<Listing>,
 }
 
-pub(crate) struct Subscribers<T> {
-    any: AtomicBool,
-    all: RwLock<Vec<Arc<T>>>,
+/// The subscribers of all pools, so that making a node need not find its pool.
+static SUBSCRIBERS: AtomicUsize = AtomicUsize::new(0);
+
+#[inline]
+pub(crate) fn any_probes() -> bool {
+    SUBSCRIBERS.load(Relaxed) != 0
 }
+
+pub(crate) struct Subscribers<T>(RwLock<Vec<Arc<T>>>);
 
 impl<T> Default for Subscribers<T> {
     fn default() -> Self {
-        Self { any: AtomicBool::new(false), all: RwLock::default() }
+        Self(RwLock::default())
     }
 }
 
 impl<T> Subscribers<T> {
     pub(crate) fn add(&self, subscriber: T) -> Arc<T> {
-        let (subscriber, mut all) = (Arc::new(subscriber), self.all.write());
-        all.push(subscriber.clone());
-        self.any.store(true, Relaxed);
+        let subscriber = Arc::new(subscriber);
+        self.0.write().push(subscriber.clone());
+        SUBSCRIBERS.fetch_add(1, Relaxed);
         subscriber
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.all.read().len()
+        self.0.read().len()
     }
 
     pub(crate) fn remove(&self, subscriber: &Arc<T>) {
-        let mut all = self.all.write();
-        all.retain(|other| !Arc::ptr_eq(other, subscriber));
-        self.any.store(!all.is_empty(), Relaxed);
+        self.0.write().retain(|other| !Arc::ptr_eq(other, subscriber));
+        SUBSCRIBERS.fetch_sub(1, Relaxed);
     }
 }
 
-impl Probes {
+impl PoolId {
     /// The record for a node that is about to be made, if anybody is recording.
-    #[inline]
-    pub(crate) fn trace(&self, name: &'static str, inputs: &[Interest]) -> Option<Arc<Span>> {
-        self.recordings.any.load(Relaxed).then(|| self.new_span(name, inputs))
-    }
-
     #[cold]
-    fn new_span(&self, name: &'static str, inputs: &[Interest]) -> Arc<Span> {
+    pub(crate) fn trace(self, name: &'static str, inputs: &[Interest]) -> Option<Arc<Span>> {
+        let pool = self.find()?;
+        let recordings = pool.probes.recordings.0.read();
+        recordings.first()?;
         let span = Arc::new(Span::new(name, inputs.iter().filter_map(|input| input.span())));
-        self.recordings.all.read().iter().for_each(|recording| recording.add(span.clone()));
-        span
+        recordings.iter().for_each(|recording| recording.add(span.clone()));
+        Some(span)
     }
 
-    /// Announces a new node whose value is a `T`.
-    #[inline]
-    pub(crate) fn list<T: 'static>(&self, node: &NodeRef) {
-        if self.listings.any.load(Relaxed) {
-            self.add_to_listings(TypeId::of::<T>(), node);
-        }
-    }
-
+    /// Announces a new node, and the type of its value.
     #[cold]
-    fn add_to_listings(&self, value: TypeId, node: &NodeRef) {
-        self.listings.all.read().iter().for_each(|listing| listing.offer(value, node));
+    pub(crate) fn list(self, value: TypeId, node: &NodeRef) {
+        let Some(pool) = self.find() else { return };
+        pool.probes.listings.0.read().iter().for_each(|listing| listing.offer(value, node));
     }
 }

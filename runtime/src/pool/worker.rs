@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use super::Pool;
+use super::{Pool, PoolId};
+use crossbeam_utils::Backoff;
+
 use super::queues::{Entry, Place};
 use super::threads::Threads;
 use crate::node::{NodeRef, Popped};
@@ -37,8 +39,8 @@ pub(crate) fn current_pool() -> Option<Arc<Pool>> {
     with_worker(|worker| Some(worker.pool.clone()))
 }
 
-pub(crate) fn is_worker_of(pool: &Pool) -> bool {
-    with_worker(|worker| Some(std::ptr::eq(&*worker.pool, pool))) == Some(true)
+pub(crate) fn is_worker_of(pool: PoolId) -> bool {
+    with_worker(|worker| Some(worker.pool.id == pool)) == Some(true)
 }
 
 /// Queues `task` the fast way, or gives it back if this thread holds no place in its pool.
@@ -154,13 +156,13 @@ fn pop(pool: &Pool, fair: bool) -> Option<Entry> {
 fn search(pool: &Pool) -> Option<Entry> {
     pool.sleep.start_searching();
     loop {
-        let start = Instant::now();
+        let (start, backoff) = (Instant::now(), Backoff::new());
         while start.elapsed() < SEARCH_TIME {
             if let Some(entry) = pop(pool, false) {
                 pool.sleep.found_work(|| pool.has_work());
                 return Some(entry);
             }
-            std::thread::yield_now();
+            backoff.snooze();
         }
         if !pool.sleep.sleep(|| pool.has_work(), || pool.may_stop()) {
             return None;

@@ -19,7 +19,7 @@ mod node_models;
 mod sleep_models;
 mod stand_ins;
 
-use stand_ins::{pool, sync, trace};
+use stand_ins::{blocks, pool, sync, trace};
 
 /// `LOOM_MAX_PREEMPTIONS` deepens the search.
 fn model(preemptions: usize, check: impl Fn() + Send + Sync + 'static) {

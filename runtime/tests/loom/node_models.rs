@@ -12,9 +12,7 @@ use loom::thread;
 use crate::error::Error;
 use crate::node::state::{AWAITED, HOOKED, Phase};
 use crate::node::{Blueprint, Interest, NodeRef, Observer, Popped, Step};
-use crate::pool::PoolRef;
 use crate::priority::Priority;
-use crate::sync::Mutex;
 
 /// Loom checks that its write, its reads and its drop are ordered.
 struct Value {
@@ -33,14 +31,13 @@ impl Drop for Value {
 
 /// Held by every closure and value, so that its count shows a leak or a second drop.
 struct World {
-    pool: PoolRef,
     runs: AtomicUsize,
 }
 
 impl World {
     fn blueprint(&self, inputs: &[&Interest]) -> Blueprint {
         let inputs = inputs.iter().copied().cloned().collect();
-        Blueprint { pool: Some(self.pool.clone()), inputs, ..Blueprint::default() }
+        Blueprint { pool: Some(()), inputs, ..Blueprint::default() }
     }
 
     fn value(self: &Arc<Self>, number: u32) -> Step<Value> {
@@ -57,7 +54,7 @@ impl World {
     }
 
     fn task(self: &Arc<Self>, inputs: &[&Interest]) -> Interest {
-        self.blueprint(inputs).spawn(self.work())
+        self.blueprint(inputs).spawn(self.work(), NodeRef::enqueue)
     }
 
     fn promise(&self) -> (Interest, NodeRef) {
@@ -65,7 +62,7 @@ impl World {
     }
 
     fn drain(&self) {
-        while let Some(task) = { self.pool.lock().pop() } {
+        while let Some(task) = crate::pool::pop() {
             let popped = task.run_popped(Priority::Low, false, &mut NodeRef::enqueue);
             assert!(matches!(popped, Popped::Done));
         }
@@ -95,12 +92,12 @@ fn complete(claim: NodeRef, step: Step<Value>) {
 
 fn model(preemptions: usize, scenario: fn(&Arc<World>)) {
     crate::model(preemptions, move || {
-        let pool = Arc::new(Mutex::new(Vec::new()));
-        let world = Arc::new(World { pool, runs: AtomicUsize::new(0) });
+        let world = Arc::new(World { runs: AtomicUsize::new(0) });
+        // Makes the queue before there are other threads.
+        world.drain();
         scenario(&world);
         world.drain();
         assert_eq!(Arc::strong_count(&world), 1, "a closure or a value leaked");
-        assert_eq!(Arc::strong_count(&world.pool), 1, "a node leaked");
     });
 }
 
@@ -161,6 +158,20 @@ fn detaching_races_with_running() {
         task.detach();
         worker.join().unwrap();
         assert_eq!(world.runs(), 1);
+    });
+}
+
+#[test]
+fn an_upgrade_races_with_the_end_of_detached_work() {
+    model(4, |world| {
+        let task = world.task(&[]);
+        let weak = NodeRef::clone(&task);
+        task.detach();
+        let worker = world.thread(|world| world.drain());
+        let upgraded = weak.upgrade();
+        drop(weak);
+        worker.join().unwrap();
+        assert!(upgraded.is_none_or(|task| read(&task) == Some(1)));
     });
 }
 

@@ -17,19 +17,19 @@ pub(crate) mod sync {
     pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
 
     /// Empty only during a wait.
-    pub(crate) struct Guard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
+    pub(crate) struct MutexGuard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
 
     impl<T> Mutex<T> {
         pub(crate) fn new(value: T) -> Self {
             Self(loom::sync::Mutex::new(value))
         }
 
-        pub(crate) fn lock(&self) -> Guard<'_, T> {
-            Guard(Some(self.0.lock().unwrap()))
+        pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+            MutexGuard(Some(self.0.lock().unwrap()))
         }
     }
 
-    impl<T> Deref for Guard<'_, T> {
+    impl<T> Deref for MutexGuard<'_, T> {
         type Target = T;
 
         fn deref(&self) -> &T {
@@ -37,7 +37,7 @@ pub(crate) mod sync {
         }
     }
 
-    impl<T> DerefMut for Guard<'_, T> {
+    impl<T> DerefMut for MutexGuard<'_, T> {
         fn deref_mut(&mut self) -> &mut T {
             self.0.as_mut().unwrap()
         }
@@ -50,7 +50,7 @@ pub(crate) mod sync {
             Self(loom::sync::Condvar::new())
         }
 
-        pub(crate) fn wait<T>(&self, guard: &mut Guard<'_, T>) {
+        pub(crate) fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
             guard.0 = Some(self.0.wait(guard.0.take().unwrap()).unwrap());
         }
 
@@ -64,18 +64,38 @@ pub(crate) mod sync {
     }
 }
 
-pub(crate) mod pool {
-    use std::sync::Arc;
+pub(crate) mod blocks {
+    use std::alloc::Layout;
+    use std::ptr::NonNull;
 
+    /// Loom fails a model that leaks one of these.
+    pub(crate) fn allocate<T>() -> NonNull<T> {
+        // SAFETY: a node is not empty.
+        NonNull::new(unsafe { loom::alloc::alloc(Layout::new::<T>()) }).unwrap().cast()
+    }
+
+    pub(crate) unsafe fn free<T>(pointer: NonNull<T>) {
+        // SAFETY: it came from `allocate::<T>`.
+        unsafe { loom::alloc::dealloc(pointer.as_ptr().cast(), Layout::new::<T>()) }
+    }
+}
+
+pub(crate) mod pool {
     use super::sync::Mutex;
     use crate::node::NodeRef;
 
-    /// A plain queue. Every node holds it, so its count shows whether all were freed.
-    pub(crate) type PoolRef = Arc<Mutex<Vec<NodeRef>>>;
+    pub(crate) type PoolId = ();
+
+    loom::lazy_static! {
+        static ref QUEUE: Mutex<Vec<NodeRef>> = Mutex::new(Vec::new());
+    }
 
     pub(crate) fn enqueue(task: NodeRef) {
-        let pool = task.pool().unwrap().clone();
-        pool.lock().push(task);
+        QUEUE.lock().push(task);
+    }
+
+    pub(crate) fn pop() -> Option<NodeRef> {
+        QUEUE.lock().pop()
     }
 }
 

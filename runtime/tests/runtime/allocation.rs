@@ -67,14 +67,17 @@ fn a_hit_on_a_composite_key_allocates_nothing() {
 
 #[test]
 fn a_pending_task_costs_at_most_128_bytes() {
-    const TASKS: isize = 10_000;
+    // So many that the blocks which are recycled, and so not counted, do not matter.
+    const TASKS: isize = 200_000;
     let scheduler = scheduler(1);
     let _busy = occupy(&scheduler);
     let mut tasks = Vec::with_capacity(2 * TASKS as usize);
     let (_, queued) = measure(|| tasks.extend((0..TASKS).map(|_| scheduler.spawn(|| ()))));
     let (_, waiting) = measure(|| {
-        for index in 1..=TASKS as usize {
-            let task = scheduler.task().after(&tasks[index - 1]).after(&tasks[index]);
+        for index in 0..TASKS as usize {
+            let task = tasks[index..index + 3]
+                .iter()
+                .fold(scheduler.task(), |task, input| task.after(input));
             tasks.push(task.spawn(|| ()));
         }
     });
@@ -88,7 +91,7 @@ fn cancelled_dependants_and_timed_out_waits_do_not_pile_up() {
     let (_promise, never) = scheduler.promise::<()>();
     let (_, bytes) = measure(|| {
         (0..10_000).for_each(|_| drop(never.map(|()| ())));
-        (0..200).for_each(|_| drop(never.wait_timeout(std::time::Duration::ZERO)));
+        (0..2000).for_each(|_| drop(never.wait_timeout(std::time::Duration::ZERO)));
     });
-    assert!(bytes < 8192, "{bytes} bytes are left");
+    assert!(bytes < 32 << 10, "{bytes} bytes are left");
 }
