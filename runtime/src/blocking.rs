@@ -9,7 +9,7 @@ use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::node::state::{AWAITED, ESSENTIAL};
 use crate::node::{NodeRef, current_span, current_state};
 use crate::pool::{self, Pool, PoolId};
@@ -100,6 +100,9 @@ pub(crate) fn wait(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Erro
     if finishes_soon(node) {
         return Ok(());
     }
+    if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+        return Err(Error::timed_out());
+    }
     match pool::current_pool().filter(|_| task.is_some()) {
         Some(pool) => pool.threads.interruptible(|| park(node, deadline, Some(&pool))),
         None => park(node, deadline, None),
@@ -153,9 +156,7 @@ pub(crate) fn park(
             }
             match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
                 None => thread::park(),
-                Some(left) if left.is_zero() => {
-                    return Err(Error::of_kind(ErrorKind::TimedOut, "the wait timed out"));
-                }
+                Some(left) if left.is_zero() => return Err(Error::timed_out()),
                 Some(left) => thread::park_timeout(left),
             }
         }

@@ -16,8 +16,8 @@ const ALIGN: usize = 8;
 const SMALLEST: usize = 104;
 const SIZES: usize = 20;
 const BATCH: usize = 64;
-/// For each size. A thread keeps up to two batches more.
-const MOST_IN_DEPOT: usize = 32 * BATCH;
+/// For all sizes together. Each thread keeps up to two batches of each size besides.
+const MOST_DEPOT_BYTES: usize = 16 << 20;
 
 struct Block(NonNull<u8>);
 
@@ -25,13 +25,15 @@ struct Block(NonNull<u8>);
 unsafe impl Send for Block {}
 
 struct Depot {
-    /// Lets threads pass an empty or a full depot without locking it.
+    /// Lets threads pass an empty depot without locking it.
     count: AtomicUsize,
     blocks: Mutex<Vec<Block>>,
 }
 
 static DEPOTS: [Depot; SIZES] =
     [const { Depot { count: AtomicUsize::new(0), blocks: Mutex::new(Vec::new()) } }; SIZES];
+
+static DEPOT_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 struct Shelves([Vec<Block>; SIZES]);
 
@@ -55,7 +57,11 @@ fn layout(class: usize) -> Layout {
 pub(crate) fn allocate<T>() -> NonNull<T> {
     let pop = |class: usize, shelves: &RefCell<Shelves>| {
         let shelf = &mut shelves.borrow_mut().0[class];
-        shelf.pop().unwrap_or_else(|| restock(class, shelf))
+        let block = shelf.pop().unwrap_or_else(|| restock(class, shelf));
+        if let Some(next) = shelf.last() {
+            prefetch_node(next.0);
+        }
+        block
     };
     const { assert!(size_of::<T>() > 0) };
     let layout = Layout::new::<T>();
@@ -81,6 +87,24 @@ pub(crate) unsafe fn free<T>(pointer: NonNull<T>) {
     }
 }
 
+/// Starts loading a line that another core probably has.
+#[inline]
+pub(crate) fn prefetch<T>(#[allow(unused, reason = "on some processors")] address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch is only a hint, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    }
+}
+
+#[inline]
+pub(crate) fn prefetch_node<T>(node: NonNull<T>) {
+    [0, 64, SMALLEST]
+        .into_iter()
+        .for_each(|offset| prefetch(node.as_ptr().wrapping_byte_add(offset)));
+}
+
 fn fresh(layout: Layout) -> Block {
     // SAFETY: no layout here is empty.
     let pointer = NonNull::new(unsafe { alloc::alloc(layout) });
@@ -94,6 +118,7 @@ fn restock(class: usize, shelf: &mut Vec<Block>) -> Block {
     if depot.count.load(Relaxed) > 0 {
         let mut blocks = depot.blocks.lock();
         let left = blocks.len().saturating_sub(BATCH);
+        DEPOT_BYTES.fetch_sub((blocks.len() - left) * layout(class).size(), Relaxed);
         shelf.extend(blocks.drain(left..));
         depot.count.store(left, Relaxed);
     }
@@ -104,10 +129,11 @@ fn restock(class: usize, shelf: &mut Vec<Block>) -> Block {
 #[inline(never)]
 fn hand_in(class: usize, shelf: &mut Vec<Block>, count: usize) {
     let (depot, mut spare) = (&DEPOTS[class], shelf.drain(..count));
-    if count > 0 && depot.count.load(Relaxed) < MOST_IN_DEPOT {
+    let bytes = count * layout(class).size();
+    let reserve = |held: usize| Some(held + bytes).filter(|&total| total <= MOST_DEPOT_BYTES);
+    if count > 0 && DEPOT_BYTES.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
         let mut blocks = depot.blocks.lock();
-        let room = MOST_IN_DEPOT - blocks.len();
-        blocks.extend(spare.by_ref().take(room));
+        blocks.extend(&mut spare);
         depot.count.store(blocks.len(), Relaxed);
     }
     for block in spare {

@@ -65,6 +65,10 @@ impl Error {
         Self::of_kind(ErrorKind::ShutDown, "the scheduler shut down before the work was done")
     }
 
+    pub(crate) fn timed_out() -> Self {
+        Self::of_kind(ErrorKind::TimedOut, "the wait timed out")
+    }
+
     pub(crate) fn panicked(payload: Box<dyn Any + Send>) -> Self {
         let message = (payload.downcast_ref::<&str>().copied())
             .or_else(|| payload.downcast_ref::<String>().map(String::as_str))

@@ -33,10 +33,8 @@ impl<'scope> Scope<'scope, '_> {
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(Box::new(work)) };
         let priority = current_state().map(|task| task.priority()).unwrap_or_default();
         let task = self.scheduler.task().name("scoped").priority(priority).flags(ESSENTIAL);
-        // Were the host's executor to panic after queueing it, a task would outlive its borrows.
-        let handle = task.lazy(work);
-        self.tasks.lock().push(handle.clone());
-        handle.start();
+        let handle = task.spawn(work);
+        self.tasks.lock().push(handle);
     }
 
     /// Waits for every task, running those that have not started, and gives the first error.

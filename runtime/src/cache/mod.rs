@@ -31,6 +31,7 @@ pub use self::key::CacheKey;
 use self::retain::{Retained, Usage};
 pub use self::stats::CacheStats;
 use self::stats::{Counters, Event};
+use crate::blocks;
 use crate::error::Error;
 use crate::handle::{Handle, WeakHandle};
 use crate::node::state::Phase;
@@ -193,6 +194,8 @@ where
         let shared = &*self.shared;
         let shard = shared.shard(hash).read();
         let entry = shard.find(hash, |entry| key.equivalent(&entry.key))?;
+        // The caller reads it next, and the upgrade would hold that load back.
+        entry.handle.node().value().inspect(|value| blocks::prefetch(value.as_ptr()));
         let handle = entry.handle.upgrade()?;
         let evicted = entry
             .usage

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::demand::Lower;
 use super::state::{ESSENTIAL, HAS_INPUTS, Phase, Snapshot};
 use super::{Dependant, Inputs, Node, NodeRef, Outcome};
+use crate::blocks;
 use crate::error::{Error, contain_panic};
 use crate::priority::Priority;
 use crate::sync::thread_local;
@@ -178,7 +179,17 @@ impl NodeRef {
     /// For the first claimant.
     #[inline]
     fn run(&self, state: Snapshot, ready: &mut dyn FnMut(Self)) {
-        let inputs = if state.has(HAS_INPUTS) { self.take_inputs() } else { Inputs::new() };
+        let mut inputs = Inputs::new();
+        if state.has(HAS_INPUTS) {
+            let mut links = self.links();
+            std::mem::swap(&mut inputs, &mut links.inputs);
+            // They are needed as soon as the closure returns.
+            links
+                .dependants
+                .iter()
+                .take(4)
+                .for_each(|dependant| blocks::prefetch_node(dependant.0));
+        }
         let outcome = match inputs.iter().find_map(|input| input.error()) {
             Some(error) => {
                 self.drop_work();

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use super::{Pool, worker};
+use crate::error::contain_panic;
 use crate::node::Popped;
 
 pub(crate) type Executor = Box<dyn Fn(Job) + Send + Sync>;
@@ -48,7 +49,8 @@ impl Pool {
         if self.is_active() && !self.sleep.notify() {
             self.refuse_queued();
         } else if let Some(executor) = self.executor.as_ref().filter(|_| !self.is_closing()) {
-            executor(Job(self.clone()));
+            // Unwinding from here would strand the other dependants of a finishing task.
+            contain_panic(|| executor(Job(self.clone())));
         }
     }
 

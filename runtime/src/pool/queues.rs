@@ -49,6 +49,11 @@ impl Queues {
             || self.stealers.iter().any(|deque| !deque.is_empty())
     }
 
+    pub(super) fn len(&self) -> usize {
+        let shared = self.shared.iter().map(Injector::len);
+        shared.chain(self.stealers.iter().map(Stealer::len)).sum()
+    }
+
     /// Whether a task above normal priority is queued.
     #[inline]
     pub(super) fn has_pressing_work(&self) -> bool {

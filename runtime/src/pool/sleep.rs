@@ -1,8 +1,8 @@
 //! Putting idle workers to sleep, and waking them, without ever losing a task.
 //!
 //! A worker is *busy*, *searching* or *asleep*. A producer wakes one only when none is searching,
-//! and the last searcher to find work wakes the next if there is more, so a burst of tasks costs
-//! one system call for each worker at most.
+//! and a searcher that finds work wakes others if more is left than the remaining searchers can
+//! take. So a burst of tasks costs its producer one system call, and the pool wakes as a tree.
 //!
 //! A producer pushes, fences and reads the counts. A worker that stops searching changes the
 //! counts, fences and reads the queues. So at least one of the two sees the other.
@@ -15,6 +15,9 @@ const SEARCHING: u64 = 1;
 const ASLEEP: u64 = 1 << 32;
 /// Once set, producers must dispose of what they push.
 const STOPPED: u64 = 1 << 63;
+
+/// Each costs the waker a system call, before it can start on its own task.
+const MOST_WOKEN: u64 = 6;
 
 fn searching(counts: u64) -> u64 {
     counts % ASLEEP
@@ -29,7 +32,7 @@ pub(crate) struct Sleep {
     /// The number asleep and `STOPPED` change only under the lock.
     counts: AtomicU64,
     /// Wake-ups that were granted and not yet taken. Each already counts as a searcher.
-    wakeups: Mutex<u32>,
+    wakeups: Mutex<u64>,
     bed: Condvar,
 }
 
@@ -50,22 +53,34 @@ impl Sleep {
         fence(SeqCst);
         let counts = self.counts.load(Relaxed);
         if searching(counts) == 0 && asleep(counts) > 0 {
-            return self.wake_one();
+            return self.wake(1);
         }
         counts & STOPPED == 0
     }
 
+    /// Wakes sleepers until there are `wanted` searchers. False if the workers have stopped.
     #[cold]
-    fn wake_one(&self) -> bool {
+    fn wake(&self, wanted: u64) -> bool {
         let mut wakeups = self.wakeups.lock();
         let counts = self.counts.load(Relaxed);
-        if counts & STOPPED == 0 && searching(counts) == 0 && asleep(counts) > 0 {
-            self.counts.fetch_sub(ASLEEP - SEARCHING, SeqCst);
-            *wakeups += 1;
-            drop(wakeups);
-            self.bed.notify_one();
+        if counts & STOPPED != 0 {
+            return false;
         }
-        counts & STOPPED == 0
+        let woken = wanted.saturating_sub(searching(counts)).min(asleep(counts)).min(MOST_WOKEN);
+        self.counts.fetch_sub(woken * (ASLEEP - SEARCHING), SeqCst);
+        *wakeups += woken;
+        drop(wakeups);
+        (0..woken).for_each(|_| _ = self.bed.notify_one());
+        true
+    }
+
+    pub(crate) fn searchers(&self) -> u32 {
+        searching(self.counts.load(Relaxed)) as u32
+    }
+
+    pub(crate) fn any_busy(&self) -> bool {
+        let counts = self.counts.load(Relaxed);
+        searching(counts) + asleep(counts) < self.workers
     }
 
     /// From busy to searching.
@@ -74,12 +89,13 @@ impl Sleep {
     }
 
     /// From searching to busy.
-    pub(crate) fn found_work(&self, has_work: impl FnOnce() -> bool) {
+    pub(crate) fn found_work(&self, backlog: impl FnOnce() -> usize) {
         let before = self.counts.fetch_sub(SEARCHING, SeqCst);
-        if searching(before) == 1 && asleep(before) > 0 {
+        if asleep(before) > 0 {
             fence(SeqCst);
-            if has_work() {
-                self.wake_one();
+            let backlog = backlog() as u64;
+            if backlog >= searching(before) {
+                self.wake(backlog);
             }
         }
     }

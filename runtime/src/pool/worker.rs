@@ -5,16 +5,18 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use super::{Pool, PoolId};
-use crossbeam_utils::Backoff;
-
 use super::queues::{Entry, Place};
 use super::threads::Threads;
+use super::{Pool, PoolId};
 use crate::node::{NodeRef, Popped};
 use crate::priority::Priority;
 
 /// How long an idle worker looks for work before it sleeps: about the cost of being woken.
 const SEARCH_TIME: Duration = Duration::from_micros(60);
+/// The same while other workers are running tasks, whose dependants are likely to follow.
+const SEARCH_TIME_IF_BUSY: Duration = Duration::from_micros(500);
+/// Between two looks at the queues, for all searchers together.
+const POLL_INTERVAL: Duration = Duration::from_micros(1);
 /// Every so many tasks a worker looks at the shared queue first, so that it cannot starve.
 const FAIRNESS_INTERVAL: u32 = 64;
 
@@ -155,17 +157,31 @@ fn pop(pool: &Pool, fair: bool) -> Option<Entry> {
 /// Waits for a task. `None` once the pool has stopped.
 fn search(pool: &Pool) -> Option<Entry> {
     pool.sleep.start_searching();
+    pause(pool);
     loop {
-        let (start, backoff) = (Instant::now(), Backoff::new());
-        while start.elapsed() < SEARCH_TIME {
+        let start = Instant::now();
+        loop {
             if let Some(entry) = pop(pool, false) {
-                pool.sleep.found_work(|| pool.has_work());
+                pool.sleep.found_work(|| pool.queues.len());
                 return Some(entry);
             }
-            backoff.snooze();
+            let patience = if pool.sleep.any_busy() { SEARCH_TIME_IF_BUSY } else { SEARCH_TIME };
+            if start.elapsed() >= patience {
+                break;
+            }
+            pause(pool);
         }
         if !pool.sleep.sleep(|| pool.has_work(), || pool.may_stop()) {
             return None;
         }
+    }
+}
+
+/// Waits before a look at the queues. Each look takes cache lines from a producer, so the
+/// searchers together keep to one rate, and then find tasks by the batch.
+fn pause(pool: &Pool) {
+    let start = Instant::now();
+    while start.elapsed() < POLL_INTERVAL * pool.sleep.searchers().min(16) {
+        std::thread::yield_now();
     }
 }

@@ -13,6 +13,7 @@ mod node;
 #[allow(unreachable_pub, reason = "it is public in the crate")]
 mod priority;
 #[path = "../../src/pool/sleep.rs"]
+#[allow(dead_code, reason = "the models use a part of the crate")]
 mod sleep;
 
 mod node_models;

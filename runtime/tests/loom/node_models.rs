@@ -261,14 +261,25 @@ fn forwarding_races_with_the_inner_finishing() {
 }
 
 #[test]
-fn forwarding_races_with_cancelling_and_finishing() {
-    model(2, |world| {
+fn cancelling_a_forward_races_with_the_inner_finishing() {
+    model(4, |world| {
         let ((outer, forward), (inner, claim)) = (world.promise(), world.promise());
         let producer = world.thread(|world| complete(claim, world.value(5)));
+        complete(forward, Step::Forward(inner));
+        drop(outer);
+        producer.join().unwrap();
+    });
+}
+
+#[test]
+fn forwarding_races_with_cancelling() {
+    model(4, |world| {
+        let ((outer, forward), (inner, claim)) = (world.promise(), world.promise());
         let dropper = world.thread(|_| drop(outer));
         complete(forward, Step::Forward(inner));
-        producer.join().unwrap();
         dropper.join().unwrap();
+        assert!(!claim.is_wanted());
+        complete(claim, world.value(5));
     });
 }
 

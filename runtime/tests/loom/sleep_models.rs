@@ -57,7 +57,7 @@ impl Pool {
                     return;
                 }
             }
-            self.sleep.found_work(|| self.has_work());
+            self.sleep.found_work(|| self.queued.load(Relaxed) as usize);
             task();
         }
     }

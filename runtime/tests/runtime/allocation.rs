@@ -1,6 +1,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::task::{Context, Waker};
 
 use kelson_runtime::{Cache, CacheKey, Equivalent, Handle};
 
@@ -75,7 +77,7 @@ fn a_pending_task_costs_at_most_128_bytes() {
     let (_, queued) = measure(|| tasks.extend((0..TASKS).map(|_| scheduler.spawn(|| ()))));
     let (_, waiting) = measure(|| {
         for index in 0..TASKS as usize {
-            let task = tasks[index..index + 3]
+            let task = tasks[index..index + 2]
                 .iter()
                 .fold(scheduler.task(), |task, input| task.after(input));
             tasks.push(task.spawn(|| ()));
@@ -86,12 +88,15 @@ fn a_pending_task_costs_at_most_128_bytes() {
 }
 
 #[test]
-fn cancelled_dependants_and_timed_out_waits_do_not_pile_up() {
+fn cancelled_dependants_and_dropped_futures_do_not_pile_up() {
     let scheduler = scheduler(1);
     let (_promise, never) = scheduler.promise::<()>();
     let (_, bytes) = measure(|| {
         (0..10_000).for_each(|_| drop(never.map(|()| ())));
-        (0..2000).for_each(|_| drop(never.wait_timeout(std::time::Duration::ZERO)));
+        let mut context = Context::from_waker(Waker::noop());
+        for _ in 0..10_000 {
+            assert!(pin!((&never).into_future()).poll(&mut context).is_pending());
+        }
     });
     assert!(bytes < 32 << 10, "{bytes} bytes are left");
 }

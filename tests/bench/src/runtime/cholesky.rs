@@ -1,5 +1,6 @@
 //! A graph of 1,140 tasks against OpenMP's `task depend`. Building the graph is timed.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::time::{Duration, Instant};
 
@@ -39,21 +40,22 @@ pub(super) fn run(bench: &mut Bench, scheduler: &Scheduler) -> Result<()> {
         };
         let name = format!("cholesky_{size}");
         let case = bench.case(&name, "openmp").at_most(target);
-        case.run(|| measure(size, repeats, ours), || measure(size, repeats, openmp))?;
+        let matrix = Cell::new(Matrix::new(BLOCKS, size));
+        case.run(|| measure(&matrix, repeats, ours), || measure(&matrix, repeats, openmp))?;
     }
     Ok(())
 }
 
 /// The median of `repeats` factorisations, after one that warms the threads up.
 fn measure(
-    size: usize,
+    shared: &Cell<Option<Box<Matrix>>>,
     repeats: usize,
     factorise: impl Fn(Box<Matrix>) -> Result<Box<Matrix>>,
 ) -> Result<Duration> {
     std::thread::sleep(SETTLE);
-    let mut matrix = factorise(Matrix::new(BLOCKS, size).context("out of memory")?)?;
+    let mut matrix = shared.take().context("out of memory")?;
     let mut times = Vec::new();
-    for _ in 0..repeats {
+    for _ in 0..=repeats {
         matrix.reset();
         let start = Instant::now();
         matrix = factorise(matrix)?;
@@ -61,6 +63,8 @@ fn measure(
     }
     let residual = matrix.residual();
     ensure!(residual < 1e-12, "the factor is wrong: its residual is {residual:e}");
+    shared.set(Some(matrix));
+    times.remove(0);
     times.sort();
     Ok(times[repeats / 2])
 }
