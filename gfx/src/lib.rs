@@ -10,6 +10,8 @@ mod gpu;
 pub mod model;
 mod overlay;
 pub mod pipelines;
+#[cfg(feature = "scene")]
+pub mod scene;
 pub mod sprites;
 pub mod previews;
 pub mod text;

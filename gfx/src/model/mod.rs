@@ -111,6 +111,15 @@ impl Model {
         Ok(Self { path: path.to_owned(), ..model })
     }
 
+    /// One node that shows these triangles, which must be valid and name material 0.
+    #[cfg(feature = "scene")]
+    pub(crate) fn from_primitive(name: &str, triangles: Primitive, material: Material) -> Self {
+        let nodes = vec![Node { mesh: Some(0), in_scene: true, ..Node::default() }];
+        let hierarchy = Arc::new(Hierarchy::new(&nodes).expect("one root is no cycle"));
+        let (meshes, materials) = (vec![Mesh::new(None, vec![triangles])], vec![material]);
+        Self { path: name.into(), nodes, hierarchy, meshes, materials, ..Self::default() }
+    }
+
     /// The name of the source that the model was read from.
     pub fn path(&self) -> &Path {
         &self.path

@@ -27,6 +27,11 @@ impl Pose {
         pose
     }
 
+    /// Whether it came from this model, or from a clone of it.
+    pub fn is_of(&self, model: &super::Model) -> bool {
+        Arc::ptr_eq(&self.hierarchy, &model.hierarchy)
+    }
+
     /// Takes the pose of `clip` at `time` seconds. Nodes that it does not move go to rest.
     ///
     /// Outside the clip, its first or last key holds; see [`Clip::looped`].

@@ -3,6 +3,7 @@
 mod cholesky;
 mod info;
 mod lines;
+mod scene;
 mod thumbs;
 
 use anyhow::Result;
@@ -17,6 +18,8 @@ pub(crate) enum Command {
     Info(info::Args),
     /// Show a gallery of every debug shape and style
     Lines(lines::Args),
+    /// Show an animated model under clouds, with particles and debug overlays
+    Scene(scene::Args),
     /// Make thumbnails of files and folders on the GPU
     Thumbs(thumbs::Args),
 }
@@ -27,6 +30,7 @@ impl Command {
             Self::Cholesky(args) => cholesky::run(args),
             Self::Info(args) => info::run(args),
             Self::Lines(args) => lines::run(args),
+            Self::Scene(args) => scene::run(args),
             Self::Thumbs(args) => thumbs::run(args),
         }
     }

@@ -1,0 +1,113 @@
+//! A fire, and three spheres that show materials.
+
+use std::f32::consts::TAU;
+
+use kelson_gfx::glam::{Quat, Vec3, Vec4};
+use kelson_gfx::scene::{Emitter, ModelInstance, Name, Parent, Transform, World, shapes};
+
+pub(super) const FIRE: Vec3 = Vec3::new(0.9, 0.0, -0.4);
+const BREEZE: Vec3 = Vec3::new(0.7, 0.0, -0.2);
+
+pub(super) fn spawn(world: &mut World) {
+    let (cube, sphere) =
+        (ModelInstance::from(shapes::cube()), ModelInstance::from(shapes::sphere()));
+    let painted = |shape: &ModelInstance, color: [f32; 3]| ModelInstance {
+        tint: Vec3::from(color).extend(1.0),
+        ..shape.clone()
+    };
+    let block = |translation, scale: [f32; 3], rotation| Transform {
+        translation,
+        rotation,
+        scale: scale.into(),
+    };
+
+    let fire =
+        world.spawn((Name::new("fire"), Transform { translation: FIRE, ..Transform::IDENTITY }));
+    for index in 0..11 {
+        let turn = Quat::from_rotation_y(index as f32 * TAU / 11.0);
+        let size = 0.26 + 0.05 * (index as f32 * 2.4).sin();
+        let stone = block(turn * Vec3::new(0.62, 0.03, 0.0), [size, size * 0.75, size * 1.3], turn);
+        world.spawn((Parent(fire), stone, painted(&sphere, [0.2, 0.19, 0.18])));
+        if index % 2 == 0 {
+            let log = block(
+                turn * Vec3::new(0.22, 0.2, 0.0),
+                [0.08, 0.62, 0.08],
+                turn * Quat::from_rotation_z(0.7),
+            );
+            world.spawn((Parent(fire), log, painted(&cube, [0.05, 0.025, 0.015])));
+        }
+    }
+    for (name, height, emitter) in emitters() {
+        let place = Transform { translation: Vec3::Y * height, ..Transform::IDENTITY };
+        world.spawn((Name::new(name), Parent(fire), place, emitter));
+    }
+
+    let finishes = [
+        ([1.0, 0.71, 0.29], 1.0, 0.25),
+        ([0.9, 0.92, 0.95], 1.0, 0.06),
+        ([0.5, 0.02, 0.02], 0.0, 0.25),
+    ];
+    for (index, (color, metallic, roughness)) in finishes.into_iter().enumerate() {
+        let foot = FIRE + Quat::from_rotation_y(0.42 + 0.27 * index as f32) * Vec3::X * 4.6;
+        let turn = Quat::from_rotation_y(0.5 + 0.3 * index as f32);
+        world.spawn((
+            block(foot + Vec3::Y * 0.4, [0.5, 0.8, 0.5], turn),
+            painted(&cube, [0.36, 0.34, 0.3]),
+        ));
+        let ball = ModelInstance {
+            metallic: Some(metallic),
+            roughness: Some(roughness),
+            ..painted(&sphere, color)
+        };
+        world.spawn((block(foot + Vec3::Y * 1.13, [0.7; 3], turn), ball));
+    }
+}
+
+fn emitters() -> [(&'static str, f32, Emitter); 3] {
+    let colors = |colors: [[f32; 4]; 3]| colors.map(Vec4::from);
+    let rising =
+        Emitter { acceleration: Vec3::Y * 1.6, drag: 1.2, wind: BREEZE, ..Emitter::default() };
+    let flames = Emitter {
+        rate: 420.0,
+        lifetime: [0.45, 0.95],
+        radius: 0.22,
+        velocity: Vec3::Y * 0.7,
+        spread: 0.2,
+        acceleration: Vec3::Y * 2.4,
+        wind: BREEZE * 0.4,
+        turbulence: 1.0,
+        colors: colors([[2.2, 0.8, 0.12, 0.1], [2.4, 0.42, 0.04, 0.4], [1.2, 0.1, 0.01, 0.0]]),
+        sizes: [0.3, 0.2, 0.04],
+        glow: 0.75,
+        stretch: 0.1,
+        ..rising
+    };
+    let sparks = Emitter {
+        rate: 110.0,
+        lifetime: [1.0, 3.2],
+        radius: 0.2,
+        velocity: Vec3::Y * 1.8,
+        spread: 1.3,
+        turbulence: 2.2,
+        colors: colors([[9.0, 3.6, 0.6, 1.0], [7.0, 1.5, 0.12, 1.0], [3.0, 0.3, 0.02, 0.0]]),
+        sizes: [0.022, 0.02, 0.012],
+        glow: 0.3,
+        stretch: 0.04,
+        ..rising
+    };
+    let smoke = Emitter {
+        rate: 14.0,
+        lifetime: [3.0, 5.0],
+        radius: 0.15,
+        velocity: Vec3::Y * 0.8,
+        spread: 0.3,
+        acceleration: Vec3::Y,
+        turbulence: 0.3,
+        colors: colors([[0.2, 0.18, 0.17, 0.0], [0.4, 0.4, 0.4, 0.1], [0.6, 0.6, 0.6, 0.0]]),
+        sizes: [0.3, 1.0, 1.9],
+        glow: 0.0,
+        stretch: 0.0,
+        ..rising
+    };
+    [("flames", 0.2, flames), ("sparks", 0.4, sparks), ("smoke", 0.7, smoke)]
+}

@@ -1,0 +1,16 @@
+#version 450
+
+// Counts the survivors in each group of the old pool.
+
+#include "particles.glsl"
+
+layout(set = 0, binding = 2) writeonly buffer Groups { uint groups[]; };
+
+void main() {
+    vec2 clock;
+    bool first = gl_LocalInvocationIndex == 0;
+    uint count = count_votes(survives(gl_GlobalInvocationID.x, clock), first ? GROUP : 0);
+    if (first) {
+        groups[gl_WorkGroupID.x] = count;
+    }
+}
