@@ -31,7 +31,7 @@ fn cast(origin: Vec3, direction: Vec3, debug: &Drawer) {
     let hit = origin + direction * distance;
     debug.line(origin, hit).color(Color::YELLOW).width(3.0);
     debug.arrow(hit, hit + (hit - center).normalize()).color(Color::GREEN).solid(1.0);
-    debug.text(hit, format_args!(" {distance:.2} m")).anchor(Anchor::TOP_LEFT);
+    debug.text(hit + Vec3::Y * 0.2, format_args!("{distance:.2} m")).anchor(Anchor::BOTTOM);
     debug.point(hit).color(Color::ORANGE).seconds(4.0);
 }
 
