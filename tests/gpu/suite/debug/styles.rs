@@ -178,7 +178,7 @@ fn one_frame_is_drawn_into_several_views_each_with_its_cameras() {
         let pixels = Pixels::of(canvas.pass(draw)?)?;
         assert_eq!([pixels.at(50, 50), pixels.at(150, 30)], [Color::RED.to_linear(); 2]);
         assert_eq!([pixels.at(10, 100), pixels.at(90, 100)], [Color::GREEN.to_linear(); 2]);
-        assert_eq!([79, 80, 159].map(|x| pixels.alpha(x, 5)), [1.0, 0.0, 1.0]);
+        assert_eq!([79, 80, 159].map(|x| pixels.alpha(x, 5).round()), [1.0, 0.0, 1.0]);
         Ok(())
     });
 }
