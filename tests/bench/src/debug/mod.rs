@@ -1,7 +1,5 @@
 //! Debug drawing: the CPU's time from the first call to ready-to-submit, and the GPU's time.
 
-#[cfg(feature = "bevy")]
-mod bevy;
 mod vec_copy;
 
 use std::hint::black_box;
@@ -145,8 +143,6 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         || ours.cpu_time(stage, |debug| spheres(debug, SPHERES)),
         || peer_frame(peer_spheres, SPHERES),
     )?;
-    #[cfg(feature = "bevy")]
-    bevy::run(bench, stage, ours)?;
     threads(bench)?;
     gpu(bench, stage, ours, peer)
 }
