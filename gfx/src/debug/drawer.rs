@@ -138,6 +138,8 @@ impl Drawer {
 
     /// Calls `draw` with a drawer whose positions are in a local space. Scopes nest. Widths, text
     /// sizes and shapes in [`screen`](Self::screen) pixels are not affected.
+    ///
+    /// `draw` is not called unless this drawer [is on](Self::is_on).
     #[inline]
     pub fn transformed(&self, local_to_parent: Affine3A, draw: impl FnOnce(&Self)) {
         if !self.is_on() {
