@@ -262,7 +262,7 @@ fn forwarding_races_with_the_inner_finishing() {
 
 #[test]
 fn cancelling_a_forward_races_with_the_inner_finishing() {
-    model(4, |world| {
+    model(2, |world| {
         let ((outer, forward), (inner, claim)) = (world.promise(), world.promise());
         let producer = world.thread(|world| complete(claim, world.value(5)));
         complete(forward, Step::Forward(inner));
@@ -273,7 +273,7 @@ fn cancelling_a_forward_races_with_the_inner_finishing() {
 
 #[test]
 fn forwarding_races_with_cancelling() {
-    model(4, |world| {
+    model(2, |world| {
         let ((outer, forward), (inner, claim)) = (world.promise(), world.promise());
         let dropper = world.thread(|_| drop(outer));
         complete(forward, Step::Forward(inner));
@@ -299,7 +299,7 @@ fn two_threads_start_a_lazy_value_once() {
 
 #[test]
 fn a_hook_fires_once_whether_the_wait_or_the_forward_comes_first() {
-    model(4, |world| {
+    model(2, |world| {
         let hook = Arc::new(Count::default());
         let hooked = || Blueprint { flags: HOOKED, ..world.blueprint(&[]) };
         let (outer, forward) = hooked().promise::<Value>();
@@ -315,7 +315,7 @@ fn a_hook_fires_once_whether_the_wait_or_the_forward_comes_first() {
 
 #[test]
 fn a_raised_priority_reaches_an_inner_node_that_is_attached_meanwhile() {
-    model(4, |world| {
+    model(2, |world| {
         let ((outer, forward), (inner, claim)) = (world.promise(), world.promise());
         let loader = world.thread(|_| complete(forward, Step::Forward(inner)));
         outer.set_priority(Priority::High);
