@@ -66,7 +66,8 @@ impl Canvas {
     }
 
     fn picture(&mut self, ui: &mut Ui, image: &Image) {
-        let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::CLICK | Sense::DRAG);
+        let (area, response) =
+            ui.allocate_exact_size(ui.available_size(), Sense::CLICK | Sense::DRAG);
         ui.shrink_clip_rect(area);
         let size = vec2(image.size()[0] as f32, image.size()[1] as f32) / ui.pixels_per_point();
         let mut zoom = self.zoom.unwrap_or((area.size() / size).min_elem().max(1e-3));

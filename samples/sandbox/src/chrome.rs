@@ -35,7 +35,8 @@ pub(crate) fn show(ui: &mut Ui, engine: &mut Engine, dock: &mut Dock) {
             ui.spacing_mut().button_padding.x = 7.0;
             ui.spacing_mut().item_spacing.x = 2.0;
             menus(ui, engine, &views);
-            if dock.maximised.is_some() && from_right(ui, |ui| ui.button("Show all views")).clicked()
+            if dock.maximised.is_some()
+                && from_right(ui, |ui| ui.button("Show all views")).clicked()
             {
                 dock.maximised = None;
             }
@@ -89,7 +90,9 @@ fn status(ui: &mut Ui, engine: &mut Engine) {
     ui.label(small(counted(engine.gpu.scheduler().workers(), "worker")));
     let [errors, warnings, ..] = engine.log.pages().counts;
     let colors = engine.settings.theme.palette();
-    for (count, noun, color) in [(errors, "error", colors.red), (warnings, "warning", colors.yellow)] {
+    for (count, noun, color) in
+        [(errors, "error", colors.red), (warnings, "warning", colors.yellow)]
+    {
         let text = RichText::new(counted(count, noun)).small().color(color);
         if count > 0 && ui.add(Button::new(text).frame(false)).clicked() {
             engine.show("log");

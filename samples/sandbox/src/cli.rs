@@ -88,7 +88,8 @@ fn run(arguments: &Arguments, set_up: impl FnOnce(&mut Sandbox)) -> Result<()> {
         (Some(_), _) => None,
         (None, Some(_)) => EventLoop::new().ok(),
         (None, None) => {
-            let advice = |_| anyhow!("there is no display to open a window on; try --screenshot FILE");
+            let advice =
+                |_| anyhow!("there is no display to open a window on; try --screenshot FILE");
             Some(EventLoop::new().map_err(advice).context(CannotRun)?)
         }
     };
@@ -101,7 +102,10 @@ fn run(arguments: &Arguments, set_up: impl FnOnce(&mut Sandbox)) -> Result<()> {
         let engine = sandbox.engine_mut();
         file.iter().for_each(|file| engine.open(file));
         if let Some(view) = &arguments.view {
-            engine.run(&format!("view {view}")).context(format!("--view {view}")).context(CannotRun)?;
+            engine
+                .run(&format!("view {view}"))
+                .context(format!("--view {view}"))
+                .context(CannotRun)?;
         }
         Ok(sandbox)
     };

@@ -64,8 +64,8 @@ impl Commands {
         let themes = || Theme::ALL.map(|theme| theme.name().to_lowercase()).to_vec();
         all.register("theme", "Changes the theme", move |engine, name| {
             let theme = Theme::ALL.into_iter().find(|t| t.name().eq_ignore_ascii_case(name));
-            engine.settings.theme =
-                theme.with_context(|| format!("name one of these themes: {}", themes().join(", ")))?;
+            engine.settings.theme = theme
+                .with_context(|| format!("name one of these themes: {}", themes().join(", ")))?;
             Ok(String::new())
         })
         .completing(move |_| themes());
@@ -105,7 +105,8 @@ impl Engine {
     pub fn run(&mut self, line: &str) -> Result<String> {
         let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let command = self.commands.0.get(name);
-        let command = command.with_context(|| format!("there is no command {name:?}; try `help`"))?;
+        let command =
+            command.with_context(|| format!("there is no command {name:?}; try `help`"))?;
         command.run.clone()(self, rest.trim_start())
     }
 }

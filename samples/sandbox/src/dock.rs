@@ -6,7 +6,7 @@ use egui::{Id, Margin, Rect, Stroke, Ui, WidgetText};
 use egui_dock::{DockArea, DockState, Node, NodeIndex, Split, SurfaceIndex, TabViewer, Tree};
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, View, view::title};
+use crate::{Engine, View, theme::WINDOW_MARGIN, view::title};
 
 /// The views that share a pane by default.
 const LEFT: &[&str] = &["assets"];
@@ -36,7 +36,8 @@ impl Default for Layout {
             views: views.iter().map(|&name| name.into()).collect(),
             front: 0,
         };
-        let split = |stacked, fraction, parts| Pane::Split { stacked, fraction, parts: Box::new(parts) };
+        let split =
+            |stacked, fraction, parts| Pane::Split { stacked, fraction, parts: Box::new(parts) };
         let middle = split(true, 0.76, [tabs(MIDDLE), tabs(BOTTOM)]);
         let right = split(true, 0.6, [tabs(UPPER_RIGHT), tabs(LOWER_RIGHT)]);
         let main = split(false, 0.25, [tabs(LEFT), split(false, 0.75, [middle, right])]);
@@ -49,7 +50,8 @@ impl Pane {
     fn pruned(&self, unplaced: &mut Vec<&str>) -> Option<Self> {
         match self {
             Self::Tabs { views, front } => {
-                let mut claim = |view: &&String| unplaced.extract_if(.., |name| name == view).count() > 0;
+                let mut claim =
+                    |view: &&String| unplaced.extract_if(.., |name| name == view).count() > 0;
                 let kept: Vec<_> = views.iter().filter(|view| claim(view)).cloned().collect();
                 let front = kept.iter().position(|view| Some(view) == views.get(*front));
                 (!kept.is_empty()).then(|| Self::Tabs { views: kept, front: front.unwrap_or(0) })
@@ -57,7 +59,8 @@ impl Pane {
             &Self::Split { stacked, fraction, ref parts } => {
                 match parts.each_ref().map(|part| part.pruned(unplaced)) {
                     [Some(first), Some(second)] => {
-                        let (fraction, parts) = (fraction.clamp(0.05, 0.95), [first, second].into());
+                        let (fraction, parts) =
+                            (fraction.clamp(0.05, 0.95), [first, second].into());
                         Some(Self::Split { stacked, fraction, parts })
                     }
                     [first, second] => first.or(second),
@@ -96,7 +99,7 @@ impl Pane {
 
 pub(crate) struct Dock {
     state: DockState<String>,
-    /// The view that has the whole window to itself.
+    /// A dock of the one view that has the whole window to itself.
     pub(crate) maximised: Option<DockState<String>>,
 }
 
@@ -126,6 +129,7 @@ impl Dock {
         let trees = self.state.iter_surfaces().skip(1).filter_map(|surface| surface.node_tree());
         let floating = trees.map(|tree| {
             let rect = tree.root_node().and_then(Node::rect).filter(Rect::is_finite);
+            let rect = rect.map(|rect| rect.expand(f32::from(WINDOW_MARGIN) + 1.0));
             let rect = rect.map(|rect| [rect.left(), rect.top(), rect.width(), rect.height()]);
             (Pane::of(tree, NodeIndex::root()), rect.unwrap_or([80.0, 80.0, 480.0, 360.0]))
         });
@@ -153,7 +157,7 @@ impl Dock {
     pub(crate) fn ui(&mut self, ui: &mut Ui, views: &mut [Box<dyn View>], engine: &mut Engine) {
         let docked = self.maximised.is_none();
         let style = style(ui, engine);
-        let mut tabs = Tabs { views, engine, docked, double_clicked: None };
+        let mut tabs = Tabs { views, engine, docked, double_clicked: None, middle_clicked: None };
         DockArea::new(self.maximised.as_mut().unwrap_or(&mut self.state))
             .id(Id::unique(("dock", docked)))
             .style(style)
@@ -163,6 +167,9 @@ impl Dock {
             .show_leaf_close_all_buttons(false)
             .show_leaf_collapse_buttons(false)
             .show_inside(ui, &mut tabs);
+        if let Some(path) = tabs.middle_clicked.and_then(|name| self.state.find_tab(&name)) {
+            self.state.remove_tab(path);
+        }
         if let Some(name) = tabs.double_clicked {
             self.maximised = docked.then(|| DockState::new(vec![name]));
         }
@@ -174,6 +181,7 @@ struct Tabs<'a> {
     engine: &'a mut Engine,
     docked: bool,
     double_clicked: Option<String>,
+    middle_clicked: Option<String>,
 }
 
 impl TabViewer for Tabs<'_> {
@@ -198,6 +206,8 @@ impl TabViewer for Tabs<'_> {
     fn on_tab_button(&mut self, name: &mut String, response: &egui::Response) {
         if response.double_clicked() {
             self.double_clicked = Some(name.clone());
+        } else if response.middle_clicked() && self.docked {
+            self.middle_clicked = Some(name.clone());
         }
     }
 
@@ -214,6 +224,7 @@ fn style(ui: &Ui, engine: &Engine) -> egui_dock::Style {
     let colors = engine.settings.theme.palette();
     let mut style = egui_dock::Style::from_egui(ui.style());
     style.main_surface_border_stroke = Stroke::NONE;
+    style.overlay.overlay_type = egui_dock::OverlayType::HighlightedAreas;
     style.overlay.selection_color = colors.accent.gamma_multiply(0.3);
 
     let separator = &mut style.separator;

@@ -22,7 +22,7 @@ fn gesture(event: &Event) -> Option<Gesture> {
         Event::PointerButton { .. } => Some(Gesture::Pointing),
         Event::Key { key, modifiers, pressed: true, .. } => {
             let command = matches!(key, Enter | Tab | Escape | ArrowUp | ArrowDown);
-            (command || modifiers.command).then_some(Gesture::Command(key))
+            Some(if command || modifiers.command { Gesture::Command(key) } else { Gesture::Typing })
         }
         _ => None,
     }

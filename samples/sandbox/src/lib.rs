@@ -23,6 +23,7 @@ mod logbook;
 mod notices;
 mod sandbox;
 mod settings;
+mod table;
 mod theme;
 mod view;
 mod views;

@@ -92,9 +92,9 @@ impl LogBook {
 
 impl log::Log for LogBook {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        // The window system's libraries chatter, and would do so for each frame of the log itself.
-        let chatty = ["winit", "egui", "calloop", "arboard", "sctk", "tracing"];
-        metadata.level() <= Level::Warn || !chatty.iter().any(|c| metadata.target().starts_with(c))
+        // The window system's libraries remark on every desktop that lacks some service.
+        let chatty = ["winit", "egui_winit", "calloop", "arboard", "sctk", "tracing"];
+        metadata.level() == Level::Error || !chatty.iter().any(|c| metadata.target().starts_with(c))
     }
 
     fn log(&self, record: &Record<'_>) {

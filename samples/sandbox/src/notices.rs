@@ -39,10 +39,11 @@ impl Notices {
             ui.style_mut().interaction.selectable_labels = false;
             self.0.retain_mut(|notice| {
                 let stroke = Stroke::new(1.0, level_color(ui, notice.level));
-                let card = Frame::popup(ui.style()).stroke(stroke).inner_margin(10).show(ui, |ui| {
-                    ui.take_available_width();
-                    ui.label(&notice.text);
-                });
+                let card =
+                    Frame::popup(ui.style()).stroke(stroke).inner_margin(10).show(ui, |ui| {
+                        ui.take_available_width();
+                        ui.label(&notice.text);
+                    });
                 let card = card.response.interact(Sense::click());
                 let seconds = if notice.level <= Level::Warn { 10.0 } else { 3.0 };
                 let until = *notice.until.get_or_insert(now + seconds);

@@ -226,8 +226,13 @@ impl Sandbox {
                     // The editor takes any file, so it is asked last.
                     let (editor, others): (Vec<_>, Vec<_>) =
                         views.iter_mut().partition(|view| view.name() == "editor");
-                    let offer = |view: &mut Box<dyn View>| view.open(&path, engine).then(|| view.name());
-                    others.into_iter().chain(editor).find_map(offer).inspect(|name| dock.show(name));
+                    let offer =
+                        |view: &mut Box<dyn View>| view.open(&path, engine).then(|| view.name());
+                    others
+                        .into_iter()
+                        .chain(editor)
+                        .find_map(offer)
+                        .inspect(|name| dock.show(name));
                 }
                 Request::ResetLayout => *dock = Dock::new(&Layout::default(), &engine.view_names),
                 Request::Quit => self.has_quit = views.iter_mut().all(|view| view.may_quit(engine)),

@@ -48,7 +48,7 @@ impl Default for Settings {
             zoom: 1.0,
             window: [1440.0, 900.0],
             folder: std::env::current_dir().unwrap_or_default(),
-            thumbnail_size: 88.0,
+            thumbnail_size: 80.0,
             check_while_typing: true,
             history: Vec::new(),
             layout: Layout::default(),
@@ -131,7 +131,8 @@ impl SettingsFile {
         let due = self.saving.is_none() && engine.now() >= self.next_look;
         if due && self.saved.as_ref() != Some(&engine.settings) {
             self.next_look = engine.now() + INTERVAL;
-            let (settings, path) = (self.saved.insert(engine.settings.clone()).clone(), path.clone());
+            let (settings, path) =
+                (self.saved.insert(engine.settings.clone()).clone(), path.clone());
             let task = engine.gpu.scheduler().task().name("save settings");
             self.saving = Some(task.try_spawn(move || settings.write(&path)));
         }

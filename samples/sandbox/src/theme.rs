@@ -3,6 +3,9 @@
 use egui::{Color32, Context, FontId, Stroke, TextStyle, Visuals, vec2};
 use serde::{Deserialize, Serialize};
 
+/// Between a floating window's outline and its contents.
+pub(crate) const WINDOW_MARGIN: i8 = 3;
+
 /// A set of colours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,6 +98,7 @@ impl Theme {
             let spacing = &mut style.spacing;
             (spacing.item_spacing, spacing.button_padding) = (vec2(6.0, 5.0), vec2(8.0, 3.0));
             spacing.interact_size.y = 22.0;
+            spacing.window_margin = WINDOW_MARGIN.into();
             spacing.slider_rail_height = 4.0;
             spacing.scroll = egui::style::ScrollStyle::thin();
             spacing.scroll.fade.strength = 0.0;

@@ -90,7 +90,8 @@ impl Console {
     fn prompt(&mut self, ui: &mut Ui, engine: &mut Engine) -> bool {
         let id = Id::unique("console prompt");
         let focused = ui.memory(|memory| memory.has_focus(id));
-        let presses = |key| ui.input_mut(|i| i.count_and_consume_key(Modifiers::NONE, key)) as isize;
+        let presses =
+            |key| ui.input_mut(|i| i.count_and_consume_key(Modifiers::NONE, key)) as isize;
         if focused && !self.suggesting {
             let steps = presses(Key::ArrowDown) - presses(Key::ArrowUp);
             if steps != 0 {
@@ -104,7 +105,12 @@ impl Console {
         let entered = focused && presses(Key::Enter) > 0;
 
         let quiet = entered || self.recalled.is_some();
-        let keys = EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: false };
+        let keys = EventFilter {
+            tab: true,
+            horizontal_arrows: true,
+            vertical_arrows: true,
+            escape: false,
+        };
         let edit = text_box(&mut self.input, "Command").font(TextStyle::Monospace);
         let edit = edit.desired_width(f32::INFINITY).event_filter(keys);
         let output = CompletionPopup::new(id)
@@ -133,7 +139,9 @@ fn suggest(query: &CompletionQuery<'_>, engine: &Engine) -> Vec<Suggestion> {
         let named = commands.iter().filter(|(name, _)| !query.word.is_empty() && fits(name));
         return named
             .map(|(name, command)| {
-                Suggestion::new(format!("{name} ")).description(command.help.clone())
+                let (word, help) =
+                    (RichText::new(format!("{name:9}")), RichText::new(&command.help));
+                Suggestion::new(format!("{name} ")).content((word.monospace(), help.weak()))
             })
             .collect();
     }
@@ -155,6 +163,9 @@ impl View for Console {
         let entered = footer(ui, "prompt", |ui| self.prompt(ui, engine));
         let colors = engine.settings.theme.palette();
         well(ui, |ui| {
+            let transcript =
+                ui.interact(ui.max_rect(), Id::unique("transcript"), egui::Sense::CLICK);
+            self.wants_focus |= transcript.clicked();
             ui.spacing_mut().item_spacing.y = 2.0;
             let height = ui.text_style_height(&TextStyle::Monospace);
             let mut scroll = ScrollArea::both().auto_shrink(false).min_scrolled_height(0.0);

@@ -28,7 +28,9 @@ impl Log {
     fn catch_up(&mut self, engine: &Engine) {
         let pages = engine.log.pages();
         let first = pages.added - pages.entries.len() as u64;
-        let new = Vec::from_iter(pages.entries.range(self.seen.saturating_sub(first) as usize..).cloned());
+        let new = Vec::from_iter(
+            pages.entries.range(self.seen.saturating_sub(first) as usize..).cloned(),
+        );
         self.seen = pages.added;
         drop(pages);
 
@@ -111,7 +113,11 @@ impl View for Log {
                     if selected || row.hovered() {
                         ui.painter().rect_filled(rect, 3, ui.visuals().widgets.inactive.bg_fill);
                     }
-                    ui.painter().galley(rect.min + egui::vec2(0.0, 1.5), galley, Default::default());
+                    ui.painter().galley(
+                        rect.min + egui::vec2(0.0, 1.5),
+                        galley,
+                        Default::default(),
+                    );
                     if row.clicked() {
                         self.selected = (!selected).then(|| entry.clone());
                     }

@@ -3,8 +3,10 @@
 mod assets;
 mod console;
 mod editor;
+mod inspector;
 mod log;
 mod preview;
+mod profiler;
 
 use crate::{Engine, View};
 
@@ -15,6 +17,8 @@ pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
         Box::new(editor::Editor::default()),
         Box::new(console::Console::new(engine)),
         Box::new(log::Log::default()),
+        Box::new(inspector::Inspector::default()),
+        Box::new(profiler::Profiler::default()),
         Box::new(preview::Preview::default()),
     ])
 }

@@ -56,7 +56,8 @@ impl View for Preview {
                 footer(ui, "facts", |ui| {
                     ui.horizontal(|ui| {
                         ui.label(file_name(path));
-                        let facts = format!("{} · {}", describe(&image), bytes(image.memory_size()));
+                        let facts =
+                            format!("{} · {}", describe(&image), bytes(image.memory_size()));
                         ui.add(egui::Label::new(egui::RichText::new(facts).weak()).truncate());
                     });
                 });

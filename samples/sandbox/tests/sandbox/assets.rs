@@ -50,7 +50,10 @@ fn only_visible_cells_are_loaded_and_scrolling_away_cancels() {
         let cells = |driver: &Driver| driver.texts().iter().filter(|t| t.ends_with(".png")).count();
         let decodes = |driver: &mut Driver| driver.engine().textures.stats().decodes as usize;
         driver.expect("10000 items");
-        assert!(driver.find("2.png").top() < driver.find("10.png").top(), "numbers sort as numbers");
+        assert!(
+            driver.find("2.png").top() < driver.find("10.png").top(),
+            "numbers sort as numbers"
+        );
         let (screenful, at_first) = (cells(driver) + 6, decodes(driver));
         assert!((10..=screenful).contains(&at_first), "{at_first} decodes for {screenful} cells");
 

@@ -169,7 +169,11 @@ impl Driver {
         let deadline = Instant::now() + PATIENCE;
         self.step(seconds, Vec::new());
         while !done(self) {
-            assert!(Instant::now() < deadline, "it never happened; on the screen: {:?}", self.texts());
+            assert!(
+                Instant::now() < deadline,
+                "it never happened; on the screen: {:?}",
+                self.texts()
+            );
             thread::sleep(Duration::from_millis(10));
             self.step(seconds, Vec::new());
         }

@@ -55,7 +55,9 @@ fn fast_typing_keeps_its_order_and_the_indentation() {
         driver.open("a.glsl", "");
         let text = |text: &str| vec![Event::Text(text.into())];
         let [enter, tab] = [Key::Enter, Key::Tab].map(|key| stroke(Modifiers::NONE, key).to_vec());
-        driver.send([text("{"), enter.clone(), text("smooths"), tab, text(";"), enter, text("x")].concat());
+        driver.send(
+            [text("{"), enter.clone(), text("smooths"), tab, text(";"), enter, text("x")].concat(),
+        );
         driver.settle();
         expect_page(driver, "{\n    smoothstep;\n    x");
     });

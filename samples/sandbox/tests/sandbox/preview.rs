@@ -56,7 +56,9 @@ fn mips_and_layers() {
         driver.double_click("Preview");
         let place = pos2(640.0, 400.0);
         assert_eq!(driver.pixel(place), RED);
-        for (slider, along, color) in [("Mip", 70.0, GREEN), ("Layer", 70.0, white), ("Mip", 12.0, BLUE)] {
+        for (slider, along, color) in
+            [("Mip", 70.0, GREEN), ("Layer", 70.0, white), ("Mip", 12.0, BLUE)]
+        {
             driver.click_at(driver.find(slider).right_center() + vec2(along, 0.0), 1);
             assert_eq!(driver.pixel(place), color);
         }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use egui::{Key, pos2, vec2};
+use egui::{Key, pos2};
 use kelson_sandbox::Theme;
 
 use crate::driver::{RED, drive, drive_with, png};
@@ -12,7 +12,7 @@ fn the_layout_the_theme_and_the_zoom_persist() {
     drive(|driver| {
         let (dark, docked) = (driver.pixel(pos2(600.0, 4.0)), driver.find("Log"));
         driver.menu("Theme", "Frost");
-        driver.drag(docked.center(), driver.find("Assets").center() + vec2(120.0, 0.0));
+        driver.drag(docked.center(), pos2(160.0, 400.0));
         let moved = driver.find("Log");
         assert!(moved.top() < 100.0 && moved.left() < docked.left());
 
@@ -32,10 +32,16 @@ fn the_layout_the_theme_and_the_zoom_persist() {
 #[test]
 fn a_view_can_be_closed_brought_back_and_given_the_window() {
     drive(|driver| {
-        let (at, button, modifiers) = (driver.find("Log"), egui::PointerButton::Middle, Default::default());
+        let (at, button, modifiers) =
+            (driver.find("Log"), egui::PointerButton::Middle, Default::default());
         driver.hover(at.center());
         let pos = at.center();
-        driver.send([true, false].map(|pressed| egui::Event::PointerButton { pos, button, pressed, modifiers }));
+        driver.send([true, false].map(|pressed| egui::Event::PointerButton {
+            pos,
+            button,
+            pressed,
+            modifiers,
+        }));
         driver.expect_no("Log");
         driver.menu("View", "Log");
         assert_eq!(driver.find("Log"), at);
@@ -81,11 +87,10 @@ fn absurd_settings_give_a_working_sandbox() {
             {"tabs": {"views": ["gone", "assets", "assets"], "front": 9}}]}},
         "floating": [[{"tabs": {"views": ["log"], "front": 0}}, [-50, 1e30, 900, 500]]]}}"#;
     drive_with(settings(absurd), |driver| {
-        for _ in 0..2 {
-            driver.expect("This folder is empty");
-            driver.expect("Warnings 0");
-            driver.restart();
-        }
+        driver.expect("This folder is empty");
+        let floating = ["Warnings 0", "Clear"].map(|text| driver.find(text));
+        driver.restart();
+        assert_eq!(["Warnings 0", "Clear"].map(|text| driver.find(text)), floating);
     });
 }
 
@@ -115,7 +120,7 @@ fn the_flags_work_without_a_display() {
         pixels.as_chunks().0.iter().filter(|&&pixel| pixel == RED).count()
     };
     assert_eq!(run(". --view log --frames 2 --screenshot .a.png"), (0, String::new()));
-    assert!((80 * 80..100 * 100).contains(&screenshot(".a.png")), "the thumbnail has loaded");
+    assert!((70 * 70..90 * 90).contains(&screenshot(".a.png")), "the thumbnail has loaded");
     assert_eq!(run("red.png --screenshot .b.png"), (0, String::new()));
     assert!(screenshot(".b.png") > 300 * 300, "the file is open");
     assert_eq!(run("--frames 2"), (0, String::new()));

@@ -63,9 +63,11 @@ fn it_opens_resizes_and_closes_with_loads_pending() -> Outcome {
         pid.unwrap().reply().is_ok_and(|pid| pid.value == running.0.id().to_ne_bytes())
     };
     let root = x.setup().roots[screen].root;
-    let window = eventually(|| x.query_tree(root).ok()?.reply().ok()?.children.into_iter().find(is_ours));
+    let window =
+        eventually(|| x.query_tree(root).ok()?.reply().ok()?.children.into_iter().find(is_ours));
     let pixels = |[left, top]: [u16; 2], [width, height]: [u16; 2]| {
-        let image = x.get_image(ImageFormat::Z_PIXMAP, window, left as _, top as _, width, height, !0);
+        let image =
+            x.get_image(ImageFormat::Z_PIXMAP, window, left as _, top as _, width, height, !0);
         Some(image.ok()?.reply().ok()?.data)
     };
     // The status bar is at the bottom only once a frame of this size is there.
@@ -93,7 +95,8 @@ fn it_opens_resizes_and_closes_with_loads_pending() -> Outcome {
     let status = eventually(|| running.0.try_wait().unwrap());
     let messages = std::io::read_to_string(running.0.stderr.take().unwrap())?;
     assert!(status.success() && messages.is_empty(), "{status}: {messages}");
-    let saved: serde_json::Value = serde_json::from_slice(&fs::read(home.path().join("settings.json"))?)?;
+    let saved: serde_json::Value =
+        serde_json::from_slice(&fs::read(home.path().join("settings.json"))?)?;
     assert_eq!(saved["window"], serde_json::json!([1200.0, 900.0]));
     Ok(())
 }

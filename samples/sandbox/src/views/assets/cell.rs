@@ -25,7 +25,8 @@ pub(super) fn show(
     thumbnail: &Thumbnail,
     selected: bool,
 ) -> Response {
-    let response = ui.interact(rect, ui.make_persistent_id(&entry.path), Sense::CLICK | Sense::DRAG);
+    let response =
+        ui.interact(rect, ui.make_persistent_id(&entry.path), Sense::CLICK | Sense::DRAG);
     response.widget_info(|| WidgetInfo::selected(Role::GridCell, true, selected, &entry.name));
     let visuals = ui.visuals();
     if selected || response.hovered() {

@@ -64,7 +64,8 @@ impl Assets {
         if self.folder.path != engine.settings.folder {
             let folder = Folder::new(engine.settings.folder.clone());
             // On the way up, the folder that was left is selected.
-            let left = self.folder.path.ancestors().find(|left| left.parent() == Some(&folder.path));
+            let left =
+                self.folder.path.ancestors().find(|left| left.parent() == Some(&folder.path));
             let (selected, wants_focus) = (left.map(Into::into), self.wants_focus);
             *self = Self { folder, selected, wants_focus, reveal_cursor: true, ..Self::default() };
         }
@@ -144,7 +145,12 @@ impl Assets {
         let pitch = vec2((width / columns as f32).floor(), cell::size(side).y.round());
 
         if grid.has_focus() {
-            let keep = EventFilter { horizontal_arrows: true, vertical_arrows: true, escape: true, tab: false };
+            let keep = EventFilter {
+                horizontal_arrows: true,
+                vertical_arrows: true,
+                escape: true,
+                tab: false,
+            };
             ui.memory_mut(|memory| memory.set_focus_lock_filter(grid.id, keep));
             self.keys(ui, engine, [columns as isize, (area.height() / pitch.y).max(1.0) as isize]);
             let stroke = (1.0, ui.visuals().selection.bg_fill);
@@ -152,7 +158,8 @@ impl Assets {
         } else {
             self.search.text.clear();
         }
-        if grid.clicked() {
+        // Not `clicked`, which Enter and Space are too.
+        if grid.clicked_by(egui::PointerButton::Primary) {
             self.select(None);
             self.wants_focus = true;
         }
@@ -195,7 +202,8 @@ impl Assets {
                 let rect = Rect::from_min_size(ui.max_rect().min + corner, pitch);
                 let entry = &self.folder.entries[self.shown[place]];
                 let thumbnail = self.thumbnails.get(entry, side * ui.pixels_per_point(), engine);
-                let cell = cell::show(ui, (rect, side), entry, &thumbnail, self.cursor == Some(place));
+                let cell =
+                    cell::show(ui, (rect, side), entry, &thumbnail, self.cursor == Some(place));
                 cell.context_menu(|ui| {
                     if ui.button("Open").clicked() {
                         self.activate(place, engine);
@@ -282,8 +290,11 @@ impl View for Assets {
     fn update(&mut self, ctx: &egui::Context, _: &mut Engine) {
         self.thumbnails.sweep();
         self.search.expire(ctx);
-        if let Some((file, pointer)) = DragAndDrop::payload::<DraggedFile>(ctx).zip(ctx.pointer_latest_pos()) {
-            let label = Area::new(Id::unique("dragged file")).order(Order::Tooltip).interactable(false);
+        if let Some((file, pointer)) =
+            DragAndDrop::payload::<DraggedFile>(ctx).zip(ctx.pointer_latest_pos())
+        {
+            let label =
+                Area::new(Id::unique("dragged file")).order(Order::Tooltip).interactable(false);
             label.fixed_pos(pointer + vec2(14.0, 14.0)).show(ctx, |ui| {
                 let name = egui::Label::new(file_name(&file.0)).extend();
                 Frame::popup(ui.style()).show(ui, |ui| ui.add(name));
@@ -297,7 +308,8 @@ impl View for Assets {
             engine.browse(folder);
             self.wants_focus = true;
         }
-        let filter = ui.add(text_box(&mut self.filter, "Filter by name").desired_width(f32::INFINITY));
+        let filter =
+            ui.add(text_box(&mut self.filter, "Filter by name").desired_width(f32::INFINITY));
         if filter.changed() {
             self.anchor = Default::default();
             self.apply_filter();
@@ -313,7 +325,9 @@ impl View for Assets {
                     let size = Slider::new(&mut engine.settings.thumbnail_size, SIDES);
                     ui.add(size.show_value(false).step_by(4.0));
                     ui.weak("Size");
-                    ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| self.status(ui));
+                    ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                        self.status(ui)
+                    });
                 });
             });
         });

@@ -46,7 +46,8 @@ impl Thumbnails {
         };
         let request = self.0.entry(entry.path.clone()).or_insert_with(|| ask(None));
         if request.version != version {
-            *request = ask(request.handle.try_get().map(Texture::image).or(request.previous.take()));
+            *request =
+                ask(request.handle.try_get().map(Texture::image).or(request.previous.take()));
         }
         request.wanted = true;
         let Some(result) = request.handle.try_result() else {

@@ -47,7 +47,8 @@ impl Completion {
         });
         let ranked: BTreeSet<_> =
             fits.map(|(name, class)| (name != exact, class != Class::Name, name, class)).collect();
-        let offers = Vec::from_iter(ranked.into_iter().map(|(.., name, class)| (name.into(), class)));
+        let offers =
+            Vec::from_iter(ranked.into_iter().map(|(.., name, class)| (name.into(), class)));
         offers.iter().any(|(name, _)| name != exact).then_some(Self { word, offers, selected: 0 })
     }
 
@@ -75,18 +76,20 @@ impl Completion {
         area.pivot(pivot).fixed_pos(corner - egui::vec2(12.0, 0.0)).show(ui.ctx(), |ui| {
             Frame::popup(ui.style()).inner_margin(3).show(ui, |ui| {
                 ui.spacing_mut().item_spacing.y = 0.0;
-                for (place, (name, class)) in self.offers.iter().enumerate().skip(first).take(ROWS) {
+                for (place, (name, class)) in self.offers.iter().enumerate().skip(first).take(ROWS)
+                {
                     let kind = match class {
                         Class::Keyword => "keyword",
                         Class::Type => "type",
                         Class::Builtin => "built-in",
                         _ => "in this file",
                     };
-                    let row = Button::selectable(place == self.selected, RichText::new(name).monospace())
-                        .right_text(RichText::new(kind).small().weak())
-                        .wrap_mode(egui::TextWrapMode::Extend)
-                        .sense(Sense::CLICK)
-                        .min_size(egui::vec2(280.0, 20.0));
+                    let row =
+                        Button::selectable(place == self.selected, RichText::new(name).monospace())
+                            .right_text(RichText::new(kind).small().weak())
+                            .wrap_mode(egui::TextWrapMode::Extend)
+                            .sense(Sense::CLICK)
+                            .min_size(egui::vec2(280.0, 20.0));
                     if ui.add(row).clicked() {
                         clicked = Some(name.clone());
                     }

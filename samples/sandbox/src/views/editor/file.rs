@@ -26,8 +26,12 @@ pub(super) struct TextFile {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Encoding {
-    Utf8 { mark: bool },
-    Utf16 { big_endian: bool },
+    Utf8 {
+        mark: bool,
+    },
+    Utf16 {
+        big_endian: bool,
+    },
     /// Any text that is not Unicode. Each byte is kept as it is.
     Latin1,
 }
@@ -49,7 +53,8 @@ impl TextFile {
         let utf16 = |rest: &[u8], big_endian| {
             let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
             let (pairs, []) = rest.as_chunks() else { return None };
-            let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
+            let text =
+                char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
             Some((text.ok()?, Encoding::Utf16 { big_endian }))
         };
         let (raw, encoding): (String, _) = match (raw, str::from_utf8(raw)) {
@@ -90,7 +95,8 @@ impl TextFile {
 
     fn encode(&self, text: &str) -> Result<Vec<u8>> {
         let mut ends = self.ends_for(text).into_iter();
-        let text: String = text.split('\n').flat_map(|line| [line, ends.next().unwrap_or("")]).collect();
+        let text: String =
+            text.split('\n').flat_map(|line| [line, ends.next().unwrap_or("")]).collect();
         let marked = || format!("\u{feff}{text}");
         Ok(match self.encoding {
             Encoding::Utf8 { mark: false } => text.into(),
@@ -100,7 +106,8 @@ impl TextFile {
                 marked().encode_utf16().flat_map(pair).collect()
             }
             Encoding::Latin1 => {
-                let byte = |c| u8::try_from(c).ok().with_context(|| format!("Latin-1 has no {c:?}"));
+                let byte =
+                    |c| u8::try_from(c).ok().with_context(|| format!("Latin-1 has no {c:?}"));
                 text.chars().map(byte).collect::<Result<_>>()?
             }
         })

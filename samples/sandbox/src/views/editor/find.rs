@@ -16,13 +16,16 @@ pub(super) struct Find {
     /// In characters.
     pub(super) matches: Vec<Range<usize>>,
     pub(super) current: usize,
+    /// Where the search starts, so that a longer query can still match there.
+    origin: usize,
     wants_focus: bool,
 }
 
 /// What the user did in the bar.
 pub(super) enum Action {
     Select(Range<usize>),
-    Close,
+    /// With the match to leave selected.
+    Close(Option<Range<usize>>),
 }
 
 impl Find {
@@ -45,6 +48,7 @@ impl Find {
         let (text, query) = (fold(text), fold(&self.query));
         let (length, mut bytes, mut characters) = (query.chars().count(), 0, 0);
         self.matches.clear();
+        self.origin = cursor;
         for (at, _) in text.match_indices(&query).take_while(|_| length > 0) {
             characters += text[std::mem::replace(&mut bytes, at)..at].chars().count();
             self.matches.push(characters..characters + length);
@@ -52,7 +56,7 @@ impl Find {
         self.current = self.matches.iter().position(|found| found.start >= cursor).unwrap_or(0);
     }
 
-    pub(super) fn show(&mut self, ui: &mut Ui, text: &str, cursor: usize) -> Option<Action> {
+    pub(super) fn show(&mut self, ui: &mut Ui, text: &str) -> Option<Action> {
         let id = Id::unique("find");
         if std::mem::take(&mut self.wants_focus) {
             ui.memory_mut(|memory| memory.request_focus(id));
@@ -63,16 +67,19 @@ impl Find {
         }
         let focused = ui.memory(|memory| memory.has_focus(id) || memory.had_focus_last_frame(id));
         let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
-        let step = |modifiers| pressed(modifiers, Key::F3) || focused && pressed(modifiers, Key::Enter);
+        let step =
+            |modifiers| pressed(modifiers, Key::F3) || focused && pressed(modifiers, Key::Enter);
         let (mut back, mut forth) = (step(Modifiers::SHIFT), step(Modifiers::NONE));
-        let mut close = focused && pressed(Modifiers::NONE, Key::Escape);
+        let mut close = ui.input(|input| input.key_pressed(Key::Escape));
 
-        let mut changed = ui.add(text_box(&mut self.query, "Find").id(id).desired_width(220.0)).changed();
-        changed |= ui.toggle_value(&mut self.match_case, "Aa").on_hover_text("Match case").changed();
+        let mut changed =
+            ui.add(text_box(&mut self.query, "Find").id(id).desired_width(220.0)).changed();
+        changed |=
+            ui.toggle_value(&mut self.match_case, "Aa").on_hover_text("Match case").changed();
         back |= ui.button("⬆").on_hover_text("Previous (Shift+Enter)").clicked();
         forth |= ui.button("⬇").on_hover_text("Next (Enter)").clicked();
         if changed {
-            self.search(text, cursor);
+            self.search(text, self.origin);
         }
         let count = self.matches.len();
         if count > 0 {
@@ -83,7 +90,12 @@ impl Find {
         }
         close |= crate::widgets::from_right(ui, |ui| ui.button("Done")).clicked();
 
-        let found = self.matches.get(self.current).filter(|_| changed || back || forth);
-        if close { Some(Action::Close) } else { found.cloned().map(Action::Select) }
+        let found = self.matches.get(self.current).cloned();
+        if close {
+            return Some(Action::Close(found.filter(|_| focused)));
+        }
+        let found = found.filter(|_| changed || back || forth)?;
+        self.origin = found.start;
+        Some(Action::Select(found))
     }
 }

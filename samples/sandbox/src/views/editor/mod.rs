@@ -110,7 +110,10 @@ impl Editor {
             let (level, text) = match (new.count(), broken) {
                 (0, 0) => return,
                 (new, 0) => (Level::Info, format!("Reloaded {}.", counted(new, "pipeline"))),
-                _ => (Level::Warn, format!("Could not reload {}; see the log.", counted(broken, "pipeline"))),
+                _ => (
+                    Level::Warn,
+                    format!("Could not reload {}; see the log.", counted(broken, "pipeline")),
+                ),
             };
             engine.notify(level, text);
         }
@@ -120,7 +123,8 @@ impl Editor {
     fn follow_closing(&mut self, ctx: &Context, engine: &mut Engine) {
         let Some(closing) = self.closing else { return };
         let covered = self.tabs.iter_mut().enumerate().filter(|(place, _)| closing.covers(*place));
-        let mut at_risk: Vec<_> = covered.map(|(_, tab)| tab).filter(|tab| is_at_risk(tab)).collect();
+        let mut at_risk: Vec<_> =
+            covered.map(|(_, tab)| tab).filter(|tab| is_at_risk(tab)).collect();
         if at_risk.is_empty() {
             return self.close(ctx, engine, closing);
         }
@@ -137,7 +141,10 @@ impl Editor {
                     discard = ui.add_enabled(!saving, Button::new("Discard")).clicked();
                     from_right(ui, |ui| {
                         let save = ui.add_enabled(!saving, Button::new("Save").selected(true));
-                        if save.clicked() || ui.input(|input| input.key_pressed(Key::Enter)) && ui.memory(|m| m.focused().is_none()) {
+                        if save.clicked()
+                            || ui.input(|input| input.key_pressed(Key::Enter))
+                                && ui.memory(|m| m.focused().is_none())
+                        {
                             at_risk.iter_mut().for_each(|tab| tab.document.save(engine, false));
                         }
                         cancel = ui.button("Cancel").clicked();
@@ -176,7 +183,8 @@ impl Editor {
             let corner = button.rect.with_min_x(button.rect.right() - 20.0);
             let cross = ui.interact(corner, button.id.with("close"), egui::Sense::CLICK);
             let visuals = ui.visuals();
-            let color = if cross.hovered() { visuals.error_fg_color } else { visuals.weak_text_color() };
+            let color =
+                if cross.hovered() { visuals.error_fg_color } else { visuals.weak_text_color() };
             let font = egui::FontId::proportional(15.0);
             ui.painter().text(corner.center(), egui::Align2::CENTER_CENTER, "×", font, color);
             if front && tab.page.wants_focus {
@@ -239,7 +247,11 @@ impl View for Editor {
             self.open(&file.0, engine);
         }
         if self.tabs.is_empty() {
-            empty(ui, "No file is open", "Double-click a text file in the assets, or drag it here.");
+            empty(
+                ui,
+                "No file is open",
+                "Double-click a text file in the assets, or drag it here.",
+            );
             if ui.vertical_centered(|ui| ui.link("Browse the built-in shaders")).inner.clicked() {
                 engine.browse(engine.shaders.clone());
                 engine.show("assets");
@@ -257,7 +269,8 @@ impl View for Editor {
         ui.horizontal(|ui| {
             from_right(ui, |ui| {
                 let unsaved = self.tabs[self.front].document.is_unsaved();
-                save |= ui.add_enabled(unsaved, Button::new("Save")).on_hover_text("Ctrl+S").clicked();
+                save |=
+                    ui.add_enabled(unsaved, Button::new("Save")).on_hover_text("Ctrl+S").clicked();
                 ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                     ScrollArea::horizontal().show(ui, |ui| self.tab_bar(ui));
                 });
@@ -267,6 +280,7 @@ impl View for Editor {
         tab.ui(ui, engine);
         if save {
             tab.document.save(engine, false);
+            tab.page.wants_focus |= ui.input(|input| input.pointer.any_click());
         }
         if save || self.closing.is_some() && !asking {
             engine.mark_busy();
@@ -282,7 +296,9 @@ impl Drop for Editor {
             let places = [&document.path, &elsewhere].map(|path| unused_name(path, "unsaved"));
             match places.iter().find(|place| fs::write(place, &document.text).is_ok()) {
                 Some(place) => log::warn!("unsaved changes were kept in {}", place.display()),
-                None => log::error!("no place for the unsaved {:?}:\n{}", document.path, document.text),
+                None => {
+                    log::error!("no place for the unsaved {:?}:\n{}", document.path, document.text)
+                }
             }
         }
     }

@@ -26,6 +26,8 @@ pub(super) struct Page {
     pub(super) place: [usize; 2],
     pub(super) wants_focus: bool,
     reveal: Option<usize>,
+    /// The height of the last frame.
+    height: f32,
     completion: Option<Completion>,
     coloured: Option<(Theme, LayoutJob)>,
 }
@@ -47,6 +49,7 @@ impl Page {
             place: [0; 2],
             wants_focus: true,
             reveal: None,
+            height: 0.0,
             completion: None,
             coloured: None,
         }
@@ -56,7 +59,11 @@ impl Page {
         self.id
     }
 
-    fn edit_state(&self, ctx: &egui::Context, edit: impl FnOnce(&mut egui::text_edit::TextEditState)) {
+    fn edit_state(
+        &self,
+        ctx: &egui::Context,
+        edit: impl FnOnce(&mut egui::text_edit::TextEditState),
+    ) {
         let mut state = TextEdit::load_state(ctx, self.id).unwrap_or_default();
         edit(&mut state);
         state.store(ctx, self.id);
@@ -134,9 +141,6 @@ impl Page {
                 self.indent(ui, text);
             }
         }
-        if std::mem::take(&mut self.wants_focus) {
-            ui.memory_mut(|memory| memory.request_focus(self.id));
-        }
 
         let mut gutter = ui.available_rect_before_wrap();
         let digits = (text.bytes().filter(|&byte| byte == b'\n').count() + 1).ilog10().max(2) + 1;
@@ -144,17 +148,22 @@ impl Page {
         let area = ui.available_rect_before_wrap().with_min_x(gutter.right());
         let mut inner = ui.new_child(egui::UiBuilder::new().max_rect(area));
         let scroll = ScrollArea::both().id_salt(self.id).auto_shrink(false).animated(false);
-        let output = scroll.show(&mut inner, |ui| self.text_area(ui, text, marks, area.size())).inner;
+        let output =
+            scroll.show(&mut inner, |ui| self.text_area(ui, text, marks, area.size())).inner;
         let (galley, origin) = (&output.galley, output.galley_pos);
         self.paint_gutter(&ui.painter_at(gutter), galley, origin, marks);
 
         let response = &output.response.response;
+        if std::mem::take(&mut self.wants_focus) {
+            response.request_focus();
+        }
         changed |= response.changed();
         let cursor = text.byte_index_from_char_index(CharIndex(self.selection.end)).0;
         let typed_word = ui.input(|input| {
             input.events.iter().any(|e| matches!(e, Event::Text(typed) if typed.ends_with(is_word)))
         });
-        let erased = self.completion.is_some() && ui.input(|input| input.key_pressed(Key::Backspace));
+        let erased =
+            self.completion.is_some() && ui.input(|input| input.key_pressed(Key::Backspace));
         if asked || response.changed() && (typed_word || erased) {
             self.completion = Completion::at(text, cursor, self.is_glsl, asked);
         } else {
@@ -193,7 +202,9 @@ impl Page {
             let (_, job) = coloured.get_or_insert_with(|| {
                 let mut job = match is_glsl && !text.is_empty() {
                     true => highlight(text, &font, &colors),
-                    false => LayoutJob::simple(text.into(), font.clone(), colors.text, f32::INFINITY),
+                    false => {
+                        LayoutJob::simple(text.into(), font.clone(), colors.text, f32::INFINITY)
+                    }
                 };
                 job.sections.iter_mut().for_each(|section| section.format.line_height = Some(17.0));
                 (marks.theme, job)
@@ -201,7 +212,8 @@ impl Page {
             ui.painter().layout_job(job.clone())
         };
         let behind = ui.painter().add(Shape::Noop);
-        let keys = EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: true };
+        let keys =
+            EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: true };
         let output = TextEdit::multiline(text)
             .id(self.id)
             .code_editor()
@@ -216,7 +228,14 @@ impl Page {
         if let Some(cursors) = output.state.cursor.range(galley) {
             let range = cursors.as_sorted_char_range();
             let place = galley.layout_from_cursor(cursors.primary);
-            (self.selection, self.place) = (range.start.0..range.end.0, [place.row, place.column.0]);
+            (self.selection, self.place) =
+                (range.start.0..range.end.0, [place.row, place.column.0]);
+        }
+        // A list of problems that appears must not hide the line that is being typed.
+        let lost = std::mem::replace(&mut self.height, size.y) - size.y;
+        let cursor = galley.pos_from_cursor(CCursor::new(self.selection.end)).translate(origin);
+        if (0.0..lost).contains(&(cursor.bottom() - ui.clip_rect().bottom())) {
+            ui.scroll_to_rect(cursor, None);
         }
         if let Some(at) = self.reveal.take() {
             let rect = galley.pos_from_cursor(CCursor::new(at)).translate(origin);
@@ -242,7 +261,8 @@ impl Page {
             let Some(row) = line_of(message, galley).and_then(row) else { continue };
             if !marked.contains(&row) {
                 marked.push(row);
-                let (color, font) = (color_of(message, &colors), TextStyle::Small.resolve(ui.style()));
+                let (color, font) =
+                    (color_of(message, &colors), TextStyle::Small.resolve(ui.style()));
                 let note = ui.painter().layout_no_wrap(message.text.clone(), font, color);
                 shapes.push(band(row, color.gamma_multiply(0.14)));
                 shapes.push(Shape::galley(row.right_top() + vec2(24.0, 1.0), note, color));
@@ -252,25 +272,42 @@ impl Page {
         let Some(find) = marks.find else { return shapes };
         let [first, last] =
             [clip.min, clip.max].map(|corner| galley.cursor_from_pos(corner - origin).index.0);
-        let visible = |(_, found): &(usize, &Range<usize>)| found.end >= first && found.start <= last;
+        let visible =
+            |(_, found): &(usize, &Range<usize>)| found.end >= first && found.start <= last;
         for (number, found) in find.matches.iter().enumerate().filter(visible) {
-            let [from, to] = [found.start, found.end].map(|at| galley.pos_from_cursor(CCursor::new(at)));
-            let color = colors.yellow.gamma_multiply(if number == find.current { 0.5 } else { 0.2 });
+            let [from, to] =
+                [found.start, found.end].map(|at| galley.pos_from_cursor(CCursor::new(at)));
+            let color =
+                colors.yellow.gamma_multiply(if number == find.current { 0.5 } else { 0.2 });
             shapes.push(Shape::rect_filled(from.union(to).translate(origin.to_vec2()), 2, color));
         }
         shapes
     }
 
-    fn paint_gutter(&self, painter: &egui::Painter, galley: &Galley, origin: Pos2, marks: &Marks<'_>) {
+    fn paint_gutter(
+        &self,
+        painter: &egui::Painter,
+        galley: &Galley,
+        origin: Pos2,
+        marks: &Marks<'_>,
+    ) {
         let (colors, gutter) = (marks.theme.palette(), painter.clip_rect());
         let font = TextStyle::Monospace.resolve(&painter.ctx().global_style());
         let first = galley.rows.partition_point(|row| origin.y + row.max_y() < gutter.top());
         let rows = galley.rows.iter().enumerate().skip(first);
         for (line, row) in rows.take_while(|(_, row)| origin.y + row.min_y() < gutter.bottom()) {
             let top = origin.y + row.min_y();
-            let color = if line == self.place[0] { colors.text } else { colors.weak.gamma_multiply(0.7) };
-            painter.text(pos2(gutter.right() - 8.0, top), Align2::RIGHT_TOP, line + 1, font.clone(), color);
-            if let Some(message) = marks.messages.iter().find(|m| line_of(m, galley) == Some(line)) {
+            let color =
+                if line == self.place[0] { colors.text } else { colors.weak.gamma_multiply(0.7) };
+            painter.text(
+                pos2(gutter.right() - 8.0, top),
+                Align2::RIGHT_TOP,
+                line + 1,
+                font.clone(),
+                color,
+            );
+            if let Some(message) = marks.messages.iter().find(|m| line_of(m, galley) == Some(line))
+            {
                 let middle = pos2(gutter.left() + 7.0, top + row.height() / 2.0);
                 painter.circle_filled(middle, 3.5, color_of(message, &colors));
             }

@@ -2,7 +2,9 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use egui::{Frame, Id, Key, Label, Modifiers, RichText, ScrollArea, Sense, TextBuffer, Ui, text::CharIndex};
+use egui::{
+    Frame, Id, Key, Label, Modifiers, RichText, ScrollArea, Sense, TextBuffer, Ui, text::CharIndex,
+};
 use kelson_gfx::shaders::compile::Diagnostic;
 
 use super::{
@@ -29,7 +31,13 @@ pub(super) struct Tab {
 impl Tab {
     pub(super) fn new(id: Id, path: PathBuf, file: Arc<TextFile>) -> Self {
         let (page, check) = (Page::new(id, is_glsl(&path)), Check::new(&path));
-        Self { document: Document::new(path, file), page, check, find: Find::default(), finding: false }
+        Self {
+            document: Document::new(path, file),
+            page,
+            check,
+            find: Find::default(),
+            finding: false,
+        }
     }
 
     pub(super) fn name(&self) -> String {
@@ -93,9 +101,12 @@ impl Tab {
             self.finding = true;
         }
         if self.finding {
-            match ui.horizontal(|ui| self.find.show(ui, text, selection.start)).inner {
+            match ui.horizontal(|ui| self.find.show(ui, text)).inner {
                 Some(Action::Select(found)) => self.page.select(ui.ctx(), found),
-                Some(Action::Close) => (self.finding, self.page.wants_focus) = (false, true),
+                Some(Action::Close(found)) => {
+                    found.into_iter().for_each(|found| self.page.select(ui.ctx(), found));
+                    (self.finding, self.page.wants_focus) = (false, true);
+                }
                 None => {}
             }
         }
@@ -105,14 +116,18 @@ impl Tab {
     fn banner(&mut self, ui: &mut Ui, engine: &mut Engine) {
         let colors = engine.settings.theme.palette();
         let (text, remedy) = match (&self.document.save_error, &self.document.on_disk) {
-            (Some(error), OnDisk::Same | OnDisk::Deleted) => (format!("Not saved: {error}."), "Try again"),
+            (Some(error), OnDisk::Same | OnDisk::Deleted) => {
+                (format!("Not saved: {error}."), "Try again")
+            }
             (Some(error), _) => (format!("Not saved: {error}."), "Overwrite"),
             (None, OnDisk::Same) => return,
             (None, OnDisk::Changed(_)) => {
                 ("The file changed on disk, and you have unsaved changes.".into(), "Overwrite")
             }
             (None, OnDisk::Deleted) => ("The file was deleted.".into(), "Save it again"),
-            (None, OnDisk::Unreadable(why)) => (format!("The file changed on disk: {why}."), "Overwrite"),
+            (None, OnDisk::Unreadable(why)) => {
+                (format!("The file changed on disk: {why}."), "Overwrite")
+            }
         };
         let color = if self.document.save_error.is_some() { colors.red } else { colors.yellow };
         let frame = Frame::new().fill(color.gamma_multiply(0.16)).corner_radius(5).inner_margin(6);
@@ -146,8 +161,10 @@ impl Tab {
             };
             if ui.button("Check").on_hover_text("F7").clicked() {
                 check.start(&self.document, engine);
+                self.page.wants_focus = true;
             }
-            ui.checkbox(&mut engine.settings.check_while_typing, "while typing");
+            let automatic = ui.checkbox(&mut engine.settings.check_while_typing, "while typing");
+            self.page.wants_focus |= automatic.clicked();
             ui.add_space(6.0);
             ui.colored_label(color, text);
         }
@@ -167,7 +184,8 @@ impl Tab {
                     let line = message.line.map(|line| format!(":{line}")).unwrap_or_default();
                     let text = format!("{}{line}  {}", file_name(&message.file), message.text);
                     let text = RichText::new(text).monospace().color(color_of(message, &colors));
-                    let row = ui.add(Label::new(text).truncate().selectable(false).sense(Sense::CLICK));
+                    let row =
+                        ui.add(Label::new(text).truncate().selectable(false).sense(Sense::CLICK));
                     if row.on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
                         clicked = Some(message);
                     }

@@ -1,0 +1,81 @@
+//! What the device holds, and what one frame submits.
+
+mod capture;
+mod pipelines;
+mod resources;
+
+use egui::{Frame, Margin, Panel, Ui};
+
+use crate::{
+    Engine, View,
+    widgets::{from_right, text_box, well},
+};
+use capture::Capture;
+use resources::Resources;
+
+#[derive(Default)]
+pub(super) struct Inspector {
+    page: Page,
+    filter: String,
+    resources: Resources,
+    selected_pipeline: Option<String>,
+    capture: Capture,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Page {
+    #[default]
+    Textures,
+    Buffers,
+    Pipelines,
+    Frame,
+}
+
+/// A list on the left, which leaves the rest of `ui` for what is chosen in it.
+fn list<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let frame = Frame::new().inner_margin(Margin { right: 8, ..Margin::ZERO });
+    let panel = Panel::left("list").frame(frame).show_separator_line(false).resizable(false);
+    panel.exact_size((ui.available_width() * 0.42).round()).show(ui, |ui| well(ui, add).inner).inner
+}
+
+impl View for Inspector {
+    fn name(&self) -> &'static str {
+        "inspector"
+    }
+
+    fn update(&mut self, _: &egui::Context, engine: &mut Engine) {
+        self.capture.update(engine);
+    }
+
+    fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
+        ui.horizontal(|ui| {
+            for page in [Page::Textures, Page::Buffers, Page::Pipelines, Page::Frame] {
+                ui.selectable_value(&mut self.page, page, format!("{page:?}"));
+            }
+            from_right(ui, |ui| {
+                if ui.button("Capture a frame").clicked() {
+                    self.capture.start(engine);
+                    self.page = Page::Frame;
+                }
+                if self.page != Page::Frame {
+                    ui.add(
+                        text_box(&mut self.filter, "Filter objects").desired_width(f32::INFINITY),
+                    );
+                }
+            });
+        });
+        let filter = self.filter.to_lowercase();
+        let passes = |name: &str| filter.is_empty() || name.to_lowercase().contains(&filter);
+        match self.page {
+            Page::Textures => self.resources.images(ui, engine, passes),
+            Page::Buffers => self.resources.buffers(ui, engine, passes),
+            Page::Pipelines => pipelines::show(ui, engine, &mut self.selected_pipeline, passes),
+            Page::Frame => {
+                let chosen = self.capture.ui(ui, engine);
+                if let Some(page) = chosen.and_then(|id| self.resources.select(id, engine)) {
+                    (self.page, self.filter) = (page, String::new());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The live images and buffers. They are known by id, so that looking keeps none alive.
+
+use egui::{Label, RichText, Ui};
+use kelson_gfx::rhi::{
+    Image,
+    inspect::{Object, PartState},
+    vk,
+};
+use log::Level;
+
+use super::{Page, list};
+use crate::{
+    Engine,
+    canvas::{Canvas, describe},
+    table::Table,
+    widgets::{bytes, counted, empty, file_name, footer, well},
+};
+
+#[derive(Default)]
+pub(super) struct Resources {
+    image: Option<u64>,
+    buffer: Option<u64>,
+    canvas: Canvas,
+    hide_picture: bool,
+}
+
+impl Resources {
+    /// Selects an object, and returns the page that shows it.
+    pub(super) fn select(&mut self, id: u64, engine: &mut Engine) -> Option<Page> {
+        let found = engine.gpu.device().objects().into_iter().find_map(|object| match object {
+            Object::Image(image) if image.id() == id => Some(Page::Textures),
+            Object::Buffer(buffer) if buffer.id() == id => Some(Page::Buffers),
+            _ => None,
+        });
+        match found {
+            Some(Page::Textures) => (self.image, self.canvas) = (Some(id), Canvas::default()),
+            Some(_) => self.buffer = Some(id),
+            None => engine.notify(Level::Info, "That resource has been freed since."),
+        }
+        found
+    }
+
+    pub(super) fn images(&mut self, ui: &mut Ui, engine: &Engine, passes: impl Fn(&str) -> bool) {
+        let images =
+            Vec::from_iter(engine.gpu.device().objects().into_iter().filter_map(|o| match o {
+                Object::Image(image) if passes(image.name()) => Some(image),
+                _ => None,
+            }));
+        self.image = self.image.or(images.first().map(Image::id));
+        let selected = images.iter().position(|image| Some(image.id()) == self.image);
+        total(ui, counted(images.len(), "texture"), images.iter().map(Image::memory_size).sum());
+        let columns = [("Texture", 5.0), ("Size", 3.6), ("Memory", 2.8)];
+        let clicked = list(ui, |ui| {
+            Table { columns, rows: images.len(), selected }.show(ui, |row| {
+                let (image, [width, height]) = (&images[row], images[row].size());
+                // A loaded texture is named by its path.
+                let name = file_name(image.name().as_ref());
+                [name, format!("{width} × {height}"), bytes(image.memory_size())]
+            })
+        });
+        if let Some(row) = clicked {
+            (self.image, self.canvas) = (Some(images[row].id()), Canvas::default());
+        }
+        match selected {
+            Some(row) => self.image_details(ui, &images[row]),
+            None => empty(ui, "No texture is selected", "Choose one in the list."),
+        }
+    }
+
+    fn image_details(&mut self, ui: &mut Ui, image: &Image) {
+        let facts = format!("{} · {}", describe(image), bytes(image.memory_size()));
+        heading(ui, image.name(), &facts, format!("{:?}", image.usage()));
+        let states = image.states();
+        let height = (21.0 * (states.len() + 1) as f32 + 8.0).min(ui.available_height() * 0.35);
+        ui.allocate_ui(egui::vec2(ui.available_width(), height), |ui| state_table(ui, &states));
+
+        let mut shown = !self.hide_picture;
+        ui.checkbox(&mut shown, "Picture")
+            .on_hover_text("Showing it is a use: it brings the image to the graphics queue.");
+        self.hide_picture = !shown;
+        if shown && states.iter().any(|state| state.layout == vk::ImageLayout::UNDEFINED) {
+            empty(ui, "No picture", "Not all of it has been written yet.");
+        } else if shown && !image.usage().contains(vk::ImageUsageFlags::SAMPLED) {
+            empty(ui, "No picture", "It lacks the usage SAMPLED.");
+        } else if shown {
+            self.canvas.show(ui, image);
+        }
+    }
+
+    pub(super) fn buffers(&mut self, ui: &mut Ui, engine: &Engine, passes: impl Fn(&str) -> bool) {
+        let buffers =
+            Vec::from_iter(engine.gpu.device().objects().into_iter().filter_map(|o| match o {
+                Object::Buffer(buffer) if passes(buffer.name()) => Some(buffer),
+                _ => None,
+            }));
+        let selected = buffers.iter().position(|buffer| Some(buffer.id()) == self.buffer);
+        total(ui, counted(buffers.len(), "buffer"), buffers.iter().map(|b| b.memory_size()).sum());
+        let table =
+            Table { columns: [("Buffer", 3.0), ("Size", 1.0)], rows: buffers.len(), selected };
+        let cells = |row: usize| [buffers[row].name().into(), bytes(buffers[row].size())];
+        if let Some(row) = list(ui, |ui| table.show(ui, cells)) {
+            self.buffer = Some(buffers[row].id());
+        }
+        let Some(buffer) = selected.map(|row| &buffers[row]) else {
+            return empty(ui, "No buffer is selected", "Choose one in the list.");
+        };
+        let facts = format!("{} bytes in {} of memory", buffer.size(), bytes(buffer.memory_size()));
+        heading(ui, buffer.name(), &facts, format!("{:?}", buffer.usage()));
+        state_table(ui, &buffer.states());
+    }
+}
+
+fn total(ui: &mut Ui, count: String, memory: u64) {
+    footer(ui, "total", |ui| ui.weak(format!("{count} in {}", bytes(memory))));
+}
+
+fn heading(ui: &mut Ui, name: &str, facts: &str, usage: String) {
+    ui.add(Label::new(RichText::new(file_name(name.as_ref())).heading()).truncate())
+        .on_hover_text(name);
+    ui.label(facts);
+    ui.label(RichText::new(usage).small().weak());
+}
+
+fn state_table(ui: &mut Ui, states: &[PartState]) {
+    let columns = [("Part", 4.0), ("Layout", 5.0), ("Queue", 2.6)];
+    well(ui, |ui| {
+        Table { columns, rows: states.len(), selected: None }.show(ui, |row| {
+            let PartState { extent, layout, queue, released_to, .. } = &states[row];
+            let owner = queue.map_or("none".into(), |queue| queue.to_string());
+            let next = released_to.map(|queue| format!(", released to {queue}"));
+            let is_buffer = matches!(extent, kelson_gfx::rhi::inspect::Extent::Bytes(_));
+            let layout = if is_buffer { "none".into() } else { format!("{layout:?}") };
+            [extent.to_string(), layout, owner + &next.unwrap_or_default()]
+        })
+    });
+}

@@ -1,0 +1,138 @@
+//! The live objects, and the capture of a frame.
+
+use egui::vec2;
+use kelson_gfx::{
+    rhi::{BufferDesc, Image, ImageDesc, Queue, Targets, vk},
+    shaders,
+};
+
+use crate::driver::{Driver, GREEN, drive};
+
+fn upload(driver: &mut Driver, name: &str, mips: u32) -> Image {
+    let device = driver.engine().gpu.device();
+    let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [2, 2]).mips(mips);
+    let image = device.create_image(name, &desc).unwrap();
+    let mut cmd = device.encoder(Queue::Upload).unwrap();
+    cmd.write_image(image.mip(0), &[GREEN; 4]).unwrap();
+    cmd.submit().unwrap();
+    image
+}
+
+fn open_inspector(driver: &mut Driver) {
+    driver.menu("View", "Inspector");
+    driver.double_click("Inspector");
+}
+
+#[test]
+fn a_texture_shows_each_parts_state_and_its_picture_and_is_not_kept_alive() {
+    drive(|driver| {
+        let images = [upload(driver, "half done", 2), upload(driver, "lawn", 1)];
+        open_inspector(driver);
+        driver.click("Filter objects");
+        driver.type_text("half");
+        driver.click("half done");
+        for text in
+            ["2 × 2 · R8G8B8A8_SRGB · 2 mips", "TRANSFER_DST_OPTIMAL", "UNDEFINED", "upload"]
+        {
+            driver.expect(text);
+        }
+        driver.expect("Not all of it has been written yet.");
+
+        driver.click("half");
+        driver.control(egui::Key::A);
+        driver.type_text("law");
+        driver.click("lawn");
+        assert_eq!(driver.pixel(driver.find("Picture").center() + vec2(300.0, 300.0)), GREEN);
+        driver.send([]);
+        driver.expect("SHADER_READ_ONLY_OPTIMAL");
+        driver.expect("graphics");
+
+        // The frame on the screen holds its pictures, so it takes one without.
+        driver.click("Picture");
+        drop(images);
+        driver.until(|driver| driver.sees("0 textures"));
+    });
+}
+
+#[test]
+fn a_buffer_shows_the_owner_of_each_range() {
+    drive(|driver| {
+        let device = driver.engine().gpu.device().clone();
+        let desc = BufferDesc::new(4096, vk::BufferUsageFlags::STORAGE_BUFFER);
+        let buffer = device.create_buffer("ledger", &desc).unwrap();
+        let mut cmd = device.encoder(Queue::Compute).unwrap();
+        cmd.fill_buffer(buffer.slice(..1024), 7).unwrap();
+        cmd.submit().unwrap();
+        open_inspector(driver);
+        driver.click("Buffers");
+        driver.click("Filter objects");
+        driver.type_text("ledg");
+        driver.click("ledger");
+        driver.expect("4096 bytes");
+        assert_eq!(driver.find("compute").top(), driver.text_with("0..1024").unwrap().1.top());
+    });
+}
+
+#[test]
+fn a_pending_pipeline_is_shown_as_pending() {
+    drive(|driver| {
+        open_inspector(driver);
+        let held = driver.hold_workers();
+        let stages = (shaders::FULLSCREEN_VERT, shaders::FULLSCREEN_VERT);
+        let targets = Targets::new(&[vk::Format::R8_UNORM]);
+        let _pipeline =
+            driver.engine().gpu.graphics_pipeline("two heads", stages, targets, |desc| desc);
+        driver.click("Pipelines");
+        driver.click("Filter objects");
+        driver.type_text("two");
+        driver.find("pending");
+        drop(held);
+        driver.until(|driver| driver.sees("failed"));
+    });
+}
+
+#[test]
+fn a_capture_explains_its_barriers_and_transfers() {
+    /// Uploads an image and shows it, in every frame.
+    struct Streamer;
+
+    impl kelson_sandbox::View for Streamer {
+        fn name(&self) -> &'static str {
+            "streamer"
+        }
+
+        fn ui(&mut self, _: &mut egui::Ui, _: &mut kelson_sandbox::Engine) {}
+
+        fn record(
+            &mut self,
+            cmd: &mut kelson_gfx::rhi::Encoder,
+            _: &mut kelson_sandbox::Engine,
+        ) -> kelson_gfx::rhi::Result<()> {
+            let device = cmd.device().clone();
+            let image =
+                device.create_image("stream", &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [1, 1]))?;
+            let mut upload = device.encoder(Queue::Upload)?;
+            upload.write_image(&image, &GREEN)?;
+            upload.submit()?;
+            cmd.read_image(&image).map(drop)
+        }
+    }
+
+    drive(|driver| {
+        driver.screen().sandbox.add_view(Streamer);
+        open_inspector(driver);
+        driver.screen().paint = true;
+        driver.click("Capture a frame");
+        driver.screen().paint = false;
+        driver.click("Barriers only");
+        driver.expect("Waits for upload");
+        let acquire = driver.find("Ownership acquire");
+        assert_eq!(
+            driver.text_with("family  ").map(|(_, at)| at.top() > acquire.top()),
+            Some(true)
+        );
+        driver.find("Host read");
+        driver.click("screen");
+        driver.expect("1280 × 800 · R8G8B8A8_UNORM");
+    });
+}
