@@ -6,20 +6,15 @@
 use std::sync::Arc;
 
 use kelson_rhi::{self as rhi, Device, Encoder, Queue, Recording};
-use kelson_runtime::{Handle, Permit, Promise, Scheduler};
+use kelson_runtime::{Handle, Permit, Scheduler};
 use parking_lot::Mutex;
 
 use super::Texture;
+use super::outcome::Outcome;
 
 pub(super) struct Batch {
     recorded: Mutex<Vec<(Queue, Recording, Outcome)>>,
     device: Device,
-}
-
-struct Outcome {
-    texture: Texture,
-    promise: Promise<Texture>,
-    staging: Permit,
 }
 
 impl Batch {
@@ -56,10 +51,7 @@ impl Batch {
                 encoder.submit()
             });
             let finish = move |result: rhi::Result<()>| {
-                for Outcome { texture, promise, staging } in outcomes {
-                    drop(staging);
-                    promise.complete(result.clone().map(|()| texture));
-                }
+                outcomes.into_iter().for_each(|outcome| outcome.finish(result.clone()));
             };
             match submitted {
                 Ok(fence) => fence.on_done(finish),

@@ -21,6 +21,7 @@ mod builder;
 mod key;
 mod load;
 mod options;
+mod outcome;
 mod parts;
 mod pixels;
 mod placeholders;

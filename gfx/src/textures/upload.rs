@@ -8,6 +8,7 @@ use kelson_rhi::{self as rhi, Access, Block, Encoder, FrameHook, Image, Queue};
 use kelson_runtime::{BoxError, Handle, Permit, Permits};
 
 use super::batch::Batch;
+use super::outcome::{Outcome, UploadError};
 use super::parts::{self, Part};
 use super::pixels::Pixels;
 use super::{LoadOptions, Texture};
@@ -110,10 +111,15 @@ impl Uploader {
         let extents = (0..image.mip_count()).map(|mip| image.extent(mip));
         let parts = parts::plan(block, extents, image.layer_count(), self.largest_part);
 
-        // Only a transfer queue may be unable to copy bands of rows.
+        // Only a transfer queue may be unable to copy bands of rows. Where it copies only whole mips,
+        // validation layers up to at least 1.4.341 also refuse arrays, taking layers for depth.
         let in_bands = parts.iter().flat_map(|part| &part.pieces).any(|p| p.region.is_some());
-        let coarse = device.queue_info(options.queue).granularity != [1; 3];
-        let queue = if in_bands && coarse { Queue::Compute } else { options.queue };
+        let unsuited = match device.queue_info(options.queue).granularity {
+            [1, 1, 1] => false,
+            [0, 0, 0] => in_bands || image.layer_count() > 1,
+            _ => in_bands,
+        };
+        let queue = if unsuited { Queue::Compute } else { options.queue };
         // A texture in several parts presses on staging memory, which would flush its batch anyway.
         let batched = options.batched && parts.len() == 1;
         let (uploader, parts) = (self.clone(), parts.into_iter());
@@ -143,9 +149,8 @@ impl Transfer {
 
     /// Gives the result after the last part, or after one that failed.
     fn send(&self, part: &Part, staging: Permit) -> Option<Handle<Texture>> {
-        self.try_send(part, staging).unwrap_or_else(|error| {
-            Some(Handle::failed(UploadError { name: self.image.name().into(), error }))
-        })
+        self.try_send(part, staging)
+            .unwrap_or_else(|error| Some(Handle::failed(UploadError::new(&self.image, error))))
     }
 
     fn try_send(&self, part: &Part, staging: Permit) -> rhi::Result<Option<Handle<Texture>>> {
@@ -172,8 +177,10 @@ impl Transfer {
         }
         // Earlier parts are on the same timeline, so this fence covers them too.
         let fence = encoder.submit()?;
-        fence.on_done(move |_| drop(staging));
-        Ok(Some(uploader.gpu.after(&fence, texture)))
+        let (promise, handle) = uploader.gpu.scheduler().task().name("upload").promise();
+        let outcome = Outcome { texture, promise, staging };
+        fence.on_done(|result| outcome.finish(result));
+        Ok(Some(handle))
     }
 
     fn record(&self, encoder: &mut Encoder, part: &Part) -> rhi::Result<()> {
@@ -193,13 +200,4 @@ impl Transfer {
         }
         Ok(())
     }
-}
-
-/// A failure of the device, with the file that it befell.
-#[derive(Debug, thiserror::Error)]
-#[error("{name}: {error}")]
-struct UploadError {
-    name: String,
-    #[source]
-    error: rhi::Error,
 }

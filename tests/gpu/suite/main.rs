@@ -2,5 +2,6 @@
 
 mod debug;
 mod rhi;
+mod textures;
 #[cfg(feature = "egui")]
 mod ui;

@@ -1,0 +1,97 @@
+//! Files that change.
+
+use kelson_tests::strict::Queues;
+
+use super::*;
+
+fn watching(rig: &Rig) -> Outcome<TextureCache> {
+    Ok(TextureCache::builder(&open(rig, 2)?).watch(true).build()?)
+}
+
+fn color(cache: &TextureCache, texture: &Handle<Texture>) -> Pixel {
+    pixels_of(cache, texture).unwrap()[0]
+}
+
+/// A file that is old enough not to be read a second time, just in case.
+fn settled(dir: &tempfile::TempDir, name: &str, bytes: Vec<u8>) -> PathBuf {
+    let path = put(dir, name, bytes);
+    std::thread::sleep(Duration::from_millis(30));
+    path
+}
+
+#[test]
+fn the_old_picture_stays_until_the_new_one_is_on_the_gpu() {
+    on_one_topology(|rig| {
+        let (cache, dir) = (watching(rig)?, tempfile::tempdir()?);
+        let path = settled(&dir, "a.png", flat(RED));
+        let (handle, canvas) = (cache.texture(&path), Canvas::new(cache.gpu())?);
+        let texture = handle.wait()?;
+        let uploads = cache.gpu().device().queue_info(Queue::Upload).family;
+        let gate = rig.layer().close_gate(Queues::Family(uploads));
+        // As editors save.
+        fs::rename(put(&dir, "a.tmp", png([4, 2], |_, _| GREEN)), &path)?;
+        eventually(|| cache.stats().uploads == 2);
+        std::thread::sleep(Duration::from_millis(250));
+        assert_eq!(canvas.show(&texture.image())?, [RED; 64]);
+        drop(gate);
+        eventually(|| texture.size() == [4, 2]);
+        assert_eq!(canvas.show(&cache.texture(&path).wait()?.image())?, [GREEN; 8]);
+        assert_eq!(cache.stats().decodes, 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_half_written_or_deleted_file_neither_replaces_the_picture_nor_sticks() {
+    on_one_topology(|rig| {
+        let (cache, dir, green) =
+            (watching(rig)?, tempfile::tempdir()?, png([64, 64], |_, _| GREEN));
+        let path = settled(&dir, "a.png", flat(RED));
+        let handle = cache.thumbnail(&path, 8);
+        handle.wait()?;
+        fs::write(&path, &green[..green.len() - 30])?;
+        eventually(|| cache.stats().decodes == 2);
+        std::thread::sleep(Duration::from_millis(350));
+        assert_eq!((color(&cache, &handle), cache.stats().decodes), (RED, 2));
+        fs::remove_file(&path)?;
+        std::thread::sleep(Duration::from_millis(350));
+        assert_eq!(color(&cache, &handle), RED);
+        fs::write(&path, &green)?;
+        eventually(|| color(&cache, &handle) == GREEN);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failure_is_forgotten_when_its_file_changes_even_while_it_is_held() {
+    on_one_topology(|rig| {
+        let (cache, dir) = (watching(rig)?, tempfile::tempdir()?);
+        let paths = [dir.path().join("late.png"), put(&dir, "half.png", &flat(GREEN)[..40])];
+        let failed = paths.each_ref().map(|path| cache.thumbnail(path, 8));
+        assert!(failed.iter().all(|handle| handle.wait().is_err()));
+        for path in &paths {
+            fs::write(path, flat(GREEN))?;
+            eventually(|| cache.thumbnail(path, 8).wait().is_ok());
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_that_is_pointed_elsewhere_leaves_its_old_target_alone() {
+    use std::os::unix::fs::symlink;
+    on_one_topology(|rig| {
+        let (cache, dir) = (watching(rig)?, tempfile::tempdir()?);
+        let (green, red) =
+            (put(&dir, "green.png", flat(GREEN)), settled(&dir, "red.png", flat(RED)));
+        let (link, next) = (dir.path().join("link.png"), dir.path().join("next"));
+        symlink(&red, &link)?;
+        let (direct, linked) = (cache.texture(&red), cache.texture(&link));
+        assert_eq!(direct.wait()?.image(), linked.wait()?.image());
+        symlink(&green, &next).and_then(|()| fs::rename(&next, &link))?;
+        eventually(|| color(&cache, &cache.texture(&link)) == GREEN);
+        assert_eq!(color(&cache, &direct), RED);
+        Ok(())
+    });
+}
