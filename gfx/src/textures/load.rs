@@ -20,7 +20,8 @@ const STORED_BYTES_PER_PIXEL: u64 = 16;
 /// Makes textures from files that are not pictures, for [`TextureCache::load_with`].
 ///
 /// Its loads share the cache's keys, priorities, cancellation, memory bounds, budget and watching.
-/// Clones are the same loader, so make it once.
+/// Clones are the same loader, so make it once. Take the cache from [`Load::cache`]: one that the
+/// loader captured would be kept alive by its own entries.
 ///
 /// ```
 /// use kelson_gfx::textures::Loader;
