@@ -5,6 +5,8 @@ mod debug;
 pub mod harness;
 #[cfg(feature = "runtime")]
 mod runtime;
+#[cfg(feature = "thumbs")]
+pub mod thumbs;
 
 use harness::Bench;
 
@@ -18,4 +20,6 @@ pub const SUITES: &[(&str, Suite)] = &[
     ("debug", debug::run),
     #[cfg(feature = "runtime")]
     ("runtime", runtime::run),
+    #[cfg(feature = "thumbs")]
+    ("thumbs", thumbs::run),
 ];

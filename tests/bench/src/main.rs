@@ -16,6 +16,10 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(feature = "thumbs")]
+    if let Some(status) = kelson_bench::thumbs::as_child() {
+        return status;
+    }
     let Cli { suite, options } = Cli::parse();
     let Some((_, run)) = SUITES.iter().find(|(name, _)| *name == suite) else {
         let built: Vec<_> = SUITES.iter().map(|(name, _)| name).collect();
