@@ -119,6 +119,11 @@ impl Lane {
             _ = catch_unwind(AssertUnwindSafe(|| drop(work)));
             self.context.timelines[self.index].retire(point.value);
         }
+        // Mesa 22.3's submit thread still touches a batch's timelines after it has signalled them,
+        // and crashes if they are destroyed. This can go once no such driver is supported.
+        if self.context.timelines[self.index].submitted.load(Ordering::Acquire) > 0 {
+            _ = self.queue.lock().wait_idle();
+        }
     }
 
     fn next(&self) -> Option<InFlight> {
