@@ -63,6 +63,15 @@ impl Hazards {
         if self.reads.is_empty() { self.write } else { Scope::execution(self.reads) }
     }
 
+    /// The same for a layout change or a release. If a hint made the last write visible to an
+    /// access that never came, validation follows the chain only when that access is named again.
+    pub(crate) fn source_of_transition(&self) -> Scope {
+        let source = self.source();
+        let same_layout = self.visible.writes() || !self.write.mask.is_empty();
+        let named = same_layout && source.stages.contains(self.visible.stages);
+        if named { source.union(self.visible) } else { source }
+    }
+
     /// Moves past `next`, and returns the barrier that must come before it.
     pub(crate) fn enter(&mut self, layout: Layout, next: &Usage) -> Option<Dependency> {
         let Access { scope: first, layout: new_layout } = next.first;
@@ -71,7 +80,7 @@ impl Hazards {
 
         if layout != new_layout || first.writes() {
             if layout != new_layout {
-                order = Some((self.source(), first, Reason::LayoutChange));
+                order = Some((self.source_of_transition(), first, Reason::LayoutChange));
             } else if !self.reads.is_empty() {
                 order = Some((self.source(), first, Reason::WriteAfterRead));
             } else if unseen || !self.write.mask.is_empty() {

@@ -187,7 +187,7 @@ impl Planner<'_> {
         plan.states[subject].update(span, |piece, state| {
             let Some(owner) = owner(state) else { return };
             let detour = &mut plan.detours[owner];
-            let mut src = state.hazards_on(owner, true).source();
+            let mut src = state.hazards_on(owner, true).source_of_transition();
             if wait(&mut detour.waits, owner, state.blockers(true)) {
                 src.stages |= Stages::ALL_COMMANDS;
             }

@@ -215,7 +215,7 @@ impl<R: Clone> Tracker<R> {
             batch.extend(self.cells[resource].usages().filter_map(|(span, usage)| {
                 let (queue, new_layout) = usage.release?;
                 let dependency = Dependency {
-                    src: usage.hazards.source(),
+                    src: usage.hazards.source_of_transition(),
                     dst: Scope::NONE,
                     old_layout: usage.layout,
                     new_layout,
