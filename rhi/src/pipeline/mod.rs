@@ -10,6 +10,7 @@ mod shader;
 mod stages;
 mod targets;
 mod vertex;
+mod workgroup;
 
 use std::{fmt, sync::Arc};
 

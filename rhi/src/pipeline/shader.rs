@@ -10,14 +10,16 @@ use std::{
 use ash::vk::{self, DescriptorType as Kind, ImageViewType as View, ShaderStageFlags as Stage};
 use spirq::{
     ReflectConfig,
-    constant::ConstantValue,
-    entry_point::{EntryPoint, ExecutionModel},
-    spirv::{Dim, ExecutionMode},
+    entry_point::ExecutionModel,
+    spirv::Dim,
     ty::{AccessType, DescriptorType, ScalarType, Type},
     var::Variable,
 };
 
-use super::Slot;
+use super::{
+    Slot,
+    workgroup::{self, Workgroup},
+};
 use crate::{
     Result,
     error::{refusal, require, require_support},
@@ -38,8 +40,7 @@ pub(super) struct Reflection {
     pub constants: u32,
     /// The location and kind of each vertex input.
     pub inputs: Vec<(u32, Option<Numeric>)>,
-    /// Each side of the workgroup, and the specialization constant that overrides it.
-    pub workgroup: [(u32, Option<u32>); 3],
+    pub workgroup: Workgroup,
 }
 
 pub(super) struct Declared {
@@ -56,9 +57,10 @@ impl Shader {
     /// or acceleration structures.
     ///
     /// # Safety
-    /// The SPIR-V must be valid on every device where it is used, with the stages and
-    /// specialization constants that it is used with. It must use its bindings as it declares
-    /// them, with images of the formats that it names, and index only filled places of arrays.
+    /// The SPIR-V must be valid on every device where it is used, with the stages, topology and
+    /// specialization constants that it is used with: points need `gl_PointSize`. It must use its
+    /// bindings as it declares them, with images of the formats that it names, filter through a
+    /// separate sampler only what can be filtered, and index only filled places of arrays.
     pub unsafe fn new(name: &str, spirv: &[u32]) -> Result<Self> {
         let object = format_args!("shader {name:?}");
         let remedy = "compile it for Vulkan 1.3 or earlier";
@@ -99,7 +101,7 @@ impl Shader {
             bindings: Vec::new(),
             constants: 0,
             inputs: Vec::new(),
-            workgroup: workgroup(entry),
+            workgroup: workgroup::of(entry, spirv),
         };
         entry.vars.iter().try_for_each(|variable| reflection.add(variable, &object))?;
         Ok(Self(Arc::new(reflection)))
@@ -197,19 +199,6 @@ fn slot(binding: u32, kind: Kind, count: u32, ty: &Type) -> Slot {
     };
     let numeric = sampled.and_then(|image| numeric(&image.scalar_ty));
     Slot { binding, kind, count, view, multisampled, numeric }
-}
-
-fn workgroup(entry: &EntryPoint) -> [(u32, Option<u32>); 3] {
-    let sized = |mode| matches!(mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId);
-    let mode = entry.exec_modes.iter().find(|mode| sized(mode.exec_mode));
-    std::array::from_fn(|axis| match mode.and_then(|mode| mode.operands.get(axis)) {
-        Some(side) => match side.value {
-            ConstantValue::U32(value) => (value, side.spec_id),
-            ConstantValue::S32(value) => (value.unsigned_abs(), side.spec_id),
-            _ => (1, side.spec_id),
-        },
-        None => (1, None),
-    })
 }
 
 impl fmt::Debug for Shader {
