@@ -94,6 +94,21 @@ impl Block {
     }
 }
 
+/// What the address of a vertex attribute must be a multiple of: the size of one component, or of
+/// the whole if it is packed.
+pub(crate) fn vertex_alignment(format: F) -> usize {
+    const RUNS: [(F, usize); 7] = [
+        (F::R4G4_UNORM_PACK8, 1),
+        (F::A1R5G5B5_UNORM_PACK16, 2),
+        (F::B8G8R8A8_SRGB, 1),
+        (F::A2B10G10R10_SINT_PACK32, 4),
+        (F::R16G16B16A16_SFLOAT, 2),
+        (F::R32G32B32A32_SFLOAT, 4),
+        (F::R64G64B64A64_SFLOAT, 8),
+    ];
+    RUNS.iter().find(|(last, _)| format <= *last).map_or(4, |(_, bytes)| *bytes)
+}
+
 pub(crate) fn aspects(format: F) -> Aspects {
     match format {
         F::D16_UNORM | F::X8_D24_UNORM_PACK32 | F::D32_SFLOAT => Aspects::DEPTH,
@@ -154,6 +169,8 @@ mod tests {
             } else if !block.is_compressed() && aspects(format) == Aspects::COLOR {
                 let bits: u32 = numbers(name.split('_').next().unwrap()).iter().sum();
                 assert_eq!(block.bytes * 8, bits, "{name}");
+                let unit = if name.contains("PACK") { bits } else { numbers(&name)[0] };
+                assert_eq!(vertex_alignment(format) * 8, unit as usize, "{name}");
                 let numeric = Numeric::of(format);
                 assert_eq!(numeric == Numeric::Unsigned, name.contains("_UINT"), "{name}");
                 assert_eq!(numeric == Numeric::Signed, name.contains("_SINT"), "{name}");

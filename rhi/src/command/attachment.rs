@@ -10,7 +10,7 @@ use super::Clear;
 use crate::{
     Access, ImageSlice, Result, Targets,
     context::Context,
-    error::{refusal, require},
+    error::{refusal, require, require_support},
     format::Numeric,
     track::Use,
 };
@@ -133,10 +133,18 @@ impl<'a> PassDesc<'a> {
         let targets = self.targets();
         targets.check_count(context, &object)?;
         let [width, height, _] = first.image.extent(first.part.mips.start);
+        let (layers, most) =
+            (first.part.layers.len() as u32, context.limits().max_framebuffer_layers);
+        require_support!(
+            layers <= most,
+            object,
+            ("{layers} layers are over this device's limit of {most} for one pass"),
+            "draw them in several passes",
+        );
         let mut framebuffer = Framebuffer {
             targets,
             size: [width, height],
-            layers: first.part.layers.len() as u32,
+            layers,
             read_only_depth: self.depth.as_ref().is_some_and(Attachment::is_read_only),
             colors: SmallVec::new(),
             depth: None,

@@ -91,7 +91,7 @@ impl Binder<'_> {
         }
         let set = descriptors.into_set(&wanted.layout)?;
         let raw = set.raw;
-        self.pool.extras.push(Box::new(set));
+        self.pool.pushed.push(set);
         Ok(self.raw_set(index, raw))
     }
 

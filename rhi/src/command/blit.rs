@@ -1,6 +1,7 @@
 //! Transfers that filter: blits, mip generation and resolves.
 
 use ash::vk::{self, FormatFeatureFlags as Can, ImageUsageFlags as Usage};
+use smallvec::SmallVec;
 
 use super::{
     Encoder, Pool,
@@ -41,7 +42,8 @@ impl Encoder {
     /// Off the graphics queue, or if an image cannot be blitted from and to.
     pub fn generate_mips<'a>(&mut self, images: impl IntoIterator<Item = &'a Image>) -> Result<()> {
         let pool = &mut *self.pool;
-        let mut images: Vec<_> = images.into_iter().filter(|image| image.mip_count() > 1).collect();
+        let mut images: SmallVec<[_; 32]> =
+            images.into_iter().filter(|image| image.mip_count() > 1).collect();
         images.sort_unstable_by_key(|image| (std::cmp::Reverse(image.mip_count()), image.id()));
         images.dedup();
         for image in &images {
@@ -144,6 +146,13 @@ impl Pool {
             dst.tracked(),
             ("{:?} cannot be blitted into {:?}", src.image, dst.image),
             "match the number of layers and the kind of number, and for depth the format",
+        );
+        require!(
+            [src, dst].iter().all(|slice| slice.image.kind() != vk::ImageType::TYPE_3D)
+                || (src.part.layers.start, dst.part.layers.start) == (0, 0),
+            dst.tracked(),
+            ("only the first layer of an image can be blitted from or to a volume"),
+            "go through an image of one layer",
         );
         require_support!(
             filter == vk::Filter::NEAREST || (filter == vk::Filter::LINEAR && filters(src)),

@@ -351,7 +351,8 @@ impl<'a> Pass<'a> {
         count: u32,
     ) -> Result<()> {
         type Command = vk::DrawIndirectCommand;
-        let (buffer, offset) = self.indirect::<Command>(&arguments.into(), count, Inputs::NONE)?;
+        let place = self.indirect::<Command>(&arguments.into(), count, Inputs::NONE)?;
+        let Some((buffer, offset)) = place else { return Ok(()) };
         let stride = size_of::<Command>() as u32;
         // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
         unsafe {
@@ -373,8 +374,8 @@ impl<'a> Pass<'a> {
         count: u32,
     ) -> Result<()> {
         type Command = vk::DrawIndexedIndirectCommand;
-        let (buffer, offset) =
-            self.indirect::<Command>(&arguments.into(), count, Inputs::INDICES)?;
+        let place = self.indirect::<Command>(&arguments.into(), count, Inputs::INDICES)?;
+        let Some((buffer, offset)) = place else { return Ok(()) };
         let stride = size_of::<Command>() as u32;
         // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
         unsafe {
@@ -389,13 +390,17 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    /// The place of the arguments, unless there is nothing to draw.
     fn indirect<T>(
         &mut self,
         source: &Source<'_>,
         count: u32,
         also: Inputs,
-    ) -> Result<(vk::Buffer, u64)> {
+    ) -> Result<Option<(vk::Buffer, u64)>> {
         self.ready(also)?;
+        if count == 0 {
+            return Ok(None);
+        }
         let context = &self.pool.context;
         let most = if context.features.multi_draw_indirect {
             context.limits().max_draw_indirect_count
@@ -410,7 +415,7 @@ impl<'a> Pass<'a> {
         );
         let place = self.pool.arguments::<T>(source, count)?;
         self.pool.note(|| format!("{count} indirect draws from {source}"));
-        Ok(place)
+        Ok(Some(place))
     }
 
     /// Records your own Vulkan commands. Afterwards the pass is as it began, with nothing bound.

@@ -12,6 +12,7 @@ use crate::{
     error::{During, refusal, require},
     inspect::Step,
     owned::Owned,
+    pipeline::RawSet,
     resource::{AnyResource, Tracked},
     track::{Batch, Conflict, Span, Tracker, Use},
 };
@@ -43,6 +44,8 @@ pub(crate) struct Pool {
     /// Objects other than tracked resources, by id, each with a stamp of its last use.
     kept: FxHashMap<u64, (u64, Arc<dyn Send + Sync>)>,
     pub(super) extras: Vec<Box<dyn Send>>,
+    /// The sets that stand in for push descriptors.
+    pub(super) pushed: Vec<RawSet>,
     /// The secondary recordings that it executes.
     pub(super) children: Vec<Lease>,
     /// For each level, all its command buffers and how many of them are taken.
@@ -108,6 +111,7 @@ impl Pool {
             log: None,
             kept: FxHashMap::default(),
             extras: Vec::new(),
+            pushed: Vec::new(),
             children: Vec::new(),
             buffers: <_>::default(),
             writer: BarrierWriter::default(),
@@ -132,6 +136,7 @@ impl Pool {
         self.buffers.iter_mut().for_each(|(_, taken)| *taken = 0);
         self.recorded.clear();
         self.children.clear();
+        self.pushed.clear();
         self.kept.clear();
         self.tracker.clear();
         self.batch.clear();

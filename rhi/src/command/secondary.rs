@@ -65,7 +65,7 @@ impl Encoder {
         desc: &PassDesc<'_>,
         bundles: impl IntoIterator<Item = Bundle>,
     ) -> Result<()> {
-        let (framebuffer, bundles) = (desc.check(&self.pool.context)?, Vec::from_iter(bundles));
+        let (framebuffer, bundles) = (desc.check(&self.pool.context)?, Few::from_iter(bundles));
         for bundle in &bundles {
             self.pool.check_child(&bundle.pool)?;
             require!(
@@ -98,7 +98,7 @@ impl Encoder {
     /// If one is not secondary or is for another queue, or this encoder is itself secondary.
     /// None is run then.
     pub fn execute(&mut self, recordings: impl IntoIterator<Item = Recording>) -> Result<()> {
-        let (pool, recordings) = (&mut *self.pool, Vec::from_iter(recordings));
+        let (pool, recordings) = (&mut *self.pool, Few::from_iter(recordings));
         recordings.iter().try_for_each(|recording| pool.check_child(&recording.0))?;
         let (commands, ()) = pool.prepare(|_| Ok(()))?;
         let mut waiting = Waiting::new();
@@ -115,8 +115,10 @@ impl Encoder {
     }
 }
 
+type Few<T> = SmallVec<[T; 16]>;
+
 /// Secondary command buffers with no barrier between them, for one call.
-type Waiting = SmallVec<[vk::CommandBuffer; 16]>;
+type Waiting = Few<vk::CommandBuffer>;
 
 impl Pool {
     fn check_child(&self, child: &Self) -> Result<()> {
@@ -132,6 +134,7 @@ impl Pool {
 
     fn adopt(&mut self, mut child: Lease, waiting: &mut Waiting) {
         waiting.extend_from_slice(&child.recorded);
+        self.note(|| "execute a secondary recording".into());
         if let (Some(log), Some(steps)) = (&mut self.log, child.log.take()) {
             log.extend(steps);
         }

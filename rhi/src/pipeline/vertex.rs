@@ -9,7 +9,7 @@ use crate::{
     Block, Result,
     context::Context,
     error::{require, require_support},
-    format::Numeric,
+    format::{self, Numeric},
 };
 
 /// The layout of one vertex buffer.
@@ -103,20 +103,21 @@ impl VertexInput {
                 "describe it once, with `VertexLayout::attribute`",
             );
             let (binding, &(_, format, offset)) = found[0];
+            let stride = layouts[binding as usize].stride;
             let usable = |block: Block| {
                 context
                     .format_features(format)
                     .buffer_features
                     .contains(vk::FormatFeatureFlags::VERTEX_BUFFER)
-                    && offset.saturating_add(block.bytes as usize)
-                        <= layouts[binding as usize].stride
+                    && offset.saturating_add(block.bytes as usize) <= stride
+                    && (offset | stride).is_multiple_of(format::vertex_alignment(format))
             };
             require!(
                 Block::of(format).is_some_and(usable)
                     && numeric.is_none_or(|kind| kind == Numeric::of(format)),
                 object,
-                ("location {location} cannot be {format:?} at offset {offset}"),
-                "use a vertex format with the shader's kind of number, that ends within the stride",
+                ("location {location} cannot be {format:?} at offset {offset} of {stride} bytes"),
+                "use a vertex format with the shader's kind of number, aligned and within the stride",
             );
             let offset = offset as u32;
             input.attributes.push(vk::VertexInputAttributeDescription {

@@ -42,7 +42,7 @@ impl Device {
     /// If the description contradicts itself, or the device cannot make such an image.
     pub fn create_image(&self, name: &str, desc: &ImageDesc) -> Result<Image> {
         let (context, block) = (self.context(), desc.check(name)?);
-        desc.check_support(context, name)?;
+        desc.check_support(context, name, block)?;
         let ([width, height, depth], (mode, families)) =
             (desc.extent, context.sharing(desc.concurrent));
         let mut info = vk::ImageCreateInfo::default()

@@ -184,7 +184,7 @@ impl ImageDesc {
         Ok(block)
     }
 
-    pub(super) fn check_support(&self, context: &Context, name: &str) -> Result<()> {
+    pub(super) fn check_support(&self, context: &Context, name: &str, block: Block) -> Result<()> {
         let Self { extent, mips, layers, samples, usage, format, kind, .. } = *self;
         let object = format_args!("image {name:?}");
         let known = Usage::TRANSFER_SRC
@@ -233,6 +233,14 @@ impl ImageDesc {
             object,
             ("this device offers {:?} for {format:?}, not {samples} samples", most.sample_counts),
             "choose one of those",
+        );
+        let level = |mip: u32| block.size_of(extent.map(|side| (side >> mip).max(1)));
+        let bytes = (0..mips).map(level).sum::<u64>() * u64::from(layers * samples);
+        require_support!(
+            bytes <= most.max_resource_size,
+            object,
+            ("{bytes} bytes are over this device's limit of {}", most.max_resource_size),
+            "make it smaller",
         );
         let limits = context.limits();
         require_support!(
