@@ -39,8 +39,11 @@ struct Unsettled<'a> {
     resources: &'a [&'a AnyResource],
     statuses: Vec<Guard<'a, Status>>,
     /// For each recording, those that it uses.
-    uses: SmallVec<[Vec<(usize, &'a Runs<Cell>)>; 1]>,
+    uses: SmallVec<[Uses<'a>; 1]>,
 }
+
+/// Resources by their index, each with what one recording does to it.
+type Uses<'a> = Vec<(usize, &'a Runs<Cell>)>;
 
 impl<'a> Attempt<'a, '_> {
     pub(super) fn run(mut self, foreign: Foreign<'_>) -> Result<Outcome> {
