@@ -14,13 +14,14 @@
 //! ```
 //!
 //! A test that reads the [`corpus`] carries
-//! `#[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]`. One that needs a display has
+//! `#[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]`. One that runs [`with_window`] has
 //! `window` in its path.
 
 mod allocations;
 mod picture;
 mod rig;
 mod watchdog;
+mod window;
 
 use std::{env, path::PathBuf};
 
@@ -29,6 +30,7 @@ pub use {
     kelson_strict_layer::{self as strict, Config, Topology},
     picture::{Picture, Tolerance},
     rig::Rig,
+    window::with_window,
 };
 
 /// What the body of a test returns, so that `?` works on any error.

@@ -1,1 +1,19 @@
 //! The RHI by itself.
+
+mod allocations;
+mod barriers;
+mod faults;
+mod guest;
+mod harness;
+mod images;
+mod inspect;
+mod kit;
+mod lifetimes;
+mod memory;
+mod misuse;
+mod ownership;
+mod passes;
+mod pipelines;
+mod random;
+mod secondaries;
+mod window;

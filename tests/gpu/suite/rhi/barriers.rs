@@ -1,0 +1,121 @@
+//! The exact barriers that reach the driver on one queue.
+
+use kelson_rhi::{
+    Access, Binding, ImageDesc,
+    Queue::Graphics,
+    Result,
+    vk::{AccessFlags2 as Mask, ImageUsageFlags as Usage, PipelineStageFlags2 as Stages},
+};
+use kelson_tests::{on_one_topology, strict::Target};
+
+use super::kit::*;
+
+const BARRIER: &str = "PipelineBarrier2";
+
+#[test]
+fn a_hundred_transitions_make_one_call_grouped_by_stage_pair() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let desc =
+            ImageDesc::d2(RGBA, [1, 1]).usage(COPIED | Usage::SAMPLED | Usage::COLOR_ATTACHMENT);
+        let images = (0..60).map(|_| device.create_image("image", &desc));
+        let images = images.collect::<Result<Vec<_>>>()?;
+        let buffers = (0..41).map(|_| device.buffer("buffer", 1)).collect::<Result<Vec<_>>>()?;
+        let (last, buffers) = buffers.split_last().unwrap();
+        device.run(Graphics, |cmd| {
+            images.iter().try_for_each(|image| cmd.clear_image(image, color(RED)))?;
+            buffers.iter().try_for_each(|buffer| cmd.fill_buffer(buffer, 0))?;
+            for (image, turn) in images.iter().zip(0..) {
+                let accesses = [Access::SAMPLED, Access::TRANSFER_READ, Access::COLOR_ATTACHMENT];
+                cmd.transition(image, accesses[turn % 3])?;
+            }
+            for (buffer, turn) in buffers.iter().zip(0..) {
+                cmd.transition(buffer, [Access::UNIFORM, Access::INDIRECT][turn % 2])?;
+            }
+            cmd.fill_buffer(last, 0)
+        })?;
+        let submit = rig.layer().take_submits().remove(0);
+        let [.., before, call, after] = Vec::from_iter(submit.commands())[..] else { panic!() };
+        assert_eq!([before.name, after.name], ["vkCmdFillBuffer"; 2]);
+        assert_eq!(commands(&submit, &[BARRIER]).len(), 2, "the prologue and this one");
+
+        let groups = call.barriers.chunk_by(|a, b| {
+            (a.src_stages, a.dst_stages, a.object().is_some())
+                == (b.src_stages, b.dst_stages, b.object().is_some())
+        });
+        let sizes = groups.map(|group| (matches!(group[0].target, Target::Memory), group.len()));
+        assert_eq!(
+            Vec::from_iter(sizes),
+            [(true, 1), (true, 1), (false, 20), (false, 20), (false, 20)]
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn each_hazard_gets_its_barrier_and_a_repeated_read_gets_none() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let (mix, source) = (device.kernel("mix.comp")?, device.buffer("source", 1)?);
+        let outputs = [device.buffer("first", 1)?, device.buffer("second", 1)?];
+        device.run(Graphics, |cmd| {
+            cmd.fill_buffer(&source, 1)?;
+            for output in &outputs {
+                let bindings = [&source, output].map(Binding::buffer);
+                cmd.compute(&mix).push(0, &bindings).constants(&0).dispatch([1; 3])?;
+            }
+            cmd.fill_buffer(&source, 2)?;
+            cmd.fill_buffer(&source, 3)
+        })?;
+        let submit = rig.layer().take_submits().remove(0);
+        let (fill, run) = ("FillBuffer", "Dispatch");
+        let stream = commands(&submit, &[BARRIER, fill, run]);
+        assert_eq!(stream, [fill, BARRIER, run, run, BARRIER, fill, BARRIER, fill]);
+        let scopes = submit.barriers().map(|b| (b.src_stages, b.src_access, b.dst_stages));
+        assert_eq!(
+            Vec::from_iter(scopes),
+            [
+                (Stages::ALL_TRANSFER, Mask::TRANSFER_WRITE, Stages::COMPUTE_SHADER),
+                (Stages::COMPUTE_SHADER, Mask::NONE, Stages::ALL_TRANSFER),
+                (Stages::ALL_TRANSFER, Mask::TRANSFER_WRITE, Stages::ALL_TRANSFER),
+            ],
+        );
+        Ok(())
+    });
+}
+
+/// Validation used to see a hazard between the write and the layout change.
+#[test]
+fn a_hint_that_does_not_come_true_is_clean() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let image = device.create_image("image", &ImageDesc::d2(RGBA, [1, 1]))?;
+        let read = device.run(Graphics, |cmd| {
+            cmd.write_image(&image, &[RED])?;
+            cmd.transition(&image, Access::TRANSFER_WRITE)?;
+            cmd.fill_buffer(&device.buffer("other", 1)?, 0)?;
+            cmd.read_image(&image)
+        })?;
+        assert_eq!(read.wait::<u32>()?, [RED]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_settled_texture_needs_no_barrier_until_it_is_written_again() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let image = device.create_image("texture", &ImageDesc::d2(RGBA, [1, 1]))?;
+        for texel in [RED, GREEN] {
+            device.run(Graphics, |cmd| cmd.write_image(&image, &[texel]))?;
+            rig.layer().take_submits();
+            for barriers in [1, 0, 0] {
+                assert_eq!(device.sampled(&image)?, [texel]);
+                let submit = rig.layer().take_submits().remove(0);
+                let objects = submit.barriers().filter_map(|barrier| barrier.object());
+                assert_eq!(objects.filter(|object| object.is_named("texture")).count(), barriers);
+            }
+        }
+        Ok(())
+    });
+}

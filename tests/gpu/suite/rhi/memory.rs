@@ -1,0 +1,107 @@
+//! The host's side of memory: guards, staging, and memory that is not coherent.
+
+use kelson_rhi::{
+    BufferDesc, Device, Error, ImageDesc, Memory,
+    Queue::{Download, Graphics, Upload},
+    Result,
+    vk::{self, BufferUsageFlags as Usage},
+};
+use kelson_tests::{Config, Rig, on_one_topology, strict::Queues, usual_topology};
+
+use super::kit::*;
+
+fn mapped(device: &Device, memory: Memory, size: u64) -> Result<kelson_rhi::Buffer> {
+    device.create_buffer("mapped", &BufferDesc::new(size, Usage::empty()).memory(memory))
+}
+
+/// The layer moves bytes only on a flush or an invalidate, so the contents prove those too.
+#[test]
+fn incoherent_memory_is_flushed_and_invalidated_in_whole_atoms() {
+    Rig::new(Config::new(usual_topology()).non_coherent(true)).run(|rig| {
+        let (device, layer) = (rig.device()?, rig.layer());
+        let calls = |flushes: usize, invalidates: usize| {
+            let seen = [layer.take_flushes(), layer.take_invalidates()];
+            assert_eq!(seen.each_ref().map(Vec::len), [flushes, invalidates]);
+            assert!(seen.iter().flatten().all(|r| (r.offset | r.size) % Config::ATOM_SIZE == 0));
+        };
+        let image = device.create_image("image", &ImageDesc::d2(RGBA, [3, 1]))?;
+        device.run(Upload, |cmd| cmd.write_image(&image, &[RED, GREEN, BLUE]))?;
+        calls(1, 0);
+        assert_eq!(device.sampled(&image)?, [RED, GREEN, BLUE]);
+        calls(0, 1);
+
+        let mut staging = device.staging(1001)?;
+        staging.fill(7);
+        let (staged, buffer) = (staging.finish()?, mapped(&device, Memory::Readback, 1001)?);
+        calls(1, 0);
+        device.run(Upload, |cmd| cmd.write_buffer(&buffer, &staged))?;
+        device.drain()?;
+        assert_eq!(*buffer.slice(997..).read::<u8>()?, [7; 4]);
+        calls(0, 1);
+
+        // The flush of this write must not undo the GPU's bytes in the same atom.
+        buffer.slice(300..302).write::<u8>()?.fill(9);
+        calls(1, 1);
+        assert_eq!(device.words(Download, buffer.slice(296..304))?, [0x0707_0707, 0x0707_0909]);
+
+        let _guard = buffer.slice(0..4).write::<u8>()?;
+        refused(buffer.slice(8..12).read::<u8>(), "holds 0..256");
+        refused(device.run(Upload, |cmd| cmd.fill_buffer(buffer.slice(8..12), 0)), "host guard");
+        Ok(())
+    });
+}
+
+#[test]
+fn the_host_and_the_gpu_never_hold_the_same_bytes() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let (buffer, copy) = (mapped(&device, Memory::Upload, 1024)?, device.buffer("copy", 128)?);
+        let (front, back) = (|| buffer.slice(..512), || buffer.slice(512..));
+        let mut guard = front().write::<u32>()?;
+        guard.fill(3);
+        refused(front().read::<u32>(), "a guard");
+        refused(device.run(Graphics, |cmd| cmd.write_buffer(&copy, front())), "host guard");
+        drop(guard);
+
+        let gate = rig.layer().close_gate(Queues::All);
+        device.run(Graphics, |cmd| cmd.write_buffer(&copy, front()))?;
+        assert_eq!(front().read::<u32>()?[0], 3);
+        assert!(matches!(front().write::<u32>(), Err(Error::InUse(_))));
+        back().write::<u32>()?.fill(0);
+        device.run(Graphics, |cmd| cmd.fill_buffer(back(), 4))?;
+        refused(back().read::<u32>(), "the GPU may still be using");
+        drop(gate);
+        device.drain()?;
+        assert_eq!(*back().read::<u32>()?, [4; 128]);
+        assert_eq!(device.words(Graphics, &copy)?, [3; 128]);
+
+        let fill = rig.layer().take_submits().remove(1);
+        assert_eq!(fill.barriers().last().unwrap().dst_access, vk::AccessFlags2::HOST_READ);
+        Ok(())
+    });
+}
+
+#[test]
+fn staging_is_reused_only_after_its_work_and_keeps_to_its_limit() {
+    on_one_topology(|rig| {
+        const LIMIT: u64 = 1 << 20;
+        let device = rig.builder().staging_limit(LIMIT).build()?;
+        for round in 0..2 {
+            let (gate, mut pending) = (rig.layer().close_gate(Queues::All), Vec::new());
+            for (seed, count) in (10 * round..).zip([60_000, 9, 60_000, 300_000, 60_000, 60_000]) {
+                let (buffer, data) = (device.buffer("buffer", count)?, words(seed, count as usize));
+                device.run(Upload, |cmd| cmd.write_buffer(&buffer, &data))?;
+                pending.push((buffer, data));
+            }
+            let report = device.memory()?;
+            assert!(report.staging_used > 2 * LIMIT && report.staging_reserved <= LIMIT);
+            drop(gate);
+            for (buffer, data) in pending {
+                assert!(device.words(Download, &buffer)? == data);
+            }
+            device.drain()?;
+            assert!(device.memory()?.staging_used < LIMIT / 4, "only the pools' own blocks stay");
+        }
+        Ok(())
+    });
+}
