@@ -3,6 +3,8 @@
 #[cfg(feature = "debug")]
 mod debug;
 pub mod harness;
+#[cfg(feature = "rhi")]
+mod rhi;
 #[cfg(feature = "runtime")]
 mod runtime;
 #[cfg(feature = "thumbs")]
@@ -18,6 +20,8 @@ pub const SUITES: &[(&str, Suite)] = &[
     // Each is `(NAME, NAME::run)`, under its feature.
     #[cfg(feature = "debug")]
     ("debug", debug::run),
+    #[cfg(feature = "rhi")]
+    ("rhi", rhi::run),
     #[cfg(feature = "runtime")]
     ("runtime", runtime::run),
     #[cfg(feature = "thumbs")]

@@ -1,0 +1,96 @@
+//! Our side: the ordinary tracked API, with its checks on.
+
+use anyhow::Result;
+use kelson_gfx::rhi::{Access, Attachment, Device, Encoder, Image, PassDesc, Queue};
+use rayon::prelude::*;
+
+use super::{
+    Run,
+    fixtures::{Chains, Dispatches, Draws, Uploads},
+    work::{self, DRAWS, LEVELS, ROUND_TRIPS, timed},
+};
+
+pub(super) fn record_draws(device: &Device, draws: &Draws, target: &Image) -> Result<Encoder> {
+    let mut encoder = device.encoder(Queue::Graphics)?;
+    encoder.render(&PassDesc::new("draws").color(Attachment::clear(target, [0.0; 4])), |pass| {
+        pass.pipeline(&draws.pipeline)?;
+        for (index, set) in (0..DRAWS).zip(draws.sets.iter().cycle()) {
+            pass.bind(0, set)?;
+            pass.draw(0..3, index..index + 1)?;
+        }
+        Ok(())
+    })?;
+    Ok(encoder)
+}
+
+pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
+    let draws = Draws::new(device)?;
+    Ok(Box::new(move || {
+        let (time, _) = timed(|| Ok(record_draws(device, &draws, &draws.target)?.submit()?))?;
+        draws.check(device).map(|()| time)
+    }))
+}
+
+pub(super) fn dispatch(device: &Device, count: u32) -> Result<Run<'_>> {
+    let mut work = Dispatches::new(device)?;
+    Ok(Box::new(move || {
+        let (time, _) = timed(|| {
+            let mut encoder = device.encoder(Queue::Graphics)?;
+            for set in work.sets.iter().cycle().take(count as usize) {
+                encoder.dispatch(&work.pipeline, &[set], [1; 3])?;
+            }
+            Ok(encoder.submit()?)
+        })?;
+        work.check(device, count).map(|()| time)
+    }))
+}
+
+pub(super) fn mips(device: &Device) -> Result<Run<'_>> {
+    let mut chains = Chains::new(device)?;
+    Ok(Box::new(move || {
+        chains.seed(device)?;
+        let (time, _) = timed(|| {
+            let mut encoder = device.encoder(Queue::Graphics)?;
+            for mip in 1..LEVELS {
+                for image in &chains.images {
+                    encoder.transition(image.mip(mip - 1), Access::TRANSFER_READ)?;
+                }
+                for image in &chains.images {
+                    encoder.copy_image(
+                        image.mip(mip - 1).region([0; 3], image.extent(mip)),
+                        image.mip(mip),
+                    )?;
+                }
+            }
+            Ok(encoder.submit()?)
+        })?;
+        chains.check(device).map(|()| time)
+    }))
+}
+
+pub(super) fn round_trip(device: &Device) -> Result<Run<'_>> {
+    let once = || {
+        let mut encoder = device.encoder(Queue::Graphics)?;
+        // SAFETY: it records nothing. Without it, Kelson would submit no command buffer at all.
+        unsafe { encoder.raw(&[], |_, _| ()) }?;
+        Ok(encoder.submit()?.wait()?)
+    };
+    Ok(Box::new(move || Ok(timed(|| (0..ROUND_TRIPS).try_for_each(|_| once()))?.0)))
+}
+
+pub(super) fn upload(device: &Device) -> Result<Run<'_>> {
+    let mut uploads = Uploads::new(device)?;
+    Ok(Box::new(move || {
+        let upload = |(index, image)| {
+            let mut encoder = device.encoder(Queue::Upload)?;
+            encoder.write_image(image, work::picture(index as u32, uploads.round))?;
+            encoder.submit()
+        };
+        let (time, ()) = timed(|| {
+            let fences: Result<Vec<_>, _> =
+                uploads.images.par_iter().enumerate().map(upload).collect();
+            Ok(fences?.iter().try_for_each(|fence| fence.wait())?)
+        })?;
+        uploads.check(device).map(|()| time)
+    }))
+}

@@ -1,0 +1,202 @@
+//! The 99th-percentile frame time while textures stream in, against the same loop with none.
+//!
+//! A frame is about 4 ms of compute, and then one draw for each texture that has just arrived.
+//! Two frames are in flight, and one core is left to the loop.
+
+use std::{
+    collections::VecDeque,
+    num::NonZero,
+    path::{Path, PathBuf},
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use kelson_gfx::{
+    Gpu, TextureCache,
+    decode::{self, ImageFile},
+    rhi::{Attachment, Binding, Frames, PassDesc, Queue},
+    shaders::include_spirv,
+    textures::LoadOptions,
+};
+use rayon::prelude::*;
+
+use super::{
+    fixtures,
+    web::Web,
+    work::{TARGET, UPLOAD_SIDE, timed},
+};
+use crate::harness::Bench;
+
+const FRAME: Duration = Duration::from_millis(4);
+const IDLE_FRAMES: usize = 500;
+
+pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
+    if !["streaming", "streaming_on_graphics", "streaming_wgpu"]
+        .iter()
+        .any(|name| bench.wants(name))
+    {
+        return Ok(());
+    }
+    // A software device shares its cores with the decoders, and would take minutes.
+    let (textures, groups) = if on_gpu { (1000, 2048) } else { (20, 16) };
+    let folder = tempfile::tempdir()?;
+    let files = &pictures(folder.path(), textures)?;
+    let workers = std::thread::available_parallelism().map_or(1, NonZero::get).max(2) - 1;
+    let gpu = &Gpu::builder().workers(workers).build()?;
+
+    let rounds = calibrate(|rounds| ours(gpu, [rounds, groups], Queue::Upload, &[], 12))?;
+    for (name, queue) in [("streaming", Queue::Upload), ("streaming_on_graphics", Queue::Graphics)]
+    {
+        let run = |files, frames| {
+            ours(gpu, [rounds, groups], queue, files, frames).map(|times| percentile(times, 99))
+        };
+        let case = bench.case(name, "not loading").runs(3);
+        let case = if on_gpu && queue == Queue::Upload { case.at_most(1.1) } else { case };
+        case.run(|| run(files, 0), || run(&[], IDLE_FRAMES))?;
+    }
+    let rounds = calibrate(|rounds| theirs(web, [rounds, groups], workers, &[], 12))?;
+    let run = |files, frames| {
+        theirs(web, [rounds, groups], workers, files, frames).map(|times| percentile(times, 99))
+    };
+    bench
+        .case("streaming_wgpu", "not loading")
+        .runs(3)
+        .run(|| run(files, 0), || run(&[], IDLE_FRAMES))
+}
+
+fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+    times.sort();
+    times[(times.len() - 1) * percent / 100]
+}
+
+/// The rounds of the busy shader that make a frame as long as it should be.
+fn calibrate(frames: impl Fn(u32) -> Result<Vec<Duration>>) -> Result<u32> {
+    (0..4).try_fold(1000, |rounds, _| {
+        let scale = FRAME.div_duration_f64(percentile(frames(rounds)?, 50));
+        Ok((f64::from(rounds) * scale).max(1.0) as u32)
+    })
+}
+
+/// Many names for one noisy picture.
+fn pictures(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
+    let mut noise = fastrand::Rng::with_seed(1);
+    let pixel = |index: u32| [(index / 8) as u8, (index >> 14) as u8, noise.u8(0..16), 255];
+    let pixels: Vec<_> = (0..UPLOAD_SIDE * UPLOAD_SIDE).flat_map(pixel).collect();
+    let files: Vec<_> = (0..count).map(|index| folder.join(format!("{index}.png"))).collect();
+    std::fs::write(&files[0], decode::encode_png([UPLOAD_SIDE; 2], &pixels)?)?;
+    files[1..].iter().try_for_each(|file| std::fs::hard_link(&files[0], file))?;
+    Ok(files)
+}
+
+/// Times frames until `frame` has shown `textures` in all, and at least `frames` of them.
+fn frame_times(
+    textures: usize,
+    frames: usize,
+    mut frame: impl FnMut() -> Result<usize>,
+) -> Result<Vec<Duration>> {
+    let (mut times, mut shown, start) = (Vec::new(), 0, Instant::now());
+    // The first two frames do not wait for the GPU.
+    while shown < textures || times.len() < frames.max(1) + 2 {
+        ensure!(start.elapsed().as_secs() < 120, "only {shown} of {textures} textures arrived");
+        let (time, arrived) = timed(&mut frame)?;
+        times.push(time);
+        shown += arrived;
+    }
+    Ok(times.split_off(2))
+}
+
+fn ours(
+    gpu: &Gpu,
+    [rounds, groups]: [u32; 2],
+    queue: Queue,
+    files: &[PathBuf],
+    frames: usize,
+) -> Result<Vec<Duration>> {
+    let device = gpu.device();
+    let busy = fixtures::compute_pipeline(device, include_spirv!("../../shaders/busy.comp.spv"))?;
+    let pixel = device.create_graphics_pipeline("pixel", &fixtures::pixel_desc()?.push_set(0))?;
+    let buffers = [fixtures::word_buffer(device, rounds)?, fixtures::word_buffer(device, 0)?];
+    let set = device.create_binding_set(&busy, 0, &buffers.each_ref().map(Binding::buffer))?;
+    let (target, mut pacing) = (fixtures::target(device)?, Frames::new(device, 2));
+
+    let cache = TextureCache::new(gpu)?;
+    let mut loading: Vec<_> =
+        files.iter().map(|file| cache.load(file, LoadOptions::texture().queue(queue))).collect();
+    let times = frame_times(files.len(), frames, || {
+        let mut frame = pacing.begin()?;
+        let arrived: Vec<_> = loading.extract_if(.., |load| load.is_finished()).collect();
+        let textures = arrived.iter().map(|load| load.wait()).collect::<Result<Vec<_>, _>>()?;
+        frame.dispatch(&busy, &[&set], [groups, 1, 1])?;
+        frame.render(
+            &PassDesc::new("arrivals").color(Attachment::clear(&target, [0.0; 4])),
+            |pass| {
+                pass.pipeline(&pixel)?;
+                (0..).zip(&textures).try_for_each(|(index, texture)| {
+                    pass.push(0, &[Binding::image(&texture.image())])?;
+                    pass.draw(0..3, index..index + 1)
+                })
+            },
+        )?;
+        frame.end()?;
+        Ok(arrived.len())
+    });
+    device.drain()?;
+    times
+}
+
+/// The same decoder, on as many threads, each of which writes its textures.
+fn theirs(
+    web: &Web,
+    [rounds, groups]: [u32; 2],
+    workers: usize,
+    files: &[PathBuf],
+    frames: usize,
+) -> Result<Vec<Duration>> {
+    let (busy, pixel) = (web.compute_pipeline("busy"), web.pixel_pipeline());
+    let buffers = [web.word_buffer(rounds), web.word_buffer(0)];
+    let group = web.group(
+        &busy.get_bind_group_layout(0),
+        &buffers.each_ref().map(wgpu::Buffer::as_entire_binding),
+    );
+    let target =
+        web.texture(TARGET, 1, wgpu::TextureUsages::RENDER_ATTACHMENT).create_view(&<_>::default());
+    let (layout, (sender, loaded)) = (pixel.get_bind_group_layout(0), mpsc::channel());
+
+    let load = |file: &PathBuf| -> Result<wgpu::BindGroup> {
+        let data = ImageFile::open(file)?
+            .texture(decode::TextureOptions::default().generate_mips(true), |_| true)?;
+        let levels = data.levels();
+        let texture = web.texture(
+            [UPLOAD_SIDE; 2],
+            levels.len() as u32,
+            wgpu::TextureUsages::TEXTURE_BINDING,
+        );
+        (0..)
+            .zip(levels)
+            .for_each(|(mip, level)| web.write(&texture, mip, UPLOAD_SIDE >> mip, level.bytes()));
+        Ok(web.texture_group(&layout, &texture))
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).build()?;
+    let times = pool.in_place_scope(|scope| {
+        scope.spawn(|_| files.par_iter().for_each(|file| _ = sender.send(load(file))));
+        let mut in_flight = VecDeque::new();
+        frame_times(files.len(), frames, || {
+            if in_flight.len() == 2 {
+                web.wait(in_flight.pop_front().flatten())?;
+            }
+            let arrived = loaded.try_iter().collect::<Result<Vec<_>>>()?;
+            in_flight.push_back(web.submit(|encoder| {
+                let mut pass = encoder.begin_compute_pass(&<_>::default());
+                pass.set_pipeline(&busy);
+                pass.set_bind_group(0, &group, &[]);
+                pass.dispatch_workgroups(groups, 1, 1);
+                drop(pass);
+                Web::record_draws(encoder, (&pixel, &target), arrived.iter());
+            }));
+            Ok(arrived.len())
+        })
+    });
+    web.wait(None)?;
+    times
+}
