@@ -37,7 +37,9 @@ impl Drawer {
 impl<T: Display> Label<'_, T> {
     #[inline]
     fn styled(mut self, change: impl FnOnce(&mut Style)) -> Self {
-        self.call.get_mut().map(|(_, style)| change(style));
+        if let Some((_, style)) = self.call.get_mut() {
+            change(style);
+        }
         self
     }
 

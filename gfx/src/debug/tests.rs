@@ -108,7 +108,7 @@ fn timed_shapes_last_their_time_and_at_least_one_frame() {
     (0..50).for_each(|_| frame.advance(Duration::ZERO));
     assert_eq!([(); 3].map(|()| marks(&mut frame)), [vec![0, 4], vec![0, 4], vec![4]]);
     debug.clear_timed();
-    assert_eq!(marks(&mut frame), []);
+    assert!(marks(&mut frame).is_empty());
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn every_frame_shows_the_latest_tick_exactly_once() {
     step.end_tick();
     assert_eq!(marks(&mut frame), [35, 99]);
     drop(step);
-    assert_eq!(marks(&mut frame), []);
+    assert!(marks(&mut frame).is_empty());
 }
 
 #[test]
@@ -150,7 +150,10 @@ fn a_tick_from_several_threads_is_never_seen_in_part() {
         scope.spawn(|| {
             for tick in 0..100 {
                 let half = || (0..1500).for_each(|_| drop(mark(&step, tick)));
-                thread::scope(|scope| drop((scope.spawn(half), half())));
+                thread::scope(|scope| {
+                    scope.spawn(half);
+                    half();
+                });
                 step.end_tick();
             }
             done.store(true, Ordering::Release);
