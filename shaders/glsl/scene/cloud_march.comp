@@ -25,21 +25,23 @@ layout(push_constant) uniform Layer {
 // Clouds end here, lost in the haze.
 const float REACH = 32.0;
 // The most that the fine billows add to the field.
-const float DETAIL = 0.11;
+const float DETAIL = 0.12;
 
 // Positive inside a cloud, and roughly in proportion to the distance from its surface.
 // The noise repeats every 72 thicknesses, which `PERIOD` in clouds.rs relies on.
 float field(vec3 p) {
     float place = textureLod(noise, vec3(p.xz / 18.0, 0.37), 0.0).b - 0.5;
     float billows = textureLod(noise, p / 2.4, 0.0).r - 0.5;
-    float dome = 0.42 * p.y * p.y + 3.0 * max(p.y - 0.85, 0.0);
+    float dome = 0.46 * p.y * p.y + 3.0 * max(p.y - 0.85, 0.0);
     float base = 4.0 * max(0.08 - p.y, 0.0);
-    return place + 0.42 * billows + (coverage - 0.5) * 0.8 - dome - base;
+    return place + 0.5 * billows + (coverage - 0.48) * 0.9 - dome - base;
 }
 
+// Billows that stand clear of the cloud's body are thin, and show as wisps.
 float extinction(vec3 p, float coarse) {
-    float fine = textureLod(noise, p / 0.6, 0.0).g - 0.5;
-    return clamp((coarse + fine * 2.0 * DETAIL) * 14.0, 0.0, 1.0) * 48.0 * density;
+    float fine = textureLod(noise, p / 0.6, 0.0).g * 0.7 + textureLod(noise, p / 0.2, 0.0).g * 0.3;
+    float body = smoothstep(-DETAIL, DETAIL, coarse);
+    return clamp((coarse + (fine - 0.5) * 2.0 * DETAIL) * 16.0, 0.0, 1.0) * body * body * 56.0 * density;
 }
 
 float depth_to_sun(vec3 p) {
@@ -48,7 +50,7 @@ float depth_to_sun(vec3 p) {
     for (int i = 0; i < 5; i++) {
         vec3 middle = p + view.to_sun * stride * 0.5;
         float coarse = field(middle);
-        depth += stride * (i < 2 ? extinction(middle, coarse) : clamp(coarse * 10.0, 0.0, 1.0) * 48.0 * density);
+        depth += stride * (i < 2 ? extinction(middle, coarse) : clamp(coarse * 8.0, 0.0, 1.0) * 56.0 * density);
         p += view.to_sun * stride;
         stride *= 2.1;
     }
@@ -68,7 +70,7 @@ void main() {
     // Light that was scattered once, a few times and many times: each reaches deeper and spreads wider.
     float cosine = dot(ray, view.to_sun);
     vec3 lobes = vec3(mix(phase(cosine, 0.75), phase(cosine, -0.2), 0.6), phase(cosine, 0.25), 1.0);
-    lobes *= vec3(0.17, 0.17, 0.085);
+    lobes *= vec3(0.26, 0.19, 0.06);
     vec3 from_above = ambient(vec3(0.0, 1.0, 0.0));
     vec3 from_below = ambient(vec3(0.0, -0.1, 0.0)) * 0.75;
 

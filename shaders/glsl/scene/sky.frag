@@ -8,6 +8,5 @@ layout(location = 0) out vec4 color;
 void main() {
     vec3 direction = ray_direction(uv);
     float disc = 1.0 - smoothstep(0.010, 0.014, distance(direction, view.to_sun));
-    vec3 above = sky(direction) + view.sunlight * disc * 20.0 * step(0.0, direction.y);
-    color = vec4(mix(above, view.ground, 1.0 - exp(6.0 * min(direction.y, 0.0))), 1.0);
+    color = vec4(sky(direction) + view.sunlight * disc * 20.0 * step(0.0, direction.y), 1.0);
 }

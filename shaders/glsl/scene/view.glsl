@@ -49,12 +49,13 @@ float phase(float cosine, float g) {
     return (1.0 - g * g) / (d * sqrt(d));
 }
 
-// The air's light from a direction, without the sun's disc. Below the horizon it is the horizon's.
+// The light from far away in a direction, without the sun's disc.
 vec3 sky(vec3 direction) {
     float low = exp(-5.0 * max(direction.y, 0.0));
     float cosine = dot(direction, view.to_sun);
     float halo = 0.004 * phase(cosine, 0.85) + (0.004 + 0.03 * low * low) * phase(cosine, 0.5);
-    return mix(view.zenith, view.horizon, low) + view.sunlight * halo * view.glow;
+    vec3 air = mix(view.zenith, view.horizon, low) + view.sunlight * halo * view.glow;
+    return mix(view.ground, air, exp(4.0 * min(direction.y, 0.0)));
 }
 
 // The light that a matte surface gets from the sky and the ground.
