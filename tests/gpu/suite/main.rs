@@ -2,6 +2,8 @@
 
 mod debug;
 mod rhi;
+#[cfg(feature = "scene")]
+mod scene;
 mod textures;
 #[cfg(feature = "egui")]
 mod ui;

@@ -1,0 +1,82 @@
+//! Times the step of a million live particles, beside a plain copy of as many bytes.
+//!
+//! `cargo run --example particles [COUNT]`. The times are the GPU's own, so any build will do.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use kelson_gfx::glam::Vec3;
+use kelson_gfx::rhi::{BufferDesc, Frames, ImageDesc, Queue, vk};
+use kelson_gfx::scene::{Emitter, ParticleRenderer, Scene};
+use kelson_gfx::{Gpu, Orbit, TextureCache};
+
+/// A step reads 8 bytes of each particle to count it, then reads and writes all 32.
+const BYTES: u64 = 72;
+const TICK: Duration = Duration::from_millis(20);
+const ROUNDS: usize = 101;
+
+fn main() -> Result<()> {
+    let count = std::env::args().nth(1).map_or(Ok(1_000_000), |text| text.parse::<u32>())?;
+    let gpu = Gpu::builder().build()?;
+    let device = gpu.device();
+    let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [1920, 1080]);
+    let target =
+        device.create_image("target", &desc.usage(vk::ImageUsageFlags::COLOR_ATTACHMENT))?;
+    let camera = Orbit::new(Vec3::ZERO, 14.0).camera(16.0 / 9.0);
+
+    let mut scene = Scene::new(&TextureCache::new(&gpu)?)?;
+    let (rate, lifetime) = (count as f32, [0.5, 1.5]);
+    let fountain = Emitter {
+        rate,
+        lifetime,
+        spread: 6.0,
+        sizes: [0.01; 3],
+        stretch: 0.0,
+        ..Emitter::default()
+    };
+    let fountain = scene.world.spawn((fountain,));
+    scene.finish_loading(target.format())?;
+    (0..100).try_for_each(|_| scene.update(TICK))?;
+    let particles = scene.renderer::<ParticleRenderer>().context("it is built in")?;
+    let alive = particles.read(fountain)?.wait()?.len() as u64;
+
+    let half = BufferDesc::new((alive * BYTES / 2).max(4), vk::BufferUsageFlags::STORAGE_BUFFER);
+    let mut pair = [device.create_buffer("a", &half)?, device.create_buffer("b", &half)?];
+    device.set_timing(true);
+    let mut frames = Frames::new(device, 2);
+    // Each kind of work runs by itself, so that none is timed while another has the memory.
+    for _ in 0..ROUNDS {
+        scene.update(TICK)?;
+        device.drain()?;
+    }
+    for _ in 0..ROUNDS {
+        let mut encoder = device.encoder(Queue::Compute)?;
+        encoder.scope("copy", |encoder| encoder.write_buffer(&pair[0], &pair[1]))?;
+        encoder.submit()?.wait()?;
+        pair.reverse();
+    }
+    for _ in 0..11 {
+        let mut frame = frames.begin()?;
+        scene.render(&mut frame, &target, &camera)?;
+        frame.end()?;
+    }
+    device.drain()?;
+
+    let timings = device.take_timings();
+    let median = |name: &str| {
+        let mut times =
+            Vec::from_iter(timings.iter().filter(|it| it.name == name).map(|it| it.duration));
+        times.sort();
+        times.get(times.len() / 2).copied().context("the queue has no timestamps")
+    };
+    println!("{alive} particles on {}", device.adapter().name);
+    for name in ["particle step", "copy"] {
+        let time = median(name)?;
+        println!(
+            "{name}: {time:.1?}, {:.0} GB/s",
+            (alive * BYTES) as f64 / time.as_secs_f64() / 1e9
+        );
+    }
+    println!("drawing at 1920×1080: {:.1?}", median("scene transparent")?);
+    Ok(())
+}
