@@ -70,7 +70,9 @@ impl Sleep {
         self.counts.fetch_sub(woken * (ASLEEP - SEARCHING), SeqCst);
         *wakeups += woken;
         drop(wakeups);
-        (0..woken).for_each(|_| _ = self.bed.notify_one());
+        for _ in 0..woken {
+            self.bed.notify_one();
+        }
         true
     }
 
