@@ -36,6 +36,7 @@ pub struct Bench {
     /// The command line.
     pub options: Options,
     rows: usize,
+    notes: usize,
 }
 
 /// One row, before it is measured.
@@ -67,7 +68,7 @@ pub fn time<R>(work: impl FnOnce() -> R) -> Duration {
 impl Bench {
     /// A suite that has measured nothing yet.
     pub fn new(options: Options) -> Self {
-        Self { options, rows: 0 }
+        Self { options, rows: 0, notes: 0 }
     }
 
     /// Whether `--only` lets this row through. Ask before costly set-up.
@@ -80,9 +81,15 @@ impl Bench {
         Case { bench: self, name, peer, operations: 1, runs: 11, target: None }
     }
 
+    /// Prints a measurement that is no time, on standard error.
+    pub fn note(&mut self, text: &str) {
+        self.notes += 1;
+        eprintln!("{text}");
+    }
+
     /// Fails if no row was measured.
     pub fn finish(self) -> Result<()> {
-        ensure!(self.rows > 0, "no row was measured; does --only match any?");
+        ensure!(self.rows + self.notes > 0, "no row was measured; does --only match any?");
         Ok(())
     }
 

@@ -139,7 +139,7 @@ pub(super) fn run(bench: &mut Bench, photos: &Photos, scratch: &Path) -> Result<
         first_thumbnail(bench, photos, scratch)?;
     }
     if bench.wants("peak_memory") {
-        peak_memory(photos, scratch, cores)?;
+        peak_memory(bench, photos, scratch, cores)?;
     }
     Ok(())
 }
@@ -160,8 +160,8 @@ fn first_thumbnail(bench: &mut Bench, photos: &Photos, scratch: &Path) -> Result
     bench.case("first_thumbnail", "vipsthumbnail").runs(5).run(ours, peer)
 }
 
-/// It is no time, so it is a note and not a row.
-fn peak_memory(photos: &Photos, scratch: &Path, cores: usize) -> Result<()> {
+/// The process's resident memory, beyond what the device takes by itself.
+fn peak_memory(bench: &mut Bench, photos: &Photos, scratch: &Path, cores: usize) -> Result<()> {
     let peak = |folder: &Path| -> Result<Option<f64>> {
         let output = child("peak")?.arg("thumbs").arg(folder).output()?;
         ensure!(output.status.success(), "the program failed");
@@ -173,14 +173,14 @@ fn peak_memory(photos: &Photos, scratch: &Path, cores: usize) -> Result<()> {
     for coding in [Coding::Baseline, Coding::Png] {
         let folder = scratch.join(format!("peak-{}", coding.name()));
         photos.fill(&folder, coding, 4 * cores)?;
-        match peak(&folder)?.zip(idle) {
-            Some((busy, idle)) => eprintln!(
-                "peak_memory, {}: {:.1} MiB for each worker, over {idle:.0} MiB for an empty folder",
-                coding.name(),
-                (busy - idle) / cores as f64,
-            ),
-            None => eprintln!("peak_memory: this system does not report it"),
-        }
+        let found = match peak(&folder)?.zip(idle) {
+            Some((busy, idle)) => {
+                let each = (busy - idle) / cores as f64;
+                format!("{each:.1} MiB for each worker, over {idle:.0} MiB for an empty folder")
+            }
+            None => "this system does not report it".into(),
+        };
+        bench.note(&format!("peak_memory, {}: {found}", coding.name()));
     }
     Ok(())
 }
