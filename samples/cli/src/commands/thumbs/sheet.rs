@@ -127,7 +127,8 @@ impl Band {
         screen.aabb(min, max).color(CARD).solid(1.0).width(0.0);
         screen.aabb(min, max).color(frame).width(1.0);
 
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+        let name = if cell.caption.size.x < 96.0 { path.file_stem() } else { path.file_name() };
+        let name = name.unwrap_or(path.as_os_str()).to_string_lossy();
         let lines = [(&*name, 12.0, BRIGHT), (&detail.0, 11.0, detail.1)];
         let (room, mut top) = (cell.caption, cell.caption.min + Vec2::Y * 5.0);
         for (words, size, color) in lines.into_iter().take(room.size.y as usize / 18) {
