@@ -6,7 +6,12 @@ use std::{
 };
 
 use anyhow::Context as _;
-use kelson_gfx::{Gpu, TextureCache, pipelines::HotReload, runtime::Handle};
+use kelson_gfx::{
+    Gpu, TextureCache,
+    pipelines::HotReload,
+    previews::{IconCache, Previews},
+    runtime::Handle,
+};
 use log::Level;
 
 use crate::{Commands, LogBook, Options, Settings, frame_times::FrameTimes, notices::Notices};
@@ -21,6 +26,10 @@ pub struct Engine {
     pub gpu: Gpu,
     /// Every thumbnail and texture.
     pub textures: TextureCache,
+    /// How each type of file is shown in the assets.
+    pub previews: Previews,
+    /// The pictures of the types' icons.
+    pub icons: IconCache,
     /// The console's commands.
     pub commands: Commands,
     /// What is kept from run to run.
@@ -56,8 +65,11 @@ impl Engine {
     pub(crate) fn new(gpu: Gpu, options: &Options, settings: Settings) -> anyhow::Result<Self> {
         // SAFETY: running the shaders that its user edits is what this tool is for.
         let hot_reload = unsafe { gpu.hot_reload(&options.shaders) };
+        let textures = TextureCache::builder(&gpu).watch(true).build()?;
         Ok(Self {
-            textures: TextureCache::builder(&gpu).watch(true).build()?,
+            previews: Previews::new(&textures),
+            icons: IconCache::new(&gpu),
+            textures,
             commands: Commands::standard(),
             settings,
             log: options.log.clone(),

@@ -40,10 +40,8 @@ impl Headless {
         self.time += seconds;
         let [width, height] = self.target.size();
         let size = vec2(width as f32, height as f32) / self.sandbox.context().zoom_factor();
-        let limits = self.sandbox.engine().gpu.device().limits();
         self.sandbox.update(RawInput {
             screen_rect: Some(Rect::from_min_size(pos2(0.0, 0.0), size)),
-            max_texture_side: Some(limits.max_image_dimension2_d as usize),
             time: Some(self.time),
             events,
             ..RawInput::default()

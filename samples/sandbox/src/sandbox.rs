@@ -28,6 +28,9 @@ use crate::{
 /// With no input, frames are this far apart. They notice new log lines and changes on disk.
 const IDLE: Duration = Duration::from_millis(400);
 
+/// The largest side of the font atlas. Every device has images of this size.
+const ATLAS_SIDE: usize = 4096;
+
 /// How a [`Sandbox`] starts.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -152,6 +155,7 @@ impl Sandbox {
         let (ctx, start) = (self.engine.ctx.clone(), Instant::now());
         self.engine.frame_times.end_frame();
         self.engine.busy = false;
+        input.max_texture_side = Some(ATLAS_SIDE);
         input.events = self.input.next_frame(mem::take(&mut input.events));
         let theme = self.engine.settings.theme;
         if self.theme.replace(theme) != Some(theme) {

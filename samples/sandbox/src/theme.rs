@@ -122,6 +122,11 @@ fn visuals(colors: Palette, dark: bool) -> Visuals {
     (visuals.hyperlink_color, visuals.text_cursor.stroke.color) = (accent, accent);
     visuals.selection.bg_fill = panel.lerp_to_gamma(accent, if dark { 0.33 } else { 0.24 });
     visuals.selection.stroke = Stroke::new(1.0, accent.lerp_to_gamma(text, 0.4));
+    if !dark {
+        // The font is a light one, and dark text on a bright ground looks thinner still.
+        visuals.text_options.color_transfer_function =
+            egui::epaint::FontColorTransferFunction::Gamma(0.7);
+    }
     visuals.slider_trailing_fill = true;
     visuals.handle_shape = egui::style::HandleShape::Rect { aspect_ratio: 0.5 };
 

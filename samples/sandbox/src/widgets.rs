@@ -1,11 +1,16 @@
 //! Small parts that several views use.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use egui::{
-    Align, Color32, Frame, InnerResponse, Layout, Margin, Rect, RichText, TextEdit, Ui, Vec2,
+    Align, Color32, Frame, InnerResponse, Layout, Margin, Rect, RichText, Sense, TextEdit, Ui, Vec2,
 };
 use log::Level;
+
+use crate::DraggedFile;
 
 /// A size in bytes, to three figures or so.
 pub(crate) fn bytes(count: u64) -> String {
@@ -46,6 +51,31 @@ pub(crate) fn text_box<'a>(text: &'a mut String, hint: &'static str) -> TextEdit
 /// Lays out from the right end of a row.
 pub(crate) fn from_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::right_to_left(Align::Center), add).inner
+}
+
+/// A row of controls in two parts. The right one is laid out from its right end.
+/// In a view narrower than `width` each has a row to itself.
+pub(crate) fn toolbar(ui: &mut Ui, width: f32, mut add: impl FnMut(&mut Ui, Side)) {
+    if ui.available_width() < width {
+        ui.horizontal_wrapped(|ui| add(ui, Side::Left));
+        ui.horizontal(|ui| from_right(ui, |ui| add(ui, Side::Right)));
+    } else {
+        ui.horizontal(|ui| {
+            add(ui, Side::Left);
+            from_right(ui, |ui| add(ui, Side::Right));
+        });
+    }
+}
+
+pub(crate) enum Side {
+    Left,
+    Right,
+}
+
+/// The file that has just been dropped anywhere on a view.
+pub(crate) fn dropped_file(ui: &Ui) -> Option<PathBuf> {
+    let zone = ui.interact(ui.max_rect(), ui.make_persistent_id("drop zone"), Sense::hover());
+    zone.dnd_release_payload::<DraggedFile>().map(|file| file.0.clone())
 }
 
 /// A sunken area that fills the rest of a view.

@@ -63,7 +63,7 @@ impl Open {
             &window,
             Some(window.scale_factor() as f32),
             window.theme(),
-            Some(device.limits().max_image_dimension2_d as usize),
+            None,
         );
         window.set_visible(true);
         window.request_redraw();

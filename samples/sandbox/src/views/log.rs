@@ -8,7 +8,7 @@ use log::Level;
 use crate::{
     Engine, View,
     logbook::Entry,
-    widgets::{footer, from_right, level_color, text_box, well},
+    widgets::{Side, footer, level_color, text_box, toolbar, well},
 };
 
 const LEVELS: [&str; 4] = ["Errors", "Warnings", "Info", "Debug"];
@@ -43,28 +43,25 @@ impl Log {
         }));
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, engine: &Engine) {
-        let before = (self.hidden, self.filter.clone());
+    fn levels(&mut self, ui: &mut Ui, engine: &Engine) {
         let [errors, warnings, info, debug, trace] = engine.log.pages().counts;
         let counts = [errors, warnings, info, debug + trace];
         for ((name, count), hidden) in LEVELS.into_iter().zip(counts).zip(&mut self.hidden) {
             *hidden ^= ui.add(Button::selectable(!*hidden, format!("{name} {count}"))).clicked();
         }
-        from_right(ui, |ui| {
-            if ui.button("Clear").clicked() {
-                let mut pages = engine.log.pages();
-                while pages.drop_oldest() {}
-                self.selected = None;
-            }
-            if ui.button("Copy").on_hover_text("Copies the lines that pass the filters").clicked() {
-                let line = |e: &Arc<Entry>| format!("{} {}: {}\n", e.level, e.target, e.text);
-                ui.ctx().copy_text(self.rows.iter().map(line).collect());
-            }
-            ui.add(text_box(&mut self.filter, "Filter messages").desired_width(f32::INFINITY));
-        });
-        if before != (self.hidden, self.filter.clone()) {
-            (self.rows, self.seen) = Default::default();
+    }
+
+    fn actions(&mut self, ui: &mut Ui, engine: &Engine) {
+        if ui.button("Clear").clicked() {
+            let mut pages = engine.log.pages();
+            while pages.drop_oldest() {}
+            self.selected = None;
         }
+        if ui.button("Copy").on_hover_text("Copies the lines that pass the filters").clicked() {
+            let line = |e: &Arc<Entry>| format!("{} {}: {}\n", e.level, e.target, e.text);
+            ui.ctx().copy_text(self.rows.iter().map(line).collect());
+        }
+        ui.add(text_box(&mut self.filter, "Filter messages").desired_width(f32::INFINITY));
     }
 }
 
@@ -77,7 +74,9 @@ fn summary(ui: &Ui, entry: &Entry) -> LayoutJob {
     let weak = ui.visuals().weak_text_color();
     append(&format!("{:8.2} ", entry.time.as_secs_f32()), weak);
     append(&format!("{:5} ", entry.level), level_color(ui, entry.level));
-    append(&format!("{:11} ", entry.target.split("::").next().unwrap_or_default()), weak);
+    if ui.available_width() > 520.0 {
+        append(&format!("{:11} ", entry.target.split("::").next().unwrap_or_default()), weak);
+    }
     let line = entry.text.lines().next().unwrap_or_default();
     append(&line[..line.floor_char_boundary(400)], ui.visuals().text_color());
     job.wrap = egui::text::TextWrapping::truncate_at_width(ui.available_width());
@@ -90,7 +89,14 @@ impl View for Log {
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        ui.horizontal(|ui| self.toolbar(ui, engine));
+        let before = (self.hidden, self.filter.clone());
+        toolbar(ui, 600.0, |ui, side| match side {
+            Side::Left => self.levels(ui, engine),
+            Side::Right => self.actions(ui, engine),
+        });
+        if before != (self.hidden, self.filter.clone()) {
+            (self.rows, self.seen) = Default::default();
+        }
         self.catch_up(engine);
         if let Some(entry) = &self.selected {
             let scroll = ScrollArea::vertical().max_height(ui.available_height() * 0.5);
@@ -101,6 +107,9 @@ impl View for Log {
             });
         }
         well(ui, |ui| {
+            if self.rows.is_empty() {
+                ui.weak("No messages to show.");
+            }
             ui.spacing_mut().item_spacing.y = 0.0;
             let height = ui.text_style_height(&TextStyle::Monospace) + 3.0;
             let scroll = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0);

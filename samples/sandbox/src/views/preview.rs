@@ -12,7 +12,7 @@ use kelson_gfx::{
 use crate::{
     Engine, View,
     canvas::{Canvas, describe},
-    widgets::{bytes, empty, file_name, footer},
+    widgets::{bytes, dropped_file, empty, file_name, footer},
 };
 
 #[derive(Default)]
@@ -36,8 +36,13 @@ impl View for Preview {
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
+        dropped_file(ui).into_iter().for_each(|file| engine.open(file));
         let Some((path, texture)) = &mut self.file else {
-            return empty(ui, "No picture is open", "Double-click one in the assets.");
+            return empty(
+                ui,
+                "No picture is open",
+                "Double-click one in the assets, or drag it here.",
+            );
         };
         match texture.try_result() {
             None => {

@@ -7,7 +7,7 @@ use kelson_sandbox::{DraggedFile, Engine, View};
 
 use crate::driver::{Driver, GREEN, RED, drive, drive_with, png, stroke, touch};
 
-fn picture_of(driver: &mut Driver, name: &str) -> [u8; 4] {
+pub(crate) fn picture_of(driver: &mut Driver, name: &str) -> [u8; 4] {
     driver.pixel(driver.find(name).center_top() - vec2(0.0, 48.0))
 }
 
@@ -18,25 +18,25 @@ fn fruit(folder: &std::path::Path) {
 #[test]
 fn a_cell_shows_an_icon_until_its_thumbnail_is_ready() {
     let set_up = |folder: &std::path::Path| {
-        touch(folder, &["a.txt"]);
+        fs::write(folder.join("broken.png"), "it keeps its icon").unwrap();
         fs::write(folder.join("red.png"), png(RED)).unwrap();
     };
     drive_with(set_up, |driver| {
-        assert_eq!(picture_of(driver, "red.png"), RED);
+        let icon = picture_of(driver, "broken.png");
+        assert_ne!(icon, driver.pixel(pos2(150.0, 500.0)));
         driver.click("Filter by name");
-        driver.type_text("a.t");
-        let place = driver.find("a.txt").center_top() - vec2(0.0, 48.0);
-        driver.type_text("?");
-        let background = driver.pixel(place);
+        driver.type_text("nothing");
         driver.engine().textures.clear();
 
         let held = driver.hold_workers();
         driver.control(Key::A);
         driver.type_text("red");
-        assert!(![RED, background].contains(&picture_of(driver, "red.png")));
+        assert_eq!(picture_of(driver, "red.png"), icon);
+        driver.find("PNG");
         drop(held);
         driver.settle();
         assert_eq!(picture_of(driver, "red.png"), RED);
+        driver.expect_no("PNG");
     });
 }
 

@@ -121,6 +121,8 @@ fn binary_and_oversized_files_are_refused() {
         driver.expect("Cannot open a.bin: it is a binary file.");
         driver.open("big.txt", "0123456789abcde\n".repeat(200_000));
         driver.expect("it is 3.1 MiB, and the editor takes up to 1.0 MiB");
+        driver.open("minified.json", "[0],".repeat(5000));
+        driver.expect("it has a line of more than 16.0 KiB");
         driver.expect("No file is open");
     });
 }

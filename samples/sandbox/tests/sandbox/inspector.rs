@@ -24,7 +24,7 @@ fn open_inspector(driver: &mut Driver) {
 }
 
 #[test]
-fn a_texture_shows_each_parts_state_and_its_picture_and_is_not_kept_alive() {
+fn a_texture_shows_its_states_and_its_picture() {
     drive(|driver| {
         let images = [upload(driver, "half done", 2), upload(driver, "lawn", 1)];
         open_inspector(driver);
@@ -47,7 +47,7 @@ fn a_texture_shows_each_parts_state_and_its_picture_and_is_not_kept_alive() {
         driver.expect("SHADER_READ_ONLY_OPTIMAL");
         driver.expect("graphics");
 
-        // The frame on the screen holds its pictures, so it takes one without.
+        // Only its picture keeps it alive.
         driver.click("Picture");
         drop(images);
         driver.until(|driver| driver.sees("0 textures"));

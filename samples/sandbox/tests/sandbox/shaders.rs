@@ -5,7 +5,8 @@ use std::{fs, path::Path};
 use egui::Key;
 
 use crate::{
-    driver::{Driver, drive, drive_with},
+    assets::picture_of,
+    driver::{Driver, GREEN, drive, drive_with, touch},
     saving::save,
 };
 
@@ -115,5 +116,25 @@ fn saving_reloads_the_pipelines_and_a_broken_shader_keeps_the_last() {
         edit_builtin(driver, "egui/mesh.frag", magenta, "oops *");
         driver.expect("Could not reload 1 pipeline");
         assert_eq!(driver.pixel(corner), [255, 0, 255, 255]);
+    });
+}
+
+#[test]
+fn saving_the_icon_shader_bakes_every_icon_again() {
+    let names = ["a.rs", "b.wav", "folder"];
+    let set_up = |folder: &Path| {
+        copy_builtin_shaders(folder);
+        touch(folder, &["a.rs", "b.wav", "folder/"]);
+    };
+    drive_with(set_up, |driver| {
+        assert!(!names.map(|name| picture_of(driver, name)).contains(&GREEN));
+        let store = "imageStore(icon, ivec2(p),";
+        edit_builtin(
+            driver,
+            "previews/icon.comp",
+            store,
+            &format!("{store} p.x > 0.0 ? vec4(0, 1, 0, 1) :"),
+        );
+        driver.until(|driver| names.map(|name| picture_of(driver, name)) == [GREEN; 3]);
     });
 }

@@ -5,7 +5,7 @@ use egui::{
     text::{LayoutJob, TextWrapping},
     vec2,
 };
-use kelson_gfx::egui::Picture;
+use kelson_gfx::{egui::Picture, previews::Label};
 
 use super::{folder::Entry, thumbnails::Thumbnail};
 use crate::{DraggedFile, widgets::bytes};
@@ -37,10 +37,20 @@ pub(super) fn show(
     let middle = rect.center_top() + vec2(0.0, PADDING + side / 2.0);
     let frame = Rect::from_center_size(middle, Vec2::splat(side));
     if let Some(image) = &thumbnail.image {
-        // Icons and pixel art stay crisp.
+        // Pixel art stays crisp.
         let small = image.size().iter().all(|&texels| texels as f32 <= side / 2.0);
         let picture = Picture::new(image);
         if small { picture.nearest() } else { picture }.paint_at(ui, frame);
+
+        let label = thumbnail
+            .icon
+            .as_ref()
+            .and_then(|icon| icon.label_at((frame.left(), frame.top()), side));
+        if let Some(Label { text, center, size, color, .. }) = label {
+            let (font, color) =
+                (FontId::monospace(size.floor()), Color32::from_rgb(color.r, color.g, color.b));
+            ui.painter().text(center.to_array().into(), Align2::CENTER_CENTER, text, font, color);
+        }
     }
     if thumbnail.error.is_some() {
         let badge = frame.right_bottom() - Vec2::splat(10.0);
@@ -51,7 +61,7 @@ pub(super) fn show(
 
     let font = TextStyle::Small.resolve(ui.style());
     let mut caption = LayoutJob::simple_singleline(entry.name.clone(), font, visuals.text_color());
-    caption.wrap = TextWrapping::truncate_at_width(rect.width() - 6.0);
+    caption.wrap = TextWrapping::truncate_at_width(rect.width() - 8.0);
     caption.halign = Align::Center;
     let caption = ui.painter().layout_job(caption);
     ui.painter().galley(frame.center_bottom() + vec2(0.0, 4.0), caption, Color32::PLACEHOLDER);

@@ -287,8 +287,8 @@ impl View for Assets {
         self.wants_focus = true;
     }
 
-    fn update(&mut self, ctx: &egui::Context, _: &mut Engine) {
-        self.thumbnails.sweep();
+    fn update(&mut self, ctx: &egui::Context, engine: &mut Engine) {
+        self.thumbnails.sweep(engine);
         self.search.expire(ctx);
         if let Some((file, pointer)) =
             DragAndDrop::payload::<DraggedFile>(ctx).zip(ctx.pointer_latest_pos())

@@ -13,6 +13,8 @@ use kelson_gfx::runtime::write_atomically;
 use crate::widgets::bytes;
 
 const LARGEST: u64 = 1 << 20;
+/// egui skips the lines that are off the screen, but paints all of a visible one.
+const LONGEST_LINE: u64 = 16 << 10;
 
 /// A file's text, and all that is needed to write an edit of it in the same way.
 #[derive(PartialEq)]
@@ -37,7 +39,14 @@ enum Encoding {
 }
 
 impl TextFile {
-    pub(super) fn read(path: &Path) -> Result<Self> {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let file = Self::read(path)?;
+        let fits = file.text.lines().all(|line| line.len() as u64 <= LONGEST_LINE);
+        ensure!(fits, "it has a line of more than {}", bytes(LONGEST_LINE));
+        Ok(file)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
         // Opening a named pipe would block.
         let file = fs::metadata(path)?;
         ensure!(file.is_file(), "it is not a regular file");

@@ -18,13 +18,16 @@ use std::{
 };
 
 use egui::{Button, Context, Id, Key, Modal, Modifiers, ScrollArea, Ui};
-use kelson_gfx::runtime::{Handle, Priority};
+use kelson_gfx::{
+    decode::Kind,
+    runtime::{Handle, Priority},
+};
 use log::Level;
 
 use crate::{
-    DraggedFile, Engine, View,
+    Engine, View,
     settings::unused_name,
-    widgets::{counted, empty, file_name, from_right},
+    widgets::{counted, dropped_file, empty, file_name, from_right},
 };
 use document::News;
 use file::TextFile;
@@ -219,7 +222,7 @@ impl View for Editor {
     fn open(&mut self, path: &Path, engine: &mut Engine) -> bool {
         let (task, file) = (engine.gpu.scheduler().task(), path.to_owned());
         let read = task.name("open file").priority(Priority::Urgent).try_spawn(move || {
-            anyhow::Ok((fs::canonicalize(&file)?, Arc::new(TextFile::read(&file)?)))
+            anyhow::Ok((fs::canonicalize(&file)?, Arc::new(TextFile::open(&file)?)))
         });
         self.opening.push_back((path.into(), read));
         engine.mark_busy();
@@ -242,9 +245,10 @@ impl View for Editor {
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        let drop_zone = ui.interact(ui.max_rect(), Id::unique("editor drop"), egui::Sense::hover());
-        if let Some(file) = drop_zone.dnd_release_payload::<DraggedFile>() {
-            self.open(&file.0, engine);
+        match dropped_file(ui) {
+            Some(picture) if Kind::from_extension(&picture).is_some() => engine.open(picture),
+            Some(file) => _ = self.open(&file, engine),
+            None => {}
         }
         if self.tabs.is_empty() {
             empty(

@@ -142,6 +142,11 @@ impl Page {
             }
         }
 
+        if self.wants_focus {
+            // Without the focus, the text would lose its selection.
+            ui.memory_mut(|memory| memory.request_focus(self.id));
+        }
+
         let mut gutter = ui.available_rect_before_wrap();
         let digits = (text.bytes().filter(|&byte| byte == b'\n').count() + 1).ilog10().max(2) + 1;
         gutter.set_width(7.6 * digits as f32 + 22.0);
@@ -155,6 +160,7 @@ impl Page {
 
         let response = &output.response.response;
         if std::mem::take(&mut self.wants_focus) {
+            // Again, since a click elsewhere in this frame has taken it away.
             response.request_focus();
         }
         changed |= response.changed();

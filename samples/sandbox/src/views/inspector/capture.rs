@@ -124,13 +124,19 @@ fn show_barrier(ui: &mut Ui, barrier: &Barrier, colors: &Palette) -> Option<u64>
         ui.weak(barrier.extent.to_string());
         link
     });
-    let mut lines = vec![format!("stages  {:?} → {:?}", src.stages, dst.stages)];
-    lines.push(format!("access  {:?} → {:?}", src.mask, dst.mask));
+    let mut lines = vec![
+        format!("stages  {} → {}", flags(src.stages), flags(dst.stages)),
+        format!("access  {} → {}", flags(src.mask), flags(dst.mask)),
+    ];
     lines.extend((old != new).then(|| format!("layout  {old:?} → {new:?}")));
     lines.extend(barrier.transfer.map(|(from, to)| format!("family  {from} → {to}")));
     let text = RichText::new(lines.join("\n")).font(egui::FontId::monospace(11.0)).weak();
     ui.indent(barrier.id, |ui| ui.label(text));
     link.inner.clicked().then_some(barrier.id)
+}
+
+fn flags(flags: impl std::fmt::Debug) -> String {
+    Some(format!("{flags:?}")).filter(|names| !names.is_empty()).unwrap_or("NONE".into())
 }
 
 fn reason(reason: Reason, colors: &Palette) -> (String, Color32) {

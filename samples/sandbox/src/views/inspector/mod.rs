@@ -8,7 +8,7 @@ use egui::{Frame, Margin, Panel, Ui};
 
 use crate::{
     Engine, View,
-    widgets::{from_right, text_box, well},
+    widgets::{Side, text_box, toolbar, well},
 };
 use capture::Capture;
 use resources::Resources;
@@ -48,11 +48,13 @@ impl View for Inspector {
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        ui.horizontal(|ui| {
-            for page in [Page::Textures, Page::Buffers, Page::Pipelines, Page::Frame] {
-                ui.selectable_value(&mut self.page, page, format!("{page:?}"));
+        toolbar(ui, 540.0, |ui, side| match side {
+            Side::Left => {
+                for page in [Page::Textures, Page::Buffers, Page::Pipelines, Page::Frame] {
+                    ui.selectable_value(&mut self.page, page, format!("{page:?}"));
+                }
             }
-            from_right(ui, |ui| {
+            Side::Right => {
                 if ui.button("Capture a frame").clicked() {
                     self.capture.start(engine);
                     self.page = Page::Frame;
@@ -62,7 +64,7 @@ impl View for Inspector {
                         text_box(&mut self.filter, "Filter objects").desired_width(f32::INFINITY),
                     );
                 }
-            });
+            }
         });
         let filter = self.filter.to_lowercase();
         let passes = |name: &str| filter.is_empty() || name.to_lowercase().contains(&filter);

@@ -1,4 +1,4 @@
-//! The live images and buffers. They are known by id, so that looking keeps none alive.
+//! The live images and buffers. They are known by id, so that listing keeps none alive.
 
 use egui::{Label, RichText, Ui};
 use kelson_gfx::rhi::{
@@ -46,7 +46,7 @@ impl Resources {
                 Object::Image(image) if passes(image.name()) => Some(image),
                 _ => None,
             }));
-        self.image = self.image.or(images.first().map(Image::id));
+        self.image = self.image.or(images.last().map(Image::id));
         let selected = images.iter().position(|image| Some(image.id()) == self.image);
         total(ui, counted(images.len(), "texture"), images.iter().map(Image::memory_size).sum());
         let columns = [("Texture", 5.0), ("Size", 3.6), ("Memory", 2.8)];
@@ -55,7 +55,7 @@ impl Resources {
                 let (image, [width, height]) = (&images[row], images[row].size());
                 // A loaded texture is named by its path.
                 let name = file_name(image.name().as_ref());
-                [name, format!("{width} × {height}"), bytes(image.memory_size())]
+                [name, format!("{width} × {height}"), memory(image)]
             })
         });
         if let Some(row) = clicked {
@@ -68,7 +68,7 @@ impl Resources {
     }
 
     fn image_details(&mut self, ui: &mut Ui, image: &Image) {
-        let facts = format!("{} · {}", describe(image), bytes(image.memory_size()));
+        let facts = format!("{} · {}", describe(image), memory(image));
         heading(ui, image.name(), &facts, format!("{:?}", image.usage()));
         let states = image.states();
         let height = (21.0 * (states.len() + 1) as f32 + 8.0).min(ui.available_height() * 0.35);
@@ -76,7 +76,7 @@ impl Resources {
 
         let mut shown = !self.hide_picture;
         ui.checkbox(&mut shown, "Picture")
-            .on_hover_text("Showing it is a use: it brings the image to the graphics queue.");
+            .on_hover_text("Showing it is a use: it keeps the image alive, on the graphics queue.");
         self.hide_picture = !shown;
         if shown && states.iter().any(|state| state.layout == vk::ImageLayout::UNDEFINED) {
             empty(ui, "No picture", "Not all of it has been written yet.");
@@ -108,6 +108,10 @@ impl Resources {
         heading(ui, buffer.name(), &facts, format!("{:?}", buffer.usage()));
         state_table(ui, &buffer.states());
     }
+}
+
+fn memory(image: &Image) -> String {
+    Some(image.memory_size()).filter(|&size| size > 0).map_or("imported".into(), bytes)
 }
 
 fn total(ui: &mut Ui, count: String, memory: u64) {

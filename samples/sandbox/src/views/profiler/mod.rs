@@ -102,7 +102,7 @@ impl Profiler {
         let top = tasks.iter().copied().fold(4.0, f32::max);
         let [lately, all] =
             [second, COLUMNS].map(|steps| tasks.iter().rev().take(steps).sum::<f32>());
-        let caption = format!("{lately} tasks in the last second, {all} in the last ten");
+        let caption = format!("Tasks: {lately} in the last second, {all} in the last ten");
         let history = History { slots: COLUMNS, top, height: 44.0, color: colors.orange };
         history.show(ui, tasks.iter().rev().copied(), &caption);
         let history = History { top: 1.0, height: 22.0, color: colors.green, ..history };
@@ -187,9 +187,9 @@ impl View for Profiler {
                 let ui = &mut columns[0];
                 self.cpu_scopes(ui, &frames, colors);
                 card(ui, "Workers", |ui| self.monitor(ui, colors));
-                card(ui, "Memory", |ui| memory(ui, engine, colors));
                 let ui = &mut columns[columns.len() - 1];
                 card(ui, "GPU timestamps", |ui| self.gpu_scopes(ui, engine, colors));
+                card(ui, "Memory", |ui| memory(ui, engine, colors));
                 card(ui, "Texture cache", |ui| cache(ui, engine, colors));
             });
         });
