@@ -55,4 +55,7 @@ builtins! {
     TEXT_GLYPH_VERT = "text/glyph.vert";
     FULLSCREEN_VERT = "fullscreen.vert";
     PREVIEWS_ICON_COMP = "previews/icon.comp";
+    PREVIEWS_MESH_FRAG = "previews/mesh.frag";
+    PREVIEWS_MESH_VERT = "previews/mesh.vert";
+    PREVIEWS_SHRINK_FRAG = "previews/shrink.frag";
 }

@@ -30,7 +30,10 @@ pub(super) fn register(previews: &Previews) {
     for &(extensions, hue, figure) in ICONS_ONLY {
         previews.register(FileType::new(extensions.split(' '), hue, figure));
     }
-    previews.register(FileType::new(["obj", "gltf", "glb"], 255, Figure::Box));
+    let meshes = FileType::new(["obj", "gltf", "glb"], 255, Figure::Box);
+    #[cfg(feature = "gltf")]
+    let meshes = meshes.thumbnails(super::mesh::loader(previews.textures.gpu()));
+    previews.register(meshes);
     previews.register(Pictures);
     previews.register(Folders);
 }

@@ -107,10 +107,10 @@ impl IconCache {
         self.0.state.lock().bakes
     }
 
-    /// Starts a bake, unless this pipeline has already made or is making the picture.
+    /// Starts a bake, unless this pipeline or a newer one has made or is making the picture.
     fn renew(&self, state: &mut State, key: Key, pipeline: Pipeline, paper: &Image) {
         let id = pipeline.id();
-        if state.slots.get(&key).is_some_and(|slot| slot.pipeline == id) {
+        if state.slots.get(&key).is_some_and(|slot| slot.pipeline >= id) {
             return;
         }
         let previous = state.slots.get_mut(&key).and_then(Slot::picture);

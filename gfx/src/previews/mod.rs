@@ -31,9 +31,12 @@ mod entry;
 mod file_type;
 mod icon;
 mod icon_cache;
+#[cfg(feature = "gltf")]
+mod mesh;
 mod paper;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kelson_runtime::Handle;
@@ -67,6 +70,22 @@ pub trait Preview: Send + Sync + 'static {
     }
 }
 
+/// The error of a thumbnail whose file is sound, but has nothing to show: a glTF file with only
+/// animations, say. Show its icon, and no warning.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {why}", path.display())]
+pub struct NoThumbnail {
+    path: PathBuf,
+    why: String,
+}
+
+impl NoThumbnail {
+    /// For a [`Loader`](crate::textures::Loader) to fail with.
+    pub fn new(path: impl Into<PathBuf>, why: impl Into<String>) -> Self {
+        Self { path: path.into(), why: why.into() }
+    }
+}
+
 /// A registry of [`Preview`]s, in which the last one registered for a file wins. Clones share it.
 #[derive(Clone)]
 pub struct Previews {
@@ -77,11 +96,17 @@ pub struct Previews {
 
 impl Previews {
     /// A registry with the built-in previews: pictures, meshes, text and shaders, folders, and icons
-    /// for other common types. Thumbnails go through `textures`.
+    /// for other common types. Thumbnails go through `textures`; those of meshes need the feature
+    /// `gltf`.
     pub fn new(textures: &TextureCache) -> Self {
         let previews = Self { all: Arc::default(), textures: textures.clone() };
         builtin::register(&previews);
         previews
+    }
+
+    /// The cache that its thumbnails go through.
+    pub fn textures(&self) -> &TextureCache {
+        &self.textures
     }
 
     /// Adds a preview, which takes its files from all earlier ones.

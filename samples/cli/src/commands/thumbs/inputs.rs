@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use kelson_gfx::decode::{self, Cause, Kind};
+use kelson_gfx::previews::NoThumbnail;
 use kelson_gfx::runtime::Error;
 
 pub(super) struct Input {
@@ -17,7 +18,7 @@ pub(super) struct Input {
 }
 
 impl Input {
-    /// Whether it lies in a folder, and neither its name nor its content says it is a picture.
+    /// Whether it lies in a folder, and neither its name nor its content says it has a thumbnail.
     pub(super) fn is_excused(&self, error: &Error) -> bool {
         use Cause::{
             Empty, Forbidden, Io, LfsPointer, Missing, NamedPipe, SpecialFile, UnknownType,
@@ -35,7 +36,8 @@ impl Input {
                     | Io(_)
             )
         );
-        self.found && unrecognised && Kind::from_extension(&self.path).is_none()
+        let no_picture = unrecognised && Kind::from_extension(&self.path).is_none();
+        self.found && (no_picture || error.downcast_ref::<NoThumbnail>().is_some())
     }
 }
 

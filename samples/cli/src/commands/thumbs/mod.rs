@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use kelson_gfx::decode::DiskCache;
+use kelson_gfx::previews::Previews;
 use kelson_gfx::runtime::{Handle, Priority, Ready, write_atomically};
 use kelson_gfx::{Gpu, Texture, TextureCache};
 
@@ -72,6 +73,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let cache = TextureCache::builder(&gpu).budget(0);
     let disk = args.cache.iter().map(DiskCache::new);
     let textures = disk.fold(cache, |cache, disk| cache.disk_cache(disk)).build()?;
+    let previews = Previews::new(&textures);
 
     let own_files = [&args.out, &args.sheet, &args.cache].into_iter().flatten();
     let inputs = inputs::find(&args.paths, own_files);
@@ -83,14 +85,17 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let started = inputs.into_iter().map(|input| {
         let texture = match &input.problem {
             Some(problem) => Handle::failed(problem.clone()),
-            None => textures.thumbnail(&input.path, args.size),
+            // Whatever its name says, it may be a picture.
+            None => previews
+                .thumbnail(&input.path, args.size)
+                .unwrap_or_else(|| textures.thumbnail(&input.path, args.size)),
         };
         let saved = saver.as_mut().map(|saver| saver.save(&input.path, &texture));
         Pending { input, texture, saved }
     });
     let mut results = ahead(started, window).map(Pending::wait).inspect(|done| report.add(done));
 
-    let draw = |path| (path, sheet::draw(&textures, &args.paths, args.size, count, &mut results));
+    let draw = |path| (path, sheet::draw(&previews, &args.paths, args.size, count, &mut results));
     let sheet = args.sheet.as_ref().map(draw);
     // Whatever befell the sheet, the other work is still done.
     results.for_each(drop);

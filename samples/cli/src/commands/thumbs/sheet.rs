@@ -8,13 +8,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use kelson_gfx::Color;
 use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::{UVec2, Vec2};
+use kelson_gfx::previews::{Figure, IconCache, Previews};
 use kelson_gfx::rhi::{Attachment, Device, Image, ImageDesc, PassDesc, Queue, Targets, vk};
 use kelson_gfx::runtime::Handle;
 use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
 use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
-use kelson_gfx::{Color, TextureCache};
 
 use super::layout::{Cell, FOOTER, HEADER, Layout, MARGIN};
 use super::report::{Tally, counted};
@@ -30,7 +31,7 @@ const FAILED: Color = Color::hex(0xe8686c);
 
 /// The PNG file of a sheet with a cell for each of the `count` results.
 pub(super) fn draw(
-    textures: &TextureCache,
+    previews: &Previews,
     paths: &[PathBuf],
     size: u32,
     count: usize,
@@ -45,7 +46,7 @@ pub(super) fn draw(
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;
     let mut rows = writer.stream_writer_with_size(1 << 16)?;
-    let (mut band, mut tally) = (Band::new(textures, width)?, Tally::default());
+    let (mut band, mut tally) = (Band::new(previews, width)?, Tally::default());
 
     let title = paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()));
     let title = title.take(64).map(|name| name.to_string_lossy()).collect::<Vec<_>>().join(", ");
@@ -55,7 +56,7 @@ pub(super) fn draw(
     for _ in 0..count.max(1).div_ceil(layout.columns as usize) {
         for (column, done) in (0..layout.columns).zip(&mut *results) {
             tally.add(&done.result);
-            band.cell(&layout.cell(column), &done);
+            band.cell(&layout.cell(column), &done)?;
         }
         rows.write_all(&band.render(layout.row_height())?)?;
     }
@@ -74,6 +75,10 @@ struct Band {
     failed: Image,
     /// Over the frames and under the text.
     pictures: Vec<(Image, Rect)>,
+    /// Like pictures, but with no checkerboard: icons and models.
+    cutouts: Vec<(Image, Rect)>,
+    previews: Previews,
+    icons: IconCache,
     sprites: SpriteRenderer,
     debug: Drawer,
     lines: DebugRenderer,
@@ -82,7 +87,8 @@ struct Band {
 }
 
 impl Band {
-    fn new(textures: &TextureCache, width: u32) -> Result<Self> {
+    fn new(previews: &Previews, width: u32) -> Result<Self> {
+        let textures = previews.textures();
         let (device, debug) = (textures.gpu().device(), Drawer::new());
         let sprites = SpriteRenderer::new(textures.gpu())?;
         sprites.pipeline(Targets::new(&[FORMAT])).wait()?;
@@ -91,6 +97,9 @@ impl Band {
             width,
             failed: textures.image_or_placeholder(&Handle::failed("")),
             pictures: Vec::new(),
+            cutouts: Vec::new(),
+            previews: previews.clone(),
+            icons: IconCache::new(textures.gpu()),
             sprites,
             lines: DebugRenderer::new(device, &debug),
             debug,
@@ -99,21 +108,24 @@ impl Band {
         })
     }
 
-    fn cell(&mut self, cell: &Cell, done: &Done) {
+    fn cell(&mut self, cell: &Cell, done: &Done) -> Result<()> {
         let path = &done.input.path;
+        let icon = self.previews.icon(path);
         let (frame, detail) = match &done.result {
+            Made::Thumbnail { texture, .. } if icon.figure == Figure::Box => {
+                self.cutouts.push((texture.image(), cell.picture.fit(texture.size())));
+                (FRAME, ("model".into(), DIM))
+            }
             Made::Thumbnail { texture, .. } => {
                 self.picture(texture.image(), cell.picture);
                 let [width, height] = texture.source_size();
                 (FRAME, (format!("{width} × {height}"), DIM))
             }
             Made::Nothing => {
-                let kind = path.extension().unwrap_or_default().to_string_lossy().to_uppercase();
-                self.write(
-                    cell.picture,
-                    &kind,
-                    TextStyle::new(cell.picture.size.x / 6.0).color(DIM),
-                );
+                self.cutouts.push((self.icons.wait(&icon)?, cell.picture));
+                if let Some(label) = icon.label_at(cell.picture.min, cell.picture.size.x) {
+                    label.add_to(&mut self.words);
+                }
                 (FRAME, (String::new(), DIM))
             }
             Made::Failure(message) => {
@@ -136,6 +148,7 @@ impl Band {
             self.write(Rect::new(top, [room.size.x, 16.0]), words, style);
             top.y += 16.0;
         }
+        Ok(())
     }
 
     /// Shrunk if need be. A tiny one is enlarged by a whole factor, to at most half the room.
@@ -176,6 +189,9 @@ impl Band {
                 let sprite = Sprite::new(&image, rect).checkerboard();
                 let enlarged = rect.size.x > image.size()[0] as f32;
                 self.sprites.draw(pass, if enlarged { sprite.nearest() } else { sprite })?;
+            }
+            for (image, rect) in self.cutouts.drain(..) {
+                self.sprites.draw(pass, Sprite::new(&image, rect))?;
             }
             self.text.draw(pass, &self.words)
         })?;

@@ -1,0 +1,161 @@
+//! Hot reload.
+
+use std::fs;
+use std::path::Path;
+
+use kelson_gfx::Gpu;
+use kelson_gfx::pipelines::{HotReload, LivePipeline, ShaderSource};
+use kelson_gfx::previews::{Figure, Icon, IconCache};
+use kelson_rhi::{Binding, BufferDesc, Queue, vk};
+use kelson_tests::strict::Queues;
+use kelson_tests::{Outcome, on_one_topology};
+
+use super::{frames_until, is_alive, open, read, until};
+
+const SHADER: &str = "#version 450
+#include \"number.glsl\"
+layout(binding = 0) buffer Result { uint result; };
+void main() { result = NUMBER * 1; }
+";
+
+/// A pipeline whose shader and include are in `dir`, which is being watched.
+fn watched(gpu: &Gpu, dir: &Path) -> Outcome<(LivePipeline, HotReload)> {
+    // SAFETY: the tests write only shaders that stay within their buffer.
+    let source = unsafe { ShaderSource::from_file(dir.join("main.comp")) };
+    let pipeline = gpu.compute_pipeline("number", source, |desc| desc.push_set(0));
+    // SAFETY: as above.
+    Ok((pipeline, unsafe { gpu.hot_reload(dir) }?))
+}
+
+fn write_number(dir: &Path, number: &str) -> Outcome {
+    Ok(fs::write(dir.join("number.glsl"), format!("const uint NUMBER = {number};\n"))?)
+}
+
+fn run(gpu: &Gpu, pipeline: &LivePipeline) -> Outcome<u32> {
+    let pipeline = pipeline.handle().wait()?.clone();
+    let job = gpu.job(Queue::Compute, move |cmd| {
+        let desc = BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER);
+        let result = cmd.device().create_buffer("result", &desc)?;
+        cmd.compute(&pipeline).push(0, &[Binding::buffer(&result)]).dispatch([1; 3])?;
+        cmd.read_buffer(&result)
+    });
+    Ok(job.wait()?.wait::<u32>()?[0])
+}
+
+#[test]
+fn a_changed_shader_or_include_rebuilds_and_nothing_else_does() {
+    on_one_topology(|rig| {
+        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        let main = dir.path().join("main.comp");
+        fs::write(&main, SHADER)?;
+        write_number(dir.path(), "3")?;
+        let (pipeline, reload) = watched(&gpu, dir.path())?;
+        assert_eq!(run(&gpu, &pipeline)?, 3);
+
+        let first = pipeline.try_get().map(|it| it.id());
+        fs::write(dir.path().join("other.glsl"), "not included")?;
+        reload.check().wait()?;
+        assert_eq!(pipeline.try_get().map(|it| it.id()), first);
+
+        // Of the same length, and perhaps within one tick of the file system's clock.
+        for number in 4..9 {
+            write_number(dir.path(), &number.to_string())?;
+            reload.check().wait()?;
+            assert_eq!(run(&gpu, &pipeline)?, number);
+        }
+
+        // As editors save, and with nobody asking.
+        fs::write(dir.path().join("main.tmp"), SHADER.replace("* 1", "* 2"))?;
+        fs::rename(dir.path().join("main.tmp"), &main)?;
+        until("the shader was reloaded", || (run(&gpu, &pipeline).unwrap() == 16).then_some(()));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_error_keeps_the_last_good_pipeline_until_it_is_mended() {
+    on_one_topology(|rig| {
+        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        fs::write(dir.path().join("main.comp"), SHADER)?;
+        write_number(dir.path(), "3")?;
+        let (pipeline, reload) = watched(&gpu, dir.path())?;
+        assert_eq!(run(&gpu, &pipeline)?, 3);
+        let check = || -> Outcome<(u32, String)> {
+            reload.check().wait()?;
+            let error = pipeline.error().map(|error| error.to_string());
+            Ok((run(&gpu, &pipeline)?, error.unwrap_or_default()))
+        };
+
+        write_number(dir.path(), "three")?;
+        let (number, error) = check()?;
+        assert!(
+            number == 3 && error.contains("number.glsl:1") && error.contains("three"),
+            "{error}"
+        );
+        write_number(dir.path(), "3")?;
+        assert_eq!(check()?, (3, String::new()));
+
+        fs::remove_file(dir.path().join("number.glsl"))?;
+        let (number, error) = check()?;
+        assert!(number == 3 && error.contains("number.glsl"), "{error}");
+        write_number(dir.path(), "5")?;
+        assert_eq!(check()?, (5, String::new()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shader_that_never_compiled_is_built_once_it_does() {
+    on_one_topology(|rig| {
+        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        let (pipeline, reload) = watched(&gpu, dir.path())?;
+        assert!(run(&gpu, &pipeline).unwrap_err().to_string().contains("main.comp"));
+        write_number(dir.path(), "7")?;
+        fs::write(dir.path().join("main.comp"), SHADER)?;
+        reload.check().wait()?;
+        assert!(run(&gpu, &pipeline)? == 7 && pipeline.error().is_none());
+        Ok(())
+    });
+}
+
+#[test]
+fn editing_the_icon_shader_renews_the_icons_and_frees_the_old_ones() {
+    on_one_topology(|rig| {
+        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        let (shader, source) =
+            (dir.path().join("previews/icon.comp"), kelson_shaders::PREVIEWS_ICON_COMP.source);
+        fs::create_dir(dir.path().join("previews"))?;
+        fs::write(&shader, source)?;
+        let shapes = include_str!("../../../../shaders/glsl/previews/shapes.glsl");
+        fs::write(dir.path().join("previews/shapes.glsl"), shapes)?;
+        let (icons, icon) = (IconCache::new(&gpu), Icon::new("A", 0, Figure::Lines));
+        // SAFETY: the edits below change only a colour, or do not compile.
+        let reload = unsafe { gpu.hot_reload(dir.path()) }?;
+        reload.check().wait()?;
+        let old = frames_until(&gpu, &icons, &icon, |_| true);
+        let ([red, _, blue, _], old_id) = (read(&gpu, &old)?.at(256, 384), old.id());
+        assert!(red > blue);
+
+        fs::write(&shader, source.replace("void main", "avoid main"))?;
+        reload.check().wait()?;
+        gpu.device().host_frame().retire();
+        assert_eq!((icons.get(&icon).map(|it| it.id()), icons.bakes()), (Some(old_id), 1));
+
+        // The old picture serves while the new one is on its way.
+        let gate = rig.layer().close_gate(Queues::All);
+        fs::write(&shader, source.replace(": sheet(p)", ": sheet(p).bgra"))?;
+        reload.check().wait()?;
+        let mut frame = gpu.device().host_frame();
+        frame.keep(old);
+        assert_eq!((icons.get(&icon).map(|it| it.id()), icons.bakes()), (Some(old_id), 2));
+        drop(gate);
+
+        let new = frames_until(&gpu, &icons, &icon, |it| it.id() != old_id);
+        let [new_red, _, new_blue, _] = read(&gpu, &new)?.at(256, 384);
+        assert_eq!([new_red, new_blue], [blue, red]);
+        assert!(new.id() > old_id && is_alive(&gpu, old_id));
+        frame.retire();
+        until("the old icon was freed", || (!is_alive(&gpu, old_id)).then_some(()));
+        Ok(())
+    });
+}
