@@ -130,9 +130,11 @@ fn a_texture_is_shown_upright_and_a_missing_one_is_left_out() {
 fn a_see_through_material_keeps_its_alpha_and_its_colour() {
     on_one_topology(|rig| {
         let studio = Studio::new(rig)?;
+        studio.file("paint.mtl", "newmtl paint\nKd 1 0 0\n")?;
+        let [opaque, ..] = studio.shoot(&studio.file("wall.obj", SQUARE)?, 32)?.at(16, 16);
         studio.file("paint.mtl", "newmtl paint\nKd 1 0 0\nd 0.5\n")?;
         let [r, g, _, a] = studio.shoot(&studio.file("glass.obj", SQUARE)?, 32)?.at(16, 16);
-        assert!(r > 200 && g < 80 && a.abs_diff(128) <= 1, "{r} {g} {a}");
+        assert!(r.abs_diff(opaque) <= 3 && g < 80 && a.abs_diff(128) <= 1, "{r} {g} {a}");
         Ok(())
     });
 }
@@ -191,9 +193,9 @@ fn a_broken_file_is_told_from_one_with_nothing_to_show() {
             assert!(error.downcast_ref::<NoThumbnail>().is_none(), "{error}");
         }
         for (name, contents) in [
-            ("clips.gltf", &br#"{"asset": {"version": "2.0"}}"#[..]),
-            ("main.obj", b"\x64\x86\x05\0\0\0\0\0\x12\x34\0\0 and so on, as a compiler writes"),
-            ("point.obj", b"v 1 1 1\nv 1 1 1\nv 1 1 1\nf 1 2 3\n"),
+            ("clips.gltf", r#"{"asset": {"version": "2.0"}}"#),
+            ("main.obj", "d\x06\x05\0\0\0\0\0\x12\x34\0\0 and so on, as a compiler writes"),
+            ("point.obj", "v 1 1 1\nv 1 1 1\nv 1 1 1\nf 1 2 3\n"),
         ] {
             let error = studio.error(name, contents)?;
             assert!(error.downcast_ref::<NoThumbnail>().is_some(), "{error}");
