@@ -8,12 +8,14 @@ pub mod egui;
 mod gpu;
 #[cfg(feature = "gltf")]
 pub mod model;
-mod overlay;
+pub mod overlay;
+#[cfg(feature = "rapier")]
+pub mod physics;
 pub mod pipelines;
+pub mod previews;
 #[cfg(feature = "scene")]
 pub mod scene;
 pub mod sprites;
-pub mod previews;
 pub mod text;
 pub mod textures;
 #[cfg(feature = "window")]

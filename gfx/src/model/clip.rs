@@ -55,7 +55,8 @@ impl Clip {
 
     /// The time within the clip after playing it in a loop for `time` seconds.
     pub fn looped(&self, time: f32) -> f32 {
-        if self.duration > 0.0 { time.rem_euclid(self.duration) } else { 0.0 }
+        let is_inside = (0.0..=self.duration).contains(&time);
+        if is_inside { time } else { time.rem_euclid(self.duration).max(0.0) }
     }
 
     pub(super) fn apply(&self, time: f32, locals: &mut [Transform]) {

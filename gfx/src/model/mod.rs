@@ -22,14 +22,19 @@
 mod bounds;
 mod cache;
 mod clip;
+mod colliders;
 mod error;
 mod gltf;
 mod gpu;
+mod mannequin;
 mod material;
 mod mesh;
 mod node;
 mod obj;
 mod pose;
+mod skeleton;
+#[cfg(test)]
+pub(crate) mod tests;
 mod text;
 
 use std::path::{Path, PathBuf};
@@ -41,6 +46,7 @@ use kelson_runtime::Source;
 pub use self::bounds::Bounds;
 pub use self::cache::ModelCache;
 pub use self::clip::Clip;
+pub use self::colliders::{BoneCollider, BoneJoint};
 pub use self::error::ModelError;
 pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, ModelRenderer, Skinner, Vertex};
 pub use self::material::{AlphaMode, ImageData, Material, TextureRef, Wrap};
@@ -60,6 +66,7 @@ pub struct Model {
     images: Vec<ImageData>,
     skins: Vec<Skin>,
     clips: Vec<Clip>,
+    colliders: Vec<BoneCollider>,
     warnings: Vec<String>,
 }
 

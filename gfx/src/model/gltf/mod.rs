@@ -50,6 +50,7 @@ pub(super) fn read_text(text: &str, blob: Option<Bytes>, folder: &Path) -> Parse
 
     check_skinning(&mut model)?;
     mark_scene(&root, &mut model);
+    model.read_colliders();
     Ok(model)
 }
 

@@ -1,6 +1,7 @@
 //! The `kelson` program, run as a user would run it.
 
 mod info;
+mod skeleton;
 mod thumbs;
 
 use std::process::{Command, Output};

@@ -1,5 +1,6 @@
 //! Debug drawing: the CPU's time from the first call to ready-to-submit, and the GPU's time.
 
+mod forces;
 mod vec_copy;
 
 use std::hint::black_box;
@@ -144,6 +145,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         || peer_frame(peer_spheres, SPHERES),
     )?;
     threads(bench)?;
+    forces::run(bench)?;
     gpu(bench, stage, ours, peer)
 }
 

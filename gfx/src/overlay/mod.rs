@@ -1,0 +1,31 @@
+//! Skeletons, colliders, constraints and forces, drawn with a [`Drawer`](crate::debug::Drawer).
+//!
+//! Everything here takes plain data, so it serves any physics engine and any animation system.
+//!
+//! ```
+//! use kelson_gfx::debug::Drawer;
+//! use kelson_gfx::glam::{Quat, Vec3};
+//! use kelson_gfx::overlay::{Collider, ColliderShape, Motion, PhysicsOverlay};
+//!
+//! let shin = Collider {
+//!     shape: ColliderShape::Capsule { radius: 0.05, half_height: 0.15 },
+//!     position: Vec3::new(0.1, 0.3, 0.0),
+//!     rotation: Quat::IDENTITY,
+//! };
+//! PhysicsOverlay::new().collider(&Drawer::new(), &shin, Motion::Dynamic);
+//! ```
+
+mod forces;
+mod painting;
+mod physics;
+mod skeleton;
+#[cfg(test)]
+pub(crate) mod tests;
+
+pub use forces::{
+    BodyForces, BodyId, BodyReport, Force, ForceDebugger, ForceOverlay, ForceReport, ForceStep,
+    ForceView,
+};
+pub(crate) use painting::*;
+pub use physics::{Collider, ColliderShape, Constraint, ConstraintKind, Motion, PhysicsOverlay};
+pub use skeleton::{Joint, SkeletonOverlay};

@@ -1,0 +1,98 @@
+//! Joints and the bones between them.
+
+use glam::{Affine3A, Mat4, Vec2, Vec3};
+
+use crate::Color;
+use crate::debug::Drawer;
+use crate::text::Anchor;
+
+/// A joint of a skeleton.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Joint<'a> {
+    /// Your number for it, such as its glTF node. It is shown where there is no name.
+    pub id: usize,
+    /// Its name.
+    pub name: Option<&'a str>,
+    /// The place, in the same list, of its nearest ancestor that is a joint.
+    pub parent: Option<usize>,
+    /// What takes its space into the world.
+    pub world: Mat4,
+}
+
+impl Joint<'_> {
+    /// Its place in the world.
+    pub fn position(&self) -> Vec3 {
+        self.world.w_axis.truncate()
+    }
+}
+
+/// Draws an orange sphere at each joint, and a yellow line from it to its parent.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[must_use]
+pub struct SkeletonOverlay {
+    axes: bool,
+    names: bool,
+    size: Option<f32>,
+}
+
+impl SkeletonOverlay {
+    /// Without axes and names.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether to show each joint's X, Y and Z.
+    pub fn axes(self, axes: bool) -> Self {
+        Self { axes, ..self }
+    }
+
+    /// Whether to show each joint's name.
+    pub fn names(self, names: bool) -> Self {
+        Self { names, ..self }
+    }
+
+    /// The size of the model, to which spheres and axes are scaled. By default, the diagonal of
+    /// the box around the joints.
+    pub fn size(self, size: f32) -> Self {
+        Self { size: Some(size), ..self }
+    }
+
+    /// Draws a skeleton, which may have any number of roots.
+    pub fn draw(&self, debug: &Drawer, joints: &[Joint<'_>]) {
+        if !debug.is_on() {
+            return;
+        }
+        let size = self.size.unwrap_or_else(|| extent(joints));
+        for joint in joints {
+            let position = joint.position();
+            if let Some(parent) = joint.parent.and_then(|parent| joints.get(parent)) {
+                debug.line(parent.position(), position).color(Color::YELLOW).width(2.0);
+            }
+            debug.sphere(position, size * 0.007).color(Color::ORANGE).solid(1.0);
+            if self.axes {
+                let axis = |index| joint.world.col(index).truncate().normalize_or_zero().into();
+                let space = Affine3A::from_cols(axis(0), axis(1), axis(2), position.into());
+                debug.axes(space, size * 0.04);
+            }
+            if self.names {
+                let label = |text: std::fmt::Arguments<'_>| {
+                    debug
+                        .text(position, text)
+                        .size(12.0)
+                        .anchor(Anchor::LEFT)
+                        .offset(Vec2::X * 8.0);
+                };
+                match joint.name {
+                    Some(name) => label(format_args!("{name}")),
+                    None => label(format_args!("{}", joint.id)),
+                }
+            }
+        }
+    }
+}
+
+fn extent(joints: &[Joint<'_>]) -> f32 {
+    let positions = joints.iter().map(Joint::position).filter(|it| it.is_finite());
+    let diagonal = positions.clone().reduce(Vec3::max).zip(positions.reduce(Vec3::min));
+    diagonal.map(|(max, min)| max.distance(min)).filter(|it| it.is_normal()).unwrap_or(1.0)
+}

@@ -1,0 +1,2 @@
+mod forces;
+mod ragdoll;
