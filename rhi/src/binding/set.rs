@@ -11,7 +11,7 @@ use crate::{
     context::new_id,
     error::require,
     pipeline::{RawSet, SetKind},
-    resource::{AnyResource, Origin},
+    resource::{AnyResource, Origin, Tracked},
     track::Span,
 };
 
@@ -20,6 +20,8 @@ use crate::{
 #[derive(Clone)]
 pub struct BindingSet(pub(crate) Arc<SetObject>);
 
+/// What every binding reads comes first, to share a cache line with the count of references.
+#[repr(C)]
 pub(crate) struct SetObject {
     pub id: u64,
     pub raw: RawSet,
@@ -30,6 +32,10 @@ pub(crate) struct SetObject {
 /// A bound part of a resource, ready to be declared.
 pub(crate) struct Held {
     pub resource: AnyResource,
+    /// These three are copied from the resource, so that binding need not touch it.
+    pub id: u64,
+    pub len: u64,
+    pub mapped: bool,
     pub spans: SmallVec<[Span; 1]>,
     pub layout: vk::ImageLayout,
     pub slot: usize,
@@ -85,7 +91,8 @@ impl Holder for Gathered<'_> {
     fn image(&mut self, slot: usize, part: &Part<'_>, layout: vk::ImageLayout) -> Result<()> {
         let mut spans = SmallVec::new();
         part.spans(|span| spans.push(span));
-        self.held.push(Held { resource: part.resource(), spans, layout, slot });
+        let Tracked { id, len, mapped, .. } = *part.tracked();
+        self.held.push(Held { resource: part.resource(), id, len, mapped, spans, layout, slot });
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::Pool;
+use super::{Pool, hold::Hold};
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
     binding::{Descriptors, Held, Holder},
@@ -32,10 +32,10 @@ impl Binder<'_> {
         // A set is tracked once for each pass and each way of using it.
         let stamp = wanted.signature.wrapping_add(self.pool.epoch) | 1 << 63;
         if std::mem::replace(self.pool.keep(set.id, set), stamp) != stamp {
-            let tracked = set
-                .held
-                .iter()
-                .try_for_each(|held| self.pool.declare_held(held, wanted.accesses[held.slot]));
+            // SAFETY: the set was just kept, and its layout shows that it is of this device.
+            let declare =
+                |held: &Held| unsafe { self.pool.declare_held(held, wanted.accesses[held.slot]) };
+            let tracked = set.held.iter().try_for_each(declare);
             tracked.inspect_err(|_| *self.pool.keep(set.id, set) = 0)?;
         }
         Ok(self.raw_set(index, set.raw.raw))
@@ -52,10 +52,10 @@ impl Binder<'_> {
         let stamp = self.pool.epoch;
         if *self.pool.keep(contents.id, &contents) != stamp {
             let access = Access::SAMPLED.on_queue(self.pool.abilities).unwrap_or(Access::SAMPLED);
-            contents
-                .entries
-                .iter()
-                .try_for_each(|entry| self.pool.declare_held(&entry.held, access))?;
+            for entry in &contents.entries {
+                // SAFETY: the contents were just kept, and their layout shows their device.
+                unsafe { self.pool.declare_held(&entry.held, access) }?;
+            }
             *self.pool.keep(contents.id, &contents) = stamp;
         }
         Ok(self.raw_set(index, contents.store.set.raw))
@@ -119,13 +119,16 @@ impl Binder<'_> {
 }
 
 impl Pool {
+    /// # Safety
+    /// `held` is of this device, and part of an object that this pool [keeps](Self::keep).
     #[inline]
-    fn declare_held(&mut self, held: &Held, access: Access) -> Result<()> {
-        self.declare_spans(
-            &held.resource,
-            &held.spans,
-            Use::of(Access { layout: held.layout, ..access }),
-        )
+    unsafe fn declare_held(&mut self, held: &Held, access: Access) -> Result<()> {
+        // SAFETY: the pool lets go of what it keeps only along with its tracker.
+        let index = self.tracker.index(held.id, held.len, || unsafe { Hold::through(held) });
+        let next = Use::of(Access { layout: held.layout, ..access });
+        let declared =
+            held.spans.iter().try_for_each(|span| self.tracker.declare(index, span.clone(), &next));
+        declared.map_err(|conflict| conflict.explain(&held.resource.tracked))
     }
 
     /// Keeps a pipeline of this device alive, and binds it.

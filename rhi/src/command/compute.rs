@@ -40,9 +40,11 @@ impl Encoder {
         sets: &[&BindingSet],
         groups: [u32; 3],
     ) -> Result<()> {
-        let bound =
-            (0..).zip(sets).fold(self.compute(pipeline), |all, (index, set)| all.bind(index, set));
-        bound.dispatch(groups)
+        let mut compute = self.compute(pipeline);
+        for (index, set) in (0..).zip(sets) {
+            compute.apply(|binder| binder.set(index, set));
+        }
+        compute.run(groups)
     }
 }
 
@@ -68,13 +70,18 @@ impl Pool {
 
 impl Compute<'_> {
     #[inline]
-    fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
+    fn apply(&mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) {
         if let Ok(commands) = self.commands {
             match step(Binder { pool: self.pool, commands, pipeline: self.pipeline }) {
                 Ok(input) => self.given |= input,
                 Err(error) => self.commands = Err(error),
             }
         }
+    }
+
+    #[inline]
+    fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
+        self.apply(step);
         self
     }
 
@@ -110,8 +117,8 @@ impl Compute<'_> {
 
     #[inline]
     fn ready(&mut self) -> Result<vk::CommandBuffer> {
-        let (commands, missing) =
-            (self.commands.clone()?, self.pipeline.0.inputs.without(self.given));
+        let commands = *self.commands.as_ref().map_err(Clone::clone)?;
+        let missing = self.pipeline.0.inputs.without(self.given);
         if missing != Inputs::NONE {
             return Err(unbound(self.pipeline, missing));
         }
@@ -126,6 +133,11 @@ impl Compute<'_> {
     /// queue cannot compute, or the count is over the device's limit.
     #[inline]
     pub fn dispatch(mut self, groups: [u32; 3]) -> Result<()> {
+        self.run(groups)
+    }
+
+    #[inline]
+    fn run(&mut self, groups: [u32; 3]) -> Result<()> {
         let (commands, limit) =
             (self.ready()?, self.pool.context.limits().max_compute_work_group_count);
         require!(
@@ -174,7 +186,7 @@ impl Drop for Compute<'_> {
     /// What was declared for a dispatch that never came must not clash with the next command.
     #[inline]
     fn drop(&mut self) {
-        if let Some(commands) = self.pool.current {
+        if let (true, Some(commands)) = (self.pool.tracker.has_declared(), self.pool.current) {
             self.pool.flush(commands);
         }
     }

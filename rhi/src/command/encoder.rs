@@ -81,7 +81,7 @@ impl super::Pool {
         if !self.secondary {
             let families = &self.context.families;
             self.tracker.finish(families[self.queue], families, &mut self.batch);
-            self.tracker.show_host(|resource| resource.tracked.mapped, &mut self.batch);
+            self.tracker.show_host(|resource| resource.mapped, &mut self.batch);
             self.write_alone()?;
         }
         self.current.take().map_or(Ok(()), |commands| self.end(commands))

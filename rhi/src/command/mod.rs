@@ -10,6 +10,7 @@ mod compute;
 mod copy;
 mod draw;
 mod encoder;
+mod hold;
 mod lease;
 mod pass;
 mod pool;

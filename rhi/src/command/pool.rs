@@ -1,11 +1,10 @@
 //! A command pool with all that one recording accumulates. Its memory is reused.
 
-use std::{collections::hash_map::Entry, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use ash::vk;
-use rustc_hash::FxHashMap;
 
-use super::{BarrierWriter, Lease, scratch::Scratch, timing::Scopes};
+use super::{BarrierWriter, Lease, hold::Hold, scratch::Scratch, timing::Scopes};
 use crate::{
     Device, Error, Part, Queue, Result,
     context::Context,
@@ -14,7 +13,7 @@ use crate::{
     owned::Owned,
     pipeline::RawSet,
     resource::{AnyResource, Tracked},
-    track::{Batch, Conflict, Span, Tracker, Use},
+    track::{Batch, Conflict, IdMap, Tracker, Use},
 };
 
 pub(crate) struct Pool {
@@ -26,7 +25,7 @@ pub(crate) struct Pool {
     pub secondary: bool,
     /// It begins or ends an export, and so is not refused because of one.
     pub for_export: bool,
-    pub tracker: Tracker<AnyResource>,
+    pub tracker: Tracker<Hold>,
     /// The command buffers, in the order in which they run.
     pub recorded: Vec<vk::CommandBuffer>,
     /// The last of those, while it is open and outside a pass.
@@ -42,7 +41,7 @@ pub(crate) struct Pool {
     pub(super) scopes: Scopes,
     pub log: Option<Vec<Step>>,
     /// Objects other than tracked resources, by id, each with a stamp of its last use.
-    kept: FxHashMap<u64, (u64, Arc<dyn Send + Sync>)>,
+    kept: IdMap<(u64, Arc<dyn Send + Sync>)>,
     pub(super) extras: Vec<Box<dyn Send>>,
     /// The sets that stand in for push descriptors.
     pub(super) pushed: Vec<RawSet>,
@@ -109,7 +108,7 @@ impl Pool {
             scratch: Scratch::new(&device.0.staging),
             scopes: Scopes::default(),
             log: None,
-            kept: FxHashMap::default(),
+            kept: IdMap::default(),
             extras: Vec::new(),
             pushed: Vec::new(),
             children: Vec::new(),
@@ -137,8 +136,8 @@ impl Pool {
         self.recorded.clear();
         self.children.clear();
         self.pushed.clear();
-        self.kept.clear();
         self.tracker.clear();
+        self.kept.clear();
         self.batch.clear();
         self.extras.clear();
         self.scratch.clear();
@@ -227,7 +226,7 @@ impl Pool {
         keep: impl FnOnce() -> AnyResource,
     ) -> Result<usize> {
         self.context.require_same(&tracked.context, tracked)?;
-        Ok(self.tracker.index(tracked.id, tracked.len, keep))
+        Ok(self.tracker.index(tracked.id, tracked.len, || Hold::new(keep())))
     }
 
     /// Declares a use of a checked part by the next command.
@@ -237,34 +236,25 @@ impl Pool {
         let index = self.index(part.tracked(), || part.resource())?;
         let mut outcome = Ok(());
         part.spans(|span| {
-            if let Err(conflict) = self.tracker.declare(index, span, next) {
+            if let Err(conflict) = self.tracker.declare(index, span, &next) {
                 outcome = Err(conflict);
             }
         });
         outcome.map_err(|conflict| conflict.explain(part.tracked()))
     }
 
-    /// The same for spans of cells, with the layout as the tracker keeps it.
-    #[inline]
-    pub(crate) fn declare_spans(
-        &mut self,
-        resource: &AnyResource,
-        spans: &[Span],
-        next: Use,
-    ) -> Result<()> {
+    /// The same for a whole resource, with the layout as the tracker keeps it.
+    pub(crate) fn declare_whole(&mut self, resource: &AnyResource, next: Use) -> Result<()> {
         let index = self.index(&resource.tracked, || resource.clone())?;
-        let declared =
-            spans.iter().try_for_each(|span| self.tracker.declare(index, span.clone(), next));
+        let declared = self.tracker.declare(index, 0..resource.tracked.len, &next);
         declared.map_err(|conflict| conflict.explain(&resource.tracked))
     }
 
     /// Keeps an object alive, and returns the place of its stamp, which starts as 0.
     #[inline]
     pub(super) fn keep<T: Send + Sync + 'static>(&mut self, id: u64, object: &Arc<T>) -> &mut u64 {
-        match self.kept.entry(id) {
-            Entry::Occupied(entry) => &mut entry.into_mut().0,
-            Entry::Vacant(entry) => &mut entry.insert((0, object.clone())).0,
-        }
+        let index = self.kept.index(id, || (0, object.clone()));
+        &mut self.kept.value_mut(index).0
     }
 
     #[inline]

@@ -17,7 +17,7 @@ use crate::{
     inspect::{Step, Submission},
     lock::Guard,
     resource::{AnyResource, Status},
-    track::{self, Cell, MAX_QUEUES, Plan, Queues, Runs, Settled, Subject},
+    track::{self, Cells, MAX_QUEUES, Plan, Queues, Settled, Subject},
 };
 
 pub(super) struct Attempt<'a, 'lock> {
@@ -43,7 +43,7 @@ struct Unsettled<'a> {
 }
 
 /// Resources by their index, each with what one recording does to it.
-type Uses<'a> = Vec<(usize, &'a Runs<Cell>)>;
+type Uses<'a> = Vec<(usize, Cells<'a>)>;
 
 impl<'a> Attempt<'a, '_> {
     pub(super) fn run(mut self, foreign: Foreign<'_>) -> Result<Outcome> {
@@ -96,9 +96,9 @@ impl<'a> Attempt<'a, '_> {
     fn unsettled(&self, value: u64) -> Vec<&'a AnyResource> {
         let used = self.leases.iter().flat_map(|lease| lease.tracker.iter());
         let unsettled = used.filter(|(resource, cells)| {
-            !Settled::of(cells, self.queue).is_some_and(|read| resource.tracked.reread(read, value))
+            !cells.settled(self.queue).is_some_and(|read| resource.tracked.reread(read, value))
         });
-        let mut resources: Vec<_> = unsettled.map(|(resource, _)| resource).collect();
+        let mut resources: Vec<_> = unsettled.map(|(resource, _)| &**resource).collect();
         resources.sort_unstable_by_key(|resource| resource.tracked.id);
         resources.dedup_by_key(|resource| resource.tracked.id);
         resources

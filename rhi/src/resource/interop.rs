@@ -155,11 +155,7 @@ impl Export {
     fn submit(&self, next: Use) -> Result<()> {
         let mut encoder = self.device.encoder(self.queue)?;
         encoder.pool.for_export = true;
-        encoder.pool.declare_spans(
-            &self.resource,
-            std::slice::from_ref(&(0..self.resource.tracked.len)),
-            next,
-        )?;
+        encoder.pool.declare_whole(&self.resource, next)?;
         encoder.submit().map(drop)
     }
 }

@@ -16,9 +16,10 @@ use crate::{
     context::{Context, new_id},
     error::{refusal, require},
     lock::{Rank, Ranked},
-    track::{Cell, Point, Runs, Settled, Shape, Span, State, Usage, overlap},
+    track::{Cells, Point, Runs, Settled, Shape, Span, State, Usage, overlap},
 };
 
+#[repr(C)]
 pub(crate) struct Resource<T: ?Sized> {
     pub tracked: Tracked,
     pub object: T,
@@ -32,6 +33,8 @@ pub(crate) enum Handle {
     Image(vk::Image, Shape),
 }
 
+/// What a submission looks at comes first, to share a cache line.
+#[repr(C)]
 pub(crate) struct Tracked {
     pub id: u64,
     /// The number of cells.
@@ -136,7 +139,7 @@ impl Tracked {
 
 impl Status {
     /// Refuses a recording that would disturb the host.
-    pub(crate) fn admit(&self, resource: &Tracked, pool: &Pool, cells: &Runs<Cell>) -> Result<()> {
+    pub(crate) fn admit(&self, resource: &Tracked, pool: &Pool, cells: Cells<'_>) -> Result<()> {
         require!(
             !self.unavailable,
             resource,

@@ -6,7 +6,7 @@ use super::Reason;
 use crate::{Access, Scope};
 
 /// What one command does with a cell.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Use {
     pub access: Access,
     /// The old contents are not needed. Ignored unless the access writes.
@@ -30,7 +30,7 @@ impl Use {
 }
 
 /// What later work on the same queue has to wait for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Hazards {
     /// The last write. After a barrier that itself writes (a layout change or an acquire) these
     /// are its destination stages, to chain from, and the mask is empty.
@@ -112,7 +112,7 @@ impl Hazards {
 }
 
 /// What a series of commands does with a cell, whatever came before.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Usage {
     /// What must be possible at the start: the first write, or all the leading reads.
     pub first: Access,

@@ -20,7 +20,9 @@
 //! semaphore at `ALL_COMMANDS` orders everything and makes everything visible.
 
 mod batch;
+mod cells;
 mod hazards;
+mod id_map;
 mod plan;
 mod runs;
 mod settled;
@@ -35,13 +37,15 @@ use std::ops::Range;
 pub use batch::Reason;
 pub(crate) use {
     batch::{Barrier, Batch},
+    cells::{Cells, Conflict},
     hazards::{Usage, Use},
+    id_map::IdMap,
     plan::{Plan, Prologue, Queues, Subject, plan},
     runs::Runs,
     settled::Settled,
     shape::{Shape, Subresources},
     state::{Owner, Point, State},
-    tracker::{Cell, Conflict, Destination, Tracker},
+    tracker::{Destination, Tracker},
 };
 
 /// One for each role, at most.

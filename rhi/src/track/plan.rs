@@ -4,7 +4,7 @@ use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
 use smallvec::SmallVec;
 
 use super::{
-    Barrier, Batch, Cell, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State, Usage,
+    Barrier, Batch, Cells, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State, Usage,
     hazards::{Dependency, Hazards},
     state::Release,
 };
@@ -69,7 +69,7 @@ pub(crate) fn plan<'a>(
     queues: &Queues,
     queue: usize,
     subjects: &[Subject<'_>],
-    recordings: impl IntoIterator<Item = &'a [(usize, &'a Runs<Cell>)]>,
+    recordings: impl IntoIterator<Item = &'a [(usize, Cells<'a>)]>,
 ) -> Plan {
     let states = subjects.iter().map(|subject| subject.state.clone()).collect();
     let mut planner = Planner { queues, queue, plan: Plan { states, ..Plan::default() } };
@@ -120,7 +120,7 @@ fn wait(waits: &mut [u64; MAX_QUEUES], queue: usize, points: impl Iterator<Item 
 
 impl Planner<'_> {
     /// Brings every used cell whose contents matter to our family. Returns our acquires.
-    fn take_over(&mut self, subject: usize, cells: &Runs<Cell>) -> SmallVec<[Barrier; 1]> {
+    fn take_over(&mut self, subject: usize, cells: Cells<'_>) -> SmallVec<[Barrier; 1]> {
         for (span, usage) in cells.usages() {
             for (release, layout) in self.releases(subject, span.clone()) {
                 if self.queues.differ(release.to, self.queue) {

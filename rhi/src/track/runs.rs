@@ -17,8 +17,8 @@ impl<T: Copy + PartialEq> Runs<T> {
 
     /// Like `new`, but keeps the memory.
     pub(crate) fn reset(&mut self, len: u64, value: T) {
-        self.runs.clear();
-        self.runs.push((len, value));
+        self.runs.truncate(1);
+        self.runs[0] = (len, value);
     }
 
     pub(crate) fn all(&self) -> Span {
@@ -55,6 +55,16 @@ impl<T: Copy + PartialEq> Runs<T> {
         {
             return change(span, value);
         }
+        self.update_part(span, change);
+    }
+
+    fn update_part(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
+        let index = self.index_of(span.start);
+        if span.end <= self.runs[index].0 {
+            let mut value = self.runs[index].1;
+            change(span.clone(), &mut value);
+            return self.replace(index, span, value);
+        }
         let (first, last) = (self.split_at(span.start), self.split_at(span.end));
         let mut start = span.start;
         for (end, value) in &mut self.runs[first..last] {
@@ -68,8 +78,46 @@ impl<T: Copy + PartialEq> Runs<T> {
         self.update(span, |_, old| *old = value);
     }
 
+    /// Sets a span that lies within the run `index`, moving as little as it can.
+    #[inline]
+    fn replace(&mut self, index: usize, span: Span, new: T) {
+        let before = index.checked_sub(1).map(|before| &self.runs[before]);
+        let (start, (end, old)) = (before.map_or(0, |run| run.0), &self.runs[index]);
+        if *old == new {
+            return;
+        }
+        let (head, tail) = (span.start > start, span.end < *end);
+        let joins_before = !head && before.is_some_and(|run| run.1 == new);
+        let joins_after = !tail && self.runs.get(index + 1).is_some_and(|run| run.1 == new);
+        match (head, tail) {
+            (true, true) => {
+                self.runs.insert_from_slice(index, &[(span.start, *old), (span.end, new)])
+            }
+            (true, false) if joins_after => self.runs[index].0 = span.start,
+            (true, false) => {
+                self.runs[index].0 = span.start;
+                self.runs.insert(index + 1, (span.end, new));
+            }
+            (false, true) if joins_before => self.runs[index - 1].0 = span.end,
+            (false, true) => self.runs.insert(index, (span.end, new)),
+            (false, false) => {
+                self.runs[index].1 = new;
+                if joins_after {
+                    self.runs.remove(index);
+                }
+                if joins_before {
+                    self.runs.remove(index - 1);
+                }
+            }
+        }
+    }
+
+    #[inline]
     fn index_of(&self, cell: u64) -> usize {
-        self.runs.partition_point(|(end, _)| *end <= cell)
+        match self.runs.len() {
+            ..=8 => self.runs.iter().take_while(|(end, _)| *end <= cell).count(),
+            _ => self.runs.partition_point(|(end, _)| *end <= cell),
+        }
     }
 
     /// Makes a run start at `cell`, and returns its index.

@@ -1,6 +1,6 @@
 //! One word that says a read needs no planning.
 
-use super::{Cell, MAX_QUEUES, Runs};
+use super::{Cells, MAX_QUEUES, Usage};
 
 const QUEUE_BITS: u64 = (1 << MAX_QUEUES) - 1;
 /// The layouts of Vulkan 1.0, one bit each.
@@ -17,16 +17,22 @@ const MASK_WIDTH: u32 = 25;
 pub(crate) struct Settled(pub u64);
 
 impl Settled {
-    /// The word of a recording that reads every cell in one way, and does nothing else.
-    #[inline]
-    pub(crate) fn of(cells: &Runs<Cell>, queue: usize) -> Option<Self> {
-        let usage = cells.uniform()?.usage.as_ref().filter(|usage| !usage.changes)?;
+    /// The word of a usage that only reads, still without its queue.
+    pub(super) fn read(usage: &Usage) -> Option<Self> {
+        if usage.changes {
+            return None;
+        }
         let pack =
             |bits: u64| (bits & !(LOW | HIGH) == 0).then_some(bits & LOW | (bits & HIGH) >> 15);
         let layout = u32::try_from(usage.layout.as_raw()).ok().filter(|raw| *raw < LAYOUTS)?;
         let (stages, mask) = (usage.first.stages().as_raw(), usage.first.mask().as_raw());
         let scope = pack(stages)? << MASK_WIDTH | pack(mask)?;
-        Some(Self((scope << LAYOUTS | 1 << layout) << MAX_QUEUES | 1 << queue))
+        Some(Self((scope << LAYOUTS | 1 << layout) << MAX_QUEUES))
+    }
+
+    #[inline]
+    pub(super) fn on(self, queue: usize) -> Self {
+        Self(self.0 | 1 << queue)
     }
 
     #[inline]
@@ -39,8 +45,8 @@ impl Settled {
     }
 
     /// The word after the planner has seen a recording with these cells.
-    pub(crate) fn after(self, cells: &Runs<Cell>, queue: usize) -> Self {
-        match Self::of(cells, queue) {
+    pub(crate) fn after(self, cells: Cells<'_>, queue: usize) -> Self {
+        match cells.settled(queue) {
             Some(read) if (self.0 ^ read.0) & PLACE_BITS == 0 => Self(self.0 | read.0),
             read => read.unwrap_or_default(),
         }

@@ -61,11 +61,21 @@ impl Shape {
         u64::from(self.mips) * u64::from(self.layers)
     }
 
+    #[inline]
     pub(crate) fn len(self) -> u64 {
-        self.planes().count() as u64 * self.plane_len()
+        u64::from(self.aspects.as_raw().count_ones()) * self.plane_len()
     }
 
+    #[inline]
     pub(crate) fn spans(self, part: &Subresources, mut each: impl FnMut(Span)) {
+        let layers = u64::from(self.layers);
+        if self.aspects == Aspects::COLOR && part.layers.len() as u64 == layers {
+            return each(u64::from(part.mips.start) * layers..u64::from(part.mips.end) * layers);
+        }
+        self.scattered_spans(part, &mut each);
+    }
+
+    fn scattered_spans(self, part: &Subresources, each: &mut dyn FnMut(Span)) {
         let layers = u64::from(self.layers);
         for (plane, _) in (0..).zip(self.planes()).filter(|(_, a)| part.aspects.contains(*a)) {
             let row = |mip: u32| plane * self.plane_len() + u64::from(mip) * layers;
@@ -87,6 +97,10 @@ impl Shape {
             return each(Subresources { aspects: self.aspects, mips, layers });
         }
         let width = u64::from(self.layers);
+        if (self.aspects, width) == (Aspects::COLOR, 1) {
+            let mips = span.start as u32..span.end as u32;
+            return each(Subresources { aspects: self.aspects, mips, layers: 0..1 });
+        }
         for (plane, aspects) in (0..).zip(self.planes()) {
             let local = |cell: u64| cell.saturating_sub(plane * self.plane_len());
             let (mut cell, end) = (local(span.start), local(span.end).min(self.plane_len()));

@@ -144,7 +144,7 @@ impl Machine {
                     for (resource, span, next) in &mut uses {
                         next.access = self.laid_out(*resource, next.access);
                         let index = index(&mut tracker, *resource);
-                        tracker.declare(index, span.clone(), *next).unwrap();
+                        tracker.declare(index, span.clone(), next).unwrap();
                     }
                     tracker.flush(&mut batch);
                     vec![Event::Command(uses)]
@@ -182,7 +182,7 @@ impl Machine {
         let mut unsettled = Vec::new();
         for (&id, cells) in recordings.iter().flat_map(|recording| recording.tracker.iter()) {
             let resource = &mut self.resources[id];
-            if Settled::of(cells, queue).is_some_and(|read| resource.settled.allows(read)) {
+            if cells.settled(queue).is_some_and(|read| resource.settled.allows(read)) {
                 resource.reread = self.queues.submitted[queue] + 1;
                 self.settled_reads += 1;
             } else if !unsettled.contains(&id) {

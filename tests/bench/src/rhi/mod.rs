@@ -84,7 +84,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         &|| kelson::upload(device),
         &[
             ("ash", Some(1.1), &|| raw::upload(device)),
-            ("wgpu", on_gpu.then_some(0.3), &|| web.upload()),
+            ("wgpu", on_gpu.then_some(0.3), &|| web.upload(true)),
+            ("wgpu write_texture", None, &|| web.upload(false)),
         ],
     )?;
     growth::run(bench, device)?;

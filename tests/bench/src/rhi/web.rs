@@ -329,15 +329,15 @@ impl Web {
         Ok(Box::new(move || Ok(timed(|| (0..ROUND_TRIPS).try_for_each(|_| once()))?.0)))
     }
 
-    /// The quicker of `write_texture` and of mapped buffers that are kept from round to round.
-    pub(super) fn upload(&self) -> Result<Run<'_>> {
+    /// Through mapped buffers that are kept from round to round, or else through `write_texture`.
+    pub(super) fn upload(&self, mapped: bool) -> Result<Run<'_>> {
         let texture = |_| self.texture([UPLOAD_SIDE; 2], 1, TextureUsages::TEXTURE_BINDING);
         let staging =
             |_| self.buffer(UPLOAD_BYTES, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
         let (textures, buffers) =
             (Vec::from_iter((0..UPLOADS).map(texture)), Vec::from_iter((0..UPLOADS).map(staging)));
         let mut round = 0;
-        let mut run = move |mapped: bool| {
+        Ok(Box::new(move || {
             round += 1;
             buffers
                 .iter()
@@ -363,7 +363,6 @@ impl Web {
             })?;
             let corners = textures.iter().map(|texture| place(texture, 0, [UPLOAD_SIDE - 1; 2]));
             check_uploads(&self.read_rows(corners.collect(), 1)?, round).map(|()| time)
-        };
-        Ok(Box::new(move || Ok(run(false)?.min(run(true)?))))
+        }))
     }
 }
