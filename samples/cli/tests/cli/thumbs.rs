@@ -197,3 +197,24 @@ fn an_empty_folder_gives_an_empty_sheet() {
     assert!(rows(&run(&mut thumbs(&dir, ". --json --sheet s.png"), 0)).is_empty());
     assert!(picture(&dir, "s.png").0[0] > 0);
 }
+
+#[test]
+fn models_get_thumbnails_and_other_files_get_icons() {
+    let dir = tempdir().unwrap();
+    put(&dir, "in/sail.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
+    put(&dir, "in/clips.gltf", r#"{"asset": {"version": "2.0"}}"#);
+    put(&dir, "in/sky.frag", "void main() {}\n");
+    let made = rows(&run(&mut thumbs(&dir, "in --size 64 --out out --sheet sheet.png --json"), 0));
+    assert_eq!((made.len(), made[0]["path"].as_str()), (1, Some("in/sail.obj")));
+    let (size, pixels) = picture(&dir, made[0]["out"].as_str().unwrap());
+    let opaque = pixels.chunks(4).filter(|pixel| pixel[3] == 255).count();
+    assert!(size == [64, 64] && (500..2500).contains(&opaque), "{size:?} {opaque}");
+    // The backing of a shader's label.
+    let purple = |pixel: &&[u8]| pixel[0] > 150 && pixel[1] < 70 && pixel[2] > 180;
+    assert!(picture(&dir, "sheet.png").1.chunks(3).filter(purple).count() > 500);
+
+    // Named by itself, a model with nothing to show fails. A broken one fails anywhere.
+    run(&mut thumbs(&dir, "in/clips.gltf"), 1);
+    put(&dir, "in/cut.glb", "glTF");
+    run(&mut thumbs(&dir, "in"), 1);
+}

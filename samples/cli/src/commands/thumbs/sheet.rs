@@ -113,7 +113,8 @@ impl Band {
         let icon = self.previews.icon(path);
         let (frame, detail) = match &done.result {
             Made::Thumbnail { texture, .. } if icon.figure == Figure::Box => {
-                self.cutouts.push((texture.image(), cell.picture.fit(texture.size())));
+                let size = UVec2::from(texture.size()).as_vec2().min(cell.picture.size);
+                self.cutouts.push((texture.image(), cell.picture.centered(size)));
                 (FRAME, ("model".into(), DIM))
             }
             Made::Thumbnail { texture, .. } => {
@@ -130,7 +131,7 @@ impl Band {
             }
             Made::Failure(message) => {
                 self.picture(self.failed.clone(), cell.picture);
-                let cause = message.strip_prefix(&format!("{}: ", path.display()));
+                let cause = message.split_once(&format!("{}: ", path.display())).map(|it| it.1);
                 (FAILED, (gist(cause.unwrap_or(message)).to_owned(), FAILED))
             }
         };
