@@ -84,9 +84,10 @@ impl Encoder {
                     conflict.explain(&pool.tracker.resource(index).tracked)
                 })?;
             }
-            let mut waiting = Waiting::new();
-            bundles.into_iter().for_each(|bundle| pool.adopt(bundle.pool, &mut waiting));
-            pool.execute(commands, &mut waiting);
+            let buffers: Few<vk::CommandBuffer> =
+                bundles.iter().flat_map(|bundle| bundle.pool.recorded.iter().copied()).collect();
+            pool.execute(commands, &buffers);
+            bundles.into_iter().for_each(|bundle| pool.adopt(bundle.pool));
             Ok(())
         })
     }
@@ -101,24 +102,21 @@ impl Encoder {
         let (pool, recordings) = (&mut *self.pool, Few::from_iter(recordings));
         recordings.iter().try_for_each(|recording| pool.check_child(&recording.0))?;
         let (commands, ()) = pool.prepare(|_| Ok(()))?;
-        let mut waiting = Waiting::new();
         for Recording(child) in recordings {
             pool.tracker.append(&child.tracker, &mut pool.batch);
-            if !pool.batch.is_empty() {
-                pool.execute(commands, &mut waiting);
-                pool.write_batch(commands);
+            pool.write_batch(commands);
+            // Validation 1.4.341 misses the layout changes of earlier buffers in the same call.
+            // They can share one once that is mended.
+            for one in child.recorded.chunks(1) {
+                pool.execute(commands, one);
             }
-            pool.adopt(child, &mut waiting);
+            pool.adopt(child);
         }
-        pool.execute(commands, &mut waiting);
         Ok(())
     }
 }
 
 type Few<T> = SmallVec<[T; 16]>;
-
-/// Secondary command buffers with no barrier between them, for one call.
-type Waiting = Few<vk::CommandBuffer>;
 
 impl Pool {
     fn check_child(&self, child: &Self) -> Result<()> {
@@ -132,8 +130,7 @@ impl Pool {
         Ok(())
     }
 
-    fn adopt(&mut self, mut child: Lease, waiting: &mut Waiting) {
-        waiting.extend_from_slice(&child.recorded);
+    fn adopt(&mut self, mut child: Lease) {
         self.note(|| "execute a secondary recording".into());
         if let (Some(log), Some(steps)) = (&mut self.log, child.log.take()) {
             log.extend(steps);
@@ -141,11 +138,10 @@ impl Pool {
         self.children.push(child);
     }
 
-    fn execute(&mut self, commands: vk::CommandBuffer, waiting: &mut Waiting) {
-        if !waiting.is_empty() {
-            // SAFETY: they are complete, suit this point of the buffer, and are our children.
-            unsafe { self.context.raw.cmd_execute_commands(commands, waiting) };
-            waiting.clear();
+    fn execute(&mut self, commands: vk::CommandBuffer, buffers: &[vk::CommandBuffer]) {
+        if !buffers.is_empty() {
+            // SAFETY: they are complete, suit this point of the buffer, and become our children.
+            unsafe { self.context.raw.cmd_execute_commands(commands, buffers) };
             self.compute_pipeline = 0;
         }
     }

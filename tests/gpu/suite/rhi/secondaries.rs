@@ -35,7 +35,7 @@ fn secondaries_get_barriers_only_where_they_depend_on_each_other() {
         device.run(Graphics, |cmd| cmd.execute(recordings))?;
         let (execute, barrier) = ("ExecuteCommands", "PipelineBarrier2");
         let stream = commands(&rig.layer().take_submits()[0], &[execute, barrier]);
-        assert_eq!(stream, [execute, barrier, execute]);
+        assert_eq!(stream, [execute, execute, barrier, execute]);
         assert_eq!(device.words(Download, &b)?, [7, 8]);
         Ok(())
     });
@@ -62,6 +62,25 @@ fn a_secondary_can_hold_passes_and_hand_over() {
         })?;
         assert_eq!(device.texels(Download, &image)?, [RED, GREEN, GREEN, BLUE]);
         assert_eq!(rig.layer().take_submits().len(), 2);
+        Ok(())
+    });
+}
+
+/// Validation used to report a wrong layout when both command buffers were executed in one call.
+#[test]
+fn a_secondary_can_change_a_layout_that_its_primary_has_used() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let image = device.target("image", RGBA, [1, 1])?;
+        let mut secondary = device.secondary_encoder(Graphics)?;
+        let before = secondary.read_image(&image)?;
+        let desc = PassDesc::new("clear").color(Attachment::clear(&image, color(GREEN)));
+        secondary.render(&desc, |_| Ok(()))?;
+        device.run(Graphics, |cmd| {
+            cmd.clear_image(&image, color(RED))?;
+            cmd.execute([secondary.finish()?])
+        })?;
+        assert_eq!([before.wait::<u32>()?, device.texels(Graphics, &image)?], [[RED], [GREEN]]);
         Ok(())
     });
 }

@@ -133,9 +133,9 @@ fn a_hosts_image_and_buffer_are_imported_with_their_pending_work() {
 
 #[test]
 fn semaphores_cross_between_host_and_guest() {
-    as_guest(|_, engine, device| unsafe {
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+    as_guest(|rig, engine, device| unsafe {
+        let kind = vk::SemaphoreTypeCreateInfo::default().initial_value(1);
+        let mut kind = kind.semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         let own = engine.device.create_semaphore(&info, None)?;
         let at = |(semaphore, value)| {
@@ -143,10 +143,8 @@ fn semaphores_cross_between_host_and_guest() {
             [info.stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)]
         };
         let fence = device.submit_with(Upload, [], &at((own, 1)), &at((own, 2)))?;
-        assert!(!fence.wait_timeout(Duration::from_millis(30))?);
-        engine
-            .device
-            .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(own).value(1))?;
+        let waits = rig.layer().take_submits().remove(0).waits;
+        assert_eq!(Vec::from_iter(waits.iter().map(|wait| wait.value)), [Some(1)]);
         device.with_queue(Graphics, |queue| engine.submit(queue, &at(fence.raw()), |_, _| ()))?;
         device.submit(Graphics, [])?.wait()?;
         assert_eq!(engine.device.get_semaphore_counter_value(own)?, 2);
