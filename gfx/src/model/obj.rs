@@ -54,6 +54,11 @@ fn tidy(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut tidied = String::with_capacity(text.len() + 1);
     let mut lines = text.lines();
+    let numbers =
+        |line: &str| line.split_whitespace().skip(1).map_while(|it| it.parse::<f32>().ok()).count();
+    let has_colors = lines.clone().any(|it| {
+        it.starts_with("v ") && it.split_whitespace().nth(6).is_some() && numbers(it) >= 6
+    });
     let mut joined = String::new();
     while let Some(line) = lines.next() {
         joined.clear();
@@ -81,7 +86,12 @@ fn tidy(text: &str) -> String {
                 // A seventh number of a vertex is alpha, and the second of a `vt` is optional.
                 let most = if keyword == "v" { 6 } else { usize::MAX };
                 words.take(most).for_each(|word| tidied.extend([" ", word]));
-                tidied.push_str(if keyword == "vt" { " 0" } else { "" });
+                tidied.push_str(match keyword {
+                    "vt" => " 0",
+                    // Merged files have colours on only some of their vertices.
+                    "v" if has_colors && numbers(&joined) == 3 => " 1 1 1",
+                    _ => "",
+                });
             }
             _ => tidied.extend([keyword, " ", rest.trim_start()]),
         }

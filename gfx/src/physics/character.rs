@@ -115,10 +115,8 @@ impl Character {
             let solid =
                 ColliderBuilder::new(shape).position(offset).mass(collider.mass).friction(0.8);
             let body = RigidBodyBuilder::kinematic_position_based().pose(place);
-            let (handle, collider) = world.insert(
-                body.angular_damping(ANGULAR_DAMPING),
-                solid.collision_groups(groups.of(collider)),
-            );
+            let (handle, collider) =
+                world.insert(body, solid.collision_groups(groups.of(collider)));
             this.bodies.push(Body { handle, collider });
         }
         for link in links::plan(&model, &this.colliders, this.desc.placement) {
@@ -190,6 +188,8 @@ impl Character {
         }
         for (collider, body) in self.colliders.iter().zip(&self.bodies) {
             let Some(body) = world.bodies.get_mut(body.handle) else { continue };
+            // Rapier damps kinematic bodies too, which would slow them just before the hand-off.
+            body.set_angular_damping(if ragdoll { ANGULAR_DAMPING } else { 0.0 });
             if ragdoll {
                 body.set_body_type(RigidBodyType::Dynamic, true);
             } else {

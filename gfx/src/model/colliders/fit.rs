@@ -11,6 +11,8 @@ const TOTAL_MASS: f32 = 70.0;
 const LEAST_WEIGHT: f32 = 0.4;
 /// Smaller bones, such as fingers, would only make a ragdoll jitter.
 const LEAST_SHARE_OF_SIZE: f32 = 0.04;
+/// A joint further from its vertices than this many times their radius is a control, and no limb.
+const FURTHEST_REACH: f32 = 12.0;
 /// Solvers cope badly with a light body between heavy ones.
 const LEAST_SHARE_OF_HEAVIEST: f32 = 0.08;
 
@@ -84,13 +86,14 @@ fn fit(points: &[Vec3], children: &[Vec3]) -> Collider {
         [only] if only.length() > around.radius() * 0.1 => Some(only),
         _ => None,
     };
-    let rotation = frame(tip, around);
+    let rotation = if children.len() > 1 { Quat::IDENTITY } else { frame(tip, around) };
     let to_frame = rotation.inverse();
     let mut bounds: Bounds = points.iter().map(|&it| to_frame * it).collect();
-    if let Some(tip) = tip.filter(|tip| tip.length() < around.radius() * 8.0) {
-        // A coarse mesh may have only one ring of vertices for a whole limb.
-        bounds.min.y = bounds.min.y.min(0.0);
-        bounds.max.y = bounds.max.y.max(tip.length());
+    // A coarse mesh may have only one ring of vertices for a whole limb.
+    for end in [Some(Vec3::ZERO), tip].into_iter().flatten() {
+        if end.distance(around.center()) < around.radius() * FURTHEST_REACH {
+            bounds = bounds.with_point(bounds.center().with_y((to_frame * end).y));
+        }
     }
     let half = bounds.size() * 0.5;
     let half = half.max(Vec3::splat(half.max_element() * 0.05));
@@ -107,7 +110,7 @@ fn fit(points: &[Vec3], children: &[Vec3]) -> Collider {
 
 /// Turns Y along the bone, and keeps X and Z as near to the joint's own axes as it can.
 fn frame(tip: Option<Vec3>, around: Bounds) -> Quat {
-    let hint = tip.unwrap_or(around.size());
+    let hint = tip.unwrap_or(around.size().max(around.center().abs() * 2.0));
     let index = hint.abs().max_position();
     let nearest = Vec3::AXES[index] * tip.unwrap_or(around.center())[index].signum();
     let along = tip.and_then(Vec3::try_normalize).unwrap_or(nearest);

@@ -61,7 +61,7 @@ fn engine(forces: &mut Forces<'_>, ship: RigidBodyHandle) {
     forces.force_at(
         ship,
         "engine",
-        place.rotation * vec3(45.0, 0.0, 14.0),
+        place.rotation * vec3(90.0, 0.0, 14.0),
         place * vec3(-0.9, 0.0, 0.0),
     );
 }
@@ -70,7 +70,7 @@ fn engine(forces: &mut Forces<'_>, ship: RigidBodyHandle) {
 fn ship_drag(forces: &mut Forces<'_>, ship: RigidBodyHandle) {
     let body = &forces.world().bodies[ship];
     let own = body.rotation().inverse() * body.linvel();
-    let drag = -own * (1.0 + own.length()) * vec3(25.0, 40.0, 120.0);
+    let drag = -own * (1.0 + own.length()) * vec3(70.0, 40.0, 200.0);
     forces.force(ship, "ship drag", *body.rotation() * drag);
 }
 
@@ -113,7 +113,7 @@ fn explosion(forces: &mut Forces<'_>) {
     }
     for (handle, body) in forces.bodies() {
         let (away, distance) = (body.translation() - BLAST).normalize_and_length();
-        let push = (away + Vec3::Y).normalize_or_zero() * 450.0 * (1.0 - distance / 3.0).max(0.0);
+        let push = (away + Vec3::Y).normalize_or_zero() * 330.0 * (1.0 - distance / 3.0).max(0.0);
         forces.force_at(handle, "explosion", push, body.translation() - away * 0.2);
     }
 }

@@ -83,7 +83,7 @@ pub(crate) fn run(Args { time, view, mut no_torques, out, json }: Args) -> Resul
             lines.draw(pass, DebugView::new(camera))
         })?)
     };
-    let orbit = Orbit::new(Vec3::new(0.0, 1.0, 0.0), 10.0).with_angles(0.15, 0.3);
+    let orbit = Orbit::new(Vec3::new(0.3, 1.0, 0.0), 11.0).with_angles(0.15, 0.3);
     view::run(&Viewer::new(&device, "kelson forces").orbit(orbit), out.as_deref(), draw)?;
     Ok(Outcome::Success)
 }

@@ -72,7 +72,8 @@ fn terrain() -> Result<ModelInstance> {
         };
         let at =
             FIRE.xz() + Vec2::from_angle(-TAU * (spoke % SPOKES) as f32 / SPOKES as f32) * distance;
-        let (y, patch) = (height(at), waves(at / if distance < 45.0 { 2.5 } else { 40.0 }) * 0.5 + 0.5);
+        let (y, patch) =
+            (height(at), waves(at / if distance < 45.0 { 2.5 } else { 40.0 }) * 0.5 + 0.5);
         let grass = Vec3::new(0.38, 0.48, 0.19).lerp(Vec3::new(0.55, 0.56, 0.25), patch);
         let worn = (1.5 - distance).max(1.0 - (distance - 2.9).abs() * 1.3).clamp(0.0, 1.0);
         let color = match y + 60.0 * patch {
