@@ -133,7 +133,8 @@ impl Painting {
                 let layer = image.layer(look.layer.min(image.layer_count() - 1));
                 let part = mip.into_iter().fold(layer, |part, mip| part.mip(mip));
                 pass.push(0, &[Binding::image(part)])?;
-                let linear_image = is_linear(image.format());
+                let deep = image.format() == vk::Format::R16G16B16A16_UNORM;
+                let linear_image = look.linear.unwrap_or(deep || is_linear(image.format()));
                 constants = Constants {
                     screen,
                     flags: bits([linear_target, linear_image, !look.premultiplied, look.nearest]),

@@ -44,8 +44,8 @@ impl HasImage for Texture {
 /// An image, or one on its way, to show in this frame. Add it to a [`Ui`], [paint](Self::paint_at)
 /// it, or give its [texture](Self::texture) to another widget.
 ///
-/// Nothing is registered, and nothing is held once the frame has been drawn. sRGB and float
-/// formats are taken as light, and the others are shown as stored; integers count in 255ths.
+/// Nothing is registered, and nothing is held once the frame has been drawn. Integers are shown
+/// as if they were normalised bytes.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Picture {
@@ -69,6 +69,7 @@ pub(super) struct Look {
     pub(super) channels: Channels,
     pub(super) nearest: bool,
     pub(super) premultiplied: bool,
+    pub(super) linear: Option<bool>,
     pub(super) gain: f32,
 }
 
@@ -109,7 +110,8 @@ impl Picture {
 
     fn of(content: Content) -> Self {
         let (channels, nearest, premultiplied) = ([true; 4], false, false);
-        let look = Look { mip: None, layer: 0, channels, nearest, premultiplied, gain: 1.0 };
+        let look =
+            Look { mip: None, layer: 0, channels, nearest, premultiplied, linear: None, gain: 1.0 };
         Self { content, placeholder: None, size: None, look }
     }
 
@@ -151,6 +153,13 @@ impl Picture {
     /// Says that its colours are multiplied by alpha already.
     pub fn premultiplied(mut self) -> Self {
         self.look.premultiplied = true;
+        self
+    }
+
+    /// Says whether a shader reads linear light from it, or values to show as they are. By default
+    /// light is in sRGB and float formats, and in `R16G16B16A16_UNORM`, as the texture cache has it.
+    pub fn linear(mut self, linear: bool) -> Self {
+        self.look.linear = Some(linear);
         self
     }
 

@@ -50,7 +50,6 @@ impl Canvas {
         let mut choose = |name: &str, value: &mut u32, count: u32| {
             *value = (count - 1).min(*value);
             if count > 1 {
-                ui.separator();
                 ui.label(name);
                 ui.add(Slider::new(value, 0..=count - 1));
             }

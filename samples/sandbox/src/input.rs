@@ -6,9 +6,13 @@
 use egui::{Event, Key};
 
 #[derive(Default)]
-pub(crate) struct InputQueue(Vec<Event>);
+pub(crate) struct InputQueue {
+    events: Vec<Event>,
+    /// That of the last frame.
+    last: Option<Gesture>,
+}
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Gesture {
     Typing,
     Pointing,
@@ -31,13 +35,18 @@ fn gesture(event: &Event) -> Option<Gesture> {
 impl InputQueue {
     /// Adds new events, and returns those for this frame: the oldest run of one gesture.
     pub(crate) fn next_frame(&mut self, events: Vec<Event>) -> Vec<Event> {
-        self.0.extend(events);
-        let first = self.0.iter().find_map(gesture);
-        let other = self.0.iter().map(gesture).position(|kind| kind.is_some() && kind != first);
-        self.0.drain(..other.unwrap_or(self.0.len())).collect()
+        self.events.extend(events);
+        // A click or a command may have moved the focus. The widget that got it needs a frame to
+        // claim the arrows and Tab, which would otherwise move the focus on.
+        let pause = self.last.is_some_and(|last| last != Gesture::Typing);
+        let next = self.events.iter().find_map(gesture);
+        self.last = next.filter(|_| !pause || next == self.last);
+        let other =
+            self.events.iter().map(gesture).position(|kind| kind.is_some() && kind != self.last);
+        self.events.drain(..other.unwrap_or(self.events.len())).collect()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.events.is_empty()
     }
 }

@@ -102,7 +102,10 @@ impl Theme {
             spacing.slider_rail_height = 4.0;
             spacing.scroll = egui::style::ScrollStyle::thin();
             spacing.scroll.fade.strength = 0.0;
-            spacing.scroll.foreground_color = false;
+            (spacing.scroll.handle_min_length, spacing.scroll.floating_width) = (28.0, 4.0);
+            (spacing.scroll.dormant_handle_opacity, spacing.scroll.active_handle_opacity) =
+                (0.2, 0.35);
+            (spacing.scroll.foreground_color, spacing.scroll.interact_handle_opacity) = (true, 0.5);
             // Grids and logs show other things in the same places as they scroll.
             #[cfg(debug_assertions)]
             (style.debug.warn_if_rect_changes_id = false);

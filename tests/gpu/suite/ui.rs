@@ -134,6 +134,19 @@ fn colours_are_the_same_in_unorm_and_srgb_targets() {
     });
 }
 
+/// A 16-bit file used to be shown darker than its own thumbnail.
+#[test]
+fn sixteen_bit_colour_is_light_unless_it_is_said_to_be_data() {
+    on_one_topology(|rig| {
+        let mut screen = Screen::new(rig)?;
+        let desc = ImageDesc::d2(Format::R16G16B16A16_UNORM, [1, 1]);
+        let half = Picture::new(&screen.upload(desc, &[0x8000_u16, 0, 0, 0xffff])?);
+        screen.picture(&half)?.expect([9, 9], [188, 0, 0, 255]);
+        screen.picture(&half.linear(false))?.expect([9, 9], [128, 0, 0, 255]);
+        Ok(())
+    });
+}
+
 #[test]
 fn clipping_is_exact_at_every_scale() {
     on_one_topology(|rig| {

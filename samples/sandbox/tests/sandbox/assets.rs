@@ -22,7 +22,8 @@ fn a_cell_shows_an_icon_until_its_thumbnail_is_ready() {
         fs::write(folder.join("red.png"), png(RED)).unwrap();
     };
     drive_with(set_up, |driver| {
-        let icon = picture_of(driver, "broken.png");
+        let place = driver.find("broken.png").center_top() - vec2(0.0, 48.0);
+        let icon = driver.pixel(place);
         assert_ne!(icon, driver.pixel(pos2(150.0, 500.0)));
         driver.click("Filter by name");
         driver.type_text("nothing");
@@ -31,7 +32,7 @@ fn a_cell_shows_an_icon_until_its_thumbnail_is_ready() {
         let held = driver.hold_workers();
         driver.control(Key::A);
         driver.type_text("red");
-        assert_eq!(picture_of(driver, "red.png"), icon);
+        assert_eq!(driver.pixel(place), icon);
         driver.find("PNG");
         drop(held);
         driver.settle();

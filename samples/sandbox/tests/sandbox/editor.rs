@@ -50,6 +50,41 @@ fn each_tab_has_its_own_text_and_undo() {
 }
 
 #[test]
+fn undo_takes_back_runs_of_typing_and_no_moves_of_the_cursor() {
+    drive(|driver| {
+        driver.open("a.txt", "é");
+        driver.type_text("è");
+        driver.type_text("a");
+        driver.wait(1.5);
+        driver.type_text("bx");
+        driver.press(Key::Backspace);
+        for key in [Key::End, Key::Home] {
+            driver.press(key);
+            driver.wait(1.5);
+        }
+        for (key, text) in
+            [(Key::Z, "èaé"), (Key::Z, "é"), (Key::Z, "é"), (Key::Y, "èaé"), (Key::Y, "èabé")]
+        {
+            driver.control(key);
+            expect_page(driver, text);
+        }
+    });
+}
+
+#[test]
+fn an_arrow_right_after_leaving_the_find_bar_moves_the_cursor() {
+    drive(|driver| {
+        driver.open("a.txt", "one two");
+        driver.control(Key::F);
+        driver.type_text("two");
+        let keys = [Key::Escape, Key::ArrowLeft].map(|key| stroke(Modifiers::NONE, key));
+        driver.send(keys.concat());
+        driver.type_text("x");
+        expect_page(driver, "one xtwo");
+    });
+}
+
+#[test]
 fn fast_typing_keeps_its_order_and_the_indentation() {
     drive(|driver| {
         driver.open("a.glsl", "");

@@ -34,7 +34,7 @@ pub(super) fn show(
         ui.painter().rect_filled(rect.shrink(1.0), 5, fill);
     }
 
-    let middle = rect.center_top() + vec2(0.0, PADDING + side / 2.0);
+    let middle = (rect.center_top() + vec2(0.0, PADDING + side / 2.0)).round();
     let frame = Rect::from_center_size(middle, Vec2::splat(side));
     if let Some(image) = &thumbnail.image {
         // Pixel art stays crisp.

@@ -55,7 +55,7 @@ impl Folder {
             let (entries, took) = scan.try_get().cloned().unwrap_or_default();
             self.error = scan.error().map(|error| error.to_string());
             (self.entries, self.is_read) = (entries, true);
-            self.next_scan = engine.now() + INTERVAL.max(took * 20).as_secs_f64();
+            self.next_scan = engine.now() + INTERVAL.max(took * 10).as_secs_f64();
         } else if self.scan.is_none() && engine.now() >= self.next_scan {
             let (path, known) = (self.path.clone(), before.clone());
             let textures = engine.textures.clone();

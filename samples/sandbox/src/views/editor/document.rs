@@ -72,12 +72,13 @@ impl Document {
         }));
     }
 
-    /// Takes the text that is on disk, and returns the one that it replaces.
-    pub(super) fn reload(&mut self) -> Option<String> {
-        let OnDisk::Changed(file) = &self.on_disk else { return None };
+    /// Takes the text that is on disk. False if it has not changed.
+    pub(super) fn reload(&mut self) -> bool {
+        let OnDisk::Changed(file) = &self.on_disk else { return false };
         (self.base, self.on_disk) = (file.clone(), OnDisk::Same);
         (self.looking, self.save_error) = (None, None);
-        Some(std::mem::replace(&mut self.text, self.base.text.clone()))
+        self.text.clone_from(&self.base.text);
+        true
     }
 
     pub(super) fn update(&mut self, engine: &mut Engine) -> Option<News> {

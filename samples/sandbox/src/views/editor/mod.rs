@@ -6,6 +6,7 @@ mod document;
 mod file;
 mod find;
 mod glsl;
+mod history;
 mod page;
 mod tab;
 mod words;

@@ -14,6 +14,7 @@ use super::{
     completion::Completion,
     find::Find,
     glsl::{highlight, is_word},
+    history::History,
 };
 use crate::{Theme, theme::Palette};
 
@@ -29,6 +30,7 @@ pub(super) struct Page {
     /// The height of the last frame.
     height: f32,
     completion: Option<Completion>,
+    history: History,
     coloured: Option<(Theme, LayoutJob)>,
 }
 
@@ -41,7 +43,7 @@ pub(super) struct Marks<'a> {
 }
 
 impl Page {
-    pub(super) fn new(id: Id, is_glsl: bool) -> Self {
+    pub(super) fn new(id: Id, is_glsl: bool, text: &str) -> Self {
         Self {
             id,
             is_glsl,
@@ -51,6 +53,7 @@ impl Page {
             reveal: None,
             height: 0.0,
             completion: None,
+            history: History::new(text),
             coloured: None,
         }
     }
@@ -81,20 +84,31 @@ impl Page {
         self.place_cursor(ctx, range);
     }
 
-    /// Lets undo return to a text that has just been replaced.
-    pub(super) fn remember(&mut self, ctx: &egui::Context, text: String) {
+    /// Takes note of a change that was made to the text from outside, which can then be undone.
+    pub(super) fn replaced(&mut self, text: &str) {
+        self.history.record(text, None);
         self.completion = None;
-        self.edit_state(ctx, |state| {
-            let mut undoer = state.undoer();
-            undoer.add_undo(&(CCursorRange::one(CCursor::new(self.selection.start)), text));
-            state.set_undoer(undoer);
-        });
+    }
+
+    /// True if a step was undone or redone.
+    fn undo_keys(&mut self, ui: &Ui, text: &mut String) -> bool {
+        let presses = |modifiers, key| ui.input_mut(|i| i.count_and_consume_key(modifiers, key));
+        let redos = presses(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z)
+            + presses(Modifiers::COMMAND, Key::Y);
+        let mut cursor = None;
+        for _ in 0..presses(Modifiers::COMMAND, Key::Z) {
+            cursor = self.history.undo(text).or(cursor);
+        }
+        for _ in 0..redos {
+            cursor = self.history.redo(text).or(cursor);
+        }
+        cursor.inspect(|&at| self.select(ui.ctx(), at..at)).is_some()
     }
 
     fn accept(&mut self, ctx: &egui::Context, text: &mut String, offer: &str) {
         let Some(Completion { word, .. }) = self.completion.take() else { return };
-        self.remember(ctx, text.clone());
         text.replace_range(word.clone(), offer);
+        self.history.record(text, None);
         let end = text[..word.start + offer.len()].chars().count();
         self.place_cursor(ctx, end..end);
         self.wants_focus = true;
@@ -131,6 +145,7 @@ impl Page {
         let (mut changed, mut asked) = (false, false);
         if ui.memory(|memory| memory.has_focus(self.id)) {
             let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
+            changed = self.undo_keys(ui, text);
             asked = pressed(Modifiers::CTRL, Key::Space);
             self.completion.take_if(|_| pressed(Modifiers::NONE, Key::Escape));
             if let Some(offer) = self.completion.as_mut().and_then(|list| list.keys(ui, text)) {
@@ -163,7 +178,11 @@ impl Page {
             // Again, since a click elsewhere in this frame has taken it away.
             response.request_focus();
         }
-        changed |= response.changed();
+        if response.changed() {
+            changed = true;
+            self.history.record(text, Some(ui.input(|input| input.time)));
+            self.edit_state(ui.ctx(), |state| state.clear_undoer());
+        }
         let cursor = text.byte_index_from_char_index(CharIndex(self.selection.end)).0;
         let typed_word = ui.input(|input| {
             input.events.iter().any(|e| matches!(e, Event::Text(typed) if typed.ends_with(is_word)))
@@ -198,7 +217,6 @@ impl Page {
     ) -> egui::text_edit::TextEditOutput {
         if TextEdit::load_state(ui.ctx(), self.id).is_none() {
             self.place_cursor(ui.ctx(), 0..0);
-            self.remember(ui.ctx(), text.clone());
         }
         let (font, colors) = (TextStyle::Monospace.resolve(ui.style()), marks.theme.palette());
         let (coloured, is_glsl) = (&mut self.coloured, self.is_glsl);

@@ -30,7 +30,7 @@ pub(super) struct Tab {
 
 impl Tab {
     pub(super) fn new(id: Id, path: PathBuf, file: Arc<TextFile>) -> Self {
-        let (page, check) = (Page::new(id, is_glsl(&path)), Check::new(&path));
+        let (page, check) = (Page::new(id, is_glsl(&path), &file.text), Check::new(&path));
         Self {
             document: Document::new(path, file),
             page,
@@ -59,8 +59,8 @@ impl Tab {
     }
 
     fn reload(&mut self, engine: &Engine) {
-        if let Some(replaced) = self.document.reload() {
-            self.page.remember(&engine.ctx, replaced);
+        if self.document.reload() {
+            self.page.replaced(&self.document.text);
             self.edited(engine);
         }
     }

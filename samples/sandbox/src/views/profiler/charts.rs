@@ -25,10 +25,12 @@ impl History {
         let width = rect.width() / self.slots as f32;
         let hovered =
             response.hover_pos().map(|pointer| ((rect.right() - pointer.x) / width) as usize);
+        // Only a low strip has its caption over its bars.
+        let tallest = if self.height > 40.0 { self.height - 18.0 } else { self.height };
         let mut bars = Mesh::default();
         for (age, value) in values.enumerate().take(self.slots) {
             let corner = pos2(rect.right() - age as f32 * width, rect.bottom());
-            let size = vec2(width, (value / self.top).min(1.0) * self.height);
+            let size = vec2(width, (value / self.top).min(1.0) * tallest);
             let color = if hovered == Some(age) {
                 ui.visuals().text_color()
             } else {

@@ -52,7 +52,7 @@ impl Profiler {
         let history = History {
             slots: KEPT,
             top: slow.as_secs_f32() * 1.6,
-            height: 72.0,
+            height: 84.0,
             color: colors.blue,
         };
         self.hovered =
