@@ -1,4 +1,4 @@
-//! Times the step of a million live particles, beside a plain copy of as many bytes.
+//! Times the step of a million live particles, and their drawing.
 //!
 //! `cargo run --example particles [COUNT]`. The times are the GPU's own, so any build will do.
 
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kelson_gfx::glam::Vec3;
-use kelson_gfx::rhi::{BufferDesc, Frames, ImageDesc, Queue, vk};
+use kelson_gfx::rhi::{Frames, ImageDesc, vk};
 use kelson_gfx::scene::{Emitter, ParticleRenderer, Scene};
 use kelson_gfx::{Gpu, Orbit, TextureCache};
 
@@ -40,20 +40,12 @@ fn main() -> Result<()> {
     let particles = scene.renderer::<ParticleRenderer>().context("it is built in")?;
     let alive = particles.read(fountain)?.wait()?.len() as u64;
 
-    let half = BufferDesc::new((alive * BYTES / 2).max(4), vk::BufferUsageFlags::STORAGE_BUFFER);
-    let mut pair = [device.create_buffer("a", &half)?, device.create_buffer("b", &half)?];
     device.set_timing(true);
     let mut frames = Frames::new(device, 2);
-    // Each kind of work runs by itself, so that none is timed while another has the memory.
+    // Steps run by themselves, so that none is timed while a frame has the memory.
     for _ in 0..ROUNDS {
         scene.update(TICK)?;
         device.drain()?;
-    }
-    for _ in 0..ROUNDS {
-        let mut encoder = device.encoder(Queue::Compute)?;
-        encoder.scope("copy", |encoder| encoder.write_buffer(&pair[0], &pair[1]))?;
-        encoder.submit()?.wait()?;
-        pair.reverse();
     }
     for _ in 0..11 {
         let mut frame = frames.begin()?;
@@ -70,13 +62,8 @@ fn main() -> Result<()> {
         times.get(times.len() / 2).copied().context("the queue has no timestamps")
     };
     println!("{alive} particles on {}", device.adapter().name);
-    for name in ["particle step", "copy"] {
-        let time = median(name)?;
-        println!(
-            "{name}: {time:.1?}, {:.0} GB/s",
-            (alive * BYTES) as f64 / time.as_secs_f64() / 1e9
-        );
-    }
+    let step = median("particle step")?;
+    println!("step: {step:.1?}, {:.0} GB/s", (alive * BYTES) as f64 / step.as_secs_f64() / 1e9);
     println!("drawing at 1920×1080: {:.1?}", median("scene transparent")?);
     Ok(())
 }

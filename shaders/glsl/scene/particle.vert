@@ -24,7 +24,8 @@ void main() {
     uint vertex = gl_VertexIndex % 6;
     corner = vec2((0x32u >> vertex) & 1, (0x2cu >> vertex) & 1) * 2.0 - 1.0;
     float life = clocks[index].x / max(clocks[index].y, 1e-9);
-    vec2 a = motion[index * 3], b = motion[index * 3 + 1], c = motion[index * 3 + 2];
+    uint plane = motion.length() / 3;
+    vec2 a = motion[index], b = motion[index + plane], c = motion[index + 2 * plane];
     vec3 position = vec3(a, b.x);
 
     vec3 weights = max(1.0 - abs(life * 2.0 - vec3(0.0, 1.0, 2.0)), 0.0);

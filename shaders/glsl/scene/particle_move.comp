@@ -7,7 +7,7 @@
 
 layout(set = 0, binding = 2) readonly buffer Groups { uint groups[]; };
 layout(set = 0, binding = 3) readonly buffer NewHeader { Header new; };
-// Position and velocity, as three pairs.
+// Position and velocity, as three planes of pairs, so that neighbouring threads touch neighbouring bytes.
 layout(set = 0, binding = 4) readonly buffer OldMotion { vec2 old_motion[]; };
 layout(set = 0, binding = 5) writeonly buffer NewClocks { vec2 new_clocks[]; };
 layout(set = 0, binding = 6) writeonly buffer NewMotion { vec2 new_motion[]; };
@@ -29,9 +29,9 @@ void advance(uint place, vec3 p, vec3 v, vec2 clock, float t) {
     v += (a - drag * v) * first * t;
     if (place < capacity) {
         new_clocks[place] = clock;
-        new_motion[place * 3] = p.xy;
-        new_motion[place * 3 + 1] = vec2(p.z, v.x);
-        new_motion[place * 3 + 2] = v.yz;
+        new_motion[place] = p.xy;
+        new_motion[place + capacity] = vec2(p.z, v.x);
+        new_motion[place + 2 * capacity] = v.yz;
     }
 }
 
@@ -55,12 +55,16 @@ void emit(uint birth) {
 void main() {
     uint index = gl_GlobalInvocationID.x;
     uint old_end = (old_limit + GROUP - 1) / GROUP * GROUP;
+    // Loaded before the vote, so that no load waits for another.
+    uint plane = old_motion.length() / 3;
+    uint from = min(index, plane - 1);
+    vec2 a = old_motion[from], b = old_motion[from + plane], c = old_motion[from + 2 * plane];
+    uint first = groups[from / GROUP];
     vec2 clock;
     bool alive = survives(index, clock);
     uint rank = count_votes(alive, gl_LocalInvocationIndex);
     if (alive) {
-        vec2 a = old_motion[index * 3], b = old_motion[index * 3 + 1], c = old_motion[index * 3 + 2];
-        advance(groups[gl_WorkGroupID.x] + rank, vec3(a, b.x), vec3(b.y, c), clock, elapsed);
+        advance(first + rank, vec3(a, b.x), vec3(b.y, c), clock, elapsed);
     } else if (index >= old_end && index - old_end < births) {
         emit(index - old_end);
     }

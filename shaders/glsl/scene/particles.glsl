@@ -43,8 +43,9 @@ layout(set = 0, binding = 0) readonly buffer OldHeader { Header old; };
 layout(set = 0, binding = 1) readonly buffer OldClocks { vec2 old_clocks[]; };
 
 bool survives(uint index, out vec2 clock) {
-    clock = index < min(old.count, old_limit) ? old_clocks[index] + vec2(elapsed, 0.0) : vec2(0.0);
-    return clock.x < clock.y;
+    uint count = min(old.count, old_limit);
+    clock = old_clocks[min(index, old_clocks.length() - 1)] + vec2(elapsed, 0.0);
+    return index < count && clock.x < clock.y;
 }
 
 shared uint votes[GROUP / 32];

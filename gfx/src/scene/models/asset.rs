@@ -32,6 +32,7 @@ pub(super) struct Asset {
 
 impl Asset {
     pub(super) fn new(gpu: &Gpu, palette: &Palette, model: &Arc<Model>) -> Self {
+        model.warnings().iter().for_each(|it| log::warn!("{}: {it}", model.path().display()));
         Self {
             model: model.clone(),
             parts: model.parts().collect(),

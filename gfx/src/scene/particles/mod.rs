@@ -142,10 +142,11 @@ impl ParticleRenderer {
             (encoder.read_buffer(&pool.clocks)?, encoder.read_buffer(&pool.motion)?);
         Ok(self.gpu.after(&encoder.submit()?, ()).try_map(move |()| -> Result<_> {
             let count = header.wait::<u32>()?[pool::COUNT_WORD] as usize;
-            let all =
-                clocks.wait::<Vec2>()?.into_iter().zip(motion.wait::<[Vec3; 2]>()?).take(count);
-            let particles = all.map(|(Vec2 { x: age, y: lifetime }, [position, velocity])| {
-                Particle { position, velocity, age, lifetime }
+            let (clocks, motion) = (clocks.wait::<Vec2>()?, motion.wait::<Vec2>()?);
+            let particles = clocks.iter().take(count).enumerate().map(|(index, clock)| {
+                let planes = [0, 1, 2].map(|plane| motion[plane * clocks.len() + index]);
+                let [position, velocity] = bytemuck::cast(planes);
+                Particle { position, velocity, age: clock.x, lifetime: clock.y }
             });
             // One that was born and died within the last step is still in the pool.
             Ok(particles.filter(|it| it.age < it.lifetime).collect())
