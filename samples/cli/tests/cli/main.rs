@@ -2,6 +2,7 @@
 
 mod info;
 mod skeleton;
+mod scene;
 mod thumbs;
 
 use std::process::{Command, Output};

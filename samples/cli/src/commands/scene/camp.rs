@@ -6,6 +6,8 @@ use kelson_gfx::glam::{Quat, Vec3, Vec4};
 use kelson_gfx::scene::{Emitter, ModelInstance, Name, Parent, Transform, World, shapes};
 
 pub(super) const FIRE: Vec3 = Vec3::new(0.9, 0.0, -0.4);
+/// The radius of the path around it.
+pub(super) const RING: f32 = 2.9;
 const BREEZE: Vec3 = Vec3::new(0.7, 0.0, -0.2);
 
 pub(super) fn spawn(world: &mut World) {

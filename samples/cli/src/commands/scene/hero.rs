@@ -7,15 +7,15 @@ use std::time::Duration;
 use kelson_gfx::debug::{Depth, Drawer};
 use kelson_gfx::glam::{Quat, Vec3};
 use kelson_gfx::model::{Model, ModelCache, Pose};
+use kelson_gfx::overlay::SkeletonOverlay;
 use kelson_gfx::runtime::Handle;
 use kelson_gfx::scene::{Animation, Entity, ModelInstance, Name, Parent, Transform, World};
 use kelson_gfx::{Color, Gpu};
 
-use super::camp::FIRE;
+use super::camp::{FIRE, RING};
 
-/// The radius of its walk around the fire, and its speed.
-const RING: f32 = 2.9;
-const SPEED: f32 = 1.1;
+/// Metres a second, which its stride matches.
+const SPEED: f32 = 1.15;
 
 pub(super) struct Hero {
     model: Handle<Arc<Model>>,
@@ -31,7 +31,7 @@ impl Hero {
     pub(super) fn spawn(gpu: &Gpu, world: &mut World, path: Option<&Path>) -> Self {
         let model = match path {
             Some(path) => ModelCache::new(gpu.scheduler()).load(path),
-            None => Handle::ready(kelson_gfx::scene::shapes::cube()),
+            None => gpu.scheduler().spawn(|| Arc::new(Model::mannequin())),
         };
         let fit = model.map(|model| {
             let bounds = model.bounds(&model.rest_pose());
@@ -87,18 +87,7 @@ impl Hero {
         let (Ok((name, animation, pose)), Some(model)) = (query.get(), self.model.try_get()) else {
             return;
         };
-        let at = |node| pose.world(node).w_axis.truncate();
-        let bones = debug.with_color(Color::hex(0x7df9ff)).with_width(1.2);
-        for skin in model.skins() {
-            for &joint in &skin.joints {
-                if let Some(parent) =
-                    model.nodes()[joint].parent.filter(|it| skin.joints.contains(it))
-                {
-                    bones.line(at(parent), at(joint));
-                }
-                bones.point(at(joint)).width(4.0);
-            }
-        }
+        SkeletonOverlay::new().draw(debug, &model.skeleton(pose));
         let Some(bounds) =
             model.parts().map(|part| model.part_bounds(part, pose)).reduce(|a, b| a.union(b))
         else {

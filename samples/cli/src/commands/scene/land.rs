@@ -11,7 +11,7 @@ use kelson_gfx::model::Model;
 use kelson_gfx::runtime::Source;
 use kelson_gfx::scene::{ModelInstance, Name, Parent, Transform, World};
 
-use super::camp::FIRE;
+use super::camp::{FIRE, RING};
 
 /// A position and an sRGB colour.
 type Corner = (Vec3, Vec3);
@@ -21,16 +21,14 @@ pub(super) fn spawn(world: &mut World) -> Result<()> {
     let land =
         world.spawn((Name::new("land"), ModelInstance { casts_shadow: false, ..terrain()? }));
     let (pine, tuft) = (pine()?, ModelInstance { casts_shadow: false, ..tuft(&mut rng)? });
-    for (shape, count, reach, sizes) in
-        [(pine, 1500, 24.0..700.0, 3.0..6.5), (tuft, 5000, 1.4..26.0, 0.1..0.26)]
-    {
-        let (reach, sizes): (std::ops::Range<f32>, std::ops::Range<f32>) = (reach, sizes);
+    let plants = [(pine, 1500, 24.0..700_f32, 3.0..6.5), (tuft, 5000, 1.4..20.0, 0.1..0.26)];
+    for (shape, count, reach, sizes) in plants {
         for _ in 0..count {
             let distance = reach.start * (reach.end / reach.start).powf(rng.f32().sqrt());
             let at = FIRE.xz() + Vec2::from_angle(rng.f32() * TAU) * distance;
             // They grow in patches, and not on the path around the fire.
             if waves(at * 2.2 / reach.start.max(6.0)) < rng.f32() - 0.4
-                || (distance - 2.9).abs() < 0.5
+                || (distance - RING).abs() < 0.5
             {
                 continue;
             }
@@ -75,7 +73,7 @@ fn terrain() -> Result<ModelInstance> {
         let (y, patch) =
             (height(at), waves(at / if distance < 45.0 { 2.5 } else { 40.0 }) * 0.5 + 0.5);
         let grass = Vec3::new(0.38, 0.48, 0.19).lerp(Vec3::new(0.55, 0.56, 0.25), patch);
-        let worn = (1.5 - distance).max(1.0 - (distance - 2.9).abs() * 1.3).clamp(0.0, 1.0);
+        let worn = (1.5 - distance).max(1.0 - (distance - RING).abs() * 1.3).clamp(0.0, 1.0);
         let color = match y + 60.0 * patch {
             240.0.. => Vec3::new(0.33, 0.32, 0.33),
             _ if distance > 800.0 => Vec3::new(0.2, 0.3, 0.17),
