@@ -75,7 +75,10 @@ fn a_host_samples_an_exported_texture_after_its_ownership_transfer() {
         assert_eq!(device.words(Upload, &out)?, words(1, 16));
         frame.retire();
         let transfers = rig.layer().transfers();
-        assert_eq!([transfers.images, transfers.buffers], [engine.transfer.is_some().into(); 2]);
+        assert_eq!(
+            [transfers.images, transfers.buffers],
+            [u64::from(engine.transfer.is_some()); 2]
+        );
         Ok(())
     });
 }
