@@ -33,7 +33,14 @@ const MOST_BANDS: u32 = 8;
 /// An endless layer of cumulus clouds, lit by the [`Sun`](super::Sun) and the [`Sky`](super::Sky).
 ///
 /// It can be seen from below, inside and above. Moving the entity moves it.
+///
+/// ```
+/// # use kelson_gfx::{glam::Vec2, scene::{Clouds, World}};
+/// # let mut world = World::new();
+/// world.spawn((Clouds::default().with_coverage(0.8).with_wind(Vec2::X * 30.0),));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Clouds {
     /// From 0 for a clear sky to 1 for an overcast one.
     pub coverage: f32,
@@ -48,6 +55,15 @@ pub struct Clouds {
     /// One ray serves a square of this many pixels a side, from 1 to 16.
     pub downscale: u32,
 }
+
+setters!(Clouds {
+    with_coverage(coverage: f32),
+    with_density(density: f32),
+    with_altitude(altitude: f32),
+    with_thickness(thickness: f32),
+    with_wind(wind: Vec2),
+    with_downscale(downscale: u32),
+});
 
 impl Default for Clouds {
     fn default() -> Self {

@@ -21,6 +21,14 @@ impl Name {
 /// Makes the entity's [`Transform`] relative to another entity.
 ///
 /// A parent that is gone counts as none, and a cycle is cut at one of its members.
+///
+/// ```
+/// # use kelson_gfx::{glam::Vec3, scene::{Emitter, Name, Parent, Transform, World}};
+/// # let mut world = World::new();
+/// let torch = world.spawn((Name::new("torch"), Transform::IDENTITY));
+/// let tip = Transform { translation: Vec3::Y * 0.4, ..Transform::IDENTITY };
+/// world.spawn((Parent(torch), tip, Emitter::default()));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parent(pub Entity);
 
@@ -31,12 +39,18 @@ pub struct WorldTransform(pub Mat4);
 
 /// Makes an entity a camera that looks along its negative Z, with no far plane.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Lens {
     /// The vertical field of view, in radians.
     pub field_of_view: f32,
     /// The distance of the near plane.
     pub near: f32,
 }
+
+setters!(Lens {
+    with_field_of_view(field_of_view: f32),
+    with_near(near: f32),
+});
 
 impl Default for Lens {
     fn default() -> Self {

@@ -13,7 +13,15 @@ use crate::Gpu;
 use crate::pipelines::LivePipeline;
 
 /// A light that is infinitely far away. A scene uses one; without any, it has ambient light alone.
+///
+/// ```
+/// # use kelson_gfx::{glam::Vec3, scene::{Sky, Sun, World}};
+/// # let mut world = World::new();
+/// let evening = Sun::default().with_direction(Vec3::new(-1.0, 0.1, 0.0));
+/// world.spawn((evening, Sky::default()));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Sun {
     /// Where it is in the sky, in the entity's space. The length does not matter.
     pub direction: Vec3,
@@ -25,6 +33,13 @@ pub struct Sun {
     pub shadow_distance: f32,
 }
 
+setters!(Sun {
+    with_direction(direction: Vec3),
+    with_color(color: Vec3),
+    with_intensity(intensity: f32),
+    with_shadow_distance(shadow_distance: f32),
+});
+
 impl Default for Sun {
     fn default() -> Self {
         let direction = Vec3::new(-0.6, 0.6, 0.5);
@@ -35,6 +50,7 @@ impl Default for Sun {
 /// The air: a background, ambient light and haze. Its colours are those of the day, and fade as
 /// the [`Sun`] sets. A scene uses one; without any, it has a plain grey background.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Sky {
     /// The light from straight above.
     pub zenith: Vec3,
@@ -45,6 +61,13 @@ pub struct Sky {
     /// The distance over which haze takes 63% of a thing's light.
     pub visibility: f32,
 }
+
+setters!(Sky {
+    with_zenith(zenith: Vec3),
+    with_horizon(horizon: Vec3),
+    with_ground(ground: Vec3),
+    with_visibility(visibility: f32),
+});
 
 impl Default for Sky {
     fn default() -> Self {

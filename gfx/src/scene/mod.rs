@@ -10,7 +10,7 @@
 //! let fox = ModelCache::new(gpu.scheduler()).load("Fox.glb");
 //! scene.world.spawn((Sun::default(), Sky::default(), Clouds::default()));
 //! scene.world.spawn((Name::new("fox"), ModelInstance::new(fox), Animation::default()));
-//! scene.world.spawn((Emitter { rate: 500.0, ..Emitter::default() },));
+//! scene.world.spawn((Emitter::default().with_rate(500.0),));
 //!
 //! // In each frame. Neither waits for a file, a pipeline or the GPU.
 //! scene.update(elapsed)?;
@@ -27,8 +27,24 @@
 //! | [`Emitter`] | Particles. |
 //! | [`Clouds`] | A layer of clouds. |
 //!
-//! Components are plain data, and may be changed between any two frames. The world is
-//! right-handed, with Y up, in metres. Colours are linear.
+//! Components are plain data, and may be changed between any two frames. Make one from its default
+//! with the `with_` method of each field. The world is right-handed, with Y up, in metres. Colours
+//! are linear.
+
+/// Gives a component a method for each field, since other crates cannot write it as a literal.
+macro_rules! setters {
+    ($component:ident { $($method:ident($field:ident: $type:ty),)* }) => {
+        impl $component {$(
+            #[doc = concat!("The same with another [`", stringify!($field), "`](Self::",
+                stringify!($field), ").")]
+            #[must_use]
+            pub fn $method(mut self, $field: $type) -> Self {
+                self.$field = $field;
+                self
+            }
+        )*}
+    };
+}
 
 mod clouds;
 mod hierarchy;
@@ -63,7 +79,7 @@ pub use self::view::View;
 pub use crate::model::Transform;
 use crate::{Camera, DepthOrder, Gpu, TextureCache};
 
-/// Entities, and the renderers that draw them.
+/// Entities, and the renderers that draw them. The [module](self) has an example.
 pub struct Scene {
     /// The entities. Renderers notice changes at the next [`update`](Self::update).
     pub world: World,

@@ -26,14 +26,12 @@ fn main() -> Result<()> {
 
     let mut scene = Scene::new(&TextureCache::new(&gpu)?)?;
     let (rate, lifetime) = (count as f32, [0.5, 1.5]);
-    let fountain = Emitter {
-        rate,
-        lifetime,
-        spread: 6.0,
-        sizes: [0.01; 3],
-        stretch: 0.0,
-        ..Emitter::default()
-    };
+    let fountain = Emitter::default()
+        .with_rate(rate)
+        .with_lifetime(lifetime)
+        .with_spread(6.0)
+        .with_sizes([0.01; 3])
+        .with_stretch(0.0);
     let fountain = scene.world.spawn((fountain,));
     scene.finish_loading(target.format())?;
     (0..100).try_for_each(|_| scene.update(TICK))?;

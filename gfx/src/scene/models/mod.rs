@@ -30,7 +30,15 @@ use crate::{Gpu, TextureCache};
 /// A pose of your own, such as a ragdoll's, is in the world's space and is drawn as it is.
 ///
 /// A grey cube stands in while the model loads, and a magenta one if it fails.
+///
+/// ```
+/// # use kelson_gfx::{glam::Vec4, scene::{ModelInstance, World, shapes}};
+/// # let mut world = World::new();
+/// let gold = Vec4::new(1.0, 0.71, 0.29, 1.0);
+/// world.spawn((ModelInstance::from(shapes::sphere()).with_tint(gold).with_metallic(1.0),));
+/// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct ModelInstance {
     /// From a [`ModelCache`](crate::model::ModelCache), or [`Handle::ready`].
     pub model: Handle<Arc<Model>>,
@@ -44,10 +52,27 @@ pub struct ModelInstance {
     pub casts_shadow: bool,
 }
 
+setters!(ModelInstance {
+    with_tint(tint: Vec4),
+    with_casts_shadow(casts_shadow: bool),
+});
+
 impl ModelInstance {
     /// The model as its file describes it.
     pub fn new(model: Handle<Arc<Model>>) -> Self {
         Self { model, tint: Vec4::ONE, metallic: None, roughness: None, casts_shadow: true }
+    }
+
+    /// The same with a [`metallic`](Self::metallic) of its own.
+    #[must_use]
+    pub fn with_metallic(self, metallic: f32) -> Self {
+        Self { metallic: Some(metallic), ..self }
+    }
+
+    /// The same with a [`roughness`](Self::roughness) of its own.
+    #[must_use]
+    pub fn with_roughness(self, roughness: f32) -> Self {
+        Self { roughness: Some(roughness), ..self }
     }
 }
 
@@ -62,6 +87,7 @@ impl From<Arc<Model>> for ModelInstance {
 /// Each update writes the result into a [`Pose`] component, which it adds if need be. Remove the
 /// animation to drive that pose yourself, or both to go back to rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Animation {
     /// An index into [`Model::clips`]. With no such clip, the model stands at rest.
     pub clip: usize,
@@ -70,6 +96,12 @@ pub struct Animation {
     /// Seconds of the clip for each second of the scene.
     pub speed: f32,
 }
+
+setters!(Animation {
+    with_clip(clip: usize),
+    with_time(time: f32),
+    with_speed(speed: f32),
+});
 
 impl Default for Animation {
     /// The first clip, from its start, at its own speed.

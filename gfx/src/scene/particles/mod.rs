@@ -24,7 +24,17 @@ use crate::pipelines::LivePipeline;
 ///
 /// Room for them grows as needed. They go when the component does; to let them die out, set the
 /// rate to 0.
+///
+/// ```
+/// # use kelson_gfx::{glam::Vec3, scene::{Emitter, World}};
+/// # let mut world = World::new();
+/// let grenade = world.spawn((Emitter::default().with_rate(0.0).with_spread(12.0),));
+///
+/// // Later:
+/// world.get::<&mut Emitter>(grenade).unwrap().burst = 5000;
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Emitter {
     /// Births for each second, evenly spaced whatever the time step.
     pub rate: f32,
@@ -55,6 +65,23 @@ pub struct Emitter {
     /// Each is drawn as a streak over the path that it covers in this many seconds.
     pub stretch: f32,
 }
+
+setters!(Emitter {
+    with_rate(rate: f32),
+    with_burst(burst: u32),
+    with_lifetime(lifetime: [f32; 2]),
+    with_radius(radius: f32),
+    with_velocity(velocity: Vec3),
+    with_spread(spread: f32),
+    with_acceleration(acceleration: Vec3),
+    with_drag(drag: f32),
+    with_wind(wind: Vec3),
+    with_turbulence(turbulence: f32),
+    with_colors(colors: [Vec4; 3]),
+    with_sizes(sizes: [f32; 3]),
+    with_glow(glow: f32),
+    with_stretch(stretch: f32),
+});
 
 impl Default for Emitter {
     /// A fountain of sparks.

@@ -1,8 +1,8 @@
 //! The `kelson` program, run as a user would run it.
 
 mod info;
-mod skeleton;
 mod scene;
+mod skeleton;
 mod thumbs;
 
 use std::process::{Command, Output};

@@ -16,7 +16,7 @@ fn coverage_fills_the_sky_the_sun_lights_it_and_the_wind_carries_it() {
         let layer = stage.scene.world.spawn(());
         let mut shares = Vec::new();
         for coverage in [0.0, 0.4, 0.6, 1.0] {
-            stage.scene.world.insert_one(layer, Clouds { coverage, ..Clouds::default() })?;
+            stage.scene.world.insert_one(layer, Clouds::default().with_coverage(coverage))?;
             shares.push(stage.picture()?.changed_from(&clear));
         }
         assert!(
@@ -25,7 +25,7 @@ fn coverage_fills_the_sky_the_sun_lights_it_and_the_wind_carries_it() {
         );
 
         let wind = Vec2::new(30.0, -10.0);
-        stage.scene.world.insert_one(layer, Clouds { wind, ..Clouds::default() })?;
+        stage.scene.world.insert_one(layer, Clouds::default().with_wind(wind))?;
         let before = stage.picture()?;
         stage.scene.update(Duration::from_secs(20))?;
         let after = stage.picture()?;
@@ -37,7 +37,7 @@ fn coverage_fills_the_sky_the_sun_lights_it_and_the_wind_carries_it() {
         );
 
         stage.camera = orbit(Vec3::Y * 4000.0, 0.9);
-        stage.scene.world.insert_one(layer, Clouds { coverage: 1.0, ..Clouds::default() })?;
+        stage.scene.world.insert_one(layer, Clouds::default().with_coverage(1.0))?;
         let lit = stage.picture()?.at(Vec3::Y * 4000.0);
         stage.scene.world.get::<&mut Sun>(sky)?.intensity = 0.0;
         let unlit = stage.picture()?.at(Vec3::Y * 4000.0);
@@ -59,7 +59,7 @@ fn clouds_hide_what_is_beyond_them_and_not_what_is_before_them() {
         let clear = stage.picture()?;
         assert_eq!([near, far].map(|at| hue(clear.at(at))), ["red", "green"]);
 
-        stage.scene.world.spawn((Clouds { coverage: 1.0, downscale: 8, ..Clouds::default() },));
+        stage.scene.world.spawn((Clouds::default().with_coverage(1.0).with_downscale(8),));
         let cloudy = stage.picture()?;
         assert_eq!(hue(cloudy.at(far)), "grey");
         let red = |pixel: &[u8; 4]| hue([pixel[0], pixel[1], pixel[2]]) == "red";
@@ -78,12 +78,8 @@ fn a_picture_renewed_in_bands_keeps_up_with_the_wind() {
     on_one_topology(|rig| {
         let mut stage = Stage::new(rig)?;
         stage.camera = orbit(Vec3::ZERO, -0.6);
-        let clouds = Clouds { wind: Vec2::X * 30.0, downscale: 1, ..Clouds::default() };
-        stage.scene.world.spawn((
-            Sun { shadow_distance: 0.0, ..Sun::default() },
-            Sky::default(),
-            clouds,
-        ));
+        let clouds = Clouds::default().with_wind(Vec2::X * 30.0).with_downscale(1);
+        stage.scene.world.spawn((Sun::default().with_shadow_distance(0.0), Sky::default(), clouds));
         let first = stage.picture()?;
         for _ in 0..100 {
             stage.scene.update(TICK)?;

@@ -22,7 +22,7 @@ fn spawn_one_of_each(stage: &mut Stage, folder: &std::path::Path, name: &str) ->
     write_picture(&folder.join(format!("{name}.tga")), &[[0, 255, 0, 255]; 8])?;
     let model = ModelCache::new(stage.gpu.scheduler()).load(square(folder, name, TEXTURED)?);
     let root = stage.spawn(Vec3::ZERO, ModelInstance::new(model));
-    stage.scene.world.spawn((Parent(root), Emitter { burst: 500, ..Emitter::default() }));
+    stage.scene.world.spawn((Parent(root), Emitter::default().with_burst(500)));
     stage.scene.world.spawn((Parent(root), Clouds::default()));
     Ok(root)
 }
@@ -96,11 +96,8 @@ fn any_size_format_and_camera_gives_the_same_scene() {
             .world
             .spawn((Transform { scale: Vec3::splat(5.0), ..Transform::IDENTITY },));
         let place = Transform { translation: Vec3::Z, ..Transform::IDENTITY };
-        let eye = stage.scene.world.spawn((
-            Parent(rig),
-            place,
-            Lens { field_of_view: 0.7, ..Lens::default() },
-        ));
+        let eye =
+            stage.scene.world.spawn((Parent(rig), place, Lens::default().with_field_of_view(0.7)));
         stage.scene.update(Duration::ZERO)?;
         stage.camera = stage.scene.camera(eye, 1.5).ok_or("it has a lens")?;
         assert!(stage.picture()?.changed_from(&usual) < 0.01);

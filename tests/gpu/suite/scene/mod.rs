@@ -108,7 +108,7 @@ fn orbit(target: Vec3, pitch: f32) -> Camera {
 }
 
 fn cube(color: Vec3) -> ModelInstance {
-    ModelInstance { tint: color.extend(1.0), ..shapes::cube().into() }
+    ModelInstance::from(shapes::cube()).with_tint(color.extend(1.0))
 }
 
 /// Which of red, green and blue are bright, if the others are clearly darker.

@@ -46,12 +46,10 @@ fn load(stage: &Stage, path: impl AsRef<Path>) -> ModelInstance {
 fn each_map_and_alpha_mode_has_its_effect() {
     on_one_topology(|rig| {
         let (mut stage, folder) = (Stage::new(rig)?, tempfile::tempdir()?);
-        let sun = Sun {
-            direction: Vec3::new(1.0, 0.0, 1.0),
-            shadow_distance: 0.0,
-            intensity: 1.5,
-            ..Sun::default()
-        };
+        let sun = Sun::default()
+            .with_direction(Vec3::new(1.0, 0.0, 1.0))
+            .with_shadow_distance(0.0)
+            .with_intensity(1.5);
         stage.scene.world.spawn((sun,));
         stage.spawn(Vec3::new(0.6, 0.0, -1.0), cube(Vec3::Z));
         // The left and the right half of a square, given those of its texture.
@@ -106,7 +104,7 @@ fn instances_share_a_draw_and_the_frustum_culls_them() {
         let shared = cube(Vec3::ONE);
         for x in -500..=500 {
             let tint = Vec3::AXES[(x + 501) as usize % 3].extend(1.0);
-            stage.spawn(Vec3::X * 1.6 * x as f32, ModelInstance { tint, ..shared.clone() });
+            stage.spawn(Vec3::X * 1.6 * x as f32, shared.clone().with_tint(tint));
         }
         stage.spawn(Vec3::Z * 7.0, shared.clone());
         stage.spawn(Vec3::NAN, shared);
@@ -147,7 +145,7 @@ fn what_the_camera_does_not_see_still_casts_its_shadow() {
     on_one_topology(|rig| {
         let mut stage = Stage::new(rig)?;
         stage.camera = orbit(Vec3::ZERO, 0.8);
-        stage.scene.world.spawn((Sun { direction: Vec3::new(1.0, 1.0, 0.0), ..Sun::default() },));
+        stage.scene.world.spawn((Sun::default().with_direction(Vec3::new(1.0, 1.0, 0.0)),));
         let floor = Transform { scale: Vec3::splat(20.0), ..Transform::IDENTITY };
         stage.scene.world.spawn((floor, ModelInstance::from(shapes::plane())));
         let caster = stage.spawn(Vec3::new(9.0, 8.0, 0.0), cube(Vec3::ONE));
@@ -193,7 +191,7 @@ fn placeholders_stand_in_until_the_model_and_then_its_texture_arrive() {
         let texture = folder.path().join("late.tga");
         write_picture(&texture, &[[0, 255, 0, 255]])?;
         let model = std::sync::Arc::new(Model::load(square(folder.path(), "late", TEXTURED)?)?);
-        stage.scene.world.spawn((Sun { shadow_distance: 0.0, ..Sun::default() },));
+        stage.scene.world.spawn((Sun::default().with_shadow_distance(0.0),));
         let empty = stage.picture()?;
         let (promise, handle) = stage.gpu.scheduler().task().promise();
         stage.spawn(Vec3::ZERO, ModelInstance::new(handle));
@@ -251,8 +249,7 @@ fn a_skinned_model_is_drawn_where_its_clip_or_an_outside_pose_puts_it() {
             rotation: Quat::from_rotation_y(1.5),
             scale: Vec3::splat(0.025),
         };
-        let entity =
-            stage.scene.world.spawn((place, fox, Animation { clip: 2, ..Animation::default() }));
+        let entity = stage.scene.world.spawn((place, fox, Animation::default().with_clip(2)));
         stage.scene.finish_loading(FORMAT)?;
 
         // The picture's silhouette has the extent of the vertices as the CPU skins them.

@@ -14,14 +14,12 @@ fn read(stage: &Stage, entity: Entity) -> Outcome<Vec<Particle>> {
 
 fn still() -> Emitter {
     let zero = Vec3::ZERO;
-    Emitter {
-        rate: 0.0,
-        radius: 0.0,
-        spread: 0.0,
-        velocity: zero,
-        acceleration: zero,
-        ..Emitter::default()
-    }
+    Emitter::default()
+        .with_rate(0.0)
+        .with_radius(0.0)
+        .with_spread(0.0)
+        .with_velocity(zero)
+        .with_acceleration(zero)
 }
 
 /// The position and the velocity after `t` seconds, from the origin.
@@ -42,15 +40,13 @@ fn motion_and_births_match_the_closed_form_at_uneven_steps() {
         let mut stage = Stage::new(rig)?;
         let origin = Vec3::new(1.0, 2.0, 3.0);
         let emitters = [0.0, 0.001, 0.7, 30.0].map(|drag| {
-            let emitter = Emitter {
-                rate: 1000.0,
-                lifetime: [1.0; 2],
-                velocity: Vec3::new(2.0, 6.0, -1.0),
-                acceleration: Vec3::NEG_Y * 9.81,
-                wind: Vec3::X * 3.0,
-                drag,
-                ..still()
-            };
+            let emitter = still()
+                .with_rate(1000.0)
+                .with_lifetime([1.0; 2])
+                .with_velocity(Vec3::new(2.0, 6.0, -1.0))
+                .with_acceleration(Vec3::NEG_Y * 9.81)
+                .with_wind(Vec3::X * 3.0)
+                .with_drag(drag);
             let place = Transform { translation: origin, ..Transform::IDENTITY };
             (stage.scene.world.spawn((place, emitter)), emitter)
         });
@@ -86,7 +82,7 @@ fn compaction_keeps_exactly_the_living_in_their_order() {
         let mut stage = Stage::new(rig)?;
         // More groups than the scan has threads.
         let emitter =
-            Emitter { burst: 100_001, lifetime: [0.1, 1.0], spread: 2.0, drag: 0.0, ..still() };
+            still().with_burst(100_001).with_lifetime([0.1, 1.0]).with_spread(2.0).with_drag(0.0);
         let entity = stage.scene.world.spawn((emitter,));
         stage.scene.finish_loading(FORMAT)?;
         let born = read(&stage, entity)?;
@@ -114,8 +110,11 @@ fn colour_and_size_follow_life_and_models_hide_particles() {
     on_one_topology(|rig| {
         let mut stage = Stage::new(rig)?;
         let colors = [Vec3::X, Vec3::Y, Vec3::Z].map(|color| color.extend(1.0));
-        let dot =
-            Emitter { burst: 1, lifetime: [1.0; 2], colors, sizes: [0.6, 3.0, 0.6], ..still() };
+        let dot = still()
+            .with_burst(1)
+            .with_lifetime([1.0; 2])
+            .with_colors(colors)
+            .with_sizes([0.6, 3.0, 0.6]);
         stage.scene.world.spawn((dot,));
         let mut seen = Vec::new();
         for millis in [0, 500, 490, 20] {
@@ -125,7 +124,7 @@ fn colour_and_size_follow_life_and_models_hide_particles() {
         }
         assert_eq!(seen, [["red", "grey"], ["green", "green"], ["blue", "grey"], ["grey", "grey"]]);
 
-        stage.scene.world.spawn((Emitter { sizes: [3.0; 3], ..dot },));
+        stage.scene.world.spawn((dot.with_sizes([3.0; 3]),));
         stage.spawn(Vec3::new(0.6, 0.0, 1.0), cube(Vec3::Z));
         let picture = stage.picture()?;
         assert_eq!([-0.5, 0.5].map(|x| hue(picture.at(Vec3::X * x))), ["red", "blue"]);
@@ -166,12 +165,16 @@ fn absurd_values_spoil_nothing_else() {
         stage.spawn(Vec3::X * 2.0, cube(Vec3::Y));
         for bad in [f32::NAN, f32::INFINITY, -1.0] {
             let (all, colors) = (Vec3::splat(bad), [Vec4::splat(bad); 3]);
-            let base = Emitter { rate: 200.0, ..still() };
+            let base = still().with_rate(200.0);
             stage.scene.world.spawn_batch([
-                (Emitter { velocity: all, acceleration: all, wind: all, drag: bad, ..base },),
-                (Emitter { colors, glow: bad, stretch: bad, ..base },),
-                (Emitter { lifetime: [bad; 2], radius: bad, spread: bad, turbulence: bad, ..base },),
-                (Emitter { rate: bad.min(1e5), sizes: [bad; 3], ..base },),
+                (base.with_velocity(all).with_acceleration(all).with_wind(all).with_drag(bad),),
+                (base.with_colors(colors).with_glow(bad).with_stretch(bad),),
+                (base
+                    .with_lifetime([bad; 2])
+                    .with_radius(bad)
+                    .with_spread(bad)
+                    .with_turbulence(bad),),
+                (base.with_rate(bad.min(1e5)).with_sizes([bad; 3]),),
             ]);
         }
         stage.scene.finish_loading(FORMAT)?;

@@ -13,9 +13,8 @@ const BREEZE: Vec3 = Vec3::new(0.7, 0.0, -0.2);
 pub(super) fn spawn(world: &mut World) {
     let (cube, sphere) =
         (ModelInstance::from(shapes::cube()), ModelInstance::from(shapes::sphere()));
-    let painted = |shape: &ModelInstance, color: [f32; 3]| ModelInstance {
-        tint: Vec3::from(color).extend(1.0),
-        ..shape.clone()
+    let painted = |shape: &ModelInstance, color: [f32; 3]| {
+        shape.clone().with_tint(Vec3::from(color).extend(1.0))
     };
     let block = |translation, scale: [f32; 3], rotation| Transform {
         translation,
@@ -56,11 +55,7 @@ pub(super) fn spawn(world: &mut World) {
             block(foot + Vec3::Y * 0.4, [0.5, 0.8, 0.5], turn),
             painted(&cube, [0.36, 0.34, 0.3]),
         ));
-        let ball = ModelInstance {
-            metallic: Some(metallic),
-            roughness: Some(roughness),
-            ..painted(&sphere, color)
-        };
+        let ball = painted(&sphere, color).with_metallic(metallic).with_roughness(roughness);
         world.spawn((block(foot + Vec3::Y * 1.13, [0.7; 3], turn), ball));
     }
 }
@@ -68,48 +63,42 @@ pub(super) fn spawn(world: &mut World) {
 fn emitters() -> [(&'static str, f32, Emitter); 3] {
     let colors = |colors: [[f32; 4]; 3]| colors.map(Vec4::from);
     let rising =
-        Emitter { acceleration: Vec3::Y * 1.6, drag: 1.2, wind: BREEZE, ..Emitter::default() };
-    let flames = Emitter {
-        rate: 420.0,
-        lifetime: [0.45, 0.95],
-        radius: 0.22,
-        velocity: Vec3::Y * 0.7,
-        spread: 0.2,
-        acceleration: Vec3::Y * 2.4,
-        wind: BREEZE * 0.4,
-        turbulence: 1.0,
-        colors: colors([[2.2, 0.8, 0.12, 0.1], [2.4, 0.42, 0.04, 0.4], [1.2, 0.1, 0.01, 0.0]]),
-        sizes: [0.3, 0.2, 0.04],
-        glow: 0.75,
-        stretch: 0.1,
-        ..rising
-    };
-    let sparks = Emitter {
-        rate: 110.0,
-        lifetime: [1.0, 3.2],
-        radius: 0.2,
-        velocity: Vec3::Y * 1.8,
-        spread: 1.3,
-        turbulence: 2.2,
-        colors: colors([[9.0, 3.6, 0.6, 1.0], [7.0, 1.5, 0.12, 1.0], [3.0, 0.3, 0.02, 0.0]]),
-        sizes: [0.022, 0.02, 0.012],
-        glow: 0.3,
-        stretch: 0.04,
-        ..rising
-    };
-    let smoke = Emitter {
-        rate: 14.0,
-        lifetime: [3.0, 5.0],
-        radius: 0.15,
-        velocity: Vec3::Y * 0.8,
-        spread: 0.3,
-        acceleration: Vec3::Y,
-        turbulence: 0.3,
-        colors: colors([[0.2, 0.18, 0.17, 0.0], [0.4, 0.4, 0.4, 0.1], [0.6, 0.6, 0.6, 0.0]]),
-        sizes: [0.3, 1.0, 1.9],
-        glow: 0.0,
-        stretch: 0.0,
-        ..rising
-    };
+        Emitter::default().with_acceleration(Vec3::Y * 1.6).with_drag(1.2).with_wind(BREEZE);
+    let flames = rising
+        .with_rate(420.0)
+        .with_lifetime([0.45, 0.95])
+        .with_radius(0.22)
+        .with_velocity(Vec3::Y * 0.7)
+        .with_spread(0.2)
+        .with_acceleration(Vec3::Y * 2.4)
+        .with_wind(BREEZE * 0.4)
+        .with_turbulence(1.0)
+        .with_colors(colors([[2.2, 0.8, 0.12, 0.1], [2.4, 0.42, 0.04, 0.4], [1.2, 0.1, 0.01, 0.0]]))
+        .with_sizes([0.3, 0.2, 0.04])
+        .with_glow(0.75)
+        .with_stretch(0.1);
+    let sparks = rising
+        .with_rate(110.0)
+        .with_lifetime([1.0, 3.2])
+        .with_radius(0.2)
+        .with_velocity(Vec3::Y * 1.8)
+        .with_spread(1.3)
+        .with_turbulence(2.2)
+        .with_colors(colors([[9.0, 3.6, 0.6, 1.0], [7.0, 1.5, 0.12, 1.0], [3.0, 0.3, 0.02, 0.0]]))
+        .with_sizes([0.022, 0.02, 0.012])
+        .with_glow(0.3)
+        .with_stretch(0.04);
+    let smoke = rising
+        .with_rate(14.0)
+        .with_lifetime([3.0, 5.0])
+        .with_radius(0.15)
+        .with_velocity(Vec3::Y * 0.8)
+        .with_spread(0.3)
+        .with_acceleration(Vec3::Y)
+        .with_turbulence(0.3)
+        .with_colors(colors([[0.2, 0.18, 0.17, 0.0], [0.4, 0.4, 0.4, 0.1], [0.6, 0.6, 0.6, 0.0]]))
+        .with_sizes([0.3, 1.0, 1.9])
+        .with_glow(0.0)
+        .with_stretch(0.0);
     [("flames", 0.2, flames), ("sparks", 0.4, sparks), ("smoke", 0.7, smoke)]
 }

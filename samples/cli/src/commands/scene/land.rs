@@ -18,9 +18,8 @@ type Corner = (Vec3, Vec3);
 
 pub(super) fn spawn(world: &mut World) -> Result<()> {
     let mut rng = Rng::with_seed(7);
-    let land =
-        world.spawn((Name::new("land"), ModelInstance { casts_shadow: false, ..terrain()? }));
-    let (pine, tuft) = (pine()?, ModelInstance { casts_shadow: false, ..tuft(&mut rng)? });
+    let land = world.spawn((Name::new("land"), terrain()?.with_casts_shadow(false)));
+    let (pine, tuft) = (pine()?, tuft(&mut rng)?.with_casts_shadow(false));
     let plants = [(pine, 1500, 24.0..700_f32, 3.0..6.5), (tuft, 5000, 1.4..20.0, 0.1..0.26)];
     for (shape, count, reach, sizes) in plants {
         for _ in 0..count {
@@ -39,7 +38,7 @@ pub(super) fn spawn(world: &mut World) -> Result<()> {
                 scale: Vec3::splat(size),
             };
             let tint = Vec3::new(0.8 + 0.6 * rng.f32(), 0.9 + 0.3 * rng.f32(), 1.0).extend(1.0);
-            world.spawn((Parent(land), place, ModelInstance { tint, ..shape.clone() }));
+            world.spawn((Parent(land), place, shape.clone().with_tint(tint)));
         }
     }
     Ok(())
@@ -134,5 +133,5 @@ fn model(name: &str, triangles: impl Iterator<Item = [Corner; 3]>) -> Result<Mod
         text.push_str("f -3 -2 -1\n");
     }
     let model = Arc::new(Model::read(&Source::memory(name, text))?);
-    Ok(ModelInstance { roughness: Some(1.0), ..model.into() })
+    Ok(ModelInstance::from(model).with_roughness(1.0))
 }

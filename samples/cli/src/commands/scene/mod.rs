@@ -39,13 +39,12 @@ pub(crate) struct Args {
 pub(crate) fn run(Args { model, frames, out, width, mut no_overlays }: Args) -> Result<Outcome> {
     let gpu = Gpu::builder().build().or_cannot_run()?;
     let mut scene = Scene::new(&TextureCache::new(&gpu)?)?;
-    let sun =
-        Sun { direction: Vec3::new(-0.85, 0.4, 0.22), shadow_distance: 36.0, ..Sun::default() };
+    let sun = Sun::default().with_direction(Vec3::new(-0.85, 0.4, 0.22)).with_shadow_distance(36.0);
     scene.world.spawn((
         Name::new("sky"),
         sun,
         Sky::default(),
-        Clouds { coverage: 0.38, ..Clouds::default() },
+        Clouds::default().with_coverage(0.38),
     ));
     land::spawn(&mut scene.world)?;
     camp::spawn(&mut scene.world);
