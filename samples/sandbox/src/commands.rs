@@ -10,6 +10,16 @@ type Run = dyn Fn(&mut Engine, &str) -> Result<String>;
 type Complete = dyn Fn(&Engine) -> Vec<String>;
 
 /// The commands that the console knows, by name.
+///
+/// ```
+/// # fn f(engine: &mut kelson_sandbox::Engine) {
+/// let exposure = engine.commands.register("exposure", "Sets the exposure", |engine, value| {
+///     engine.scene.exposure = value.parse()?;
+///     Ok(String::new())
+/// });
+/// exposure.completing(|_| vec!["0.5".into(), "2".into()]);
+/// # }
+/// ```
 pub struct Commands(BTreeMap<String, Command>);
 
 /// A registered command.

@@ -8,18 +8,37 @@ use std::{
 use anyhow::Context as _;
 use kelson_gfx::{
     Gpu, TextureCache,
+    debug::Drawer,
+    model::ModelCache,
+    physics::Simulation,
     pipelines::HotReload,
     previews::{IconCache, Previews},
     runtime::Handle,
+    scene::{Entity, Scene},
 };
 use log::Level;
 
-use crate::{Commands, LogBook, Options, Settings, frame_times::FrameTimes, notices::Notices};
+use crate::{
+    Commands, Components, LogBook, Options, Settings, frame_times::FrameTimes, notices::Notices,
+    stage::Stage,
+};
 
 /// How often work in flight is looked at.
 const POLL: Duration = Duration::from_millis(15);
 
 /// The running engine, and the sandbox's services.
+///
+/// ```no_run
+/// use kelson_sandbox::gfx::scene::{Animation, ModelInstance, Name};
+///
+/// kelson_sandbox::main(|sandbox| {
+///     let engine = sandbox.engine_mut();
+///     let fox = ModelInstance::new(engine.models.load("Fox.glb"));
+///     let fox = engine.scene.world.spawn((Name::new("fox"), fox, Animation::default()));
+///     engine.selected = Some(fox);
+///     engine.show("scene");
+/// });
+/// ```
 #[non_exhaustive]
 pub struct Engine {
     /// The device and the scheduler.
@@ -30,12 +49,25 @@ pub struct Engine {
     pub previews: Previews,
     /// The pictures of the types' icons.
     pub icons: IconCache,
+    /// Every model that comes from a file.
+    pub models: ModelCache,
+    /// What the scene view draws and the tree lists. The sandbox updates it in each frame.
+    pub scene: Scene,
+    /// The entity whose components the tree shows.
+    pub selected: Option<Entity>,
+    /// The types of component that the tree can edit.
+    pub components: Components,
+    /// The ragdolls' world, which keeps the scene's time. The overlays show all that is in it.
+    pub physics: Simulation,
+    /// Draws over the scene, from any thread. Each of its channels gets a switch.
+    pub debug: Drawer,
     /// The console's commands.
     pub commands: Commands,
     /// What is kept from run to run.
     pub settings: Settings,
     /// What the log view shows.
     pub log: LogBook,
+    pub(crate) stage: Stage,
     pub(crate) hot_reload: HotReload,
     /// The sources of the built-in shaders.
     pub(crate) shaders: PathBuf,
@@ -66,7 +98,16 @@ impl Engine {
         // SAFETY: running the shaders that its user edits is what this tool is for.
         let hot_reload = unsafe { gpu.hot_reload(&options.shaders) };
         let textures = TextureCache::builder(&gpu).watch(true).build()?;
+        let mut physics = Simulation::new();
+        physics.add_ground(0.0);
         Ok(Self {
+            models: ModelCache::new(gpu.scheduler()),
+            scene: Scene::new(&textures)?,
+            selected: None,
+            components: Components::standard(),
+            physics,
+            debug: Drawer::new(),
+            stage: Stage::default(),
             previews: Previews::new(&textures),
             icons: IconCache::new(&gpu),
             textures,

@@ -9,6 +9,18 @@ use crate::Sandbox;
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
 /// Runs a [`Sandbox`] on a clock and on input of the caller's, for screenshots and tests.
+///
+/// ```no_run
+/// use kelson_sandbox::{Headless, Options, Sandbox, egui::Event, gfx::Gpu};
+///
+/// let mut sandbox = Sandbox::new(Gpu::builder().build()?, &Options::default())?;
+/// sandbox.engine_mut().show("console");
+/// let mut screen = Headless::new(sandbox, [1280, 800])?;
+/// screen.step(0.02, Vec::new())?;
+/// screen.step(0.02, vec![Event::Text("help".into())])?;
+/// let pixels = screen.screenshot()?;
+/// # kelson_sandbox::anyhow::Ok(())
+/// ```
 pub struct Headless {
     /// What it runs.
     pub sandbox: Sandbox,

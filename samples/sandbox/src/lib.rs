@@ -1,6 +1,6 @@
 //! A live window into a running Kelson engine.
 //!
-//! An application adds views and console commands of its own through [`main`]:
+//! An application adds entities, views and console commands of its own through [`main`]:
 //!
 //! ```no_run
 //! kelson_sandbox::main(|sandbox| {
@@ -14,6 +14,7 @@ mod canvas;
 mod chrome;
 mod cli;
 mod commands;
+mod components;
 mod dock;
 mod engine;
 mod frame_times;
@@ -23,6 +24,7 @@ mod logbook;
 mod notices;
 mod sandbox;
 mod settings;
+mod stage;
 mod table;
 mod theme;
 mod view;
@@ -30,10 +32,11 @@ mod views;
 mod widgets;
 mod window;
 
+pub use {anyhow, egui, kelson_gfx as gfx, log};
 pub use {
     cli::main,
     commands::{Command, Commands},
-    egui,
+    components::Components,
     engine::{DraggedFile, Engine},
     headless::Headless,
     logbook::LogBook,

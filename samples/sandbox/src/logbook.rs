@@ -90,6 +90,12 @@ impl LogBook {
     }
 }
 
+impl std::fmt::Debug for LogBook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LogBook").finish_non_exhaustive()
+    }
+}
+
 impl log::Log for LogBook {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
         // The window system's libraries remark on every desktop that lacks some service.

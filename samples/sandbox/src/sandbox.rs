@@ -31,8 +31,8 @@ const IDLE: Duration = Duration::from_millis(400);
 /// The largest side of the font atlas. Every device has images of this size.
 const ATLAS_SIDE: usize = 4096;
 
-/// How a [`Sandbox`] starts.
-#[derive(Clone)]
+/// How a [`Sandbox`] starts. Change the fields of the default.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
     /// The folder to show, in place of that of the last run.
@@ -45,16 +45,19 @@ pub struct Options {
     pub shaders: PathBuf,
     /// What the log view shows.
     pub log: LogBook,
+    /// Whether the scene starts with a sky, a floor and a few things on it, or empty.
+    pub sample_scene: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let (shaders, log) = (kelson_gfx::shaders::GLSL_DIR.into(), LogBook::default());
-        Self { folder: None, settings: None, save_settings: true, shaders, log }
+        Self { folder: None, settings: None, save_settings: true, shaders, log, sample_scene: true }
     }
 }
 
-/// The whole tool, apart from its window.
+/// The whole tool, apart from its window. [`main`](crate::main) gives it one, and
+/// [`Headless`](crate::Headless) runs it without.
 pub struct Sandbox {
     views: Vec<Box<dyn View>>,
     dock: Dock,
@@ -84,6 +87,9 @@ impl Sandbox {
             engine.browse(std::path::absolute(folder)?);
         }
         problem.into_iter().for_each(|problem| engine.notify(Level::Warn, problem));
+        if options.sample_scene {
+            engine.spawn_first_scene();
+        }
         let views = views::all(&mut engine)?;
         engine.view_names = views.iter().map(|view| view.name()).collect();
         Ok(Self {

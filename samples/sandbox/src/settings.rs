@@ -25,19 +25,51 @@ pub struct Settings {
     /// The colours.
     pub theme: Theme,
     /// The size of everything, on top of the display's own scale.
-    pub zoom: f32,
+    pub(crate) zoom: f32,
     /// The size of the window, in logical pixels.
-    pub window: [f32; 2],
+    pub(crate) window: [f32; 2],
     /// The folder that the assets show. It is absolute.
     #[serde(serialize_with = "lossy")]
     pub folder: PathBuf,
     /// The side of a thumbnail in the assets, in points.
-    pub thumbnail_size: f32,
+    pub(crate) thumbnail_size: f32,
     /// Whether shaders are checked after each pause in typing, or only with F7.
-    pub check_while_typing: bool,
+    pub(crate) check_while_typing: bool,
     /// The lines given to the console, oldest first.
-    pub history: Vec<String>,
+    pub(crate) history: Vec<String>,
+    pub(crate) scene: SceneSettings,
     pub(crate) layout: Layout,
+}
+
+/// The switches of the scene view.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SceneSettings {
+    pub(crate) playing: bool,
+    pub(crate) half_size: bool,
+    pub(crate) grid: bool,
+    pub(crate) names: bool,
+    pub(crate) bounds: bool,
+    pub(crate) skeletons: bool,
+    pub(crate) colliders: bool,
+    pub(crate) constraints: bool,
+    pub(crate) forces: bool,
+}
+
+impl Default for SceneSettings {
+    fn default() -> Self {
+        Self {
+            playing: true,
+            half_size: false,
+            grid: true,
+            names: false,
+            bounds: false,
+            skeletons: false,
+            colliders: false,
+            constraints: false,
+            forces: false,
+        }
+    }
 }
 
 impl Default for Settings {
@@ -51,6 +83,7 @@ impl Default for Settings {
             thumbnail_size: 80.0,
             check_while_typing: true,
             history: Vec::new(),
+            scene: SceneSettings::default(),
             layout: Layout::default(),
         }
     }

@@ -9,6 +9,7 @@ pub(crate) const WINDOW_MARGIN: i8 = 3;
 /// A set of colours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Theme {
     /// Dark and cool.
     #[default]
@@ -44,11 +45,10 @@ pub(crate) struct Palette {
 }
 
 impl Theme {
-    /// All of them.
-    pub const ALL: [Self; 4] = [Self::Slate, Self::Ember, Self::Frost, Self::Paper];
+    pub(crate) const ALL: [Self; 4] = [Self::Slate, Self::Ember, Self::Frost, Self::Paper];
 
     /// Its name in the menu.
-    pub fn name(self) -> String {
+    pub(crate) fn name(self) -> String {
         format!("{self:?}")
     }
 

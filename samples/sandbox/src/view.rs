@@ -9,6 +9,24 @@ use crate::Engine;
 /// One tab of the dock. All its methods run on the render thread, and must not block.
 ///
 /// A view lives as long as the sandbox: closing its tab only hides it.
+///
+/// ```no_run
+/// use kelson_sandbox::{Engine, View, egui};
+///
+/// struct Census;
+///
+/// impl View for Census {
+///     fn name(&self) -> &'static str {
+///         "census"
+///     }
+///
+///     fn ui(&mut self, ui: &mut egui::Ui, engine: &mut Engine) {
+///         ui.label(format!("{} entities", engine.scene.world.len()));
+///     }
+/// }
+///
+/// kelson_sandbox::main(|sandbox| sandbox.add_view(Census));
+/// ```
 pub trait View {
     /// Its name in lower case, for `--view`, the console and the saved layout.
     fn name(&self) -> &'static str;

@@ -6,7 +6,8 @@ use std::{
 };
 
 use egui::{
-    Align, Color32, Frame, InnerResponse, Layout, Margin, Rect, RichText, Sense, TextEdit, Ui, Vec2,
+    Align, Area, Color32, Context, Frame, Id, InnerResponse, Label, Layout, Margin, Order, Rect,
+    RichText, Sense, TextEdit, Ui, Vec2,
 };
 use log::Level;
 
@@ -76,6 +77,15 @@ pub(crate) enum Side {
 pub(crate) fn dropped_file(ui: &Ui) -> Option<PathBuf> {
     let zone = ui.interact(ui.max_rect(), ui.make_persistent_id("drop zone"), Sense::hover());
     zone.dnd_release_payload::<DraggedFile>().map(|file| file.0.clone())
+}
+
+/// Names what is being dragged, beside the pointer.
+pub(crate) fn drag_label(ctx: &Context, text: &str) {
+    let Some(pointer) = ctx.pointer_latest_pos() else { return };
+    let label = Area::new(Id::unique("drag label")).order(Order::Tooltip).interactable(false);
+    label.fixed_pos(pointer + Vec2::splat(14.0)).show(ctx, |ui| {
+        Frame::popup(ui.style()).show(ui, |ui| ui.add(Label::new(text).extend()));
+    });
 }
 
 /// A sunken area that fills the rest of a view.

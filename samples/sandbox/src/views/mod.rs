@@ -7,6 +7,9 @@ mod inspector;
 mod log;
 mod preview;
 mod profiler;
+mod scene;
+mod spawner;
+mod tree;
 
 use crate::{Engine, View};
 
@@ -15,9 +18,12 @@ pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
     Ok(vec![
         Box::new(assets::Assets::default()),
         Box::new(editor::Editor::default()),
+        Box::new(inspector::Inspector::default()),
+        Box::new(scene::Viewport::default()),
+        Box::new(tree::Tree::default()),
+        Box::new(spawner::Spawner::new(engine)),
         Box::new(console::Console::new(engine)),
         Box::new(log::Log::default()),
-        Box::new(inspector::Inspector::default()),
         Box::new(profiler::Profiler::default()),
         Box::new(preview::Preview::default()),
     ])

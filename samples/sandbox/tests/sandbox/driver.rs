@@ -26,7 +26,7 @@ const WORKERS: usize = 2;
 const TICK: f64 = 0.000_1;
 const PATIENCE: Duration = Duration::from_secs(40);
 
-/// Runs `test` in a sandbox whose assets show an empty folder.
+/// Runs `test` in a sandbox whose assets show an empty folder, and whose scene is empty.
 #[track_caller]
 pub(crate) fn drive(test: impl FnOnce(&mut Driver)) {
     drive_with(|_| {}, test);
@@ -95,6 +95,7 @@ impl Driver {
         options.folder = Some(self.folder.clone());
         options.settings = Some(self.folder.with_file_name("settings.json"));
         options.shaders = self.folder.with_file_name("glsl");
+        options.sample_scene = false;
         let sandbox = Sandbox::new(self.gpu.clone(), &options).unwrap();
         sandbox.context().add_plugin(self.texts.clone());
         sandbox.context().all_styles_mut(|style| style.animation_time = 0.0);

@@ -126,6 +126,10 @@ fn the_flags_work_without_a_display() {
     assert_eq!(run("--frames 2"), (0, String::new()));
     assert!(!home.path().join("settings.json").exists());
 
+    for view in "assets editor inspector scene tree spawner console log profiler trace".split(' ') {
+        assert_eq!(run(&format!("--view {view} --frames 1")), (0, String::new()), "{view}");
+    }
+
     for (arguments, status, message) in [
         ("--view nothing --frames 1", 2, "name one of these views: assets"),
         ("missing --frames 1", 1, "cannot open missing"),

@@ -11,13 +11,13 @@ use std::{
 };
 
 use egui::{
-    Area, Button, DragAndDrop, Event, EventFilter, Frame, Id, Key, Order, Rect, RichText,
-    ScrollArea, Sense, Slider, StrokeKind, Ui, vec2,
+    Button, DragAndDrop, Event, EventFilter, Id, Key, Rect, RichText, ScrollArea, Sense, Slider,
+    StrokeKind, Ui, vec2,
 };
 
 use crate::{
     DraggedFile, Engine, View,
-    widgets::{counted, empty, file_name, footer, from_right, text_box, well},
+    widgets::{counted, drag_label, empty, file_name, footer, from_right, text_box, well},
 };
 use folder::{Entry, Folder};
 use search::Search;
@@ -290,15 +290,8 @@ impl View for Assets {
     fn update(&mut self, ctx: &egui::Context, engine: &mut Engine) {
         self.thumbnails.sweep(engine);
         self.search.expire(ctx);
-        if let Some((file, pointer)) =
-            DragAndDrop::payload::<DraggedFile>(ctx).zip(ctx.pointer_latest_pos())
-        {
-            let label =
-                Area::new(Id::unique("dragged file")).order(Order::Tooltip).interactable(false);
-            label.fixed_pos(pointer + vec2(14.0, 14.0)).show(ctx, |ui| {
-                let name = egui::Label::new(file_name(&file.0)).extend();
-                Frame::popup(ui.style()).show(ui, |ui| ui.add(name));
-            });
+        if let Some(file) = DragAndDrop::payload::<DraggedFile>(ctx) {
+            drag_label(ctx, &file_name(&file.0));
         }
     }
 

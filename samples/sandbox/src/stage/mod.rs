@@ -1,0 +1,95 @@
+//! What the scene, the tree and the spawner share: the camera, the clock and ways to change the
+//! world.
+
+pub(crate) mod places;
+mod presets;
+mod ragdolls;
+mod spawn;
+
+use std::{sync::Arc, time::Duration};
+
+use kelson_gfx::{
+    Orbit,
+    glam::Vec3,
+    model::Model,
+    rhi,
+    runtime::WeakHandle,
+    scene::{Entity, Name, World, shapes},
+};
+
+use crate::Engine;
+use ragdolls::Cast;
+pub(crate) use {
+    presets::Preset,
+    ragdolls::Ragdoll,
+    spawn::{Thing, is_model},
+};
+
+pub(crate) struct Stage {
+    pub(crate) orbit: Orbit,
+    cast: Cast,
+    cube: Arc<Model>,
+    sphere: Arc<Model>,
+    mannequin: Option<WeakHandle<Arc<Model>>>,
+    /// How many things were spawned with no place of their own.
+    scattered: u32,
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self {
+            orbit: home(),
+            cast: Cast::default(),
+            cube: shapes::cube(),
+            sphere: shapes::sphere(),
+            mannequin: None,
+            scattered: 0,
+        }
+    }
+}
+
+/// Where the camera starts.
+pub(crate) fn home() -> Orbit {
+    Orbit::new(Vec3::Y * 1.3, 7.0).with_angles(0.45, 0.1)
+}
+
+/// What the views call an entity.
+pub(crate) fn name_of(world: &World, entity: Entity) -> String {
+    let name = world.get::<&Name>(entity).ok().filter(|name| !name.0.trim().is_empty());
+    name.map_or_else(|| format!("entity {}", entity.id()), |name| name.0.clone())
+}
+
+impl Engine {
+    /// The selected entity, if it still exists.
+    pub(crate) fn selection(&self) -> Option<Entity> {
+        self.selected.filter(|&entity| self.scene.world.contains(entity))
+    }
+
+    /// Turns the camera to an entity, near enough to fill the picture.
+    pub(crate) fn look_at(&mut self, entity: Entity) {
+        let bounds = places::bounds(&self.scene.world, entity);
+        let Orbit { yaw, pitch, .. } = self.stage.orbit;
+        let radius = bounds.radius() * 1.2;
+        let radius = if places::is_solid(&self.scene.world, entity) { radius } else { 2.0 };
+        if bounds.center().is_finite() {
+            self.stage.orbit = Orbit::framing(bounds.center(), radius).with_angles(yaw, pitch);
+        }
+    }
+
+    /// Advances the physics and the scene. It runs in every frame, so that edits take effect and
+    /// what was deleted is freed even while no time passes.
+    pub(crate) fn step_world(&mut self, elapsed: Duration) -> rhi::Result<()> {
+        // Before the fitting, whose result a ragdoll can see only after the scene's update.
+        ragdolls::step(self, elapsed);
+        spawn::fit_new_models(&mut self.scene.world);
+        self.scene.update(elapsed)
+    }
+
+    /// Whether any entity is still on its way.
+    pub(crate) fn world_is_loading(&self) -> bool {
+        let world = &self.scene.world;
+        self.scene.is_loading()
+            || spawn::is_fitting(world)
+            || world.query::<&Ragdoll>().iter().any(Ragdoll::is_waiting)
+    }
+}

@@ -1,0 +1,148 @@
+//! Keeps a character in the simulation for each entity with a [`Ragdoll`].
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use kelson_gfx::{
+    glam::{Mat4, Vec3},
+    model::{BoneCollider, Model, Pose},
+    physics::{CharacterDesc, CharacterId, Simulation},
+    runtime::Handle,
+    scene::{Entity, ModelInstance, WorldTransform},
+};
+use log::Level;
+
+use super::{name_of, spawn::is_fitted};
+use crate::Engine;
+
+/// Gives the entity's model a body for each bone collider, and drives its [`Pose`].
+pub(crate) struct Ragdoll {
+    /// Whether the physics moves it, or its clip.
+    pub(crate) limp: bool,
+    pub(crate) clip: usize,
+    /// Fitting them visits each vertex, so a worker does it.
+    colliders: Handle<Vec<BoneCollider>>,
+    live: Option<Live>,
+}
+
+struct Live {
+    id: CharacterId,
+    /// What the character was last told.
+    place: Mat4,
+    clip: usize,
+}
+
+/// The characters that belong to entities. An application may have others.
+pub(super) type Cast = HashMap<CharacterId, Entity>;
+
+impl Ragdoll {
+    pub(crate) fn new(model: &Handle<Arc<Model>>, limp: bool) -> Self {
+        let colliders = model.map(|model| match model.colliders() {
+            [] => model.fit_colliders(),
+            authored => authored.to_vec(),
+        });
+        Self { limp, clip: 0, colliders, live: None }
+    }
+
+    /// Lets it fall from above its place, as a new limp one does.
+    pub(crate) fn drop_again(&mut self) {
+        (self.limp, self.live) = (true, None);
+    }
+
+    pub(crate) fn bodies(&self) -> usize {
+        self.colliders.try_get().map_or(0, Vec::len)
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        self.live.is_none()
+    }
+
+    fn enter(&mut self, physics: &mut Simulation, desc: CharacterDesc, place: Mat4) -> CharacterId {
+        let foot = place.w_axis.truncate();
+        // Lifted and tipped, or it would only sink to its knees.
+        let lifted = Mat4::from_translation(foot + Vec3::Y * 1.2)
+            * Mat4::from_axis_angle(Vec3::new(-0.8, 0.0, 0.6), 0.5)
+            * Mat4::from_translation(-foot);
+        let start = if self.limp { lifted * place } else { place };
+        let id = physics.spawn(desc.clip(Some(self.clip), 0.0).placement(start));
+        self.live = Some(Live { id, place, clip: self.clip });
+        id
+    }
+
+    /// Passes on what has been edited.
+    fn direct(&mut self, physics: &mut Simulation, place: Mat4) -> Option<()> {
+        let live = self.live.as_mut()?;
+        let character = physics.character_mut(live.id)?;
+        character.set_placement(place);
+        if std::mem::replace(&mut live.clip, self.clip) != self.clip {
+            character.play(Some(self.clip), 0.0);
+        }
+        let moved = (place.w_axis - std::mem::replace(&mut live.place, place).w_axis).truncate();
+        if character.is_ragdoll() && moved != Vec3::ZERO {
+            for body in Vec::from_iter(character.bodies()) {
+                let body = physics.world.bodies.get_mut(body)?;
+                body.set_translation(body.translation() + moved, true);
+            }
+        }
+        physics.set_ragdoll(live.id, self.limp);
+        Some(())
+    }
+}
+
+pub(super) fn step(engine: &mut Engine, elapsed: Duration) {
+    let Engine { scene, physics, stage, .. } = engine;
+    let world = &mut scene.world;
+    stage.cast.retain(|&id, &mut entity| {
+        let mut ragdoll = world.query_one::<&Ragdoll>(entity).with::<&ModelInstance>();
+        let stays = ragdoll.get().is_ok_and(|it| it.live.as_ref().is_some_and(|it| it.id == id));
+        if !stays {
+            physics.despawn(id);
+        }
+        stays
+    });
+
+    let mut unfit = Vec::new();
+    type Parts<'a> = (Entity, &'a mut Ragdoll, Option<&'a ModelInstance>, &'a WorldTransform);
+    for (entity, ragdoll, instance, &WorldTransform(place)) in world.query::<Parts<'_>>().iter() {
+        let model = instance.and_then(|instance| instance.model.try_get());
+        match (model, ragdoll.colliders.try_result()) {
+            (_, None) => {}
+            (Some(model), Some(Ok(colliders))) if !colliders.is_empty() => {
+                if ragdoll.is_waiting() && is_fitted(world, entity) {
+                    let desc = CharacterDesc::new(model.clone()).colliders(colliders.clone());
+                    stage.cast.insert(ragdoll.enter(physics, desc, sane(place)), entity);
+                }
+                ragdoll.direct(physics, sane(place));
+            }
+            // The scene reports a model that has failed.
+            _ => unfit.push((entity, model.is_some())),
+        }
+    }
+
+    physics.advance(elapsed);
+    for (&id, &entity) in &stage.cast {
+        let Some(character) = physics.character(id) else { continue };
+        let mut pose = character.pose().clone();
+        if !character.is_ragdoll() {
+            // It may have been moved while no step was taken.
+            pose.set_root(super::places::place(world, entity));
+        }
+        _ = world.insert_one(entity, pose);
+    }
+
+    for (entity, has_loaded) in unfit {
+        let world = &mut engine.scene.world;
+        _ = (world.remove_one::<Ragdoll>(entity), world.remove_one::<Pose>(entity));
+        if has_loaded {
+            let name = name_of(world, entity);
+            let text =
+                format!("{name} cannot be a ragdoll: no bone has a collider or moves a skin.");
+            engine.notify(Level::Warn, text);
+        }
+    }
+}
+
+/// The solver must not meet infinities, whatever has been typed.
+fn sane(place: Mat4) -> Mat4 {
+    let is_sane = place.to_cols_array().iter().all(|value| value.abs() <= 1e6);
+    if is_sane { place } else { Mat4::IDENTITY }
+}
