@@ -69,3 +69,7 @@ pub fn corpus(relative: &str) -> PathBuf {
     assert!(path.exists(), "the corpus has no {}", path.display());
     path
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
