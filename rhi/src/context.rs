@@ -164,7 +164,7 @@ impl Drop for RawDevice {
 /// Tells when the last of a device's objects is gone, on whichever thread that happens.
 ///
 /// A host waits for this before it destroys a device that Kelson adopted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Teardown(Arc<(Mutex<bool>, Condvar)>);
 
 impl Teardown {
@@ -179,8 +179,13 @@ impl Teardown {
 }
 
 /// Signals a [`Teardown`] when dropped.
-#[derive(Default)]
 pub(crate) struct End(pub Teardown);
+
+impl Default for End {
+    fn default() -> Self {
+        Self(Teardown(Arc::default()))
+    }
+}
 
 impl Drop for End {
     fn drop(&mut self) {

@@ -18,6 +18,14 @@ use crate::{
 ///
 /// Dropping the last clone waits for submitted work. The `VkDevice` itself goes with the last
 /// object made from it, so things may be dropped in any order and on any thread.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example() -> Result<()> {
+/// let device = Device::builder().validation(true).pipeline_cache("pipelines.bin").build()?;
+/// println!("{} uploads on family {}", device.adapter().name, device.queue_info(Queue::Upload).family);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Device(pub(crate) Arc<Shared>);
 

@@ -37,6 +37,11 @@
 //! Any call that reaches the driver can also fail with [`Error::OutOfMemory`] or
 //! [`Error::DeviceLost`], and any call refuses an object of another device. The `# Errors`
 //! sections name the other causes.
+//!
+//! # Other crates
+//!
+//! Those whose types appear in this API are re-exported, so that your versions need not match:
+//! [`ash`] with its [`vk`], [`bytemuck`], [`raw_window_handle`] and [`vk_mem`].
 
 mod access;
 mod binding;
@@ -55,10 +60,12 @@ mod queue;
 mod resource;
 mod track;
 
+pub(crate) use access::Scope;
 pub use {
-    access::{Access, Scope},
+    access::Access,
     ash::{self, vk},
     binding::{Binding, BindingSet, TextureSlot, TextureTable},
+    bytemuck,
     command::{Attachment, Bundle, Clear, Compute, Encoder, Pass, PassDesc, Readback, Recording},
     context::Teardown,
     device::Device,

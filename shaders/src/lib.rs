@@ -1,7 +1,8 @@
 //! Kelson's built-in SPIR-V, and an optional GLSL compiler.
 //!
-//! Each built-in shader is a [`Builtin`] constant. Its SPIR-V is compiled ahead of time, so using
-//! it needs no compiler. [`include_spirv!`] embeds your own SPIR-V in the same way.
+//! The built-in shaders are compiled ahead of time, so using them needs no compiler.
+//! [`include_spirv!`] embeds your own SPIR-V in the same way. [`FULLSCREEN_VERT`] is for anybody's
+//! passes. The others in [`ALL`] are the insides of `kelson-gfx`, and change with it.
 //!
 //! The `compile` feature adds the module `compile`, which turns GLSL into SPIR-V at run time.
 
@@ -10,7 +11,9 @@ mod builtin;
 pub mod compile;
 mod embed;
 
+#[doc(hidden)]
 pub use builtin::*;
+pub use builtin::{ALL, FULLSCREEN_VERT};
 #[doc(hidden)]
 pub use embed::words as __words;
 

@@ -17,6 +17,15 @@ use crate::{
 
 /// Bindings that are checked once and bound many times. It keeps its resources alive, and serves
 /// every pipeline whose shaders declare the same set. Clones share it.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, pipeline: Pipeline, rock: Image) -> Result<()> {
+/// let sampler = device.create_sampler(&SamplerDesc::LINEAR.repeat())?;
+/// let bindings = [Binding::value(&[1.0_f32; 4]), Binding::texture(&rock, &sampler)];
+/// let material = device.create_binding_set(&pipeline, 0, &bindings)?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct BindingSet(pub(crate) Arc<SetObject>);
 

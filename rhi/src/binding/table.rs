@@ -22,6 +22,16 @@ use crate::{
 ///
 /// Binding it counts as sampling every texture that it holds at that moment, and shaders may use
 /// only those. So none of them can be written in the same pass or dispatch.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, pass: &mut Pass<'_>, rock: Image, sampler: Sampler) -> Result<()> {
+/// let table = device.create_texture_table()?;
+/// let slot = table.insert(&rock, &sampler)?;
+/// pass.bind_table(1, &table)?;
+/// pass.constants(&slot.index())?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct TextureTable(Arc<Table>);
 

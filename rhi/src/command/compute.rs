@@ -1,5 +1,7 @@
 //! Dispatches.
 
+use std::fmt;
+
 use ash::vk;
 use bytemuck::NoUninit;
 
@@ -13,6 +15,16 @@ use crate::{
 };
 
 /// One dispatch in the making. The first error of its steps is returned at the end.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(mut cmd: Encoder, scale: Pipeline, numbers: Buffer) -> Result<()> {
+/// cmd.compute(&scale)
+///     .push(0, &[Binding::buffer(&numbers)])
+///     .constants(&2.5_f32)
+///     .dispatch_threads([1000, 1, 1])?;
+/// # Ok(()) }
+/// ```
 #[must_use = "nothing happens until it is dispatched"]
 pub struct Compute<'a> {
     pool: &'a mut Pool,
@@ -211,5 +223,11 @@ impl Pool {
             (vk::BufferUsageFlags::INDIRECT_BUFFER, 4),
             Access::INDIRECT,
         )
+    }
+}
+
+impl fmt::Debug for Compute<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Compute").field(self.pipeline).finish()
     }
 }

@@ -1,6 +1,6 @@
 //! Commands inside a pass.
 
-use std::ops::Range;
+use std::{fmt, ops::Range};
 
 use ash::vk::{self, BufferUsageFlags as Usage};
 use bytemuck::NoUninit;
@@ -22,6 +22,19 @@ use crate::{
 /// and constants anew; vertices, indices, viewport and scissor stay. The viewport and the scissor
 /// start out covering the attachments. No barrier can come between the draws of a pass, so one
 /// cannot read what another writes.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(mut cmd: Encoder, screen: Image, pipeline: Pipeline, material: BindingSet, mesh: Buffer) -> Result<()> {
+/// let desc = PassDesc::new("scene").color(Attachment::clear(&screen, [0.0; 4]));
+/// cmd.render(&desc, |pass| {
+///     pass.pipeline(&pipeline)?;
+///     pass.bind(0, &material)?;
+///     pass.vertices(0, &mesh)?;
+///     pass.draw(0..36, 0..1)
+/// })?;
+/// # Ok(()) }
+/// ```
 pub struct Pass<'a> {
     pub(super) pool: &'a mut Pool,
     commands: vk::CommandBuffer,
@@ -439,4 +452,10 @@ impl<'a> Pass<'a> {
 #[cold]
 fn no_pipeline() -> Error {
     refusal!(Misuse, "the pass", ("it has no pipeline"), "call `Pass::pipeline` first")
+}
+
+impl fmt::Debug for Pass<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Pass({:?}, {:?})", self.targets, self.size)
+    }
 }

@@ -10,6 +10,17 @@ use crate::{Device, Fence, Queue, Result};
 /// It touches no shared state, so any number can record at once, with the same resources. It can
 /// move between threads. A command that returns an error has changed no contents, and the encoder
 /// stays usable. Dropping an encoder changes nothing.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, buffer: Buffer) -> Result<()> {
+/// let mut cmd = device.encoder(Queue::Download)?;
+/// cmd.fill_buffer(buffer.slice(..8), 7)?;
+/// let words = cmd.read_buffer(buffer.slice(..8))?;
+/// cmd.submit()?;
+/// assert_eq!(words.wait::<u32>()?, [7, 7]);
+/// # Ok(()) }
+/// ```
 #[must_use = "nothing happens until it is submitted"]
 pub struct Encoder {
     pub(crate) pool: Lease,

@@ -12,7 +12,8 @@ use crate::{
     init::Instance,
 };
 
-/// A window of winit, SDL or any library that has `raw-window-handle` 0.6.
+/// A window of winit, or of any library with `raw-window-handle` 0.6 whose windows can be shared
+/// between threads. It is implemented for all of those, and cannot be for anything else.
 pub trait Window: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static {}
 
 impl<T: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static> Window for T {}

@@ -64,6 +64,20 @@ impl SwapchainDesc {
 /// Presents to a window, and follows it as it is resized and minimised.
 ///
 /// Only replacing the underlying swapchain, and dropping this, waits for the graphics queue.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, window: std::sync::Arc<impl Window>, next_redraw: fn() -> Option<[u32; 2]>) -> Result<()> {
+/// let mut swapchain = Swapchain::new(&device, window, &SwapchainDesc::default())?;
+/// while let Some(size) = next_redraw() {
+///     let Some(mut frame) = swapchain.next_frame(size)? else { continue };
+///     let image = frame.image();
+///     let desc = PassDesc::new("sky").color(Attachment::clear(&image, [0.1, 0.3, 0.8, 1.0]));
+///     frame.render(&desc, |_| Ok(()))?;
+///     frame.present()?;
+/// }
+/// # Ok(()) }
+/// ```
 pub struct Swapchain {
     chain: Option<Chain>,
     frames: Frames,

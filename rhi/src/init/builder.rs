@@ -1,6 +1,6 @@
 //! From a wish to a running [`Device`].
 
-use std::{path::PathBuf, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use ash::{ext, khr, vk};
 
@@ -283,4 +283,10 @@ fn create_allocator(
     info.flags.set(Flags::BUFFER_DEVICE_ADDRESS, features.buffer_device_address);
     // SAFETY: the context drops the allocator before the device and the instance.
     unsafe { vk_mem::Allocator::new(info) }.during("create the memory allocator")
+}
+
+impl fmt::Debug for DeviceBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DeviceBuilder").field("select", &self.select).finish_non_exhaustive()
+    }
 }

@@ -1,6 +1,6 @@
 //! A description of the Vulkan objects that another engine lends to Kelson.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use ash::vk;
 
@@ -8,6 +8,19 @@ use crate::{Features, Queue};
 
 /// An instance, a device and queues that belong to your engine, for
 /// [`DeviceBuilder::adopt`](crate::DeviceBuilder::adopt). Kelson never destroys them.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(entry: ash::Entry, instance: ash::Instance, gpu: vk::PhysicalDevice, raw: ash::Device) -> Result<()> {
+/// let host = Host::new(&entry, &instance, gpu, &raw, 0).queue(Queue::Upload, 1, 0);
+/// // SAFETY: `raw` has the required features and both queues, and outlives the teardown.
+/// let device = unsafe { Device::builder().adopt(host) }?;
+///
+/// let teardown = device.teardown();
+/// drop(device);
+/// assert!(teardown.wait(std::time::Duration::from_secs(5)));
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Host {
@@ -62,5 +75,11 @@ impl Host {
     /// Says that the instance has `VK_EXT_debug_utils`, so that objects and passes get names.
     pub fn debug_utils(self) -> Self {
         Self { debug_utils: true, ..self }
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("queues", &self.queues).finish_non_exhaustive()
     }
 }

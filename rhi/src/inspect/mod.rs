@@ -8,7 +8,7 @@ mod registry;
 mod state;
 
 pub use {
-    crate::track::Reason,
+    crate::{access::Scope, track::Reason},
     journal::{Barrier, Step, Submission, Timing, Used},
     memory::{Heap, MemoryReport},
     registry::Object,

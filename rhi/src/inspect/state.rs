@@ -12,10 +12,12 @@ use crate::{
 
 /// Which part of a resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Extent {
     /// Bytes of a buffer.
     Bytes(Range<u64>),
     /// Subresources of an image.
+    #[non_exhaustive]
     Subresources {
         /// The aspects.
         aspects: vk::ImageAspectFlags,

@@ -11,6 +11,16 @@ use super::{
 use crate::{Device, Result, error::require_support};
 
 /// Describes a compute [`Pipeline`].
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, spirv: &[u32]) -> Result<()> {
+/// // SAFETY: a compiler made it, for Vulkan 1.3 with no optional feature.
+/// let shader = unsafe { Shader::new("blur", spirv) }?;
+/// let radius = ComputeDesc::new(&shader).constant(0, 5_u32);
+/// let blur = device.create_compute_pipeline("blur", &radius)?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ComputeDesc {

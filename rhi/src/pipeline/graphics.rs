@@ -74,6 +74,19 @@ impl Blend {
 
 /// Describes a graphics [`Pipeline`]. By default it draws filled triangles from no vertex buffer,
 /// with no culling, depth test or blending.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, vertex: Shader, fragment: Shader) -> Result<()> {
+/// let targets = Targets::new(&[vk::Format::R8G8B8A8_SRGB]).depth(vk::Format::D32_SFLOAT);
+/// let positions =
+///     VertexLayout::per_vertex::<[f32; 3]>().attribute(0, vk::Format::R32G32B32_SFLOAT, 0);
+/// let desc = GraphicsDesc::new(&vertex, &fragment, targets)
+///     .vertices(positions)
+///     .depth(vk::CompareOp::LESS);
+/// let pipeline = device.create_graphics_pipeline("mesh", &desc)?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GraphicsDesc {

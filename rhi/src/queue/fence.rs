@@ -17,6 +17,15 @@ use crate::{Result, context::Context, track::Point};
 
 /// The end of a submission. Poll it, wait for it, `.await` it or give it a callback; or drop it,
 /// which changes nothing.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(cmd: Encoder) -> Result<()> {
+/// let fence = cmd.submit()?;
+/// fence.on_done(|result| println!("retired: {result:?}"));
+/// fence.wait()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Fence {
     pub(crate) context: Arc<Context>,
@@ -69,7 +78,8 @@ impl Fence {
         self.context.timelines[self.point.queue].on_retired(self.point.value, Box::new(callback));
     }
 
-    /// The timeline semaphore and its value, for your own submissions to wait on.
+    /// The timeline semaphore and its value, for your own submissions to wait on. The semaphore
+    /// lives at least as long as this fence, or the device.
     pub fn raw(&self) -> (vk::Semaphore, u64) {
         (self.context.timelines[self.point.queue].semaphore, self.point.value)
     }

@@ -44,6 +44,15 @@ impl BufferDesc {
 }
 
 /// A buffer. Clones share it, and submitted work keeps it alive.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device) -> Result<()> {
+/// let desc = BufferDesc::new(64, vk::BufferUsageFlags::UNIFORM_BUFFER).memory(Memory::Upload);
+/// let camera = device.create_buffer("camera", &desc)?;
+/// camera.slice(..16).write::<f32>()?.copy_from_slice(&[0.0, 2.0, 5.0, 1.0]);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Buffer(pub(crate) Arc<Resource<BufferObject>>);
 

@@ -1,6 +1,7 @@
 //! The host's access to mapped buffers.
 
 use std::{
+    fmt,
     marker::PhantomData,
     ops::{Deref, DerefMut},
     time::Duration,
@@ -142,5 +143,17 @@ impl<T: Pod> DerefMut for WriteGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: the bytes are mapped, and the claim keeps out everyone else.
         bytemuck::cast_slice_mut(unsafe { &mut *self.0.bytes() })
+    }
+}
+
+impl<T> fmt::Debug for ReadGuard<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ReadGuard").field(&self.0.slice).finish()
+    }
+}
+
+impl<T> fmt::Debug for WriteGuard<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("WriteGuard").field(&self.0.slice).finish()
     }
 }

@@ -14,6 +14,18 @@ use crate::{
 ///
 /// There are no view objects to manage: name a part with [`mip`](Self::mip),
 /// [`layer`](Self::layer) and the like, and the view is made and kept for you.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, texels: &[u8]) -> Result<()> {
+/// let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [256, 256]).all_mips();
+/// let rock = device.create_image("rock", &desc)?;
+/// let mut cmd = device.encoder(Queue::Graphics)?;
+/// cmd.write_image(rock.mip(0), texels)?;
+/// cmd.generate_mips([&rock])?;
+/// cmd.submit()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Image(pub(crate) Arc<Resource<ImageObject>>);
 

@@ -137,6 +137,15 @@ impl Device {
 /// refuses work on it, other than reads on the same queue in the same layout.
 ///
 /// Dropping it submits to the queue, so do not drop it inside [`Device::with_queue`].
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, texture: Image, submit_my_commands: fn(vk::Queue, vk::ImageLayout)) -> Result<()> {
+/// let lent = device.export(&texture, Queue::Graphics, Access::SAMPLED)?;
+/// device.with_queue(Queue::Graphics, |queue| submit_my_commands(queue, lent.layout()));
+/// drop(lent);
+/// # Ok(()) }
+/// ```
 #[must_use = "the resource is lent only while this lives"]
 pub struct Export {
     device: Device,

@@ -7,6 +7,7 @@ use crate::{Access, Result, error::require, track::Span};
 
 /// A buffer, an image, or a slice of either.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Part<'a> {
     /// Bytes of a buffer.
     Buffer(BufferSlice<'a>),

@@ -166,6 +166,15 @@ impl Drop for Region {
 /// Mapped bytes for the host to fill, so that data can be produced where the GPU will read it.
 ///
 /// They start out with arbitrary contents, may be very slow to read, and are aligned to 64 bytes.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(device: Device, mut cmd: Encoder, buffer: Buffer) -> Result<()> {
+/// let mut staging = device.staging(1024)?;
+/// staging.fill(7);
+/// cmd.write_buffer(&buffer, &staging.finish()?)?;
+/// # Ok(()) }
+/// ```
 pub struct Staging {
     /// The only reference. It is shared already so that reuse allocates nothing.
     region: Arc<Region>,

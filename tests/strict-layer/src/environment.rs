@@ -69,7 +69,7 @@ fn switch(name: &str) -> Result<bool, String> {
 }
 
 fn topology(text: &str) -> Option<Topology> {
-    Topology::EMULATED.into_iter().chain([Topology::Native]).find(|one| one.to_string() == text)
+    Topology::EMULATED.iter().copied().chain([Topology::Native]).find(|one| one.to_string() == text)
 }
 
 fn queues(text: &str) -> Option<Queues> {

@@ -49,6 +49,7 @@ mod topology;
 
 use std::ffi::CStr;
 
+pub use ash;
 pub use config::{Config, Hold, QueueId, Queues};
 pub use control::{Gate, Layer};
 pub use fault::{Fault, When};

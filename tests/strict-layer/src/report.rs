@@ -169,10 +169,12 @@ impl Barrier {
 
 /// What a [`Barrier`] applies to.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Target {
     /// All memory.
     Memory,
     /// Part of a buffer.
+    #[non_exhaustive]
     Buffer {
         /// The buffer.
         buffer: Object,
@@ -182,6 +184,7 @@ pub enum Target {
         size: u64,
     },
     /// Part of an image.
+    #[non_exhaustive]
     Image {
         /// The image.
         image: Object,

@@ -28,13 +28,13 @@ pub enum Topology {
 
 impl Topology {
     /// Every topology but [`Native`](Self::Native).
-    pub const EMULATED: [Self; 5] =
-        [Self::Single, Self::GraphicsTransfer, Self::Nvidia, Self::Amd, Self::WholeMips];
+    pub const EMULATED: &[Self] =
+        &[Self::Single, Self::GraphicsTransfer, Self::Nvidia, Self::Amd, Self::WholeMips];
 
     /// What a test suite should cover: [`EMULATED`](Self::EMULATED) on lavapipe, or the real
     /// families when `KELSON_DEVICE` names a device.
     pub fn under_test() -> &'static [Self] {
-        if crate::setup::device_is_chosen() { &[Self::Native] } else { &Self::EMULATED }
+        if crate::setup::device_is_chosen() { &[Self::Native] } else { Self::EMULATED }
     }
 
     /// The families shown, or `None` for [`Native`](Self::Native). Those that have timestamps are

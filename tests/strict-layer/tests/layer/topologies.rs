@@ -13,7 +13,7 @@ fn one_layer() -> vk::ImageCreateInfo<'static> {
 
 #[test]
 fn ownership_moves_an_image_through_every_queue_of_every_topology() {
-    for topology in Topology::EMULATED.into_iter().chain([Topology::Native]) {
+    for topology in Topology::EMULATED.iter().copied().chain([Topology::Native]) {
         let rig = Rig::new(Config::new(topology).require_semaphores(true));
         let usable =
             (0..).zip(&rig.families).filter(|(_, family)| family.queue_flags.as_raw() < 0x20);
@@ -73,9 +73,10 @@ fn instances_on_parallel_threads_each_see_their_own_topology() {
         };
         second.iter().map(describe).collect::<Vec<_>>().join(", ")
     };
-    let threads = Topology::EMULATED.map(|topology| std::thread::spawn(move || shown(topology)));
+    let threads = Topology::EMULATED.iter().map(|&one| std::thread::spawn(move || shown(one)));
+    let threads = Vec::from_iter(threads);
     assert_eq!(
-        threads.map(|thread| thread.join().unwrap()),
+        Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap())),
         [
             "7*1 1x1x1",
             "7*1 1x1x1, 4*1 1x1x1",

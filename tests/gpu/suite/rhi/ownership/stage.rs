@@ -52,7 +52,6 @@ struct Half {
 impl Half {
     fn of(barrier: &Barrier) -> Option<Self> {
         let (part, layouts) = match barrier.target {
-            Target::Memory => return None,
             Target::Buffer { offset, size, .. } => {
                 (format!("bytes {:?}", offset..offset + size), <_>::default())
             }
@@ -61,6 +60,7 @@ impl Half {
                 let layers = range.base_array_layer..range.base_array_layer + range.layer_count;
                 (format!("mips {mips:?}, layers {layers:?}"), (old_layout, new_layout))
             }
+            _ => return None,
         };
         Some(Self { families: barrier.transfer?, part, layouts })
     }

@@ -127,16 +127,19 @@ impl Step {
             Self::Write(place, seed) => match world.part(place) {
                 Part::Buffer(to) => cmd.write_buffer(to, &words(*seed, place.cells().len())),
                 Part::Image(to) => cmd.write_image(to, &words(*seed, place.cells().len())),
+                _ => unreachable!(),
             },
             Self::Fill(place, word) => match world.part(place) {
                 Part::Buffer(to) => cmd.fill_buffer(to, *word),
                 Part::Image(to) => cmd.clear_image(to, Clear::Unsigned([*word; 4])),
+                _ => unreachable!(),
             },
             Self::Copy { from, to } => match (world.part(from), world.part(to)) {
                 (Part::Buffer(from), Part::Buffer(to)) => cmd.write_buffer(to, from),
                 (Part::Buffer(from), Part::Image(to)) => cmd.write_image(to, from),
                 (Part::Image(from), Part::Buffer(to)) => cmd.copy_image_to_buffer(from, to),
                 (Part::Image(from), Part::Image(to)) => cmd.copy_image(from, to),
+                _ => unreachable!(),
             },
             Self::Mix { from, to, add } => {
                 let bindings = [from, to].map(|place| Binding::buffer(world.buffer(place)));
@@ -165,6 +168,7 @@ impl Step {
                 return match world.part(place) {
                     Part::Buffer(from) => cmd.read_buffer(from).map(Some),
                     Part::Image(from) => cmd.read_image(from).map(Some),
+                    _ => unreachable!(),
                 };
             }
             Self::Transition(place, access) => cmd.transition(world.part(place), ACCESSES[*access]),
