@@ -1,6 +1,11 @@
 //! What can go wrong, with misuse kept apart from failures at run time.
 
-use std::{fmt, io, path::PathBuf, sync::Arc};
+use std::{
+    fmt, io,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use ash::vk;
 
@@ -88,6 +93,14 @@ pub(crate) trait During<T> {
 impl<T> During<T> for Result<T, vk::Result> {
     fn during(self, operation: impl fmt::Display) -> Result<T> {
         self.map_err(|result| Error::from_vulkan(operation, result))
+    }
+}
+
+/// Runs the user's code where nothing may unwind. The panic hook reports a panic.
+pub(crate) fn contain_panic(code: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(code)) {
+        // Dropping the payload is the user's code too.
+        std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
     }
 }
 

@@ -84,7 +84,11 @@ impl Error {
 /// The panic hook has already reported the panic, and unwinding further would strand waiters.
 #[inline]
 pub(crate) fn contain_panic(code: impl FnOnce()) {
-    drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(code)));
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(code)) {
+        // Dropping the payload is user code too.
+        std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    }
 }
 
 impl fmt::Display for Error {

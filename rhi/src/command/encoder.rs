@@ -88,11 +88,13 @@ impl super::Pool {
     fn finish(&mut self) -> Result<()> {
         self.require_intact()?;
         self.flush_alone()?;
+        while self.leave_scope()? {}
         // A secondary leaves the rest to the primary that executes it.
         if !self.secondary {
             let families = &self.context.families;
-            self.tracker.finish(families[self.queue], families, &mut self.batch);
+            // The host first: barriers of one call do not chain, so its own must name the write.
             self.tracker.show_host(|resource| resource.mapped, &mut self.batch);
+            self.tracker.finish(families[self.queue], families, &mut self.batch);
             self.write_alone()?;
         }
         self.current.take().map_or(Ok(()), |commands| self.end(commands))

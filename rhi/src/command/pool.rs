@@ -17,7 +17,6 @@ use crate::{
 };
 
 pub(crate) struct Pool {
-    raw: Owned<vk::CommandPool>,
     pub context: Arc<Context>,
     pub queue: usize,
     pub role: Queue,
@@ -25,6 +24,8 @@ pub(crate) struct Pool {
     pub secondary: bool,
     /// It begins or ends an export, and so is not refused because of one.
     pub for_export: bool,
+    /// The id of the swapchain image that it takes to the screen, or 0.
+    pub presents: u64,
     pub tracker: Tracker<Hold>,
     /// The command buffers, in the order in which they run.
     pub recorded: Vec<vk::CommandBuffer>,
@@ -50,6 +51,8 @@ pub(crate) struct Pool {
     /// For each level, all its command buffers and how many of them are taken.
     buffers: [(Vec<vk::CommandBuffer>, usize); 2],
     writer: BarrierWriter,
+    /// It comes last, so that the device outlives all that the user had kept.
+    raw: Owned<vk::CommandPool>,
 }
 
 /// The caller must have the pool to itself.
@@ -98,6 +101,7 @@ impl Pool {
             abilities: context.queues[queue].abilities,
             secondary: false,
             for_export: false,
+            presents: 0,
             tracker: Tracker::default(),
             recorded: Vec::new(),
             current: None,
@@ -119,7 +123,7 @@ impl Pool {
 
     pub(super) fn open(&mut self, role: Queue, secondary: bool) {
         (self.role, self.secondary) = (role, secondary);
-        (self.for_export, self.in_pass, self.current) = (false, false, None);
+        (self.for_export, self.presents, self.in_pass, self.current) = (false, 0, false, None);
         self.log = self.context.journal.is_logging().then(Vec::new);
     }
 

@@ -59,7 +59,8 @@ impl Encoder {
     ///
     /// # Errors
     /// As for [`render`](Self::render); if a bundle was made for other targets or another size;
-    /// if two bundles conflict over a resource; or in a secondary encoder.
+    /// in a secondary encoder; or if two bundles conflict over a resource, in which case the pass
+    /// runs with no draws.
     pub fn render_bundles(
         &mut self,
         desc: &PassDesc<'_>,

@@ -16,7 +16,8 @@ pub(super) struct Scopes {
     pools: Vec<Owned<vk::QueryPool>>,
     /// The name and depth of each timed scope.
     timed: Vec<(String, u32)>,
-    depth: u32,
+    /// The user's scopes that have begun and not ended, outermost first.
+    open: Vec<OpenScope>,
 }
 
 /// A scope that has begun, and its index if it is timed.
@@ -25,7 +26,7 @@ pub(super) struct OpenScope(Option<usize>);
 impl Scopes {
     pub(super) fn clear(&mut self) {
         self.timed.clear();
-        self.depth = 0;
+        self.open.clear();
     }
 
     fn queries(&self, scope: usize) -> (vk::QueryPool, u32) {
@@ -47,19 +48,26 @@ impl Encoder {
         let commands = self.pool.commands()?;
         let timed = self.pool.reserve_scope(name)?;
         // A label must end in the secondary command buffer that began it, which a pass would end.
-        let (labelled, identity) = (!self.pool.secondary, commands);
-        self.pool.begin_scope(commands, labelled.then_some(name), &timed);
+        let label = (!self.pool.secondary).then_some(name);
+        self.pool.begin_scope(commands, label, &timed);
+        self.pool.scopes.open.push(timed);
         let result = record(self);
-        // `record` could have swapped the encoder for another.
-        if self.pool.recorded.contains(&identity) {
-            let commands = self.pool.commands()?;
-            self.pool.end_scope(commands, labelled, timed);
-        }
-        result
+        let left = self.pool.leave_scope();
+        result.and_then(|value| left.map(|_| value))
     }
 }
 
 impl Pool {
+    /// Ends the innermost of the user's scopes, if there is one. The pool knows which are open,
+    /// because a scope's closure can panic, or swap its encoder for another.
+    #[inline]
+    pub(super) fn leave_scope(&mut self) -> Result<bool> {
+        let Some(scope) = self.scopes.open.pop() else { return Ok(false) };
+        let commands = self.commands()?;
+        self.end_scope(commands, !self.secondary, scope);
+        Ok(true)
+    }
+
     pub(super) fn reserve_scope(&mut self, name: &str) -> Result<OpenScope> {
         let (context, scopes) = (&self.context, &mut self.scopes);
         if !context.journal.is_timing() || context.queues[self.queue].timestamp_bits == 0 {
@@ -77,7 +85,7 @@ impl Pool {
         let (pool, first) = scopes.queries(index);
         // SAFETY: the work that last used them has retired. Transfer queues cannot reset queries.
         unsafe { context.raw.reset_query_pool(pool, first, 2) };
-        scopes.timed.push((name.into(), scopes.depth));
+        scopes.timed.push((name.into(), scopes.open.len() as u32));
         Ok(OpenScope(Some(index)))
     }
 
@@ -100,7 +108,6 @@ impl Pool {
             // SAFETY: the buffer is open, and the name is terminated.
             unsafe { debug.cmd_begin_debug_utils_label(commands, &label) };
         }
-        self.scopes.depth += 1;
         self.stamp(commands, scope, 0);
     }
 
@@ -111,7 +118,6 @@ impl Pool {
         scope: OpenScope,
     ) {
         self.stamp(commands, &scope, 1);
-        self.scopes.depth -= 1;
         if let (Some(debug), true) = (self.labels(), labelled) {
             // SAFETY: the buffer is open, and this recording began the label.
             unsafe { debug.cmd_end_debug_utils_label(commands) };

@@ -150,14 +150,18 @@ impl Chain {
     }
 
     /// Submits a recording that leaves the held image ready for the screen, and presents that.
-    pub(super) fn present(&mut self, device: &Device, recording: Recording) -> Result<Fence> {
+    pub(super) fn present(&mut self, device: &Device, mut recording: Recording) -> Result<Fence> {
         let index = self.held.as_ref().expect("a frame holds an image").0;
         let (image, ready) = &self.images[index as usize];
+        // No other thread's work may come between this submission and the present.
+        let withdraw = |withdrawn| image.0.tracked.status.lock().unavailable = withdrawn;
+        withdraw(true);
+        recording.0.presents = image.id();
         // SAFETY: the image's last present has let go of the semaphore, which `close` outlasts.
         let fence = unsafe {
             device.submit_with(Queue::Graphics, [recording], &[], &[all_commands(ready.raw)])
-        }?;
-        image.0.tracked.status.lock().unavailable = true;
+        };
+        let fence = fence.inspect_err(|_| withdraw(false))?;
         self.spent.extend(self.held.take().map(|(_, gate)| (gate, fence.clone())));
 
         let (waits, swapchains, indices) = ([ready.raw], [self.swapchain.raw], [index]);

@@ -8,8 +8,9 @@ use crate::Device;
 /// finished by calling [`retire`](Self::retire). Dropping it says the same.
 #[must_use = "keep it until the frame's work has finished"]
 pub struct HostFrame {
-    device: Device,
+    /// These go first, since they may need the device in order to be destroyed.
     kept: Vec<Box<dyn Send>>,
+    device: Device,
 }
 
 impl Device {

@@ -2,13 +2,15 @@
 
 use std::{
     ffi::{CStr, CString, c_void},
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, LazyLock},
 };
 
 use ash::{ext, khr, vk};
 
-use crate::{Error, Result, error::During};
+use crate::{
+    Error, Result,
+    error::{During, contain_panic},
+};
 
 pub(super) const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
@@ -57,8 +59,8 @@ pub(crate) struct Instance {
 
 struct Messenger {
     raw: vk::DebugUtilsMessengerEXT,
-    /// Boxed, since layers hold its address until the instance is gone.
-    _listener: Box<Option<Listener>>,
+    /// Layers hold its address until the instance is gone, which a `Box` would not allow.
+    _listener: Arc<Option<Listener>>,
 }
 
 /// The loader stays loaded: drivers leave threads and thread-local destructors behind.
@@ -92,7 +94,7 @@ impl Instance {
         let pointers: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let layers: Vec<_> = layers.iter().map(|name| name.as_ptr()).collect();
 
-        let listener = Box::new(listener);
+        let listener = Arc::new(listener);
         let messenger = messenger_info(&listener);
         let mut lifecycle = messenger;
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
@@ -205,11 +207,11 @@ unsafe extern "system" fn hear(
     let message = Message { severity, kind, id, text };
     // SAFETY: the address that `messenger_info` gave, which the instance keeps valid.
     let listener = unsafe { &*listener.cast::<Option<Listener>>() };
-    // A panic cannot cross the driver. The panic hook has already reported it.
-    _ = catch_unwind(AssertUnwindSafe(|| match listener {
+    // A panic cannot cross the driver.
+    contain_panic(|| match listener {
         Some(listener) => listener(&message),
         None => log::log!(target: "vulkan", message.level(), "{}", message.text),
-    }));
+    });
     vk::FALSE
 }
 

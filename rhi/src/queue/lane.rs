@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, atomic::Ordering},
 };
 
@@ -15,7 +14,7 @@ use crate::{
     Result,
     command::{BarrierWriter, Lease, allocate_command_buffer, begin_command_buffer},
     context::Context,
-    error::During,
+    error::{During, contain_panic},
     inspect::Step,
     lock::{Rank, Ranked},
     owned::Owned,
@@ -116,7 +115,7 @@ impl Lane {
                 _ = self.queue.lock().wait_idle();
             }
             // Keep-alives may be the user's, and other fences still need this thread.
-            _ = catch_unwind(AssertUnwindSafe(|| drop(work)));
+            contain_panic(|| drop(work));
             self.context.timelines[self.index].retire(point.value);
         }
         // Mesa 22.3's submit thread still touches a batch's timelines after it has signalled them,
@@ -206,7 +205,13 @@ impl RawQueue {
             .signal_semaphore_infos(&signal);
         // SAFETY: the caller's promise; `&mut self` stands for the queue's lock.
         let result = unsafe { context.raw.queue_submit2(self.raw, &[info], vk::Fence::null()) };
-        context.watch(result, "submit commands")?;
+        if let Err(error) = context.watch(result, "submit commands") {
+            // Work that loses the device counts as pending, and the caller is about to drop it.
+            if context.is_lost() {
+                _ = self.wait_idle();
+            }
+            return Err(error);
+        }
 
         context.timelines[self.index].submitted.store(value, Ordering::Release);
         self.news(waits).for_each(|point| self.waited[point.queue] = point.value);

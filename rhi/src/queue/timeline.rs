@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::atomic::{AtomicU64, Ordering},
     time::Duration,
 };
@@ -10,7 +9,12 @@ use std::{
 use ash::vk;
 use parking_lot::Mutex;
 
-use crate::{Error, Result, context::Context, error::During, track::Point};
+use crate::{
+    Error, Result,
+    context::Context,
+    error::{During, contain_panic},
+    track::Point,
+};
 
 pub(super) type Callback = Box<dyn FnOnce(Result<()>) + Send>;
 
@@ -69,8 +73,8 @@ impl Timeline {
         let callbacks = waiters.callbacks.remove(&value);
         drop(waiters);
         for callback in callbacks.into_iter().flatten() {
-            // The panic hook has reported it, and other fences still need this thread.
-            _ = catch_unwind(AssertUnwindSafe(|| callback(self.outcome(value))));
+            // Other fences still need this thread.
+            contain_panic(|| callback(self.outcome(value)));
         }
     }
 }

@@ -57,10 +57,10 @@ impl BufferDesc {
 pub struct Buffer(pub(crate) Arc<Resource<BufferObject>>);
 
 pub(crate) struct BufferObject {
+    /// Whatever owns an imported buffer. It goes first, while `buffer` still holds the device.
+    _owner: Option<Box<dyn Send + Sync>>,
     pub(super) buffer: RawBuffer,
     usage: Usage,
-    /// Whatever owns an imported buffer.
-    _owner: Option<Box<dyn Send + Sync>>,
 }
 
 impl Device {
@@ -93,7 +93,7 @@ impl Device {
         let place = (desc.memory, vk_mem::MemoryUsage::Auto);
         let buffer =
             RawBuffer::new(self.context(), name, (desc.size, usage), place, desc.concurrent)?;
-        Ok(Buffer::new(self, name, &BufferDesc { usage, ..*desc }, buffer, None))
+        Ok(Buffer::new(self, name, &BufferDesc { usage, ..*desc }, buffer, None).register())
     }
 }
 
@@ -110,12 +110,13 @@ impl Buffer {
         tracked.mapped = buffer.mapping.is_some();
         tracked.settles = !tracked.mapped;
         let object = BufferObject { buffer, usage: desc.usage, _owner: owner };
-        let resource = Arc::new(Resource { tracked, object });
-        device
-            .context()
-            .registry
-            .add(resource.tracked.id, Entry::Buffer(Arc::downgrade(&resource)));
-        Self(resource)
+        Self(Arc::new(Resource { tracked, object }))
+    }
+
+    /// From here on any thread can find and use it, so its state must be true.
+    pub(super) fn register(self) -> Self {
+        self.0.tracked.context.registry.add(self.id(), Entry::Buffer(Arc::downgrade(&self.0)));
+        self
     }
 
     /// A number that no other object has had or will have.

@@ -38,6 +38,7 @@ pub(crate) struct ImageObject {
     pub imported: bool,
     pub(super) desc: ImageDesc,
     pub(super) views: Views,
+    /// It goes before the context, so that an owner can still use the device.
     backing: Backing,
     context: Arc<Context>,
 }
@@ -80,7 +81,8 @@ impl Device {
         let (raw, allocation) =
             created.during(format_args!("create image {name:?} of {:?}", desc.extent))?;
         context.name(raw, name);
-        Ok(Image::new(context, name, (desc, block), raw, Backing::Allocation(allocation), true))
+        let backing = Backing::Allocation(allocation);
+        Ok(Image::new(context, name, (desc, block), raw, backing, true).register())
     }
 }
 
@@ -109,9 +111,13 @@ impl Image {
             block,
             backing,
         };
-        let resource = Arc::new(Resource { tracked, object });
-        context.registry.add(resource.tracked.id, Entry::Image(Arc::downgrade(&resource)));
-        Self(resource)
+        Self(Arc::new(Resource { tracked, object }))
+    }
+
+    /// From here on any thread can find and use it, so its state must be true.
+    pub(super) fn register(self) -> Self {
+        self.0.tracked.context.registry.add(self.id(), Entry::Image(Arc::downgrade(&self.0)));
+        self
     }
 
     /// An image of a swapchain, which `owner` keeps alive. It starts out unavailable.
@@ -125,7 +131,7 @@ impl Image {
         let backing = Backing::Imported { _owner: Box::new(owner) };
         let image = Self::new(context, name, (desc, desc.check(name)?), raw, backing, false);
         image.0.tracked.status.lock().unavailable = true;
-        Ok(image)
+        Ok(image.register())
     }
 
     /// A number that no other object has had or will have.

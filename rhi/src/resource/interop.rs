@@ -16,7 +16,8 @@ use crate::{
 impl Device {
     /// Tracks an image that you made. `last_use` is the queue and the access of the last work
     /// that you submitted on it, or `None` if its contents do not matter and no work is pending.
-    /// `owner` is dropped, on any thread, when Kelson has done with the image.
+    /// `owner` is dropped, on any thread, when Kelson has done with the image, and before the
+    /// device goes.
     ///
     /// # Errors
     /// If the description contradicts itself.
@@ -36,7 +37,7 @@ impl Device {
         let backing = Backing::Imported { _owner: Box::new(owner) };
         let image = Image::new(self.context(), name, (desc, desc.check(name)?), raw, backing, true);
         self.take_up(&(&image).into(), last_use)?;
-        Ok(image)
+        Ok(image.register())
     }
 
     /// Tracks a buffer that you made. It is not mapped, and has only the usages that `desc` names.
@@ -63,7 +64,7 @@ impl Device {
         let raw = RawBuffer::imported(self.context(), raw);
         let buffer = Buffer::new(self, name, desc, raw, Some(Box::new(owner)));
         self.take_up(&(&buffer).into(), last_use)?;
-        Ok(buffer)
+        Ok(buffer.register())
     }
 
     fn take_up(&self, part: &Part<'_>, last_use: Option<(Queue, Access)>) -> Result<()> {

@@ -61,7 +61,7 @@ pub(crate) struct Status {
     pub guards: Vec<(Span, bool)>,
     /// The queue and access of each live export.
     pub exports: Vec<(usize, Access)>,
-    /// A swapchain image that is not acquired.
+    /// A swapchain image that is not acquired, or is being presented.
     pub unavailable: bool,
     /// What the next use of a swapchain image must wait for.
     pub gate: Option<vk::Semaphore>,
@@ -141,7 +141,7 @@ impl Status {
     /// Refuses a recording that would disturb the host.
     pub(crate) fn admit(&self, resource: &Tracked, pool: &Pool, cells: Cells<'_>) -> Result<()> {
         require!(
-            !self.unavailable,
+            !self.unavailable || pool.presents == resource.id,
             resource,
             ("it is used outside its frame"),
             "submit work on a swapchain image before presenting it, and take a new one each frame",

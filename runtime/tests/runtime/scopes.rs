@@ -63,3 +63,32 @@ fn parallel_for_is_parallel_but_needs_no_free_worker() {
         assert_eq!(visited.try_iter().count(), 9);
     });
 }
+
+/// The second panic used to unwind out of `spawn` before the task was listed, so that the scope
+/// ended while the task still ran on what it had borrowed.
+#[test]
+fn a_scope_outlasts_its_task_when_the_executor_panics_with_a_payload_that_panics() {
+    struct Payload;
+
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            panic!("this panic is planted");
+        }
+    }
+
+    static STARTED: Barrier = Barrier::new(2);
+    static DONE: AtomicU8 = AtomicU8::new(0);
+    let executor = |job: kelson_runtime::Job| {
+        std::thread::spawn(|| job.run());
+        STARTED.wait();
+        std::panic::panic_any(Payload);
+    };
+    let scheduler = kelson_runtime::Scheduler::builder().executor(executor).build().unwrap();
+    let task = || {
+        STARTED.wait();
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        DONE.store(1, Relaxed);
+    };
+    scheduler.scope(|scope| scope.spawn(task)).unwrap();
+    assert_eq!(DONE.load(Relaxed), 1);
+}

@@ -9,7 +9,7 @@ use kelson_rhi::{
 };
 use kelson_tests::{
     Config, Rig, on_one_topology,
-    strict::{Fault, Queues, When},
+    strict::{Fault, Layer, Queues, When},
     usual_topology,
 };
 
@@ -158,6 +158,27 @@ fn a_submit_that_loses_the_device_fails_earlier_work_too() {
         rig.layer().inject(Fault::DeviceLost, When::Nth(1));
         assert!(matches!(device.encoder(Graphics)?.submit(), Err(Error::DeviceLost)));
         assert!(matches!(earlier.wait(), Err(Error::DeviceLost)));
+        Ok(())
+    });
+}
+
+/// Vulkan counts such work as pending, and its command pool used to be reset with no wait.
+#[test]
+fn work_that_loses_the_device_is_waited_for_before_it_is_dropped() {
+    struct Witness(Layer, mpsc::Sender<u64>);
+
+    impl Drop for Witness {
+        fn drop(&mut self) {
+            self.1.send(self.0.wait_idle_calls()).unwrap();
+        }
+    }
+
+    Rig::for_faults(Config::new(usual_topology())).run(|rig| {
+        let (mut cmd, (sender, waits)) = (rig.device()?.encoder(Graphics)?, mpsc::channel());
+        cmd.keep(Witness(rig.layer().clone(), sender));
+        rig.layer().inject(Fault::DeviceLost, When::Nth(1));
+        assert!(matches!(cmd.submit(), Err(Error::DeviceLost)));
+        assert_eq!(waits.try_recv()?, 1);
         Ok(())
     });
 }

@@ -145,3 +145,26 @@ fn memory_figures_follow_allocations() {
         Ok(())
     });
 }
+
+/// A scope used to know its encoder by a command buffer, which a later recording can have again.
+/// It then ended a label that was never begun.
+#[test]
+fn a_scope_ends_with_its_own_recording_when_the_encoder_is_swapped() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let buffer = device.buffer("buffer", 1)?;
+        device.set_timing(true);
+        device.run(Graphics, |cmd| {
+            cmd.scope("swapped", |cmd| {
+                std::mem::replace(cmd, device.encoder(Upload)?).submit()?;
+                device.drain()?;
+                *cmd = device.encoder(Graphics)?;
+                cmd.fill_buffer(&buffer, 0)
+            })
+        })?;
+        device.drain()?;
+        let names = device.take_timings().into_iter().map(|timing| timing.name);
+        assert_eq!(Vec::from_iter(names), ["swapped"]);
+        Ok(())
+    });
+}

@@ -12,9 +12,10 @@ use std::{
 };
 
 use kelson_rhi::{
-    Access, Frames, ImageDesc,
+    Access, BufferDesc, Frames, ImageDesc,
     Queue::{Compute, Graphics, Upload},
-    vk::ObjectType,
+    Teardown, ash,
+    vk::{self, ObjectType},
 };
 use kelson_tests::{
     Config, Rig, on_one_topology,
@@ -158,3 +159,79 @@ fn threads_that_come_and_go_reuse_command_pools() {
         Ok(())
     });
 }
+
+/// Says, when it is dropped, whether the device was still there.
+struct Witness(Teardown, Sender<bool>);
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.1.send(!self.0.wait(Duration::ZERO)).unwrap();
+    }
+}
+
+/// Both used to let go of the device first, so that what they held was destroyed after it.
+#[test]
+fn what_an_imported_buffer_or_a_host_frame_holds_goes_before_the_device() {
+    /// Destroys a buffer that has no memory, and is never used.
+    struct Owner(ash::Device, vk::Buffer, Witness);
+
+    impl Drop for Owner {
+        fn drop(&mut self) {
+            assert!(!self.2.0.wait(Duration::ZERO), "the device has gone");
+            // SAFETY: the device is alive, and nothing uses the buffer.
+            unsafe { self.0.destroy_buffer(self.1, None) };
+        }
+    }
+
+    on_one_topology(|rig| {
+        let (sender, alive) = mpsc::channel();
+        let (device, usage) = (rig.device()?, vk::BufferUsageFlags::TRANSFER_SRC);
+        let info = vk::BufferCreateInfo::default().size(4).usage(usage);
+        // SAFETY: the description is valid.
+        let raw = unsafe { device.raw().create_buffer(&info, None) }?;
+        let owner = Owner(device.raw().clone(), raw, Witness(device.teardown(), sender.clone()));
+        let desc = BufferDesc::new(4, usage);
+        // SAFETY: it lives until `owner` goes, and is never used.
+        let buffer = unsafe { device.import_buffer("buffer", raw, &desc, None, owner) }?;
+        drop((device, buffer));
+
+        let mut frame = rig.device()?.host_frame();
+        frame.keep(Witness(frame.device().teardown(), sender));
+        frame.retire();
+        assert_eq!(Vec::from_iter(alive), [true; 2]);
+        Ok(())
+    });
+}
+
+/// The second panic used to end the completion thread, so that nothing retired any more.
+#[test]
+fn work_retires_after_a_callback_panics_with_a_payload_that_panics() {
+    struct Payload;
+
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            panic!("this panic is planted");
+        }
+    }
+
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let (gate, (sender, retired)) = (rig.layer().close_gate(Queues::All), mpsc::channel());
+        device.submit(Upload, [])?.on_done(|_| std::panic::panic_any(Payload));
+        device.submit(Upload, [])?.on_done(move |result| sender.send(result).unwrap());
+        drop(gate);
+        Ok(retired.recv_timeout(AGE)??)
+    });
+}
+
+/// Taking `Send` or `Sync` from one of these would break its users.
+const _: () = {
+    use kelson_rhi::*;
+    const fn moves<T: Send>() {}
+    const fn shared<T: Send + Sync>() {}
+    moves::<(Encoder, Recording, Bundle, HostFrame)>();
+    shared::<(Device, DeviceBuilder, Host, Adapter, Teardown, Error, Fence, Frames, Swapchain)>();
+    shared::<(Buffer, Image, Sampler, Staging, Staged, Readback, Export, FrameHook)>();
+    shared::<(Shader, GraphicsDesc, ComputeDesc, Pipeline, BindingSet, TextureTable, TextureSlot)>(
+    );
+};

@@ -105,3 +105,24 @@ fn staging_is_reused_only_after_its_work_and_keeps_to_its_limit() {
         Ok(())
     });
 }
+
+/// The barrier to the host used to start from the hand-over's stages. That was in the same call, so
+/// no chain led from the write to the host.
+#[test]
+fn the_host_sees_a_write_that_is_also_handed_over() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let buffer = mapped(&device, Memory::Readback, 4)?;
+        device.run(Graphics, |cmd| {
+            cmd.fill_buffer(&buffer, 7)?;
+            cmd.hand_over(&buffer, Graphics, kelson_rhi::Access::STORAGE_WRITE)
+        })?;
+        device.drain()?;
+        let submit = rig.layer().take_submits().remove(0);
+        let to_host = submit.barriers().filter(|it| it.dst_stages == vk::PipelineStageFlags2::HOST);
+        let sources = Vec::from_iter(to_host.map(|barrier| barrier.src_access));
+        assert_eq!(sources, [vk::AccessFlags2::TRANSFER_WRITE]);
+        assert_eq!(*buffer.slice(..).read::<u32>()?, [7]);
+        Ok(())
+    });
+}

@@ -1,5 +1,7 @@
 //! The swapchain, on a real window.
 
+use std::{sync::Barrier, thread};
+
 use kelson_rhi::{
     Attachment, Device, Error, ImageDesc, PassDesc, Pipeline,
     Queue::{Compute, Graphics, Upload},
@@ -114,7 +116,7 @@ fn a_resize_on_every_frame_follows_the_surface_and_not_the_stale_size() {
             _ = screen.window.request_inner_size(PhysicalSize::<u32>::from(size));
             // A window manager takes its time.
             while screen.window.inner_size() != size.into() {
-                std::thread::yield_now();
+                thread::yield_now();
             }
             assert_eq!(screen.show(previous)?, size);
             previous = size;
@@ -177,6 +179,36 @@ fn a_frame_follows_a_failed_one_until_the_device_is_lost() {
         screen.show(SIZE)?;
         screen.rig.layer().lose_device();
         assert!(matches!(screen.show(SIZE), Err(Error::DeviceLost)));
+        Ok(())
+    });
+}
+
+/// The image used to be withdrawn only after the frame's submit. Work that slipped in between
+/// changed its layout under the present.
+#[test]
+fn another_threads_work_comes_before_the_present_or_is_refused() {
+    on_screen(Rig::new, |screen| {
+        for _ in 0..100 {
+            let frame = screen.swapchain.next_frame(SIZE)?.unwrap();
+            let (image, device, started) = (frame.image(), &screen.device, Barrier::new(2));
+            let clear = || {
+                let mut cmd = device.encoder(Graphics)?;
+                cmd.clear_image(&image, color(RED)).and_then(|()| cmd.finish())
+            };
+            let clears = (0..8).map(|_| clear()).collect::<Result<Vec<_>>>()?;
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    started.wait();
+                    let submit = |clear| device.submit(Graphics, [clear]).map(drop);
+                    if let late @ Err(_) = clears.into_iter().try_for_each(submit) {
+                        refused(late, "outside its frame");
+                    }
+                });
+                started.wait();
+                frame.present()
+            })?;
+            assert_eq!(image.states()[0].layout, vk::ImageLayout::PRESENT_SRC_KHR);
+        }
         Ok(())
     });
 }
