@@ -9,7 +9,7 @@ use std::{
     ops::Deref,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
     },
     time::Duration,
 };
@@ -45,6 +45,8 @@ pub(crate) struct Context {
     /// One for each queue.
     pub timelines: Vec<Timeline>,
     pub lost: AtomicBool,
+    /// How many are alive. Vulkan has a limit, which drivers need not enforce.
+    pub samplers: AtomicU32,
     pub registry: Registry,
     pub journal: Journal,
     pub set_layouts: SetLayouts,

@@ -23,7 +23,8 @@ use crate::{
 /// # use kelson_rhi::*;
 /// # fn example() -> Result<()> {
 /// let device = Device::builder().validation(true).pipeline_cache("pipelines.bin").build()?;
-/// println!("{} uploads on family {}", device.adapter().name, device.queue_info(Queue::Upload).family);
+/// let family = device.queue_info(Queue::Upload).family;
+/// println!("{} uploads on family {family}", device.adapter().name);
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]

@@ -109,6 +109,11 @@ pub(crate) fn vertex_alignment(format: F) -> usize {
     RUNS.iter().find(|(last, _)| format <= *last).map_or(4, |(_, bytes)| *bytes)
 }
 
+/// The sizes of an uncompressed format's components, as its name spells them: `8888` for RGBA8.
+pub(crate) fn component_bits(format: F) -> String {
+    format!("{format:?}").chars().take_while(|c| *c != '_').filter(char::is_ascii_digit).collect()
+}
+
 pub(crate) fn aspects(format: F) -> Aspects {
     match format {
         F::D16_UNORM | F::X8_D24_UNORM_PACK32 | F::D32_SFLOAT => Aspects::DEPTH,

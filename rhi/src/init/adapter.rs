@@ -4,7 +4,7 @@ use std::{ffi::CStr, fmt::Write};
 
 use ash::{khr, vk};
 
-use super::{Instance, features::Offer, instance::INSTALL_DRIVER, roles};
+use super::{Instance, features::Offer, loader::INSTALL_DRIVER, portability::Portability, roles};
 use crate::{Error, Features, Queue, QueueInfo, Result, error::During};
 
 /// A physical device, and what Kelson would make of it.
@@ -32,6 +32,7 @@ pub struct Adapter {
     pub(crate) table_limit: u32,
     /// The size of the largest buffer.
     pub(crate) buffer_limit: u64,
+    pub(crate) portability: Portability,
 }
 
 impl Adapter {
@@ -81,6 +82,7 @@ impl Adapter {
             roles: roles::choose(&families, presents),
             table_limit: 0,
             buffer_limit: 0,
+            portability: Portability::FULL,
             properties,
             families,
             raw,
@@ -111,10 +113,15 @@ impl Adapter {
         self.table_limit = more
             .max_per_stage_descriptor_update_after_bind_sampled_images
             .min(more.max_per_stage_descriptor_update_after_bind_samplers)
+            .min(more.max_descriptor_set_update_after_bind_sampled_images)
+            .min(more.max_descriptor_set_update_after_bind_samplers)
             .min(more.max_per_stage_update_after_bind_resources);
 
         let offer = Offer::of(&instance.raw, self.raw, instance.has(khr::surface::NAME));
         self.features = offer.optional();
+        if offer.extensions.contains(&khr::portability_subset::NAME) {
+            self.portability = Portability::of(&instance.raw, self.raw);
+        }
         self.lacks.extend(offer.lacking().into_iter().map(String::from));
     }
 
@@ -181,6 +188,7 @@ mod tests {
             roles: None,
             table_limit: 0,
             buffer_limit: 0,
+            portability: Portability::FULL,
         };
         let all = [
             adapter(0, "llvmpipe", Type::CPU, &[]),

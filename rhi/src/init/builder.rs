@@ -8,6 +8,7 @@ use super::{
     Adapter, Features, Host, Instance, Message,
     features::Offer,
     instance::{Listener, VALIDATION},
+    portability,
 };
 use crate::{
     Device, Error, Queue, QueueInfo, Result, Window,
@@ -155,11 +156,9 @@ impl DeviceBuilder {
             .push_next(&mut features.vulkan_13);
 
         // On a portability device, even such things as view swizzles must be asked for.
-        let mut subset = vk::PhysicalDevicePortabilitySubsetFeaturesKHR::default();
+        let mut subset;
         if offer.extensions.contains(&khr::portability_subset::NAME) {
-            let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut subset);
-            // SAFETY: a query, with a structure of an extension that the device has.
-            unsafe { instance.raw.get_physical_device_features2(adapter.raw, &mut all) };
+            subset = portability::features(&instance.raw, adapter.raw);
             info = info.push_next(&mut subset);
         }
         // SAFETY: everything in `info` is offered by the device.
@@ -175,7 +174,8 @@ impl DeviceBuilder {
     ///
     /// # Safety
     /// - The instance was made for Vulkan 1.3 or later, and the device with the
-    ///   [`RequiredFeatures`](crate::RequiredFeatures) and all that `host` names.
+    ///   [`RequiredFeatures`](crate::RequiredFeatures) and all that `host` names. A portability
+    ///   device, such as MoltenVK, has all the features of its subset enabled.
     /// - A shared allocator is internally synchronized, and allows device addresses if the
     ///   features name them.
     /// - You use the named queues only inside [`Device::with_queue`], and wait for them with
@@ -247,6 +247,7 @@ impl DeviceBuilder {
             timelines: Vec::new(),
             pipeline_cache: vk::PipelineCache::null(),
             lost: false.into(),
+            samplers: 0.into(),
             registry: <_>::default(),
             journal: <_>::default(),
             set_layouts: <_>::default(),

@@ -2,20 +2,18 @@
 
 use std::{
     ffi::{CStr, CString, c_void},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use ash::{ext, khr, vk};
 
+use super::loader::{INSTALL_DRIVER, entry};
 use crate::{
     Error, Result,
     error::{During, contain_panic},
 };
 
 pub(super) const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
-
-pub(super) const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or Mesa's software \
-    driver (Debian and Ubuntu: apt install mesa-vulkan-drivers; macOS: MoltenVK)";
 
 /// Enabled wherever they exist, so that a window can be added to any device later.
 const EXTENSIONS: [&CStr; 10] = [
@@ -61,18 +59,6 @@ struct Messenger {
     raw: vk::DebugUtilsMessengerEXT,
     /// Layers hold its address until the instance is gone, which a `Box` would not allow.
     _listener: Arc<Option<Listener>>,
-}
-
-/// The loader stays loaded: drivers leave threads and thread-local destructors behind.
-fn entry() -> Result<ash::Entry> {
-    static ENTRY: LazyLock<Result<ash::Entry, String>> = LazyLock::new(|| {
-        // SAFETY: the system's Vulkan loader is fit to be loaded.
-        unsafe { ash::Entry::load() }.map_err(|error| error.to_string())
-    });
-    ENTRY.clone().map_err(|cause| {
-        let remedy = format!("install it (Debian and Ubuntu: libvulkan1), and {INSTALL_DRIVER}");
-        Error::NoDevice(format!("the Vulkan loader was not found ({cause}); {remedy}").into())
-    })
 }
 
 impl Instance {

@@ -5,6 +5,8 @@ mod builder;
 mod features;
 mod host;
 mod instance;
+mod loader;
+mod portability;
 mod roles;
 
 pub(crate) use instance::Instance;

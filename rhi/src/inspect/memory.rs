@@ -37,6 +37,9 @@ impl Device {
     /// If the allocator fails to give them.
     pub fn memory(&self) -> Result<MemoryReport> {
         let allocator = self.raw_allocator();
+        // SAFETY: the allocator is synchronized. This is what makes it ask the driver again, and it
+        // has no use for the number.
+        unsafe { allocator.set_current_frame_index(0) };
         let budgets = allocator.get_heap_budgets().during("read the memory budget")?;
         // SAFETY: reads what the allocator has cached.
         let heaps = unsafe { allocator.get_memory_properties() }.memory_heaps;

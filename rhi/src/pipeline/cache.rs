@@ -41,9 +41,12 @@ pub(crate) fn load_cache(context: &Context, path: Option<&Path>) -> Result<vk::P
     if let (Some(path), Some(_), None) = (path, &file, data) {
         log::info!("ignoring {}: it is damaged, or for another device or driver", path.display());
     }
-    let info = vk::PipelineCacheCreateInfo::default().initial_data(data.unwrap_or_default());
-    // SAFETY: the data is empty, or is what this driver gave us.
-    unsafe { context.raw.create_pipeline_cache(&info, None) }.during("create the pipeline cache")
+    // SAFETY: there is no data, or what this driver gave us.
+    let create = |info| unsafe { context.raw.create_pipeline_cache(&info, None) };
+    // A driver may refuse even its own data, which is no reason to do without the device.
+    let empty = vk::PipelineCacheCreateInfo::default();
+    let loaded = data.and_then(|data| create(empty.initial_data(data)).ok());
+    loaded.map_or_else(|| create(empty), Ok).during("create the pipeline cache")
 }
 
 pub(crate) fn save_cache(context: &Context, path: &Path) -> Result<()> {
@@ -77,6 +80,22 @@ impl Device {
 mod tests {
     use super::*;
 
+    /// Files of this version are on users' disks. Another layout needs another version.
+    #[test]
+    fn version_1_keeps_its_bytes() {
+        let device = vk::PhysicalDeviceProperties {
+            vendor_id: 0x10de,
+            device_id: 0x2335,
+            driver_version: 0x0403_0201,
+            pipeline_cache_uuid: *b"sixteen bytes id",
+            ..Default::default()
+        };
+        let file = b"KELSONPC\x01\0\0\0\xde\x10\0\0\x35\x23\0\0\x01\x02\x03\x04\
+            sixteen bytes id\x26\x39\xf4\xcb123456789";
+        assert_eq!(wrap(&device, b"123456789"), file);
+        assert_eq!(unwrap(&device, file), Some(&b"123456789"[..]));
+    }
+
     #[test]
     fn only_an_intact_file_of_the_same_driver_is_accepted() {
         let device = vk::PhysicalDeviceProperties {
@@ -85,7 +104,6 @@ mod tests {
             ..Default::default()
         };
         let file = wrap(&device, b"driver data");
-        assert_eq!(&file[..16], b"KELSONPC\x01\0\0\0\xde\x10\0\0");
         assert_eq!(unwrap(&device, &file), Some(&b"driver data"[..]));
         assert_eq!(
             unwrap(&vk::PhysicalDeviceProperties { driver_version: 8, ..device }, &file),

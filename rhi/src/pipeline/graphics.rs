@@ -50,7 +50,7 @@ impl Blend {
         })
     }
 
-    /// Any other state, without dual-source factors or the operations of extensions.
+    /// Any other state, without constant or dual-source factors, or the operations of extensions.
     pub const fn custom(state: vk::PipelineColorBlendAttachmentState) -> Self {
         Self(state)
     }
@@ -63,7 +63,8 @@ impl Blend {
             state.src_alpha_blend_factor,
             state.dst_alpha_blend_factor,
         ];
-        factors.iter().all(|factor| (Factor::ZERO..=Factor::SRC_ALPHA_SATURATE).contains(factor))
+        let plain = Factor::ZERO..=Factor::ONE_MINUS_DST_ALPHA;
+        factors.iter().all(|factor| plain.contains(factor) || *factor == Factor::SRC_ALPHA_SATURATE)
             && [state.color_blend_op, state.alpha_blend_op]
                 .iter()
                 .all(|op| (0..=4).contains(&op.as_raw()))
@@ -178,7 +179,8 @@ impl GraphicsDesc {
 
     /// Tests and writes stencil, if the targets have any. The reference comes from the pass.
     pub fn stencil(self, front: vk::StencilOpState, back: vk::StencilOpState) -> Self {
-        Self { stencil: Some([front, back]), ..self }
+        // A portability device may refuse references that differ, even where they are ignored.
+        Self { stencil: Some([front.reference(0), back.reference(0)]), ..self }
     }
 
     /// Blends into every colour attachment in this way.

@@ -48,6 +48,7 @@ impl Layout {
         push_set: Option<u32>,
     ) -> Result<Self> {
         let (joined, limits) = (join(context, object, shaders)?, context.limits());
+        check_counts(context, object, &joined)?;
         let sets = (0..)
             .zip(joined)
             .map(|(index, set)| SetUse::new(context, object, set, push_set == Some(index)));
@@ -117,6 +118,49 @@ fn join(context: &Context, object: &dyn fmt::Display, shaders: &[&Shader]) -> Re
         }
     }
     Ok(sets)
+}
+
+/// Every binding is visible to all stages, so the limits for one stage hold for the whole layout.
+fn check_counts(context: &Context, object: &dyn fmt::Display, sets: &[Joined]) -> Result<()> {
+    let slots = || sets.iter().flat_map(Joined::values).map(|(slot, ..)| slot);
+    let count = |kinds: &[Kind]| -> u64 {
+        slots().filter(|slot| kinds.contains(&slot.kind)).map(|slot| u64::from(slot.count)).sum()
+    };
+    let samplers = count(&[Kind::SAMPLER, Kind::COMBINED_IMAGE_SAMPLER]);
+    let sampled = count(&[Kind::SAMPLED_IMAGE, Kind::COMBINED_IMAGE_SAMPLER]);
+    let [uniforms, buffers, images] =
+        [Kind::UNIFORM_BUFFER, Kind::STORAGE_BUFFER, Kind::STORAGE_IMAGE]
+            .map(|kind| count(&[kind]));
+    let (all, limits) = (sampled + uniforms + buffers + images, context.limits());
+    let tables = slots().filter(|slot| slot.count == 0).count() as u64;
+    let with_tables = tables * u64::from(context.table_capacity()) + all.max(samplers);
+    let totals = [
+        ("samplers", samplers, limits.max_per_stage_descriptor_samplers),
+        ("sampled images", sampled, limits.max_per_stage_descriptor_sampled_images),
+        ("uniform buffers", uniforms, limits.max_per_stage_descriptor_uniform_buffers),
+        ("storage buffers", buffers, limits.max_per_stage_descriptor_storage_buffers),
+        ("storage images", images, limits.max_per_stage_descriptor_storage_images),
+        ("samplers", samplers, limits.max_descriptor_set_samplers),
+        ("sampled images", sampled, limits.max_descriptor_set_sampled_images),
+        ("uniform buffers", uniforms, limits.max_descriptor_set_uniform_buffers),
+        ("storage buffers", buffers, limits.max_descriptor_set_storage_buffers),
+        ("storage images", images, limits.max_descriptor_set_storage_images),
+        ("resources", all, limits.max_per_stage_resources),
+    ];
+    let bindless = (tables > 0 && context.features.descriptor_indexing).then_some((
+        "resources with its tables",
+        with_tables,
+        context.adapter.table_limit,
+    ));
+    for (what, total, most) in totals.into_iter().chain(bindless) {
+        require_support!(
+            total <= most.into(),
+            object,
+            ("its shaders declare {total} {what}, and this device takes {most}"),
+            "declare fewer",
+        );
+    }
+    Ok(())
 }
 
 impl SetUse {

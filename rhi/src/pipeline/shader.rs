@@ -60,7 +60,8 @@ impl Shader {
     /// The SPIR-V must be valid on every device where it is used, with the stages, topology and
     /// specialization constants that it is used with: points need `gl_PointSize`. It must use its
     /// bindings as it declares them, with images of the formats that it names, filter through a
-    /// separate sampler only what can be filtered, and index only filled places of arrays.
+    /// separate sampler only what can be filtered, and index only filled places of arrays. It must
+    /// not write past a binding's range: robustness keeps such a write only within the buffer.
     pub unsafe fn new(name: &str, spirv: &[u32]) -> Result<Self> {
         let object = format_args!("shader {name:?}");
         let remedy = "compile it for Vulkan 1.3 or earlier";
@@ -153,18 +154,27 @@ impl Reflection {
                     self.constants.max(ty.nbyte().unwrap_or(0).next_multiple_of(4) as u32);
             }
             Variable::Input { location, ty, .. } if self.stage == Stage::VERTEX => {
-                let (scalar, locations) = match ty {
-                    Type::Scalar(scalar) => (Some(scalar), 1),
-                    Type::Vector(vector) => (Some(&vector.scalar_ty), 1),
-                    Type::Matrix(matrix) => (Some(&matrix.vector_ty.scalar_ty), matrix.nvector),
-                    _ => (None, 1),
-                };
+                let (scalar, locations) = attributes(ty);
                 let numeric = scalar.and_then(numeric);
                 self.inputs.extend((0..locations).map(|column| (location.loc() + column, numeric)));
             }
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// The kind of number of a vertex input, and how many locations it takes.
+fn attributes(ty: &Type) -> (Option<&ScalarType>, u32) {
+    match ty {
+        Type::Scalar(scalar) => (Some(scalar), 1),
+        Type::Vector(vector) => (Some(&vector.scalar_ty), 1),
+        Type::Matrix(matrix) => (Some(&matrix.vector_ty.scalar_ty), matrix.nvector),
+        Type::Array(array) => {
+            let (scalar, each) = attributes(&array.element_ty);
+            (scalar, each.saturating_mul(array.nelement.unwrap_or(1)))
+        }
+        _ => (None, 1),
     }
 }
 

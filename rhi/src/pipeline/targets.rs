@@ -85,7 +85,15 @@ impl Targets {
                 "choose another format",
             );
         }
-        let offered = context.limits().framebuffer_color_sample_counts;
+        let limits = context.limits();
+        let kinds = [
+            (self.count > 0, limits.framebuffer_color_sample_counts),
+            (self.has(Aspects::DEPTH), limits.framebuffer_depth_sample_counts),
+            (self.has(Aspects::STENCIL), limits.framebuffer_stencil_sample_counts),
+        ];
+        let offered = kinds.into_iter().filter_map(|(used, counts)| used.then_some(counts));
+        let offered =
+            offered.reduce(|a, b| a & b).unwrap_or(limits.framebuffer_no_attachments_sample_counts);
         require_support!(
             self.samples.is_power_of_two() && offered.as_raw() & self.samples != 0,
             object,

@@ -85,6 +85,17 @@ impl VertexInput {
                 ),
                 "use at most 16 slots, with strides of at most 2,048",
             );
+            if let Some(unit) = context.adapter.portability.stride_unit {
+                require_support!(
+                    layout.stride > 0 && layout.stride.is_multiple_of(unit),
+                    object,
+                    (
+                        "this portability device takes strides in units of {unit}, not {}",
+                        layout.stride
+                    ),
+                    "pad the vertices",
+                );
+            }
             let (stride, input_rate) = (layout.stride as u32, layout.rate);
             input.bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate });
         }
@@ -110,7 +121,10 @@ impl VertexInput {
                     .buffer_features
                     .contains(vk::FormatFeatureFlags::VERTEX_BUFFER)
                     && offset.saturating_add(block.bytes as usize) <= stride
+                    && offset <= limits.max_vertex_input_attribute_offset as usize
                     && (offset | stride).is_multiple_of(format::vertex_alignment(format))
+                    // Vertex buffers are bound at multiples of 4, which rules out doubles.
+                    && format::vertex_alignment(format) <= 4
             };
             require!(
                 Block::of(format).is_some_and(usable)

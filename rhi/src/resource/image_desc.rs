@@ -1,5 +1,7 @@
 //! The description of an image, and whether a device can make it.
 
+use std::fmt;
+
 use ash::vk::{self, ImageCreateFlags as Flags, ImageType as Type, ImageUsageFlags as Usage};
 
 use crate::{
@@ -167,6 +169,7 @@ impl ImageDesc {
             colour(format)
                 && colour(other)
                 && !block.is_compressed()
+                && !usage.contains(Usage::DEPTH_STENCIL_ATTACHMENT)
                 && Block::of(other) == Some(block)
         };
         require!(
@@ -184,6 +187,28 @@ impl ImageDesc {
         Ok(block)
     }
 
+    fn check_portability(&self, context: &Context, object: &dyn fmt::Display) -> Result<()> {
+        let has = context.adapter.portability;
+        // Red is 3, and so on.
+        let in_place = |(own, from): (i32, vk::ComponentSwizzle)| [0, own].contains(&from.as_raw());
+        let alike = |other| format::component_bits(other) == format::component_bits(self.format);
+        let needs = [
+            (has.swizzles || (3..).zip(self.swizzle).all(in_place), "swizzles"),
+            (
+                has.reinterpretation || self.view_format.is_none_or(alike),
+                "views of other components",
+            ),
+            (
+                has.multisampled_arrays || self.samples == 1 || self.layers == 1,
+                "multisampled arrays",
+            ),
+        ];
+        for (met, what) in needs {
+            require_support!(met, object, ("this portability device has no {what}"), "do without");
+        }
+        Ok(())
+    }
+
     pub(super) fn check_support(&self, context: &Context, name: &str, block: Block) -> Result<()> {
         let Self { extent, mips, layers, samples, usage, format, kind, .. } = *self;
         let object = format_args!("image {name:?}");
@@ -199,6 +224,7 @@ impl ImageDesc {
             ("Kelson has no use for {:?}", usage & !known),
             "make the image yourself and import it",
         );
+        self.check_portability(context, &object)?;
         let (instance, device) = (&context.instance.raw, context.adapter.raw);
         let (tiling, flags) = (vk::ImageTiling::OPTIMAL, self.flags());
         // SAFETY: a query, with valid values.

@@ -1,13 +1,16 @@
 //! Samplers.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering},
+};
 
 use ash::vk;
 
 use crate::{
     Device, Result,
-    context::new_id,
-    error::{During, require},
+    context::{Context, new_id},
+    error::{During, require, require_support},
     owned::Owned,
 };
 
@@ -89,13 +92,37 @@ pub(crate) struct SamplerObject {
     pub sampler: Owned<vk::Sampler>,
     /// It needs a format that can be filtered.
     pub filters: bool,
+    _place: Place,
+}
+
+/// One of the samplers that a device can have at a time.
+struct Place(Arc<Context>);
+
+impl Place {
+    fn take(context: &Arc<Context>) -> Result<Self> {
+        let (place, most) = (Self(context.clone()), context.limits().max_sampler_allocation_count);
+        require_support!(
+            context.samplers.fetch_add(1, Ordering::Acquire) < most,
+            "a sampler",
+            ("this device can have only {most} at a time"),
+            "make one for each description, and share it",
+        );
+        Ok(place)
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.samplers.fetch_sub(1, Ordering::Release);
+    }
 }
 
 impl Device {
     /// Makes a sampler.
     ///
     /// # Errors
-    /// If the limits of detail are out of order, or a value belongs to an extension.
+    /// If the limits of detail are out of order, a value belongs to an extension, or the device
+    /// has as many samplers as it can: on some, 4,000.
     pub fn create_sampler(&self, desc: &SamplerDesc) -> Result<Sampler> {
         let SamplerDesc { address: [u, v, w], lod: [min, max], compare, border, .. } = *desc;
         require!(
@@ -107,6 +134,13 @@ impl Device {
             ("{desc:?} is not valid"),
             "use values of Vulkan 1.0, and a lowest level of detail that is not above the highest",
         );
+        require_support!(
+            compare.is_none() || self.adapter().portability.comparison_samplers,
+            "a sampler",
+            ("this portability device cannot bind one that compares"),
+            "compare in the shader",
+        );
+        let place = Place::take(self.context())?;
         let filter = |linear| if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
         let anisotropic = desc.anisotropy > 1.0 && self.features().anisotropy;
         let info = vk::SamplerCreateInfo::default()
@@ -133,6 +167,7 @@ impl Device {
             id: new_id(),
             sampler: self.context().own(raw),
             filters,
+            _place: place,
         })))
     }
 }

@@ -12,6 +12,7 @@ pub struct Config {
     pub(crate) topology: Topology,
     pub(crate) hold: Option<(Queues, Hold)>,
     pub(crate) non_coherent: bool,
+    pub(crate) portability: bool,
     pub(crate) require_semaphores: bool,
     pub(crate) history: bool,
 }
@@ -23,7 +24,14 @@ impl Config {
 
     /// Shows `topology` and checks ownership, with nothing held back and no faults.
     pub fn new(topology: Topology) -> Self {
-        Self { topology, hold: None, non_coherent: false, require_semaphores: false, history: true }
+        Self {
+            topology,
+            hold: None,
+            non_coherent: false,
+            portability: false,
+            require_semaphores: false,
+            history: true,
+        }
     }
 
     /// Keeps the work of `queues` from the driver for as long as `hold` says.
@@ -35,6 +43,12 @@ impl Config {
     /// step with the device's bytes.
     pub fn non_coherent(self, non_coherent: bool) -> Self {
         Self { non_coherent, ..self }
+    }
+
+    /// Shows the device with `VK_KHR_portability_subset`, none of its features, and vertex strides
+    /// in multiples of 4. Validation then reports what may not work on MoltenVK.
+    pub fn portability(self, portability: bool) -> Self {
+        Self { portability, ..self }
     }
 
     /// Accepts only semaphores between a release and its acquire.

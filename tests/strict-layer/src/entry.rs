@@ -99,7 +99,7 @@ const OWN: &[Hook] = &[
 ];
 
 fn any_hook(name: &str) -> Option<&'static Hook> {
-    OWN.iter().chain(instance::HOOKS).chain(hooks::all()).find(|hook| hook.answers_to(name))
+    OWN.iter().chain(instance::hooks()).chain(hooks::all()).find(|hook| hook.answers_to(name))
 }
 
 /// The name under which calls of a function are counted.

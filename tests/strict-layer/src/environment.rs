@@ -22,6 +22,7 @@ pub(crate) fn session() -> Result<Arc<Session>, String> {
     let topologies = "native, single, graphics-transfer, nvidia, amd or whole-mips";
     let mut config = Config::new(read("TOPOLOGY", topologies, topology)?.unwrap_or_default())
         .non_coherent(switch("NON_COHERENT")?)
+        .portability(switch("PORTABILITY")?)
         .require_semaphores(switch("REQUIRE_SEMAPHORES")?)
         .history(false);
     let delay = read("HOLD_MS", "a number of milliseconds", |text| text.parse().ok())?;

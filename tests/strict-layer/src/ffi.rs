@@ -98,16 +98,37 @@ pub(crate) unsafe fn slice<'a, T>(pointer: *const T, count: u32) -> &'a [T] {
 /// # Safety
 ///
 /// `next` is null, or a chain of Vulkan structures that outlives `'a`.
-pub(crate) unsafe fn find<'a, T: vk::TaggedStructure>(mut next: *const c_void) -> Option<&'a T> {
+pub(crate) unsafe fn find<'a, T: vk::TaggedStructure>(next: *const c_void) -> Option<&'a T> {
+    // SAFETY: the caller's promise.
+    let found = unsafe { locate::<T>(next) };
+    // SAFETY: its tag says what it is.
+    unsafe { found.as_ref() }
+}
+
+/// # Safety
+///
+/// As for [`find`], and the program passed the chain to be filled.
+pub(crate) unsafe fn find_mut<'a, T: vk::TaggedStructure>(next: *mut c_void) -> Option<&'a mut T> {
+    // SAFETY: the caller's promise.
+    let found = unsafe { locate::<T>(next) };
+    // SAFETY: its tag says what it is.
+    unsafe { found.cast_mut().as_mut() }
+}
+
+/// Null if the chain has no `T`.
+///
+/// # Safety
+///
+/// As for [`find`].
+unsafe fn locate<T: vk::TaggedStructure>(mut next: *const c_void) -> *const T {
     // SAFETY: every structure of a chain starts with this header.
     while let Some(header) = unsafe { next.cast::<vk::BaseInStructure>().as_ref() } {
         if header.s_type == T::STRUCTURE_TYPE {
-            // SAFETY: the tag says what it is.
-            return unsafe { next.cast::<T>().as_ref() };
+            break;
         }
         next = header.p_next.cast();
     }
-    None
+    next.cast()
 }
 
 /// An array that the program passed, which is empty if the pointer is null.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use crate::ffi::{Allocator, Next, Registry, array_mut, hooks};
+use crate::ffi::{Allocator, Hook, Next, Registry, array_mut, hooks};
 use crate::session::{CURRENT, Session};
 use crate::{Config, entry, environment};
 
@@ -15,7 +15,7 @@ static INSTANCES: Registry<Instance> = Registry::new();
 pub(crate) struct Instance {
     pub(crate) session: Arc<Session>,
     pub(crate) raw: ash::Instance,
-    next: Next,
+    pub(crate) next: Next,
     get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
 }
 
@@ -52,11 +52,15 @@ pub(crate) unsafe extern "system" fn create(
         let functions = ash::StaticFn { get_instance_proc_addr: get_proc_addr };
         // SAFETY: the instance was just made by the owner of that function.
         let raw = unsafe { ash::Instance::load(&functions, *out) };
-        let next = Next::load(HOOKS.iter(), |name| load(*out, name));
+        let next = Next::load(hooks(), |name| load(*out, name));
         session.count("vkCreateInstance");
         INSTANCES.insert(*out, Arc::new(Instance { session, raw, next, get_proc_addr }));
     }
     result
+}
+
+pub(crate) fn hooks() -> impl Iterator<Item = &'static Hook> {
+    HOOKS.iter().chain(crate::portability::HOOKS)
 }
 
 impl Instance {
@@ -171,6 +175,7 @@ hooks! {
     ) {
         next(gpu, out);
         instance.show_limits(&mut out.properties.limits);
+        instance.show_subset_limits(out.p_next);
     }
 
     fn vkGetPhysicalDeviceMemoryProperties(

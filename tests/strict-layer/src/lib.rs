@@ -41,6 +41,7 @@ mod ffi;
 mod hooks;
 mod instance;
 mod model;
+mod portability;
 mod queues;
 mod report;
 mod session;

@@ -168,3 +168,16 @@ fn a_scope_ends_with_its_own_recording_when_the_encoder_is_swapped() {
         Ok(())
     });
 }
+
+/// The allocator asks only once in 30 allocations, so the figures of an idle program never changed.
+#[test]
+fn the_budget_is_read_from_the_driver_each_time() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let asked = || rig.layer().calls("vkGetPhysicalDeviceMemoryProperties2");
+        let before = asked();
+        device.memory()?;
+        assert_eq!(asked() > before, device.features().memory_budget);
+        Ok(())
+    });
+}

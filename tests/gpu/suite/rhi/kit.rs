@@ -35,7 +35,7 @@ pub(super) fn shader(name: &str) -> Result<Shader> {
     }
     let spirv = among!(
         "address.comp" "bump.comp" "fetch.comp" "kinds.comp" "mix.comp" "sized.comp" "table.comp"
-        "cover.vert" "mesh.vert" "flat.frag" "sample.frag" "sum.frag"
+        "crowd.comp" "cover.vert" "mesh.vert" "pair.vert" "flat.frag" "sample.frag" "sum.frag"
     );
     // SAFETY: shaderc made it from the GLSL beside it, and validation checks each use.
     unsafe { Shader::new(name, spirv) }

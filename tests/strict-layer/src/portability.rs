@@ -1,0 +1,59 @@
+//! Shows a device as the least that `VK_KHR_portability_subset` allows. Validation enforces it.
+
+use std::ffi::{c_char, c_void};
+
+use ash::vk;
+
+use crate::ffi::{array_mut, find_mut, hooks};
+use crate::instance::Instance;
+
+/// The largest that Metal asks for.
+const STRIDE_ALIGNMENT: u32 = 4;
+
+impl Instance {
+    /// Fills in the subset's limits, if they are in this chain of a query.
+    pub(crate) fn show_subset_limits(&self, chain: *mut c_void) {
+        // SAFETY: valid usage.
+        let asked = unsafe { find_mut::<vk::PhysicalDevicePortabilitySubsetPropertiesKHR>(chain) };
+        if let Some(limits) = asked.filter(|_| self.session.config.portability) {
+            limits.min_vertex_input_binding_stride_alignment = STRIDE_ALIGNMENT;
+        }
+    }
+}
+
+hooks! {
+    HOOKS, |instance: Instance, next|
+
+    // The loader keeps the extension from a driver that lacks it.
+    fn vkEnumerateDeviceExtensionProperties(
+        gpu: vk::PhysicalDevice, layer: *const c_char, count: &mut u32,
+        out: *mut vk::ExtensionProperties,
+    ) -> vk::Result {
+        if !instance.session.config.portability || !layer.is_null() {
+            return next(gpu, layer, count, out);
+        }
+        // SAFETY: the physical device is this instance's.
+        let mut all = match unsafe { instance.raw.enumerate_device_extension_properties(gpu) } {
+            Ok(all) => all,
+            Err(error) => return error,
+        };
+        let name = ash::khr::portability_subset::NAME;
+        all.retain(|extension| extension.extension_name_as_c_str() != Ok(name));
+        all.extend(vk::ExtensionProperties::default().spec_version(1).extension_name(name));
+        *count = (all.len() as u32).min(if out.is_null() { u32::MAX } else { *count });
+        if !out.is_null() {
+            array_mut!(out, *count).copy_from_slice(&all[..*count as usize]);
+        }
+        if (*count as usize) < all.len() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+    }
+
+    fn vkGetPhysicalDeviceFeatures2(gpu: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+        type Subset<'a> = vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'a>;
+        next(gpu, out);
+        // SAFETY: valid usage.
+        let asked = unsafe { find_mut::<Subset>(out.p_next) };
+        if let Some(features) = asked.filter(|_| instance.session.config.portability) {
+            *features = Subset { p_next: features.p_next, ..Subset::default() };
+        }
+    }
+}
