@@ -1,10 +1,9 @@
 //! Thumbnails kept on disk, laid out as the freedesktop.org Thumbnail Managing Standard says.
 
 use std::fmt::Write as _;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::encode::encode_with_text;
@@ -24,6 +23,17 @@ const LARGEST_ENTRY: u64 = 5 << 20;
 ///
 /// Any number of threads and processes may share one. An entry that is stale, damaged or of
 /// another version is a miss, and a folder that cannot be written only costs speed.
+///
+/// ```no_run
+/// use kelson_decode::{ColorSpace, DiskCache, ImageFile};
+///
+/// let cache = DiskCache::new("thumbnails");
+/// let thumbnail = match cache.get("rock.jpg", 128, ColorSpace::Srgb) {
+///     Some(stored) => stored,
+///     None => cache.thumbnail(&ImageFile::open("rock.jpg")?, 128, ColorSpace::Srgb)?,
+/// };
+/// # Ok::<(), kelson_decode::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct DiskCache {
     root: PathBuf,
@@ -35,12 +45,15 @@ impl DiskCache {
         Self { root: root.into() }
     }
 
-    /// The cache that the user's desktop shares: `$XDG_CACHE_HOME/thumbnails`, or
-    /// `.cache/thumbnails` in the home folder. `None` if neither is known.
+    /// The folder `thumbnails` among the user's caches, or `None` if their place is not known.
+    ///
+    /// That is `%LOCALAPPDATA%` on Windows and `~/Library/Caches` on macOS. Elsewhere it is
+    /// `$XDG_CACHE_HOME` or `~/.cache`, and the desktop shares the folder.
     pub fn user() -> Option<Self> {
-        let named =
-            std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-        let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+        let variable = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" };
+        let in_home = if cfg!(target_vendor = "apple") { "Library/Caches" } else { ".cache" };
+        let named = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let cache = named.or_else(|| Some(std::env::home_dir()?.join(in_home)))?;
         Some(Self::new(cache.join("thumbnails")))
     }
 
@@ -233,7 +246,6 @@ impl Entry {
     /// Writes beside the entry and renames, so a reader sees all of one file or all of another.
     /// There is no sync: a file that a power cut spoils fails its checksums and is made again.
     fn store(&self, thumbnail: &Thumbnail) -> io::Result<()> {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
         let mut text = self.identity().to_vec();
         text.extend([
             ("Thumb::Image::Width", thumbnail.source_size[0].to_string()),
@@ -247,21 +259,16 @@ impl Entry {
             &text,
         )?;
 
-        let (mut folder, mut options) = (fs::DirBuilder::new(), File::options());
+        let (mut builder, folder) =
+            (fs::DirBuilder::new(), self.path.parent().unwrap_or(&self.path));
         #[cfg(unix)]
-        {
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        }
-        folder.recursive(true).create(self.path.parent().unwrap_or(&self.path))?;
-        // Processes in different containers can have one id, hence the time.
-        let (process, time) = (std::process::id(), since_epoch(SystemTime::now()).as_nanos());
-        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-        let temporary = self.path.with_extension(format!("kelson-{process}-{time}-{serial}.tmp"));
-        let written = options.write(true).create_new(true).open(&temporary)?.write_all(&png);
-        written
-            .and_then(|()| fs::rename(&temporary, &self.path))
-            .inspect_err(|_| _ = fs::remove_file(&temporary))
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+        // Only its owner may read a temporary file, which is what the standard asks for.
+        let mut file = tempfile::Builder::new().prefix(".kelson-").tempfile_in(folder)?;
+        file.write_all(&png)?;
+        file.persist(&self.path)?;
+        Ok(())
     }
 }
 

@@ -79,6 +79,7 @@ pub enum Cause {
     Truncated,
     /// The header asks for more than the [`Limits`](crate::Limits) allow.
     #[error("the picture is over the limit on {limit}: {found}, where {allowed} is allowed")]
+    #[non_exhaustive]
     TooLarge {
         /// Which limit was passed.
         limit: Limit,

@@ -17,6 +17,15 @@ use crate::{Error, texture, thumbnail};
 ///
 /// It holds no open file, so any number can wait their turn. Decoding reads the file as it is by
 /// then: if it was replaced in between, the result describes the new picture.
+///
+/// ```
+/// use kelson_decode::{ColorSpace, ImageFile, Kind, encode_png};
+///
+/// let file = ImageFile::from_bytes(encode_png([4, 2], &[255; 32])?)?;
+/// assert_eq!((file.kind(), file.size()), (Kind::Png, [4, 2]));
+/// assert_eq!(file.thumbnail(2, ColorSpace::Srgb)?.size(), [2, 1]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct ImageFile {
     source: Source,
@@ -170,7 +179,7 @@ impl ImageFile {
     /// What [`texture`](Self::texture) will need.
     ///
     /// # Errors
-    /// If the texture would be over the limit on bytes, or cannot be made for this device.
+    /// If the texture would be over the limit on bytes.
     pub fn texture_cost(
         &self,
         options: TextureOptions,

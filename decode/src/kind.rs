@@ -36,19 +36,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// How many leading bytes [`Kind::detect`] needs.
-    pub const HEAD_LEN: usize = 32;
+    /// How many leading bytes tell the kind.
+    pub(crate) const HEAD_LEN: usize = 32;
 
-    /// Recognises a file by its first [`HEAD_LEN`](Self::HEAD_LEN) bytes. The extension of `name`
-    /// counts only for TGA, which has no signature.
-    pub fn detect(head: &[u8], name: impl AsRef<Path>) -> Option<Self> {
-        let named_tga = || Self::from_extension(name) == Some(Self::Tga);
-        Self::from_signature(head)
-            .or_else(|| (could_be_tga(head) && named_tga()).then_some(Self::Tga))
-    }
-
-    /// What the extension of `name` claims, in any case. A file that claims a kind and is not
-    /// [detected](Self::detect) as any is a broken picture, rather than some other document.
+    /// What the extension of `name` claims, in any case. A file that claims a kind and is of
+    /// [no known type](crate::Cause::UnknownType) is a broken picture, rather than some other document.
     pub fn from_extension(name: impl AsRef<Path>) -> Option<Self> {
         Some(match name.as_ref().extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "jpg" | "jpeg" | "jpe" | "jfif" => Self::Jpeg,

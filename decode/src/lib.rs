@@ -40,6 +40,7 @@ mod tests;
 mod texture;
 mod thumbnail;
 
+pub use ash::vk;
 pub use cache::DiskCache;
 pub use encode::encode_png;
 pub use error::{Cause, Error};

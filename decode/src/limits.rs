@@ -8,6 +8,16 @@ use crate::{Cause, Result};
 ///
 /// The defaults admit a 16384² texture of 16-bit channels with its mips, and a panorama of
 /// 30,000 by 15,000 pixels.
+///
+/// ```
+/// use kelson_decode::{Cause, ImageFile, Limits, encode_png};
+///
+/// let mut limits = Limits::default();
+/// limits.side = 2;
+/// let error = ImageFile::from_bytes_with_limits(encode_png([3, 1], &[0; 12])?, limits).unwrap_err();
+/// assert!(matches!(error.cause(), Cause::TooLarge { found: 3, .. }));
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Limits {

@@ -6,6 +6,7 @@ use crate::{Result, srgb};
 
 /// What the values of a picture mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ColorSpace {
     /// Colour. It is filtered in linear light and weighted by alpha.
     #[default]

@@ -16,7 +16,6 @@ use crate::input::Input;
 use crate::orient::Orientation;
 use crate::pixel::Sink;
 use crate::{Cause, ColorSpace, Limits, Result, Shape, mips};
-use texels::Coding;
 pub(crate) use texels::Texels;
 use unpack::{IDENTITY, ONE, Swizzle, Unpacker};
 
@@ -190,15 +189,9 @@ impl Container {
     }
 
     /// Unpacks to what a sampler would give.
-    pub(crate) fn unpacker(&self) -> Result<Unpacker> {
+    pub(crate) fn unpacker(&self) -> Unpacker {
         let Self { texels: Texels { coding, .. }, swizzle, .. } = *self;
-        if matches!(coding, Coding::Foreign { .. }) {
-            let name = self.texels.name();
-            return Err(Cause::unsupported(format!(
-                "{name} loads only as it is, on a device that has it"
-            )));
-        }
-        Ok(Unpacker { coding, swizzle, bias: false, unpremultiply: false })
+        Unpacker { coding, swizzle, bias: false, unpremultiply: false }
     }
 
     /// Unpacks to something fit to look at.
@@ -220,7 +213,6 @@ impl Container {
         wanted: [u32; 2],
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        self.unpacker()?;
         let level = self.level_for(wanted);
         let [width, height, _] = mips::extent(self.extent, level);
         let viewer = self.viewer();

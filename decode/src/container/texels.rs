@@ -35,10 +35,15 @@ pub(crate) enum Coding {
         signed: bool,
     },
     Bc7,
-    /// ETC2, EAC and ASTC, which only a device can read.
-    Foreign {
+    Etc2 {
+        alpha_bits: u8,
+    },
+    Eac {
+        channels: u8,
+        signed: bool,
+    },
+    Astc {
         block: [u8; 2],
-        bytes: u8,
     },
 }
 
@@ -51,7 +56,9 @@ impl Coding {
             Self::Rg11B10 | Self::Rgb9E5 => ([1, 1], 4),
             Self::Bc1 { .. } | Self::Bc4 { .. } => ([4, 4], 8),
             Self::Bc2 | Self::Bc3 | Self::Bc5 { .. } | Self::Bc6 { .. } | Self::Bc7 => ([4, 4], 16),
-            Self::Foreign { block, bytes } => (block.map(u32::from), bytes.into()),
+            Self::Etc2 { alpha_bits } => ([4, 4], if alpha_bits == 8 { 16 } else { 8 }),
+            Self::Eac { channels, .. } => ([4, 4], 8 * usize::from(channels)),
+            Self::Astc { block } => (block.map(u32::from), 16),
         }
     }
 
@@ -72,6 +79,7 @@ impl Coding {
             Self::Fields { signed: true, .. }
                 | Self::Bc4 { signed: true }
                 | Self::Bc5 { signed: true }
+                | Self::Eac { signed: true, .. }
         )
     }
 
@@ -81,6 +89,7 @@ impl Coding {
             Self::Fields { masks: [_, 0, 0, 0], .. }
                 | Self::Floats { channels: 1, .. }
                 | Self::Bc4 { .. }
+                | Self::Eac { channels: 1, .. }
         )
     }
 
@@ -128,10 +137,6 @@ const fn plain(channels: u8, bits: u8, signed: bool) -> Coding {
 
 const fn floats(sample: Sample, channels: u8) -> Coding {
     Coding::Floats { sample, channels }
-}
-
-const fn etc(bytes: u8) -> Coding {
-    Coding::Foreign { block: [4, 4], bytes }
 }
 
 macro_rules! table {
@@ -192,13 +197,13 @@ const TABLE: &[Texels] = table! {
     BC6H_UFLOAT_BLOCK => Coding::Bc6 { signed: false },
     BC6H_SFLOAT_BLOCK => Coding::Bc6 { signed: true },
     BC7_UNORM_BLOCK | BC7_SRGB_BLOCK => Coding::Bc7,
-    ETC2_R8G8B8_UNORM_BLOCK | ETC2_R8G8B8_SRGB_BLOCK => etc(8),
-    ETC2_R8G8B8A1_UNORM_BLOCK | ETC2_R8G8B8A1_SRGB_BLOCK => etc(8),
-    ETC2_R8G8B8A8_UNORM_BLOCK | ETC2_R8G8B8A8_SRGB_BLOCK => etc(16),
-    EAC_R11_UNORM_BLOCK => etc(8),
-    EAC_R11_SNORM_BLOCK => etc(8),
-    EAC_R11G11_UNORM_BLOCK => etc(16),
-    EAC_R11G11_SNORM_BLOCK => etc(16),
+    ETC2_R8G8B8_UNORM_BLOCK | ETC2_R8G8B8_SRGB_BLOCK => Coding::Etc2 { alpha_bits: 0 },
+    ETC2_R8G8B8A1_UNORM_BLOCK | ETC2_R8G8B8A1_SRGB_BLOCK => Coding::Etc2 { alpha_bits: 1 },
+    ETC2_R8G8B8A8_UNORM_BLOCK | ETC2_R8G8B8A8_SRGB_BLOCK => Coding::Etc2 { alpha_bits: 8 },
+    EAC_R11_UNORM_BLOCK => Coding::Eac { channels: 1, signed: false },
+    EAC_R11_SNORM_BLOCK => Coding::Eac { channels: 1, signed: true },
+    EAC_R11G11_UNORM_BLOCK => Coding::Eac { channels: 2, signed: false },
+    EAC_R11G11_SNORM_BLOCK => Coding::Eac { channels: 2, signed: true },
 };
 
 /// In Vulkan's order, where each has a linear number and then an sRGB one.
@@ -218,7 +223,7 @@ impl Texels {
     fn all() -> impl Iterator<Item = Self> {
         let numbers = (Format::ASTC_4X4_UNORM_BLOCK.as_raw()..).step_by(2);
         let astc = numbers.zip(ASTC_BLOCKS).map(|(number, block)| Self {
-            coding: Coding::Foreign { block, bytes: 16 },
+            coding: Coding::Astc { block },
             linear: Format::from_raw(number),
             srgb: Format::from_raw(number + 1),
         });
@@ -252,9 +257,5 @@ impl Texels {
         Some(if encoded { self.srgb } else { self.linear }).filter(|&format| {
             format != Format::UNDEFINED && self.coding.block().1.is_power_of_two()
         })
-    }
-
-    pub(crate) fn name(self) -> String {
-        format!("{:?}", self.linear)
     }
 }

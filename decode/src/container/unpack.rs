@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use half::f16;
+use texture2ddecoder as mobile;
 
 use super::texels::Coding;
 use crate::pixel::{self, Layout, Raster, Sample, Sink};
@@ -141,9 +142,48 @@ impl Unpacker {
                     pixel::widen(bytemuck::cast_slice(row), Layout::new(Sample::F16, 3), out);
                 }
             }),
-            Coding::Foreign { .. } => unreachable!("no unpacker is made for these"),
+            Coding::Etc2 { alpha_bits } => each(&|block, out| {
+                let mut texels = [0; 16];
+                match alpha_bits {
+                    0 => mobile::decode_etc2_rgb_block(block, &mut texels),
+                    1 => mobile::decode_etc2_rgba1_block(block, &mut texels),
+                    _ => mobile::decode_etc2_rgba8_block(block, &mut texels),
+                }
+                store_bgra(&texels, 4, out, pitch);
+            }),
+            Coding::Eac { signed, .. } => each(&|block, out| {
+                let mut planes = [[0.0; 16]; 2];
+                for (half, plane) in block.as_chunks().0.iter().zip(&mut planes) {
+                    *plane = eac(*half, signed);
+                }
+                store_block(std::array::from_fn(|n| [planes[0][n], planes[1][n], 0.0, 1.0]), out);
+            }),
+            Coding::Astc { .. } => each(&|block, out| {
+                let (mut texels, across, down) = ([0; 144], across as usize, down as usize);
+                mobile::decode_astc_block(block, across, down, &mut texels);
+                store_bgra(&texels[..across * down], across, out, pitch);
+            }),
         }
     }
+}
+
+fn store_bgra(texels: &[u32], across: usize, out: &mut [u8], pitch: usize) {
+    for (row, out) in texels.chunks(across).zip(out.chunks_mut(pitch)) {
+        for (texel, out) in row.iter().zip(out.as_chunks_mut().0) {
+            let [b, g, r, a] = texel.to_le_bytes();
+            *out = [r, g, b, a];
+        }
+    }
+}
+
+/// The upper 8 of the 11 bits, which are coded as ETC2's alpha is. The EAC functions of
+/// texture2ddecoder 0.1.2 read the indices in the wrong byte order.
+fn eac(mut block: [u8; 8], signed: bool) -> [f32; 16] {
+    block[0] ^= u8::from(signed) << 7;
+    let mut texels = [0; 16];
+    mobile::decode_etc2_a8_block(&block, &mut texels);
+    let values = texels.map(|texel| f32::from(texel.to_le_bytes()[3]));
+    values.map(|value| if signed { ((value - 128.0) / 127.0).max(-1.0) } else { value / 255.0 })
 }
 
 /// Whether a mask is one whole byte, or nothing.

@@ -5,6 +5,7 @@ use half::f16;
 
 use super::files::{self, Ktx2};
 use super::*;
+use crate::container::Texels;
 use crate::{Cause, Shape, mips};
 
 #[test]
@@ -145,12 +146,46 @@ fn a_volume_is_mirrored_on_each_axis_that_its_orientation_names() {
 }
 
 #[test]
-fn astc_loads_only_on_a_device_that_has_it() {
-    let file = texel(Format::ASTC_6X5_SRGB_BLOCK, b"", &[0; 16]);
-    let options = TextureOptions::default();
-    assert_eq!(file.texture(options, |_| true).unwrap().format(), Format::ASTC_6X5_SRGB_BLOCK);
-    assert!(file.texture(options, |_| false).unwrap_err().to_string().contains("ASTC_6X5"));
-    assert!(file.thumbnail(1, ColorSpace::Srgb).unwrap_err().to_string().contains("ASTC_6X5"));
+fn etc2_and_astc_are_kept_for_a_device_that_has_them_and_unpacked_for_others() {
+    // The base colour is 0x88, 0x44, 0x22, and each texel adds 2 to it.
+    let etc = [0x88, 0x44, 0x22, 0, 0, 0, 0, 0];
+    // The base is 100 and the multiplier 2, and the first texel's index picks 14.
+    let eac = [100, 0x20, 0xe0, 0, 0, 0, 0, 0];
+    let void_extent = [0xfc, 0xfd, 255, 255, 255, 255, 255, 255, 9, 9, 8, 8, 7, 7, 6, 6];
+    for (format, bytes, expected) in [
+        (Format::ETC2_R8G8B8_SRGB_BLOCK, etc.to_vec(), [0x8a, 0x46, 0x24, 255]),
+        (Format::ETC2_R8G8B8A8_UNORM_BLOCK, [eac, etc].concat(), [0x8a, 0x46, 0x24, 128]),
+        (
+            Format::EAC_R11G11_UNORM_BLOCK,
+            [eac, [7, 0, 0, 0, 0, 0, 0, 0]].concat(),
+            [128, 7, 0, 255],
+        ),
+        (Format::ASTC_6X5_SRGB_BLOCK, void_extent.to_vec(), [9, 8, 7, 6]),
+    ] {
+        let (file, options) = (texel(format, b"", &bytes), TextureOptions::default());
+        assert_eq!(file.texture(options, |_| true).unwrap().format(), format);
+        assert_eq!(plain_texture(&file, options).levels()[0].bytes(), expected, "{format:?}");
+        assert_eq!(file.thumbnail(1, ColorSpace::Linear).unwrap().pixels(), expected, "{format:?}");
+    }
+    let lowest = texel(Format::EAC_R11_SNORM_BLOCK, b"", &[0x81, 0, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(lowest.thumbnail(1, ColorSpace::Srgb).unwrap().pixels(), [0, 0, 0, 255]);
+}
+
+#[test]
+fn no_block_of_etc2_or_astc_panics() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for number in Format::ETC2_R8G8B8_UNORM_BLOCK.as_raw()..=Format::ASTC_12X12_SRGB_BLOCK.as_raw()
+    {
+        let format = Format::from_raw(number);
+        let len = Texels::named(format).unwrap().0.coding.bytes([120, 120, 1]);
+        let level = (0..len).map(|_| rng.u8(..)).collect();
+        let file = open(&Ktx2 { format, extent: [120, 120, 0], ..Ktx2::default() }.write(&[level]));
+        assert_eq!(
+            file.thumbnail(8, ColorSpace::Srgb).map(|it| it.size()),
+            Ok([8, 8]),
+            "{format:?}"
+        );
+    }
 }
 
 #[test]

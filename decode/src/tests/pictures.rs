@@ -18,7 +18,6 @@ fn every_kind_gives_the_same_picture_whatever_it_is_called() {
             std::fs::write(&path, &bytes).unwrap();
             let file = ImageFile::open(&path).unwrap();
             assert_eq!((file.kind(), file.size()), (kind, SIZE));
-            assert_eq!(Kind::detect(&bytes[..Kind::HEAD_LEN], name), Some(kind));
             for expected in &expected {
                 let got = file.thumbnail(expected.size()[0], ColorSpace::Srgb).unwrap();
                 let least = if kind == Kind::Jpeg { 40.0 } else { f64::INFINITY };

@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
         let (format, output) = match kept {
             Some(kept) => kept,
             None => {
-                let unpacker = container.map(Container::unpacker).transpose()?;
+                let unpacker = container.map(Container::unpacker);
                 let sample = match unpacker.map_or(header.layout, |u| u.layout()).sample {
                     sample if sample == Sample::U8 || can_sample(rgba_format(sample, space)) => {
                         sample
@@ -179,7 +179,7 @@ impl<'a> Plan<'a> {
         sample: Sample,
     ) -> Result<Vec<u8>> {
         let (unpacker, size, stored) =
-            (container.unpacker()?, self.size(level), self.stored.start + level);
+            (container.unpacker(), self.size(level), self.stored.start + level);
         let [width, height, depth] = mips::extent(container.extent, stored);
         let (slices, total) = (self.layers as usize * depth as usize, self.bytes(level));
         let (mut bytes, mut at) = (if slices > 1 { zeroed(total)? } else { Vec::new() }, 0);

@@ -116,7 +116,7 @@ impl Load {
     pub fn upload(self, size: [u32; 2], pixels: Vec<u8>) -> Handle<Texture> {
         let format = match self.options().space() {
             ColorSpace::Srgb => vk::Format::R8G8B8A8_SRGB,
-            ColorSpace::Linear => vk::Format::R8G8B8A8_UNORM,
+            _ => vk::Format::R8G8B8A8_UNORM,
         };
         self.send(Pixels::flat(format, size, pixels))
     }
