@@ -13,6 +13,8 @@ pub mod overlay;
 pub mod physics;
 pub mod pipelines;
 pub mod previews;
+#[cfg(all(test, feature = "rapier"))]
+mod promises;
 #[cfg(feature = "scene")]
 pub mod scene;
 pub mod sprites;

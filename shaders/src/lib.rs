@@ -19,14 +19,28 @@ pub use embed::words as __words;
 
 /// A shader that ships with Kelson. Its entry point is `main`.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Builtin {
+    // Private, because safe code may make a pipeline from any `Builtin`.
+    path: &'static str,
+    source: &'static str,
+    spirv: &'static [u32],
+}
+
+impl Builtin {
     /// The source file, relative to [`GLSL_DIR`].
-    pub path: &'static str,
+    pub const fn path(self) -> &'static str {
+        self.path
+    }
+
     /// The GLSL text, with its `#include` lines as written.
-    pub source: &'static str,
+    pub const fn source(self) -> &'static str {
+        self.source
+    }
+
     /// SPIR-V for Vulkan 1.3, with names kept for reflection.
-    pub spirv: &'static [u32],
+    pub const fn spirv(self) -> &'static [u32] {
+        self.spirv
+    }
 }
 
 /// The folder of the built-in sources on the machine that built this crate, for hot reload.

@@ -10,6 +10,7 @@ pub enum ModelError {
     /// The file itself could not be read.
     Unreadable(io::Error),
     /// The file is damaged, refers to something that is missing, or needs what Kelson lacks.
+    #[non_exhaustive]
     Invalid {
         /// The file.
         path: PathBuf,

@@ -66,6 +66,7 @@ impl Default for Material {
 
 /// What a material's alpha means.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum AlphaMode {
     /// Nothing.
     Opaque,
@@ -89,6 +90,7 @@ pub struct TextureRef {
 
 /// What lies beyond a texture's edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Wrap {
     /// The texture again.
     Repeat,
@@ -100,6 +102,7 @@ pub enum Wrap {
 
 /// Where an encoded picture is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ImageData {
     /// In a file, which has not been opened and may be missing.
     File(PathBuf),

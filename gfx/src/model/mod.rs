@@ -46,7 +46,7 @@ use kelson_runtime::Source;
 pub use self::bounds::Bounds;
 pub use self::cache::ModelCache;
 pub use self::clip::Clip;
-pub use self::colliders::{BoneCollider, BoneJoint};
+pub use self::colliders::{BoneCollider, BoneConstraint};
 pub use self::error::ModelError;
 pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, ModelRenderer, Skinner, Vertex};
 pub use self::material::{AlphaMode, ImageData, Material, TextureRef, Wrap};
@@ -56,6 +56,16 @@ pub use self::node::{Node, Skin, Transform};
 pub use self::pose::Pose;
 
 /// The contents of a glTF or OBJ file. Nodes, meshes, skins and clips keep their glTF indices.
+///
+/// ```
+/// use kelson_gfx::model::Model;
+///
+/// let model = Model::mannequin(); // or Model::load("hero.glb")?
+/// let mut pose = model.rest_pose();
+/// pose.animate(&model.clips()[0], 0.25);
+/// let head = model.find_node("head").unwrap();
+/// assert!(pose.world(head).w_axis.y > 1.0);
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     path: PathBuf,
@@ -103,6 +113,10 @@ impl Model {
         let folder = path.parent().unwrap_or(Path::new(""));
         let model = if bytes.starts_with(b"glTF") {
             gltf::read_binary(&bytes, folder)
+        } else if bytes.is_empty() {
+            Err("the file is empty".into())
+        } else if bytes.starts_with(b"version https://git-lfs") {
+            Err("it is a Git LFS pointer, not the model; run `git lfs pull`".into())
         } else {
             let text = text::decode(&bytes);
             let is_named = |name| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(name));
@@ -160,7 +174,8 @@ impl Model {
         &self.meshes
     }
 
-    /// The file's materials, then a default one if any primitive names none.
+    /// The file's materials, then a default one if any primitive names none: in glTF, rough white
+    /// metal, as its specification says.
     pub fn materials(&self) -> &[Material] {
         &self.materials
     }

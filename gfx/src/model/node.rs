@@ -70,8 +70,8 @@ pub struct Node {
     pub skin: Option<usize>,
     /// Whether the node belongs to the scene that the file shows by default.
     pub in_scene: bool,
-    /// The node's custom properties, or null.
-    pub extras: serde_json::Value,
+    /// The node's custom properties, as JSON.
+    pub extras: Option<String>,
 }
 
 /// The nodes that deform a mesh.

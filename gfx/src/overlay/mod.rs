@@ -7,11 +7,8 @@
 //! use kelson_gfx::glam::{Quat, Vec3};
 //! use kelson_gfx::overlay::{Collider, ColliderShape, Motion, PhysicsOverlay};
 //!
-//! let shin = Collider {
-//!     shape: ColliderShape::Capsule { radius: 0.05, half_height: 0.15 },
-//!     position: Vec3::new(0.1, 0.3, 0.0),
-//!     rotation: Quat::IDENTITY,
-//! };
+//! let capsule = ColliderShape::Capsule { radius: 0.05, half_height: 0.15 };
+//! let shin = Collider::new(capsule, Vec3::new(0.1, 0.3, 0.0), Quat::IDENTITY);
 //! PhysicsOverlay::new().collider(&Drawer::new(), &shin, Motion::Dynamic);
 //! ```
 

@@ -94,7 +94,7 @@ impl<K: Eq + Hash> Programs<K> {
 /// Blends into the first colour attachment, and leaves the others alone.
 pub(crate) fn describe([vertex, fragment]: [Builtin; 2], targets: Targets) -> Result<GraphicsDesc> {
     // SAFETY: the built-in shaders are valid, and index only the font, by its own tables.
-    let shader = |shader: Builtin| unsafe { Shader::new(shader.path, shader.spirv) };
+    let shader = |shader: Builtin| unsafe { Shader::new(shader.path(), shader.spirv()) };
     let untouched = Blend::custom(vk::PipelineColorBlendAttachmentState::default());
     let blends = (0..targets.color_formats().len()).map(|index| match index {
         0 => Blend::PREMULTIPLIED,

@@ -82,6 +82,7 @@ impl ColliderShape {
 
 /// A shape and its place.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Collider {
     /// The shape.
     pub shape: ColliderShape,
@@ -91,8 +92,16 @@ pub struct Collider {
     pub rotation: Quat,
 }
 
+impl Collider {
+    /// A shape with its middle at `position`.
+    pub fn new(shape: ColliderShape, position: Vec3, rotation: Quat) -> Self {
+        Self { shape, position, rotation }
+    }
+}
+
 /// What moves a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Motion {
     /// Nothing. Drawn in grey.
     Fixed,
@@ -104,6 +113,7 @@ pub enum Motion {
 
 /// A joint between two bodies. In both of its frames, X is the main axis and Y is an angle of zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Constraint {
     /// What it allows.
     pub kind: ConstraintKind,
@@ -111,6 +121,13 @@ pub struct Constraint {
     pub anchors: [Vec3; 2],
     /// How each body holds it, in the world.
     pub frames: [Quat; 2],
+}
+
+impl Constraint {
+    /// A constraint that each of its two bodies holds at an anchor and in a frame.
+    pub fn new(kind: ConstraintKind, anchors: [Vec3; 2], frames: [Quat; 2]) -> Self {
+        Self { kind, anchors, frames }
+    }
 }
 
 /// What a [`Constraint`] allows. Angles are in radians, of the second frame against the first.
@@ -137,6 +154,16 @@ pub enum ConstraintKind {
 ///
 /// A constraint is a blue line between its anchors, so that a failing one shows as a long line. A
 /// hinge's axis, a ball joint's pivot and their limits are magenta, and the present angle is white.
+///
+/// ```
+/// use kelson_gfx::debug::Drawer;
+/// use kelson_gfx::glam::{Quat, Vec3};
+/// use kelson_gfx::overlay::{Constraint, ConstraintKind, PhysicsOverlay};
+///
+/// let hinge = ConstraintKind::Hinge { limits: Some([0.0, 2.4]) };
+/// let knee = Constraint::new(hinge, [Vec3::Y * 0.5; 2], [Quat::IDENTITY; 2]);
+/// PhysicsOverlay::new().constraint(&Drawer::new(), &knee);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct PhysicsOverlay {
@@ -175,7 +202,7 @@ impl PhysicsOverlay {
     /// Draws one collider.
     pub fn collider(&self, debug: &Drawer, collider: &Collider, motion: Motion) {
         let Collider { shape, position: center, rotation } = *collider;
-        let Some(debug) = self.pen(debug, motion) else { return };
+        let Some(debug) = self.drawer(debug, motion) else { return };
         let up = rotation * Vec3::Y;
         match shape {
             ColliderShape::Box { half_extents } => drop(debug.obb(center, rotation, half_extents)),
@@ -197,7 +224,7 @@ impl PhysicsOverlay {
 
     /// A drawer in the style of such a collider, for shapes that [`ColliderShape`] lacks. `None`
     /// if colliders are hidden.
-    pub fn pen(&self, debug: &Drawer, motion: Motion) -> Option<Drawer> {
+    pub fn drawer(&self, debug: &Drawer, motion: Motion) -> Option<Drawer> {
         let (color, depth) = match motion {
             Motion::Fixed => (Color::GRAY, Depth::Tested),
             Motion::Kinematic => (Color::GREEN, Depth::OnTop),

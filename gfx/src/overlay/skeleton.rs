@@ -8,6 +8,7 @@ use crate::text::Anchor;
 
 /// A joint of a skeleton.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Joint<'a> {
     /// Your number for it, such as its glTF node. It is shown where there is no name.
     pub id: usize,
@@ -19,7 +20,18 @@ pub struct Joint<'a> {
     pub world: Mat4,
 }
 
-impl Joint<'_> {
+impl<'a> Joint<'a> {
+    /// A joint without a name.
+    pub fn new(id: usize, parent: Option<usize>, world: Mat4) -> Self {
+        Self { id, name: None, parent, world }
+    }
+
+    /// The same joint with a name.
+    #[must_use]
+    pub fn named(self, name: &'a str) -> Self {
+        Self { name: Some(name), ..self }
+    }
+
     /// Its place in the world.
     pub fn position(&self) -> Vec3 {
         self.world.w_axis.truncate()
@@ -27,6 +39,16 @@ impl Joint<'_> {
 }
 
 /// Draws an orange sphere at each joint, and a yellow line from it to its parent.
+///
+/// ```
+/// use kelson_gfx::debug::Drawer;
+/// use kelson_gfx::glam::{Mat4, Vec3};
+/// use kelson_gfx::overlay::{Joint, SkeletonOverlay};
+///
+/// let hip = Joint::new(0, None, Mat4::from_translation(Vec3::Y)).named("hip");
+/// let knee = Joint::new(1, Some(0), Mat4::from_translation(Vec3::Y * 0.5)).named("knee");
+/// SkeletonOverlay::new().names(true).draw(&Drawer::new(), &[hip, knee]);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
 pub struct SkeletonOverlay {

@@ -168,6 +168,7 @@ fn the_summary_agrees_with_the_rows_in_text_and_json() {
     debugger.set_name(BodyId(4), "a \"wheel\"");
     busy_step(&mut debugger);
     let json: Value = serde_json::from_str(&debugger.report().to_json()).unwrap();
+    assert_eq!(json["version"], 1);
     let rows = json["bodies"].as_array().unwrap();
     for (count, list) in [("force_count", "forces"), ("torque_count", "torques")] {
         assert_eq!(json[count], rows.iter().map(|it| it[count].as_u64().unwrap()).sum::<u64>());

@@ -40,7 +40,8 @@ impl CharacterDesc {
         Self { model, colliders: None, clip: Some(0), time: 0.0, placement, velocity }
     }
 
-    /// Uses these colliders instead. Any on a node that the model lacks are left out.
+    /// Uses these colliders instead. Any on a node that the model lacks are left out, and a mass
+    /// that is not above 0 counts as 1.
     pub fn colliders(self, colliders: Vec<BoneCollider>) -> Self {
         Self { colliders: Some(colliders), ..self }
     }
@@ -67,6 +68,24 @@ impl CharacterDesc {
 ///
 /// In your own world, call [`before_step`](Self::before_step) and [`after_step`](Self::after_step)
 /// around each step. Bodies that you remove from the world are passed over.
+///
+/// ```
+/// use std::sync::Arc;
+/// use kelson_gfx::model::Model;
+/// use kelson_gfx::physics::rapier3d::prelude::PhysicsWorld;
+/// use kelson_gfx::physics::{Character, CharacterDesc, CollisionGroups};
+///
+/// let (mut world, mut groups) = (PhysicsWorld::new(), CollisionGroups::default());
+/// let desc = CharacterDesc::new(Arc::new(Model::mannequin()));
+/// let mut guard = Character::new(desc, &mut world, &mut groups);
+/// for step in 0..4 {
+///     guard.set_ragdoll(&mut world, step >= 2);
+///     guard.before_step(&mut world);
+///     world.step();
+///     guard.after_step(&world);
+/// }
+/// assert!(guard.widest_gap(&world) < 0.01);
+/// ```
 #[derive(Debug)]
 pub struct Character {
     desc: CharacterDesc,
@@ -112,8 +131,8 @@ impl Character {
         for collider in &this.colliders {
             let place = bone_pose(&this.pose, collider.node);
             let (shape, offset) = shape_on_body(collider, &this.pose);
-            let solid =
-                ColliderBuilder::new(shape).position(offset).mass(collider.mass).friction(0.8);
+            let mass = Some(collider.mass).filter(|it| it.is_normal() && *it > 0.0).unwrap_or(1.0);
+            let solid = ColliderBuilder::new(shape).position(offset).mass(mass).friction(0.8);
             let body = RigidBodyBuilder::kinematic_position_based().pose(place);
             let (handle, collider) =
                 world.insert(body, solid.collision_groups(groups.of(collider)));

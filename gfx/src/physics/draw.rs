@@ -11,16 +11,24 @@ use crate::debug::Drawer;
 use crate::overlay::{Collider, ColliderShape, Constraint, ConstraintKind, Motion, PhysicsOverlay};
 
 /// The parts of a rapier world that the overlay reads. A `&PhysicsWorld` converts into one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct WorldView<'a> {
-    /// The bodies.
-    pub bodies: &'a RigidBodySet,
-    /// The colliders.
-    pub colliders: &'a ColliderSet,
-    /// The ordinary joints.
-    pub impulse_joints: &'a ImpulseJointSet,
-    /// The joints in reduced coordinates.
-    pub multibody_joints: &'a MultibodyJointSet,
+    bodies: &'a RigidBodySet,
+    colliders: &'a ColliderSet,
+    impulse_joints: &'a ImpulseJointSet,
+    multibody_joints: &'a MultibodyJointSet,
+}
+
+impl<'a> WorldView<'a> {
+    /// For an engine that keeps rapier's sets by themselves.
+    pub fn new(
+        bodies: &'a RigidBodySet,
+        colliders: &'a ColliderSet,
+        impulse_joints: &'a ImpulseJointSet,
+        multibody_joints: &'a MultibodyJointSet,
+    ) -> Self {
+        Self { bodies, colliders, impulse_joints, multibody_joints }
+    }
 }
 
 impl<'a> From<&'a PhysicsWorld> for WorldView<'a> {
@@ -62,7 +70,7 @@ impl PhysicsOverlay {
         let (position, rotation) = (place.translation, place.rotation);
         let solid = |shape| self.collider(debug, &Collider { shape, position, rotation }, motion);
         let outline = |draw: &dyn Fn(&Drawer)| {
-            if let Some(pen) = self.pen(debug, motion) {
+            if let Some(pen) = self.drawer(debug, motion) {
                 pen.transformed(Affine3A::from_rotation_translation(rotation, position), draw);
             }
         };

@@ -8,10 +8,25 @@ use crate::overlay::ForceStep;
 
 /// What a generator is given in each step, to push bodies with. Forces last for that step, and
 /// have no effect on a body that is not dynamic.
+///
+/// ```
+/// let mut simulation = kelson_gfx::physics::Simulation::new();
+/// simulation.add_generator(|forces| {
+///     for (handle, body) in forces.bodies() {
+///         forces.force(handle, "drag", body.linvel() * -0.5);
+///     }
+/// });
+/// ```
 pub struct Forces<'a> {
     pub(super) world: &'a PhysicsWorld,
     pub(super) time: f64,
     pub(super) loads: &'a mut Vec<Load>,
+}
+
+impl std::fmt::Debug for Forces<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Forces").field("time", &self.time).finish_non_exhaustive()
+    }
 }
 
 pub(super) struct Load {

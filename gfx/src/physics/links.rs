@@ -4,14 +4,14 @@
 //! middle of a limb that only ever bends one way is a hinge, and anything else is a ball joint
 //! that allows all that the clips do.
 
-use std::f32::consts::PI;
+use std::f32::consts::{PI, TAU};
 
 use glam::{Mat3, Mat4, Quat, Vec3};
 use rapier3d::math::Pose as Isometry;
 use rapier3d::prelude::{GenericJoint, GenericJointBuilder, JointAxesMask, JointAxis};
 
 use super::character::bone_pose;
-use crate::model::{BoneCollider, BoneJoint, Model, Pose, Transform};
+use crate::model::{BoneCollider, BoneConstraint, Model, Pose, Transform};
 use crate::overlay::ColliderShape;
 
 const MOST_CLIPS: usize = 16;
@@ -59,12 +59,12 @@ pub(super) fn plan(model: &Model, colliders: &[BoneCollider], placement: Mat4) -
     let is_capsule = |it: usize| matches!(colliders[it].local.shape, ColliderShape::Capsule { .. });
     let link = |(bodies @ [parent, child], turns): ([usize; 2], Vec<Quat>)| {
         let along = direction(&colliders[child], &rest);
-        let joint = match colliders[child].joint {
-            Some(BoneJoint::Hinge { axis, limits }) => {
+        let joint = match colliders[child].constraint {
+            Some(BoneConstraint::Hinge { axis, limits }) => {
                 // An axis of rotation keeps its sign in a mirror, and the other two change theirs.
                 let mirror =
                     Transform::from_matrix(rest.world(colliders[child].node)).scale.x.signum();
-                BoneJoint::Hinge { axis: axis * Vec3::new(1.0, mirror, mirror), limits }
+                BoneConstraint::Hinge { axis: axis * Vec3::new(1.0, mirror, mirror), limits }
             }
             Some(ball) => ball,
             None => {
@@ -76,8 +76,8 @@ pub(super) fn plan(model: &Model, colliders: &[BoneCollider], placement: Mat4) -
             }
         };
         let (frame, limits, swing) = match joint {
-            BoneJoint::Hinge { axis, limits } => (frame(axis, along), limits, None),
-            BoneJoint::Ball { swing, twist } => {
+            BoneConstraint::Hinge { axis, limits } => (frame(axis, along), limits, None),
+            BoneConstraint::Ball { swing, twist } => {
                 (frame(along, Vec3::Z), [-twist, twist], Some(swing))
             }
         };
@@ -137,7 +137,7 @@ fn twist_and_swing(turn: Quat, axis: Vec3) -> (f32, f32) {
     (2.0 * turn.xyz().dot(axis).atan2(turn.w), (turn * axis).dot(axis).clamp(-1.0, 1.0).acos())
 }
 
-fn hinge_for(turns: &[Quat]) -> Option<BoneJoint> {
+fn hinge_for(turns: &[Quat]) -> Option<BoneConstraint> {
     let furthest = turns.iter().min_by(|a, b| a.w.abs().total_cmp(&b.w.abs()))?;
     let axis = (furthest.xyz() * furthest.w.signum()).try_normalize()?;
     let (mut min, mut max) = (0.0_f32, 0.0_f32);
@@ -148,15 +148,15 @@ fn hinge_for(turns: &[Quat]) -> Option<BoneJoint> {
         (min, max) = (min.min(angle), max.max(angle));
     }
     (max > LEAST_BEND)
-        .then_some(BoneJoint::Hinge { axis, limits: [min - SLACK, max + SLACK * 3.0] })
+        .then_some(BoneConstraint::Hinge { axis, limits: [min - SLACK, max + SLACK * 3.0] })
 }
 
-fn ball_for(turns: &[Quat], along: Vec3) -> BoneJoint {
-    let (mut swing, mut twist) = (BoneJoint::DEFAULT_SWING, BoneJoint::DEFAULT_TWIST);
+fn ball_for(turns: &[Quat], along: Vec3) -> BoneConstraint {
+    let (mut swing, mut twist) = (BoneConstraint::DEFAULT_SWING, BoneConstraint::DEFAULT_TWIST);
     for (twisted, swung) in turns.iter().map(|&turn| twist_and_swing(turn, along)) {
         (swing, twist) = (swing.max(swung + SLACK), twist.max(twisted.abs() + SLACK));
     }
-    BoneJoint::Ball { swing: swing.min(PI), twist: twist.min(PI) }
+    BoneConstraint::Ball { swing: swing.min(PI), twist: twist.min(PI) }
 }
 
 impl Link {
@@ -178,6 +178,8 @@ impl Link {
                 (GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES), unbent)
             }
         };
+        // Limits may lie anywhere on the circle, so the angle is taken within half a turn of them.
+        let angle = angle + (((self.limits[0] + self.limits[1]) / 2.0 - angle) / TAU).round() * TAU;
         joint
             .limits(JointAxis::AngX, [self.limits[0].min(angle), self.limits[1].max(angle)])
             .local_frame1(Isometry::from_parts(now.translation, first_frame.normalize()))

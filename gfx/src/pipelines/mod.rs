@@ -21,6 +21,18 @@ pub use {source::ShaderSource, variants::PipelineVariants};
 
 /// A pipeline that is built on a worker. With hot reload, it is the last version that compiled.
 /// Clones share it.
+///
+/// ```no_run
+/// # use kelson_gfx::{Gpu, pipelines::ShaderSource, rhi::{Encoder, Result}};
+/// # fn frame(gpu: &Gpu, shader: ShaderSource, encoder: &mut Encoder) -> Result<()> {
+/// let blur = gpu.compute_pipeline("blur", shader, |desc| desc); // returns at once
+///
+/// // In each frame.
+/// if let Some(pipeline) = blur.try_get() {
+///     encoder.compute(&pipeline).dispatch([16, 16, 1])?;
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct LivePipeline(Arc<Entry>);
 

@@ -25,7 +25,7 @@ enum Origin {
 
 impl From<Builtin> for ShaderSource {
     fn from(builtin: Builtin) -> Self {
-        Self { name: builtin.path.into(), origin: Origin::Builtin(builtin.spirv) }
+        Self { name: builtin.path().into(), origin: Origin::Builtin(builtin.spirv()) }
     }
 }
 

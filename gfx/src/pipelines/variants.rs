@@ -9,6 +9,20 @@ use super::{LivePipeline, ShaderSource};
 use crate::Gpu;
 
 /// A graphics pipeline for any [`Targets`], each variant built on a worker when first asked for.
+///
+/// ```no_run
+/// # use kelson_gfx::pipelines::{PipelineVariants, ShaderSource};
+/// # use kelson_gfx::{Gpu, rhi::{Pass, Result}};
+/// # fn draw(gpu: &Gpu, vertex: ShaderSource, fragment: ShaderSource, pass: &mut Pass<'_>) -> Result<()> {
+/// let sky = PipelineVariants::new(gpu, "sky", (vertex, fragment), |desc| desc);
+///
+/// // In any pass.
+/// if let Some(pipeline) = sky.get(pass.targets()).try_get() {
+///     pass.pipeline(&pipeline)?;
+///     pass.draw(0..3, 0..1)?;
+/// }
+/// # Ok(()) }
+/// ```
 pub struct PipelineVariants {
     gpu: Gpu,
     name: String,

@@ -51,6 +51,22 @@ use crate::{Texture, TextureCache};
 /// How one type of file is shown. [`FileType`] serves for most.
 ///
 /// Render threads call these methods, so they must not block or touch the disk.
+///
+/// ```
+/// use kelson_gfx::previews::{Entry, Figure, Icon, Preview};
+///
+/// struct SavedGames;
+///
+/// impl Preview for SavedGames {
+///     fn handles(&self, entry: Entry<'_>) -> bool {
+///         !entry.is_folder() && entry.path().iter().any(|part| part == "saves")
+///     }
+///
+///     fn icon(&self, _: Entry<'_>) -> Icon {
+///         Icon::new("SAVE", 50, Figure::Lines)
+///     }
+/// }
+/// ```
 pub trait Preview: Send + Sync + 'static {
     /// Whether the entry is of this type.
     fn handles(&self, entry: Entry<'_>) -> bool;

@@ -113,8 +113,8 @@ fn the_stage_comes_from_the_name_or_a_pragma() {
 fn every_built_in_source_compiles_without_a_warning() {
     let compiler = Compiler::new().include_dir(kelson_shaders::GLSL_DIR);
     for shader in kelson_shaders::ALL {
-        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path);
-        let compiled = compiler.compile(shader.source, Stage::from_path(&path).unwrap(), &path);
+        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path());
+        let compiled = compiler.compile(shader.source(), Stage::from_path(&path).unwrap(), &path);
         assert_eq!(compiled.unwrap().warnings, []);
     }
 }

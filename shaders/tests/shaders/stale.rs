@@ -20,9 +20,9 @@ fn committed_spirv_is_up_to_date() {
 #[test]
 fn constants_hold_their_files() {
     for shader in kelson_shaders::ALL {
-        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path);
-        assert_eq!(shader.source, fs::read_to_string(&path).unwrap());
-        let bytes: Vec<_> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path());
+        assert_eq!(shader.source(), fs::read_to_string(&path).unwrap());
+        let bytes: Vec<_> = shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect();
         assert_eq!(bytes, fs::read(record::beside(&path, "spv")).unwrap());
     }
 }

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use serde_json::{Map, Value};
 
-use super::{BoneCollider, BoneJoint};
+use super::{BoneCollider, BoneConstraint};
 use crate::overlay::ColliderShape;
 
 const FIELDS: &[&str] = &[
@@ -24,16 +24,15 @@ const FIELDS: &[&str] = &[
 
 pub(super) fn read(
     node: usize,
-    extras: &Value,
+    extras: &str,
     is_joint: bool,
     problems: &mut Vec<String>,
 ) -> Option<BoneCollider> {
-    if extras.is_null() {
-        return None;
-    }
     // Other nodes may use their extras in any way they like.
     let mut complain = |problem| problems.push(format!("its extras {problem}"));
-    let extras = object(extras).map_err(|it| is_joint.then(|| complain(it))).ok()?;
+    let extras = serde_json::from_str(extras).map_err(|error| format!("cannot be read: {error}"));
+    let extras =
+        extras.and_then(|it| object(&it)).map_err(|it| is_joint.then(|| complain(it))).ok()?;
     let physics = find(&extras, "physics")?;
     let fields = object(physics).map_err(|it| problems.push(format!("physics {it}"))).ok()?;
     for key in fields.keys().filter(|key| !FIELDS.iter().any(|name| is_same(key, name))) {
@@ -72,19 +71,19 @@ impl Fields<'_> {
         collider.mass = self.optional("mass", "a number above 0", positive).unwrap_or(1.0);
         collider.group = self.optional("collision_group", "a name", word);
         collider.mask = self.optional("collision_mask", "a list of names", names).and_then(mask);
-        collider.joint = self.joint();
+        collider.constraint = self.constraint();
         Some(collider)
     }
 
-    fn joint(&mut self) -> Option<BoneJoint> {
+    fn constraint(&mut self) -> Option<BoneConstraint> {
         let is_known = |it: &String| it == "ball" || it == "hinge";
         let kind = self.optional("joint", "ball or hinge", |it| word(it).filter(is_known))?;
         if kind == "ball" {
             let angle = |it: &Value| length(it).filter(|&it| it <= 180.0).map(f32::to_radians);
             let mut limit = |name| self.optional(name, "degrees from 0 to 180", angle);
-            return Some(BoneJoint::Ball {
-                swing: limit("swing_limit").unwrap_or(BoneJoint::DEFAULT_SWING),
-                twist: limit("twist_limit").unwrap_or(BoneJoint::DEFAULT_TWIST),
+            return Some(BoneConstraint::Ball {
+                swing: limit("swing_limit").unwrap_or(BoneConstraint::DEFAULT_SWING),
+                twist: limit("twist_limit").unwrap_or(BoneConstraint::DEFAULT_TWIST),
             });
         }
         let axis = self.optional("hinge_axis", "x, y, z or three numbers", |value| {
@@ -95,7 +94,7 @@ impl Fields<'_> {
             numbers(value).filter(|[min, max]| min <= max)
         });
         let limits = limits.unwrap_or([-90.0, 90.0]).map(f32::to_radians);
-        Some(BoneJoint::Hinge { axis: axis.unwrap_or(Vec3::X), limits })
+        Some(BoneConstraint::Hinge { axis: axis.unwrap_or(Vec3::X), limits })
     }
 
     fn required<T>(

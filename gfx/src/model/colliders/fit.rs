@@ -21,8 +21,14 @@ impl Model {
     /// for bulky parts. Joints that move little or nothing get none. The masses sum to 70, and go
     /// by volume.
     pub fn fit_colliders(&self) -> Vec<BoneCollider> {
+        let colliders = self.fit_to_weights(LEAST_WEIGHT);
+        // In a very coarse mesh, no joint may have enough vertices of its own.
+        if colliders.is_empty() { self.fit_to_weights(0.0) } else { colliders }
+    }
+
+    fn fit_to_weights(&self, least_weight: f32) -> Vec<BoneCollider> {
         let pose = self.rest_pose();
-        let flesh = self.vertices_by_joint();
+        let flesh = self.vertices_by_joint(least_weight);
         let mut children = vec![Vec::new(); self.nodes.len()];
         let marks = self.joint_marks();
         for (child, parent) in self.nearest_ancestors(&marks).into_iter().enumerate() {
@@ -59,15 +65,15 @@ impl Model {
         colliders
     }
 
-    /// For each node, the vertices that it moves most, in its own space.
-    fn vertices_by_joint(&self) -> Vec<Vec<Vec3>> {
+    /// For each node, the vertices that it moves most or by `least_weight`, in its own space.
+    fn vertices_by_joint(&self, least_weight: f32) -> Vec<Vec<Vec3>> {
         let mut flesh = vec![Vec::new(); self.nodes.len()];
         for part in self.parts() {
             let Some(skin) = part.skin.map(|skin| &self.skins[skin]) else { continue };
             for primitive in &self.meshes[part.mesh].primitives {
                 for (vertex, &position) in primitive.positions.iter().enumerate() {
                     for (rank, (joint, weight)) in primitive.influences(vertex).enumerate() {
-                        if rank == 0 || weight >= LEAST_WEIGHT {
+                        if rank == 0 || weight >= least_weight {
                             let local = skin.inverse_binds[joint].transform_point3(position);
                             flesh[skin.joints[joint]].push(local);
                         }

@@ -23,13 +23,13 @@ pub struct BoneCollider {
     /// The groups that it collides with, in lower case. `None` means all.
     pub mask: Option<Vec<String>>,
     /// How a ragdoll joins it to the collider above it. `None` leaves the choice to the ragdoll.
-    pub joint: Option<BoneJoint>,
+    pub constraint: Option<BoneConstraint>,
 }
 
 /// How a bone may turn away from its rest pose in a ragdoll. Angles are in radians.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum BoneJoint {
+pub enum BoneConstraint {
     /// About one axis.
     Hinge {
         /// A unit vector in the bone's space.
@@ -46,7 +46,7 @@ pub enum BoneJoint {
     },
 }
 
-impl BoneJoint {
+impl BoneConstraint {
     pub(crate) const DEFAULT_SWING: f32 = 45_f32.to_radians();
     pub(crate) const DEFAULT_TWIST: f32 = 20_f32.to_radians();
 }
@@ -55,7 +55,7 @@ impl BoneCollider {
     /// A collider of mass 1 at the node's origin, which collides with everything.
     pub fn new(node: usize, shape: ColliderShape) -> Self {
         let local = Collider { shape, position: Vec3::ZERO, rotation: Quat::IDENTITY };
-        Self { node, local, mass: 1.0, group: None, mask: None, joint: None }
+        Self { node, local, mass: 1.0, group: None, mask: None, constraint: None }
     }
 
     /// The collider in the world. The node's scale, that of its ancestors included, is taken out
@@ -81,7 +81,7 @@ impl Model {
     pub(super) fn read_colliders(&mut self) {
         for (node, joint) in self.joint_marks().into_iter().enumerate() {
             let mut problems = Vec::new();
-            let extras = &self.nodes[node].extras;
+            let Some(extras) = &self.nodes[node].extras else { continue };
             self.colliders.extend(extras::read(node, extras, joint.is_some(), &mut problems));
             for problem in problems {
                 self.warnings.push(format!("bone {}: {problem}", self.node_label(node)));

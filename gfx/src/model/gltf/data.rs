@@ -65,7 +65,9 @@ impl<'a> Data<'a> {
                 return decode_inline(rest).map(Target::Inline);
             }
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") => {
-                rest.strip_prefix("//").unwrap_or(rest)
+                let path = rest.strip_prefix("//").unwrap_or(rest);
+                // A drive comes after a slash that is not part of the path: `file:///C:/a.bin`.
+                path.strip_prefix('/').filter(|it| it.get(1..2) == Some(":")).unwrap_or(path)
             }
             Some(_) => return Err(remote(uri)),
             None => uri,
@@ -81,7 +83,7 @@ impl<'a> Data<'a> {
         Ok(Target::File(if path.exists() { path } else { literal.unwrap_or(path) }))
     }
 
-    pub(super) fn view(&self, index: Index<json::buffer::View>) -> Parsed<Bytes> {
+    fn view(&self, index: Index<json::buffer::View>) -> Parsed<Bytes> {
         let view = &self.root.buffer_views[index.value()];
         let buffer = &self.buffers[view.buffer.value()];
         let start = view.byte_offset.map_or(0, size);
@@ -89,6 +91,19 @@ impl<'a> Data<'a> {
             Some(end) => Ok(buffer.slice(start..end)),
             None => Err(format!("buffer view {index} runs past the end of buffer {}", view.buffer)),
         }
+    }
+
+    /// A view that does not keep the whole file in memory.
+    pub(super) fn copy(&self, index: Index<json::buffer::View>) -> Parsed<Bytes> {
+        let bytes = self.view(index)?;
+        self.spend(bytes.len(), 1)?;
+        Ok(Bytes::copy_from_slice(&bytes))
+    }
+
+    fn spend(&self, count: usize, numbers_each: usize) -> Parsed<()> {
+        let left = self.numbers_left.get().checked_sub(count.saturating_mul(numbers_each));
+        let left = left.ok_or_else(|| format!("{count} elements are far more than the file holds"));
+        left.map(|left| self.numbers_left.set(left))
     }
 
     /// The number of components in each element.
@@ -148,9 +163,7 @@ impl<'a> Data<'a> {
             return Err("its component type is unknown".into());
         };
         let count = size(accessor.count);
-        let left = self.numbers_left.get().checked_sub(count.saturating_mul(N));
-        let left = left.ok_or_else(|| format!("{count} elements are far more than the file holds"));
-        self.numbers_left.set(left?);
+        self.spend(count, N)?;
 
         let width = kind.size();
         let element = |bytes: &[u8]| std::array::from_fn(|it| convert(kind, &bytes[it * width..]));

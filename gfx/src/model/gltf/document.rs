@@ -51,6 +51,9 @@ pub(super) fn parse(text: &str) -> Parsed<json::Root> {
         serde_json::from_value(document).map_err(|_| damaged(error))
     })?;
     check_support(&root.asset.version.as_str().into(), &root.extensions_required.clone().into())?;
+    if let Some(least) = root.asset.min_version.as_ref().filter(|it| *it != "2.0") {
+        return Err(format!("it needs glTF {least}, and only 2.0 is supported"));
+    }
     check_indices(&root)?;
     Ok(root)
 }

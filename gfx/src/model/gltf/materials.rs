@@ -24,8 +24,7 @@ pub(super) fn read_image(
     warnings: &mut Vec<String>,
 ) -> Parsed<ImageData> {
     if let Some(view) = image.buffer_view {
-        // A copy, so that a picture does not keep the whole file in memory.
-        return Ok(ImageData::Embedded(Bytes::copy_from_slice(&data.view(view)?)));
+        return data.copy(view).map(ImageData::Embedded);
     }
     Ok(match data.resolve(image.uri.as_ref().ok_or("it has no URI and no buffer view")?) {
         Ok(Target::File(path)) => {

@@ -20,7 +20,7 @@ use self::data::Data;
 use super::clip::unit_rotation;
 use super::error::Parsed;
 use super::node::Hierarchy;
-use super::{Material, Model, Node, Skin, Transform, text};
+use super::{Model, Node, Skin, Transform, text};
 
 pub(super) fn read_binary(bytes: &Bytes, folder: &Path) -> Parsed<Model> {
     let (json, blob) = document::split_binary(bytes)?;
@@ -43,7 +43,7 @@ pub(super) fn read_text(text: &str, blob: Option<Bytes>, folder: &Path) -> Parse
         meshes::read(index, mesh, &data, &mappings, warnings)
     })?;
     if model.meshes.iter().flat_map(|it| &it.primitives).any(|it| it.material == mappings.len()) {
-        model.materials.push(Material::default());
+        model.materials.push(materials::read(&json::Material::default(), &root, warnings).0);
     }
     model.skins = each("skin", &root.skins, |_, skin| read_skin(skin, &data))?;
     model.clips = each("animation", &root.animations, |_, clip| clips::read(clip, &data))?;
@@ -75,13 +75,12 @@ fn read_nodes(root: &json::Root, warnings: &mut Vec<String>) -> Parsed<Vec<Node>
         if matrix.is_some_and(|it| !it.abs_diff_eq(transform.matrix(), tolerance)) {
             warnings.push(format!("node {index}: the shear in its matrix is ignored"));
         }
-        let extras = node.extras.as_ref().and_then(|it| serde_json::from_str(it.get()).ok());
         Ok(Node {
             name: node.name.clone().filter(|name| !name.is_empty()),
             transform,
             mesh: node.mesh.map(|it| it.value()),
             skin: node.skin.map(|it| it.value()),
-            extras: extras.unwrap_or_default(),
+            extras: node.extras.as_ref().map(|it| it.get().to_owned()),
             ..Node::default()
         })
     })?;

@@ -78,7 +78,7 @@ pub struct GpuPrimitive {
     pub material: usize,
 }
 
-/// A [`Mesh`] in device memory.
+/// A [`Mesh`] of a [`GpuModel`].
 #[derive(Clone, Debug)]
 pub struct GpuMesh {
     pub(super) vertices: Buffer,
@@ -92,9 +92,8 @@ pub struct GpuMesh {
 impl GpuMesh {
     /// Records the upload, for use on the graphics queue. `None` if the mesh has no triangles.
     ///
-    /// # Errors
-    /// If the buffers cannot be made.
-    pub fn upload(encoder: &mut Encoder, mesh: &Mesh) -> Result<Option<Self>> {
+    /// Not public, because nothing checks the indices of a mesh that did not come from a model.
+    pub(crate) fn upload(encoder: &mut Encoder, mesh: &Mesh) -> Result<Option<Self>> {
         let is_skinned = mesh.primitives.iter().any(|it| !it.joints.is_empty());
         let (mut vertices, mut influences) = (Vec::new(), Vec::new());
         let (mut indices, mut primitives) = (Vec::new(), Vec::new());
@@ -175,6 +174,20 @@ const VERTICES: Usage =
     Usage::from_raw(Usage::VERTEX_BUFFER.as_raw() | Usage::STORAGE_BUFFER.as_raw());
 
 /// Every mesh of a [`Model`] in device memory. Any number of posed copies can share it.
+///
+/// ```no_run
+/// # use kelson_gfx::model::{GpuModel, Pose, Skinner};
+/// # use kelson_gfx::rhi::{Encoder, Result};
+/// # fn skin(meshes: &GpuModel, skinner: &Skinner, pose: &Pose, encoder: &mut Encoder) -> Result<()> {
+/// let model = meshes.model();
+/// for part in model.parts() {
+///     if let (Some(mesh), Some(skin)) = (meshes.mesh(part.mesh), part.skin) {
+///         let skinned = mesh.create_skinned_buffer(encoder.device())?; // keep it between frames
+///         skinner.skin(encoder, mesh, pose.skin_matrices(&model.skins()[skin]), &skinned)?;
+///     }
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct GpuModel {
     model: Arc<Model>,

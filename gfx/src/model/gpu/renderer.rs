@@ -20,6 +20,21 @@ use crate::{Camera, DepthOrder, Gpu, Texture, TextureCache};
 /// or for overlays to lie on. It writes linear light and depth, and draws both sides of each face.
 ///
 /// Nothing waits. What has not loaded is left out, and a texture that has not loaded is white.
+///
+/// ```no_run
+/// # use std::sync::Arc;
+/// # use kelson_gfx::model::{Model, ModelRenderer};
+/// # use kelson_gfx::rhi::{Encoder, PassDesc, Result};
+/// # use kelson_gfx::{Camera, TextureCache};
+/// # fn frame(textures: &TextureCache, encoder: &mut Encoder, desc: PassDesc, camera: Camera) -> Result<()> {
+/// let model = Arc::new(Model::mannequin());
+/// let mut renderer = ModelRenderer::new(textures, model.clone())?;
+///
+/// // In each frame.
+/// renderer.prepare(encoder, &model.rest_pose())?;
+/// encoder.render(&desc, |pass| renderer.draw(pass, &camera))?;
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct ModelRenderer {
     gpu: Gpu,

@@ -47,6 +47,7 @@ fn each_fault_is_named() {
         ("/accessors/4/count", json!(1), "2 times but 1 values"),
         ("/bufferViews/0/byteLength", json!(u64::MAX), "buffer view 0 runs past"),
         ("/asset/version", json!("1.0"), "glTF 1.0"),
+        ("/asset", json!({ "version": "2.1", "minVersion": "2.1" }), "needs glTF 2.1"),
     ] {
         let mut document = complete();
         *document.json.pointer_mut(pointer).unwrap() = value;
@@ -61,7 +62,16 @@ fn each_fault_is_named() {
     assert_refused(document.text(), "element 1 of accessor 0 is not finite");
     assert_refused(&complete().text()[..200], "JSON is damaged");
     assert_refused(&Model::mannequin_glb()[..5000], "cut short");
-    assert_refused("", "JSON is damaged");
+    assert_refused("", "the file is empty");
+    assert_refused("version https://git-lfs.github.com/spec/v1\n", "git lfs pull");
+}
+
+#[test]
+fn pictures_that_share_a_view_cannot_take_any_amount_of_memory() {
+    let mut document = Document::new(json!([]));
+    let view = document.add(&[0_u8; 1 << 16], "SCALAR", 5121);
+    document.json["images"] = vec![json!({ "bufferView": view }); 1000].into();
+    assert_refused(document.text(), "far more than the file holds");
 }
 
 #[test]

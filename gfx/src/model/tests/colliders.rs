@@ -2,7 +2,7 @@ use glam::{Quat, Vec3, vec3};
 use serde_json::{Value, json};
 
 use super::{Document, assert_near};
-use crate::model::{BoneJoint, Model};
+use crate::model::{BoneConstraint, Model};
 use crate::overlay::ColliderShape;
 
 const CAPSULE: ColliderShape = ColliderShape::Capsule { radius: 1.0, half_height: 2.0 };
@@ -134,8 +134,8 @@ fn the_mannequin_has_a_collider_on_each_bone() {
     assert_eq!((model.colliders().len(), model.warnings()), (16, &[][..]));
     let knee = &model.colliders()[model.find_node("shin.L").unwrap()];
     assert_eq!(
-        knee.joint,
-        Some(BoneJoint::Hinge { axis: Vec3::X, limits: [0.0, 140_f32.to_radians()] })
+        knee.constraint,
+        Some(BoneConstraint::Hinge { axis: Vec3::X, limits: [0.0, 140_f32.to_radians()] })
     );
     let bounds = model.bounds(&model.rest_pose());
     assert!(bounds.min.y.abs() < 0.01 && (bounds.max.y - 1.8).abs() < 0.01, "{bounds:?}");
@@ -155,4 +155,15 @@ fn fitting_gives_capsules_for_limbs_and_boxes_for_the_torso() {
         assert_near(ours.position, authored.position, 0.08);
         assert_near(ours.shape.half_extents(), authored.shape.half_extents(), 0.11);
     }
+}
+
+#[test]
+fn joints_that_share_all_their_vertices_still_get_colliders() {
+    let mut document = Document::rig(json!([{}, {}, {}, { "mesh": 0, "skin": 0 }]), &[0, 1, 2]);
+    document.mesh(&super::TRIANGLE);
+    let joints = document.add(&[[0_u8, 1, 2, 0], [1, 2, 0, 0], [2, 0, 1, 0]], "VEC4", 5121);
+    let weights = document.add(&[[0.5_f32, 0.3, 0.2, 0.0]; 3], "VEC4", 5126);
+    document.primitive()["attributes"]["JOINTS_0"] = joints.into();
+    document.primitive()["attributes"]["WEIGHTS_0"] = weights.into();
+    assert_eq!(document.load().fit_colliders().len(), 3);
 }

@@ -138,6 +138,14 @@ fn a_material_keeps_its_factors_textures_and_coordinates() {
 }
 
 #[test]
+fn a_primitive_without_a_material_gets_the_one_that_gltf_defines() {
+    let model = Document::triangle().load();
+    let [material] = model.materials() else { panic!("{:?}", model.materials()) };
+    assert_eq!((material.base_color, material.metallic, material.roughness), (Vec4::ONE, 1.0, 1.0));
+    assert!(!material.double_sided);
+}
+
+#[test]
 fn only_the_default_scene_is_shown_and_it_may_be_empty() {
     let mut document = Document::triangle();
     document.json["nodes"] = json!([{ "mesh": 0 }, { "children": [2] }, { "mesh": 0 }]);

@@ -96,3 +96,10 @@ fn no_changed_byte_panics() {
     }
     assert!(loaded > 50);
 }
+
+#[test]
+fn a_path_on_another_computer_is_only_looked_for_beside_the_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let found = crate::model::text::locate(folder.path(), r"\\studio.invalid\art\wood.png");
+    assert_eq!(found, folder.path().join("wood.png"));
+}

@@ -26,6 +26,13 @@ pub enum ForceView {
 /// Draws a [`ForceReport`]: a force as an arrow, and a torque as a curved one around its axis.
 ///
 /// Each label has its own colour, and net values are white.
+///
+/// ```
+/// # use kelson_gfx::debug::Drawer;
+/// # use kelson_gfx::overlay::{ForceDebugger, ForceOverlay, ForceView};
+/// # let (debug, forces) = (Drawer::new(), ForceDebugger::new());
+/// ForceOverlay::new().view(ForceView::Net).torques(false).draw(&debug, &forces.report());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct ForceOverlay {

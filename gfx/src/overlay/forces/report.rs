@@ -145,7 +145,8 @@ impl ForceReport {
         Some(&self.bodies[self.bodies.binary_search_by_key(&id, |body| body.id).ok()?])
     }
 
-    /// The report as one line of JSON, with the names of the fields here. NaN and infinity are null.
+    /// The report as one line of JSON, with the names of the fields here and a `version`, which is
+    /// 1. NaN and infinity are null.
     pub fn to_json(&self) -> String {
         // Through its shortest text, so that 0.1 does not become 0.10000000149.
         let number = |value: f32| json!(value.to_string().parse::<f64>().ok());
@@ -169,6 +170,7 @@ impl ForceReport {
             })
         };
         let report = json!({
+            "version": 1,
             "step": self.step,
             "force_count": self.force_count,
             "torque_count": self.torque_count,

@@ -116,6 +116,23 @@ fn a_knee_bends_one_way_and_a_head_stays_in_its_cone() {
 }
 
 #[test]
+fn a_hinge_that_is_past_half_a_turn_keeps_its_limits() {
+    let physics = json!({
+        "collider": "box", "box_half_extents": [1, 1, 1], "joint": "hinge", "hinge_limits": [0, 270],
+    });
+    let bone =
+        |children: &[usize]| json!({ "children": children, "extras": { "physics": physics } });
+    let mut document = Document::rig(json!([bone(&[1]), bone(&[])]), &[0, 1]);
+    let bent = Quat::from_rotation_x(200_f32.to_radians());
+    document.animate((1, "rotation", "STEP"), &[0.0], &[bent.to_array()]);
+    let (mut simulation, id) = walk(CharacterDesc::new(Arc::new(document.load())), 1);
+    simulation.set_ragdoll(id, true);
+    let (_, hinge) = simulation.world.impulse_joints.iter().next().unwrap();
+    let limits = hinge.data.limits(JointAxis::AngX).unwrap();
+    assert_eq!([limits.min, limits.max], [0.0, 270_f32.to_radians()]);
+}
+
+#[test]
 fn clips_tell_knees_from_hips_where_the_extras_do_not() {
     let model = Model::mannequin();
     let (simulation, id) = walk(mannequin().colliders(model.fit_colliders()), 0);

@@ -1,6 +1,7 @@
 //! The `kelson` program, run as a user would run it.
 
 mod info;
+mod pictures;
 mod scene;
 mod skeleton;
 mod thumbs;

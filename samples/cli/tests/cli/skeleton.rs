@@ -51,6 +51,13 @@ fn a_ragdoll_starts_in_the_animated_pose_and_ends_on_the_ground() {
 
 #[test]
 #[cfg(feature = "rapier")]
+fn forces_without_a_ragdoll_are_explained() {
+    let output = run(kelson().args(["skeleton", "mannequin", "--forces", "--json"]), 0);
+    assert!(rows(&output).len() == 1 && errors(&output).contains("after --ragdoll-at"));
+}
+
+#[test]
+#[cfg(feature = "rapier")]
 fn the_force_sample_records_every_generator() {
     let report = row("forces --json --time 3.05").to_string();
     for label in ["ship drag", "angular drag", "spring", "wind", "buoyancy", "explosion", "joint"] {

@@ -1,6 +1,6 @@
 //! `kelson thumbs`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
@@ -158,6 +158,66 @@ fn the_disk_cache_is_used_only_when_asked_for_and_notices_a_change() {
     assert_eq!(fs::read_dir(dir.path().join("kept/normal")).unwrap().count(), 1);
     put(&dir, "a.png", flat([200, 200], [9, 9, 9, 255]));
     assert_eq!(first_pixel("a.png --json --out out --cache kept"), [9, 9, 9, 255]);
+}
+
+/// A picture that hardly compresses.
+fn noise(seed: u64, side: u32) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let pixels = (0..side * side).flat_map(|_| [rng.u8(..), rng.u8(..), rng.u8(..), 255]);
+    encode_png([side; 2], &pixels.collect::<Vec<_>>()).unwrap()
+}
+
+/// The name and the bytes of each file in a folder.
+fn contents(dir: &TempDir, folder: &str) -> BTreeMap<String, Vec<u8>> {
+    let entries = fs::read_dir(dir.path().join(folder)).unwrap().map(Result::unwrap);
+    entries
+        .map(|it| (it.file_name().into_string().unwrap(), fs::read(it.path()).unwrap()))
+        .collect()
+}
+
+#[test]
+fn processes_share_a_disk_cache() {
+    let dir = tempdir().unwrap();
+    (0..100).for_each(|index| _ = put(&dir, format!("in/{index}.png"), noise(index, 96)));
+    run(&mut thumbs(&dir, "in --size 50 --cache own --out alone"), 0);
+    let outs = ["a", "b", "c"];
+    std::thread::scope(|scope| {
+        for out in outs {
+            let mut command = thumbs(&dir, "in --size 50 --cache shared --out");
+            scope.spawn(move || {
+                assert!(!errors(&run(command.arg(out), 0)).contains("cannot store"))
+            });
+        }
+    });
+    assert_eq!(contents(&dir, "shared/normal").len(), 100);
+    assert!(contents(&dir, "shared/normal") == contents(&dir, "own/normal"));
+    assert!(outs.iter().all(|out| contents(&dir, out) == contents(&dir, "alone")));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_process_that_is_killed_while_it_writes_to_the_disk_cache_leaves_the_old_entry() {
+    let dir = tempdir().unwrap();
+    put(&dir, "a.png", flat([128, 128], ORANGE));
+    run(&mut thumbs(&dir, "a.png --cache kept"), 0);
+    let [(name, old)] = Vec::from_iter(contents(&dir, "kept/normal")).try_into().unwrap();
+
+    // The system kills a process that goes on writing past this limit, which is within the entry.
+    put(&dir, "a.png", noise(1, 128));
+    let script = "ulimit -c 0 && ulimit -f 16 && exec \"$0\" thumbs a.png --cache kept";
+    let mut shell = Command::new("sh");
+    shell.current_dir(&dir).args(["-c", script]).arg(kelson().get_program());
+    let status = shell.env("MESA_SHADER_CACHE_DISABLE", "true").output().unwrap().status;
+    assert_eq!(status.code(), None, "it was not killed");
+    let mut left = contents(&dir, "kept/normal");
+    assert!(left.remove(&name) == Some(old));
+    assert!(
+        left.values().any(|partial| partial.starts_with(b"\x89PNG")),
+        "it had not begun to write"
+    );
+
+    run(&mut thumbs(&dir, "a.png --cache kept"), 0);
+    assert!(picture(&dir, &format!("kept/normal/{name}")) == picture(&dir, "a.png"));
 }
 
 #[test]

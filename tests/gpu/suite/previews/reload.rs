@@ -123,7 +123,7 @@ fn editing_the_icon_shader_renews_the_icons_and_frees_the_old_ones() {
     on_one_topology(|rig| {
         let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
         let (shader, source) =
-            (dir.path().join("previews/icon.comp"), kelson_shaders::PREVIEWS_ICON_COMP.source);
+            (dir.path().join("previews/icon.comp"), kelson_shaders::PREVIEWS_ICON_COMP.source());
         fs::create_dir(dir.path().join("previews"))?;
         fs::write(&shader, source)?;
         let shapes = include_str!("../../../../shaders/glsl/previews/shapes.glsl");

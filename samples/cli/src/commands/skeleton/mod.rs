@@ -62,8 +62,8 @@ pub(super) fn seconds(text: &str) -> Result<f32, String> {
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     if !cfg!(feature = "rapier") && (args.ragdoll_at.is_some() || args.forces) {
         bail!(CannotRun::new(
-            "--ragdoll-at and --forces need physics: build with `cargo xtask build`, or add \
-             `--features rapier` to the cargo command"
+            "--ragdoll-at and --forces need physics, and this kelson was built without the \
+             `rapier` feature"
         ));
     }
     let model = load(&args.model)?;
@@ -76,6 +76,9 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let is_still = args.json || args.out.is_some();
     let after_fall = args.ragdoll_at.filter(|_| is_still).map(|at| at + FALL_SECONDS);
     subject.seek(args.time.or(after_fall).unwrap_or(0.0));
+    if args.forces && is_still && subject.force_report().is_none() {
+        output::note("warning: there are no forces to show: they act only after --ragdoll-at");
+    }
     if args.json {
         output::json(&row::Row::new(&subject))?;
     } else if let Some(report) = subject.force_report().filter(|_| is_still && args.forces) {

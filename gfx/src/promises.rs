@@ -1,0 +1,12 @@
+//! What the public types promise beyond their signatures.
+
+/// Taking `Send` or `Sync` from one of these would break its users.
+const _: () = {
+    use crate::{decode, model::*, overlay::*, physics::*, pipelines::*, previews::*};
+    const fn shared<T: Send + Sync>() {}
+    shared::<(decode::ImageFile, decode::DiskCache, decode::TextureData, decode::Error)>();
+    shared::<(Model, ModelCache, ModelError, Pose, GpuModel, Skinner, ModelRenderer)>();
+    shared::<(ForceDebugger, ForceReport, ForceOverlay, PhysicsOverlay, SkeletonOverlay)>();
+    shared::<(Simulation, Character, CharacterDesc, CollisionGroups)>();
+    shared::<(LivePipeline, PipelineVariants, ShaderSource, Previews, IconCache, FileType)>();
+};
