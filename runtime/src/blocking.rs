@@ -77,10 +77,21 @@ pub(crate) fn report_blocking() {
 
 /// Runs code that blocks on something other than a handle: a channel, a lock, a slow device.
 ///
-/// On a worker, a spare thread takes over first, so that queued tasks keep running.
+/// On a worker, a spare thread takes over first, so that queued tasks keep running. A trace counts the
+/// time as waiting.
+///
+/// ```
+/// # let scheduler = kelson_runtime::Scheduler::new();
+/// let (send, receive) = std::sync::mpsc::channel();
+/// let line = scheduler.try_spawn(move || kelson_runtime::block_in_place(|| receive.recv()));
+/// send.send("go")?;
+/// assert_eq!(*line.wait()?, "go");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[track_caller]
 pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
     report_blocking();
+    let _pause = current_span().map(Span::pause);
     pool::lend_place(block)
 }
 

@@ -11,6 +11,14 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 ///
 /// A task's own error shows through: it gives the message and the `source`, and
 /// [`downcast_ref`](Self::downcast_ref) returns it.
+///
+/// ```
+/// # use kelson_runtime::{ErrorKind, Scheduler};
+/// # let scheduler = Scheduler::new();
+/// let error = scheduler.try_spawn(|| "x".parse::<u32>()).map(|n| n + 1).wait().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Failed);
+/// assert!(error.downcast_ref::<std::num::ParseIntError>().is_some());
+/// ```
 #[derive(Clone)]
 pub struct Error(Arc<Inner>);
 

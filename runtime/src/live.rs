@@ -13,7 +13,7 @@ use crate::node::NodeRef;
 use crate::pool::Pool;
 use crate::scheduler::Scheduler;
 
-/// Knows every `Handle<T>` made since [`Scheduler::watch`], without keeping any alive.
+/// Knows every `Handle<T>` made since [`Scheduler::live_handles`], without keeping any alive.
 pub struct LiveHandles<T> {
     pool: Arc<Pool>,
     listing: Arc<Listing>,
@@ -44,7 +44,14 @@ impl Listing {
 impl Scheduler {
     /// Keeps a list of the handles of type `T` that this scheduler makes from now on, for an
     /// inspector or to find a leak. It ends when the result is dropped.
-    pub fn watch<T: 'static>(&self) -> LiveHandles<T> {
+    ///
+    /// ```
+    /// # let scheduler = kelson_runtime::Scheduler::new();
+    /// let live = scheduler.live_handles::<u32>();
+    /// let answer = scheduler.lazy(|| 42_u32);
+    /// assert_eq!(live.list(), [answer]);
+    /// ```
+    pub fn live_handles<T: 'static>(&self) -> LiveHandles<T> {
         let listing = Listing { value: TypeId::of::<T>(), nodes: Mutex::default() };
         let listing = self.pool().probes.listings.add(listing);
         LiveHandles { pool: self.pool().clone(), listing, value: PhantomData }

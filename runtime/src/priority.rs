@@ -2,6 +2,7 @@
 
 /// The order in which queued tasks start and permits are granted. Running work is never preempted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Priority {
     /// Runs when nothing else is queued: prefetching, writing caches.
     Low,

@@ -14,6 +14,14 @@ use crate::task::fallible;
 ///
 /// Completing it only queues the dependants and wakes the waiters, so it suits a driver's callback.
 /// Dropping it fails the handle with [`ErrorKind::BrokenPromise`].
+///
+/// ```
+/// # let scheduler = kelson_runtime::Scheduler::new();
+/// let (promise, reply) = scheduler.promise();
+/// std::thread::spawn(|| promise.resolve("pong"));
+/// assert_eq!(*reply.wait()?, "pong");
+/// # Ok::<(), kelson_runtime::Error>(())
+/// ```
 #[must_use = "dropping a promise fails its handle"]
 pub struct Promise<T> {
     /// The claim on a node made for a `T`. `None` once it has been used.

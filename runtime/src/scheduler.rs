@@ -14,6 +14,13 @@ use crate::task::TaskBuilder;
 ///
 /// Dropping the last clone is a [`shutdown`](Self::shutdown). Handles do not keep it running, and
 /// finished ones stay usable afterwards.
+///
+/// ```
+/// let scheduler = kelson_runtime::Scheduler::builder().workers(2).thread_name("load").build()?;
+/// let squares = scheduler.join_all((1..=3).map(|n| scheduler.spawn(move || n * n)));
+/// assert_eq!(squares.wait()?.iter().map(|square| **square).sum::<i32>(), 14);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Scheduler(Arc<Owner>);
 
@@ -161,13 +168,17 @@ impl SchedulerBuilder {
     /// Starts the scheduler.
     ///
     /// # Errors
-    /// If the number of workers is not from 1 to 4096, or the system cannot start them.
+    /// If the number of workers is not from 1 to 4096, their name holds a NUL, or the system cannot
+    /// start them.
     pub fn build(self) -> io::Result<Scheduler> {
         let cores = || thread::available_parallelism().map_or(1, NonZero::get);
         let workers = self.workers.unwrap_or_else(cores);
+        let refuse = |message| Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         if !(1..=4096).contains(&workers) {
-            let message = format!("a scheduler needs from 1 to 4096 workers, not {workers}");
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+            return refuse(format!("a scheduler needs from 1 to 4096 workers, not {workers}"));
+        }
+        if self.threads.name.contains('\0') {
+            return refuse(format!("the thread name {:?} holds a NUL", self.threads.name));
         }
         let pool = Pool::start(workers, self.threads, self.executor)?;
         Ok(Scheduler(Arc::new(Owner { pool, workers })))

@@ -97,6 +97,15 @@ impl Scheduler {
     ///
     /// Threads take ever smaller runs of indices, so uneven work evens out.
     ///
+    /// ```
+    /// # use std::sync::atomic::{AtomicUsize, Ordering};
+    /// # let scheduler = kelson_runtime::Scheduler::new();
+    /// let sum = AtomicUsize::new(0);
+    /// scheduler.parallel_for(0..100, |index| _ = sum.fetch_add(index, Ordering::Relaxed))?;
+    /// assert_eq!(sum.into_inner(), 4950);
+    /// # Ok::<(), kelson_runtime::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`scope`](Self::scope). After a panic, some indices are left out.
     #[track_caller]

@@ -60,7 +60,7 @@ impl Source {
     ///
     /// # Errors
     /// If the file cannot be opened or mapped.
-    pub unsafe fn map(path: impl Into<PathBuf>) -> io::Result<Self> {
+    pub unsafe fn mapped(path: impl Into<PathBuf>) -> io::Result<Self> {
         let path = path.into();
         // SAFETY: the caller vouches that the file does not change.
         let map = open(&path).and_then(|(file, _)| unsafe { memmap2::Mmap::map(&file) });
@@ -148,6 +148,11 @@ impl fmt::Debug for Source {
 /// The bytes go to a temporary file beside it, are flushed to disk, and are renamed into place.
 /// An existing file keeps its permissions, and a symbolic link keeps pointing to it.
 ///
+/// ```no_run
+/// kelson_runtime::write_atomically("scores.txt", |file| writeln!(file, "{}", 42))?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+///
 /// # Errors
 /// If `write` fails, the folder cannot be written, or `path` is not a regular file.
 pub fn write_atomically(
@@ -159,7 +164,7 @@ pub fn write_atomically(
 }
 
 fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let target = behind_links(path)?;
     let existing = fs::metadata(&target).ok().map(regular).transpose()?;
     let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
     // Opened as any new file is, so that it gets the usual permissions and not a temporary's.
@@ -173,6 +178,17 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     buffered.into_inner()?.sync_all()?;
     temporary.persist(target)?;
     Ok(())
+}
+
+/// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
+fn behind_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(next) = fs::read_link(&path) else { return Ok(path) };
+        path.set_file_name(next);
+    }
+    Err(io::Error::new(ErrorKind::InvalidInput, "its symbolic links form a loop"))
 }
 
 fn explain(verb: &str, name: &Path, error: &io::Error) -> io::Error {

@@ -18,7 +18,13 @@ use crate::promise::Promise;
 /// Whether the task running on this thread should go on. Long tasks ask between steps.
 ///
 /// False once its last handle is dropped, or once its scheduler is shutting down unless detached
-/// work needs it. True outside any task.
+/// work needs it. True outside any task, and in the tasks of a [`scope`](crate::Scheduler::scope).
+///
+/// ```
+/// # let scheduler = kelson_runtime::Scheduler::new();
+/// let search = scheduler.spawn(|| (0..u64::MAX).take_while(|_| kelson_runtime::is_wanted()).count());
+/// drop(search); // It stops, if it had started.
+/// ```
 pub fn is_wanted() -> bool {
     let closing = || pool::current_pool().is_some_and(|pool| pool.is_closing());
     current_state().is_none_or(|task| !task.has(ABANDONED) && (task.has(ESSENTIAL) || !closing()))

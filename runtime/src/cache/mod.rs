@@ -46,6 +46,17 @@ use crate::scheduler::Scheduler;
 /// A failure is an entry like any other: everybody who asks while it is held gets the same error.
 /// To retry, drop the failed handles, or call [`invalidate`](Self::invalidate) or
 /// [`invalidate_failures`](Self::invalidate_failures), and ask again.
+///
+/// ```
+/// # use kelson_runtime::{Cache, Scheduler};
+/// # let scheduler = Scheduler::new();
+/// let weigh = |text: &String| text.len() as u64;
+/// let texts = Cache::<String, String>::builder(&scheduler).lru(1 << 20, weigh).build();
+///
+/// let first = texts.get_or_load("title", || scheduler.spawn(|| "Kelson".to_owned()));
+/// let second = texts.get_or_load("title", || unreachable!("the first load is shared"));
+/// assert_eq!(first, second);
+/// ```
 pub struct Cache<K, V> {
     scheduler: Scheduler,
     shared: Arc<Shared<K, V>>,

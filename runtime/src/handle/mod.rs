@@ -28,6 +28,16 @@ use crate::promise::Promise;
 /// wanted: dropping the last cancels work that has not started, or else drops the value.
 ///
 /// Handles are equal when they are clones of one another.
+///
+/// ```
+/// # let scheduler = kelson_runtime::Scheduler::new();
+/// let text = scheduler.spawn(|| "42");
+/// let number = text.try_map(|text| text.parse::<u32>());
+///
+/// let for_this_frame = number.try_get().unwrap_or(&0); // never blocks
+/// assert_eq!(*number.wait()?, 42);
+/// # Ok::<(), kelson_runtime::Error>(())
+/// ```
 #[must_use = "dropping the last handle cancels the work; call `detach` to let it run"]
 pub struct Handle<T> {
     /// The node's value is a `T`, and `T` is `Send + Sync`.

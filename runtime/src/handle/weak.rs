@@ -7,6 +7,16 @@ use super::Handle;
 use crate::node::NodeRef;
 
 /// Points at a value, or at work in flight, without keeping either alive.
+///
+/// ```
+/// # let scheduler = kelson_runtime::Scheduler::new();
+/// let (promise, handle) = scheduler.promise::<u32>();
+/// let weak = handle.downgrade();
+/// assert_eq!(weak.upgrade().as_ref(), Some(&handle));
+///
+/// drop(handle);
+/// assert!(weak.upgrade().is_none() && !promise.is_wanted());
+/// ```
 pub struct WeakHandle<T> {
     node: NodeRef,
     value: PhantomData<fn(T) -> T>,

@@ -47,8 +47,8 @@ impl<T> Subscribers<T> {
     }
 
     pub(crate) fn remove(&self, subscriber: &Arc<T>) {
-        self.0.write().retain(|other| !Arc::ptr_eq(other, subscriber));
-        SUBSCRIBERS.fetch_sub(1, Relaxed);
+        let removed = self.0.write().extract_if(.., |other| Arc::ptr_eq(other, subscriber)).count();
+        SUBSCRIBERS.fetch_sub(removed, Relaxed);
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Trace {
 pub struct TaskRecord {
     /// From [`TaskBuilder::name`](crate::TaskBuilder::name).
     pub name: &'static str,
-    /// An index into [`Trace::workers`].
+    /// An index into [`Trace::worker_names`].
     pub worker: usize,
     /// When its dependencies were all ready.
     pub queued: Duration,
@@ -50,16 +50,22 @@ pub struct TaskRecord {
     pub end: Duration,
     /// Whether it is still running.
     pub running: bool,
-    /// Indices into [`Trace::tasks`].
+    /// What it came after, as indices into [`Trace::tasks`]. What it only waited for is not among them.
     pub dependencies: Vec<usize>,
     /// From start to end, less the waits.
     busy: Vec<Range<Duration>>,
 }
 
 impl TaskRecord {
-    /// The time it ran, less the time it waited for other handles.
+    /// The time it ran, less the time it waited.
     pub fn work(&self) -> Duration {
         self.work_within(&(Duration::ZERO..Duration::MAX))
+    }
+
+    /// The spans in which it ran. In the gaps between them it waited: for a handle, for a scope, or in
+    /// [`block_in_place`](crate::block_in_place).
+    pub fn busy(&self) -> &[Range<Duration>] {
+        &self.busy
     }
 
     fn work_within(&self, window: &Range<Duration>) -> Duration {
@@ -77,7 +83,7 @@ impl Trace {
     }
 
     /// The names of the scheduler's threads, then of any others that ran a task.
-    pub fn workers(&self) -> &[String] {
+    pub fn worker_names(&self) -> &[String] {
         &self.workers
     }
 
@@ -86,7 +92,7 @@ impl Trace {
         self.duration
     }
 
-    /// For each of the [`workers`](Self::workers), the share of `window` that it worked, 0 to 1.
+    /// For each [worker](Self::worker_names), the share of `window` that it worked, 0 to 1.
     pub fn worker_use(&self, window: Range<Duration>) -> Vec<f64> {
         let mut work = vec![Duration::ZERO; self.workers.len()];
         for task in &self.tasks {

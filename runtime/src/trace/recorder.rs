@@ -73,6 +73,17 @@ impl Recorder {
         Trace { tasks, workers, worker_count: self.worker_count, duration: since(now) }
     }
 
+    /// How many tasks, promises and cache entries it holds records of. Unlike a snapshot, this is cheap.
+    pub fn handle_count(&self) -> usize {
+        self.recording.spans.lock().len()
+    }
+
+    /// Takes no new tasks, and goes on following those it has. A render thread calls this, and leaves
+    /// [`finish`](Self::finish) to a task, which is then not in the trace.
+    pub fn stop(&self) {
+        self.pool.probes.recordings.remove(&self.recording);
+    }
+
     /// Stops recording, and gives what was recorded.
     pub fn finish(self) -> Trace {
         self.snapshot()
@@ -126,7 +137,7 @@ impl Graph {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.pool.probes.recordings.remove(&self.recording);
+        self.stop();
     }
 }
 

@@ -23,6 +23,8 @@ pub(super) struct Events {
     pub(super) started: Option<(Instant, Thread)>,
     /// Pauses and resumptions, alternating.
     pub(super) pauses: Vec<Instant>,
+    /// The pauses that are open. Only the outermost is noted.
+    depth: u32,
     pub(super) ended: Option<Instant>,
     pub(super) forward: Option<u64>,
 }
@@ -61,13 +63,22 @@ impl Span {
     }
 
     pub(crate) fn pause(self: Arc<Self>) -> Pause {
-        self.events.lock().pauses.push(Instant::now());
+        let mut events = self.events.lock();
+        events.depth += 1;
+        if events.depth == 1 {
+            events.pauses.push(Instant::now());
+        }
+        drop(events);
         Pause(self)
     }
 }
 
 impl Drop for Pause {
     fn drop(&mut self) {
-        self.0.events.lock().pauses.push(Instant::now());
+        let mut events = self.0.events.lock();
+        events.depth -= 1;
+        if events.depth == 0 {
+            events.pauses.push(Instant::now());
+        }
     }
 }

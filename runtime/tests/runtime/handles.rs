@@ -246,7 +246,7 @@ fn a_million_values_that_hold_each_other_drop() {
 #[test]
 fn live_handles_are_listed_without_being_started_or_kept() {
     let scheduler = scheduler(1);
-    let live = scheduler.watch::<u32>();
+    let live = scheduler.live_handles::<u32>();
     let (lazy, (promise, outer)) = (scheduler.lazy(|| 1u32), scheduler.promise::<u32>());
     promise.forward(scheduler.spawn(|| 2));
     let (_other_type, dropped) = (scheduler.spawn(|| 3u8), scheduler.lazy(|| 4u32));
@@ -255,3 +255,12 @@ fn live_handles_are_listed_without_being_started_or_kept() {
     assert_eq!(lazy.status(), Status::Lazy);
     assert_eq!(live.list(), [lazy]);
 }
+
+/// It is the compiler that checks this one.
+const _: () = {
+    use kelson_runtime::{trace, *};
+    const fn shared<T: Send + Sync>() {}
+    shared::<(Handle<u8>, WeakHandle<u8>, Ready<u8>, HandleFuture<u8>, Promise<u8>, Error)>();
+    shared::<(Scheduler, Job, Cache<String, u8>, Permits, Permit, LiveHandles<u8>, Source)>();
+    shared::<(trace::Recorder, trace::Trace)>();
+};

@@ -62,7 +62,9 @@ fn the_last_reference_may_be_dropped_on_a_worker_and_nothing_is_left() {
 }
 
 #[test]
-fn a_worker_count_of_zero_is_refused() {
+fn options_that_cannot_work_are_refused() {
+    let error = Scheduler::builder().thread_name("a\0").build().unwrap_err();
+    assert_eq!(error.to_string(), r#"the thread name "a\0" holds a NUL"#);
     let error = Scheduler::builder().workers(0).build().unwrap_err();
     assert_eq!(error.to_string(), "a scheduler needs from 1 to 4096 workers, not 0");
 }

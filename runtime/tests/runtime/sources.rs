@@ -9,7 +9,7 @@ fn every_kind_reads_the_same_ranges_and_names_itself_in_errors() {
     let path = folder.path().join("digits");
     fs::write(&path, "0123456789").unwrap();
     // SAFETY: nothing writes to the file.
-    let mapped = unsafe { Source::map(&path) }.unwrap();
+    let mapped = unsafe { Source::mapped(&path) }.unwrap();
     let memory = Source::memory("digits", "0123456789");
     for source in [Source::file(&path), mapped, memory, Source::embedded("digits", b"0123456789")] {
         assert_eq!((source.size().unwrap(), source.read().unwrap()), (10, "0123456789".into()));
@@ -71,4 +71,18 @@ fn a_write_keeps_permissions_and_links() {
     Source::file(&link).write("new").unwrap();
     assert!(link.is_symlink() && fs::read(&file).unwrap() == b"new");
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_through_a_link_makes_its_missing_file_and_refuses_a_loop() {
+    use std::os::unix::fs::symlink;
+    let folder = tempfile::tempdir().unwrap();
+    let [file, link, ring] = ["file", "link", "ring"].map(|name| folder.path().join(name));
+    symlink("file", &link).unwrap();
+    Source::file(&link).write("new").unwrap();
+    assert!(link.is_symlink() && fs::read(file).unwrap() == b"new");
+    symlink("ring", &ring).unwrap();
+    let error = Source::file(&ring).write("new").unwrap_err();
+    assert!(error.to_string().ends_with("ring: its symbolic links form a loop"));
 }

@@ -1,7 +1,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use kelson_runtime::{Cache, Status};
+use kelson_runtime::{Cache, Status, block_in_place};
 
 use crate::support::*;
 
@@ -29,7 +29,7 @@ fn a_diamond_gives_its_edges_and_its_critical_path() {
     assert_eq!(summary.work - summary.critical_path, tasks[1].work());
     assert_eq!(summary.parallelism, summary.work.div_duration_f64(summary.elapsed));
     assert_eq!(summary.occupancy, summary.parallelism / 2.0);
-    assert_eq!(trace.workers(), ["kelson-0", "kelson-1"]);
+    assert_eq!(trace.worker_names(), ["kelson-0", "kelson-1"]);
 
     let all = Duration::ZERO..trace.duration() + Duration::from_nanos(1);
     assert_eq!(trace.tasks_per_interval(all, 7).iter().sum::<usize>(), 4);
@@ -80,4 +80,33 @@ fn the_chrome_trace_is_json_whatever_the_names() {
     let phases: String = events.iter().map(|event| event["ph"].as_str().unwrap()).collect();
     assert_eq!((phases.as_str(), events[2]["name"].as_str()), ("MMXXsf", Some(name)));
     assert_eq!(events[3]["args"]["dependencies"], serde_json::json!([0]));
+}
+
+#[test]
+fn blocking_in_place_is_one_wait_whatever_waits_inside_it() {
+    let scheduler = scheduler(1);
+    let recorder = scheduler.record();
+    let (promise, gate) = scheduler.promise::<()>();
+    let task = scheduler.spawn(move || block_in_place(|| gate.wait().is_ok()));
+    eventually(|| promise.is_awaited());
+    sleep(Duration::from_millis(20));
+    promise.resolve(());
+    task.wait().unwrap();
+    let trace = recorder.finish();
+    let [before, after] = trace.tasks()[0].busy() else { panic!("{trace:?}") };
+    assert!(after.start - before.end >= Duration::from_millis(20));
+}
+
+#[test]
+fn a_stopped_recorder_takes_no_new_tasks_and_follows_those_it_has() {
+    let scheduler = scheduler(1);
+    let (stopped, other) = (scheduler.record(), scheduler.record());
+    let late = scheduler.task().name("late").lazy(|| ());
+    stopped.stop();
+    stopped.stop();
+    late.map(|()| ()).wait().unwrap();
+    assert_eq!((stopped.handle_count(), other.handle_count()), (1, 2));
+    assert!(matches!(stopped.finish().tasks(), [only] if only.name == "late"));
+    drain(&scheduler);
+    assert!(other.handle_count() > 2);
 }

@@ -3,9 +3,9 @@
 //! `cargo run --example frame_loop -- photos/*.jpg`
 
 use kelson_gfx::runtime::NonBlocking;
-use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
+use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_gfx::viewer::Viewer;
-use kelson_gfx::{Color, Gpu, TextureCache};
+use kelson_gfx::{Color, Gpu, Rect, TextureCache};
 
 const CELL: u32 = 140;
 

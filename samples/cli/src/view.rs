@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use kelson_gfx::viewer::{DrawError, Viewer, ViewerError, ViewerFrame};
+use kelson_gfx::runtime::BoxError;
+use kelson_gfx::viewer::{Viewer, ViewerError, ViewerFrame};
 
 use crate::status::CannotRun;
 
@@ -11,7 +12,7 @@ use crate::status::CannotRun;
 pub(crate) fn run(
     viewer: &Viewer,
     out: Option<&Path>,
-    draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+    draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
 ) -> Result<()> {
     let result = match out {
         Some(path) => viewer.save(path, draw),

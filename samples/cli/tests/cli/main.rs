@@ -1,5 +1,6 @@
 //! The `kelson` program, run as a user would run it.
 
+mod cholesky;
 mod info;
 mod pictures;
 mod scene;

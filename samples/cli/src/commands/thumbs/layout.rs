@@ -1,7 +1,7 @@
 //! Where things go on the contact sheet.
 
+use kelson_gfx::Rect;
 use kelson_gfx::glam::Vec2;
-use kelson_gfx::sprites::Rect;
 
 /// Cells shrink to keep a sheet within this on both sides, where every viewer can open it.
 const LONGEST_SIDE: u32 = 8192;

@@ -8,14 +8,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use kelson_gfx::Color;
 use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::{UVec2, Vec2};
 use kelson_gfx::previews::{Figure, IconCache, Previews};
 use kelson_gfx::rhi::{Attachment, Device, Image, ImageDesc, PassDesc, Queue, Targets, vk};
 use kelson_gfx::runtime::Handle;
-use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
+use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
+use kelson_gfx::{Color, Rect};
 
 use super::layout::{Cell, FOOTER, HEADER, Layout, MARGIN};
 use super::report::{Tally, counted};
@@ -90,8 +90,14 @@ impl Band {
     fn new(previews: &Previews, width: u32) -> Result<Self> {
         let textures = previews.textures();
         let (device, debug) = (textures.gpu().device(), Drawer::new());
-        let sprites = SpriteRenderer::new(textures.gpu())?;
-        sprites.pipeline(Targets::new(&[FORMAT])).wait()?;
+        let (sprites, text) =
+            (SpriteRenderer::new(textures.gpu())?, TextRenderer::new(textures.gpu())?);
+        let targets = Targets::new(&[FORMAT]);
+        textures
+            .gpu()
+            .scheduler()
+            .join_all([sprites.warm_up(targets), text.warm_up(targets)])
+            .wait()?;
         Ok(Self {
             device: device.clone(),
             width,
@@ -104,7 +110,7 @@ impl Band {
             lines: DebugRenderer::new(device, &debug),
             debug,
             words: TextBatch::new(),
-            text: TextRenderer::new(device)?,
+            text,
         })
     }
 
