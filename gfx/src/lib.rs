@@ -6,6 +6,8 @@ pub mod debug;
 #[cfg(feature = "egui")]
 pub mod egui;
 mod gpu;
+#[cfg(feature = "scene")]
+pub mod graph;
 #[cfg(feature = "gltf")]
 pub mod model;
 pub mod overlay;
@@ -15,6 +17,7 @@ pub mod pipelines;
 pub mod previews;
 #[cfg(all(test, feature = "rapier"))]
 mod promises;
+mod rect;
 #[cfg(feature = "scene")]
 pub mod scene;
 pub mod sprites;
@@ -31,4 +34,5 @@ pub use kelson_decode as decode;
 pub use kelson_rhi as rhi;
 pub use kelson_runtime as runtime;
 pub use kelson_shaders as shaders;
+pub use rect::Rect;
 pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};

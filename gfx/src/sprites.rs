@@ -1,8 +1,8 @@
 //! Images drawn as rectangles.
 //!
 //! ```no_run
-//! use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
-//! # use kelson_gfx::{Gpu, rhi};
+//! use kelson_gfx::sprites::{Sprite, SpriteRenderer};
+//! use kelson_gfx::{Gpu, Rect, rhi};
 //! # fn f(gpu: &Gpu, pass: &mut rhi::Pass, image: &rhi::Image) -> rhi::Result<()> {
 //! let sprites = SpriteRenderer::new(gpu)?;
 //! let cell = Rect::new([16.0, 16.0], [128.0, 128.0]);
@@ -12,51 +12,12 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec2};
-use kelson_rhi::{
-    Binding, Blend, Image, Pass, Pipeline, Result, Sampler, SamplerDesc, Targets, vk,
-};
+use kelson_rhi::{Binding, Blend, Image, Pass, Result, Sampler, SamplerDesc, Targets, vk};
 use kelson_runtime::Handle;
 use kelson_shaders::{SPRITE_FRAG, SPRITE_VERT};
 
 use crate::pipelines::PipelineVariants;
-use crate::{Color, Gpu, overlay};
-
-/// An upright rectangle.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Rect {
-    /// Its top left corner.
-    pub min: Vec2,
-    /// Its width and height.
-    pub size: Vec2,
-}
-
-impl Rect {
-    /// From its top left corner and its size.
-    pub fn new(min: impl Into<Vec2>, size: impl Into<Vec2>) -> Self {
-        Self { min: min.into(), size: size.into() }
-    }
-
-    /// Its bottom right corner.
-    pub fn max(self) -> Vec2 {
-        self.min + self.size
-    }
-
-    /// Its middle.
-    pub fn center(self) -> Vec2 {
-        self.min + self.size / 2.0
-    }
-
-    /// The largest rectangle of a picture's shape in the middle of this one, on whole pixels.
-    pub fn fit(self, picture: [u32; 2]) -> Self {
-        let picture = UVec2::from(picture).as_vec2();
-        self.centered((picture * (self.size / picture).min_element()).round().max(Vec2::ONE))
-    }
-
-    /// A rectangle of this size in the middle of this one, on whole pixels.
-    pub fn centered(self, size: Vec2) -> Self {
-        Self { min: (self.center() - size / 2.0).floor(), size }
-    }
-}
+use crate::{Color, Gpu, Rect, overlay};
 
 /// An image with straight alpha, and where and how to draw it.
 #[derive(Clone, Copy, Debug)]
@@ -149,12 +110,13 @@ impl SpriteRenderer {
         Ok(Self { pipelines, linear, nearest: gpu.device().create_sampler(&SamplerDesc::NEAREST)? })
     }
 
-    /// The pipeline for such passes. Wait for it before a picture that must be complete.
-    pub fn pipeline(&self, targets: Targets) -> Handle<Pipeline> {
-        self.pipelines.get(targets).handle()
+    /// Starts to build the pipeline for such passes. Wait for it before a picture that must be
+    /// complete.
+    pub fn warm_up(&self, targets: Targets) -> Handle<()> {
+        self.pipelines.get(targets).handle().map(|_| ())
     }
 
-    /// Blends a sprite over what is there, or does nothing while the [pipeline](Self::pipeline) is
+    /// Blends a sprite over what is there, or does nothing while its [pipeline](Self::warm_up) is
     /// being built. It sets the viewport to the whole pass, and obeys the scissor.
     ///
     /// sRGB and float attachments get linear light, and `UNORM` ones get sRGB values.

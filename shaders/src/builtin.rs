@@ -33,6 +33,8 @@ builtins! {
     EGUI_PICTURE_SAMPLES_FRAG = "egui/picture_samples.frag";
     EGUI_PICTURE_SIGNED_FRAG = "egui/picture_signed.frag";
     EGUI_PICTURE_UNSIGNED_FRAG = "egui/picture_unsigned.frag";
+    GRAPH_SHAPE_FRAG = "graph/shape.frag";
+    GRAPH_SHAPE_VERT = "graph/shape.vert";
     SPRITE_FRAG = "sprite/sprite.frag";
     SPRITE_VERT = "sprite/sprite.vert";
     MODEL_SIMPLE_FRAG = "model/simple.frag";

@@ -1,7 +1,7 @@
 //! Draws [egui](::egui) in any pass, and shows any image in it.
 //!
 //! ```no_run
-//! use kelson_gfx::egui::{Picture, UiRenderer};
+//! use kelson_gfx::egui::{Picture, UiRenderer, egui};
 //! use kelson_gfx::rhi::{Attachment, Encoder, Image, PassDesc, Result};
 //!
 //! fn frame(
@@ -25,6 +25,7 @@ mod picture;
 
 use std::{fmt, mem, sync::Arc};
 
+pub use ::egui;
 use ::egui::{
     Context, FullOutput, PaintCallback, PaintCallbackInfo, Rect, TextureId,
     epaint::{Primitive, Vertex},
@@ -38,7 +39,7 @@ use managed::Managed;
 pub use painting::Painting;
 use painting::{Fill, Work};
 use picture::Shown;
-pub use picture::{Channels, HasImage, Picture};
+pub use picture::{HasImage, Picture};
 
 /// Draws the output of one [`egui::Context`](Context). It never waits: a pipeline is built on a
 /// worker when it is first needed, and what it would draw is left out until then.
@@ -131,6 +132,16 @@ struct Callback(Box<Draw>);
 
 /// A shape that draws into egui's own pass, with the viewport set to `rect` and the scissor to
 /// the clip rectangle. Add it to a [`Painter`](::egui::Painter).
+///
+/// ```no_run
+/// # use kelson_gfx::egui::{callback, egui};
+/// # fn f(ui: &mut egui::Ui, pipeline: kelson_gfx::rhi::Pipeline) {
+/// ui.painter().add(callback(ui.max_rect(), move |pass, _| {
+///     pass.pipeline(&pipeline)?;
+///     pass.draw(0..3, 0..1)
+/// }));
+/// # }
+/// ```
 pub fn callback(
     rect: Rect,
     draw: impl Fn(&mut Pass<'_>, &PaintCallbackInfo) -> Result<()> + Send + Sync + 'static,

@@ -20,10 +20,7 @@ use crate::Texture;
 /// How often a widget looks whether its image has arrived.
 const POLL: Duration = Duration::from_millis(30);
 
-/// Which of red, green, blue and alpha to show. One by itself is shown as opaque grey.
-pub type Channels = [bool; 4];
-
-/// What a handle must give for a [`Picture`] to show it.
+/// What a handle must give for a [`Picture`] to show it. Implement it for assets of your own.
 pub trait HasImage {
     /// The image as it is now.
     fn image(&self) -> Image;
@@ -46,6 +43,13 @@ impl HasImage for Texture {
 ///
 /// Nothing is registered, and nothing is held once the frame has been drawn. Integers are shown
 /// as if they were normalised bytes.
+///
+/// ```no_run
+/// # use kelson_gfx::egui::{Picture, egui};
+/// # fn f(ui: &mut egui::Ui, rock: &kelson_gfx::runtime::Handle<kelson_gfx::Texture>) {
+/// ui.add(Picture::loading(rock).size([128.0, 128.0]).channels([false, false, false, true]));
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Picture {
@@ -66,7 +70,7 @@ enum Content {
 pub(super) struct Look {
     pub(super) mip: Option<u32>,
     pub(super) layer: u32,
-    pub(super) channels: Channels,
+    pub(super) channels: [bool; 4],
     pub(super) nearest: bool,
     pub(super) premultiplied: bool,
     pub(super) linear: Option<bool>,
@@ -138,8 +142,8 @@ impl Picture {
         self
     }
 
-    /// Shows only some channels.
-    pub fn channels(mut self, channels: Channels) -> Self {
+    /// Which of red, green, blue and alpha to show. One by itself is shown as opaque grey.
+    pub fn channels(mut self, channels: [bool; 4]) -> Self {
         self.look.channels = channels;
         self
     }

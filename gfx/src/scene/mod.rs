@@ -45,6 +45,7 @@ macro_rules! setters {
         )*}
     };
 }
+pub(crate) use setters;
 
 mod clouds;
 mod hierarchy;
@@ -61,7 +62,7 @@ use std::fmt;
 use std::time::Duration;
 
 use glam::camera::rh::proj::vulkan;
-use kelson_rhi::{Encoder, Image, Pass, Result, vk};
+use kelson_rhi::{Encoder, Image, Pass, Result, Targets, vk};
 
 pub use hecs::{self, Entity, World};
 
@@ -76,6 +77,7 @@ use self::passes::Passes;
 use self::renderer::Wait;
 pub use self::renderer::{Phase, Renderer, Step};
 pub use self::view::View;
+use crate::graph::PanelRenderer;
 pub use crate::model::Transform;
 use crate::{Camera, DepthOrder, Gpu, TextureCache};
 
@@ -108,6 +110,7 @@ impl Scene {
                 Box::new(CloudRenderer::new(gpu)?),
                 Box::new(InstanceRenderer::new(textures)?),
                 Box::new(ParticleRenderer::new(gpu)),
+                Box::new(PanelRenderer::new(gpu)),
             ],
             passes: Passes::new(gpu)?,
             time: Duration::ZERO,
@@ -154,10 +157,14 @@ impl Scene {
     /// If the device is out of memory or lost, or a renderer of yours fails. A missing or damaged
     /// asset is no error here: it is logged once, and a placeholder is drawn.
     pub fn update(&mut self, elapsed: Duration) -> Result<()> {
+        self.step(elapsed, None)
+    }
+
+    fn step(&mut self, elapsed: Duration, overlay: Option<Targets>) -> Result<()> {
         self.time = self.time.saturating_add(elapsed);
         self.loads.clear();
         hierarchy::place(&mut self.world);
-        let mut step = Step::new(elapsed, &mut self.loads);
+        let mut step = Step::new(elapsed, overlay, &mut self.loads);
         self.renderers.iter_mut().try_for_each(|it| it.update(&mut self.world, &mut step))
     }
 
@@ -174,7 +181,7 @@ impl Scene {
     pub fn finish_loading(&mut self, format: vk::Format) -> Result<()> {
         self.passes.request(format);
         loop {
-            self.update(Duration::ZERO)?;
+            self.step(Duration::ZERO, Some(Targets::new(&[format]).depth(renderer::DEPTH_FORMAT)))?;
             let pipelines = self.gpu.pipelines().into_iter().map(|it| it.handle());
             self.loads.extend(pipelines.filter_map(|it| Wait::unless_finished(&it)));
             if self.loads.is_empty() {

@@ -99,12 +99,20 @@ pub(super) fn hdr_targets() -> Targets {
 pub struct Step<'a> {
     /// The time since the update before.
     pub elapsed: Duration,
+    /// The targets of [`Phase::Overlay`] in the picture that
+    /// [`finish_loading`](super::Scene::finish_loading) prepares for, and else `None`. Ask for your
+    /// pipelines for them, and it waits for those too.
+    pub overlay_targets: Option<Targets>,
     loads: &'a mut Vec<Wait>,
 }
 
 impl<'a> Step<'a> {
-    pub(super) fn new(elapsed: Duration, loads: &'a mut Vec<Wait>) -> Self {
-        Self { elapsed, loads }
+    pub(super) fn new(
+        elapsed: Duration,
+        overlay_targets: Option<Targets>,
+        loads: &'a mut Vec<Wait>,
+    ) -> Self {
+        Self { elapsed, overlay_targets, loads }
     }
 
     /// The handle's result if it has one. If not, the scene counts as

@@ -4,10 +4,18 @@ use std::mem::offset_of;
 
 use glam::Vec2;
 use kelson_rhi::vk::{self, Format};
-use kelson_rhi::{Binding, Buffer, Device, GraphicsDesc, Pass, Result, Targets, VertexLayout};
+use kelson_rhi::{
+    Binding, Blend, Buffer, Device, GraphicsDesc, Pass, Result, Targets, VertexLayout,
+};
+use kelson_runtime::Handle;
+use kelson_shaders::{Builtin, TEXT_GLYPH_FRAG, TEXT_GLYPH_VERT};
 
 use super::{Glyph, TextStyle, outlines};
-use crate::overlay::{self, Constants, Program, Programs, QUAD};
+use crate::Gpu;
+use crate::overlay::{self, Constants, Program, QUAD};
+use crate::pipelines::PipelineVariants;
+
+const SHADERS: [Builtin; 2] = [TEXT_GLYPH_VERT, TEXT_GLYPH_FRAG];
 
 /// Texts at places in pixels, to be drawn with one call. Keep it to draw the same again.
 #[derive(Clone, Debug, Default)]
@@ -20,8 +28,8 @@ impl TextBatch {
     }
 
     /// Adds a text at `position` pixels from the top left corner, unless that is not finite.
-    pub fn add(&mut self, position: Vec2, text: &str, style: TextStyle) {
-        style.lay_out(text, position.extend(0.0), Vec2::ZERO, |glyph| self.0.push(glyph));
+    pub fn add(&mut self, position: impl Into<Vec2>, text: &str, style: TextStyle) {
+        style.lay_out(text, position.into().extend(0.0), Vec2::ZERO, |glyph| self.0.push(glyph));
     }
 
     /// Empties it, and keeps its memory.
@@ -30,48 +38,65 @@ impl TextBatch {
     }
 }
 
-/// Draws a [`TextBatch`] into any pass. Any number of threads may use one at once.
+/// Draws [`TextBatch`]es into any pass that has one colour attachment, from any number of threads.
 ///
 /// ```no_run
 /// use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
-/// # fn f(device: &kelson_rhi::Device, pass: &mut kelson_rhi::Pass) -> kelson_rhi::Result<()> {
-/// let renderer = TextRenderer::new(device)?;
+/// # fn f(gpu: &kelson_gfx::Gpu, pass: &mut kelson_rhi::Pass) -> kelson_rhi::Result<()> {
+/// let renderer = TextRenderer::new(gpu)?;
 /// let mut batch = TextBatch::new();
-/// batch.add([64.0, 64.0].into(), "PNG", TextStyle::new(32.0).anchor(Anchor::CENTER));
+/// batch.add([64.0, 64.0], "PNG", TextStyle::new(32.0).anchor(Anchor::CENTER));
 /// renderer.draw(pass, &batch)
 /// # }
 /// ```
+#[derive(Debug)]
 pub struct TextRenderer {
-    device: Device,
     font: Buffer,
-    programs: Programs<Targets>,
+    pipelines: PipelineVariants,
 }
 
 impl TextRenderer {
-    /// Uploads the font, without waiting for it.
+    /// A renderer whose pipelines are built on workers when they are first needed.
     ///
     /// # Errors
     /// If the device is lost or out of memory.
-    pub fn new(device: &Device) -> Result<Self> {
-        Ok(Self { device: device.clone(), font: upload_font(device)?, programs: Programs::new() })
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let pipelines = PipelineVariants::new(gpu, "text", <(_, _)>::from(SHADERS), |desc| {
+            with_glyphs(desc).blend(Blend::PREMULTIPLIED).push_set(0)
+        });
+        Ok(Self { font: upload_font(gpu.device())?, pipelines })
     }
 
-    /// Draws over the first colour attachment, with no depth test. It sets the viewport to the
-    /// whole pass, and obeys the scissor.
+    /// Starts to build the pipeline for such passes. Wait for it before a picture that must be
+    /// complete.
+    pub fn warm_up(&self, targets: Targets) -> Handle<()> {
+        self.pipelines.get(targets).handle().map(|_| ())
+    }
+
+    /// Blends the texts over what is there, with no depth test, or does nothing while its
+    /// [pipeline](Self::warm_up) is being built. It sets the viewport to the whole pass, and obeys
+    /// the scissor.
     ///
     /// # Errors
-    /// If the device cannot blend into the pass's format.
+    /// If the device is out of memory.
     pub fn draw(&self, pass: &mut Pass<'_>, batch: &TextBatch) -> Result<()> {
-        if batch.0.is_empty() {
-            return Ok(());
-        }
-        let targets = pass.targets();
-        let make = || glyph_program(&self.device, &describe_glyphs(targets)?, &self.font);
-        let Program { pipeline, set } = self.programs.get(targets, make)?;
-        pass.viewport([0.0; 2], pass.size().map(|side| side as f32))?;
+        self.draw_in(pass, batch, [0.0; 2], pass.size())
+    }
+
+    /// With the batch's pixels counting from `corner`, and nothing outside `size`.
+    pub(crate) fn draw_in(
+        &self,
+        pass: &mut Pass<'_>,
+        batch: &TextBatch,
+        corner: [f32; 2],
+        size: [u32; 2],
+    ) -> Result<()> {
+        let pipeline = self.pipelines.get(pass.targets()).try_get();
+        let Some(pipeline) = pipeline.filter(|_| !batch.0.is_empty()) else { return Ok(()) };
+        pass.viewport(corner, size.map(|side| side as f32))?;
         pass.pipeline(&pipeline)?;
-        set.map_or(Ok(()), |set| pass.bind(0, &set))?;
-        pass.constants(&Constants::screen(targets, pass.size()))?;
+        pass.push(0, &[Binding::buffer(&self.font)])?;
+        pass.constants(&Constants::screen(pass.targets(), size))?;
         pass.vertices(0, &batch.0)?;
         pass.draw(QUAD, 0..batch.0.len() as u32)
     }
@@ -84,15 +109,17 @@ pub(crate) fn upload_font(device: &Device) -> Result<Buffer> {
 }
 
 pub(crate) fn describe_glyphs(targets: Targets) -> Result<GraphicsDesc> {
+    overlay::describe(SHADERS, targets).map(with_glyphs)
+}
+
+fn with_glyphs(desc: GraphicsDesc) -> GraphicsDesc {
     let glyphs = VertexLayout::per_instance::<Glyph>()
         .attribute(0, Format::R32G32B32_SFLOAT, offset_of!(Glyph, position))
         .attribute(1, Format::R8G8B8A8_UNORM, offset_of!(Glyph, color))
         .attribute(2, Format::R32G32_SFLOAT, offset_of!(Glyph, offset))
         .attribute(3, Format::R32_UINT, offset_of!(Glyph, index_and_size))
         .attribute(4, Format::R32_UINT, offset_of!(Glyph, flags));
-    let shaders = [kelson_shaders::TEXT_GLYPH_VERT, kelson_shaders::TEXT_GLYPH_FRAG];
-    let desc = overlay::describe(shaders, targets)?;
-    Ok(desc.vertices(glyphs).topology(vk::PrimitiveTopology::TRIANGLE_STRIP))
+    desc.vertices(glyphs).topology(vk::PrimitiveTopology::TRIANGLE_STRIP)
 }
 
 pub(crate) fn glyph_program(

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use kelson_rhi::vk::ImageUsageFlags as Usage;
 use kelson_rhi::{Attachment, Encoder, Image, ImageDesc, Pass, PassDesc};
+use kelson_runtime::BoxError;
 
-use super::{DrawError, Viewer, ViewerError};
+use super::{Viewer, ViewerError};
 use crate::{Camera, Color, Orbit};
 
 /// What the drawing code of a [`Viewer`] is given.
@@ -49,7 +50,7 @@ impl ViewerFrame<'_> {
     }
 }
 
-pub(super) type Draw<'a> = dyn FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError> + 'a;
+pub(super) type Draw<'a> = dyn FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError> + 'a;
 
 /// What lasts from frame to frame.
 pub(super) struct Stage {

@@ -20,18 +20,16 @@
 mod frame;
 mod window;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use glam::Vec3;
 use kelson_rhi::{Device, Frames, ImageDesc, Queue, vk};
+use kelson_runtime::{BoxError, write_atomically};
 
 use self::frame::Stage;
 pub use self::frame::ViewerFrame;
 use crate::Orbit;
-
-/// Any error of the code that draws a frame.
-pub type DrawError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a viewer stopped.
 #[derive(Debug, thiserror::Error)]
@@ -44,11 +42,11 @@ pub enum ViewerError {
     #[error(transparent)]
     Gpu(#[from] kelson_rhi::Error),
     /// The picture could not be written.
-    #[error("cannot write {path}: {1}", path = .0.display())]
-    Save(PathBuf, std::io::Error),
+    #[error(transparent)]
+    Save(std::io::Error),
     /// The code that draws a frame failed.
     #[error(transparent)]
-    Draw(DrawError),
+    Draw(BoxError),
 }
 
 /// Calls one function for each frame, for a window or for a picture.
@@ -100,7 +98,7 @@ impl Viewer {
     /// If no window can be opened, the device fails, or `draw` does.
     pub fn show(
         &self,
-        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<(), ViewerError> {
         window::run(self, &mut draw)
     }
@@ -112,7 +110,7 @@ impl Viewer {
     /// If the size is 0 or too large, the device fails, or `draw` does.
     pub fn capture(
         &self,
-        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<Vec<[u8; 4]>, ViewerError> {
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
         let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, self.size).usage(usage);
@@ -129,24 +127,17 @@ impl Viewer {
         Ok(pixels.wait()?)
     }
 
-    /// Writes what [`capture`](Self::capture) gives as a PNG.
+    /// Writes what [`capture`](Self::capture) gives as a PNG, which replaces the file in one step.
     ///
     /// # Errors
     /// As for `capture`, and if the file cannot be written.
     pub fn save(
         &self,
         path: impl AsRef<Path>,
-        draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), DrawError>,
+        draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<(), ViewerError> {
-        let (pixels, path) = (self.capture(draw)?, path.as_ref());
-        let write = || {
-            let mut file = Vec::new();
-            let mut encoder = png::Encoder::new(&mut file, self.size[0], self.size[1]);
-            encoder.set_color(png::ColorType::Rgba);
-            encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-            encoder.write_header()?.write_image_data(pixels.as_flattened())?;
-            std::fs::write(path, file)
-        };
-        write().map_err(|error| ViewerError::Save(path.to_owned(), error))
+        let pixels = self.capture(draw)?;
+        let encode = || kelson_decode::encode_png(self.size, pixels.as_flattened());
+        write_atomically(path, |file| file.write_all(&encode()?)).map_err(ViewerError::Save)
     }
 }

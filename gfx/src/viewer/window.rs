@@ -17,6 +17,8 @@ use super::{Viewer, ViewerError};
 
 /// How often a window that cannot be drawn is tried again.
 const RETRY: Duration = Duration::from_millis(50);
+/// Beyond any screen, and within the 16 bits that X11 has for it.
+const LONGEST_SIDE: u32 = 16_384;
 
 pub(super) fn run(viewer: &Viewer, draw: &mut Draw<'_>) -> Result<(), ViewerError> {
     let events = EventLoop::new().map_err(no_window)?;
@@ -56,7 +58,9 @@ struct App<'a, 'b> {
 impl App<'_, '_> {
     fn open(&mut self, events: &ActiveEventLoop) -> Result<(), ViewerError> {
         let Viewer { device, title, size, .. } = self.viewer;
-        let size = PhysicalSize::<u32>::from(size.map(|side| side.max(1)));
+        let size = PhysicalSize::<u32>::from(size.map(|side| side.clamp(1, LONGEST_SIDE)));
+        // On X11, winit panics at a NUL.
+        let title = title.replace('\0', "");
         let attributes = Window::default_attributes().with_title(title).with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).map_err(no_window)?);
         let swapchain = Swapchain::new(device, window.clone(), &SwapchainDesc::default());

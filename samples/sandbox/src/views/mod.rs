@@ -9,6 +9,7 @@ mod preview;
 mod profiler;
 mod scene;
 mod spawner;
+mod trace;
 mod tree;
 
 use crate::{Engine, View};
@@ -25,6 +26,7 @@ pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
         Box::new(console::Console::new(engine)),
         Box::new(log::Log::default()),
         Box::new(profiler::Profiler::default()),
+        Box::new(trace::Trace::default()),
         Box::new(preview::Preview::default()),
     ])
 }

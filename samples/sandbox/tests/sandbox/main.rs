@@ -14,5 +14,6 @@ mod scene;
 mod shaders;
 mod shell;
 mod spawner;
+mod trace;
 mod tree;
 mod window;

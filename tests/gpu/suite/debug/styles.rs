@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use kelson_gfx::debug::{DebugView, Depth, Drawer};
 use kelson_gfx::glam::{Vec2, Vec3, vec2, vec3};
+use kelson_gfx::runtime::Scheduler;
 use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
-use kelson_gfx::{Camera2d, Color, DepthOrder};
+use kelson_gfx::{Camera2d, Color, DepthOrder, Gpu};
 use kelson_rhi::vk::{Format, FormatFeatureFlags, ImageUsageFlags as Usage};
-use kelson_rhi::{Attachment, ImageDesc, PassDesc, Queue};
+use kelson_rhi::{Attachment, ImageDesc, PassDesc, Queue, Targets};
 use kelson_tests::on_one_topology;
 
 use super::{Canvas, Pixels, SIZE, assert_near, camera, target};
@@ -187,7 +188,8 @@ fn one_frame_is_drawn_into_several_views_each_with_its_cameras() {
 fn text_is_sharp_and_in_proportion_at_any_size() {
     on_one_topology(|rig| {
         let canvas = Canvas::new(rig)?;
-        let renderer = TextRenderer::new(&canvas.device)?;
+        let renderer = TextRenderer::new(&Gpu::new(canvas.device.clone(), Scheduler::new()))?;
+        renderer.warm_up(Targets::new(&[canvas.image.format()])).wait()?;
         let draw = |text: &str, size: f32| {
             let mut batch = TextBatch::new();
             batch.add(vec2(80.0, 60.0), text, TextStyle::new(size).anchor(Anchor::CENTER));

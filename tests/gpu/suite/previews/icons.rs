@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use kelson_gfx::previews::{Figure, Icon, IconCache, Previews};
-use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
+use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_gfx::text::{TextBatch, TextRenderer};
-use kelson_gfx::{Color, TextureCache};
+use kelson_gfx::{Color, Rect, TextureCache};
 use kelson_rhi::{Attachment, ImageDesc, PassDesc, Queue, Targets, vk};
 use kelson_tests::strict::Queues;
 use kelson_tests::{Tolerance, on_each_topology, on_one_topology};
@@ -99,8 +99,9 @@ fn the_built_in_icons_look_as_they_should() {
         let gpu = open(rig)?;
         let (device, format) = (gpu.device(), vk::Format::R8G8B8A8_SRGB);
         let (previews, icons) = (Previews::new(&TextureCache::new(&gpu)?), IconCache::new(&gpu));
-        let (sprites, text) = (SpriteRenderer::new(&gpu)?, TextRenderer::new(device)?);
-        sprites.pipeline(Targets::new(&[format])).wait()?;
+        let (sprites, text) = (SpriteRenderer::new(&gpu)?, TextRenderer::new(&gpu)?);
+        sprites.warm_up(Targets::new(&[format])).wait()?;
+        text.warm_up(Targets::new(&[format])).wait()?;
 
         let extensions =
             "png exr ktx2 psd mp4 glb fbx blend prefab wav md frag rs json mtl xyz pak";

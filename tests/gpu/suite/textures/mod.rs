@@ -18,9 +18,9 @@ use std::time::{Duration, Instant};
 use kelson_gfx::decode::encode_png;
 use kelson_gfx::rhi::{Attachment, Image, ImageDesc, PassDesc, Queue, Targets, vk};
 use kelson_gfx::runtime::Handle;
-use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
+use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_gfx::textures::Loader;
-use kelson_gfx::{Gpu, LoadOptions, Texture, TextureCache, TextureSource};
+use kelson_gfx::{Gpu, LoadOptions, Rect, Texture, TextureCache, TextureSource};
 use kelson_tests::{Outcome, Rig, on_each_topology, on_one_topology};
 
 type Pixel = [u8; 4];
@@ -88,7 +88,7 @@ impl Canvas {
 
     fn with_format(gpu: &Gpu, format: vk::Format) -> Outcome<Self> {
         let sprites = SpriteRenderer::new(gpu)?;
-        sprites.pipeline(Targets::new(&[format])).wait()?;
+        sprites.warm_up(Targets::new(&[format])).wait()?;
         Ok(Self { gpu: gpu.clone(), sprites, format })
     }
 

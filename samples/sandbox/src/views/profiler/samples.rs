@@ -54,7 +54,7 @@ impl Samples {
             *sampled = step.end;
             push(&mut self.tasks, trace.tasks_per_interval(step.clone(), 1)[0] as f32);
             self.workers.values_mut().for_each(|shares| push(shares, 0.0));
-            for (name, share) in trace.workers().iter().zip(trace.worker_use(step)) {
+            for (name, share) in trace.worker_names().iter().zip(trace.worker_use(step)) {
                 // Shorter names first, so that worker 2 comes before worker 10.
                 let shares = self.workers.entry((name.len(), name.clone())).or_default();
                 shares.pop_back();

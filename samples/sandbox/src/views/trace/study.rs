@@ -1,0 +1,166 @@
+//! All that the view shows of one trace, worked out once, on a worker.
+
+use std::{cmp::Reverse, collections::HashMap, ops::Range, time::Duration};
+
+use egui::Color32;
+use kelson_gfx::{
+    Color,
+    graph::{Diagram, Graph, Layout, UnknownNode},
+    runtime::trace::{Summary, Trace},
+};
+
+/// Its times are seconds since the first task was queued.
+pub(super) struct Study {
+    pub(super) trace: Trace,
+    pub(super) summary: Summary,
+    /// Node `i` is task `i`.
+    pub(super) diagram: Diagram,
+    pub(super) chain: Vec<usize>,
+    on_chain: Vec<bool>,
+    pub(super) lanes: Vec<Lane>,
+    /// Each change in the number of tasks that are ready and have no worker, with the new number.
+    pub(super) queue: Vec<(f64, u32)>,
+    pub(super) longest_queue: u32,
+    /// For each name, one of its tasks and how many there are. The commonest is first.
+    pub(super) kinds: Vec<(usize, usize)>,
+    /// When the last task ended.
+    pub(super) length: f64,
+    origin: Duration,
+}
+
+/// What one thread did.
+pub(super) struct Lane {
+    pub(super) worker: usize,
+    pub(super) name: String,
+    pub(super) running: Spans,
+    /// A task that it ran meanwhile lies over the wait.
+    pub(super) waiting: Spans,
+    /// The part of `running` that is on the longest chain.
+    pub(super) chain: Spans,
+}
+
+/// Times with their tasks, in order and apart.
+#[derive(Default)]
+pub(super) struct Spans(Vec<(Range<f64>, usize)>);
+
+impl Spans {
+    /// A span that starts inside an earlier one is the wait of a nested task, and is left out.
+    fn sort(&mut self) {
+        self.0.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));
+        self.0.dedup_by(|later, earlier| later.0.start < earlier.0.end);
+    }
+
+    /// The first that ends after `time`.
+    pub(super) fn after(&self, time: f64) -> Option<&(Range<f64>, usize)> {
+        self.0.get(self.0.partition_point(|(span, _)| span.end <= time))
+    }
+
+    /// The task at `time`, or else one within `reach` of it.
+    pub(super) fn task_at(&self, time: f64, reach: f64) -> Option<usize> {
+        let within =
+            |reach: f64| self.after(time - reach).filter(|(span, _)| span.start <= time + reach);
+        within(0.0).or_else(|| within(reach)).map(|&(_, task)| task)
+    }
+}
+
+impl Study {
+    pub(super) fn new(trace: Trace) -> Result<Self, UnknownNode> {
+        let (tasks, summary, chain) = (trace.tasks(), trace.summary(), trace.critical_path());
+        let origin = tasks.iter().map(|task| task.queued).min().unwrap_or_default();
+        let seconds = |time: Duration| time.saturating_sub(origin).as_secs_f64();
+        let mut on_chain = vec![false; tasks.len()];
+        chain.iter().for_each(|&task| on_chain[task] = true);
+
+        let changes = tasks.iter().flat_map(|task| [(task.queued, 1), (task.start, -1)]);
+        let mut changes = Vec::from_iter(changes);
+        changes.sort_by_key(|&(time, change)| (time, Reverse(change)));
+        let queue = Vec::from_iter(changes.into_iter().scan(0_u32, |count, (time, change)| {
+            *count = count.saturating_add_signed(change);
+            Some((seconds(time), *count))
+        }));
+
+        let mut kinds = HashMap::new();
+        for (index, task) in tasks.iter().enumerate() {
+            kinds.entry(task.name).or_insert((index, 0)).1 += 1;
+        }
+        let mut kinds = Vec::from_iter(kinds.into_values());
+        kinds.sort_by_key(|&(first, count)| (Reverse(count), first));
+
+        Ok(Self {
+            diagram: Diagram::new(Graph::from_trace(&trace), Layout::Layered)?,
+            lanes: lanes(&trace, summary.workers, &on_chain, seconds),
+            length: seconds(tasks.iter().map(|task| task.end).max().unwrap_or_default()).max(1e-6),
+            longest_queue: queue.iter().map(|&(_, count)| count).max().unwrap_or(0),
+            trace,
+            summary,
+            chain,
+            on_chain,
+            queue,
+            kinds,
+            origin,
+        })
+    }
+
+    pub(super) fn seconds(&self, time: Duration) -> f64 {
+        time.saturating_sub(self.origin).as_secs_f64()
+    }
+
+    pub(super) fn color(&self, task: usize) -> Color32 {
+        let Color { r, g, b, .. } = self.diagram.graph().nodes()[task].color;
+        Color32::from_rgb(r, g, b)
+    }
+
+    /// A task in one line.
+    pub(super) fn describe(&self, index: usize) -> String {
+        let task = &self.trace.tasks()[index];
+        let (name, worker) = (task.name, &self.trace.worker_names()[task.worker]);
+        let (queued, work) = (task.start - task.queued, task.work());
+        let mut text =
+            format!("{name} #{index} on {worker} · queued {queued:.1?} · ran {work:.1?}");
+        let waited = task.end - task.start - work;
+        if !waited.is_zero() {
+            text += &format!(" · waited {waited:.1?}");
+        }
+        if task.running {
+            text += " · had not ended";
+        }
+        if self.on_chain[index] {
+            text += " · on the longest chain";
+        }
+        text
+    }
+}
+
+/// One for each thread that ran a task, and for as many others as make up the number of workers.
+fn lanes(
+    trace: &Trace,
+    workers: usize,
+    on_chain: &[bool],
+    seconds: impl Fn(Duration) -> f64,
+) -> Vec<Lane> {
+    let lane = |(worker, name): (usize, &String)| Lane {
+        worker,
+        name: name.clone(),
+        running: Spans::default(),
+        waiting: Spans::default(),
+        chain: Spans::default(),
+    };
+    let mut lanes = Vec::from_iter(trace.worker_names().iter().enumerate().map(lane));
+    for (index, task) in trace.tasks().iter().enumerate() {
+        let span = |start, end| (seconds(start)..seconds(end), index);
+        let (Lane { running, waiting, .. }, busy) = (&mut lanes[task.worker], task.busy());
+        running.0.extend(busy.iter().map(|busy| span(busy.start, busy.end)));
+        let resumptions = busy.iter().skip(1).map(|busy| busy.start).chain([task.end]);
+        let waits = busy.iter().zip(resumptions).filter(|(busy, until)| busy.end < *until);
+        waiting.0.extend(waits.map(|(busy, until)| span(busy.end, until)));
+    }
+    let used = |lane: &Lane| !lane.running.0.is_empty();
+    let mut idle = 0..workers.saturating_sub(lanes.iter().filter(|lane| used(lane)).count());
+    lanes.retain(|lane| used(lane) || idle.next().is_some());
+    for lane in &mut lanes {
+        lane.running.sort();
+        lane.waiting.sort();
+        lane.chain.0.extend(lane.running.0.iter().filter(|(_, task)| on_chain[*task]).cloned());
+    }
+    lanes
+}
