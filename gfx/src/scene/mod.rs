@@ -82,6 +82,8 @@ pub use crate::model::Transform;
 use crate::{Camera, DepthOrder, Gpu, TextureCache};
 
 /// Entities, and the renderers that draw them. The [module](self) has an example.
+///
+/// It can be sent to another thread, but not shared.
 pub struct Scene {
     /// The entities. Renderers notice changes at the next [`update`](Self::update).
     pub world: World,
@@ -126,6 +128,11 @@ impl Scene {
     /// The first renderer of this type.
     pub fn renderer<R: Renderer>(&self) -> Option<&R> {
         self.renderers.iter().find_map(|renderer| (&**renderer as &dyn Any).downcast_ref())
+    }
+
+    /// The first renderer of this type, to change.
+    pub fn renderer_mut<R: Renderer>(&mut self) -> Option<&mut R> {
+        self.renderers.iter_mut().find_map(|it| (&mut **it as &mut dyn Any).downcast_mut())
     }
 
     /// The sum of the time steps so far.

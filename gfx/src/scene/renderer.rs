@@ -16,7 +16,8 @@ pub(super) const DEPTH_FORMAT: Format = Format::D32_SFLOAT;
 /// Draws every entity that has some component. The built-in ones use nothing but this interface.
 ///
 /// A renderer keeps what it needs on the GPU by [`Entity`](super::Entity), and drops it in
-/// [`update`](Self::update) when the component has gone. No method may block.
+/// [`update`](Self::update) when the component has gone. No method may block. Errors are for the
+/// device's failures and misuse: for a bad asset, log once and draw a placeholder.
 ///
 /// ```
 /// use kelson_gfx::pipelines::LivePipeline;

@@ -66,6 +66,8 @@ impl fmt::Display for CannotRun {
 }
 
 /// Runs the sandbox as the process's arguments say. `set_up` may add views and commands.
+///
+/// Call it once, on the main thread. It installs a logger unless there is one already.
 pub fn main(set_up: impl FnOnce(&mut Sandbox)) -> ExitCode {
     let Err(error) = run(&Arguments::parse(), set_up) else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");

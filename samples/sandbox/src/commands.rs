@@ -1,6 +1,6 @@
 //! The console's commands.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, fmt, rc::Rc};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -20,6 +20,7 @@ type Complete = dyn Fn(&Engine) -> Vec<String>;
 /// exposure.completing(|_| vec!["0.5".into(), "2".into()]);
 /// # }
 /// ```
+#[derive(Debug)]
 pub struct Commands(BTreeMap<String, Command>);
 
 /// A registered command.
@@ -31,12 +32,19 @@ pub struct Command {
 
 impl Command {
     /// Gives the words that completion offers after the command's name.
-    pub fn completing(&mut self, words: impl Fn(&Engine) -> Vec<String> + 'static) {
+    pub fn completing(&mut self, words: impl Fn(&Engine) -> Vec<String> + 'static) -> &mut Self {
         self.complete = Box::new(words);
+        self
     }
 
     pub(crate) fn words(&self, engine: &Engine) -> Vec<String> {
         (self.complete)(engine)
+    }
+}
+
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Command").field("help", &self.help).finish_non_exhaustive()
     }
 }
 

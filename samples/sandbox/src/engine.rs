@@ -1,6 +1,7 @@
 //! What all views share.
 
 use std::{
+    fmt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -71,6 +72,8 @@ pub struct Engine {
     pub(crate) hot_reload: HotReload,
     /// The sources of the built-in shaders.
     pub(crate) shaders: PathBuf,
+    /// Where the editor keeps copies of unsaved text.
+    pub(crate) drafts: Option<PathBuf>,
     pub(crate) frame_times: FrameTimes,
     pub(crate) notices: Notices,
     pub(crate) requests: Vec<Request>,
@@ -78,6 +81,12 @@ pub struct Engine {
     /// Something on the screen is still on its way. Cleared before each frame.
     pub(crate) busy: bool,
     pub(crate) ctx: egui::Context,
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("scene", &self.scene).finish_non_exhaustive()
+    }
 }
 
 /// What the sandbox does once the frame is laid out.
@@ -100,6 +109,7 @@ impl Engine {
         let textures = TextureCache::builder(&gpu).watch(true).build()?;
         let mut physics = Simulation::new();
         physics.add_ground(0.0);
+        let kept = options.settings.as_ref().filter(|_| options.save_settings);
         Ok(Self {
             models: ModelCache::new(gpu.scheduler()),
             scene: Scene::new(&textures)?,
@@ -116,6 +126,7 @@ impl Engine {
             log: options.log.clone(),
             hot_reload: hot_reload.context("cannot watch the shaders")?,
             shaders: options.shaders.clone(),
+            drafts: kept.map(|settings| settings.with_extension("drafts")),
             frame_times: FrameTimes::default(),
             notices: Notices::default(),
             requests: Vec::new(),
@@ -126,12 +137,12 @@ impl Engine {
         })
     }
 
-    /// Brings a view to the front.
+    /// Brings a view to the front. If none has that name, a message says so.
     pub fn show(&mut self, view: &str) {
         self.requests.push(Request::Show(view.into()));
     }
 
-    /// Opens a file in the view that takes its type.
+    /// Opens a file in the view that takes its type. A relative path starts at the assets' folder.
     pub fn open(&mut self, path: impl AsRef<Path>) {
         self.requests.push(Request::Open(self.settings.folder.join(path)));
     }

@@ -21,6 +21,7 @@ const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 /// let pixels = screen.screenshot()?;
 /// # kelson_sandbox::anyhow::Ok(())
 /// ```
+#[derive(Debug)]
 pub struct Headless {
     /// What it runs.
     pub sandbox: Sandbox,

@@ -1,7 +1,7 @@
 //! The views, the dock and the engine, run one frame at a time.
 
 use std::{
-    mem,
+    fmt, mem,
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -39,9 +39,11 @@ pub struct Options {
     pub folder: Option<PathBuf>,
     /// The settings file. With none, the defaults are used.
     pub settings: Option<PathBuf>,
-    /// Whether changes to the settings are written to that file.
+    /// Whether changes to the settings are written to that file, and copies of the editor's unsaved
+    /// text to a folder beside it.
     pub save_settings: bool,
-    /// The sources of the built-in shaders, for hot reload.
+    /// The sources of the built-in shaders. What is saved there is compiled and run on the device,
+    /// so trust it as you do the program's own code.
     pub shaders: PathBuf,
     /// What the log view shows.
     pub log: LogBook,
@@ -106,9 +108,13 @@ impl Sandbox {
         })
     }
 
-    /// Adds a view of your own, before the first frame. It appears in the View menu, and where the
-    /// saved layout has it.
+    /// Adds a view of your own, or replaces the one of that name. It appears in the View menu, and
+    /// where the saved layout has it.
     pub fn add_view(&mut self, view: impl View + 'static) {
+        if let Some(old) = self.views.iter_mut().find(|old| old.name() == view.name()) {
+            *old = Box::new(view);
+            return;
+        }
         self.engine.view_names.push(view.name());
         self.views.push(Box::new(view));
         self.dock = Dock::new(&self.engine.settings.layout, &self.engine.view_names);
@@ -119,7 +125,7 @@ impl Sandbox {
         &self.engine
     }
 
-    /// The running engine.
+    /// The running engine, to change.
     pub fn engine_mut(&mut self) -> &mut Engine {
         &mut self.engine
     }
@@ -183,7 +189,7 @@ impl Sandbox {
         for view in &mut self.views {
             let start = Instant::now();
             if let Err(error) = view.record(cmd, &mut self.engine) {
-                self.engine.notify(Level::Error, format!("The {} view: {error}", view.name()));
+                self.engine.notify(Level::Error, format!("The {} view: {error:#}", view.name()));
             }
             self.engine.frame_times.add(view.name(), start);
         }
@@ -230,6 +236,8 @@ impl Sandbox {
                     if let Some(view) = views.iter_mut().find(|view| view.name() == name) {
                         view.focus();
                         dock.show(&name);
+                    } else {
+                        engine.notify(Level::Warn, format!("There is no view {name:?}."));
                     }
                 }
                 Request::Open(path) => {
@@ -248,5 +256,11 @@ impl Sandbox {
                 Request::Quit => self.has_quit = views.iter_mut().all(|view| view.may_quit(engine)),
             }
         }
+    }
+}
+
+impl fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sandbox").field("views", &self.engine.view_names).finish_non_exhaustive()
     }
 }

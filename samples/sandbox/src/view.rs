@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kelson_gfx::rhi::{self, Encoder};
+use kelson_gfx::rhi::Encoder;
 
 use crate::Engine;
 
@@ -41,7 +41,7 @@ pub trait View {
     ///
     /// # Errors
     /// An error is shown to the user, and the sandbox goes on.
-    fn record(&mut self, _cmd: &mut Encoder, _engine: &mut Engine) -> rhi::Result<()> {
+    fn record(&mut self, _cmd: &mut Encoder, _engine: &mut Engine) -> anyhow::Result<()> {
         Ok(())
     }
 

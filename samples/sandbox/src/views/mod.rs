@@ -18,7 +18,7 @@ use crate::{Engine, View};
 pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
     Ok(vec![
         Box::new(assets::Assets::default()),
-        Box::new(editor::Editor::default()),
+        Box::new(editor::Editor::new(engine)),
         Box::new(inspector::Inspector::default()),
         Box::new(scene::Viewport::default()),
         Box::new(tree::Tree::default()),

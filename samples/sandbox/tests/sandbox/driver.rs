@@ -89,8 +89,8 @@ impl egui::Plugin for Texts {
 
 /// Starting, stopping, and what lies behind the screen.
 impl Driver {
-    /// Starts a sandbox on the settings that are on disk.
-    pub(crate) fn start(&mut self) {
+    /// Starts a sandbox on the settings that are on disk, and returns the one that was running.
+    pub(crate) fn start(&mut self) -> Option<Headless> {
         let mut options = Options::default();
         options.folder = Some(self.folder.clone());
         options.settings = Some(self.folder.with_file_name("settings.json"));
@@ -100,8 +100,10 @@ impl Driver {
         sandbox.context().add_plugin(self.texts.clone());
         sandbox.context().all_styles_mut(|style| style.animation_time = 0.0);
         sandbox.context().set_missing_glyph_policy(egui::MissingGlyphPolicy::Panic);
-        self.screen.insert(Headless::new(sandbox, SIZE).unwrap()).paint = false;
+        let before = self.screen.replace(Headless::new(sandbox, SIZE).unwrap());
+        self.screen().paint = false;
         self.settle();
+        before
     }
 
     /// Ends the sandbox without asking its views, saving the settings, and starts another.
@@ -333,4 +335,12 @@ pub(crate) fn touch(folder: &Path, names: &[&str]) {
         let path = folder.join(name);
         if name.ends_with('/') { fs::create_dir_all(path) } else { fs::write(path, "") }.unwrap();
     }
+}
+
+/// The copies of unsaved text that are kept for the sandbox on this folder.
+pub(crate) fn drafts(folder: &Path) -> Vec<String> {
+    let list = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    let copies = list(folder.with_file_name("settings.drafts")).flat_map(list);
+    let copies = copies.filter(|copy| copy.extension().is_some_and(|it| it == "unsaved"));
+    copies.filter_map(|copy| fs::read_to_string(copy).ok()).collect()
 }

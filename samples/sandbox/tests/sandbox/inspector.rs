@@ -107,14 +107,14 @@ fn a_capture_explains_its_barriers_and_transfers() {
             &mut self,
             cmd: &mut kelson_gfx::rhi::Encoder,
             _: &mut kelson_sandbox::Engine,
-        ) -> kelson_gfx::rhi::Result<()> {
+        ) -> anyhow::Result<()> {
             let device = cmd.device().clone();
             let image =
                 device.create_image("stream", &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [1, 1]))?;
             let mut upload = device.encoder(Queue::Upload)?;
             upload.write_image(&image, &GREEN)?;
             upload.submit()?;
-            cmd.read_image(&image).map(drop)
+            Ok(cmd.read_image(&image).map(drop)?)
         }
     }
 

@@ -1,4 +1,5 @@
-//! A process that dies while the editor saves leaves the old file or the new one.
+//! A process that dies while the editor saves leaves the old file or the new one, and one that dies
+//! with unsaved edits leaves them to the next.
 //!
 //! A signal sent from outside would seldom land inside the write. With a limit on the size of its
 //! files, the kernel kills the process at the very byte that the test chooses.
@@ -14,7 +15,7 @@ use std::{
 
 use egui::Key;
 
-use crate::driver::drive;
+use crate::driver::{drafts, drive, drive_with};
 
 const NAME: &str = "killing::a_kill_during_a_save_leaves_the_old_file_or_the_new";
 /// Set for the process that is to die: the file to edit, and how many bytes it may write.
@@ -71,4 +72,42 @@ fn a_kill_during_a_save_leaves_the_old_file_or_the_new() {
         assert!(fs::read_to_string(&path).unwrap() == *text, "broken after {bytes} bytes");
         assert_eq!(written, cut_short, "it died somewhere else than in the save");
     }
+}
+
+#[test]
+fn the_next_run_shows_what_a_killed_one_had_not_saved() {
+    if let Some(path) = env::var_os(FILE) {
+        return drive(|driver| {
+            driver.engine().open(path);
+            driver.settle();
+            driver.type_text("new ");
+            driver.until(|driver| drafts(&driver.folder) == ["new text"]);
+            fs::rename(
+                driver.folder.with_file_name("settings.drafts"),
+                env::temp_dir().join("left"),
+            )
+            .unwrap();
+            // SAFETY: it takes no pointer.
+            unsafe { libc::raise(libc::SIGKILL) };
+        });
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("notes.txt");
+    fs::write(&path, "text").unwrap();
+    let mut victim = Command::new(env::current_exe().unwrap());
+    victim.args(["--exact", "killing::the_next_run_shows_what_a_killed_one_had_not_saved"]);
+    let output = victim.env(FILE, &path).env("TMPDIR", scratch.path()).output().unwrap();
+    assert_eq!(output.status.signal(), Some(libc::SIGKILL), "{output:?}");
+
+    let inherit = |folder: &Path| {
+        fs::rename(scratch.path().join("left"), folder.with_file_name("settings.drafts")).unwrap();
+    };
+    drive_with(inherit, |driver| {
+        driver.expect("An earlier run left unsaved changes in");
+        driver.find("new text");
+        driver.restart();
+        driver.expect_no("An earlier run");
+        assert_eq!(drafts(&driver.folder), ["new text"]);
+    });
+    assert_eq!(fs::read_to_string(path).unwrap(), "text");
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use egui::Key;
 
-use crate::driver::{Driver, drive};
+use crate::driver::{Driver, drafts, drive};
 
 pub(crate) fn save(driver: &mut Driver) {
     driver.control(Key::S);
@@ -117,6 +117,25 @@ fn an_end_without_asking_leaves_a_copy() {
         driver.restart();
         assert_eq!(read(&path), "text");
         assert_eq!(read(&driver.folder.join("a.txt.unsaved")), "new text");
+    });
+}
+
+#[test]
+fn drafts_are_no_other_runs_business_and_go_when_they_are_not_needed() {
+    drive(|driver| {
+        driver.open("a.txt", "text");
+        driver.type_text("new ");
+        driver.until(|driver| drafts(&driver.folder) == ["new text"]);
+        driver.control(Key::S);
+        driver.until(|driver| drafts(&driver.folder).is_empty());
+        driver.type_text("old ");
+        driver.until(|driver| drafts(&driver.folder) == ["new old text"]);
+
+        let first = driver.start();
+        driver.expect_no("An earlier run");
+        drop(first);
+        let left = fs::read_dir(driver.folder.with_file_name("settings.drafts")).unwrap();
+        assert_eq!(left.count(), 0);
     });
 }
 

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use egui::{Key, pos2};
-use kelson_sandbox::Theme;
+use kelson_sandbox::{Engine, Theme, View};
 
 use crate::driver::{RED, drive, drive_with, png};
 
@@ -50,6 +50,30 @@ fn a_view_can_be_closed_brought_back_and_given_the_window() {
         driver.expect_no("Assets");
         driver.click("Show all views");
         driver.expect("Assets");
+    });
+}
+
+#[test]
+fn an_applications_view_replaces_one_of_its_name_and_an_unknown_name_is_reported() {
+    struct Journal;
+
+    impl View for Journal {
+        fn name(&self) -> &'static str {
+            "log"
+        }
+
+        fn ui(&mut self, ui: &mut egui::Ui, _: &mut Engine) {
+            ui.label("A journal");
+        }
+    }
+
+    drive(|driver| {
+        driver.screen().sandbox.add_view(Journal);
+        driver.click("Log");
+        driver.expect("A journal");
+        driver.engine().show("journal");
+        driver.settle();
+        driver.expect("There is no view \"journal\"");
     });
 }
 

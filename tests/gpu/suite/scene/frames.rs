@@ -138,7 +138,10 @@ fn overlays_are_tested_against_the_scenes_depth() {
 struct Flag;
 
 /// Draws a triangle in a colour that HDR alone can hold, for each [`Flag`].
-struct Flags(LivePipeline);
+struct Flags {
+    pipeline: LivePipeline,
+    hidden: bool,
+}
 
 impl Renderer for Flags {
     fn draw(
@@ -147,7 +150,8 @@ impl Renderer for Flags {
         pass: &mut Pass<'_>,
         view: &View<'_>,
     ) -> kelson_rhi::Result<()> {
-        let (Phase::Opaque, Some(pipeline)) = (phase, self.0.try_get()) else { return Ok(()) };
+        let pipeline = self.pipeline.try_get().filter(|_| !self.hidden);
+        let (Phase::Opaque, Some(pipeline)) = (phase, pipeline) else { return Ok(()) };
         pass.pipeline(&pipeline)?;
         pass.push(0, &[view.uniforms()])?;
         for place in view.world.query::<&kelson_gfx::scene::WorldTransform>().with::<&Flag>().iter()
@@ -173,7 +177,7 @@ fn a_component_of_ones_own_shares_the_depth_and_the_tone_mapping() {
         let pipeline = stage.gpu.graphics_pipeline("flags", (vertex, fragment), targets, |desc| {
             desc.depth(vk::CompareOp::GREATER_OR_EQUAL)
         });
-        stage.scene.add_renderer(Flags(pipeline));
+        stage.scene.add_renderer(Flags { pipeline, hidden: false });
         let holder = stage.spawn(Vec3::X, cube(Vec3::X));
         let behind = Transform { translation: Vec3::new(-0.8, 0.0, -1.0), ..Transform::IDENTITY };
         stage.scene.world.spawn((Flag, Parent(holder), behind));
@@ -182,6 +186,11 @@ fn a_component_of_ones_own_shares_the_depth_and_the_tone_mapping() {
         assert_eq!((picture.at(-Vec3::X * 0.3), hue(picture.at(Vec3::X * 0.8))), ([255; 3], "red"));
         stage.scene.exposure = 0.001;
         assert_eq!(hue(stage.picture()?.at(-Vec3::X * 0.3)), "blue");
+
+        // A scene may move to another thread.
+        stage.scene.renderer_mut::<Flags>().ok_or("it was added")?.hidden = true;
+        let picture = thread::spawn(move || stage.picture()).join().unwrap()?;
+        assert_eq!(hue(picture.at(-Vec3::X * 0.3)), "grey");
         Ok(())
     });
 }

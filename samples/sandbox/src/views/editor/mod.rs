@@ -3,6 +3,7 @@
 mod check;
 mod completion;
 mod document;
+mod drafts;
 mod file;
 mod find;
 mod glsl;
@@ -31,6 +32,7 @@ use crate::{
     widgets::{counted, dropped_file, empty, file_name, from_right},
 };
 use document::News;
+use drafts::Drafts;
 use file::TextFile;
 use tab::Tab;
 
@@ -48,6 +50,7 @@ pub(super) struct Editor {
     /// The pipelines as they were before the last save, and the reload after it.
     pipelines: Vec<u64>,
     reloading: Option<Handle<()>>,
+    drafts: Option<Drafts>,
 }
 
 /// A wish to close that waits for an answer, or for saves.
@@ -64,6 +67,23 @@ impl Closing {
 }
 
 impl Editor {
+    pub(super) fn new(engine: &Engine) -> Self {
+        let mut editor = Self::default();
+        editor.drafts = engine.drafts.as_ref().map(|root| Drafts::new(root, engine));
+        editor
+    }
+
+    fn follow_drafts(&mut self, engine: &mut Engine) {
+        let Some(drafts) = &mut self.drafts else { return };
+        drafts.update(self.tabs.iter().map(|tab| &tab.document), engine);
+        for copy in drafts.take_abandoned(engine) {
+            let text = format!("An earlier run left unsaved changes in {}.", copy.display());
+            engine.notify(Level::Warn, text);
+            self.open(&copy, engine);
+            engine.show("editor");
+        }
+    }
+
     fn bring_forward(&mut self, tab: usize) {
         self.front = tab.min(self.tabs.len().saturating_sub(1));
         self.focus();
@@ -242,6 +262,7 @@ impl View for Editor {
     fn update(&mut self, ctx: &Context, engine: &mut Engine) {
         self.finish_opening(engine);
         self.follow_saves(engine);
+        self.follow_drafts(engine);
         self.follow_closing(ctx, engine);
     }
 

@@ -248,7 +248,7 @@ impl View for Viewport {
         take_drops(ui, engine, &area, window);
     }
 
-    fn record(&mut self, cmd: &mut Encoder, engine: &mut Engine) -> rhi::Result<()> {
+    fn record(&mut self, cmd: &mut Encoder, engine: &mut Engine) -> anyhow::Result<()> {
         let elapsed = mem::take(&mut self.elapsed);
         engine.physics.forces.set_enabled(engine.settings.scene.forces);
         engine.step_world(elapsed)?;
