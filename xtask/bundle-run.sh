@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs Kelson's GPU tests or benchmarks on this machine's Vulkan driver.
+# Runs Kelson's GPU tests, soak test or benchmarks on this machine's Vulkan driver.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -22,12 +22,16 @@ test)
     done
     exit $status
     ;;
+soak)
+    export KELSON_SOAK_SECONDS="${1:-60}" KELSON_SOAK_SEED="${2:-1}"
+    exec "$here/bin/soak" --nocapture
+    ;;
 bench)
     [ -x "$here/bin/bench" ] || { echo "This bundle was made with --no-bench." >&2; exit 2; }
     exec "$here/bin/bench" "$@"
     ;;
 *)
-    echo "Usage: run test [FILTER] | run bench SUITE [--json]" >&2
+    echo "Usage: run test [FILTER] | run soak [SECONDS [SEED]] | run bench SUITE [--json]" >&2
     echo "KELSON_DEVICE chooses the device, by name or index." >&2
     exit 2
     ;;

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use crate::bench::{self, Suite};
 use crate::cargo::{self, Cargo, Metadata};
 use crate::setup::{Need, Setup, Stack, VALIDATION_MANIFEST};
-use crate::{process, test};
+use crate::{process, soak, test};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,7 +46,9 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
     for artifact in &built {
         let name = &artifact.target.name;
         if let Some(binary) = artifact.test() {
-            if artifact.is_under("tests") {
+            if name == soak::NAME {
+                bundle.add(binary, "bin/soak")?;
+            } else if artifact.is_under("tests") {
                 let package = artifact.package_dir().file_name().unwrap_or_default().display();
                 bundle.add(binary, &format!("bin/test-{package}-{name}"))?;
             }

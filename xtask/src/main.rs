@@ -10,6 +10,7 @@ mod demo;
 mod pictures;
 mod process;
 mod setup;
+mod soak;
 mod test;
 
 use std::ffi::OsString;
@@ -38,6 +39,8 @@ enum Task {
     Demo(demo::Args),
     /// Run the tests on lavapipe, with every feature on
     Test(test::Args),
+    /// Load, drop and rewrite textures from 16 threads while frames render and allocations fail
+    Soak(soak::Args),
     /// Build the sample programs into target/release
     Build,
     /// Measure Kelson against its peers
@@ -75,6 +78,7 @@ fn run(task: Task, setup: &Setup) -> Result<()> {
     match task {
         Task::Demo(args) => demo::run(args, setup),
         Task::Test(args) => test::run(&args, setup),
+        Task::Soak(args) => soak::run(&args, setup),
         Task::Build => build::run(setup),
         Task::Bench(args) => bench::run(&args, setup),
         Task::Bundle(args) => bundle::run(&args, setup),

@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 
 use crate::cargo::{self, Artifact, Cargo};
-use crate::process;
 use crate::setup::{Missing, Need, Setup, Stack};
+use crate::{process, soak};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,7 +24,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Choice {
+pub(crate) enum Choice {
     /// The distribution's packages
     System,
     /// Pinned versions from conda-forge
@@ -46,7 +46,8 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
     let stacks = stacks(args.stack, setup)?;
     let cargo = if minimal { Cargo::default() } else { Cargo::with(setup.shaderc()?) };
     let selection = if minimal { GPU_TESTS_ALONE } else { EVERYTHING };
-    let built = build(&cargo, selection)?;
+    let mut built = build(&cargo, selection)?;
+    built.retain(|artifact| artifact.target.name != soak::NAME);
 
     let mut arguments: Vec<_> = args.filter.iter().chain(&args.rest).map(String::as_str).collect();
     if minimal {
@@ -58,10 +59,7 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
     for (round, stack) in stacks.iter().enumerate() {
         for artifact in built.iter().filter(|artifact| round == 0 || uses_gpu(artifact)) {
             let Some(binary) = artifact.test() else { continue };
-            let libraries = [stack.libraries.as_deref(), cargo.libraries(), binary.parent()];
-            let mut variables = stack.variables();
-            variables
-                .push((cargo::LIBRARY_PATH, cargo::library_path(libraries.into_iter().flatten())));
+            let mut variables = variables(stack, &cargo, binary);
             variables.push(("CARGO_MANIFEST_DIR", artifact.package_dir().into()));
 
             let list =
@@ -103,7 +101,7 @@ pub(crate) fn build(cargo: &Cargo, selection: &[&str]) -> Result<Vec<Artifact>> 
     cargo::artifacts(cargo.command("test").args(selection).args(["--no-run", cargo::MESSAGES]))
 }
 
-fn stacks(choice: Option<Choice>, setup: &Setup) -> Result<Vec<Stack>> {
+pub(crate) fn stacks(choice: Option<Choice>, setup: &Setup) -> Result<Vec<Stack>> {
     const NO_CONDA: &str = "the current Vulkan stack is not installed, and takes micromamba, mamba \
         or conda on PATH";
     let mut stacks = Vec::new();
@@ -139,6 +137,18 @@ fn title(artifact: &Artifact, stack: &Stack) -> String {
     let on =
         if uses_gpu(artifact) { format!(" on the {} stack", stack.name) } else { String::new() };
     format!("{dir} ({}){on}", artifact.target.name)
+}
+
+/// What runs `binary` on `stack`.
+pub(crate) fn variables(
+    stack: &Stack,
+    cargo: &Cargo,
+    binary: &Path,
+) -> Vec<(&'static str, OsString)> {
+    let libraries = [stack.libraries.as_deref(), cargo.libraries(), binary.parent()];
+    let mut variables = stack.variables();
+    variables.push((cargo::LIBRARY_PATH, cargo::library_path(libraries.into_iter().flatten())));
+    variables
 }
 
 fn command(binary: &Path, variables: &[(&str, OsString)], xvfb: bool) -> Command {

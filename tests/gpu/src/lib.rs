@@ -26,7 +26,7 @@ mod window;
 use std::{env, path::PathBuf};
 
 pub use {
-    allocations::allocations,
+    allocations::{allocations, heap_bytes},
     kelson_strict_layer::{self as strict, Config, Topology},
     picture::{Picture, Tolerance},
     rig::Rig,

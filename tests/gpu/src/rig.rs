@@ -3,7 +3,7 @@
 use std::{
     ffi::CStr,
     mem,
-    sync::Arc,
+    sync::{Arc, mpsc::Sender},
     thread,
     time::{Duration, Instant},
 };
@@ -23,6 +23,7 @@ pub struct Rig {
     layers: [&'static CStr; 2],
     /// Shared with each builder and instance, which is how their end is noticed.
     messages: Arc<Mutex<Vec<Message>>>,
+    watchdog: Sender<()>,
 }
 
 impl Rig {
@@ -33,7 +34,8 @@ impl Rig {
     #[track_caller]
     pub fn new(config: Config) -> Self {
         let layer = Layer::new(config).unwrap_or_else(|error| panic!("{error}"));
-        Self { layer, layers: LAYERS, messages: Arc::default() }
+        let watchdog = watchdog::start(format!("on {}", layer.topology()));
+        Self { layer, layers: LAYERS, messages: Arc::default(), watchdog }
     }
 
     /// For a test that fails a submit or loses the device. Validation then sits beneath the strict
@@ -80,8 +82,6 @@ impl Rig {
     /// On an error, a message, a finding or a leak.
     #[track_caller]
     pub fn run(self, test: impl FnOnce(&Self) -> Outcome) {
-        let topology = self.layer.topology();
-        let _watchdog = watchdog::start(format!("on {topology}"));
         if let Err(error) = test(&self) {
             panic!("the test failed: {error}");
         }
@@ -93,6 +93,16 @@ impl Rig {
             }
             thread::sleep(Duration::from_millis(1));
         }
+        self.checkpoint();
+    }
+
+    /// Judges a long test so far, and tells the watchdog that it has not hung.
+    ///
+    /// # Panics
+    /// On a message or a finding.
+    #[track_caller]
+    pub fn checkpoint(&self) {
+        _ = self.watchdog.send(());
         let count = self.messages.lock().len();
         assert!(count == 0, "validation sent {count} messages");
         self.layer.assert_clean();
