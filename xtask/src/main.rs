@@ -6,6 +6,7 @@ mod bench;
 mod build;
 mod bundle;
 mod cargo;
+mod chart;
 mod demo;
 mod pictures;
 mod process;
@@ -45,6 +46,8 @@ enum Task {
     Build,
     /// Measure Kelson against its peers
     Bench(bench::Args),
+    /// Turn rows of `bench --json` on standard input into an SVG chart on standard output
+    Chart,
     /// Compile the shaders whose committed SPIR-V is stale
     Shaders {
         /// Compile every shader
@@ -81,6 +84,7 @@ fn run(task: Task, setup: &Setup) -> Result<()> {
         Task::Soak(args) => soak::run(&args, setup),
         Task::Build => build::run(setup),
         Task::Bench(args) => bench::run(&args, setup),
+        Task::Chart => chart::run(),
         Task::Bundle(args) => bundle::run(&args, setup),
         Task::Shaders { all } => {
             setup.ensure(&[Need::Cxx])?;
