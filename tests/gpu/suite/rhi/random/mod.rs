@@ -56,7 +56,7 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                     program(&device, rig.layer(), &tools, seed)
                         .map_err(|error| format!("{seed}: {error}"))?;
                     let messages = rig.take_messages().into_iter();
-                    let messages = messages.filter(|it| env::var_os("XX").is_some() || !is_layer_bug(seed, it)).map(|it| it.text);
+                    let messages = messages.filter(|it| !is_layer_bug(seed, it)).map(|it| it.text);
                     let findings = rig.layer().findings().into_iter().map(|it| it.to_string());
                     let log = device.take_log();
                     if let Some(first) = messages.chain(findings).next() {
