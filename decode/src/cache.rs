@@ -12,7 +12,7 @@ use crate::input::open_regular;
 use crate::thumbnail::fit;
 use crate::{ColorSpace, Cost, Error, ImageFile, Result, Thumbnail};
 
-/// Raised whenever the same source would give other pixels, or an entry's fields change.
+/// Raised when an entry's fields change. Entries of earlier versions must still be hits.
 const VERSION: &str = "1";
 const FOLDERS: [(u32, &str); 4] =
     [(128, "normal"), (256, "large"), (512, "x-large"), (1024, "xx-large")];

@@ -74,6 +74,42 @@ fn a_damaged_entry_is_a_miss_and_is_replaced() {
     }
 }
 
+/// Entries like this one are on users' disks. It is spelled out here, and must not be edited.
+#[test]
+#[cfg(unix)]
+fn an_entry_of_version_1_is_a_hit() {
+    use std::os::unix::fs::MetadataExt;
+    let (dir, cache, path) = set_up();
+    let source = fs::metadata(&path).unwrap();
+    let uri = format!("file://{}/a%20b.png", dir.path().canonicalize().unwrap().display());
+    let modified = source.mtime() * 1_000_000_000 + source.mtime_nsec();
+    let changed = source.ctime() * 1_000_000_000 + source.ctime_nsec();
+    // Not what the source gives, so that only this entry can explain it.
+    let pixels = [1, 2, 3, 4].repeat(128 * 85);
+
+    for (space, folder) in [(SRGB, "normal"), (ColorSpace::Linear, "kelson-linear/normal")] {
+        let folder = dir.path().join("cache").join(folder);
+        fs::create_dir_all(&folder).unwrap();
+        let file = File::create(folder.join(format!("{:x}.png", md5::compute(&uri)))).unwrap();
+        let mut encoder = ::png::Encoder::new(file, 128, 85);
+        encoder.set_color(::png::ColorType::Rgba);
+        for (key, text) in [
+            ("Thumb::URI", uri.clone()),
+            ("Thumb::MTime", source.mtime().to_string()),
+            ("Thumb::Size", source.len().to_string()),
+            ("Thumb::Image::Width", "300".into()),
+            ("Thumb::Image::Height", "200".into()),
+            ("X-Kelson::Version", "1".into()),
+            ("X-Kelson::Stamp", format!("{modified} {changed} {}", source.ino())),
+        ] {
+            encoder.add_text_chunk(key.into(), text).unwrap();
+        }
+        encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
+        let hit = cache.get(&path, 128, space).unwrap();
+        assert_eq!((hit.pixels(), hit.source_size()), (&pixels[..], [300, 200]));
+    }
+}
+
 #[test]
 fn racing_writers_leave_one_whole_entry() {
     let (dir, cache, path) = set_up();

@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use kelson_gfx::Rect;
 use kelson_gfx::debug::{DebugRenderer, DebugView};
 use kelson_gfx::rhi::{self, Attachment, Frames, Image, ImageDesc, PassDesc, Targets, vk};
-use kelson_gfx::sprites::{Rect, Sprite, SpriteRenderer};
+use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_tests::Outcome;
 
 use super::{World, unless_out_of_memory};
@@ -24,7 +25,7 @@ impl Screen {
         let (gpu, device) = (world.cache.gpu(), world.cache.gpu().device());
         let desc = ImageDesc::d2(FORMAT, [128; 2]).usage(vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let sprites = SpriteRenderer::new(gpu)?;
-        sprites.pipeline(Targets::new(&[FORMAT])).wait()?;
+        sprites.warm_up(Targets::new(&[FORMAT])).wait()?;
         Ok(Self {
             frames: Frames::new(device, 2),
             target: device.create_image("screen", &desc)?,

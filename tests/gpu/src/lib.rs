@@ -19,6 +19,7 @@
 
 mod allocations;
 mod picture;
+mod program;
 mod rig;
 mod watchdog;
 mod window;
@@ -29,6 +30,7 @@ pub use {
     allocations::{allocations, heap_bytes},
     kelson_strict_layer::{self as strict, Config, Topology},
     picture::{Picture, Tolerance},
+    program::run_clean,
     rig::Rig,
     window::with_window,
 };

@@ -77,7 +77,11 @@ impl Picture {
         }
     }
 
-    fn load(path: &Path) -> Result<Self, String> {
+    /// Reads a PNG of 8-bit RGBA.
+    ///
+    /// # Errors
+    /// If the file cannot be opened.
+    pub fn load(path: &Path) -> Result<Self, String> {
         let file = File::open(path).map_err(|error| error.to_string())?;
         let mut reader = png::Decoder::new(BufReader::new(file)).read_info().unwrap();
         assert_eq!(reader.output_color_type(), (png::ColorType::Rgba, png::BitDepth::Eight));

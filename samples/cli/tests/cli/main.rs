@@ -13,7 +13,7 @@ use serde_json::Value;
 
 /// The program, on lavapipe unless `KELSON_DEVICE` chooses another device.
 fn kelson() -> Command {
-    kelson_strict_layer::setup().unwrap();
+    kelson_tests::strict::setup().unwrap();
     Command::new(env!("CARGO_BIN_EXE_kelson"))
 }
 

@@ -1,10 +1,7 @@
 //! What `kelson lines`, `skeleton` and `forces` draw.
 
-use std::fs;
-use std::io::Cursor;
-
 use kelson_gfx::Color;
-use kelson_strict_layer::{LAYERS, Topology};
+use kelson_tests::{Picture, Topology, run_clean};
 
 use crate::{errors, kelson, run};
 
@@ -12,26 +9,14 @@ use crate::{errors, kelson, run};
 #[track_caller]
 fn shows<const N: usize>(arguments: &str, topology: Topology, colors: [Color; N]) -> [bool; N] {
     let dir = tempfile::tempdir().unwrap();
-    let layers = std::env::join_paths(LAYERS.map(|name| name.to_str().unwrap())).unwrap();
     let mut command = kelson();
-    command
-        .current_dir(&dir)
-        .args(arguments.split(' '))
-        .args(["--out", "out.png"])
-        .env("VK_INSTANCE_LAYERS", layers)
-        .env("KELSON_STRICT_TOPOLOGY", topology.to_string())
-        .env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT");
-    let output = run(&mut command, 0);
-    let said = errors(&output) + &String::from_utf8_lossy(&output.stdout);
-    assert!(said.contains("findings 0") && !said.contains("Validation Error"), "{said}");
+    command.current_dir(&dir).args(arguments.split(' ')).args(["--out", "out.png"]);
+    run_clean(&mut command, topology);
 
-    let file = Cursor::new(fs::read(dir.path().join("out.png")).unwrap());
-    let mut reader = png::Decoder::new(file).read_info().unwrap();
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-    reader.next_frame(&mut pixels).unwrap();
+    let pixels = Picture::load(&dir.path().join("out.png")).unwrap().pixels;
     colors.map(|Color { r, g, b, .. }| {
-        let alike = |pixel: &&[u8]| pixel.iter().zip([r, g, b]).all(|(a, b)| a.abs_diff(b) <= 8);
-        pixels.chunks(4).filter(alike).count() > 20
+        let alike = |pixel: &&[u8; 4]| pixel.iter().zip([r, g, b]).all(|(a, b)| a.abs_diff(b) <= 8);
+        pixels.iter().filter(alike).count() > 20
     })
 }
 

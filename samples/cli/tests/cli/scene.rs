@@ -1,10 +1,8 @@
 //! `kelson scene`.
 
-use std::fs;
-use std::io::Cursor;
 use std::process::Command;
 
-use kelson_strict_layer::{LAYERS, Topology};
+use kelson_tests::{Picture, Topology, run_clean};
 use tempfile::{TempDir, tempdir};
 
 use crate::{errors, kelson, run};
@@ -18,10 +16,7 @@ fn scene(dir: &TempDir, arguments: &str) -> Command {
 
 /// How many pixels of the picture pass each test.
 fn count<const N: usize>(dir: &TempDir, tests: [fn([u8; 4]) -> bool; N]) -> [usize; N] {
-    let file = Cursor::new(fs::read(dir.path().join("scene.png")).unwrap());
-    let mut pixels = vec![[0; 4]; 160 * 90];
-    let mut reader = png::Decoder::new(file).read_info().unwrap();
-    reader.next_frame(pixels.as_flattened_mut()).unwrap();
+    let pixels = Picture::load(&dir.path().join("scene.png")).unwrap().pixels;
     tests.map(|test| pixels.iter().filter(|&&pixel| test(pixel)).count())
 }
 
@@ -29,15 +24,7 @@ fn count<const N: usize>(dir: &TempDir, tests: [fn([u8; 4]) -> bool; N]) -> [usi
 fn the_sample_is_clean_and_whole_on_every_topology() {
     for topology in Topology::under_test() {
         let dir = tempdir().unwrap();
-        let mut command = scene(&dir, "--frames 3");
-        let layers = std::env::join_paths(LAYERS.map(|name| name.to_str().unwrap())).unwrap();
-        command
-            .env("VK_INSTANCE_LAYERS", layers)
-            .env("KELSON_STRICT_TOPOLOGY", topology.to_string())
-            .env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT");
-        let output = run(&mut command, 0);
-        let said = errors(&output) + &String::from_utf8_lossy(&output.stdout);
-        assert!(said.contains("findings 0") && !said.contains("Validation Error"), "{said}");
+        run_clean(&mut scene(&dir, "--frames 3"), *topology);
         let [sky, cloud, grass, fire] = count(
             &dir,
             [

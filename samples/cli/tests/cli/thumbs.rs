@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use kelson_gfx::decode::encode_png;
-use kelson_strict_layer::{LAYERS, Topology};
+use kelson_tests::{Topology, run_clean};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
@@ -228,16 +228,7 @@ fn the_sheet_shows_every_file_and_is_clean_on_each_topology() {
         put(&dir, format!("in/{index}.png"), flat([128, 16], color(index)));
     }
     for topology in Topology::under_test() {
-        let mut command = thumbs(&dir, "in --out out --sheet s.png");
-        let layers = std::env::join_paths(LAYERS.map(|name| name.to_str().unwrap())).unwrap();
-        command
-            .env("VK_INSTANCE_LAYERS", layers)
-            .env("KELSON_STRICT_TOPOLOGY", topology.to_string());
-        command
-            .env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT");
-        let output = run(&mut command, 0);
-        let said = errors(&output) + &String::from_utf8_lossy(&output.stdout);
-        assert!(said.contains("findings 0") && !said.contains("Validation Error"), "{said}");
+        let said = errors(&run_clean(&mut thumbs(&dir, "in --out out --sheet s.png"), *topology));
         assert!(
             *topology == Topology::Native
                 || said.contains("transfers 0,") == (*topology == Topology::Single)

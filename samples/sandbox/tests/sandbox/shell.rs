@@ -93,6 +93,23 @@ fn damaged_settings_are_set_aside() {
     });
 }
 
+/// Files like this one are on users' disks, so it must not be edited.
+#[test]
+fn settings_of_version_1_open_whole() {
+    const STORED: &str = include_str!("settings-1.json");
+    drive_with(settings(STORED), |driver| {
+        assert_eq!(driver.engine().settings.theme, Theme::Paper);
+        driver.restart();
+        let saved = fs::read(driver.folder.with_file_name("settings.json")).unwrap();
+        let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap();
+        let stored: serde_json::Map<_, _> = serde_json::from_str(STORED).unwrap();
+        // The driver names a folder, as the command line would.
+        for (name, value) in stored.iter().filter(|(name, _)| *name != "folder") {
+            assert_eq!(&saved[name], value, "{name}");
+        }
+    });
+}
+
 #[test]
 fn the_settings_of_a_newer_sandbox_are_left_alone() {
     drive_with(settings("{\"version\": 2}"), |driver| {
