@@ -3,6 +3,7 @@
 //! Their headers are read here, and not by a crate, because the crates want the whole file in
 //! memory, where a thumbnail needs one small mip of it.
 
+mod astc;
 pub(crate) mod basis;
 pub(crate) mod dds;
 pub(crate) mod ktx2;

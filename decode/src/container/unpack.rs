@@ -5,6 +5,7 @@ use std::io::Read;
 use half::f16;
 use texture2ddecoder as mobile;
 
+use super::astc;
 use super::texels::Coding;
 use crate::pixel::{self, Layout, Raster, Sample, Sink};
 use crate::{ColorSpace, Result};
@@ -14,6 +15,7 @@ pub(crate) type Swizzle = [u8; 4];
 pub(crate) const IDENTITY: Swizzle = [0, 1, 2, 3];
 pub(crate) const ZERO: u8 = 4;
 pub(crate) const ONE: u8 = 5;
+const MAGENTA: u32 = 0xffff_00ff;
 
 /// Gives what a sampler would, or with the last two fields something fit to look at.
 #[derive(Clone, Copy)]
@@ -159,8 +161,11 @@ impl Unpacker {
                 store_block(std::array::from_fn(|n| [planes[0][n], planes[1][n], 0.0, 1.0]), out);
             }),
             Coding::Astc { .. } => each(&|block, out| {
-                let (mut texels, across, down) = ([0; 144], across as usize, down as usize);
-                mobile::decode_astc_block(block, across, down, &mut texels);
+                let legal = astc::is_legal(block, [across, down]);
+                let (mut texels, across, down) = ([MAGENTA; 144], across as usize, down as usize);
+                if legal {
+                    mobile::decode_astc_block(block, across, down, &mut texels);
+                }
                 store_bgra(&texels[..across * down], across, out, pitch);
             }),
         }

@@ -131,6 +131,35 @@ fn racing_writers_leave_one_whole_entry() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_process_that_is_killed_while_it_writes_leaves_the_old_entry() {
+    const VICTIM: &str = "KELSON_TEST_VICTIM";
+    if let Some(source) = std::env::var_os(VICTIM).map(PathBuf::from) {
+        make(&DiskCache::new(source.with_file_name("cache")), &source, 128);
+        return;
+    }
+    let (dir, cache, path) = set_up();
+    make(&cache, &path, 128);
+    let entry = entries(&dir).remove(0);
+    let old = fs::read(&entry).unwrap();
+
+    // The system kills a process that goes on writing past this limit, which is within the entry.
+    let noise =
+        |x: u32, y: u32| fastrand::Rng::with_seed((x << 8 | y).into()).u32(..).to_le_bytes();
+    fs::write(&path, png([128, 128], noise)).unwrap();
+    let script = "ulimit -c 0 && ulimit -f 16 && exec \"$0\" a_process_that_is_killed";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script]).arg(std::env::current_exe().unwrap()).env(VICTIM, &path);
+    assert_eq!(shell.output().unwrap().status.code(), None, "it was not killed");
+    assert!(fs::read(&entry).unwrap() == old);
+    let partial = entries(&dir).into_iter().find(|it| *it != entry).expect("it had not begun");
+    assert!(fs::read(partial).unwrap().starts_with(b"\x89PNG"));
+
+    assert_eq!(cache.get(&path, 128, SRGB), None);
+    assert_eq!(make(&cache, &path, 128), thumbnail(&fs::read(&path).unwrap(), 128));
+}
+
+#[test]
 fn a_cache_that_cannot_be_written_costs_only_speed() {
     let (_dir, _, path) = set_up();
     assert_eq!(make(&DiskCache::new(path.join("under a file")), &path, 128).size(), [128, 85]);

@@ -6,8 +6,8 @@ use glam::{Mat4, Vec3};
 use rapier3d::math::Pose as Isometry;
 use rapier3d::parry::query::intersection_test;
 use rapier3d::prelude::{
-    ColliderBuilder, ColliderHandle, GenericJoint, ImpulseJointHandle, JointAxesMask, PhysicsWorld,
-    RigidBodyBuilder, RigidBodyHandle, RigidBodyType, SharedShape,
+    ColliderBuilder, ColliderHandle, GenericJoint, ImpulseJointHandle, JointAxesMask,
+    MassProperties, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle, RigidBodyType, SharedShape,
 };
 
 use super::CollisionGroups;
@@ -17,6 +17,9 @@ use crate::overlay::ColliderShape;
 
 /// Stands in for the friction of flesh. Without it, limbs roll and swing for a long time.
 const ANGULAR_DAMPING: f32 = 2.0;
+/// A body's inertia about every axis, over its shape's largest. With their true inertia, thin limbs
+/// can tremble between their limits and the ground for ever.
+const INERTIA: f32 = 3.0;
 /// A bone that is scaled to nothing still needs a shape and an inertia.
 const LEAST_SIZE: f32 = 1e-4;
 
@@ -132,7 +135,9 @@ impl Character {
             let place = bone_pose(&this.pose, collider.node);
             let (shape, offset) = shape_on_body(collider, &this.pose);
             let mass = Some(collider.mass).filter(|it| it.is_normal() && *it > 0.0).unwrap_or(1.0);
-            let solid = ColliderBuilder::new(shape).position(offset).mass(mass).friction(0.8);
+            let inertia = steady_inertia(&shape, mass);
+            let solid = ColliderBuilder::new(shape).position(offset).friction(0.8);
+            let solid = solid.mass_properties(inertia);
             let body = RigidBodyBuilder::kinematic_position_based().pose(place);
             let (handle, collider) =
                 world.insert(body, solid.collision_groups(groups.of(collider)));
@@ -370,4 +375,11 @@ fn shape_on_body(collider: &BoneCollider, pose: &Pose) -> (SharedShape, Isometry
     let place = Isometry::from_parts(placed.position, placed.rotation);
     let offset = bone_pose(pose, collider.node).inverse() * place;
     (shape, if offset.translation.is_finite() { offset } else { Isometry::IDENTITY })
+}
+
+fn steady_inertia(shape: &SharedShape, mass: f32) -> MassProperties {
+    let mut exact = shape.mass_properties(1.0);
+    exact.set_mass(mass, true);
+    let inertia = exact.principal_inertia().max_element() * INERTIA;
+    MassProperties::new(exact.local_com, mass, Vec3::splat(inertia))
 }

@@ -196,7 +196,11 @@ unsafe extern "system" fn hear(
     // A panic cannot cross the driver.
     contain_panic(|| match listener {
         Some(listener) => listener(&message),
-        None => log::log!(target: "vulkan", message.level(), "{}", message.text),
+        // Older layers put the id in the text.
+        None if message.text.contains(&message.id) => {
+            log::log!(target: "vulkan", message.level(), "{}", message.text);
+        }
+        None => log::log!(target: "vulkan", message.level(), "{}: {}", message.id, message.text),
     });
     vk::FALSE
 }

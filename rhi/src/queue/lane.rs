@@ -213,7 +213,7 @@ impl RawQueue {
             return Err(error);
         }
 
-        context.timelines[self.index].submitted.store(value, Ordering::Release);
+        context.note_submission(Point { queue: self.index, value }, self.news(waits));
         self.news(waits).for_each(|point| self.waited[point.queue] = point.value);
         Ok(value)
     }

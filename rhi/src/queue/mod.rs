@@ -1,5 +1,6 @@
 //! Queues, their timelines, and submission.
 
+mod causes;
 mod fence;
 mod lane;
 mod reconcile;

@@ -8,14 +8,17 @@ use std::{
 
 use ash::vk;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
+use super::causes::{Causes, Values, latest};
 use crate::{
     Error, Result,
     context::Context,
     error::{During, contain_panic},
-    track::Point,
+    track::{MAX_QUEUES, Point},
 };
 
+type Few<T> = SmallVec<[T; MAX_QUEUES]>;
 pub(super) type Callback = Box<dyn FnOnce(Result<()>) + Send>;
 
 /// The longest that one wait stays in the driver, and so the longest that a waiter can take to
@@ -28,6 +31,7 @@ pub(crate) struct Timeline {
     pub submitted: AtomicU64,
     /// A value that the semaphore is known to have reached.
     pub completed: AtomicU64,
+    causes: Mutex<Causes>,
     waiters: Mutex<Waiters>,
 }
 
@@ -46,7 +50,8 @@ impl Timeline {
         // SAFETY: timeline semaphores are enabled.
         let semaphore =
             unsafe { device.create_semaphore(&info, None) }.during("create a timeline")?;
-        Ok(Self { semaphore, submitted: 0.into(), completed: 0.into(), waiters: <_>::default() })
+        let (causes, waiters) = <_>::default();
+        Ok(Self { semaphore, submitted: 0.into(), completed: 0.into(), causes, waiters })
     }
 
     fn has_reached(&self, value: u64) -> bool {
@@ -87,16 +92,38 @@ impl Context {
             return Ok(true);
         }
         self.require_working()?;
-        let (semaphores, values) = ([timeline.semaphore], [value]);
+        let causes = self.timelines.iter().zip(timeline.causes.lock().of(value)).enumerate();
+        let others =
+            causes.filter(|&(other, (it, value))| other != queue && !it.has_reached(value));
+        let points: Few<_> = others.map(|(_, point)| point).chain([(timeline, value)]).collect();
+        let (semaphores, values): (Few<_>, Few<_>) =
+            points.iter().map(|&(timeline, value)| (timeline.semaphore, value)).unzip();
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
-        // SAFETY: the semaphore lives as long as the context.
+        // SAFETY: the semaphores live as long as the context.
         match unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) } {
             Err(vk::Result::TIMEOUT) => return Ok(false),
             result => self.watch(result, "wait for the GPU")?,
         }
         // A lost device may let waits succeed, though the work was never done.
         self.require_working()?;
-        timeline.completed.fetch_max(value, Ordering::AcqRel);
+        for (timeline, value) in points {
+            timeline.completed.fetch_max(value, Ordering::AcqRel);
+        }
         Ok(true)
+    }
+
+    /// Notes a submission, and the waits that it is the first on its queue to make.
+    pub(super) fn note_submission(&self, point: Point, waits: impl Iterator<Item = Point>) {
+        let with_causes = |Point { queue, value }| {
+            let mut all: Values = self.timelines[queue].causes.lock().of(value);
+            all[queue] = value;
+            all
+        };
+        let timeline = &self.timelines[point.queue];
+        if let Some(causes) = waits.map(with_causes).reduce(latest) {
+            let completed = timeline.completed.load(Ordering::Acquire);
+            timeline.causes.lock().push(point.value, causes, completed);
+        }
+        timeline.submitted.store(point.value, Ordering::Release);
     }
 }

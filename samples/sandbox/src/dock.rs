@@ -39,7 +39,7 @@ impl Default for Layout {
         let split =
             |stacked, fraction, parts| Pane::Split { stacked, fraction, parts: Box::new(parts) };
         let middle = split(true, 0.76, [tabs(MIDDLE), tabs(BOTTOM)]);
-        let right = split(true, 0.73, [tabs(UPPER_RIGHT), tabs(LOWER_RIGHT)]);
+        let right = split(true, 0.66, [tabs(UPPER_RIGHT), tabs(LOWER_RIGHT)]);
         let main = split(false, 0.25, [tabs(LEFT), split(false, 0.715, [middle, right])]);
         Self { main, floating: Vec::new() }
     }

@@ -27,7 +27,7 @@ fn picture(gpu: &Gpu, model: Model, pose: &Pose) -> Outcome<(Vec<[u8; 4]>, Camer
     let image = |format, usage| {
         gpu.device().create_image("target", &ImageDesc::d2(format, [SIDE; 2]).usage(usage))
     };
-    let color = image(vk::Format::R8G8B8A8_SRGB, Usage::COLOR_ATTACHMENT)?;
+    let color = image(vk::Format::R8G8B8A8_SRGB, Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC)?;
     let depth = image(vk::Format::D32_SFLOAT, Usage::DEPTH_STENCIL_ATTACHMENT)?;
     let desc = PassDesc::new("model")
         .color(Attachment::clear(&color, [0.0_f32; 4]))

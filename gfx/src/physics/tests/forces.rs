@@ -113,7 +113,8 @@ fn joints_carry_the_weight_and_its_moment() {
             let (post, mut joint) =
                 (simulation.world.insert_body(RigidBodyBuilder::fixed()), joint);
             let [first, second] = if flipped { [body, post] } else { [post, body] };
-            if flipped {
+            // A rope and a spring are the same either way, and rapier would negate a spring's length.
+            if flipped && !joint.coupled_axes.contains(JointAxesMask::LIN_AXES) {
                 joint.flip();
             }
             simulation.world.insert_impulse_joint(first, second, joint);

@@ -69,8 +69,10 @@ fn each_body_keeps_its_bones_velocity_at_the_hand_off() {
 #[test]
 fn the_mannequin_falls_and_comes_to_rest_in_one_piece() {
     let fitted = mannequin().colliders(Model::mannequin().fit_colliders());
-    for (desc, steps) in [(mannequin().velocity(Vec3::Z), 20), (fitted, 45)] {
-        let (mut simulation, id) = walk(desc, steps);
+    let walking = mannequin().velocity(Vec3::Z);
+    // With true inertias, none of these came to rest.
+    for (desc, steps) in [(&walking, 10), (&walking, 20), (&fitted, 50)] {
+        let (mut simulation, id) = walk(desc.clone(), steps);
         simulation.set_ragdoll(id, true);
         let mut widest = 0.0_f32;
         while bodies(&simulation, id).iter().any(|body| !body.is_sleeping()) {

@@ -26,7 +26,8 @@ fn last_topology() -> Topology {
 
 #[test]
 fn the_gallery_has_its_colours() {
-    assert_eq!(shows("lines", last_topology(), [Color::ORANGE, Color::WHITE]), [true; 2]);
+    let outer_columns = [0xff6b6b, 0xda8cff].map(Color::hex);
+    assert_eq!(shows("lines", last_topology(), outer_columns), [true; 2]);
 }
 
 #[test]

@@ -195,32 +195,6 @@ fn processes_share_a_disk_cache() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_process_that_is_killed_while_it_writes_to_the_disk_cache_leaves_the_old_entry() {
-    let dir = tempdir().unwrap();
-    put(&dir, "a.png", flat([128, 128], ORANGE));
-    run(&mut thumbs(&dir, "a.png --cache kept"), 0);
-    let [(name, old)] = Vec::from_iter(contents(&dir, "kept/normal")).try_into().unwrap();
-
-    // The system kills a process that goes on writing past this limit, which is within the entry.
-    put(&dir, "a.png", noise(1, 128));
-    let script = "ulimit -c 0 && ulimit -f 16 && exec \"$0\" thumbs a.png --cache kept";
-    let mut shell = Command::new("sh");
-    shell.current_dir(&dir).args(["-c", script]).arg(kelson().get_program());
-    let status = shell.env("MESA_SHADER_CACHE_DISABLE", "true").output().unwrap().status;
-    assert_eq!(status.code(), None, "it was not killed");
-    let mut left = contents(&dir, "kept/normal");
-    assert!(left.remove(&name) == Some(old));
-    assert!(
-        left.values().any(|partial| partial.starts_with(b"\x89PNG")),
-        "it had not begun to write"
-    );
-
-    run(&mut thumbs(&dir, "a.png --cache kept"), 0);
-    assert!(picture(&dir, &format!("kept/normal/{name}")) == picture(&dir, "a.png"));
-}
-
-#[test]
 fn the_sheet_shows_every_file_and_is_clean_on_each_topology() {
     let dir = tempdir().unwrap();
     let color = |index: u8| [40 + 7 * index, 200, 250 - 7 * index, 255];

@@ -31,6 +31,7 @@ fn values_are_typed_dragged_and_live() {
     drive(|driver| {
         let entity = cube(driver, "box", Vec3::ZERO);
         driver.click("box");
+        driver.press(Key::End);
         enter(driver, "Position", "2.5");
         assert_eq!(position(driver, entity), Vec3::new(2.5, 1.3, 0.0));
         enter(driver, "Rotation", "120");

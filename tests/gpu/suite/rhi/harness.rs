@@ -1,7 +1,9 @@
-//! The harness fails when it should.
+//! The harness fails when it should, and validation's own faults are known.
 
-use kelson_rhi::{Queue, vk};
-use kelson_tests::on_one_topology;
+use std::sync::mpsc;
+
+use kelson_rhi::{Attachment, Encoder, PassDesc, Queue, vk};
+use kelson_tests::{on_one_topology, strict::Queues};
 
 use super::kit::*;
 
@@ -42,4 +44,60 @@ fn a_missing_transfer_fails_the_test() {
         device.run(Queue::Graphics, |cmd| unsafe { cmd.raw(&[], copy) })?;
         Ok(device.drain()?)
     });
+}
+
+/// Validation 1.4.341 used to report a hazard here, when one completion thread was behind another.
+#[test]
+fn a_host_wait_also_covers_what_the_work_waited_for() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let buffer = device.buffer("buffer", 1)?;
+        let (resume, paused) = mpsc::channel::<()>();
+        let gate = rig.layer().close_gate(Queues::All);
+        device.encoder(Queue::Upload)?.submit()?.on_done(move |_| _ = paused.recv());
+        drop(gate);
+
+        device.run(Queue::Upload, |cmd| cmd.fill_buffer(&buffer, 1))?;
+        device.run(Queue::Download, |cmd| cmd.fill_buffer(&buffer, 2))?;
+        device.run(Queue::Graphics, |cmd| cmd.fill_buffer(&buffer, 3))?;
+        device.submit(Queue::Graphics, [])?.wait()?;
+        let read = device.run(Queue::Upload, |cmd| cmd.read_buffer(&buffer))?;
+        drop(resume);
+        assert_eq!(read.wait::<u32>()?, [3]);
+        Ok(())
+    });
+}
+
+/// The proof of the fault that `is_hazard_of_secondaries` lists: the same commands and barriers are
+/// clean in a primary, and that one version reports them when the last two are in a secondary.
+#[test]
+fn only_the_listed_version_misjudges_a_secondary() {
+    for in_secondary in [false, true] {
+        on_one_topology(|rig| {
+            let device = rig.device()?;
+            let (image, desc) = (device.target("image", RGBA, [1, 1])?, PassDesc::new("clear"));
+            let desc = desc.color(Attachment::clear(&image, color(GREEN)));
+            let rest = |cmd: &mut Encoder| {
+                _ = cmd.read_image(&image)?;
+                cmd.render(&desc, |_| Ok(()))
+            };
+            let mut cmd = device.encoder(Queue::Graphics)?;
+            cmd.clear_image(&image, color(RED))?;
+            if in_secondary {
+                let mut secondary = device.secondary_encoder(Queue::Graphics)?;
+                rest(&mut secondary)?;
+                cmd.execute([secondary.finish()?])?;
+            } else {
+                rest(&mut cmd)?;
+            }
+            cmd.submit()?;
+            let messages = rig.take_messages();
+            assert!(
+                messages.iter().all(|it| is_hazard_of_secondaries(&device, it)),
+                "{messages:?}"
+            );
+            assert_eq!(!messages.is_empty(), in_secondary && misjudges_secondaries(&device));
+            Ok(())
+        });
+    }
 }

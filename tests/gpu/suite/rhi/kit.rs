@@ -51,6 +51,24 @@ pub(super) fn words(seed: u32, count: usize) -> Vec<u32> {
     (0..count as u32).map(|index| seed << 16 | index).collect()
 }
 
+/// Whether this is validation 1.4.341. When a secondary writes what its primary has already used,
+/// that layer forgets the earlier use, and takes the write for the primary's first.
+pub(super) fn misjudges_secondaries(device: &Device) -> bool {
+    // SAFETY: a query.
+    let layers = unsafe { device.raw_entry().enumerate_instance_layer_properties() }.unwrap();
+    layers.iter().any(|layer| {
+        layer.layer_name_as_c_str() == Ok(c"VK_LAYER_KHRONOS_validation")
+            && layer.spec_version == vk::make_api_version(0, 1, 4, 341)
+    })
+}
+
+/// What comes of that: `SYNC-HAZARD-…` at submit. Hazards found while recording still count.
+pub(super) fn is_hazard_of_secondaries(device: &Device, message: &kelson_rhi::Message) -> bool {
+    message.id.starts_with("SYNC-HAZARD-")
+        && message.text.starts_with("vkQueueSubmit2(): ")
+        && misjudges_secondaries(device)
+}
+
 /// False at a granularity of (0,0,0), where validation 1.3.239 and 1.4.341 take the layers of an
 /// array for its depth and refuse every copy (`VUID-vkCmdCopyImage-srcOffset-01783` and its kin).
 pub(super) fn copies_arrays(device: &Device, queue: Queue) -> bool {

@@ -8,12 +8,13 @@ mod world;
 use std::{env, time::Duration};
 
 use fastrand::Rng;
-use kelson_rhi::{Device, Message, Queue, Readback, Recording, Result};
+use kelson_rhi::{Device, Queue, Readback, Recording, Result};
 use kelson_tests::{
     Config, Rig, Topology,
     strict::{Hold, Layer, Queues},
 };
 
+use super::kit::is_hazard_of_secondaries;
 use step::Step;
 use world::{Model, Tools, World};
 
@@ -26,15 +27,6 @@ fn setting(name: &str, default: u64) -> u64 {
 
 fn has_secondaries(seed: u64) -> bool {
     seed.is_multiple_of(3)
-}
-
-/// `SYNC-HAZARD-…` at submit, in validation 1.4.341: when a secondary writes what its primary has
-/// already used, the layer forgets that earlier use, and takes the write for the primary's first.
-/// Hazards found while recording still count in these programs, as do findings and the bytes.
-fn is_layer_bug(seed: u64, message: &Message) -> bool {
-    has_secondaries(seed)
-        && message.id.starts_with("SYNC-HAZARD-")
-        && message.text.starts_with("vkQueueSubmit2(): ")
 }
 
 #[test]
@@ -55,8 +47,11 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                 for &seed in seeds {
                     program(&device, rig.layer(), &tools, seed)
                         .map_err(|error| format!("{seed}: {error}"))?;
-                    let messages = rig.take_messages().into_iter();
-                    let messages = messages.filter(|it| !is_layer_bug(seed, it)).map(|it| it.text);
+                    let mut messages = rig.take_messages();
+                    if has_secondaries(seed) {
+                        messages.retain(|it| !is_hazard_of_secondaries(&device, it));
+                    }
+                    let messages = messages.into_iter().map(|it| it.text);
                     let findings = rig.layer().findings().into_iter().map(|it| it.to_string());
                     let log = device.take_log();
                     if let Some(first) = messages.chain(findings).next() {
