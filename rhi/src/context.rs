@@ -24,6 +24,7 @@ use crate::{
     inspect::{Journal, Registry},
     pipeline::SetLayouts,
     queue::Timeline,
+    resource::Blocks,
     track::MAX_QUEUES,
 };
 
@@ -54,6 +55,7 @@ pub(crate) struct Context {
     pub debug: Option<debug_utils::Device>,
     pub push: Option<push_descriptor::Device>,
     // The rest is in the order of destruction.
+    pub blocks: Blocks,
     pub allocator: Arc<vk_mem::Allocator>,
     pub raw: RawDevice,
     pub instance: Instance,

@@ -1,4 +1,4 @@
-//! Draws [egui](::egui) in any pass, and shows any image in it.
+//! Draws [egui] in any pass, and shows any image in it.
 //!
 //! ```no_run
 //! use kelson_gfx::egui::{Picture, UiRenderer, egui};
@@ -41,7 +41,7 @@ use painting::{Fill, Work};
 use picture::Shown;
 pub use picture::{HasImage, Picture};
 
-/// Draws the output of one [`egui::Context`](Context). It never waits: a pipeline is built on a
+/// Draws the output of one [`egui::Context`]. It never waits: a pipeline is built on a
 /// worker when it is first needed, and what it would draw is left out until then.
 pub struct UiRenderer {
     gpu: Gpu,

@@ -106,9 +106,11 @@ impl NoThumbnail {
 #[derive(Clone)]
 pub struct Previews {
     /// Replaced as a whole, so that no lock is held while a preview runs.
-    all: Arc<RwLock<Arc<[Arc<dyn Preview>]>>>,
+    all: Arc<RwLock<List>>,
     textures: TextureCache,
 }
+
+type List = Arc<[Arc<dyn Preview>]>;
 
 impl Previews {
     /// A registry with the built-in previews: pictures, meshes, text and shaders, folders, and icons

@@ -16,6 +16,7 @@ use crate::{
     error::{During, refusal, require},
     frame, pipeline,
     queue::Timeline,
+    resource::Blocks,
     track::MAX_QUEUES,
 };
 
@@ -248,6 +249,7 @@ impl DeviceBuilder {
             pipeline_cache: vk::PipelineCache::null(),
             lost: false.into(),
             samplers: 0.into(),
+            blocks: Blocks::new(&allocator),
             registry: <_>::default(),
             journal: <_>::default(),
             set_layouts: <_>::default(),

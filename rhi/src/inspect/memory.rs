@@ -43,11 +43,12 @@ impl Device {
         let budgets = allocator.get_heap_budgets().during("read the memory budget")?;
         // SAFETY: reads what the allocator has cached.
         let heaps = unsafe { allocator.get_memory_properties() }.memory_heaps;
-        let heaps = budgets.iter().zip(heaps).map(|(figures, heap)| Heap {
+        let kept = |heap| self.context().blocks.kept_bytes(heap);
+        let heaps = budgets.iter().zip(heaps).enumerate().map(|(index, (figures, heap))| Heap {
             device_local: heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL),
             budget: figures.budget,
             usage: figures.usage,
-            allocated: figures.statistics.allocationBytes,
+            allocated: figures.statistics.allocationBytes.saturating_sub(kept(index)),
         });
         let (staging_used, staging_reserved) = self.0.staging.figures();
         Ok(MemoryReport { heaps: heaps.collect(), staging_used, staging_reserved })

@@ -117,6 +117,7 @@ impl Lane {
             // Keep-alives may be the user's, and other fences still need this thread.
             contain_panic(|| drop(work));
             self.context.timelines[self.index].retire(point.value);
+            self.context.blocks.expire();
         }
         // Mesa 22.3's submit thread still touches a batch's timelines after it has signalled them,
         // and crashes if they are destroyed. This can go once no such driver is supported.

@@ -3,7 +3,7 @@
 use std::{ptr::NonNull, sync::Arc};
 
 use ash::vk;
-use vk_mem::{Alloc, AllocationCreateFlags as Flags, MemoryUsage};
+use vk_mem::{Alloc, AllocationCreateFlags as Flags, Allocator, MemoryUsage};
 
 use crate::{Result, context::Context, error::During, track::Span};
 
@@ -45,21 +45,23 @@ impl RawBuffer {
         context: &Arc<Context>,
         name: &str,
         (size, usage): (u64, vk::BufferUsageFlags),
-        (memory, placement): (Memory, MemoryUsage),
+        (memory, placement, extra): (Memory, MemoryUsage, Flags),
         concurrent: bool,
     ) -> Result<Self> {
         let (mode, families) = context.sharing(concurrent);
         let info = vk::BufferCreateInfo::default().size(size).usage(usage).sharing_mode(mode);
         let info = info.queue_family_indices(&families);
-        let flags = match memory {
-            Memory::Device => Flags::empty(),
-            Memory::Upload => Flags::MAPPED | Flags::HOST_ACCESS_SEQUENTIAL_WRITE,
-            Memory::Readback => Flags::MAPPED | Flags::HOST_ACCESS_RANDOM,
-        };
+        let flags = extra
+            | match memory {
+                Memory::Device => Flags::empty(),
+                Memory::Upload => Flags::MAPPED | Flags::HOST_ACCESS_SEQUENTIAL_WRITE,
+                Memory::Readback => Flags::MAPPED | Flags::HOST_ACCESS_RANDOM,
+            };
         let wish = vk_mem::AllocationCreateInfo { flags, usage: placement, ..Default::default() };
         let allocator = &context.allocator;
         // SAFETY: `info` is valid. The alignment lets the host view the bytes as any type.
-        let created = unsafe { allocator.create_buffer_with_alignment(&info, &wish, 64) };
+        let create = |it: &Allocator| unsafe { it.create_buffer_with_alignment(&info, &wish, 64) };
+        let created = context.blocks.allocate(create);
         let (raw, allocation) =
             created.during(format_args!("create buffer {name:?} of {size} bytes"))?;
         context.name(raw, name);
@@ -113,9 +115,11 @@ impl RawBuffer {
 
 impl Drop for RawBuffer {
     fn drop(&mut self) {
-        if let Some(allocation) = &mut self.allocation {
+        if let Some(allocation) = self.allocation {
             // SAFETY: submissions that used it have retired, since they kept it alive.
-            unsafe { self.context.allocator.destroy_buffer(self.raw, allocation) };
+            unsafe { self.context.raw.destroy_buffer(self.raw, None) };
+            // SAFETY: its buffer has just gone.
+            unsafe { self.context.blocks.free(allocation) };
         }
     }
 }

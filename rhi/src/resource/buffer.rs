@@ -90,7 +90,8 @@ impl Device {
             "split it into several buffers",
         );
         let usage = desc.usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let place = (desc.memory, vk_mem::MemoryUsage::Auto);
+        let place =
+            (desc.memory, vk_mem::MemoryUsage::Auto, vk_mem::AllocationCreateFlags::empty());
         let buffer =
             RawBuffer::new(self.context(), name, (desc.size, usage), place, desc.concurrent)?;
         Ok(Buffer::new(self, name, &BufferDesc { usage, ..*desc }, buffer, None).register())

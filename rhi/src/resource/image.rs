@@ -77,7 +77,7 @@ impl Device {
         let usage = vk_mem::MemoryUsage::AutoPreferDevice;
         let wish = vk_mem::AllocationCreateInfo { usage, ..Default::default() };
         // SAFETY: the description was checked above.
-        let created = unsafe { context.allocator.create_image(&info, &wish) };
+        let created = context.blocks.allocate(|it| unsafe { it.create_image(&info, &wish) });
         let (raw, allocation) =
             created.during(format_args!("create image {name:?} of {:?}", desc.extent))?;
         context.name(raw, name);
@@ -212,9 +212,11 @@ impl Drop for ImageObject {
             // SAFETY: submissions that used the image have retired, since they kept it alive.
             unsafe { self.context.raw.destroy_image_view(view, None) };
         }
-        if let Backing::Allocation(allocation) = &mut self.backing {
+        if let Backing::Allocation(allocation) = self.backing {
             // SAFETY: as above.
-            unsafe { self.context.allocator.destroy_image(self.raw, allocation) };
+            unsafe { self.context.raw.destroy_image(self.raw, None) };
+            // SAFETY: its image has just gone.
+            unsafe { self.context.blocks.free(allocation) };
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Buffers, images, samplers and staging memory.
 
 mod allocation;
+mod blocks;
 mod buffer;
 mod host;
 mod image;
@@ -28,6 +29,7 @@ pub use {
     staging::{Staged, Staging},
 };
 pub(crate) use {
+    blocks::Blocks,
     buffer::BufferObject,
     image::ImageObject,
     source::Origin,

@@ -12,6 +12,7 @@ use std::{
 use ash::vk::{self, BufferUsageFlags as Usage};
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
+use vk_mem::AllocationCreateFlags as Flags;
 
 use super::{Memory, Origin, Source, allocation::RawBuffer, buffer::bounded};
 use crate::{
@@ -109,7 +110,10 @@ impl StagingPool {
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
             | Usage::INDIRECT_BUFFER;
-        let place = (Memory::Upload, vk_mem::MemoryUsage::AutoPreferHost);
+        // Pinning host memory holds up the whole driver, about 0.6 ms for each MiB on NVIDIA. The
+        // allocator's blocks would grow to 256 MiB.
+        let alone = if size >= CHUNK { Flags::DEDICATED_MEMORY } else { Flags::empty() };
+        let place = (Memory::Upload, vk_mem::MemoryUsage::AutoPreferHost, alone);
         RawBuffer::new(&self.context, "staging", (size, usage), place, true)
     }
 }

@@ -114,18 +114,16 @@ fn read_triangles(from: &mesh::Primitive, data: &Data, vertices: usize) -> Parse
     if let Some(index) = indices.iter().find(|&&index| index as usize >= vertices) {
         return Err(format!("the index {index} is out of range: there are {vertices} vertices"));
     }
-    let runs = indices.windows(3).enumerate();
+    let runs = indices.windows(3);
     Ok(match from.mode {
         Valid(Mode::Triangles) => {
             indices.truncate(indices.len() / 3 * 3);
             indices
         }
         Valid(Mode::TriangleStrip) => {
-            runs.flat_map(|(at, run)| [run[0], run[1 + at % 2], run[2 - at % 2]]).collect()
+            runs.zip(0..).flat_map(|(run, n)| [run[0], run[1 + n % 2], run[2 - n % 2]]).collect()
         }
-        Valid(Mode::TriangleFan) => {
-            runs.flat_map(|(_, run)| [run[1], run[2], indices[0]]).collect()
-        }
+        Valid(Mode::TriangleFan) => runs.flat_map(|run| [run[1], run[2], indices[0]]).collect(),
         Valid(_) => Vec::new(),
         Invalid => return Err("its mode is unknown".into()),
     })

@@ -46,6 +46,12 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
     let gpu = &Gpu::builder().workers(workers).build()?;
 
     let rounds = calibrate(|rounds| ours(gpu, [rounds, groups], Queue::Upload, &[], 12))?;
+    // Memory is allocated in the first run, which the rows leave out as a warm-up.
+    for name in ["first", "second"] {
+        let times = ours(gpu, [rounds, groups], Queue::Upload, files, 0)?;
+        let [p50, p99, worst] = [50, 99, 100].map(|percent| percentile(times.clone(), percent));
+        bench.note(&format!("{name} run: median {p50:.2?}, 99% {p99:.2?}, worst {worst:.2?}"));
+    }
     for (name, queue) in [("streaming", Queue::Upload), ("streaming_on_graphics", Queue::Graphics)]
     {
         let run = |files, frames| {

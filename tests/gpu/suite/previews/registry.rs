@@ -68,7 +68,7 @@ fn pictures_share_the_caches_entries_and_are_found_under_any_name() {
             std::fs::write(&path, encode_png([4, 2], &[200; 32])?)?;
             assert_eq!(previews.thumbnail(&path, 2).unwrap().wait()?.size(), [2, 1], "{name}");
         }
-        textures.thumbnail(&dir.path().join("a.png"), 2).wait()?;
+        textures.thumbnail(dir.path().join("a.png"), 2).wait()?;
         assert_eq!(textures.stats().decodes, 4);
         Ok(())
     });

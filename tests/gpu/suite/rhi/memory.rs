@@ -1,12 +1,18 @@
 //! The host's side of memory: guards, staging, and memory that is not coherent.
 
+use std::{thread, time::Duration};
+
 use kelson_rhi::{
     BufferDesc, Device, Error, ImageDesc, Memory,
     Queue::{Download, Graphics, Upload},
     Result,
     vk::{self, BufferUsageFlags as Usage},
 };
-use kelson_tests::{Config, Rig, on_one_topology, strict::Queues, usual_topology};
+use kelson_tests::{
+    Config, Rig, on_one_topology,
+    strict::{Fault, Queues, When},
+    usual_topology,
+};
 
 use super::kit::*;
 
@@ -123,6 +129,37 @@ fn the_host_sees_a_write_that_is_also_handed_over() {
         let sources = Vec::from_iter(to_host.map(|barrier| barrier.src_access));
         assert_eq!(sources, [vk::AccessFlags2::TRANSFER_WRITE]);
         assert_eq!(*buffer.slice(..).read::<u32>()?, [7]);
+        Ok(())
+    });
+}
+
+/// Freeing and allocating blocks used to stall the frames of a program that streams textures.
+#[test]
+fn emptied_blocks_are_reused_and_later_given_back() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let blocks = || {
+            let objects = rig.layer().live_objects();
+            objects.iter().filter(|it| it.kind == vk::ObjectType::DEVICE_MEMORY).count()
+        };
+        // The allocator's first blocks are of 32, 64 and 128 MiB.
+        let wave = || Result::<Vec<_>>::from_iter((0..7).map(|_| device.buffer("big", 15 << 18)));
+        drop(wave()?);
+        assert_eq!(blocks(), 3);
+        assert!(device.memory()?.heaps.iter().all(|heap| heap.allocated == 0));
+
+        rig.layer().inject(Fault::Allocation, When::Every(1));
+        drop(wave()?);
+        assert_eq!((rig.layer().faults_fired(), blocks()), (0, 3));
+        rig.layer().clear_faults();
+
+        thread::sleep(Duration::from_millis(5100));
+        // The second retires only after the first has been cleared up.
+        for _ in 0..2 {
+            device.submit(Graphics, [])?;
+        }
+        device.drain()?;
+        assert_eq!(blocks(), 1);
         Ok(())
     });
 }
