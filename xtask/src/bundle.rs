@@ -48,7 +48,7 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
         if let Some(binary) = artifact.test() {
             if name == soak::NAME {
                 bundle.add(binary, "bin/soak")?;
-            } else if artifact.is_under("tests") {
+            } else if artifact.is_under("tests/gpu") || artifact.is_under("tests/strict-layer") {
                 let package = artifact.package_dir().file_name().unwrap_or_default().display();
                 bundle.add(binary, &format!("bin/test-{package}-{name}"))?;
             }

@@ -297,7 +297,7 @@ impl<'a> Pass<'a> {
     ///
     /// # Errors
     /// If there is no pipeline, or it lacks a set, its constants or its vertices.
-    #[inline]
+    #[inline(always)]
     pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) -> Result<()> {
         self.ready(Inputs::NONE)?;
         let (count, copies) = (vertices.len() as u32, instances.len() as u32);
@@ -311,7 +311,7 @@ impl<'a> Pass<'a> {
                 instances.start,
             )
         };
-        self.pool.note(|| format!("draw {count} vertices, {copies} instances"));
+        self.pool.note(move || format!("draw {count} vertices, {copies} instances"));
         Ok(())
     }
 
@@ -346,7 +346,7 @@ impl<'a> Pass<'a> {
                 instances.start,
             )
         };
-        self.pool.note(|| format!("draw {count} indices, {copies} instances"));
+        self.pool.note(move || format!("draw {count} indices, {copies} instances"));
         Ok(())
     }
 

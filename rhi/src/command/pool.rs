@@ -275,8 +275,13 @@ impl Pool {
     /// Describes a command for the log, if that is on.
     #[inline]
     pub(super) fn note(&mut self, describe: impl FnOnce() -> String) {
-        if let Some(log) = &mut self.log {
+        #[cold]
+        #[inline(never)]
+        fn add(log: &mut Vec<Step>, describe: impl FnOnce() -> String) {
             log.push(Step::Command(describe()));
+        }
+        if let Some(log) = &mut self.log {
+            add(log, describe);
         }
     }
 }

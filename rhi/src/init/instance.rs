@@ -196,8 +196,8 @@ unsafe extern "system" fn hear(
     // A panic cannot cross the driver.
     contain_panic(|| match listener {
         Some(listener) => listener(&message),
-        // Older layers put the id in the text.
-        None if message.text.contains(&message.id) => {
+        // Older layers put the id in the first line.
+        None if message.text.lines().next().is_some_and(|line| line.contains(&message.id)) => {
             log::log!(target: "vulkan", message.level(), "{}", message.text);
         }
         None => log::log!(target: "vulkan", message.level(), "{}: {}", message.id, message.text),

@@ -19,7 +19,7 @@ impl<T> Default for IdMap<T> {
 
 impl<T> IdMap<T> {
     /// The slot that holds `id`, or the empty one where it would go.
-    #[inline]
+    #[inline(always)]
     fn slot(&self, id: u64) -> usize {
         let spread = id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         let mut slot = ((spread * self.slots.len() as u64) >> 32) as usize;
@@ -30,12 +30,17 @@ impl<T> IdMap<T> {
     }
 
     /// The index of `id`, which is added at the end if it is new.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn index(&mut self, id: u64, value: impl FnOnce() -> T) -> usize {
         let slot = self.slot(id);
-        if self.slots[slot] != 0 {
-            return self.slots[slot] as usize - 1;
+        match self.slots[slot] {
+            0 => self.add(slot, id, value),
+            taken => taken as usize - 1,
         }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, slot: usize, id: u64, value: impl FnOnce() -> T) -> usize {
         self.entries.push((id, value()));
         self.slots[slot] = self.entries.len() as u32;
         if 3 * self.entries.len() > self.slots.len() {

@@ -130,7 +130,8 @@ fn a_ragdoll_falls_and_gets_up_again() {
         driver.settle();
         let guard = named(driver, "guard");
         assert!(height(driver, guard) > 2.0);
-        driver.until(|driver| height(driver, guard) < 0.6);
+        // It may end up sitting.
+        driver.until(|driver| height(driver, guard) < 0.9);
 
         driver.click_at(field(driver, "Limp"), 1);
         assert!((1.3..1.9).contains(&height(driver, guard)));

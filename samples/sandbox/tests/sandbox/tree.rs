@@ -31,7 +31,6 @@ fn values_are_typed_dragged_and_live() {
     drive(|driver| {
         let entity = cube(driver, "box", Vec3::ZERO);
         driver.click("box");
-        driver.press(Key::End);
         enter(driver, "Position", "2.5");
         assert_eq!(position(driver, entity), Vec3::new(2.5, 1.3, 0.0));
         enter(driver, "Rotation", "120");
@@ -55,6 +54,7 @@ fn values_are_typed_dragged_and_live() {
         driver.send([]);
         driver.find("-7.25");
         driver.click("box");
+        driver.press(Key::End);
         driver.type_text(" of nails");
         assert_eq!(get(driver, entity), Some(Name::new("box of nails")));
     });

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::clock::{Clock, Point};
-use super::{Objects, Part, Recorded, Step};
+use super::{Objects, Part, Recorded, Resource, Step};
 use crate::session::Session;
 use crate::{Finding, FindingKind, QueueId};
 
@@ -40,24 +40,34 @@ pub(super) enum Owner {
     Released(Release),
 }
 
+/// It leaves out the resource, which holds it and would never be freed.
 #[derive(Clone)]
 pub(super) struct Release {
-    handover: Arc<Handover>,
+    spans: Arc<[Range<u64>]>,
+    families: (u32, u32),
+    layouts: Option<(vk::ImageLayout, vk::ImageLayout)>,
     at: Point,
 }
 
 impl PartialEq for Release {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.handover, &other.handover) && self.at == other.at
+        Arc::ptr_eq(&self.spans, &other.spans) && self.at == other.at
+    }
+}
+
+impl Release {
+    fn matches(&self, acquire: &Handover) -> bool {
+        (&*self.spans, self.families, self.layouts)
+            == (&acquire.part.spans[..], acquire.families, acquire.layouts)
+    }
+
+    fn describe(&self, resource: &Arc<Resource>) -> String {
+        let part = Part { resource: resource.clone(), spans: self.spans.to_vec() };
+        Handover { part, families: self.families, layouts: self.layouts }.describe()
     }
 }
 
 impl Handover {
-    fn matches(&self, other: &Self) -> bool {
-        (&self.part.spans, self.families, self.layouts)
-            == (&other.part.spans, other.families, other.layouts)
-    }
-
     fn describe(&self) -> String {
         let (from, to) = self.families;
         let layouts = self.layouts.map(|(old, new)| format!(", {old:?} to {new:?}"));
@@ -131,7 +141,7 @@ impl Checker<'_> {
                     .to_owned(),
             ),
             Owner::Released(ref release) => {
-                let (from, to) = release.handover.families;
+                let (from, to) = release.families;
                 let why = format!("family {from} released and family {to} has not acquired");
                 (FindingKind::UseWithoutOwnership, why)
             }
@@ -140,15 +150,16 @@ impl Checker<'_> {
         Some((kind, format!("{}, which {why}", part.resource.describe(&run.0))))
     }
 
-    fn hand_over(&self, command: &str, handover: &Arc<Handover>) {
+    fn hand_over(&self, command: &str, handover: &Handover) {
         let external = |family| family >= vk::QUEUE_FAMILY_FOREIGN_EXT;
-        let Handover { part, families: (from, to), layouts } = &**handover;
+        let Handover { part, families: (from, to), layouts } = handover;
         let owner = if self.queue.family == *from {
             if layouts.is_none_or(|(old, _)| old != vk::ImageLayout::UNDEFINED) {
                 self.touch(&format!("the release in {command}"), part, Use::Read);
             }
             self.session.log.lock().transfers.releases += u64::from(!external(*to));
-            Owner::Released(Release { handover: handover.clone(), at: self.at })
+            let (spans, families) = (part.spans[..].into(), (*from, *to));
+            Owner::Released(Release { spans, families, layouts: *layouts, at: self.at })
         } else if self.queue.family == *to {
             if !external(*from) {
                 self.acquire(handover);
@@ -176,12 +187,12 @@ impl Checker<'_> {
         let mut ordered = true;
         for (span, owner) in runs(part) {
             let problem = match owner {
-                Owner::Released(release) if release.handover.matches(acquire) => {
+                Owner::Released(release) if release.matches(acquire) => {
                     ordered &= self.clock.covers(release.at);
                     continue;
                 }
                 Owner::Released(release) => {
-                    format!("the release was of {}", release.handover.describe())
+                    format!("the release was of {}", release.describe(&part.resource))
                 }
                 _ => format!("no release of {} is pending", part.resource.describe(&span)),
             };
