@@ -7,11 +7,14 @@ use kelson_gfx::rhi::Device;
 use kelson_tests::{Outcome, Rig, heap_bytes};
 
 /// Each with how far it may rise: pools keep what their busiest moment needed.
-const GAUGES: [(&str, u64); 4] = [
-    ("KiB of Rust heap", 1024),
-    ("KiB resident", 32 << 10),
-    ("KiB of device memory", 1024),
-    ("Vulkan objects", 64),
+///
+/// Resident memory is only shown, since most of it is the driver's and the layers'. Lavapipe 26.2.3,
+/// for one, keeps what `llvmpipe_clear_sample_functions_cache` allocates at its submits.
+const GAUGES: [(&str, Option<u64>); 4] = [
+    ("KiB of Rust heap", Some(1024)),
+    ("KiB resident", None),
+    ("KiB of device memory", Some(1024)),
+    ("Vulkan objects", Some(64)),
 ];
 
 #[derive(Default)]
@@ -50,7 +53,7 @@ impl Gauges {
                 continue;
             };
             println!("{unit}: {before} in the middle third, {after} in the last");
-            grown.extend((after > before + allowance).then_some(unit));
+            grown.extend(allowance.is_some_and(|most| after > before + most).then_some(unit));
         }
         assert!(grown.is_empty(), "these have grown: {grown:?}");
     }
