@@ -159,6 +159,7 @@ impl Deref for RawDevice {
 impl Drop for RawDevice {
     fn drop(&mut self) {
         if self.owned {
+            let _alone = crate::init::alone();
             // SAFETY: every child holds the context, so none is left.
             unsafe { self.device.destroy_device(None) };
         }

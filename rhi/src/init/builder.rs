@@ -162,6 +162,7 @@ impl DeviceBuilder {
             subset = portability::features(&instance.raw, adapter.raw);
             info = info.push_next(&mut subset);
         }
+        let _alone = super::alone();
         // SAFETY: everything in `info` is offered by the device.
         unsafe { instance.raw.create_device(adapter.raw, &info, None) }
             .during(format_args!("open {}", adapter.name))

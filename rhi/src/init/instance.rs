@@ -7,7 +7,7 @@ use std::{
 
 use ash::{ext, khr, vk};
 
-use super::loader::{INSTALL_DRIVER, entry};
+use super::loader::{INSTALL_DRIVER, alone, entry, keep_drivers};
 use crate::{
     Error, Result,
     error::{During, contain_panic},
@@ -63,7 +63,8 @@ struct Messenger {
 
 impl Instance {
     pub(super) fn new(layers: &[&str], listener: Option<Listener>) -> Result<Self> {
-        let entry = entry()?;
+        let (entry, alone) = (entry()?, alone());
+        keep_drivers(&entry);
         let layers = find_layers(&entry, layers)?;
         let validating = layers.iter().any(|name| name.to_bytes() == VALIDATION.as_bytes());
 
@@ -110,6 +111,8 @@ impl Instance {
             result => result.during("create a Vulkan instance")?,
         };
 
+        drop(alone);
+
         let created = debug_utils.then(|| {
             let functions = ext::debug_utils::Instance::new(&entry, &raw);
             // SAFETY: the extension is enabled, and the listener outlives the messenger.
@@ -140,6 +143,7 @@ impl Drop for Instance {
             // SAFETY: it is ours, and nothing else calls into this instance any more.
             unsafe { functions.destroy_debug_utils_messenger(messenger.raw, None) };
         }
+        let _alone = alone();
         // SAFETY: the device and the surfaces went first.
         unsafe { self.raw.destroy_instance(None) };
     }

@@ -1,6 +1,12 @@
 //! Finding the Vulkan loader, and what to tell someone who lacks it or a driver.
 
-use std::sync::LazyLock;
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicU64, Ordering},
+};
+
+use ash::vk;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{Error, Result};
 
@@ -49,4 +55,23 @@ pub(super) fn entry() -> Result<ash::Entry> {
         })
     });
     ENTRY.clone()
+}
+
+/// To be held while an instance or a device is made or destroyed. NVIDIA's 580 driver hangs or
+/// crashes when threads do that at once. This can go when no supported driver does.
+pub(crate) fn alone() -> MutexGuard<'static, ()> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    LOCK.lock()
+}
+
+/// Keeps the drivers loaded for good, from a process's second instance on. The loader unloads them
+/// with the last instance, and NVIDIA's 580 driver cannot be loaded more than about 30 times.
+pub(super) fn keep_drivers(entry: &ash::Entry) {
+    static INSTANCES: AtomicU64 = AtomicU64::new(0);
+    if INSTANCES.fetch_add(1, Ordering::Relaxed) == 1 {
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: it asks for nothing. If it fails, so will the instance that is wanted.
+        _ = unsafe { entry.create_instance(&info, None) };
+    }
 }

@@ -9,7 +9,6 @@ mod loader;
 mod portability;
 mod roles;
 
-pub(crate) use instance::Instance;
 pub use {
     adapter::Adapter,
     builder::DeviceBuilder,
@@ -17,3 +16,4 @@ pub use {
     host::Host,
     instance::Message,
 };
+pub(crate) use {instance::Instance, loader::alone};
