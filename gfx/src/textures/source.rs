@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use kelson_runtime::Bytes;
 
-/// A file, or a file's bytes. Any borrowed path or string, and a `PathBuf`, converts into one.
+/// A file, or a file's bytes. A path or a string, borrowed or owned, converts into one.
 ///
 /// A relative path is looked up when its load starts, and is not looked up again while the result
 /// is cached: [`clear`](super::TextureCache::clear) the cache after changing the current folder.
@@ -46,5 +46,11 @@ impl<'a, P: AsRef<Path> + ?Sized> From<&'a P> for TextureSource<'a> {
 impl From<PathBuf> for TextureSource<'_> {
     fn from(path: PathBuf) -> Self {
         Self { name: Cow::Owned(path), bytes: None }
+    }
+}
+
+impl From<String> for TextureSource<'_> {
+    fn from(path: String) -> Self {
+        PathBuf::from(path).into()
     }
 }
