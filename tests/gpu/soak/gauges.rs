@@ -8,8 +8,9 @@ use kelson_tests::{Outcome, Rig, heap_bytes};
 
 /// Each with how far it may rise: pools keep what their busiest moment needed.
 ///
-/// Resident memory is only shown, since most of it is the driver's and the layers'. Lavapipe 26.2.3,
-/// for one, keeps what `llvmpipe_clear_sample_functions_cache` allocates at its submits.
+/// Resident memory is only shown, since most of it is the driver's and the layers'. By heaptrack,
+/// validation 1.3.239 keeps memory for each object that was named, and lavapipe 26.2.3 keeps what
+/// `llvmpipe_clear_sample_functions_cache` allocates.
 const GAUGES: [(&str, Option<u64>); 4] = [
     ("KiB of Rust heap", Some(1024)),
     ("KiB resident", None),
