@@ -15,6 +15,10 @@ mod portable;
 mod tests;
 mod transform;
 
+// A feature cannot take a dependency away.
+#[cfg(feature = "turbojpeg")]
+use {zune_core as _, zune_jpeg as _};
+
 use std::io::Seek;
 
 use super::{Codec, Header};
