@@ -28,7 +28,8 @@ fn models(folder: &std::path::Path) {
 /// The height of the mannequin's highest joint.
 fn height(driver: &mut Driver, entity: Entity) -> f32 {
     let pose = driver.engine().scene.world.get::<&Pose>(entity).unwrap();
-    (0..pose.locals().len()).map(|node| pose.world(node).w_axis.y).fold(0.0, f32::max)
+    // The last node holds the mesh, and stays where the ragdoll was dropped from.
+    (0..pose.locals().len() - 1).map(|node| pose.world(node).w_axis.y).fold(0.0, f32::max)
 }
 
 fn bodies(driver: &mut Driver) -> usize {
