@@ -60,7 +60,7 @@ impl Ragdoll {
         let foot = place.w_axis.truncate();
         // Lifted and tipped, or it would only sink to its knees.
         let lifted = Mat4::from_translation(foot + Vec3::Y * 1.2)
-            * Mat4::from_axis_angle(Vec3::new(-0.8, 0.0, 0.6), 1.0)
+            * Mat4::from_axis_angle(Vec3::new(-0.8, 0.0, 0.6), 0.5)
             * Mat4::from_translation(-foot);
         let start = if self.limp { lifted * place } else { place };
         let id = physics.spawn(desc.clip(Some(self.clip), 0.0).placement(start));

@@ -130,14 +130,13 @@ fn a_ragdoll_falls_and_gets_up_again() {
         driver.drag(driver.find("guard.glb").center(), driver.find("As a ragdoll").center());
         driver.settle();
         let guard = named(driver, "guard");
-        assert!(height(driver, guard) > 1.8);
-        // It may end up sitting.
-        driver.until(|driver| height(driver, guard) < 1.1);
+        assert!(height(driver, guard) > 2.0);
+        driver.until(|driver| height(driver, guard) < 0.6);
 
         driver.click_at(field(driver, "Limp"), 1);
         assert!((1.3..1.9).contains(&height(driver, guard)));
         driver.click("Drop it");
-        assert!(height(driver, guard) > 1.8 && bodies(driver) == 16);
+        assert!(height(driver, guard) > 2.0 && bodies(driver) == 16);
         for (label, absurd) in [("Scale", "0"), ("Position", "1e30"), ("Scale", "-1e30")] {
             enter(driver, label, absurd);
             driver.wait(0.05);
