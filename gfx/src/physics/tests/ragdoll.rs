@@ -70,8 +70,8 @@ fn each_body_keeps_its_bones_velocity_at_the_hand_off() {
 fn the_mannequin_falls_and_comes_to_rest_in_one_piece() {
     let fitted = mannequin().colliders(Model::mannequin().fit_colliders());
     let walking = mannequin().velocity(Vec3::Z);
-    // With true inertias, none of these came to rest.
-    for (desc, steps) in [(&walking, 10), (&walking, 20), (&fitted, 50)] {
+    // With true inertias, only the third of these came to rest.
+    for (desc, steps) in [(&walking, 10), (&walking, 20), (&fitted, 45), (&fitted, 50)] {
         let (mut simulation, id) = walk(desc.clone(), steps);
         simulation.set_ragdoll(id, true);
         let mut widest = 0.0_f32;
