@@ -9,6 +9,9 @@ use crate::pipelines::Registry;
 
 /// A [`Device`] and the [`Scheduler`] whose workers feed it. Clones share both.
 ///
+/// Dropping the last clone, those in caches and renderers included, ends the tasks that are running
+/// and waits for the GPU. So no thread of Kelson's is in the driver when the process exits.
+///
 /// ```no_run
 /// use kelson_gfx::{Gpu, rhi::{BufferDesc, Queue, vk}};
 ///
@@ -26,10 +29,22 @@ use crate::pipelines::Registry;
 /// ```
 #[derive(Clone)]
 pub struct Gpu {
-    // The workers stop before the device does.
+    // In the order of stopping.
     scheduler: Scheduler,
+    _drain: Option<Arc<Drain>>,
     device: Device,
     pub(crate) pipelines: Arc<Registry>,
+}
+
+/// Waits for fence callbacks when dropped. One of them could otherwise let go of the device last,
+/// and destroy it on a thread that nobody joins.
+struct Drain(Device);
+
+impl Drop for Drain {
+    fn drop(&mut self) {
+        // The callbacks of a lost device run too.
+        _ = self.0.drain();
+    }
 }
 
 /// Describes a [`Gpu`]. The defaults give the best device there is and a worker for each core.
@@ -87,7 +102,14 @@ impl Gpu {
 
     /// Joins a device, which may be an adopted one, to a scheduler, which may run on your threads.
     pub fn new(device: Device, scheduler: Scheduler) -> Self {
-        Self { scheduler, device, pipelines: Arc::default() }
+        let _drain = Some(Arc::new(Drain(device.clone())));
+        Self { scheduler, _drain, device, pipelines: Arc::default() }
+    }
+
+    /// A clone whose scheduler is [unowned](Scheduler::unowned): the one to move into a task.
+    pub fn unowned(&self) -> Self {
+        let (device, pipelines) = (self.device.clone(), self.pipelines.clone());
+        Self { scheduler: self.scheduler.unowned(), _drain: None, device, pipelines }
     }
 
     /// The device.

@@ -22,12 +22,14 @@ use crate::task::TaskBuilder;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct Scheduler(Arc<Owner>);
-
-struct Owner {
+pub struct Scheduler {
     pool: Arc<Pool>,
     workers: usize,
+    _owner: Option<Arc<Owner>>,
 }
+
+/// Shuts the pool down when dropped.
+struct Owner(Arc<Pool>);
 
 impl Scheduler {
     /// A scheduler with one worker for each core.
@@ -47,19 +49,25 @@ impl Scheduler {
         }
     }
 
+    /// A clone that does not keep the workers running, and nor do its clones: the one to move into
+    /// a task. A task that holds an ordinary clone outlives your last one, and perhaps `main`.
+    pub fn unowned(&self) -> Self {
+        Self { pool: self.pool.clone(), workers: self.workers, _owner: None }
+    }
+
     /// How many tasks it runs at once.
     pub fn workers(&self) -> usize {
-        self.0.workers
+        self.workers
     }
 
     pub(crate) fn pool(&self) -> &Arc<Pool> {
-        &self.0.pool
+        &self.pool
     }
 
     /// A task or promise with a name, a priority or dependencies.
     #[inline]
     pub fn task(&self) -> TaskBuilder<'_> {
-        TaskBuilder::new(self.0.pool.id, Some(&self.0.pool))
+        TaskBuilder::new(self.pool.id, Some(&self.pool))
     }
 
     /// Runs `work` on a worker.
@@ -100,7 +108,7 @@ impl Scheduler {
     ///   that is still open when everything else is done.
     /// - Every other task, now or later, fails with [`ShutDown`](crate::ErrorKind::ShutDown).
     pub fn shutdown(&self) {
-        self.0.pool.close();
+        self.pool.close();
     }
 }
 
@@ -112,7 +120,7 @@ impl Default for Scheduler {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.pool.close();
+        self.0.close();
     }
 }
 
@@ -181,7 +189,7 @@ impl SchedulerBuilder {
             return refuse(format!("the thread name {:?} holds a NUL", self.threads.name));
         }
         let pool = Pool::start(workers, self.threads, self.executor)?;
-        Ok(Scheduler(Arc::new(Owner { pool, workers })))
+        Ok(Scheduler { _owner: Some(Arc::new(Owner(pool.clone()))), pool, workers })
     }
 }
 

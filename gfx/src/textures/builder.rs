@@ -8,7 +8,7 @@ use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Image};
 use kelson_runtime::{Cache, Permits};
 
-use super::watch::Watching;
+use super::watch::Watcher;
 use super::{Placeholders, Shared, Texture, TextureCache, Uploader};
 use crate::Gpu;
 
@@ -94,12 +94,13 @@ impl TextureCacheBuilder {
     /// # Errors
     /// If the device cannot make the placeholders.
     pub fn build(self) -> rhi::Result<TextureCache> {
-        let (gpu, scheduler) = (&self.gpu, self.gpu.scheduler());
+        let gpu = &self.gpu.unowned();
+        let scheduler = gpu.scheduler();
         let placeholders = self.placeholders.map_or_else(|| Placeholders::new(gpu.device()), Ok)?;
         let requests = Cache::builder(scheduler)
             .lru(self.budget, |texture: &Texture| texture.image().memory_size())
             .remember_failures(self.retry_after);
-        let cache = TextureCache(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             requests: requests.build(),
             loads: Cache::new(scheduler),
             decode_memory: Permits::new(scheduler, self.decode_memory),
@@ -107,12 +108,12 @@ impl TextureCacheBuilder {
             placeholders,
             limits: self.limits,
             disk: self.disk,
-            watching: self.watch.then(Watching::default),
+            watching: self.watch,
             decodes: AtomicU64::new(0),
             disk_hits: AtomicU64::new(0),
-            gpu: gpu.clone(),
-        }));
-        cache.0.watching.iter().for_each(|watching| watching.start(&cache));
-        Ok(cache)
+        });
+        let cache = TextureCache { _watcher: None, shared, gpu: self.gpu };
+        let _watcher = self.watch.then(|| Arc::new(Watcher::start(cache.unowned())));
+        Ok(TextureCache { _watcher, ..cache })
     }
 }

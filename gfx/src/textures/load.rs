@@ -64,10 +64,10 @@ pub struct Load {
 
 impl Load {
     pub(super) fn new(cache: &TextureCache, request: &Request) -> Self {
-        Self { cache: cache.clone(), request: request.clone(), memory: None }
+        Self { cache: cache.unowned(), request: request.clone(), memory: None }
     }
 
-    /// The cache that it belongs to, which also gives the GPU.
+    /// The cache that it belongs to, [unowned](TextureCache::unowned), which also gives the GPU.
     pub fn cache(&self) -> &TextureCache {
         &self.cache
     }
@@ -102,7 +102,7 @@ impl Load {
         work: impl FnOnce(Self) -> Result<Handle<Texture>, BoxError> + Send + 'static,
     ) -> Handle<Texture> {
         self.memory = None;
-        let budget = &self.cache.0.decode_memory;
+        let budget = &self.cache.shared.decode_memory;
         match budget.try_acquire(bytes) {
             memory @ Some(_) => work(Self { memory, ..self }).unwrap_or_else(Handle::failed),
             None => budget
@@ -124,11 +124,11 @@ impl Load {
     /// Loads the source as a picture, as the cache does with no loader.
     pub fn decode(self) -> Handle<Texture> {
         let stored =
-            self.cache.0.disk.as_ref().and(self.path()).and(self.fitted().thumbnail_size());
+            self.cache.shared.disk.as_ref().and(self.path()).and(self.fitted().thumbnail_size());
         let Some(size) = stored else { return self.decode_file().unwrap_or_else(Handle::failed) };
         let side = u64::from(size.clamp(128, 1024).next_power_of_two());
         self.with_memory(side * side * STORED_BYTES_PER_PIXEL, move |load| {
-            let (shared, space) = (&*load.cache.0, load.options().space());
+            let (shared, space) = (&*load.cache.shared, load.options().space());
             let disk = shared.disk.as_ref().zip(load.path());
             let Some(found) = disk.and_then(|(disk, path)| disk.get(path, size, space)) else {
                 return load.decode_file();
@@ -161,11 +161,11 @@ impl Load {
             return Handle::failed(format!("{}: the load was cancelled", self.request.name()));
         }
         let Self { cache, request, memory } = self;
-        cache.0.uploader.upload(&request.name(), pixels, request.options, memory)
+        cache.shared.uploader.upload(&request.name(), pixels, request.options, memory)
     }
 
     pub(super) fn open(&self) -> Result<ImageFile, Error> {
-        let (source, limits) = (&self.request.source, self.cache.0.limits);
+        let (source, limits) = (&self.request.source, self.cache.shared.limits);
         let file = match &source.bytes {
             Some(bytes) => ImageFile::from_bytes_with_limits(bytes.clone(), limits),
             None => ImageFile::open_with_limits(source.name(), limits),
@@ -174,7 +174,7 @@ impl Load {
     }
 
     fn cost(&self, file: &ImageFile) -> Result<Cost, Error> {
-        match (self.fitted().thumbnail_size(), &self.cache.0.disk) {
+        match (self.fitted().thumbnail_size(), &self.cache.shared.disk) {
             (Some(size), Some(disk)) => Ok(disk.thumbnail_cost(file, size)),
             (Some(size), None) => Ok(file.thumbnail_cost(size)),
             (None, _) => file
@@ -185,8 +185,8 @@ impl Load {
 
     pub(super) fn read_pixels(&self, file: &ImageFile) -> Result<Pixels, Error> {
         let options = self.fitted();
-        self.cache.0.decodes.fetch_add(1, Relaxed);
-        let pixels = match (options.thumbnail_size(), &self.cache.0.disk) {
+        self.cache.shared.decodes.fetch_add(1, Relaxed);
+        let pixels = match (options.thumbnail_size(), &self.cache.shared.disk) {
             (Some(size), Some(disk)) => disk.thumbnail(file, size, options.space()).map(Into::into),
             (Some(size), None) => file.thumbnail(size, options.space()).map(Into::into),
             (None, _) => file

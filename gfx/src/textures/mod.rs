@@ -55,10 +55,16 @@ use crate::Gpu;
 ///
 /// Dropping the last handle to a load cancels it. A finished texture lives while it is held, and
 /// after that for as long as the [budget](TextureCacheBuilder::budget) allows. Clones share
-/// everything, and handles outlive the cache.
+/// everything. Handles outlive the cache, and their loads go on for as long as the [`Gpu`] does.
 #[derive(Clone)]
-pub struct TextureCache(Arc<Shared>);
+pub struct TextureCache {
+    // In the order of stopping.
+    _watcher: Option<Arc<watch::Watcher>>,
+    shared: Arc<Shared>,
+    gpu: Gpu,
+}
 
+/// Loads hold this, so nothing in it may own the scheduler.
 struct Shared {
     /// By the source as the caller spelled it, so that asking needs no system call.
     requests: Cache<Request, Texture>,
@@ -70,10 +76,9 @@ struct Shared {
     placeholders: Placeholders,
     limits: Limits,
     disk: Option<DiskCache>,
-    watching: Option<watch::Watching>,
+    watching: bool,
     decodes: AtomicU64,
     disk_hits: AtomicU64,
-    gpu: Gpu,
 }
 
 /// What a [`TextureCache`] has done, and what it holds.
@@ -112,7 +117,13 @@ impl TextureCache {
 
     /// The GPU that it loads onto.
     pub fn gpu(&self) -> &Gpu {
-        &self.0.gpu
+        &self.gpu
+    }
+
+    /// A clone that keeps neither the [workers](Gpu::unowned) nor the watching of files going: the
+    /// one to move into a task.
+    pub fn unowned(&self) -> Self {
+        Self { _watcher: None, shared: self.shared.clone(), gpu: self.gpu.unowned() }
     }
 
     /// An upright sRGB picture with straight alpha, fitted inside `size` by `size`.
@@ -152,16 +163,16 @@ impl TextureCache {
     }
 
     fn request(&self, wanted: RequestRef<'_>) -> Handle<Texture> {
-        if let Some(handle) = self.0.requests.get(&wanted) {
+        if let Some(handle) = self.shared.requests.get(&wanted) {
             return handle;
         }
         let request = wanted.to_request();
-        self.0.requests.get_or_load(&request, || {
-            let (cache, request) = (self.clone(), request.clone());
-            let task = self.0.gpu.scheduler().task().name("find texture");
+        self.shared.requests.get_or_load(&request, || {
+            let (cache, request) = (self.unowned(), request.clone());
+            let task = self.gpu.scheduler().task().name("find texture");
             task.spawn_then(move || {
-                let identity = request.resolve(cache.0.watching.is_some());
-                cache.0.loads.get_or_load(&identity, || Load::new(&cache, &request).spawn())
+                let identity = request.resolve(cache.shared.watching);
+                cache.shared.loads.get_or_load(&identity, || Load::new(&cache, &request).spawn())
             })
         })
     }
@@ -182,21 +193,21 @@ impl TextureCache {
         let request = RequestRef { source: &source.into(), options, loader: None }.to_request();
         let load = Load::new(self, &request);
         let pixels = load.open().and_then(|file| load.read_pixels(&file))?;
-        self.0.uploader.record_whole(encoder, &request.name(), &pixels).map_err(Error::new)
+        self.shared.uploader.record_whole(encoder, &request.name(), &pixels).map_err(Error::new)
     }
 
     /// The texture's image, or else the placeholder for a pending or a failed load.
     pub fn image_or_placeholder(&self, handle: &Handle<Texture>) -> Image {
         match handle.try_result() {
             Some(Ok(texture)) => texture.image(),
-            Some(Err(_)) => self.0.placeholders.failed.clone(),
-            None => self.0.placeholders.pending.clone(),
+            Some(Err(_)) => self.shared.placeholders.failed.clone(),
+            None => self.shared.placeholders.pending.clone(),
         }
     }
 
     /// Submits the [batched](LoadOptions::batched) uploads that have been recorded so far.
     pub fn flush(&self) {
-        self.0.uploader.flush();
+        self.shared.uploader.flush();
     }
 
     /// Forgets all that was loaded from this file, under any spelling, so that every later request
@@ -206,32 +217,32 @@ impl TextureCache {
     pub fn invalidate(&self, path: impl AsRef<Path>) {
         let (path, real) = (path.as_ref(), key::real_path(path.as_ref()));
         // In this order: a request that joined an old load has its real path by now.
-        self.0.loads.invalidate_if(|identity| identity.path() == Some(&real));
-        self.0.requests.invalidate_if(|request| {
+        self.shared.loads.invalidate_if(|identity| identity.path() == Some(&real));
+        self.shared.requests.invalidate_if(|request| {
             request.source.path() == Some(path) || request.real_path() == Some(&real)
         });
     }
 
     /// Forgets every failure, so that the next request for each is a new attempt.
     pub fn invalidate_failures(&self) {
-        self.0.loads.invalidate_failures();
-        self.0.requests.invalidate_failures();
+        self.shared.loads.invalidate_failures();
+        self.shared.requests.invalidate_failures();
     }
 
     /// Forgets everything. Handles already given out keep what they have.
     pub fn clear(&self) {
-        self.0.loads.clear();
-        self.0.requests.clear();
+        self.shared.loads.clear();
+        self.shared.requests.clear();
     }
 
     /// Changes the [budget](TextureCacheBuilder::budget), evicting at once what no longer fits.
     pub fn set_budget(&self, bytes: u64) {
-        self.0.requests.set_budget(bytes);
+        self.shared.requests.set_budget(bytes);
     }
 
     /// The counts so far. It visits every entry.
     pub fn stats(&self) -> TextureStats {
-        let shared = &*self.0;
+        let shared = &*self.shared;
         let (entries, mut seen) = (shared.loads.entries(), HashSet::new());
         let images = entries.iter().filter_map(|(_, load)| Some(load.try_get()?.image()));
         TextureStats {

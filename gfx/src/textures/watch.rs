@@ -7,13 +7,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, OnceLock, Weak};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
 use kelson_runtime::Handle;
 
 use super::key::{Identity, Request, real_path};
-use super::{Load, Shared, Texture, TextureCache};
+use super::{Load, Texture, TextureCache};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// Each pause is at least this many times as long as the look before it.
@@ -65,32 +65,39 @@ impl Seen {
     }
 }
 
-/// Dropping it ends the thread that looks at the files.
-#[derive(Default)]
-pub(super) struct Watching(OnceLock<Sender<()>>);
+/// The thread that looks at the files. Dropping this ends it, and waits for that.
+pub(super) struct Watcher(Option<(Sender<()>, JoinHandle<()>)>);
 
-impl Watching {
-    pub(super) fn start(&self, cache: &TextureCache) {
-        let ((stop, stopped), cache) = (mpsc::channel(), Arc::downgrade(&cache.0));
-        let thread = std::thread::Builder::new().name("kelson-textures".into());
-        match thread.spawn(move || watch(&cache, &stopped)) {
-            Ok(_) => drop(self.0.set(stop)),
-            Err(error) => log::error!("changed textures will not reload: {error}"),
+impl Watcher {
+    pub(super) fn start(cache: TextureCache) -> Self {
+        let (stop, stopped) = mpsc::channel();
+        let thread = thread::Builder::new().name("kelson-textures".into());
+        let thread = thread.spawn(move || watch(&cache, &stopped));
+        let report = |error: &_| log::error!("changed textures will not reload: {error}");
+        Self(thread.inspect_err(report).ok().map(|thread| (stop, thread)))
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        let Some((stop, thread)) = self.0.take() else { return };
+        drop(stop);
+        // The thread may itself have dropped a loader that held the cache.
+        if thread.thread().id() != thread::current().id() {
+            _ = thread.join();
         }
     }
 }
 
-fn watch(cache: &Weak<Shared>, stopped: &Receiver<()>) {
+fn watch(cache: &TextureCache, stopped: &Receiver<()>) {
     // A newer reload takes the place of an older one, which cancels that.
     let mut reloads = HashMap::<Identity, Reload>::new();
     let mut pause = SHORTEST_PAUSE;
-    while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
-        && let Some(cache) = cache.upgrade().map(TextureCache)
-    {
+    while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
         let start = Instant::now();
         reloads.retain(|_, reload| !reload.apply());
-        for (request, handle) in cache.0.requests.entries() {
-            if let Some(reload) = look(&cache, &request, handle) {
+        for (request, handle) in cache.shared.requests.entries() {
+            if let Some(reload) = look(cache, &request, handle) {
                 reloads.insert(request.identity(), reload);
             }
         }
@@ -105,13 +112,13 @@ fn look(cache: &TextureCache, request: &Request, old: Handle<Texture>) -> Option
         return None;
     }
     if !old.is_ready() {
-        cache.0.loads.invalidate(&request.identity());
-        cache.0.requests.invalidate(request);
+        cache.shared.loads.invalidate(&request.identity());
+        cache.shared.requests.invalidate(request);
         return None;
     }
     // A link that leads elsewhere now must not change the texture of its former target.
     if now != Some(Stamp::default()) && request.real_path() != Some(&real_path(path)) {
-        cache.0.requests.invalidate(request);
+        cache.shared.requests.invalidate(request);
         return None;
     }
     Some(Reload { old, new: Load::new(cache, request).spawn() })

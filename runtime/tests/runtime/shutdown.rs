@@ -42,6 +42,22 @@ fn a_task_that_waits_for_an_open_promise_does_not_hold_the_shutdown_up() {
 }
 
 #[test]
+fn an_unowned_clone_in_a_task_does_not_keep_the_workers_running() {
+    without_hanging(|| {
+        let scheduler = scheduler(1);
+        let inner = scheduler.unowned();
+        assert_eq!(*inner.clone().spawn(|| 7).wait().unwrap(), 7);
+        let running = scheduler.spawn(move || {
+            eventually(|| !is_wanted());
+            inner.spawn(|| ())
+        });
+        eventually(|| running.status() == Status::Running);
+        drop(scheduler);
+        assert_eq!(running.try_get().unwrap().error().unwrap().kind(), ErrorKind::ShutDown);
+    });
+}
+
+#[test]
 fn the_last_reference_may_be_dropped_on_a_worker_and_nothing_is_left() {
     for workers in [1, 4] {
         let held_by_pool = Counter::default();

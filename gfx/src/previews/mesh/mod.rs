@@ -28,7 +28,7 @@ const LEAST_COST: u64 = 64 << 20;
 const LARGEST_SIDE: u32 = 2048;
 
 pub(super) fn loader(gpu: &Gpu) -> Loader {
-    let memory = Permits::new(gpu.scheduler(), MEMORY);
+    let memory = Permits::new(&gpu.scheduler().unowned(), MEMORY);
     // Built for the first model: most folders have none.
     let pipelines = OnceLock::new();
     Loader::new(move |load| {

@@ -46,6 +46,12 @@ pub(crate) fn drive_with(set_up: impl FnOnce(&Path), test: impl FnOnce(&mut Driv
         test(&mut driver);
         // The last frame, at least, is painted under the layers.
         driver.screenshot();
+        let teardown = driver.gpu.device().teardown();
+        drop(driver);
+        assert!(
+            teardown.wait(Duration::ZERO),
+            "a thread that outlives the sandbox holds its device"
+        );
         Ok(())
     });
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::thread;
 
 use kelson_gfx::rhi::{self, BufferDesc};
+use kelson_gfx::runtime::is_wanted;
 use kelson_tests::strict::{Fault, When};
 use kelson_tests::{Config, usual_topology};
 
@@ -37,6 +38,37 @@ fn everything_can_be_dropped_in_any_order_with_loads_pending() {
                     thread::spawn(|| drop(thing)).join().unwrap();
                 }
             }
+            Ok(())
+        });
+    }
+}
+
+/// A load used to keep the workers running, so one could be in the driver as the process exited.
+#[test]
+fn nothing_is_left_running_once_the_application_has_dropped_all_it_holds() {
+    for handles_first in [false, true] {
+        on_one_topology(|rig| {
+            let gpu = open(rig, 2)?;
+            let teardown = gpu.device().teardown();
+            let cache = TextureCache::builder(&gpu).watch(true).staging_memory(8 << 10).build()?;
+            let (start, started) = mpsc::channel();
+            let slow = Loader::new(move |load| {
+                start.send(())?;
+                eventually(|| !is_wanted());
+                thread::sleep(Duration::from_millis(100));
+                Ok(load.decode())
+            });
+            let mut handles =
+                vec![cache.load_with(&slow, in_memory(flat(RED)), LoadOptions::texture())];
+            started.recv()?;
+            handles.extend((0..100).map(|n| numbered(&cache, n)));
+            eventually(|| cache.stats().uploads > 2);
+
+            match handles_first {
+                true => drop((handles, gpu, cache)),
+                false => drop((gpu, cache, handles)),
+            }
+            assert!(teardown.wait(Duration::ZERO), "another thread still holds the device");
             Ok(())
         });
     }

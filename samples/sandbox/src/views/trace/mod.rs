@@ -69,7 +69,7 @@ impl Trace {
 
     fn run_sample(&mut self, scheduler: &Scheduler) {
         let (blocks, block_size, alone) = (self.blocks, self.block_size, self.recorder.is_none());
-        let inner = scheduler.clone();
+        let inner = scheduler.unowned();
         self.sample = Some(scheduler.task().name("cholesky").try_spawn(move || {
             let matrix =
                 Matrix::new(blocks, block_size).ok_or("its matrix does not fit in memory")?;
