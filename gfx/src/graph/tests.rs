@@ -1,37 +1,17 @@
 //! The layouts and the view, with no device.
 
+#[path = "fixtures.rs"]
+mod fixtures;
+
 use glam::Vec2;
 use kelson_runtime::Scheduler;
 
+use self::fixtures::{SIZE, center, graph, mesh, view};
 use super::sketch::Sketch;
 use super::{Diagram, Graph, GraphStats, GraphView, Layout, UnknownNode};
 use crate::Color;
 
 const LAYOUTS: [Layout; 2] = [Layout::Layered, Layout::ForceDirected];
-const SIZE: Vec2 = Vec2::new(320.0, 160.0);
-
-fn graph(nodes: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Graph {
-    let mut graph = Graph::new();
-    (0..nodes).for_each(|node| _ = graph.add_node(format!("node {node}"), Color::GREEN));
-    edges.into_iter().for_each(|(from, to)| graph.add_edge(from, to, ""));
-    graph
-}
-
-/// A square mesh whose edges run right and down.
-fn mesh(side: usize) -> Graph {
-    let right = (0..side * side).filter(|node| node % side > 0).map(|node| (node - 1, node));
-    graph(side * side, right.chain((side..side * side).map(|node| (node - side, node))))
-}
-
-fn view(graph: Graph) -> GraphView {
-    let mut view = GraphView::new(Diagram::new(graph, Layout::Layered).unwrap());
-    view.fit(SIZE);
-    view
-}
-
-fn center(view: &GraphView, node: usize) -> Vec2 {
-    view.project(view.diagram().rects()[node].center())
-}
 
 fn crossings(diagram: &Diagram) -> usize {
     let at = |node: usize| diagram.rects()[node].center();

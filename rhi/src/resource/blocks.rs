@@ -11,7 +11,7 @@ use std::{
 };
 
 use ash::{prelude::VkResult, vk};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use vk_mem::{Allocation, Allocator};
 
@@ -52,12 +52,13 @@ impl Blocks {
         create: impl Fn(&Allocator) -> VkResult<(T, Allocation)>,
     ) -> VkResult<(T, Allocation)> {
         let (object, allocation) = match create(&self.allocator) {
-            Err(_) if self.release(|_| true) => create(&self.allocator),
+            Err(_) if self.release(self.state.lock(), |_| true) => create(&self.allocator),
             created => created,
         }?;
         let memory = self.allocator.get_allocation_info(&allocation).device_memory;
-        *self.state.lock().tenants.entry(memory).or_default() += 1;
-        self.release(|spare| spare.memory == memory);
+        let mut state = self.state.lock();
+        *state.tenants.entry(memory).or_default() += 1;
+        self.release(state, |spare| spare.memory == memory);
         Ok((object, allocation))
     }
 
@@ -90,7 +91,7 @@ impl Blocks {
 
     /// Gives back the blocks that have not been needed for a while.
     pub(crate) fn expire(&self) {
-        self.release(|spare| spare.since.elapsed() > LINGER);
+        self.release(self.state.lock(), |spare| spare.since.elapsed() > LINGER);
     }
 
     /// The bytes of a heap that the allocator counts as allocated, though no resource has them.
@@ -101,8 +102,9 @@ impl Blocks {
     }
 
     /// Says whether there were any such.
-    fn release(&self, unwanted: impl Fn(&Spare) -> bool) -> bool {
-        let mut spares = Vec::from_iter(self.state.lock().spares.extract_if(.., |it| unwanted(it)));
+    fn release(&self, mut state: MutexGuard<'_, State>, unwanted: impl Fn(&Spare) -> bool) -> bool {
+        let mut spares = Vec::from_iter(state.spares.extract_if(.., |it| unwanted(it)));
+        drop(state);
         for spare in &mut spares {
             // SAFETY: its resource has gone, and it has left the list.
             unsafe { self.allocator.free_memory(&mut spare.keeper) };
@@ -113,6 +115,6 @@ impl Blocks {
 
 impl Drop for Blocks {
     fn drop(&mut self) {
-        self.release(|_| true);
+        self.release(self.state.lock(), |_| true);
     }
 }

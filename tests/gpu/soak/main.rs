@@ -71,6 +71,7 @@ fn soak() {
     Rig::new(Config::new(usual_topology()).require_semaphores(true).history(false)).run(|rig| {
         let gpu = Gpu::builder().device(rig.builder()).workers(4).build()?;
         println!("seed {seed}, {length:?}, {gpu:?}, topology {}", rig.layer().topology());
+        fill_the_layers_history(gpu.device())?;
         let world = World::new(&gpu)?;
         let mut screen = Screen::new(&world)?;
         let (images, mut gauges) = (live_images(&gpu).len(), Gauges::default());
@@ -185,6 +186,15 @@ impl World {
         println!("{:>10} ownership transfers", rig.layer().transfers().completed());
         happened.iter().for_each(|(what, count)| assert!(*count > 0, "there were no {what}"));
     }
+}
+
+/// The strict layer remembers each queue's last 4,096 signals, which would look like a leak until
+/// there have been that many.
+fn fill_the_layers_history(device: &rhi::Device) -> Outcome {
+    for queue in rhi::Queue::ALL {
+        (0..4096).try_for_each(|_| device.encoder(queue)?.submit()?.wait())?;
+    }
+    Ok(())
 }
 
 fn live_images(gpu: &Gpu) -> Vec<String> {

@@ -1,5 +1,8 @@
 //! Pictures of graphs.
 
+#[path = "../../../gfx/src/graph/fixtures.rs"]
+mod fixtures;
+
 use kelson_gfx::glam::{Vec2, Vec3};
 use kelson_gfx::graph::{Diagram, Graph, GraphPanel, GraphRenderer, GraphStats, GraphView, Layout};
 use kelson_gfx::rhi::{Attachment, Encoder, Image, ImageDesc, PassDesc, Queue, Targets, vk};
@@ -7,31 +10,9 @@ use kelson_gfx::scene::{Scene, Transform, WorldTransform};
 use kelson_gfx::{Color, Gpu, Orbit, Rect, TextureCache};
 use kelson_tests::{Outcome, on_each_topology, on_one_topology};
 
+use self::fixtures::{SIZE, center, graph, mesh, view};
+
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
-const SIZE: Vec2 = Vec2::new(320.0, 160.0);
-
-fn graph(nodes: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Graph {
-    let mut graph = Graph::new();
-    (0..nodes).for_each(|node| _ = graph.add_node(format!("node {node}"), Color::GREEN));
-    edges.into_iter().for_each(|(from, to)| graph.add_edge(from, to, ""));
-    graph
-}
-
-/// A square mesh whose edges run right and down.
-fn mesh(side: usize) -> Graph {
-    let right = (0..side * side).filter(|node| node % side > 0).map(|node| (node - 1, node));
-    graph(side * side, right.chain((side..side * side).map(|node| (node - side, node))))
-}
-
-fn view(graph: Graph) -> GraphView {
-    let mut view = GraphView::new(Diagram::new(graph, Layout::Layered).unwrap());
-    view.fit(SIZE);
-    view
-}
-
-fn center(view: &GraphView, node: usize) -> Vec2 {
-    view.project(view.diagram().rects()[node].center())
-}
 
 /// The colour at each pixel.
 type Pixels = Box<dyn Fn(Vec2) -> Color>;

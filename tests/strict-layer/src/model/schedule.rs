@@ -17,7 +17,7 @@ pub(crate) type Stamp = Arc<OnceLock<Clock>>;
 
 /// How many past signals a timeline remembers. A wait for an older one counts as a wait for the
 /// oldest of these, which can only hide a finding.
-const SIGNALS_KEPT: usize = 512;
+const SIGNALS_KEPT: usize = 4096;
 
 pub(crate) struct Schedule<B> {
     lanes: Vec<Lane<B>>,
