@@ -11,6 +11,7 @@ use crate::pipelines::Registry;
 ///
 /// Dropping the last clone, those in caches and renderers included, ends the tasks that are running
 /// and waits for the GPU. So no thread of Kelson's is in the driver when the process exits.
+/// [`std::process::exit`] drops nothing, so drop them before you call it.
 ///
 /// ```no_run
 /// use kelson_gfx::{Gpu, rhi::{BufferDesc, Queue, vk}};

@@ -173,7 +173,8 @@ impl Drop for RawDevice {
 pub struct Teardown(Arc<(Mutex<bool>, Condvar)>);
 
 impl Teardown {
-    /// Waits at most `timeout`. False means that some object is still alive.
+    /// Waits at most `timeout`. False means that something made from the device is still alive: a
+    /// resource, a pipeline, a fence, or a cache or handle that holds one.
     #[must_use]
     pub fn wait(&self, timeout: Duration) -> bool {
         let (done, changed) = &*self.0;

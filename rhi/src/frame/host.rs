@@ -33,6 +33,8 @@ impl HostFrame {
     }
 
     /// Says that the frame's work has finished on the GPU, or will never be submitted.
+    ///
+    /// Dropping a kept export submits, so do not call this inside [`Device::with_queue`].
     pub fn retire(self) {}
 }
 

@@ -55,6 +55,20 @@ impl Features {
 
 /// The Vulkan features that a host must enable on a device for Kelson to adopt it. Every
 /// Vulkan 1.3 device has them. Add your own, and chain the three into `VkDeviceCreateInfo`.
+///
+/// They are `robustBufferAccess`; `timelineSemaphore`, `hostQueryReset` and
+/// `separateDepthStencilLayouts` of 1.2; and `synchronization2`, `dynamicRendering`, `maintenance4`
+/// and `shaderDemoteToHelperInvocation` of 1.3.
+///
+/// ```
+/// # use kelson_rhi::{RequiredFeatures, vk};
+/// let mut features = RequiredFeatures::default();
+/// features.core.sampler_anisotropy = vk::TRUE;
+/// let info = vk::DeviceCreateInfo::default()
+///     .enabled_features(&features.core)
+///     .push_next(&mut features.vulkan_12)
+///     .push_next(&mut features.vulkan_13);
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RequiredFeatures {
