@@ -23,7 +23,7 @@ use crate::{
     init::Instance,
     inspect::{Journal, Registry},
     pipeline::SetLayouts,
-    queue::Timeline,
+    queue::{Polling, Timeline},
     resource::Blocks,
     track::MAX_QUEUES,
 };
@@ -45,6 +45,7 @@ pub(crate) struct Context {
     pub families: [u32; MAX_QUEUES],
     /// One for each queue.
     pub timelines: Vec<Timeline>,
+    pub polling: Option<Polling>,
     pub lost: AtomicBool,
     /// How many are alive. Vulkan has a limit, which drivers need not enforce.
     pub samplers: AtomicU32,

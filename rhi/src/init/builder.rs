@@ -15,7 +15,7 @@ use crate::{
     context::{Context, RawDevice},
     error::{During, refusal, require},
     frame, pipeline,
-    queue::Timeline,
+    queue::{Polling, Timeline},
     resource::Blocks,
     track::MAX_QUEUES,
 };
@@ -247,6 +247,7 @@ impl DeviceBuilder {
                 .push_descriptors
                 .then(|| khr::push_descriptor::Device::new(&instance.raw, &raw)),
             timelines: Vec::new(),
+            polling: Polling::if_needed(&instance, adapter.raw),
             pipeline_cache: vk::PipelineCache::null(),
             lost: false.into(),
             samplers: 0.into(),

@@ -13,7 +13,7 @@ use crate::{
     error::{During, contain_panic},
 };
 
-pub(super) const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
+pub(crate) const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
 /// Enabled wherever they exist, so that a window can be added to any device later.
 const EXTENSIONS: [&CStr; 10] = [

@@ -16,4 +16,7 @@ pub use {
     host::Host,
     instance::Message,
 };
-pub(crate) use {instance::Instance, loader::alone};
+pub(crate) use {
+    instance::{Instance, VALIDATION},
+    loader::alone,
+};

@@ -10,7 +10,6 @@ use ash::vk;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::causes::{Causes, Values, latest};
 use crate::{
     Error, Result,
     context::Context,
@@ -31,7 +30,6 @@ pub(crate) struct Timeline {
     pub submitted: AtomicU64,
     /// A value that the semaphore is known to have reached.
     pub completed: AtomicU64,
-    causes: Mutex<Causes>,
     waiters: Mutex<Waiters>,
 }
 
@@ -50,8 +48,7 @@ impl Timeline {
         // SAFETY: timeline semaphores are enabled.
         let semaphore =
             unsafe { device.create_semaphore(&info, None) }.during("create a timeline")?;
-        let (causes, waiters) = <_>::default();
-        Ok(Self { semaphore, submitted: 0.into(), completed: 0.into(), causes, waiters })
+        Ok(Self { semaphore, submitted: 0.into(), completed: 0.into(), waiters: <_>::default() })
     }
 
     fn has_reached(&self, value: u64) -> bool {
@@ -86,16 +83,29 @@ impl Timeline {
 
 impl Context {
     /// Whether `point` is reached within `timeout`, which must not be over [`PATIENCE`].
-    pub(crate) fn reaches(&self, Point { queue, value }: Point, timeout: Duration) -> Result<bool> {
-        let timeline = &self.timelines[queue];
-        if timeline.has_reached(value) {
+    pub(crate) fn reaches(&self, point: Point, timeout: Duration) -> Result<bool> {
+        match &self.polling {
+            _ if self.has_reached(point) => Ok(true),
+            Some(polling) => polling.wait(self, point, timeout),
+            None => self.wait_for_all([point].into_iter(), timeout),
+        }
+    }
+
+    pub(super) fn has_reached(&self, Point { queue, value }: Point) -> bool {
+        self.timelines[queue].has_reached(value)
+    }
+
+    /// Asks the driver, unless there are no points.
+    pub(super) fn wait_for_all(
+        &self,
+        points: impl Iterator<Item = Point>,
+        timeout: Duration,
+    ) -> Result<bool> {
+        let points: Few<_> = points.map(|at| (&self.timelines[at.queue], at.value)).collect();
+        if points.is_empty() {
             return Ok(true);
         }
         self.require_working()?;
-        let causes = self.timelines.iter().zip(timeline.causes.lock().of(value)).enumerate();
-        let others =
-            causes.filter(|&(other, (it, value))| other != queue && !it.has_reached(value));
-        let points: Few<_> = others.map(|(_, point)| point).chain([(timeline, value)]).collect();
         let (semaphores, values): (Few<_>, Few<_>) =
             points.iter().map(|&(timeline, value)| (timeline.semaphore, value)).unzip();
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
@@ -114,16 +124,9 @@ impl Context {
 
     /// Notes a submission, and the waits that it is the first on its queue to make.
     pub(super) fn note_submission(&self, point: Point, waits: impl Iterator<Item = Point>) {
-        let with_causes = |Point { queue, value }| {
-            let mut all: Values = self.timelines[queue].causes.lock().of(value);
-            all[queue] = value;
-            all
-        };
-        let timeline = &self.timelines[point.queue];
-        if let Some(causes) = waits.map(with_causes).reduce(latest) {
-            let completed = timeline.completed.load(Ordering::Acquire);
-            timeline.causes.lock().push(point.value, causes, completed);
+        if let Some(polling) = &self.polling {
+            polling.note(self, point, waits);
         }
-        timeline.submitted.store(point.value, Ordering::Release);
+        self.timelines[point.queue].submitted.store(point.value, Ordering::Release);
     }
 }

@@ -1,6 +1,6 @@
 //! The harness fails when it should, and validation's own faults are known.
 
-use std::sync::mpsc;
+use std::{sync::mpsc, thread, time::Duration};
 
 use kelson_rhi::{Attachment, Encoder, PassDesc, Queue, vk};
 use kelson_tests::{on_one_topology, strict::Queues};
@@ -63,6 +63,35 @@ fn a_host_wait_also_covers_what_the_work_waited_for() {
         device.submit(Queue::Graphics, [])?.wait()?;
         let read = device.run(Queue::Upload, |cmd| cmd.read_buffer(&buffer))?;
         drop(resume);
+        assert_eq!(read.wait::<u32>()?, [3]);
+        Ok(())
+    });
+}
+
+/// Validation 1.4.341 used to take the second wait for one on the next submission.
+#[test]
+fn two_threads_can_wait_for_one_fence() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let buffer = device.buffer("buffer", 1)?;
+        let gate = rig.layer().close_gate(Queues::All);
+        let pause = |queue| -> kelson_rhi::Result<_> {
+            let (resume, paused) = mpsc::channel::<()>();
+            device.encoder(queue)?.submit()?.on_done(move |_| _ = paused.recv());
+            Ok(resume)
+        };
+        let completion_threads = [Queue::Graphics, Queue::Upload, Queue::Download].map(pause);
+        let fence = device.submit(Queue::Graphics, [])?;
+        for (queue, word) in [(Queue::Upload, 1), (Queue::Download, 2), (Queue::Graphics, 3)] {
+            device.run(queue, |cmd| cmd.fill_buffer(&buffer, word))?;
+        }
+        thread::scope(|scope| {
+            (0..2).for_each(|_| _ = scope.spawn(|| fence.wait().unwrap()));
+            thread::sleep(Duration::from_millis(30));
+            drop(gate);
+        });
+        let read = device.run(Queue::Upload, |cmd| cmd.read_buffer(&buffer))?;
+        drop(completion_threads);
         assert_eq!(read.wait::<u32>()?, [3]);
         Ok(())
     });
