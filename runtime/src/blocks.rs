@@ -98,11 +98,24 @@ pub(crate) fn prefetch<T>(#[allow(unused, reason = "on some processors")] addres
     }
 }
 
+/// The same for a line that will be written. A plain load would share it with the other core, and
+/// the write would then have to go there a second time.
+#[inline]
+pub(crate) fn prefetch_to_write<T>(
+    #[allow(unused, reason = "on some processors")] address: *const T,
+) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: as above. The intrinsic would give a plain prefetch, for want of a target feature.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+}
+
 #[inline]
 pub(crate) fn prefetch_node<T>(node: NonNull<T>) {
     [0, 64, SMALLEST]
         .into_iter()
-        .for_each(|offset| prefetch(node.as_ptr().wrapping_byte_add(offset)));
+        .for_each(|offset| prefetch_to_write(node.as_ptr().wrapping_byte_add(offset)));
 }
 
 fn fresh(layout: Layout) -> Block {

@@ -1,12 +1,28 @@
 //! The primitives of the code that is model-checked.
 //!
-//! `tests/loom` compiles `node` and `pool::sleep` unchanged, against a module of this name that
-//! holds loom's versions.
+//! `tests/loom` compiles `node`, `pool::sleep` and `cache::shards` unchanged, against a module of
+//! this name that holds loom's versions.
 
 pub(crate) use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 pub(crate) use std::thread_local;
 
 pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
+
+/// Stands between two `SeqCst` accesses whose order matters. Loom models that only with a fence.
+#[inline]
+pub(crate) fn between_seq_cst() {}
+
+/// Waits for what another thread is about to do, and sleeps if that thread was preempted.
+#[inline]
+pub(crate) fn spin_while(mut condition: impl FnMut() -> bool) {
+    let backoff = crossbeam_utils::Backoff::new();
+    while condition() {
+        match backoff.is_completed() {
+            true => std::thread::sleep(std::time::Duration::from_micros(50)),
+            false => backoff.snooze(),
+        }
+    }
+}
 
 /// [`std::cell::UnsafeCell`] with the interface through which loom checks each access.
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);

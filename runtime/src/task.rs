@@ -80,6 +80,18 @@ impl<'a> TaskBuilder<'a> {
         self
     }
 
+    /// As [`after`](Self::after) for each of `handles`.
+    #[inline]
+    pub fn after_all<'h, T: 'h>(
+        mut self,
+        handles: impl IntoIterator<Item = &'h Handle<T>>,
+    ) -> Self {
+        for handle in handles {
+            self.blueprint.inputs.push(handle.node().clone());
+        }
+        self
+    }
+
     #[inline]
     pub(crate) fn flags(mut self, flags: u32) -> Self {
         self.blueprint.flags |= flags;

@@ -10,6 +10,7 @@
 mod builder;
 mod key;
 mod retain;
+mod shards;
 mod stats;
 
 use std::fmt;
@@ -20,17 +21,16 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use crossbeam_utils::CachePadded;
 use equivalent::Equivalent;
 use hashbrown::HashTable;
-use parking_lot::RwLock;
 
 pub use self::builder::CacheBuilder;
 use self::builder::Weigher;
 pub use self::key::CacheKey;
 use self::retain::{Retained, Usage};
+use self::shards::Shards;
 pub use self::stats::CacheStats;
-use self::stats::{Counters, Event};
+use self::stats::{Counters, Event, stripe};
 use crate::blocks;
 use crate::error::Error;
 use crate::handle::{Handle, WeakHandle};
@@ -62,11 +62,9 @@ pub struct Cache<K, V> {
     shared: Arc<Shared<K, V>>,
 }
 
-type Shard<K, V> = RwLock<HashTable<Entry<K, V>>>;
-
 struct Shared<K, V> {
     /// A power of two of them.
-    shards: Box<[CachePadded<Shard<K, V>>]>,
+    shards: Shards<HashTable<Entry<K, V>>>,
     hasher: foldhash::fast::RandomState,
     counters: Counters,
     retained: Retained,
@@ -95,9 +93,9 @@ impl<K, V> Cache<K, V> {
     }
 
     fn from_builder(builder: CacheBuilder<K, V>) -> Self {
-        let shards = (builder.scheduler.workers() * 16).next_power_of_two().clamp(64, 1024);
+        let workers = builder.scheduler.workers().clamp(4, 64) as u16;
         let shared = Shared {
-            shards: (0..shards).map(|_| CachePadded::default()).collect(),
+            shards: Shards::new(4 * workers, 2 * workers),
             hasher: foldhash::fast::RandomState::default(),
             counters: Counters::new(),
             retained: Retained::new(builder.budget),
@@ -121,7 +119,7 @@ impl<K, V> Cache<K, V> {
             misses: counters.total(Event::Miss),
             coalesced: counters.total(Event::Coalesced),
             evictions,
-            entries: shards.iter().map(|shard| shard.read().len()).sum(),
+            entries: (0..shards.count()).map(|shard| shards.read(shard, HashTable::len)).sum(),
             retained_weight,
         }
     }
@@ -149,17 +147,19 @@ impl<K, V> Cache<K, V> {
         K: Clone,
     {
         let mut entries = Vec::new();
-        for shard in &self.shared.shards {
-            entries
-                .extend(shard.read().iter().map(|entry| (entry.key.clone(), entry.handle.clone())));
+        let copy = |entry: &Entry<K, V>| (entry.key.clone(), entry.handle.clone());
+        for shard in 0..self.shared.shards.count() {
+            self.shared.shards.read(shard, |table| entries.extend(table.iter().map(copy)));
         }
         entries.into_iter().filter_map(|(key, handle)| Some((key, handle.upgrade()?))).collect()
     }
 
     fn remove_entries(&self, mut matches: impl FnMut(&Entry<K, V>) -> bool) -> usize {
         let mut removed = Vec::new();
-        for shard in &self.shared.shards {
-            removed.extend(shard.write().extract_if(|entry| matches(entry)));
+        for shard in 0..self.shared.shards.count() {
+            self.shared
+                .shards
+                .write(shard, |table| removed.extend(table.extract_if(|entry| matches(entry))));
         }
         removed.iter().for_each(|entry| self.shared.forget(entry));
         removed.len()
@@ -203,17 +203,21 @@ where
     #[inline]
     fn find<Q: Equivalent<K> + ?Sized>(&self, hash: u64, key: &Q) -> Option<Handle<V>> {
         let shared = &*self.shared;
-        let shard = shared.shard(hash).read();
-        let entry = shard.find(hash, |entry| key.equivalent(&entry.key))?;
-        // The caller reads it next, and the upgrade would hold that load back.
-        entry.handle.node().value().inspect(|value| blocks::prefetch(value.as_ptr()));
-        let handle = entry.handle.upgrade()?;
-        let evicted = entry
-            .usage
-            .as_ref()
-            .filter(|usage| shared.retained.touch(usage, &entry.last_hit))
-            .cloned();
-        drop(shard);
+        let (handle, evicted) = shared.shards.glance(shard(hash), stripe(), |table| {
+            // Most entries lie where the search starts, and can load while it reads its tags.
+            let likely = table.get_bucket(hash as usize & (table.num_buckets() - 1));
+            likely.inspect(|entry| blocks::prefetch(*entry));
+            let entry = table.find(hash, |entry| key.equivalent(&entry.key))?;
+            // The caller reads it next, and the upgrade would hold that load back.
+            entry.handle.node().value().inspect(|value| blocks::prefetch(value.as_ptr()));
+            let handle = entry.handle.upgrade()?;
+            let evicted = entry
+                .usage
+                .as_ref()
+                .filter(|usage| shared.retained.touch(usage, &entry.last_hit))
+                .cloned();
+            Some((handle, evicted))
+        })?;
         let phase = handle.node().state.load().phase();
         if evicted.is_some() || phase == Phase::Failed {
             return shared.revisit(handle, evicted);
@@ -241,25 +245,24 @@ where
             last_hit: AtomicU64::new(0),
         };
 
-        let mut shard = shared.shard(hash).write();
-        let dead = match shard.find_mut(hash, |entry| key.equivalent(&entry.key)) {
-            Some(present) => match present.handle.upgrade() {
-                Some(winner) => {
-                    drop(shard);
-                    shared.count_found(&winner);
-                    // In this order, so that the unused promise does not count as a failure.
-                    drop((handle, promise));
-                    return winner;
-                }
-                None => Some(std::mem::replace(present, entry)),
-            },
-            None => {
-                shard.insert_unique(hash, entry, |entry| shared.hasher.hash_one(&entry.key));
-                None
+        // The entry that is left over: ours if another load has won, or else a dead one.
+        let (winner, unused) = shared.shards.write(shard(hash), |table| {
+            let Some(present) = table.find_mut(hash, |entry| key.equivalent(&entry.key)) else {
+                table.insert_unique(hash, entry, |entry| shared.hasher.hash_one(&entry.key));
+                return (None, None);
+            };
+            match present.handle.upgrade() {
+                Some(winner) => (Some(winner), Some(entry)),
+                None => (None, Some(std::mem::replace(present, entry))),
             }
-        };
-        drop(shard);
-        drop(dead);
+        });
+        drop(unused);
+        if let Some(winner) = winner {
+            shared.count_found(&winner);
+            // In this order, so that the unused promise does not count as a failure.
+            drop((handle, promise));
+            return winner;
+        }
 
         shared.counters.count(Event::Miss);
         match catch_unwind(AssertUnwindSafe(load)) {
@@ -274,6 +277,12 @@ where
     }
 }
 
+#[inline]
+fn shard(hash: u64) -> usize {
+    // The table itself uses the lowest bits and the highest seven.
+    (hash >> 32) as usize
+}
+
 impl<K, V> Entry<K, V> {
     fn phase(&self) -> Phase {
         self.handle.node().state.load().phase()
@@ -281,14 +290,9 @@ impl<K, V> Entry<K, V> {
 }
 
 impl<K, V> Shared<K, V> {
-    #[inline]
-    fn shard(&self, hash: u64) -> &Shard<K, V> {
-        // The table itself uses the lowest bits and the highest seven.
-        &self.shards[(hash >> 32) as usize & (self.shards.len() - 1)]
-    }
-
     fn remove(&self, hash: u64, matches: impl FnMut(&Entry<K, V>) -> bool) -> Option<Entry<K, V>> {
-        Some(self.shard(hash).write().find_entry(hash, matches).ok()?.remove().0)
+        self.shards
+            .write(shard(hash), |table| Some(table.find_entry(hash, matches).ok()?.remove().0))
     }
 
     fn forget(&self, entry: &Entry<K, V>) {

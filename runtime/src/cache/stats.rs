@@ -55,6 +55,12 @@ impl Drop for Stripe {
     }
 }
 
+/// A small number that few other threads have, if any.
+#[inline]
+pub(super) fn stripe() -> usize {
+    STRIPE.try_with(|stripe| stripe.0).unwrap_or(STRIPES)
+}
+
 /// Striped by thread, so that counting a hit needs no locked instruction.
 pub(super) struct Counters([CachePadded<[AtomicU64; 3]>; STRIPES + 1]);
 
@@ -65,7 +71,7 @@ impl Counters {
 
     #[inline]
     pub(super) fn count(&self, event: Event) {
-        let stripe = STRIPE.try_with(|stripe| stripe.0).unwrap_or(STRIPES);
+        let stripe = stripe();
         let counter = &self.0[stripe][event as usize];
         if stripe < STRIPES {
             counter.store(counter.load(Relaxed) + 1, Relaxed);

@@ -6,7 +6,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::refs::{ONE_INTEREST, ONE_REF};
-use super::state::{ESSENTIAL, HAS_INPUTS, HOOKED, OBSERVED, Phase, Snapshot, State, TRACED};
+use super::state::{
+    ESSENTIAL, HAS_INPUTS, HOOKED, INPUT_FAILED, OBSERVED, Phase, Snapshot, State, TRACED,
+};
 use super::{Inputs, Interest, Links, Node, NodeRef, Observer, Outcome, current_state};
 use crate::blocks;
 use crate::error::Error;
@@ -202,6 +204,9 @@ impl Blueprint {
         let (mut pending, mut finished) = (None, None);
         for input in self.inputs.iter().map(|input| input.state.load()) {
             state = state.with(HAS_INPUTS);
+            if input.phase() == Phase::Failed {
+                state = state.with(INPUT_FAILED);
+            }
             if input.is_finished() {
                 finished = finished.max(Some(input.priority()));
             } else {

@@ -104,9 +104,7 @@ impl NodeRef {
         drop(links);
         for dependant in dependants {
             // One failed input settles the matter, however long the others take.
-            if phase == Phase::Failed
-                && dependant.node().state.advance(Phase::Waiting, Phase::Queued).is_some()
-            {
+            if phase == Phase::Failed && dependant.node().state.give_up_waiting() {
                 ready(dependant.to_ref());
             }
             let Some(node) = dependant.unblock(1) else { continue };

@@ -43,6 +43,8 @@ use crate::pool::PoolId;
 use crate::sync::{AtomicU32, AtomicU64, Mutex, UnsafeCell};
 use crate::trace::Span;
 
+/// The words that every user of a handle touches come first, to share a cache line.
+#[repr(C)]
 pub(crate) struct Node {
     pub(crate) state: State,
     blockers: AtomicU32,

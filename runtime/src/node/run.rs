@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use smallvec::SmallVec;
 
 use super::demand::Lower;
-use super::state::{ESSENTIAL, HAS_INPUTS, Phase, Snapshot};
+use super::state::{ESSENTIAL, HAS_INPUTS, INPUT_FAILED, Phase, Snapshot};
 use super::{Dependant, Inputs, Node, NodeRef, Outcome};
 use crate::blocks;
 use crate::error::{Error, contain_panic};
@@ -90,7 +90,7 @@ impl NodeRef {
         if lagging {
             self.pass_demand_to_inputs(Lower::None);
         }
-        if failed && self.state.advance(Phase::Waiting, Phase::Queued).is_some() {
+        if failed && self.state.give_up_waiting() {
             self.clone().enqueue();
         }
         if let Some(node) = Dependant(ManuallyDrop::new(self).0).unblock(unlisted)
@@ -184,13 +184,16 @@ impl NodeRef {
             let mut links = self.links();
             std::mem::swap(&mut inputs, &mut links.inputs);
             // They are needed as soon as the closure returns.
+            inputs.iter().take(4).for_each(|input| blocks::prefetch_to_write::<Node>(&***input));
             links
                 .dependants
                 .iter()
-                .take(4)
+                .take(16)
                 .for_each(|dependant| blocks::prefetch_node(dependant.0));
         }
-        let outcome = match inputs.iter().find_map(|input| input.error()) {
+        // Looking at the inputs would wait for other cores, which the flag spares most tasks.
+        let error = || inputs.iter().find_map(|input| input.error());
+        let outcome = match state.has(INPUT_FAILED).then(error).flatten() {
             Some(error) => {
                 self.drop_work();
                 Outcome::Failed(error)

@@ -53,6 +53,8 @@ pub(crate) const OBSERVED: u32 = 1 << 15;
 /// The value is another node's, which stays among the inputs.
 pub(crate) const FORWARDED: u32 = 1 << 16;
 pub(crate) const TRACED: u32 = 1 << 17;
+/// An input has failed. Set by the time that the node is queued, if one ever does before it runs.
+pub(crate) const INPUT_FAILED: u32 = 1 << 18;
 
 /// One reading of the word.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -154,6 +156,12 @@ impl State {
     #[inline]
     pub(super) fn advance(&self, from: Phase, to: Phase) -> Option<Snapshot> {
         self.update(|state| (state.phase() == from).then(|| state.with_phase(to))).ok()
+    }
+
+    /// Queues a waiting node because an input has failed. False if it was no longer waiting.
+    pub(super) fn give_up_waiting(&self) -> bool {
+        let queued = |state: Snapshot| state.with_phase(Phase::Queued).with(INPUT_FAILED);
+        self.update(|state| (state.phase() == Phase::Waiting).then(|| queued(state))).is_ok()
     }
 
     /// Sets flags, and gives the state from before.

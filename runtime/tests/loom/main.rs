@@ -1,5 +1,5 @@
-//! Checks the node and the sleep protocol under every interleaving and weak-memory outcome that
-//! a bounded number of preemptions allows.
+//! Checks the node, the sleep protocol and the shards under every interleaving and weak-memory
+//! outcome that a bounded number of preemptions allows.
 //!
 //! The crate's own source files are compiled here against loom's primitives and a stand-in queue.
 
@@ -12,11 +12,15 @@ mod node;
 #[path = "../../src/priority.rs"]
 #[allow(unreachable_pub, reason = "it is public in the crate")]
 mod priority;
+#[path = "../../src/cache/shards.rs"]
+#[allow(dead_code, reason = "the models use a part of the crate")]
+mod shards;
 #[path = "../../src/pool/sleep.rs"]
 #[allow(dead_code, reason = "the models use a part of the crate")]
 mod sleep;
 
 mod node_models;
+mod shard_models;
 mod sleep_models;
 mod stand_ins;
 

@@ -13,6 +13,16 @@ pub(crate) mod sync {
     }
     pub(crate) use const_thread_local as thread_local;
 
+    pub(crate) fn between_seq_cst() {
+        fence(std::sync::atomic::Ordering::SeqCst);
+    }
+
+    pub(crate) fn spin_while(mut condition: impl FnMut() -> bool) {
+        while condition() {
+            loom::thread::yield_now();
+        }
+    }
+
     /// Loom's mutex with parking_lot's interface.
     pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
 
@@ -73,6 +83,8 @@ pub(crate) mod blocks {
         // SAFETY: a node is not empty.
         NonNull::new(unsafe { loom::alloc::alloc(Layout::new::<T>()) }).unwrap().cast()
     }
+
+    pub(crate) fn prefetch_to_write<T>(_: *const T) {}
 
     pub(crate) fn prefetch_node<T>(_: NonNull<T>) {}
 

@@ -41,8 +41,8 @@ fn spawn_graph(scheduler: &Scheduler, matrix: &'static Matrix) -> Option<Handle<
                 };
                 let written = row * blocks + column;
                 let touched = reads.iter().map(|row| row * blocks + k).chain([written]);
-                let task = (touched.filter_map(|block| last_writers[block].as_ref()))
-                    .fold(scheduler.task().name(name), |task, writer| task.after(writer));
+                let writers = touched.filter_map(|block| last_writers[block].as_ref());
+                let task = scheduler.task().name(name).after_all(writers);
                 // SAFETY: it follows the last writer of each block that it touches, and no block
                 // is written again once another task has read it.
                 let work = move || unsafe { matrix.update(row, column, k) };
