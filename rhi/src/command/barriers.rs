@@ -44,10 +44,15 @@ impl BarrierWriter {
         if batch.is_empty() {
             return;
         }
-        let barriers = batch.grouped();
-        self.translate(barriers, &resource);
+        self.memory.clear();
+        self.buffers.clear();
+        self.images.clear();
+        match batch.plain() {
+            Some(barriers) => barriers.iter().for_each(|barrier| self.fold(barrier)),
+            None => self.translate(batch.grouped(), &resource),
+        }
         if let Some(log) = log {
-            log.push(describe(barriers, &resource));
+            log.push(describe(batch.grouped(), &resource));
         }
         let info = vk::DependencyInfo::default()
             .memory_barriers(&self.memory)
@@ -59,9 +64,6 @@ impl BarrierWriter {
     }
 
     fn translate<'a>(&mut self, barriers: &[Barrier], resource: &impl Fn(usize) -> &'a Tracked) {
-        self.memory.clear();
-        self.buffers.clear();
-        self.images.clear();
         // What the last image barrier stands for, if it may still grow.
         let mut open: Option<(&Barrier, Subresources)> = None;
         for barrier in barriers {
@@ -102,16 +104,17 @@ impl BarrierWriter {
     }
 
     /// Drivers do nothing with a buffer's range, so one memory barrier serves each stage pair.
+    #[inline]
     fn fold(&mut self, barrier: &Barrier) {
         let next = scoped!(MemoryBarrier2, barrier);
         let pair =
             |barrier: &vk::MemoryBarrier2<'_>| (barrier.src_stage_mask, barrier.dst_stage_mask);
-        match self.memory.last_mut() {
-            Some(last) if pair(last) == pair(&next) => {
-                last.src_access_mask |= next.src_access_mask;
-                last.dst_access_mask |= next.dst_access_mask;
+        match self.memory.iter_mut().rfind(|known| pair(known) == pair(&next)) {
+            Some(known) => {
+                known.src_access_mask |= next.src_access_mask;
+                known.dst_access_mask |= next.dst_access_mask;
             }
-            _ => self.memory.push(next),
+            None => self.memory.push(next),
         }
     }
 }

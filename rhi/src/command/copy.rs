@@ -183,7 +183,13 @@ impl Pool {
             return Ok(());
         }
         let (block, [x, y, z]) = (slice.block(), self.context.queues[self.queue].granularity);
-        let unit = [x * block.width, y * block.height, z];
+        match [x * block.width, y * block.height, z] {
+            [1, 1, 1] => Ok(()),
+            unit => self.check_units(slice, unit),
+        }
+    }
+
+    fn check_units(&self, slice: &ImageSlice<'_>, unit: [u32; 3]) -> Result<()> {
         let mip = slice.part.mips.start;
         let ((offset, extent), size) = (slice.area(mip), slice.image.extent(mip));
         // Nothing but 0 is a multiple of 0, which leaves such a queue with whole mips.
@@ -226,10 +232,20 @@ impl Pool {
             "go through a second image",
         );
         let prepared = self.prepare(|pool| {
-            pool.declare(&src.clone().into(), Use::of(Access::TRANSFER_READ))?;
-            pool.declare(&dst.clone().into(), overwrite(dst.is_whole()))
+            pool.declare_transfer(src, &Use::of(Access::TRANSFER_READ))?;
+            pool.declare_transfer(dst, &overwrite(dst.is_whole()))
         });
         prepared.map(|(commands, ())| commands)
+    }
+
+    /// Like [`declare`](Self::declare), without moving the slice into a part.
+    #[inline]
+    fn declare_transfer(&mut self, slice: &ImageSlice<'_>, next: &Use) -> Result<()> {
+        let index = self.index(slice.tracked(), || slice.image.0.clone())?;
+        let mut outcome = Ok(());
+        let declare = |span| outcome = outcome.and(self.tracker.declare(index, span, next));
+        slice.object().shape.spans(&slice.part, declare);
+        outcome.map_err(|conflict| conflict.explain(slice.tracked()))
     }
 }
 
@@ -297,6 +313,7 @@ fn buffer_region(slice: &ImageSlice<'_>, mip: u32, buffer_offset: u64) -> vk::Bu
         .image_extent(raw_extent(extent))
 }
 
+#[inline]
 pub(super) fn raw_offset(offset: [u32; 3]) -> vk::Offset3D {
     let [x, y, z] = offset.map(u32::cast_signed);
     vk::Offset3D { x, y, z }

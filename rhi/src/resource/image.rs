@@ -29,14 +29,16 @@ use crate::{
 #[derive(Clone)]
 pub struct Image(pub(crate) Arc<Resource<ImageObject>>);
 
+/// What each command checks comes first, to share cache lines.
+#[repr(C)]
 pub(crate) struct ImageObject {
     pub raw: vk::Image,
     pub shape: Shape,
     pub block: Block,
+    pub(super) desc: ImageDesc,
     pub features: vk::FormatFeatureFlags,
     /// It is someone else's, and may be a swapchain's.
     pub imported: bool,
-    pub(super) desc: ImageDesc,
     pub(super) views: Views,
     /// It goes before the context, so that an owner can still use the device.
     backing: Backing,
@@ -166,6 +168,7 @@ impl Image {
     }
 
     /// The width, height and depth of a mip. No side is under 1.
+    #[inline]
     pub fn extent(&self, mip: u32) -> [u32; 3] {
         self.0.object.desc.extent.map(|side| side.unbounded_shr(mip).max(1))
     }

@@ -32,11 +32,13 @@ impl<'a> From<&'a Image> for ImageSlice<'a> {
 
 impl Image {
     /// All of it, to narrow down.
+    #[inline]
     pub fn slice(&self) -> ImageSlice<'_> {
         self.into()
     }
 
     /// One mip level, with all its layers.
+    #[inline]
     pub fn mip(&self, mip: u32) -> ImageSlice<'_> {
         self.slice().mip(mip)
     }
@@ -49,11 +51,13 @@ impl Image {
 
 impl<'a> ImageSlice<'a> {
     /// Only this mip level.
+    #[inline]
     pub fn mip(self, mip: u32) -> Self {
         self.mips(mip..mip.saturating_add(1))
     }
 
     /// Only these mip levels.
+    #[inline]
     pub fn mips(mut self, mips: Range<u32>) -> Self {
         self.part.mips = mips;
         self
@@ -77,6 +81,7 @@ impl<'a> ImageSlice<'a> {
     }
 
     /// Only a box of texels of one mip, for copies and blits.
+    #[inline]
     pub fn region(self, offset: [u32; 3], extent: [u32; 3]) -> Self {
         Self { region: Some((offset, extent)), ..self }
     }
@@ -152,10 +157,12 @@ impl<'a> ImageSlice<'a> {
     }
 
     /// Whether it holds every texel of its subresources.
+    #[inline]
     pub(crate) fn is_whole(&self) -> bool {
         self.region.is_none_or(|(_, extent)| extent == self.image.extent(self.part.mips.start))
     }
 
+    #[inline]
     pub(crate) fn raw_layers(&self, mip: u32) -> vk::ImageSubresourceLayers {
         vk::ImageSubresourceLayers {
             aspect_mask: self.part.aspects,

@@ -1,5 +1,7 @@
 //! The barriers that go into one `vkCmdPipelineBarrier2`.
 
+use ash::vk::ImageLayout;
+
 use super::{Span, hazards::Dependency};
 
 /// Why a barrier was placed.
@@ -39,6 +41,7 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
+    #[inline]
     pub(crate) fn push(&mut self, resource: usize, span: Span, dependency: Dependency) {
         self.barriers.push(Barrier { resource, span, dependency, transfer: None });
     }
@@ -57,6 +60,16 @@ impl Batch {
 
     pub(crate) fn clear(&mut self) {
         self.barriers.clear();
+    }
+
+    /// The barriers as they came, if none has a layout or a transfer, as between most dispatches.
+    #[inline]
+    pub(crate) fn plain(&self) -> Option<&[Barrier]> {
+        let plain = |barrier: &Barrier| {
+            let Dependency { old_layout, new_layout, .. } = barrier.dependency;
+            [old_layout, new_layout] == [ImageLayout::UNDEFINED; 2] && barrier.transfer.is_none()
+        };
+        self.barriers.iter().all(plain).then_some(&self.barriers)
     }
 
     /// The barriers, grouped by stage pair, with neighbouring spans merged. Transfers keep their

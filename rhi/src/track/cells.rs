@@ -5,6 +5,7 @@
 //! the next is worked out once and then looked up.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Runs, Settled, Span, Usage, Use, hazards::Dependency};
 use crate::Access;
@@ -77,7 +78,7 @@ pub(super) struct Table {
 #[derive(Debug)]
 struct Node {
     /// Where each use that was ever declared here leads.
-    declared: Vec<(Use, CellId)>,
+    declared: SmallVec<[(Use, CellId); 2]>,
     /// Where a flush leads, once known, and its barrier.
     flushed: Option<(CellId, Option<Dependency>)>,
     read: Option<Settled>,
@@ -103,7 +104,7 @@ impl Table {
     fn id(&mut self, cell: Cell) -> CellId {
         *self.ids.entry(cell).or_insert_with(|| {
             let read = cell.usage.as_ref().and_then(Settled::read);
-            self.nodes.push(Node { declared: Vec::new(), flushed: None, read, cell });
+            self.nodes.push(Node { declared: SmallVec::new(), flushed: None, read, cell });
             CellId(self.nodes.len() as u32 - 1)
         })
     }

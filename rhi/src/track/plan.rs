@@ -77,8 +77,10 @@ pub(crate) fn plan<'a>(
         let mut prologue = Prologue::default();
         for &(subject, cells) in recording {
             let exclusive = subjects[subject].exclusive;
-            let acquires =
-                if exclusive { planner.take_over(subject, cells) } else { SmallVec::new() };
+            let acquires = match exclusive && !planner.is_at_home(subject) {
+                true => planner.take_over(subject, cells),
+                false => SmallVec::new(),
+            };
             let before = prologue.main.len();
             for (span, usage) in cells.usages() {
                 planner.order(subject, exclusive, span, usage, &mut prologue.main);
@@ -119,6 +121,15 @@ fn wait(waits: &mut [u64; MAX_QUEUES], queue: usize, points: impl Iterator<Item 
 }
 
 impl Planner<'_> {
+    /// Whether no cell has to be released or acquired.
+    fn is_at_home(&self, subject: usize) -> bool {
+        self.plan.states[subject].iter().all(|(_, state)| match state.owner {
+            Owner::Nobody => true,
+            Owner::Queue(owner) => !self.queues.differ(owner, self.queue),
+            Owner::Released(_) => false,
+        })
+    }
+
     /// Brings every used cell whose contents matter to our family. Returns our acquires.
     fn take_over(&mut self, subject: usize, cells: Cells<'_>) -> SmallVec<[Barrier; 1]> {
         for (span, usage) in cells.usages() {

@@ -4,9 +4,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Span;
 
+/// The most cells that [`Runs::spread`] takes: the mips of any one image.
+const FEW: u64 = 16;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Runs<T> {
-    /// Each run's end and value. Never empty; ends rise; neighbours differ.
+    /// Each run's end and value. Never empty; ends rise; neighbours differ, unless it is spread.
     runs: SmallVec<[(u64, T); 1]>,
 }
 
@@ -50,12 +53,43 @@ impl<T: Copy + PartialEq> Runs<T> {
     /// Changes each run within `span`, which must not be empty.
     #[inline]
     pub(crate) fn update(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
-        if let [(end, value)] = &mut self.runs[..]
-            && span == (0..*end)
-        {
-            return change(span, value);
+        match &mut self.runs[..] {
+            [(end, value)] if span == (0..*end) => change(span, value),
+            _ => self.update_part(span, change),
         }
-        self.update_part(span, change);
+    }
+
+    /// The same, but where each cell has a run, one cell is changed in place and merges with none.
+    #[inline]
+    pub(crate) fn update_loosely(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
+        let runs = &mut self.runs[..];
+        let (count, len) = (runs.len() as u64, runs[runs.len() - 1].0);
+        let index = match count {
+            1 if span == (0..len) => 0,
+            _ if count == len && span.start + 1 == span.end => span.start as usize,
+            _ => return self.update_part(span, change),
+        };
+        change(span, &mut runs[index].1);
+    }
+
+    /// If `span` is one of a few cells that are all alike, gives each its own run.
+    /// Working through a chain of mips would otherwise split and merge at every step.
+    #[inline]
+    pub(crate) fn spread(&mut self, span: &Span) {
+        if span.start + 1 == span.end
+            && let [(len @ 2..=FEW, value)] = self.runs[..]
+        {
+            self.runs.clear();
+            self.runs.extend((1..len + 1).map(|end| (end, value)));
+        }
+    }
+
+    /// Merges what was spread or updated loosely.
+    #[inline]
+    pub(crate) fn tidy(&mut self) {
+        if self.runs.len() > 1 {
+            self.merge(0, self.runs.len());
+        }
     }
 
     fn update_part(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
@@ -162,6 +196,25 @@ mod tests {
                 runs.within(span.clone()).flat_map(|(piece, v)| piece.map(|_| *v)).collect();
             assert_eq!(flat, array[span.start as usize..span.end as usize]);
             assert_eq!(runs.iter().count(), array.chunk_by(|a, b| a == b).count());
+        }
+    }
+
+    #[test]
+    fn loose_updates_behave_as_an_array_and_tidying_merges_them() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for len in (1..=FEW + 2).cycle().take(500) {
+            let (mut runs, mut array) = (Runs::new(len, 0_u8), vec![0_u8; len as usize]);
+            for _ in 0..rng.u8(1..20) {
+                let (start, new) = (rng.u64(0..len), rng.u8(0..3));
+                let span =
+                    start..if rng.u8(..4) > 0 { start + 1 } else { rng.u64(start + 1..=len) };
+                runs.spread(&span);
+                runs.update_loosely(span.clone(), |_, value| *value = new);
+                array[span.start as usize..span.end as usize].fill(new);
+            }
+            runs.tidy();
+            let merged = array.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0]));
+            assert!(runs.iter().map(|(span, value)| (span.count(), *value)).eq(merged));
         }
     }
 }

@@ -94,7 +94,8 @@ impl<R: Clone> Tracker<R> {
     #[inline(always)]
     pub(crate) fn declare(&mut self, index: usize, span: Span, new: &Use) -> Result<(), Conflict> {
         let (mut outcome, mut changed) = (Ok(()), false);
-        self.runs[index].update(span.clone(), |_, id| match self.table.declare(*id, new) {
+        self.runs[index].spread(&span);
+        self.runs[index].update_loosely(span.clone(), |_, id| match self.table.declare(*id, new) {
             Ok(next) => changed |= std::mem::replace(id, next) != next,
             Err(conflict) => outcome = Err(conflict),
         });
@@ -122,7 +123,7 @@ impl<R: Clone> Tracker<R> {
     #[inline(always)]
     pub(crate) fn flush(&mut self, batch: &mut Batch) {
         for (index, span) in &self.declared {
-            self.runs[*index].update(span.clone(), |piece, id| {
+            self.runs[*index].update_loosely(span.clone(), |piece, id| {
                 let (next, barrier) = self.table.flush(*id);
                 *id = *next;
                 if let Some(dependency) = barrier {
@@ -179,6 +180,7 @@ impl<R: Clone> Tracker<R> {
             self.declared.push((*index, span.clone()));
         }
         self.flush(batch);
+        self.runs[..self.resources.entries().len()].iter_mut().for_each(Runs::tidy);
 
         // The runs are final now, so the planner will see the very spans released here.
         self.hand_overs.sort_unstable_by_key(|(index, ..)| *index);
