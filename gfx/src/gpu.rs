@@ -39,12 +39,20 @@ pub struct Gpu {
 
 /// Waits for fence callbacks when dropped. One of them could otherwise let go of the device last,
 /// and destroy it on a thread that nobody joins.
-struct Drain(Device);
+struct Drain {
+    device: Device,
+    /// The scheduler, if it was made for this device. Its workers must submit no more.
+    workers: Option<Scheduler>,
+}
 
 impl Drop for Drain {
     fn drop(&mut self) {
-        // The callbacks of a lost device run too.
-        _ = self.0.drain();
+        self.workers.iter().for_each(Scheduler::shutdown);
+        // Twice, since a callback may drop a texture cache, which submits its batch.
+        for _ in 0..2 {
+            // The callbacks of a lost device run too.
+            _ = self.device.drain();
+        }
     }
 }
 
@@ -84,14 +92,15 @@ impl GpuBuilder {
         Self { workers: Some(count), ..self }
     }
 
-    /// Opens the device and starts the workers.
+    /// Opens the device and starts the workers. They stop with the last [`Gpu`], even if a clone
+    /// of its scheduler lives on.
     ///
     /// # Errors
     /// If there is no usable device, or the number of workers is 0 or cannot be had.
     pub fn build(self) -> Result<Gpu, BuildError> {
         let workers = self.workers.into_iter().fold(Scheduler::builder(), |all, n| all.workers(n));
-        let scheduler = workers.build()?;
-        Ok(Gpu::new(self.device.build()?, scheduler))
+        let (scheduler, device) = (workers.build()?, self.device.build()?);
+        Ok(Gpu::join(Drain { device, workers: Some(scheduler.unowned()) }, scheduler))
     }
 }
 
@@ -102,12 +111,21 @@ impl Gpu {
     }
 
     /// Joins a device, which may be an adopted one, to a scheduler, which may run on your threads.
+    ///
+    /// Other clones of this scheduler keep it running. Before the process exits, drop them or
+    /// [shut it down](Scheduler::shutdown), and drop the last `Gpu` after that.
     pub fn new(device: Device, scheduler: Scheduler) -> Self {
-        let _drain = Some(Arc::new(Drain(device.clone())));
-        Self { scheduler, _drain, device, pipelines: Arc::default() }
+        Self::join(Drain { device, workers: None }, scheduler)
     }
 
-    /// A clone whose scheduler is [unowned](Scheduler::unowned): the one to move into a task.
+    fn join(drain: Drain, scheduler: Scheduler) -> Self {
+        let device = drain.device.clone();
+        Self { scheduler, _drain: Some(Arc::new(drain)), device, pipelines: Arc::default() }
+    }
+
+    /// A clone whose scheduler is [unowned](Scheduler::unowned): the one to move into a task, a
+    /// fence's callback or [`Encoder::keep`]. If a callback dropped the last ordinary clone, it
+    /// would wait for the workers, which may be waiting for the next callback.
     pub fn unowned(&self) -> Self {
         let (device, pipelines) = (self.device.clone(), self.pipelines.clone());
         Self { scheduler: self.scheduler.unowned(), _drain: None, device, pipelines }

@@ -109,7 +109,8 @@ impl Device {
         self.context().is_lost()
     }
 
-    /// Blocks until all that was submitted so far has finished and let go of what it used.
+    /// Blocks until all that was submitted so far has finished and let go of what it used, and
+    /// its [callbacks](Fence::on_done) have returned. In a callback, it waits for the GPU alone.
     ///
     /// # Errors
     /// If the device is lost.
@@ -124,7 +125,7 @@ impl Device {
             let (fence, sender) = (Fence::last(self.context(), queue), sender.clone());
             match completing {
                 true => fence.wait()?,
-                false => fence.on_done(move |result| _ = sender.send(result)),
+                false => fence.on_quiet(move |result| _ = sender.send(result)),
             }
         }
         drop(sender);

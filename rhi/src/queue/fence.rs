@@ -78,6 +78,11 @@ impl Fence {
         self.context.timelines[self.point.queue].on_retired(self.point.value, Box::new(callback));
     }
 
+    /// The same, but only after the callbacks that it already has.
+    pub(crate) fn on_quiet(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
+        self.context.timelines[self.point.queue].on_quiet(self.point.value, Box::new(callback));
+    }
+
     /// The timeline semaphore and its value, for your own submissions to wait on. The semaphore
     /// lives at least as long as this fence, or the device.
     pub fn raw(&self) -> (vk::Semaphore, u64) {

@@ -37,6 +37,8 @@ pub(crate) struct Timeline {
 struct Waiters {
     /// Submissions up to here have let go of what they used.
     retired: u64,
+    /// And up to here, their callbacks have returned.
+    quiet: u64,
     callbacks: BTreeMap<u64, Vec<Callback>>,
 }
 
@@ -60,8 +62,17 @@ impl Timeline {
     }
 
     pub(super) fn on_retired(&self, value: u64, callback: Callback) {
+        self.call_after(value, |waiters| waiters.retired, callback);
+    }
+
+    /// The same, but never while an earlier callback is still running.
+    pub(super) fn on_quiet(&self, value: u64, callback: Callback) {
+        self.call_after(value, |waiters| waiters.quiet, callback);
+    }
+
+    fn call_after(&self, value: u64, passed: fn(&Waiters) -> u64, callback: Callback) {
         let mut waiters = self.waiters.lock();
-        if value > waiters.retired {
+        if value > passed(&waiters) {
             return waiters.callbacks.entry(value).or_default().push(callback);
         }
         drop(waiters);
@@ -72,12 +83,15 @@ impl Timeline {
     pub(super) fn retire(&self, value: u64) {
         let mut waiters = self.waiters.lock();
         waiters.retired = value;
-        let callbacks = waiters.callbacks.remove(&value);
-        drop(waiters);
-        for callback in callbacks.into_iter().flatten() {
-            // Other fences still need this thread.
-            contain_panic(|| callback(self.outcome(value)));
+        while let Some(callbacks) = waiters.callbacks.remove(&value) {
+            drop(waiters);
+            for callback in callbacks {
+                // Other fences still need this thread.
+                contain_panic(|| callback(self.outcome(value)));
+            }
+            waiters = self.waiters.lock();
         }
+        waiters.quiet = value;
     }
 }
 

@@ -47,6 +47,8 @@ use crate::scheduler::Scheduler;
 /// To retry, drop the failed handles, or call [`invalidate`](Self::invalidate) or
 /// [`invalidate_failures`](Self::invalidate_failures), and ask again.
 ///
+/// A loader may use the cache. A key's `Hash`, `Eq` and `Clone` may not: they run under its locks.
+///
 /// ```
 /// # use kelson_runtime::{Cache, Scheduler};
 /// # let scheduler = Scheduler::new();

@@ -84,6 +84,24 @@ fn the_completion_thread_can_hold_the_last_clone_of_the_device() {
     });
 }
 
+#[test]
+fn draining_waits_for_a_callback_that_is_already_running() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let (gate, (report, reports)) = (rig.layer().close_gate(Queues::All), mpsc::channel());
+        device.encoder(Upload)?.submit()?.on_done(move |_| {
+            report.send("began").unwrap();
+            thread::sleep(Duration::from_millis(100));
+            report.send("ended").unwrap();
+        });
+        drop(gate);
+        assert_eq!(reports.recv()?, "began");
+        device.drain()?;
+        assert_eq!(reports.try_recv(), Ok("ended"));
+        Ok(())
+    });
+}
+
 struct Signal(Sender<()>);
 
 impl Wake for Signal {

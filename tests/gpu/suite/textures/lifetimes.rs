@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::thread;
 
+use kelson_gfx::model::ModelCache;
 use kelson_gfx::rhi::{self, BufferDesc};
 use kelson_gfx::runtime::is_wanted;
 use kelson_tests::strict::{Fault, When};
@@ -72,6 +73,24 @@ fn nothing_is_left_running_once_the_application_has_dropped_all_it_holds() {
             Ok(())
         });
     }
+}
+
+#[test]
+fn the_last_gpu_stops_its_workers_though_a_model_cache_holds_their_scheduler() {
+    on_one_topology(|rig| {
+        let gpu = open(rig, 1)?;
+        let models = ModelCache::new(gpu.scheduler());
+        let (start, started) = mpsc::channel();
+        let running = gpu.scheduler().spawn(move || {
+            start.send(()).unwrap();
+            eventually(|| !is_wanted());
+        });
+        started.recv()?;
+        drop(gpu);
+        assert!(running.is_ready(), "a task outlived the last Gpu");
+        drop(models);
+        Ok(())
+    });
 }
 
 #[test]
