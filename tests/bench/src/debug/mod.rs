@@ -1,5 +1,7 @@
 //! Debug drawing: the CPU's time from the first call to ready-to-submit, and the GPU's time.
 
+#[cfg(feature = "bevy")]
+mod bevy;
 mod forces;
 mod vec_copy;
 
@@ -144,6 +146,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         || ours.cpu_time(stage, |debug| spheres(debug, SPHERES)),
         || peer_frame(peer_spheres, SPHERES),
     )?;
+    #[cfg(feature = "bevy")]
+    bevy::run(bench, stage, ours)?;
     threads(bench)?;
     forces::run(bench)?;
     gpu(bench, stage, ours, peer)
