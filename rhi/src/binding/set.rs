@@ -10,7 +10,7 @@ use crate::{
     Device, Part, Pipeline, Result, Sampler, Source,
     context::new_id,
     error::require,
-    pipeline::{RawSet, SetKind},
+    pipeline::{RawSet, SetKind, SetLayout},
     resource::{AnyResource, Origin, Tracked},
     track::Span,
 };
@@ -27,14 +27,20 @@ use crate::{
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct BindingSet(pub(crate) Arc<SetObject>);
+pub struct BindingSet {
+    // Binding it again in a pass reads only these three, and so misses no cache for the object.
+    pub(crate) id: u64,
+    raw: vk::DescriptorSet,
+    /// The address of the layout that the object holds.
+    layout: usize,
+    pub(crate) object: Arc<SetObject>,
+}
 
-/// What every binding reads comes first, to share a cache line with the count of references.
+/// What tracking reads comes first, to share a cache line with the count of references.
 #[repr(C)]
 pub(crate) struct SetObject {
-    pub id: u64,
-    pub raw: RawSet,
     pub held: SmallVec<[Held; 1]>,
+    _raw: RawSet,
     _others: Vec<Arc<dyn Send + Sync>>,
 }
 
@@ -132,25 +138,34 @@ impl Device {
         );
         let mut gathered = Gathered::new(self);
         let raw = Descriptors::new(pipeline, set, bindings, &mut gathered)?.into_set(layout)?;
-        Ok(BindingSet(Arc::new(SetObject {
+        Ok(BindingSet {
             id: new_id(),
-            raw,
-            held: gathered.held,
-            _others: gathered.others,
-        })))
+            raw: raw.raw,
+            layout: Arc::as_ptr(&raw.layout).addr(),
+            object: Arc::new(SetObject {
+                held: gathered.held,
+                _raw: raw,
+                _others: gathered.others,
+            }),
+        })
     }
 }
 
 impl BindingSet {
     /// The raw handle.
     pub fn raw(&self) -> vk::DescriptorSet {
-        self.0.raw.raw
+        self.raw
+    }
+
+    #[inline]
+    pub(crate) fn has_layout(&self, layout: &Arc<SetLayout>) -> bool {
+        self.layout == Arc::as_ptr(layout).addr()
     }
 }
 
 impl fmt::Debug for BindingSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.0.held.iter().map(|held| &held.resource.tracked.name);
+        let names = self.object.held.iter().map(|held| &held.resource.tracked.name);
         f.write_str("BindingSet").and_then(|()| f.debug_list().entries(names).finish())
     }
 }

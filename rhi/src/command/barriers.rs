@@ -6,10 +6,10 @@ use crate::{
     context::Context,
     inspect::{self, Extent, Step},
     resource::{Handle, Tracked},
-    track::{Barrier, Batch, Subresources},
+    track::{Barrier, Batch, Dependency, Subresources},
 };
 
-/// Lists that keep their memory from one call to the next.
+/// Lists that keep their memory from one call to the next. A call leaves them empty.
 #[derive(Default)]
 pub(crate) struct BarrierWriter {
     memory: Vec<vk::MemoryBarrier2<'static>>,
@@ -18,21 +18,21 @@ pub(crate) struct BarrierWriter {
 }
 
 macro_rules! scoped {
-    ($kind:ident, $barrier:expr) => {
+    ($kind:ident, $dependency:expr) => {
         vk::$kind::default()
-            .src_stage_mask($barrier.dependency.src.stages)
-            .src_access_mask($barrier.dependency.src.mask)
-            .dst_stage_mask($barrier.dependency.dst.stages)
-            .dst_access_mask($barrier.dependency.dst.mask)
+            .src_stage_mask($dependency.src.stages)
+            .src_access_mask($dependency.src.mask)
+            .dst_stage_mask($dependency.dst.stages)
+            .dst_access_mask($dependency.dst.mask)
     };
 }
 
 impl BarrierWriter {
-    /// Records the batch, unless it is empty, and clears it.
+    /// Records the batch and what was [folded](Self::fold), if there is anything, and clears both.
     ///
     /// # Safety
     /// `commands` is recording, outside a pass, and the resources outlive its execution.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn write<'a>(
         &mut self,
         context: &Context,
@@ -41,18 +41,10 @@ impl BarrierWriter {
         resource: impl Fn(usize) -> &'a Tracked,
         log: Option<&mut Vec<Step>>,
     ) {
-        if batch.is_empty() {
+        if !batch.is_empty() {
+            self.translate(batch, &resource, log);
+        } else if self.memory.is_empty() {
             return;
-        }
-        self.memory.clear();
-        self.buffers.clear();
-        self.images.clear();
-        match batch.plain() {
-            Some(barriers) => barriers.iter().for_each(|barrier| self.fold(barrier)),
-            None => self.translate(batch.grouped(), &resource),
-        }
-        if let Some(log) = log {
-            log.push(describe(batch.grouped(), &resource));
         }
         let info = vk::DependencyInfo::default()
             .memory_barriers(&self.memory)
@@ -60,25 +52,31 @@ impl BarrierWriter {
             .image_memory_barriers(&self.images);
         // SAFETY: the caller's promise.
         unsafe { context.raw.cmd_pipeline_barrier2(commands, &info) };
-        batch.clear();
+        self.memory.clear();
+        self.buffers.clear();
+        self.images.clear();
     }
 
-    fn translate<'a>(&mut self, barriers: &[Barrier], resource: &impl Fn(usize) -> &'a Tracked) {
+    #[inline(never)]
+    fn translate<'a>(
+        &mut self,
+        batch: &mut Batch,
+        resource: &impl Fn(usize) -> &'a Tracked,
+        log: Option<&mut Vec<Step>>,
+    ) {
+        let barriers = batch.grouped();
+        if let Some(log) = log {
+            log.push(describe(barriers, resource));
+        }
         // What the last image barrier stands for, if it may still grow.
         let mut open: Option<(&Barrier, Subresources)> = None;
         for barrier in barriers {
-            let ignored = (vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED);
-            let (from, to) = barrier.transfer.unwrap_or(ignored);
             match resource(barrier.resource).handle {
-                Handle::Buffer(..) if barrier.transfer.is_none() => self.fold(barrier),
-                Handle::Buffer(buffer, _) => self.buffers.push(
-                    scoped!(BufferMemoryBarrier2, barrier)
-                        .src_queue_family_index(from)
-                        .dst_queue_family_index(to)
-                        .buffer(buffer)
-                        .offset(barrier.span.start)
-                        .size(barrier.span.end - barrier.span.start),
-                ),
+                Handle::Buffer(buffer, _) => self.add_buffer(barrier, buffer),
+                // Neighbouring mips are merged already, and there is nothing else to join.
+                Handle::Image(image, shape) if let Some(part) = shape.flat_box(&barrier.span) => {
+                    self.add_image(barrier, image, &part);
+                }
                 Handle::Image(image, shape) => shape.boxes(barrier.span.clone(), |part| {
                     if let (Some((last, grown)), Some(raw)) = (&mut open, self.images.last_mut())
                         && (last.resource, last.dependency)
@@ -88,25 +86,45 @@ impl BarrierWriter {
                     {
                         return raw.subresource_range = grown.raw();
                     }
-                    self.images.push(
-                        scoped!(ImageMemoryBarrier2, barrier)
-                            .old_layout(barrier.dependency.old_layout)
-                            .new_layout(barrier.dependency.new_layout)
-                            .src_queue_family_index(from)
-                            .dst_queue_family_index(to)
-                            .image(image)
-                            .subresource_range(part.raw()),
-                    );
+                    self.add_image(barrier, image, &part);
                     open = barrier.transfer.is_none().then_some((barrier, part));
                 }),
             }
         }
+        batch.clear();
+    }
+
+    fn add_buffer(&mut self, barrier: &Barrier, buffer: vk::Buffer) {
+        let Some((from, to)) = barrier.transfer else { return self.fold(&barrier.dependency) };
+        self.buffers.push(
+            scoped!(BufferMemoryBarrier2, barrier.dependency)
+                .src_queue_family_index(from)
+                .dst_queue_family_index(to)
+                .buffer(buffer)
+                .offset(barrier.span.start)
+                .size(barrier.span.end - barrier.span.start),
+        );
+    }
+
+    #[inline]
+    fn add_image(&mut self, barrier: &Barrier, image: vk::Image, part: &Subresources) {
+        let ignored = (vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED);
+        let (from, to) = barrier.transfer.unwrap_or(ignored);
+        self.images.push(
+            scoped!(ImageMemoryBarrier2, barrier.dependency)
+                .old_layout(barrier.dependency.old_layout)
+                .new_layout(barrier.dependency.new_layout)
+                .src_queue_family_index(from)
+                .dst_queue_family_index(to)
+                .image(image)
+                .subresource_range(part.raw()),
+        );
     }
 
     /// Drivers do nothing with a buffer's range, so one memory barrier serves each stage pair.
     #[inline]
-    fn fold(&mut self, barrier: &Barrier) {
-        let next = scoped!(MemoryBarrier2, barrier);
+    pub(super) fn fold(&mut self, dependency: &Dependency) {
+        let next = scoped!(MemoryBarrier2, dependency);
         let pair =
             |barrier: &vk::MemoryBarrier2<'_>| (barrier.src_stage_mask, barrier.dst_stage_mask);
         match self.memory.iter_mut().rfind(|known| pair(known) == pair(&next)) {

@@ -20,25 +20,26 @@ pub(super) struct Binder<'a> {
 
 /// Each method returns the input that it has provided.
 impl Binder<'_> {
-    #[inline]
+    /// For a dispatch, which tracks each of its sets.
+    #[inline(always)]
     pub(super) fn set(self, index: u32, set: &BindingSet) -> Result<Inputs> {
-        let (wanted, set) = (self.pipeline.set(index)?, &set.0);
-        require!(
-            std::ptr::eq(&*wanted.layout, &*set.raw.layout),
-            self.pipeline,
-            ("its set {index} has other bindings than this binding set was made for"),
-            "make the binding set from this pipeline, or one with the same declarations",
-        );
-        // A set is tracked once for each pass and each way of using it.
+        let wanted = self.pipeline.set_for(index, set)?;
+        self.pool.kept.keep(set.id, &set.object);
+        // SAFETY: the set was just kept, and its layout shows that it is of this device.
+        unsafe { self.pool.declare_set(set, wanted) }?;
+        Ok(self.raw_set(index, set.raw()))
+    }
+
+    /// For a pass, which tracks a set once for each way of using it.
+    #[inline(always)]
+    pub(super) fn set_in_pass(self, index: u32, set: &BindingSet) -> Result<Inputs> {
+        let wanted = self.pipeline.set_for(index, set)?;
         let stamp = wanted.signature.wrapping_add(self.pool.epoch) | 1 << 63;
-        if std::mem::replace(self.pool.keep(set.id, set), stamp) != stamp {
-            // SAFETY: the set was just kept, and its layout shows that it is of this device.
-            let declare =
-                |held: &Held| unsafe { self.pool.declare_held(held, wanted.accesses[held.slot]) };
-            let tracked = set.held.iter().try_for_each(declare);
-            tracked.inspect_err(|_| *self.pool.keep(set.id, set) = 0)?;
+        if !self.pool.kept.is_recent(set.id, stamp) {
+            // SAFETY: its layout shows that it is of this device.
+            unsafe { self.pool.track_set(set, wanted, stamp) }?;
         }
-        Ok(self.raw_set(index, set.raw.raw))
+        Ok(self.raw_set(index, set.raw()))
     }
 
     pub(super) fn table(self, index: u32, table: &TextureTable) -> Result<Inputs> {
@@ -50,13 +51,13 @@ impl Binder<'_> {
             "declare `uniform sampler2D textures[]` at binding 0, alone in that set",
         );
         let stamp = self.pool.epoch;
-        if *self.pool.keep(contents.id, &contents) != stamp {
+        if *self.pool.kept.keep(contents.id, &contents) != stamp {
             let access = Access::SAMPLED.on_queue(self.pool.abilities).unwrap_or(Access::SAMPLED);
             for entry in &contents.entries {
                 // SAFETY: the contents were just kept, and their layout shows their device.
                 unsafe { self.pool.declare_held(&entry.held, access) }?;
             }
-            *self.pool.keep(contents.id, &contents) = stamp;
+            *self.pool.kept.keep(contents.id, &contents) = stamp;
         }
         Ok(self.raw_set(index, contents.store.set.raw))
     }
@@ -118,17 +119,60 @@ impl Binder<'_> {
     }
 }
 
+impl Pipeline {
+    /// How it uses set number `index`, if `set` can be bound there.
+    #[inline(always)]
+    fn set_for(&self, index: u32, set: &BindingSet) -> Result<&SetUse> {
+        let wanted = self.set(index)?;
+        require!(
+            set.has_layout(&wanted.layout),
+            self,
+            ("its set {index} has other bindings than this binding set was made for"),
+            "make the binding set from this pipeline, or one with the same declarations",
+        );
+        Ok(wanted)
+    }
+}
+
 impl Pool {
+    /// Keeps a set and declares its resources, unless that was done for this stamp.
+    ///
     /// # Safety
-    /// `held` is of this device, and part of an object that this pool [keeps](Self::keep).
-    #[inline]
+    /// The set is of this device.
+    #[inline(never)]
+    unsafe fn track_set(&mut self, set: &BindingSet, wanted: &SetUse, stamp: u64) -> Result<()> {
+        if std::mem::replace(self.kept.keep(set.id, &set.object), stamp) != stamp {
+            // SAFETY: the set was just kept, and the caller vouches for its device.
+            let declared = unsafe { self.declare_set(set, wanted) };
+            declared.inspect_err(|_| *self.kept.keep(set.id, &set.object) = 0)?;
+        }
+        self.kept.note(set.id, stamp);
+        Ok(())
+    }
+
+    /// # Safety
+    /// The set is of this device, and this pool keeps it.
+    #[inline(always)]
+    unsafe fn declare_set(&mut self, set: &BindingSet, wanted: &SetUse) -> Result<()> {
+        for held in &set.object.held {
+            // SAFETY: the caller's promise.
+            unsafe { self.declare_held(held, wanted.accesses[held.slot]) }?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `held` is of this device, and part of an object that this pool keeps.
+    #[inline(always)]
     unsafe fn declare_held(&mut self, held: &Held, access: Access) -> Result<()> {
         // SAFETY: the pool lets go of what it keeps only along with its tracker.
         let index = self.tracker.index(held.id, held.len, || unsafe { Hold::through(held) });
         let next = Use::of(Access { layout: held.layout, ..access });
-        let declared =
-            held.spans.iter().try_for_each(|span| self.tracker.declare(index, span.clone(), &next));
-        declared.map_err(|conflict| conflict.explain(&held.resource.tracked))
+        for span in &held.spans {
+            let declared = self.tracker.declare(index, span.clone(), &next);
+            declared.map_err(|conflict| conflict.explain(&held.resource.tracked))?;
+        }
+        Ok(())
     }
 
     /// Keeps a pipeline of this device alive, and binds it.
@@ -139,7 +183,7 @@ impl Pool {
         pipeline: &Pipeline,
     ) -> Result<()> {
         self.context.require_same(pipeline.context(), pipeline)?;
-        self.keep(pipeline.id(), &pipeline.0);
+        self.kept.keep(pipeline.id(), &pipeline.0);
         // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
         unsafe {
             self.context.raw.cmd_bind_pipeline(commands, pipeline.bind_point(), pipeline.raw())
@@ -179,6 +223,6 @@ impl Holder for Pushed<'_> {
     }
 
     fn sampler(&mut self, sampler: &Sampler) {
-        self.pool.keep(sampler.0.id, &sampler.0);
+        self.pool.kept.keep(sampler.0.id, &sampler.0);
     }
 }

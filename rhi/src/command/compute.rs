@@ -52,48 +52,98 @@ impl Encoder {
         sets: &[&BindingSet],
         groups: [u32; 3],
     ) -> Result<()> {
-        let mut compute = self.compute(pipeline);
+        let pool = &mut *self.pool;
+        let (commands, mut given) = (pool.begin_dispatch(pipeline)?, Inputs::NONE);
         for (index, set) in (0..).zip(sets) {
-            compute.apply(|binder| binder.set(index, set));
+            let bound = Binder { pool, commands, pipeline }.set(index, set);
+            given |= bound.inspect_err(|_| pool.abandon_dispatch())?;
         }
-        compute.run(groups)
+        pool.dispatch(commands, pipeline, given, groups)
     }
 }
 
 impl Pool {
-    #[inline]
+    #[inline(always)]
     fn begin_dispatch(&mut self, pipeline: &Pipeline) -> Result<vk::CommandBuffer> {
         let commands = self.commands()?;
         self.epoch += 1;
         if self.compute_pipeline != pipeline.id() {
-            self.require(vk::QueueFlags::COMPUTE, "dispatch")?;
-            require!(
-                pipeline.targets().is_none(),
-                pipeline,
-                ("it is a graphics pipeline"),
-                "use it in a pass"
-            );
-            self.bind_pipeline(commands, pipeline)?;
-            self.compute_pipeline = pipeline.id();
+            self.bind_compute_pipeline(commands, pipeline)?;
         }
         Ok(commands)
+    }
+
+    fn bind_compute_pipeline(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &Pipeline,
+    ) -> Result<()> {
+        self.require(vk::QueueFlags::COMPUTE, "dispatch")?;
+        require!(
+            pipeline.targets().is_none(),
+            pipeline,
+            ("it is a graphics pipeline"),
+            "use it in a pass"
+        );
+        self.bind_pipeline(commands, pipeline)?;
+        self.compute_pipeline = pipeline.id();
+        Ok(())
+    }
+
+    /// Records the barriers for a dispatch, and checks that the pipeline has all its inputs.
+    #[inline(always)]
+    fn ready_dispatch(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &Pipeline,
+        given: Inputs,
+    ) -> Result<()> {
+        self.flush(commands);
+        match pipeline.0.inputs.without(given) {
+            Inputs::NONE => Ok(()),
+            missing => Err(unbound(pipeline, missing)),
+        }
+    }
+
+    #[inline(always)]
+    fn dispatch(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &Pipeline,
+        given: Inputs,
+        groups: [u32; 3],
+    ) -> Result<()> {
+        self.ready_dispatch(commands, pipeline, given)?;
+        let limit = &self.context.limits().max_compute_work_group_count;
+        require!(
+            (0..3).all(|axis| groups[axis] <= limit[axis]),
+            pipeline,
+            ("{groups:?} workgroups are over the device's limit of {limit:?}"),
+            "spread them over more axes or dispatches",
+        );
+        // SAFETY: the pipeline has all its inputs, and their barriers are in place.
+        unsafe { self.context.raw.cmd_dispatch(commands, groups[0], groups[1], groups[2]) };
+        self.note(|| format!("dispatch {groups:?} of {pipeline}"));
+        Ok(())
+    }
+
+    /// What was declared for a dispatch that never came must not clash with the next command.
+    fn abandon_dispatch(&mut self) {
+        if let (true, Some(commands)) = (self.tracker.has_declared(), self.current) {
+            self.flush(commands);
+        }
     }
 }
 
 impl Compute<'_> {
     #[inline]
-    fn apply(&mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) {
+    fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
         if let Ok(commands) = self.commands {
             match step(Binder { pool: self.pool, commands, pipeline: self.pipeline }) {
                 Ok(input) => self.given |= input,
                 Err(error) => self.commands = Err(error),
             }
         }
-    }
-
-    #[inline]
-    fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
-        self.apply(step);
         self
     }
 
@@ -127,41 +177,13 @@ impl Compute<'_> {
         })
     }
 
-    #[inline]
-    fn ready(&mut self) -> Result<vk::CommandBuffer> {
-        let commands = *self.commands.as_ref().map_err(Clone::clone)?;
-        let missing = self.pipeline.0.inputs.without(self.given);
-        if missing != Inputs::NONE {
-            return Err(unbound(self.pipeline, missing));
-        }
-        self.pool.flush(commands);
-        Ok(commands)
-    }
-
     /// Runs this many workgroups.
     ///
     /// # Errors
     /// If a step failed, a set or the constants are missing, two uses of a resource conflict, the
     /// queue cannot compute, or the count is over the device's limit.
-    #[inline]
-    pub fn dispatch(mut self, groups: [u32; 3]) -> Result<()> {
-        self.run(groups)
-    }
-
-    #[inline]
-    fn run(&mut self, groups: [u32; 3]) -> Result<()> {
-        let (commands, limit) =
-            (self.ready()?, self.pool.context.limits().max_compute_work_group_count);
-        require!(
-            (0..3).all(|axis| groups[axis] <= limit[axis]),
-            self.pipeline,
-            ("{groups:?} workgroups are over the device's limit of {limit:?}"),
-            "spread them over more axes or dispatches",
-        );
-        // SAFETY: the pipeline has all its inputs, and their barriers are in place.
-        unsafe { self.pool.context.raw.cmd_dispatch(commands, groups[0], groups[1], groups[2]) };
-        self.pool.note(|| format!("dispatch {groups:?} of {}", self.pipeline));
-        Ok(())
+    pub fn dispatch(self, groups: [u32; 3]) -> Result<()> {
+        self.pool.dispatch(self.commands.clone()?, self.pipeline, self.given, groups)
     }
 
     /// Runs enough workgroups for at least this many invocations.
@@ -182,11 +204,12 @@ impl Compute<'_> {
     /// The counts must be within the device's limits.
     pub unsafe fn dispatch_indirect<'b>(self, arguments: impl Into<Source<'b>>) -> Result<()> {
         let mut place = <_>::default();
-        let mut this = self.step(|binder| {
+        let this = self.step(|binder| {
             place = binder.pool.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)?;
             Ok(Inputs::NONE)
         });
-        let commands = this.ready()?;
+        let commands = this.commands.clone()?;
+        this.pool.ready_dispatch(commands, this.pipeline, this.given)?;
         // SAFETY: as in `dispatch`, with the caller's promise for the counts.
         unsafe { this.pool.context.raw.cmd_dispatch_indirect(commands, place.0, place.1) };
         this.pool.note(|| format!("dispatch {} indirectly", this.pipeline));
@@ -195,12 +218,9 @@ impl Compute<'_> {
 }
 
 impl Drop for Compute<'_> {
-    /// What was declared for a dispatch that never came must not clash with the next command.
     #[inline]
     fn drop(&mut self) {
-        if let (true, Some(commands)) = (self.pool.tracker.has_declared(), self.pool.current) {
-            self.pool.flush(commands);
-        }
+        self.pool.abandon_dispatch();
     }
 }
 

@@ -138,12 +138,17 @@ impl Encoder {
         from: impl Into<ImageSlice<'a>>,
         to: impl Into<ImageSlice<'b>>,
     ) -> Result<()> {
-        let (src, dst, pool) = (from.into(), to.into(), &mut *self.pool);
-        pool.check_copy(&src, Usage::TRANSFER_SRC)?;
-        pool.check_copy(&dst, Usage::TRANSFER_DST)?;
+        self.pool.copy_image(&from.into(), &to.into())
+    }
+}
+
+impl Pool {
+    fn copy_image(&mut self, src: &ImageSlice<'_>, dst: &ImageSlice<'_>) -> Result<()> {
+        self.check_copy(src, Usage::TRANSFER_SRC)?;
+        self.check_copy(dst, Usage::TRANSFER_DST)?;
         let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
         require!(
-            same_shape(&src, &dst)
+            same_shape(src, dst)
                 && src.image.samples() == dst.image.samples()
                 && if colour {
                     src.block() == dst.block()
@@ -154,7 +159,7 @@ impl Encoder {
             ("{:?} does not match {:?} in the slices to copy", dst.image, src.image),
             "copy between slices of one shape and texel size, or blit",
         );
-        let commands = pool.prepare_pair(&src, &dst)?;
+        let commands = self.prepare_pair(src, dst)?;
         for (from, to) in src.part.mips.clone().zip(dst.part.mips.clone()) {
             let region = vk::ImageCopy {
                 src_subresource: src.raw_layers(from),
@@ -165,15 +170,13 @@ impl Encoder {
             };
             let (from, to) = (src.image.raw(), dst.image.raw());
             // SAFETY: both sides were checked and declared.
-            unsafe { pool.context.raw.cmd_copy_image(commands, from, FROM, to, INTO, &[region]) };
+            unsafe { self.context.raw.cmd_copy_image(commands, from, FROM, to, INTO, &[region]) };
         }
-        pool.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
+        self.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
         Ok(())
     }
-}
 
-impl Pool {
-    #[inline]
+    #[inline(always)]
     fn check_copy(&self, slice: &ImageSlice<'_>, usage: Usage) -> Result<()> {
         slice.check_region(usage)?;
         if slice.part.aspects != vk::ImageAspectFlags::COLOR || slice.image.samples() > 1 {
@@ -232,20 +235,10 @@ impl Pool {
             "go through a second image",
         );
         let prepared = self.prepare(|pool| {
-            pool.declare_transfer(src, &Use::of(Access::TRANSFER_READ))?;
-            pool.declare_transfer(dst, &overwrite(dst.is_whole()))
+            pool.declare_image(src, &Use::of(Access::TRANSFER_READ))?;
+            pool.declare_image(dst, &overwrite(dst.is_whole()))
         });
         prepared.map(|(commands, ())| commands)
-    }
-
-    /// Like [`declare`](Self::declare), without moving the slice into a part.
-    #[inline]
-    fn declare_transfer(&mut self, slice: &ImageSlice<'_>, next: &Use) -> Result<()> {
-        let index = self.index(slice.tracked(), || slice.image.0.clone())?;
-        let mut outcome = Ok(());
-        let declare = |span| outcome = outcome.and(self.tracker.declare(index, span, next));
-        slice.object().shape.spans(&slice.part, declare);
-        outcome.map_err(|conflict| conflict.explain(slice.tracked()))
     }
 }
 

@@ -186,7 +186,7 @@ impl<'a> Pass<'a> {
     /// If it does not match the pipeline, or conflicts with another use in the pass.
     #[inline]
     pub fn bind(&mut self, set: u32, bindings: &BindingSet) -> Result<()> {
-        self.give(|binder| binder.set(set, bindings))
+        self.give(|binder| binder.set_in_pass(set, bindings))
     }
 
     /// Binds resources without a binding set.

@@ -1,6 +1,7 @@
 //! Each thread's idle command pools.
 
 use std::{
+    cell::RefCell,
     ops::{Deref, DerefMut},
     sync::Arc,
 };
@@ -14,7 +15,36 @@ use crate::{Device, Queue, Result, track::MAX_QUEUES};
 /// How many idle pools a thread keeps for each queue.
 const SHELF: usize = 64;
 
-type Shelf = Arc<ArrayQueue<Box<Pool>>>;
+type Returns = Arc<ArrayQueue<Box<Pool>>>;
+
+/// One thread's idle pools for one queue.
+struct Shelf {
+    /// Where any thread puts them back.
+    returns: Returns,
+    /// The oldest comes last.
+    sorted: RefCell<Vec<Box<Pool>>>,
+}
+
+impl Default for Shelf {
+    fn default() -> Self {
+        Self { returns: Arc::new(ArrayQueue::new(SHELF)), sorted: RefCell::default() }
+    }
+}
+
+impl Shelf {
+    /// The oldest pool, so that a steady load keeps to a few warm ones. If all that a burst left
+    /// took turns, each would grow to the largest recording, in our memory and in the driver's.
+    fn take(&self) -> Option<Box<Pool>> {
+        let mut sorted = self.sorted.borrow_mut();
+        while let Some(pool) = self.returns.pop() {
+            let place = sorted.partition_point(|other| other.id > pool.id);
+            sorted.insert(place, pool);
+        }
+        let surplus = sorted.len().saturating_sub(SHELF);
+        sorted.drain(..surplus);
+        sorted.pop()
+    }
+}
 
 /// The device owns every thread's shelves, and a new thread inherits those of one that has ended.
 #[derive(Default)]
@@ -24,20 +54,19 @@ pub(crate) struct Pools(ThreadLocal<[Shelf; MAX_QUEUES]>);
 /// by whichever thread that happens on, and goes back to the thread that took it.
 pub(crate) struct Lease {
     pool: Option<Box<Pool>>,
-    home: Shelf,
+    home: Returns,
 }
 
 impl Lease {
     pub(super) fn new(device: &Device, role: Queue, secondary: bool) -> Result<Self> {
         let queue = device.context().queue(role);
-        let shelves = || std::array::from_fn(|_| Arc::new(ArrayQueue::new(SHELF)));
-        let home = device.0.pools.0.get_or(shelves)[queue].clone();
-        let mut pool = match home.pop() {
+        let shelf = &device.0.pools.0.get_or_default()[queue];
+        let mut pool = match shelf.take() {
             Some(pool) => pool,
             None => Box::new(Pool::new(device, queue)?),
         };
         pool.open(role, secondary);
-        Ok(Self { pool: Some(pool), home })
+        Ok(Self { pool: Some(pool), home: shelf.returns.clone() })
     }
 }
 

@@ -11,6 +11,7 @@ mod copy;
 mod draw;
 mod encoder;
 mod hold;
+mod kept;
 mod lease;
 mod pass;
 mod pool;

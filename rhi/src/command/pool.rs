@@ -4,19 +4,20 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use super::{BarrierWriter, Lease, hold::Hold, scratch::Scratch, timing::Scopes};
+use super::{BarrierWriter, Lease, hold::Hold, kept::Kept, scratch::Scratch, timing::Scopes};
 use crate::{
-    Device, Error, Part, Queue, Result,
-    context::Context,
+    Device, Error, ImageSlice, Part, Queue, Result,
+    context::{Context, new_id},
     error::{During, refusal, require},
     inspect::Step,
     owned::Owned,
     pipeline::RawSet,
     resource::{AnyResource, Tracked},
-    track::{Batch, Conflict, IdMap, Tracker, Use},
+    track::{Batch, Conflict, Tracker, Use},
 };
 
 pub(crate) struct Pool {
+    pub(super) id: u64,
     pub context: Arc<Context>,
     pub queue: usize,
     pub role: Queue,
@@ -35,14 +36,13 @@ pub(crate) struct Pool {
     pub(super) in_pass: bool,
     /// The id of the compute pipeline that `current` has bound, or 0.
     pub(super) compute_pipeline: u64,
-    /// Changes with each pass and dispatch.
+    /// Rises with each pass and dispatch, and is never reset.
     pub(super) epoch: u64,
     pub(super) batch: Batch,
     pub(super) scratch: Scratch,
     pub(super) scopes: Scopes,
     pub log: Option<Vec<Step>>,
-    /// Objects other than tracked resources, by id, each with a stamp of its last use.
-    kept: IdMap<(u64, Arc<dyn Send + Sync>)>,
+    pub(super) kept: Kept,
     pub(super) extras: Vec<Box<dyn Send>>,
     /// The sets that stand in for push descriptors.
     pub(super) pushed: Vec<RawSet>,
@@ -95,6 +95,7 @@ impl Pool {
         let raw = unsafe { context.raw.create_command_pool(&info, None) };
         Ok(Self {
             raw: context.own(raw.during("create a command pool")?),
+            id: new_id(),
             context: context.clone(),
             queue,
             role: context.role(queue),
@@ -112,7 +113,7 @@ impl Pool {
             scratch: Scratch::new(&device.0.staging),
             scopes: Scopes::default(),
             log: None,
-            kept: IdMap::default(),
+            kept: Kept::default(),
             extras: Vec::new(),
             pushed: Vec::new(),
             children: Vec::new(),
@@ -208,13 +209,20 @@ impl Pool {
     }
 
     /// Records the barriers for the declared uses into one of our open command buffers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flush(&mut self, commands: vk::CommandBuffer) {
-        self.tracker.flush(&mut self.batch);
+        // Only the log needs to know which buffer a barrier is for.
+        self.tracker.flush_unless(&mut self.batch, |barrier| {
+            let folds = barrier.is_for_buffer() && self.log.is_none();
+            if folds {
+                self.writer.fold(barrier);
+            }
+            folds
+        });
         self.write_batch(commands);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_batch(&mut self, commands: vk::CommandBuffer) {
         let Self { context, batch, tracker, log, writer, .. } = self;
         let resource = |index| &tracker.resource(index).tracked;
@@ -223,7 +231,7 @@ impl Pool {
     }
 
     /// The tracker's index for a resource of this device.
-    #[inline]
+    #[inline(always)]
     pub(super) fn index(
         &mut self,
         tracked: &Tracked,
@@ -237,28 +245,47 @@ impl Pool {
     #[inline]
     pub(super) fn declare(&mut self, part: &Part<'_>, mut next: Use) -> Result<()> {
         next.access.layout = part.layout(next.access.layout);
-        let index = self.index(part.tracked(), || part.resource())?;
+        match part {
+            Part::Image(slice) => self.declare_image(slice, &next),
+            Part::Buffer(slice) => {
+                let index = self.index(slice.tracked(), || part.resource())?;
+                let declared = self.tracker.declare(index, slice.span.clone(), &next);
+                declared.map_err(|conflict| conflict.explain(slice.tracked()))
+            }
+        }
+    }
+
+    /// The same for part of an image, with the layout as the tracker keeps it.
+    #[inline(always)]
+    pub(super) fn declare_image(&mut self, slice: &ImageSlice<'_>, next: &Use) -> Result<()> {
+        let index = self.index(slice.tracked(), || slice.image.0.clone())?;
+        let declared = match slice.object().shape.whole_mips(&slice.part) {
+            Some(span) => self.tracker.declare(index, span, next),
+            None => self.declare_spans(index, slice, next),
+        };
+        declared.map_err(|conflict| conflict.explain(slice.tracked()))
+    }
+
+    fn declare_spans(
+        &mut self,
+        index: usize,
+        slice: &ImageSlice<'_>,
+        next: &Use,
+    ) -> Result<(), Conflict> {
         let mut outcome = Ok(());
-        part.spans(|span| {
-            if let Err(conflict) = self.tracker.declare(index, span, &next) {
+        slice.object().shape.spans(&slice.part, |span| {
+            if let Err(conflict) = self.tracker.declare(index, span, next) {
                 outcome = Err(conflict);
             }
         });
-        outcome.map_err(|conflict| conflict.explain(part.tracked()))
+        outcome
     }
 
-    /// The same for a whole resource, with the layout as the tracker keeps it.
+    /// The same for a whole resource.
     pub(crate) fn declare_whole(&mut self, resource: &AnyResource, next: Use) -> Result<()> {
         let index = self.index(&resource.tracked, || resource.clone())?;
         let declared = self.tracker.declare(index, 0..resource.tracked.len, &next);
         declared.map_err(|conflict| conflict.explain(&resource.tracked))
-    }
-
-    /// Keeps an object alive, and returns the place of its stamp, which starts as 0.
-    #[inline]
-    pub(super) fn keep<T: Send + Sync + 'static>(&mut self, id: u64, object: &Arc<T>) -> &mut u64 {
-        let index = self.kept.index(id, || (0, object.clone()));
-        &mut self.kept.value_mut(index).0
     }
 
     #[inline]
@@ -294,8 +321,8 @@ impl Conflict {
             resource,
             (
                 "one command or pass uses the same part for {:?} and for {:?}",
-                self.0.mask(),
-                self.1.mask()
+                self.0[0].mask(),
+                self.0[1].mask()
             ),
             "no barrier can come between the two, so use separate commands, passes or parts",
         )

@@ -110,7 +110,7 @@ impl Pool {
             }
             Origin::Staged(staged, span) => {
                 self.context.require_same(staged.region.context(), source)?;
-                self.keep(staged.region.id, &staged.region);
+                self.kept.keep(staged.region.id, &staged.region);
                 Ok(staged.region.locate(span.start))
             }
             Origin::Host(bytes) => self.scratch.write(bytes, alignment),

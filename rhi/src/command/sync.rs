@@ -15,6 +15,7 @@ impl Encoder {
     ///
     /// # Errors
     /// If the resource or the queue cannot serve the access.
+    #[inline]
     pub fn transition<'a>(&mut self, resource: impl Into<Part<'a>>, access: Access) -> Result<()> {
         self.pool.declare_named(&resource.into(), access, Use::hint)
     }

@@ -153,7 +153,9 @@ impl RawQueue {
     ) -> Result<vk::CommandBuffer> {
         let context = &self.pool.context;
         let completed = context.timelines[self.index].completed.load(Ordering::Acquire);
-        let commands = match self.prologues.pop_front_if(|(value, _)| *value <= completed) {
+        // The latest that is free, as its memory is the most likely to be in a cache.
+        let free = self.prologues.partition_point(|(value, _)| *value <= completed);
+        let commands = match free.checked_sub(1).and_then(|last| self.prologues.remove(last)) {
             Some((_, commands)) => commands,
             None => allocate_command_buffer(&self.pool, vk::CommandBufferLevel::PRIMARY)?,
         };

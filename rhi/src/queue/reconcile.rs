@@ -48,8 +48,8 @@ type Uses<'a> = Vec<(usize, Cells<'a>)>;
 impl<'a> Attempt<'a, '_> {
     pub(super) fn run(mut self, foreign: Foreign<'_>) -> Result<Outcome> {
         let queues = self.snapshot();
-        let resources = self.unsettled(queues.submitted[self.queue] + 1);
-        let mut unsettled = self.lock(&resources);
+        let (ids, resources) = self.unsettled(queues.submitted[self.queue] + 1);
+        let mut unsettled = self.lock(&ids, &resources);
 
         // A settled word changes only under the lock of the queue that it names.
         let named = resources.iter().filter_map(|resource| resource.tracked.settled().queue());
@@ -92,30 +92,34 @@ impl<'a> Attempt<'a, '_> {
         unlocked.map(|queue| 1 << queue).reduce(|a, b| a | b)
     }
 
-    /// Notes the reads that need no planning, and lists the other resources.
-    fn unsettled(&self, value: u64) -> Vec<&'a AnyResource> {
-        let used = self.leases.iter().flat_map(|lease| lease.tracker.iter());
-        let unsettled = used.filter(|(resource, cells)| {
-            !cells.settled(self.queue).is_some_and(|read| resource.tracked.reread(read, value))
-        });
-        let mut resources: Vec<_> = unsettled.map(|(resource, _)| &**resource).collect();
-        resources.sort_unstable_by_key(|resource| resource.tracked.id);
-        resources.dedup_by_key(|resource| resource.tracked.id);
-        resources
+    /// Notes the reads that need no planning, and lists the other resources by rising id.
+    fn unsettled(&self, value: u64) -> (Vec<u64>, Vec<&'a AnyResource>) {
+        let most = self.leases.iter().map(|lease| lease.tracker.len()).sum();
+        let mut unsettled = Vec::with_capacity(most);
+        for lease in self.leases {
+            for (id, (resource, cells)) in lease.tracker.ids().zip(lease.tracker.iter()) {
+                let read = cells.settled(self.queue);
+                if !read.is_some_and(|read| resource.tracked.reread(read, value)) {
+                    unsettled.push((id, &**resource));
+                }
+            }
+        }
+        unsettled.sort_unstable_by_key(|(id, _)| *id);
+        unsettled.dedup_by_key(|(id, _)| *id);
+        unsettled.into_iter().unzip()
     }
 
-    fn lock<'b>(&self, resources: &'b [&'b AnyResource]) -> Unsettled<'b>
+    fn lock<'b>(&self, ids: &[u64], resources: &'b [&'b AnyResource]) -> Unsettled<'b>
     where
         'a: 'b,
     {
         // What one recording unsettles is planned for all of them.
-        let uses = |lease: &'a Lease| match resources {
-            [] => Vec::new(),
-            _ => {
-                let find = |id| resources.binary_search_by_key(&id, |r| r.tracked.id).ok();
-                let used = lease.tracker.ids().zip(lease.tracker.iter());
-                used.filter_map(|(id, (_, cells))| Some((find(id)?, cells))).collect()
-            }
+        let uses = |lease: &'a Lease| {
+            let used = lease.tracker.ids().zip(lease.tracker.iter());
+            let find = |(id, (_, cells))| Some((ids.binary_search(&id).ok()?, cells));
+            let mut uses = Vec::with_capacity(ids.len().min(lease.tracker.len()));
+            uses.extend(used.filter_map(find).take(ids.len()));
+            uses
         };
         let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
         Unsettled { resources, statuses, uses: self.leases.iter().map(uses).collect() }

@@ -111,7 +111,7 @@ impl<'a> ImageSlice<'a> {
         self.check_region(usage)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_region(&self, usage: vk::ImageUsageFlags) -> Result<()> {
         let (Subresources { aspects, mips, layers }, shape) = (&self.part, self.object().shape);
         let inside = |range: &Range<u32>, count| range.start < range.end && range.end <= count;

@@ -1,7 +1,5 @@
 //! The barriers that go into one `vkCmdPipelineBarrier2`.
 
-use ash::vk::ImageLayout;
-
 use super::{Span, hazards::Dependency};
 
 /// Why a barrier was placed.
@@ -41,6 +39,10 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        Self { barriers: Vec::with_capacity(capacity) }
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, resource: usize, span: Span, dependency: Dependency) {
         self.barriers.push(Barrier { resource, span, dependency, transfer: None });
@@ -60,16 +62,6 @@ impl Batch {
 
     pub(crate) fn clear(&mut self) {
         self.barriers.clear();
-    }
-
-    /// The barriers as they came, if none has a layout or a transfer, as between most dispatches.
-    #[inline]
-    pub(crate) fn plain(&self) -> Option<&[Barrier]> {
-        let plain = |barrier: &Barrier| {
-            let Dependency { old_layout, new_layout, .. } = barrier.dependency;
-            [old_layout, new_layout] == [ImageLayout::UNDEFINED; 2] && barrier.transfer.is_none()
-        };
-        self.barriers.iter().all(plain).then_some(&self.barriers)
     }
 
     /// The barriers, grouped by stage pair, with neighbouring spans merged. Transfers keep their

@@ -5,7 +5,6 @@
 //! the next is worked out once and then looked up.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::{Runs, Settled, Span, Usage, Use, hazards::Dependency};
 use crate::Access;
@@ -23,9 +22,10 @@ pub(super) struct Cell {
     pub discarded: bool,
 }
 
-/// Two accesses that one command or pass cannot make together.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Conflict(pub Access, pub Access);
+/// Two accesses that one command or pass cannot make together. Boxed, so that the result
+/// of every declaration fits in a register.
+#[derive(Debug)]
+pub(crate) struct Conflict(pub Box<[Access; 2]>);
 
 impl Cell {
     /// No barrier can come between the uses of one command, so they must share a layout, and a
@@ -36,7 +36,7 @@ impl Cell {
                 let (a, b) = (old.access, new.access);
                 let writes = a.scope.writes() || b.scope.writes();
                 if a.layout != b.layout || (writes && a.mask() != b.mask()) {
-                    return Err(Conflict(a, b));
+                    return Err(Conflict(Box::new([a, b])));
                 }
                 old.access.scope = a.scope.union(b.scope);
                 old.discard &= new.discard;
@@ -78,9 +78,9 @@ pub(super) struct Table {
 #[derive(Debug)]
 struct Node {
     /// Where each use that was ever declared here leads.
-    declared: SmallVec<[(Use, CellId); 2]>,
-    /// Where a flush leads, once known, and its barrier.
-    flushed: Option<(CellId, Option<Dependency>)>,
+    declared: Vec<(Use, CellId)>,
+    /// Where a flush leads, and its barrier.
+    flushed: (CellId, Option<Dependency>),
     read: Option<Settled>,
     cell: Cell,
 }
@@ -102,11 +102,17 @@ impl Table {
     }
 
     fn id(&mut self, cell: Cell) -> CellId {
-        *self.ids.entry(cell).or_insert_with(|| {
-            let read = cell.usage.as_ref().and_then(Settled::read);
-            self.nodes.push(Node { declared: SmallVec::new(), flushed: None, read, cell });
-            CellId(self.nodes.len() as u32 - 1)
-        })
+        if let Some(id) = self.ids.get(&cell) {
+            return *id;
+        }
+        let (mut after, read) = (cell, cell.usage.as_ref().and_then(Settled::read));
+        let barrier = after.flush();
+        let after = (after != cell).then(|| self.id(after));
+        let id = CellId(self.nodes.len() as u32);
+        let flushed = (after.unwrap_or(id), barrier);
+        self.nodes.push(Node { declared: Vec::new(), flushed, read, cell });
+        self.ids.insert(cell, id);
+        id
     }
 
     #[inline]
@@ -126,35 +132,28 @@ impl Table {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn declare(&mut self, id: CellId, new: &Use) -> Result<CellId, Conflict> {
         match self.node(id).declared.iter().find(|(known, _)| known == new) {
             Some((_, next)) => Ok(*next),
-            None => self.learn_declare(id, *new),
+            None => self.learn_declare(id, new),
         }
     }
 
     #[cold]
-    fn learn_declare(&mut self, id: CellId, new: Use) -> Result<CellId, Conflict> {
+    fn learn_declare(&mut self, id: CellId, &new: &Use) -> Result<CellId, Conflict> {
         let mut next = id;
         self.change(&mut next, |cell| cell.declare(new))?;
         self.nodes[id.0 as usize].declared.push((new, next));
         Ok(next)
     }
 
-    #[inline]
-    pub(super) fn flush(&mut self, id: CellId) -> &(CellId, Option<Dependency>) {
-        if self.node(id).flushed.is_none() {
-            self.learn_flush(id);
-        }
-        self.node(id).flushed.as_ref().expect("it was just learnt")
-    }
-
-    #[cold]
-    fn learn_flush(&mut self, id: CellId) {
-        let mut next = id;
-        let barrier = self.change(&mut next, Cell::flush);
-        self.nodes[id.0 as usize].flushed = Some((next, barrier));
+    /// Moves a cell past its pending use, and returns the barrier before that.
+    #[inline(always)]
+    pub(super) fn flush(&self, id: &mut CellId) -> Option<&Dependency> {
+        let (next, barrier) = &self.node(*id).flushed;
+        *id = *next;
+        barrier.as_ref()
     }
 }
 

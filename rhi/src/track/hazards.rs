@@ -52,6 +52,14 @@ pub(crate) struct Dependency {
     pub reason: Reason,
 }
 
+impl Dependency {
+    /// Only a buffer has no layout on both sides.
+    #[inline]
+    pub(crate) fn is_for_buffer(&self) -> bool {
+        [self.old_layout, self.new_layout] == [Layout::UNDEFINED; 2]
+    }
+}
+
 impl Hazards {
     /// Just behind a barrier with destination `dst` that waited for everything.
     pub(crate) fn behind(dst: Scope) -> Self {

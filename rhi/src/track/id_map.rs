@@ -7,42 +7,49 @@
 #[derive(Debug)]
 pub(crate) struct IdMap<T> {
     entries: Vec<(u64, T)>,
-    /// One more than an index into the entries, or 0. A power of two of them, at most a third full.
+    /// `base` plus an index into the entries, or less if empty. A power of two of them, at most a
+    /// third full.
     slots: Vec<u32>,
+    base: u32,
+}
+
+/// Where a missing id belongs, until the map changes.
+pub(super) struct Gap {
+    slot: usize,
+    id: u64,
 }
 
 impl<T> Default for IdMap<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), slots: vec![0; 64] }
+        Self { entries: Vec::new(), slots: vec![0; 64], base: 1 }
     }
 }
 
 impl<T> IdMap<T> {
-    /// The slot that holds `id`, or the empty one where it would go.
+    /// The index of `id`, or the place to [`add`](Self::add) it.
     #[inline(always)]
-    fn slot(&self, id: u64) -> usize {
+    pub(super) fn find(&self, id: u64) -> Result<usize, Gap> {
         let spread = id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         let mut slot = ((spread * self.slots.len() as u64) >> 32) as usize;
-        while self.slots[slot] != 0 && self.entries[self.slots[slot] as usize - 1].0 != id {
-            slot = (slot + 1) & (self.slots.len() - 1);
+        loop {
+            let index = self.slots[slot].wrapping_sub(self.base) as usize;
+            match self.entries.get(index) {
+                Some((known, _)) if *known == id => return Ok(index),
+                Some(_) => slot = (slot + 1) & (self.slots.len() - 1),
+                None => return Err(Gap { slot, id }),
+            }
         }
-        slot
     }
 
     /// The index of `id`, which is added at the end if it is new.
     #[inline(always)]
     pub(crate) fn index(&mut self, id: u64, value: impl FnOnce() -> T) -> usize {
-        let slot = self.slot(id);
-        match self.slots[slot] {
-            0 => self.add(slot, id, value),
-            taken => taken as usize - 1,
-        }
+        self.find(id).unwrap_or_else(|gap| self.add(gap, value()))
     }
 
-    #[inline(never)]
-    fn add(&mut self, slot: usize, id: u64, value: impl FnOnce() -> T) -> usize {
-        self.entries.push((id, value()));
-        self.slots[slot] = self.entries.len() as u32;
+    pub(super) fn add(&mut self, Gap { slot, id }: Gap, value: T) -> usize {
+        self.slots[slot] = self.base + self.entries.len() as u32;
+        self.entries.push((id, value));
         if 3 * self.entries.len() > self.slots.len() {
             self.grow();
         }
@@ -53,17 +60,18 @@ impl<T> IdMap<T> {
     fn grow(&mut self) {
         self.slots = vec![0; 2 * self.slots.len()];
         for index in 0..self.entries.len() {
-            let slot = self.slot(self.entries[index].0);
-            self.slots[slot] = index as u32 + 1;
+            if let Err(gap) = self.find(self.entries[index].0) {
+                self.slots[gap.slot] = self.base + index as u32;
+            }
         }
     }
 
-    /// Takes time for the entries, not for the memory that a larger recording once left.
+    /// Leaves the slots alone, and so in the cache of the thread that records.
     pub(crate) fn clear(&mut self) {
-        // Last to first, so that no search runs into a gap.
-        for index in (0..self.entries.len()).rev() {
-            let slot = self.slot(self.entries[index].0);
-            self.slots[slot] = 0;
+        self.base += self.entries.len() as u32;
+        if self.base > u32::MAX / 2 {
+            self.slots.fill(0);
+            self.base = 1;
         }
         self.entries.clear();
     }
@@ -86,7 +94,9 @@ mod tests {
     #[test]
     fn behaves_as_a_list_that_is_searched_from_the_start() {
         let (mut rng, mut map) = (fastrand::Rng::with_seed(1), IdMap::default());
-        for count in [10, 3000, 50, 500] {
+        // The base starts afresh after the second round.
+        map.base = u32::MAX / 2 - 100;
+        for count in [10, 3000, 50, 500, 500] {
             let (ids, mut list) = (Vec::from_iter((0..count).map(|_| rng.u64(..))), Vec::new());
             for _ in 0..2 * count {
                 let id = ids[rng.usize(..count)];
@@ -95,7 +105,7 @@ mod tests {
                 list.extend(known.is_none().then_some(id));
             }
             map.clear();
-            assert!(map.slots.iter().all(|slot| *slot == 0));
+            assert!(ids.iter().all(|id| map.find(*id).is_err()));
         }
     }
 }

@@ -38,7 +38,7 @@ pub use batch::Reason;
 pub(crate) use {
     batch::{Barrier, Batch},
     cells::{Cells, Conflict},
-    hazards::{Usage, Use},
+    hazards::{Dependency, Usage, Use},
     id_map::IdMap,
     plan::{Plan, Prologue, Queues, Subject, plan},
     runs::Runs,

@@ -74,7 +74,8 @@ pub(crate) fn plan<'a>(
     let states = subjects.iter().map(|subject| subject.state.clone()).collect();
     let mut planner = Planner { queues, queue, plan: Plan { states, ..Plan::default() } };
     for recording in recordings {
-        let mut prologue = Prologue::default();
+        let main = Batch::with_capacity(recording.len());
+        let mut prologue = Prologue { main, ..Prologue::default() };
         for &(subject, cells) in recording {
             let exclusive = subjects[subject].exclusive;
             let acquires = match exclusive && !planner.is_at_home(subject) {

@@ -9,7 +9,7 @@ const FEW: u64 = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Runs<T> {
-    /// Each run's end and value. Never empty; ends rise; neighbours differ, unless it is spread.
+    /// Each run's end and value. Never empty; ends rise; neighbours differ once it is tidy.
     runs: SmallVec<[(u64, T); 1]>,
 }
 
@@ -59,32 +59,29 @@ impl<T: Copy + PartialEq> Runs<T> {
         }
     }
 
-    /// The same, but where each cell has a run, one cell is changed in place and merges with none.
-    #[inline]
-    pub(crate) fn update_loosely(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
-        let runs = &mut self.runs[..];
-        let (count, len) = (runs.len() as u64, runs[runs.len() - 1].0);
-        let index = match count {
-            1 if span == (0..len) => 0,
-            _ if count == len && span.start + 1 == span.end => span.start as usize,
-            _ => return self.update_part(span, change),
-        };
-        change(span, &mut runs[index].1);
+    /// The value of `span` if that is a run which takes no search: the first, or one cell after
+    /// others that each have a run. A change to it merges with no neighbour.
+    #[inline(always)]
+    pub(crate) fn direct(&mut self, span: &Span) -> Option<&mut T> {
+        // Ends rise, so run `n` can end at `n + 1` only if it and all before it are single cells.
+        let (end, value) = self.runs.get_mut(usize::try_from(span.start).ok()?)?;
+        (*end == span.end && (span.start == 0 || span.start + 1 == span.end)).then_some(value)
     }
 
-    /// If `span` is one of a few cells that are all alike, gives each its own run.
+    /// If `span` is one of a few cells that are all alike, gives each its own run and says so.
     /// Working through a chain of mips would otherwise split and merge at every step.
     #[inline]
-    pub(crate) fn spread(&mut self, span: &Span) {
-        if span.start + 1 == span.end
-            && let [(len @ 2..=FEW, value)] = self.runs[..]
-        {
+    pub(crate) fn spread(&mut self, span: &Span) -> bool {
+        let [(len @ 2..=FEW, value)] = self.runs[..] else { return false };
+        let single = span.start + 1 == span.end;
+        if single {
             self.runs.clear();
             self.runs.extend((1..len + 1).map(|end| (end, value)));
         }
+        single
     }
 
-    /// Merges what was spread or updated loosely.
+    /// Merges what was spread or changed directly.
     #[inline]
     pub(crate) fn tidy(&mut self) {
         if self.runs.len() > 1 {
@@ -200,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn loose_updates_behave_as_an_array_and_tidying_merges_them() {
+    fn direct_changes_behave_as_an_array_and_tidying_merges_them() {
         let mut rng = fastrand::Rng::with_seed(2);
         for len in (1..=FEW + 2).cycle().take(500) {
             let (mut runs, mut array) = (Runs::new(len, 0_u8), vec![0_u8; len as usize]);
@@ -209,7 +206,10 @@ mod tests {
                 let span =
                     start..if rng.u8(..4) > 0 { start + 1 } else { rng.u64(start + 1..=len) };
                 runs.spread(&span);
-                runs.update_loosely(span.clone(), |_, value| *value = new);
+                match runs.direct(&span) {
+                    Some(value) => *value = new,
+                    None => runs.fill(span.clone(), new),
+                }
                 array[span.start as usize..span.end as usize].fill(new);
             }
             runs.tidy();

@@ -66,16 +66,15 @@ impl Shape {
         u64::from(self.aspects.as_raw().count_ones()) * self.plane_len()
     }
 
+    /// The one span of a part that is whole mips of a colour image, as most parts are.
     #[inline]
-    pub(crate) fn spans(self, part: &Subresources, mut each: impl FnMut(Span)) {
-        let layers = u64::from(self.layers);
-        if self.aspects == Aspects::COLOR && part.layers.len() as u64 == layers {
-            return each(u64::from(part.mips.start) * layers..u64::from(part.mips.end) * layers);
-        }
-        self.scattered_spans(part, &mut each);
+    pub(crate) fn whole_mips(self, part: &Subresources) -> Option<Span> {
+        let row = |mip| u64::from(mip) * u64::from(self.layers);
+        (self.aspects == Aspects::COLOR && part.layers == (0..self.layers))
+            .then(|| row(part.mips.start)..row(part.mips.end))
     }
 
-    fn scattered_spans(self, part: &Subresources, each: &mut dyn FnMut(Span)) {
+    pub(crate) fn spans(self, part: &Subresources, mut each: impl FnMut(Span)) {
         let layers = u64::from(self.layers);
         for (plane, _) in (0..).zip(self.planes()).filter(|(_, a)| part.aspects.contains(*a)) {
             let row = |mip: u32| plane * self.plane_len() + u64::from(mip) * layers;
@@ -89,6 +88,17 @@ impl Shape {
         }
     }
 
+    /// The one box of a span, if this is a colour image of one layer.
+    #[inline]
+    pub(crate) fn flat_box(self, span: &Span) -> Option<Subresources> {
+        let (aspects, mips) = (self.aspects, span.start as u32..span.end as u32);
+        ((aspects, self.layers) == (Aspects::COLOR, 1)).then_some(Subresources {
+            aspects,
+            mips,
+            layers: 0..1,
+        })
+    }
+
     /// Cuts a span into boxes. A span always gives the same ones, which is why a release and its
     /// acquire name the same ranges.
     pub(crate) fn boxes(self, span: Span, mut each: impl FnMut(Subresources)) {
@@ -97,10 +107,6 @@ impl Shape {
             return each(Subresources { aspects: self.aspects, mips, layers });
         }
         let width = u64::from(self.layers);
-        if (self.aspects, width) == (Aspects::COLOR, 1) {
-            let mips = span.start as u32..span.end as u32;
-            return each(Subresources { aspects: self.aspects, mips, layers: 0..1 });
-        }
         for (plane, aspects) in (0..).zip(self.planes()) {
             let local = |cell: u64| cell.saturating_sub(plane * self.plane_len());
             let (mut cell, end) = (local(span.start), local(span.end).min(self.plane_len()));

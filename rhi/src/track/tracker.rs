@@ -4,6 +4,7 @@ use super::{
     Barrier, Batch, Cells, Conflict, IdMap, Reason, Runs, Span, Usage, Use,
     cells::{Cell, CellId, Table},
     hazards::Dependency,
+    id_map::Gap,
 };
 use crate::{Access, Scope};
 
@@ -51,17 +52,27 @@ impl<R: Clone> Tracker<R> {
     }
 
     /// The index of the resource with this id, which has `len` cells.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn index(&mut self, id: u64, len: u64, resource: impl FnOnce() -> R) -> usize {
-        let known = self.resources.entries().len();
-        let index = self.resources.index(id, resource);
-        if index == known {
-            match self.runs.get_mut(index) {
-                Some(runs) => runs.reset(len, CellId::default()),
-                None => self.runs.push(Runs::new(len, CellId::default())),
-            }
+        match self.resources.find(id) {
+            Ok(index) => index,
+            Err(gap) => self.add(gap, len, resource),
+        }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, gap: Gap, len: u64, resource: impl FnOnce() -> R) -> usize {
+        let index = self.resources.add(gap, resource());
+        match self.runs.get_mut(index) {
+            Some(runs) => runs.reset(len, CellId::default()),
+            None => self.runs.push(Runs::new(len, CellId::default())),
         }
         index
+    }
+
+    /// How many resources it has.
+    pub(crate) fn len(&self) -> usize {
+        self.resources.entries().len()
     }
 
     /// In the order of [`iter`](Self::iter).
@@ -93,9 +104,23 @@ impl<R: Clone> Tracker<R> {
     /// Notes a use by the next command.
     #[inline(always)]
     pub(crate) fn declare(&mut self, index: usize, span: Span, new: &Use) -> Result<(), Conflict> {
+        let Some(id) = self.runs[index].direct(&span) else {
+            return self.declare_runs(index, span, new);
+        };
+        let next = self.table.declare(*id, new)?;
+        if std::mem::replace(id, next) != next {
+            self.declared.push((index, span));
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn declare_runs(&mut self, index: usize, span: Span, new: &Use) -> Result<(), Conflict> {
+        if self.runs[index].spread(&span) {
+            return self.declare(index, span, new);
+        }
         let (mut outcome, mut changed) = (Ok(()), false);
-        self.runs[index].spread(&span);
-        self.runs[index].update_loosely(span.clone(), |_, id| match self.table.declare(*id, new) {
+        self.runs[index].update(span.clone(), |_, id| match self.table.declare(*id, new) {
             Ok(next) => changed |= std::mem::replace(id, next) != next,
             Err(conflict) => outcome = Err(conflict),
         });
@@ -120,16 +145,27 @@ impl<R: Clone> Tracker<R> {
     }
 
     /// Takes the declared uses as made, and adds the barriers that they need to `batch`.
-    #[inline(always)]
     pub(crate) fn flush(&mut self, batch: &mut Batch) {
+        self.flush_unless(batch, |_| false);
+    }
+
+    /// The same, but leaves out each barrier that `taken` deals with by itself.
+    #[inline(always)]
+    pub(crate) fn flush_unless(
+        &mut self,
+        batch: &mut Batch,
+        mut taken: impl FnMut(&Dependency) -> bool,
+    ) {
         for (index, span) in &self.declared {
-            self.runs[*index].update_loosely(span.clone(), |piece, id| {
-                let (next, barrier) = self.table.flush(*id);
-                *id = *next;
-                if let Some(dependency) = barrier {
-                    batch.push(*index, piece, *dependency);
+            let runs = &mut self.runs[*index];
+            match runs.direct(span) {
+                Some(id) => {
+                    if let Some(barrier) = self.table.flush(id).filter(|barrier| !taken(barrier)) {
+                        batch.push(*index, span.clone(), *barrier);
+                    }
                 }
-            });
+                None => flush_runs(&self.table, runs, (*index, span.clone()), batch),
+            }
         }
         self.declared.clear();
     }
@@ -218,6 +254,20 @@ impl<R: Clone> Tracker<R> {
             }
         }
     }
+}
+
+#[inline(never)]
+fn flush_runs(
+    table: &Table,
+    runs: &mut Runs<CellId>,
+    (index, span): (usize, Span),
+    batch: &mut Batch,
+) {
+    runs.update(span, |piece, id| {
+        if let Some(barrier) = table.flush(id) {
+            batch.push(index, piece, *barrier);
+        }
+    });
 }
 
 /// Gives a cell its destination, unless it has one.

@@ -12,7 +12,7 @@ use std::{
 };
 
 use kelson_rhi::{
-    Access, BufferDesc, Frames, ImageDesc,
+    Access, BufferDesc, Encoder, Frames, ImageDesc,
     Queue::{Compute, Graphics, Upload},
     Teardown, ash,
     vk::{self, ObjectType},
@@ -174,6 +174,27 @@ fn threads_that_come_and_go_reuse_command_pools() {
         // Threads of other tests may take the ended thread's place now and then.
         assert!(rig.layer().calls("vkCreateCommandPool") - before < 25);
         assert_eq!(device.words(Upload, &buffer)?, [49]);
+        Ok(())
+    });
+}
+
+/// Pools used to take turns, so that after a burst each of them grew to the largest recording.
+#[test]
+fn a_steady_load_keeps_to_one_command_pool_after_a_burst() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let command_buffer = |cmd: &mut Encoder| {
+            // SAFETY: it records nothing.
+            unsafe { cmd.raw(&[], |_, commands| commands) }
+        };
+        let first = device.run(Graphics, command_buffer)?;
+        device.drain()?;
+        let burst = (0..8).map(|_| device.encoder(Graphics)).collect::<Result<Vec<_>, _>>()?;
+        drop(burst);
+        for _ in 0..3 {
+            assert_eq!(device.run(Graphics, command_buffer)?, first);
+            device.drain()?;
+        }
         Ok(())
     });
 }

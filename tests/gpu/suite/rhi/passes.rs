@@ -1,8 +1,8 @@
 //! Attachments, tests, blending and the kinds of draw.
 
 use kelson_rhi::{
-    Attachment, Binding, Blend, BufferDesc, Clear, Device, GraphicsDesc, Image, ImageDesc, Pass,
-    PassDesc, Pipeline,
+    Attachment, Binding, Blend, BufferDesc, Clear, Device, Encoder, GraphicsDesc, Image, ImageDesc,
+    Pass, PassDesc, Pipeline,
     Queue::{Compute, Download, Graphics, Upload},
     Result, SamplerDesc, Targets, VertexLayout,
     vk::{
@@ -66,6 +66,57 @@ fn depth_is_tested_then_sampled_by_a_pass_that_also_tests_it() {
         })?;
         let reds = device.texels(Download, &image)?.into_iter().map(|texel| texel as u8);
         assert_eq!(Vec::from_iter(reds), [0, 0, 153, 255]);
+        Ok(())
+    });
+}
+
+/// A pass skips a set that it has seen. The next pass must not, though it has the same pool.
+#[test]
+fn sets_that_are_bound_again_are_tracked_in_every_pass_and_recording() {
+    on_one_topology(|rig| {
+        const COUNT: u32 = 40;
+        let device = rig.device()?;
+        let image = device.target("color", RGBA, [COUNT, 1])?;
+        let desc = PassDesc::new("sets").color(Attachment::clear(&image, [0.0; 4]));
+        let show =
+            device.create_graphics_pipeline("show", &cover("sample.frag", desc.targets())?)?;
+        let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
+        let mut materials = Vec::new();
+        for _ in 0..COUNT {
+            let texture = device.create_image("texture", &ImageDesc::d2(RGBA, [COUNT, 1]))?;
+            let set = device.create_binding_set(&show, 0, &[Binding::texture(&texture, &sampler)]);
+            materials.push((texture, set?));
+        }
+        let texel = |round: u32, x: u32| 0xff00_0000 | round << 8 | x;
+        let write = |cmd: &mut Encoder, round| {
+            (0..).zip(&materials).try_for_each(|(x, (texture, _))| {
+                cmd.write_image(texture, &[texel(round, x); COUNT as usize])
+            })
+        };
+        let draw = |cmd: &mut Encoder| {
+            cmd.render(&desc, |pass| {
+                pass.pipeline(&show)?;
+                for (x, (_, set)) in (0..).zip(&materials).cycle().take(3 * COUNT as usize) {
+                    pass.scissor([x, 0], [1, 1]);
+                    pass.bind(0, set)?;
+                    pass.draw(0..3, 0..1)?;
+                }
+                Ok(())
+            })
+        };
+        for round in 0..4 {
+            device.run(Upload, |cmd| write(cmd, round))?;
+            device.run(Graphics, |cmd| {
+                if round == 3 {
+                    draw(cmd)?;
+                    write(cmd, round)?;
+                }
+                draw(cmd)
+            })?;
+            let expected = Vec::from_iter((0..COUNT).map(|x| texel(round, x)));
+            assert_eq!(device.texels(Download, &image)?, expected);
+            device.drain()?;
+        }
         Ok(())
     });
 }
