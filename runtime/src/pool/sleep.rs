@@ -4,6 +4,9 @@
 //! and a searcher that finds work wakes others if more is left than the remaining searchers can
 //! take. So a burst of tasks costs its producer one system call, and the pool wakes as a tree.
 //!
+//! A searcher that shares a core with a producer may not run again for milliseconds. So once a
+//! worker has given up on an idle pool, those still searching are *late*, and are not relied on.
+//!
 //! A producer pushes, fences and reads the counts. A worker that stops searching changes the
 //! counts, fences and reads the queues. So at least one of the two sees the other.
 
@@ -13,6 +16,8 @@ use crate::sync::{AtomicU64, Condvar, Mutex, fence};
 
 const SEARCHING: u64 = 1;
 const ASLEEP: u64 = 1 << 32;
+/// Until the next wake-up, searchers are late.
+const LATE: u64 = 1 << 62;
 /// Once set, producers must dispose of what they push.
 const STOPPED: u64 = 1 << 63;
 
@@ -24,12 +29,17 @@ fn searching(counts: u64) -> u64 {
 }
 
 fn asleep(counts: u64) -> u64 {
-    (counts & !STOPPED) / ASLEEP
+    (counts & !(LATE | STOPPED)) / ASLEEP
+}
+
+/// The searchers that can be expected to find a new task soon.
+fn alert(counts: u64) -> u64 {
+    if counts & LATE == 0 { searching(counts) } else { 0 }
 }
 
 pub(crate) struct Sleep {
     workers: u64,
-    /// The number asleep and `STOPPED` change only under the lock.
+    /// The number asleep and the flags change only under the lock.
     counts: AtomicU64,
     /// Wake-ups that were granted and not yet taken. Each already counts as a searcher.
     wakeups: Mutex<u64>,
@@ -52,7 +62,7 @@ impl Sleep {
     pub(crate) fn notify(&self) -> bool {
         fence(SeqCst);
         let counts = self.counts.load(Relaxed);
-        if searching(counts) == 0 && asleep(counts) > 0 {
+        if alert(counts) == 0 && asleep(counts) > 0 {
             return self.wake(1);
         }
         counts & STOPPED == 0
@@ -66,8 +76,8 @@ impl Sleep {
         if counts & STOPPED != 0 {
             return false;
         }
-        let woken = wanted.saturating_sub(searching(counts)).min(asleep(counts)).min(MOST_WOKEN);
-        self.counts.fetch_sub(woken * (ASLEEP - SEARCHING), SeqCst);
+        let woken = wanted.saturating_sub(alert(counts)).min(asleep(counts)).min(MOST_WOKEN);
+        self.counts.fetch_sub(woken * (ASLEEP - SEARCHING) + (counts & LATE), SeqCst);
         *wakeups += woken;
         drop(wakeups);
         for _ in 0..woken {
@@ -113,6 +123,9 @@ impl Sleep {
     ) -> bool {
         let mut wakeups = self.wakeups.lock();
         let before = self.counts.fetch_add(ASLEEP - SEARCHING, SeqCst);
+        if searching(before) > 1 && searching(before) + asleep(before) == self.workers {
+            self.counts.fetch_or(LATE, SeqCst);
+        }
         fence(SeqCst);
         // Read first: what a task pushed before it allowed the stop must be seen below.
         let stop = asleep(before) + 1 == self.workers && may_stop();

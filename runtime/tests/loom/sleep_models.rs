@@ -94,6 +94,25 @@ fn a_task_pushed_while_the_worker_falls_asleep_is_run() {
     });
 }
 
+/// A searcher that had lost its core used to keep the others asleep.
+#[test]
+fn a_task_is_run_though_a_searcher_stalls() {
+    crate::model(4, || {
+        let (queued, closing) = (AtomicU32::new(0), AtomicBool::new(false));
+        let pool = Arc::new(Pool { sleep: Sleep::new(2), queued, closing });
+        pool.sleep.start_searching();
+        let other = pool.clone();
+        let worker = thread::spawn(move || {
+            other.sleep.start_searching();
+            while !other.pop() {
+                assert!(other.sleep.sleep(|| other.has_work(), || false));
+            }
+        });
+        assert!(pool.push());
+        worker.join().unwrap();
+    });
+}
+
 #[test]
 fn two_tasks_that_need_each_other_wake_two_workers() {
     crate::model(2, || {
