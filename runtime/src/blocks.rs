@@ -124,9 +124,8 @@ fn fresh(layout: Layout) -> Block {
     Block(pointer.unwrap_or_else(|| alloc::handle_alloc_error(layout)))
 }
 
-/// Fills an empty shelf if the depot can, and gives one block.
-#[inline(never)]
-fn restock(class: usize, shelf: &mut Vec<Block>) -> Block {
+/// Moves up to a batch from the depot to `shelf`.
+fn withdraw(class: usize, shelf: &mut Vec<Block>) {
     let depot = &DEPOTS[class];
     if depot.count.load(Relaxed) > 0 {
         let mut blocks = depot.blocks.lock();
@@ -135,21 +134,47 @@ fn restock(class: usize, shelf: &mut Vec<Block>) -> Block {
         shelf.extend(blocks.drain(left..));
         depot.count.store(left, Relaxed);
     }
+}
+
+/// Fills an empty shelf if the depot can, and gives one block.
+#[inline(never)]
+fn restock(class: usize, shelf: &mut Vec<Block>) -> Block {
+    withdraw(class, shelf);
     shelf.pop().unwrap_or_else(|| fresh(layout(class)))
 }
 
 /// Passes on the `count` blocks that have lain longest.
 #[inline(never)]
 fn hand_in(class: usize, shelf: &mut Vec<Block>, count: usize) {
-    let (depot, mut spare) = (&DEPOTS[class], shelf.drain(..count));
+    if count == 0 {
+        return;
+    }
+    let (depot, spare) = (&DEPOTS[class], shelf.drain(..count));
     let bytes = count * layout(class).size();
     let reserve = |held: usize| Some(held + bytes).filter(|&total| total <= MOST_DEPOT_BYTES);
-    if count > 0 && DEPOT_BYTES.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
+    if DEPOT_BYTES.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
         let mut blocks = depot.blocks.lock();
-        blocks.extend(&mut spare);
+        blocks.extend(spare);
         depot.count.store(blocks.len(), Relaxed);
+    } else {
+        release(class, spare);
+        make_room(class);
     }
-    for block in spare {
+}
+
+/// Takes a batch from the size that has most, so that what one burst left cannot keep all other
+/// sizes out for good.
+fn make_room(class: usize) {
+    let fullest = (0..SIZES).max_by_key(|class| DEPOTS[*class].count.load(Relaxed));
+    if let Some(other) = fullest.filter(|other| *other != class) {
+        let mut evicted = Vec::new();
+        withdraw(other, &mut evicted);
+        release(other, evicted);
+    }
+}
+
+fn release(class: usize, blocks: impl IntoIterator<Item = Block>) {
+    for block in blocks {
         // SAFETY: every block of a class was allocated with its layout.
         unsafe { alloc::dealloc(block.0.as_ptr(), layout(class)) }
     }
@@ -160,5 +185,28 @@ impl Drop for Shelves {
         for (class, shelf) in self.0.iter_mut().enumerate() {
             hand_in(class, shelf, shelf.len());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cycle<T>(count: usize) {
+        for block in Vec::from_iter((0..count).map(|_| allocate::<T>())) {
+            // SAFETY: it was just allocated, and is not used again.
+            unsafe { free(block) };
+        }
+    }
+
+    #[test]
+    fn a_depot_that_one_size_has_filled_lets_another_in() {
+        type Later = [u64; 20];
+        cycle::<[u64; 16]>(2 * MOST_DEPOT_BYTES / 128);
+        assert!(DEPOT_BYTES.load(Relaxed) + BATCH * size_of::<Later>() > MOST_DEPOT_BYTES);
+        (0..20).for_each(|_| cycle::<Later>(1000));
+        let held = DEPOTS[class(Layout::new::<Later>()).unwrap()].count.load(Relaxed);
+        assert!(held >= 1000 - 2 * BATCH, "{held}");
+        assert!(DEPOT_BYTES.load(Relaxed) <= MOST_DEPOT_BYTES);
     }
 }
