@@ -12,7 +12,7 @@ use thread_local::ThreadLocal;
 use super::Pool;
 use crate::{Device, Queue, Result, track::MAX_QUEUES};
 
-/// How many idle pools a thread keeps for each queue.
+/// How many idle pools a thread keeps for each queue. As many again can wait among its returns.
 const SHELF: usize = 64;
 
 type Returns = Arc<ArrayQueue<Box<Pool>>>;

@@ -53,6 +53,8 @@ pub(crate) struct RawQueue {
     pool: Owned<vk::CommandPool>,
     /// Command buffers for prologues, each with the submission that last used it, oldest first.
     prologues: VecDeque<(u64, vk::CommandBuffer)>,
+    /// Those whose submission has finished. The last is the most likely to be in a cache.
+    spare: Vec<vk::CommandBuffer>,
     writer: BarrierWriter,
 }
 
@@ -72,6 +74,7 @@ impl Lane {
             waited: [0; MAX_QUEUES],
             pool: context.own(pool.during("create a command pool")?),
             prologues: VecDeque::new(),
+            spare: Vec::new(),
             writer: BarrierWriter::default(),
         };
         Ok(Self {
@@ -153,10 +156,13 @@ impl RawQueue {
     ) -> Result<vk::CommandBuffer> {
         let context = &self.pool.context;
         let completed = context.timelines[self.index].completed.load(Ordering::Acquire);
-        // The latest that is free, as its memory is the most likely to be in a cache.
-        let free = self.prologues.partition_point(|(value, _)| *value <= completed);
-        let commands = match free.checked_sub(1).and_then(|last| self.prologues.remove(last)) {
-            Some((_, commands)) => commands,
+        while let Some((_, commands)) =
+            self.prologues.pop_front_if(|(value, _)| *value <= completed)
+        {
+            self.spare.push(commands);
+        }
+        let commands = match self.spare.pop() {
+            Some(commands) => commands,
             None => allocate_command_buffer(&self.pool, vk::CommandBufferLevel::PRIMARY)?,
         };
         self.prologues.push_back((self.next_value(), commands));

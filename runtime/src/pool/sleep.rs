@@ -5,7 +5,8 @@
 //! take. So a burst of tasks costs its producer one system call, and the pool wakes as a tree.
 //!
 //! A searcher that shares a core with a producer may not run again for milliseconds. So once a
-//! worker has given up on an idle pool, those still searching are *late*, and are not relied on.
+//! worker has given up on an idle pool, those still searching are *late*: the next task wakes a
+//! sleeper all the same.
 //!
 //! A producer pushes, fences and reads the counts. A worker that stops searching changes the
 //! counts, fences and reads the queues. So at least one of the two sees the other.
@@ -68,7 +69,7 @@ impl Sleep {
         counts & STOPPED == 0
     }
 
-    /// Wakes sleepers until there are `wanted` searchers. False if the workers have stopped.
+    /// Wakes sleepers until `wanted` searchers are alert. False if the workers have stopped.
     #[cold]
     fn wake(&self, wanted: u64) -> bool {
         let mut wakeups = self.wakeups.lock();
