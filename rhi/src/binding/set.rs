@@ -40,6 +40,8 @@ pub struct BindingSet {
 #[repr(C)]
 pub(crate) struct SetObject {
     pub held: SmallVec<[Held; 1]>,
+    /// No resource is held twice.
+    pub distinct: bool,
     _raw: RawSet,
     _others: Vec<Arc<dyn Send + Sync>>,
 }
@@ -138,12 +140,15 @@ impl Device {
         );
         let mut gathered = Gathered::new(self);
         let raw = Descriptors::new(pipeline, set, bindings, &mut gathered)?.into_set(layout)?;
+        let mut ids: SmallVec<[u64; 16]> = gathered.held.iter().map(|held| held.id).collect();
+        ids.sort_unstable();
         Ok(BindingSet {
             id: new_id(),
             raw: raw.raw,
             layout: Arc::as_ptr(&raw.layout).addr(),
             object: Arc::new(SetObject {
                 held: gathered.held,
+                distinct: ids.is_sorted_by(|a, b| a < b),
                 _raw: raw,
                 _others: gathered.others,
             }),

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{Pool, hold::Hold};
+use super::{Pool, declare::Turn, hold::Hold};
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
     binding::{Descriptors, Held, Holder},
@@ -22,11 +22,12 @@ pub(super) struct Binder<'a> {
 impl Binder<'_> {
     /// For a dispatch, which tracks each of its sets.
     #[inline(always)]
-    pub(super) fn set(self, index: u32, set: &BindingSet) -> Result<Inputs> {
+    pub(super) fn set(self, index: u32, set: &BindingSet, turn: Turn) -> Result<Inputs> {
         let wanted = self.pipeline.set_for(index, set)?;
         self.pool.kept.keep(set.id, &set.object);
+        let turn = if set.object.distinct { turn } else { Turn::Any };
         // SAFETY: the set was just kept, and its layout shows that it is of this device.
-        unsafe { self.pool.declare_set(set, wanted) }?;
+        unsafe { self.pool.declare_set(set, wanted, turn) }?;
         Ok(self.raw_set(index, set.raw()))
     }
 
@@ -55,7 +56,7 @@ impl Binder<'_> {
             let access = Access::SAMPLED.on_queue(self.pool.abilities).unwrap_or(Access::SAMPLED);
             for entry in &contents.entries {
                 // SAFETY: the contents were just kept, and their layout shows their device.
-                unsafe { self.pool.declare_held(&entry.held, access) }?;
+                unsafe { self.pool.declare_held(&entry.held, access, Turn::Any) }?;
             }
             *self.pool.kept.keep(contents.id, &contents) = stamp;
         }
@@ -143,7 +144,7 @@ impl Pool {
     unsafe fn track_set(&mut self, set: &BindingSet, wanted: &SetUse, stamp: u64) -> Result<()> {
         if std::mem::replace(self.kept.keep(set.id, &set.object), stamp) != stamp {
             // SAFETY: the set was just kept, and the caller vouches for its device.
-            let declared = unsafe { self.declare_set(set, wanted) };
+            let declared = unsafe { self.declare_set(set, wanted, Turn::Any) };
             declared.inspect_err(|_| *self.kept.keep(set.id, &set.object) = 0)?;
         }
         self.kept.note(set.id, stamp);
@@ -153,10 +154,10 @@ impl Pool {
     /// # Safety
     /// The set is of this device, and this pool keeps it.
     #[inline(always)]
-    unsafe fn declare_set(&mut self, set: &BindingSet, wanted: &SetUse) -> Result<()> {
+    unsafe fn declare_set(&mut self, set: &BindingSet, wanted: &SetUse, turn: Turn) -> Result<()> {
         for held in &set.object.held {
             // SAFETY: the caller's promise.
-            unsafe { self.declare_held(held, wanted.accesses[held.slot]) }?;
+            unsafe { self.declare_held(held, wanted.accesses[held.slot], turn) }?;
         }
         Ok(())
     }
@@ -164,12 +165,12 @@ impl Pool {
     /// # Safety
     /// `held` is of this device, and part of an object that this pool keeps.
     #[inline(always)]
-    unsafe fn declare_held(&mut self, held: &Held, access: Access) -> Result<()> {
+    unsafe fn declare_held(&mut self, held: &Held, access: Access, turn: Turn) -> Result<()> {
         // SAFETY: the pool lets go of what it keeps only along with its tracker.
         let index = self.tracker.index(held.id, held.len, || unsafe { Hold::through(held) });
         let next = Use::of(Access { layout: held.layout, ..access });
         for span in &held.spans {
-            let declared = self.tracker.declare(index, span.clone(), &next);
+            let declared = self.declare_span(index, span.clone(), &next, turn);
             declared.map_err(|conflict| conflict.explain(&held.resource.tracked))?;
         }
         Ok(())

@@ -8,6 +8,7 @@ use bytemuck::NoUninit;
 use super::{
     Encoder, Pool,
     bind::{Binder, unbound},
+    declare::Turn,
 };
 use crate::{
     Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable, error::require,
@@ -55,8 +56,9 @@ impl Encoder {
         let pool = &mut *self.pool;
         let (commands, mut given) = (pool.begin_dispatch(pipeline)?, Inputs::NONE);
         for (index, set) in (0..).zip(sets) {
-            let bound = Binder { pool, commands, pipeline }.set(index, set);
-            given |= bound.inspect_err(|_| pool.abandon_dispatch())?;
+            let turn = if index as usize + 1 == sets.len() { Turn::Last } else { Turn::Any };
+            let bound = Binder { pool, commands, pipeline }.set(index, set, turn);
+            given |= bound.inspect_err(|_| pool.flush(commands))?;
         }
         pool.dispatch(commands, pipeline, given, groups)
     }
@@ -126,13 +128,6 @@ impl Pool {
         self.note(|| format!("dispatch {groups:?} of {pipeline}"));
         Ok(())
     }
-
-    /// What was declared for a dispatch that never came must not clash with the next command.
-    fn abandon_dispatch(&mut self) {
-        if let (true, Some(commands)) = (self.tracker.has_declared(), self.current) {
-            self.flush(commands);
-        }
-    }
 }
 
 impl Compute<'_> {
@@ -150,7 +145,7 @@ impl Compute<'_> {
     /// Binds a set.
     #[inline]
     pub fn bind(self, set: u32, bindings: &BindingSet) -> Self {
-        self.step(|binder| binder.set(set, bindings))
+        self.step(|binder| binder.set(set, bindings, Turn::Any))
     }
 
     /// Binds resources for this dispatch alone.
@@ -218,9 +213,11 @@ impl Compute<'_> {
 }
 
 impl Drop for Compute<'_> {
-    #[inline]
+    /// What was declared for a dispatch that never came must not clash with the next command.
     fn drop(&mut self) {
-        self.pool.abandon_dispatch();
+        if let (true, Some(commands)) = (self.pool.tracker.has_declared(), self.pool.current) {
+            self.pool.flush(commands);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use ash::vk::{
 };
 use smallvec::SmallVec;
 
-use super::{Encoder, Pool};
+use super::{Encoder, Pool, declare::Turn};
 use crate::{
     Access, BufferSlice, ImageSlice, Result, Source,
     error::require,
@@ -235,8 +235,8 @@ impl Pool {
             "go through a second image",
         );
         let prepared = self.prepare(|pool| {
-            pool.declare_image(src, &Use::of(Access::TRANSFER_READ))?;
-            pool.declare_image(dst, &overwrite(dst.is_whole()))
+            pool.declare_image(src, &Use::of(Access::TRANSFER_READ), Turn::Last)?;
+            pool.declare_image(dst, &overwrite(dst.is_whole()), Turn::Last)
         });
         prepared.map(|(commands, ())| commands)
     }

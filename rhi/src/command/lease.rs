@@ -22,6 +22,7 @@ struct Shelf {
     /// Where any thread puts them back.
     returns: Returns,
     /// The oldest comes last.
+    #[expect(clippy::vec_box, reason = "a pool is large, and moves with its lease")]
     sorted: RefCell<Vec<Box<Pool>>>,
 }
 

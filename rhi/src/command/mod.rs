@@ -8,6 +8,7 @@ mod blit;
 mod clear;
 mod compute;
 mod copy;
+mod declare;
 mod draw;
 mod encoder;
 mod hold;

@@ -6,14 +6,13 @@ use ash::vk;
 
 use super::{BarrierWriter, Lease, hold::Hold, kept::Kept, scratch::Scratch, timing::Scopes};
 use crate::{
-    Device, Error, ImageSlice, Part, Queue, Result,
+    Device, Queue, Result,
     context::{Context, new_id},
-    error::{During, refusal, require},
+    error::{During, require},
     inspect::Step,
     owned::Owned,
     pipeline::RawSet,
-    resource::{AnyResource, Tracked},
-    track::{Batch, Conflict, Tracker, Use},
+    track::{Batch, Tracker},
 };
 
 pub(crate) struct Pool {
@@ -50,7 +49,7 @@ pub(crate) struct Pool {
     pub(super) children: Vec<Lease>,
     /// For each level, all its command buffers and how many of them are taken.
     buffers: [(Vec<vk::CommandBuffer>, usize); 2],
-    writer: BarrierWriter,
+    pub(super) writer: BarrierWriter,
     /// It comes last, so that the device outlives all that the user had kept.
     raw: Owned<vk::CommandPool>,
 }
@@ -195,99 +194,6 @@ impl Pool {
         Ok(*self.current.insert(commands))
     }
 
-    /// Runs `declare`, and records the barriers for what it declared, even if it then failed.
-    /// It must declare a discarding write last, since the command is not recorded after an error.
-    #[inline]
-    pub(super) fn prepare<T>(
-        &mut self,
-        declare: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<(vk::CommandBuffer, T)> {
-        let commands = self.commands()?;
-        let declared = declare(self);
-        self.flush(commands);
-        Ok((commands, declared?))
-    }
-
-    /// Records the barriers for the declared uses into one of our open command buffers.
-    #[inline(always)]
-    pub(super) fn flush(&mut self, commands: vk::CommandBuffer) {
-        // Only the log needs to know which buffer a barrier is for.
-        self.tracker.flush_unless(&mut self.batch, |barrier| {
-            let folds = barrier.is_for_buffer() && self.log.is_none();
-            if folds {
-                self.writer.fold(barrier);
-            }
-            folds
-        });
-        self.write_batch(commands);
-    }
-
-    #[inline(always)]
-    pub(super) fn write_batch(&mut self, commands: vk::CommandBuffer) {
-        let Self { context, batch, tracker, log, writer, .. } = self;
-        let resource = |index| &tracker.resource(index).tracked;
-        // SAFETY: the buffer is open and outside a pass, and the tracker holds the resources.
-        unsafe { writer.write(context, commands, batch, resource, log.as_mut()) };
-    }
-
-    /// The tracker's index for a resource of this device.
-    #[inline(always)]
-    pub(super) fn index(
-        &mut self,
-        tracked: &Tracked,
-        keep: impl FnOnce() -> AnyResource,
-    ) -> Result<usize> {
-        self.context.require_same(&tracked.context, tracked)?;
-        Ok(self.tracker.index(tracked.id, tracked.len, || Hold::new(keep())))
-    }
-
-    /// Declares a use of a checked part by the next command.
-    #[inline]
-    pub(super) fn declare(&mut self, part: &Part<'_>, mut next: Use) -> Result<()> {
-        next.access.layout = part.layout(next.access.layout);
-        match part {
-            Part::Image(slice) => self.declare_image(slice, &next),
-            Part::Buffer(slice) => {
-                let index = self.index(slice.tracked(), || part.resource())?;
-                let declared = self.tracker.declare(index, slice.span.clone(), &next);
-                declared.map_err(|conflict| conflict.explain(slice.tracked()))
-            }
-        }
-    }
-
-    /// The same for part of an image, with the layout as the tracker keeps it.
-    #[inline(always)]
-    pub(super) fn declare_image(&mut self, slice: &ImageSlice<'_>, next: &Use) -> Result<()> {
-        let index = self.index(slice.tracked(), || slice.image.0.clone())?;
-        let declared = match slice.object().shape.whole_mips(&slice.part) {
-            Some(span) => self.tracker.declare(index, span, next),
-            None => self.declare_spans(index, slice, next),
-        };
-        declared.map_err(|conflict| conflict.explain(slice.tracked()))
-    }
-
-    fn declare_spans(
-        &mut self,
-        index: usize,
-        slice: &ImageSlice<'_>,
-        next: &Use,
-    ) -> Result<(), Conflict> {
-        let mut outcome = Ok(());
-        slice.object().shape.spans(&slice.part, |span| {
-            if let Err(conflict) = self.tracker.declare(index, span, next) {
-                outcome = Err(conflict);
-            }
-        });
-        outcome
-    }
-
-    /// The same for a whole resource.
-    pub(crate) fn declare_whole(&mut self, resource: &AnyResource, next: Use) -> Result<()> {
-        let index = self.index(&resource.tracked, || resource.clone())?;
-        let declared = self.tracker.declare(index, 0..resource.tracked.len, &next);
-        declared.map_err(|conflict| conflict.explain(&resource.tracked))
-    }
-
     #[inline]
     pub(super) fn require(&self, any_of: vk::QueueFlags, what: &str) -> Result<()> {
         require!(
@@ -310,22 +216,6 @@ impl Pool {
         if let Some(log) = &mut self.log {
             add(log, describe);
         }
-    }
-}
-
-impl Conflict {
-    #[cold]
-    pub(super) fn explain(self, resource: &Tracked) -> Error {
-        refusal!(
-            Misuse,
-            resource,
-            (
-                "one command or pass uses the same part for {:?} and for {:?}",
-                self.0[0].mask(),
-                self.0[1].mask()
-            ),
-            "no barrier can come between the two, so use separate commands, passes or parts",
-        )
     }
 }
 

@@ -197,6 +197,9 @@ impl Device {
     /// [limit](crate::DeviceBuilder::staging_limit) it is allocated for this one use, so a loader
     /// that wants a bound counts its requests against [`staging_limit`](Self::staging_limit).
     ///
+    /// The memory that is kept grows on demand, and a driver may stall every thread meanwhile. To
+    /// grow it ahead of time, take as much as you will have in flight, and drop it.
+    ///
     /// # Errors
     /// If it is larger than a buffer can be.
     pub fn staging(&self, len: usize) -> Result<Staging> {

@@ -114,6 +114,22 @@ impl<R: Clone> Tracker<R> {
         Ok(())
     }
 
+    /// The same for a use that no later one of its command overlaps. That can mostly be taken as
+    /// made at once, and then its barrier is returned and not left to the flush.
+    #[inline(always)]
+    pub(crate) fn declare_last(
+        &mut self,
+        index: usize,
+        span: Span,
+        new: &Use,
+    ) -> Result<Option<&Dependency>, Conflict> {
+        let Some(id) = self.runs[index].direct(&span) else {
+            return self.declare_runs(index, span, new).map(|()| None);
+        };
+        *id = self.table.declare(*id, new)?;
+        Ok(self.table.flush(id))
+    }
+
     #[inline(never)]
     fn declare_runs(&mut self, index: usize, span: Span, new: &Use) -> Result<(), Conflict> {
         if self.runs[index].spread(&span) {

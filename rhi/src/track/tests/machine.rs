@@ -141,10 +141,19 @@ impl Machine {
         for op in ops {
             let then = match op.clone() {
                 Op::Command(mut uses) => {
-                    for (resource, span, next) in &mut uses {
+                    // Some commands take the short way, as copies and most dispatches do.
+                    let resources = Vec::from_iter(uses.iter().map(|(resource, ..)| *resource));
+                    let short = events.len() % 2 == 0;
+                    for (at, (resource, span, next)) in uses.iter_mut().enumerate() {
                         next.access = self.laid_out(*resource, next.access);
                         let index = index(&mut tracker, *resource);
-                        tracker.declare(index, span.clone(), next).unwrap();
+                        if !short || resources[at + 1..].contains(resource) {
+                            tracker.declare(index, span.clone(), next).unwrap();
+                        } else if let Some(barrier) =
+                            tracker.declare_last(index, span.clone(), next).unwrap()
+                        {
+                            batch.push(index, span.clone(), *barrier);
+                        }
                     }
                     tracker.flush(&mut batch);
                     vec![Event::Command(uses)]

@@ -80,6 +80,9 @@ pub(super) fn round_trip(device: &Device) -> Result<Run<'_>> {
 
 pub(super) fn upload(device: &Device) -> Result<Run<'_>> {
     let mut uploads = Uploads::new(device)?;
+    // The peers make their staging buffers beforehand too.
+    let staging = uploads.images.iter().map(|_| device.staging(work::UPLOAD_BYTES));
+    drop(staging.collect::<Result<Vec<_>, _>>()?);
     Ok(Box::new(move || {
         let upload = |(index, image)| {
             let mut encoder = device.encoder(Queue::Upload)?;

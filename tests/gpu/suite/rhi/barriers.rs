@@ -119,3 +119,29 @@ fn a_settled_texture_needs_no_barrier_until_it_is_written_again() {
         Ok(())
     });
 }
+
+#[test]
+fn dispatches_of_sets_get_the_same_barriers_whether_logged_or_not() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let count = device.kernel("sized.comp")?;
+        let (a, b) = (device.buffer("a", 1)?, device.buffer("b", 1)?);
+        let set = |buffer| device.create_binding_set(&count, 0, &[Binding::buffer(buffer)]);
+        let (first, second) = (set(&a)?, set(&b)?);
+        for logged in [false, true] {
+            device.set_logging(logged);
+            device.run(Graphics, |cmd| [&a, &b].iter().try_for_each(|b| cmd.fill_buffer(*b, 0)))?;
+            device.run(Graphics, |cmd| {
+                let sets = [&first, &second, &first, &first, &second];
+                sets.iter().try_for_each(|set| cmd.dispatch(&count, &[set], [1; 3]))
+            })?;
+            let (submit, run) = (rig.layer().take_submits().pop().unwrap(), "Dispatch");
+            assert_eq!(
+                commands(&submit, &[BARRIER, run]),
+                [BARRIER, run, run, BARRIER, run, BARRIER, run, BARRIER, run]
+            );
+            assert_eq!([device.words(Graphics, &a)?, device.words(Graphics, &b)?], [[6], [4]]);
+        }
+        Ok(())
+    });
+}

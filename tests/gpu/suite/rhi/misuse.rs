@@ -156,6 +156,8 @@ fn dispatches() {
         cmd.fill_buffer(&a, 1)?;
         refused(cmd.dispatch(&mix, &[&set], [1; 3]), "was not given");
         refused(cmd.dispatch(&fetch, &[&set], [1; 3]), "other bindings");
+        let twice = device.create_binding_set(&mix, 0, &[&a, &a].map(Binding::buffer))?;
+        refused(cmd.dispatch(&mix, &[&twice], [1; 3]), "the same part");
         refused(cmd.dispatch(&mix, &[&set, &set], [1; 3]), "no set 1");
         refused(cmd.compute(&mix).bind(0, &set).constants(&0_u8).dispatch([1; 3]), "4 bytes");
         refused(cmd.compute(&mix).bind(0, &set).constants(&0).dispatch([1, u32::MAX, 1]), "limit");
