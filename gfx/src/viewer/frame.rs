@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kelson_rhi::vk::ImageUsageFlags as Usage;
-use kelson_rhi::{Attachment, Encoder, Image, ImageDesc, Pass, PassDesc};
+use kelson_rhi::{Attachment, Encoder, Image, ImageDesc, Pass, PassDesc, Targets};
 use kelson_runtime::BoxError;
 
 use super::{Viewer, ViewerError};
@@ -34,6 +34,11 @@ pub struct ViewerFrame<'a> {
 }
 
 impl ViewerFrame<'_> {
+    /// The targets of the pass in [`render`](Self::render), to make or warm up pipelines for.
+    pub fn targets(&self) -> Targets {
+        Targets::new(&[self.color.format()]).depth(self.depth.format())
+    }
+
     /// Clears both attachments, and draws into them in one pass.
     ///
     /// # Errors

@@ -106,6 +106,9 @@ impl Viewer {
     /// Draws off-screen at a fixed time step, and returns the last frame: sRGB with alpha, row by
     /// row from the top.
     ///
+    /// Renderers leave out what is not ready yet. For a whole picture, have `draw` wait for its
+    /// textures and icons, and for each renderer's `warm_up` with [`ViewerFrame::targets`].
+    ///
     /// # Errors
     /// If the size is 0 or too large, the device fails, or `draw` does.
     pub fn capture(

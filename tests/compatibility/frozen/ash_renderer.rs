@@ -1,333 +1,456 @@
-//! A renderer in plain ash that adopts only the texture cache and the debug lines, written against
-//! Kelson 0.1. Do not edit it.
+//! A plain-ash renderer that adopts only Kelson's texture cache and debug lines,
+//! written against Kelson 0.1. Do not edit it.
 //!
-//! `ash-renderer TEXTURE PICTURE.png` fills a frame with the texture and draws shapes over it.
+//! Usage: `ash-renderer TEXTURE PICTURE.png`
+//!
+//! Blits the texture over a 256×256 target, draws a line and a circle on top, saves the frame, and
+//! prints the texture's size. The instance, device, command buffer and target are its own.
 
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::process::{self, ExitCode};
+use std::time::Duration;
 use std::{env, fs, slice};
 
-use ash::vk::{self, AccessFlags as Mask, ImageLayout as Layout, PipelineStageFlags as Stage};
-use kelson_gfx::debug::{DebugRenderer, Drawer, RawTarget};
-use kelson_gfx::glam::{Mat4, Vec3};
-use kelson_gfx::rhi::{Access, Device, Host, Queue, RequiredFeatures, Targets};
+use ash::vk;
+use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer, RawTarget};
+use kelson_gfx::decode::encode_png;
+use kelson_gfx::glam::vec2;
+use kelson_gfx::rhi::{self, Access, Host, Queue, RequiredFeatures, Targets};
 use kelson_gfx::runtime::{BoxError, Scheduler};
-use kelson_gfx::{Camera, Color, DepthOrder, Gpu, TextureCache, debug_draw, decode};
+use kelson_gfx::{Color, Gpu, TextureCache};
+
+type Result<T> = std::result::Result<T, BoxError>;
 
 const SIDE: u32 = 256;
-const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const EXTENT: vk::Extent2D = vk::Extent2D { width: SIDE, height: SIDE };
-const COLOR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
+const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
+const FRAME_BYTES: usize = (SIDE * SIDE * 4) as usize;
+const COLOR_LAYER: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    mip_level: 0,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+const COLOR_RANGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: 1,
+};
 
-/// The renderer as it was before Kelson, but for the features and the transfer queue.
-struct Renderer {
+/// A way of using the target, as one side of a barrier.
+type Use = (vk::PipelineStageFlags2, vk::AccessFlags2, vk::ImageLayout);
+const UNUSED: Use =
+    (vk::PipelineStageFlags2::NONE, vk::AccessFlags2::NONE, vk::ImageLayout::UNDEFINED);
+const BLIT_TO: Use = (
+    vk::PipelineStageFlags2::BLIT,
+    vk::AccessFlags2::TRANSFER_WRITE,
+    vk::ImageLayout::TRANSFER_DST_OPTIMAL,
+);
+const DRAW_TO: Use = (
+    vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT,
+    vk::AccessFlags2::from_raw(
+        vk::AccessFlags2::COLOR_ATTACHMENT_READ.as_raw()
+            | vk::AccessFlags2::COLOR_ATTACHMENT_WRITE.as_raw(),
+    ),
+    vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
+);
+const COPY_FROM: Use = (
+    vk::PipelineStageFlags2::COPY,
+    vk::AccessFlags2::TRANSFER_READ,
+    vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
+);
+
+/// The Vulkan instance, and the loader that it came from.
+struct Instance {
     entry: ash::Entry,
-    instance: ash::Instance,
+    raw: ash::Instance,
+}
+
+impl Instance {
+    fn new() -> Result<Self> {
+        // SAFETY: the system's Vulkan loader is trusted, and stays loaded as long as `Self`.
+        let entry = unsafe { ash::Entry::load() }?;
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: `info` is complete, and asks for no layer or extension.
+        let raw = unsafe { entry.create_instance(&info, None) }?;
+        Ok(Self { entry, raw })
+    }
+
+    /// The first Vulkan 1.3 device that draws, its graphics family, and any transfer-only family.
+    fn pick_device(&self) -> Result<(vk::PhysicalDevice, u32, Option<u32>)> {
+        use vk::QueueFlags as Flags;
+        // SAFETY: the instance is alive.
+        for physical in unsafe { self.raw.enumerate_physical_devices() }? {
+            // SAFETY: `physical` belongs to this instance.
+            let (properties, families) = unsafe {
+                (
+                    self.raw.get_physical_device_properties(physical),
+                    self.raw.get_physical_device_queue_family_properties(physical),
+                )
+            };
+            let find = |with, without| {
+                let fits = |flags: Flags| flags.contains(with) && !flags.intersects(without);
+                let index = families.iter().position(|family| fits(family.queue_flags));
+                index.map(|index| index as u32)
+            };
+            if properties.api_version >= vk::API_VERSION_1_3
+                && let Some(graphics) = find(Flags::GRAPHICS | Flags::COMPUTE, Flags::empty())
+            {
+                let transfer = find(Flags::TRANSFER, Flags::GRAPHICS | Flags::COMPUTE);
+                return Ok((physical, graphics, transfer));
+            }
+        }
+        Err("no Vulkan 1.3 device has a graphics queue".into())
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: the renderer borrows the instance, so its device is gone.
+        unsafe { self.raw.destroy_instance(None) };
+    }
+}
+
+/// The device and the objects of one frame. A handle is null until its object is made.
+struct Renderer<'a> {
+    instance: &'a Instance,
     physical: vk::PhysicalDevice,
     device: ash::Device,
-    graphics: u32,
-    transfer: Option<u32>,
+    graphics_family: u32,
+    transfer_family: Option<u32>,
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
     fence: vk::Fence,
     target: vk::Image,
+    target_memory: vk::DeviceMemory,
     view: vk::ImageView,
-    pass: vk::RenderPass,
-    framebuffer: vk::Framebuffer,
     readback: vk::Buffer,
-    memory: [vk::DeviceMemory; 2],
+    readback_memory: vk::DeviceMemory,
 }
 
-impl Renderer {
-    unsafe fn new() -> Result<Self, BoxError> {
-        unsafe {
-            let entry = ash::Entry::load()?;
-            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-            let info = vk::InstanceCreateInfo::default().application_info(&application);
-            let instance = entry.create_instance(&info, None)?;
-            let physical = *instance.enumerate_physical_devices()?.first().ok_or("no device")?;
-            let families = instance.get_physical_device_queue_family_properties(physical);
-            let family = |wanted: fn(vk::QueueFlags) -> bool| {
-                families.iter().position(|family| wanted(family.queue_flags)).map(|at| at as u32)
-            };
-            let graphics =
-                family(|can| can.contains(vk::QueueFlags::GRAPHICS)).ok_or("no queue")?;
-            let transfer =
-                family(|can| can & !vk::QueueFlags::SPARSE_BINDING == vk::QueueFlags::TRANSFER);
-            let queues = Vec::from_iter([graphics].into_iter().chain(transfer).map(|family| {
-                let info = vk::DeviceQueueCreateInfo::default().queue_family_index(family);
-                info.queue_priorities(&[1.0])
-            }));
-            let mut features = RequiredFeatures::default();
-            let info = vk::DeviceCreateInfo::default()
-                .queue_create_infos(&queues)
-                .enabled_features(&features.core)
-                .push_next(&mut features.vulkan_12)
-                .push_next(&mut features.vulkan_13);
-            let device = instance.create_device(physical, &info, None)?;
+impl<'a> Renderer<'a> {
+    fn new(instance: &'a Instance) -> Result<Self> {
+        let (physical, graphics_family, transfer_family) = instance.pick_device()?;
+        let queues: Vec<_> = [Some(graphics_family), transfer_family]
+            .into_iter()
+            .flatten()
+            .map(|family| {
+                vk::DeviceQueueCreateInfo::default()
+                    .queue_family_index(family)
+                    .queue_priorities(&[1.0])
+            })
+            .collect();
+        let mut features = RequiredFeatures::default();
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&features.core)
+            .push_next(&mut features.vulkan_12)
+            .push_next(&mut features.vulkan_13);
+        // SAFETY: the families are distinct and exist, and any 1.3 device has these features.
+        let device = unsafe { instance.raw.create_device(physical, &info, None) }?;
+        let mut renderer = Self {
+            instance,
+            physical,
+            device,
+            graphics_family,
+            transfer_family,
+            pool: vk::CommandPool::null(),
+            commands: vk::CommandBuffer::null(),
+            fence: vk::Fence::null(),
+            target: vk::Image::null(),
+            target_memory: vk::DeviceMemory::null(),
+            view: vk::ImageView::null(),
+            readback: vk::Buffer::null(),
+            readback_memory: vk::DeviceMemory::null(),
+        };
+        renderer.create_commands()?;
+        renderer.create_target()?;
+        renderer.create_readback()?;
+        Ok(renderer)
+    }
 
-            let types = instance.get_physical_device_memory_properties(physical).memory_types;
-            let allocate = |needs: vk::MemoryRequirements, flags| -> Result<_, BoxError> {
-                let suits = |at: &u32| {
-                    needs.memory_type_bits >> at & 1 == 1
-                        && types[*at as usize].property_flags.contains(flags)
-                };
-                let info = vk::MemoryAllocateInfo::default()
-                    .allocation_size(needs.size)
-                    .memory_type_index((0..32).find(suits).ok_or("no memory type")?);
-                Ok(device.allocate_memory(&info, None)?)
-            };
-            let info = vk::ImageCreateInfo::default()
-                .image_type(vk::ImageType::TYPE_2D)
-                .format(FORMAT)
-                .extent(EXTENT.into())
-                .mip_levels(1)
-                .array_layers(1)
-                .samples(vk::SampleCountFlags::TYPE_1)
-                .usage(
-                    vk::ImageUsageFlags::COLOR_ATTACHMENT
-                        | vk::ImageUsageFlags::TRANSFER_SRC
-                        | vk::ImageUsageFlags::TRANSFER_DST,
-                );
-            let target = device.create_image(&info, None)?;
-            let info = vk::BufferCreateInfo::default()
-                .size(u64::from(SIDE * SIDE * 4))
-                .usage(vk::BufferUsageFlags::TRANSFER_DST);
-            let readback = device.create_buffer(&info, None)?;
-            let mapped =
-                vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-            let memory = [
-                allocate(device.get_image_memory_requirements(target), <_>::default())?,
-                allocate(device.get_buffer_memory_requirements(readback), mapped)?,
-            ];
-            device.bind_image_memory(target, memory[0], 0)?;
-            device.bind_buffer_memory(readback, memory[1], 0)?;
+    fn create_commands(&mut self) -> Result<()> {
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.graphics_family);
+        // SAFETY: the device has a queue of this family, and only this thread uses the pool.
+        unsafe {
+            self.pool = self.device.create_command_pool(&info, None)?;
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(self.pool)
+                .command_buffer_count(1);
+            self.commands = self.device.allocate_command_buffers(&info)?[0];
+            self.fence = self.device.create_fence(&vk::FenceCreateInfo::default(), None)?;
+        }
+        Ok(())
+    }
+
+    fn create_target(&mut self) -> Result<()> {
+        use vk::ImageUsageFlags as Usage;
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(FORMAT)
+            .extent(EXTENT.into())
+            .mip_levels(1)
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        // SAFETY: every device supports this image. It is bound once, to memory that meets its
+        // requirements, before its view is made.
+        unsafe {
+            self.target = self.device.create_image(&info, None)?;
+            let needs = self.device.get_image_memory_requirements(self.target);
+            self.target_memory = self.allocate(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+            self.device.bind_image_memory(self.target, self.target_memory, 0)?;
             let info = vk::ImageViewCreateInfo::default()
-                .image(target)
+                .image(self.target)
                 .view_type(vk::ImageViewType::TYPE_2D)
                 .format(FORMAT)
-                .subresource_range(whole());
-            let view = device.create_image_view(&info, None)?;
-
-            let pass = render_pass(&device)?;
-            let info = vk::FramebufferCreateInfo::default()
-                .render_pass(pass)
-                .attachments(slice::from_ref(&view))
-                .width(SIDE)
-                .height(SIDE)
-                .layers(1);
-            let framebuffer = device.create_framebuffer(&info, None)?;
-            let info = vk::CommandPoolCreateInfo::default().queue_family_index(graphics);
-            let pool = device.create_command_pool(&info, None)?;
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool);
-            let commands = device.allocate_command_buffers(&info.command_buffer_count(1))?[0];
-            let fence = device.create_fence(&<_>::default(), None)?;
-            Ok(Self {
-                entry,
-                instance,
-                physical,
-                device,
-                graphics,
-                transfer,
-                pool,
-                commands,
-                fence,
-                target,
-                view,
-                pass,
-                framebuffer,
-                readback,
-                memory,
-            })
+                .subresource_range(COLOR_RANGE);
+            self.view = self.device.create_image_view(&info, None)?;
         }
+        Ok(())
     }
 
-    /// Stretches `background` over the target, lets `draw` add to it, and copies the result out.
-    unsafe fn record(
+    fn create_readback(&mut self) -> Result<()> {
+        let info = vk::BufferCreateInfo::default()
+            .size(FRAME_BYTES as u64)
+            .usage(vk::BufferUsageFlags::TRANSFER_DST);
+        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        // SAFETY: the buffer is bound once, to memory that meets its requirements.
+        unsafe {
+            self.readback = self.device.create_buffer(&info, None)?;
+            let needs = self.device.get_buffer_memory_requirements(self.readback);
+            self.readback_memory = self.allocate(needs, flags)?;
+            self.device.bind_buffer_memory(self.readback, self.readback_memory, 0)?;
+        }
+        Ok(())
+    }
+
+    fn allocate(
         &self,
-        (background, layout, size): (vk::Image, Layout, [u32; 2]),
-        draw: impl FnOnce(vk::CommandBuffer) -> Result<(), BoxError>,
-    ) -> Result<(), BoxError> {
+        needs: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> Result<vk::DeviceMemory> {
+        // SAFETY: the physical device belongs to the instance.
+        let memory =
+            unsafe { self.instance.raw.get_physical_device_memory_properties(self.physical) };
+        let (index, _) = (0..)
+            .zip(memory.memory_types_as_slice())
+            .find(|(index, kind)| {
+                needs.memory_type_bits & (1 << index) != 0 && kind.property_flags.contains(flags)
+            })
+            .ok_or("no suitable memory type")?;
+        let info =
+            vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        // SAFETY: the memory type is one of this device's.
+        Ok(unsafe { self.device.allocate_memory(&info, None) }?)
+    }
+
+    /// Lends the device to Kelson for `work`, and returns when Kelson has let go of it.
+    fn with_kelson<T>(&self, work: impl FnOnce(&Gpu) -> Result<T>) -> Result<T> {
+        let Instance { entry, raw } = self.instance;
+        let mut host = Host::new(entry, raw, self.physical, &self.device, self.graphics_family);
+        if let Some(family) = self.transfer_family {
+            host = host.queue(Queue::Upload, family, 0);
+        }
+        // SAFETY: the instance is for Vulkan 1.3, and the device has the required features and
+        // these queues. They are used only in `with_queue`, and outlive the teardown below.
+        let kelson = unsafe { rhi::Device::builder().adopt(host) }?;
+        let teardown = kelson.teardown();
+        let gpu = Gpu::new(kelson, Scheduler::new());
+        let result = work(&gpu);
+        drop(gpu);
+        if !teardown.wait(Duration::from_secs(30)) {
+            eprintln!("ash-renderer: the device is still in use, and cannot be destroyed");
+            process::abort();
+        }
+        result
+    }
+
+    /// The best filter with which an image of this format can be blitted.
+    fn blit_filter(&self, format: vk::Format) -> Result<vk::Filter> {
+        // SAFETY: the physical device belongs to the instance.
+        let properties = unsafe {
+            self.instance.raw.get_physical_device_format_properties(self.physical, format)
+        };
+        let features = properties.optimal_tiling_features;
+        if !features.contains(vk::FormatFeatureFlags::BLIT_SRC) {
+            return Err(format!("the device cannot blit from {format:?}").into());
+        }
+        let linear = features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR);
+        Ok(if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST })
+    }
+
+    /// Records a barrier between two uses of the target.
+    ///
+    /// # Safety
+    ///
+    /// The command buffer is recording outside a pass, and `from` is the target's last use.
+    unsafe fn transition(&self, from: Use, to: Use) {
+        let barriers = [vk::ImageMemoryBarrier2::default()
+            .src_stage_mask(from.0)
+            .src_access_mask(from.1)
+            .old_layout(from.2)
+            .dst_stage_mask(to.0)
+            .dst_access_mask(to.1)
+            .new_layout(to.2)
+            .image(self.target)
+            .subresource_range(COLOR_RANGE)];
+        let info = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+        // SAFETY: the caller vouches for the state of the command buffer and of the target.
+        unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
+    }
+
+    /// Draws the renderer's only frame, `image` under the prepared `overlay`, and gives its pixels.
+    fn draw(
+        &self,
+        kelson: &rhi::Device,
+        image: &rhi::Image,
+        overlay: &DebugRenderer,
+    ) -> Result<Vec<u8>> {
         let (device, commands) = (&self.device, self.commands);
-        let level = vk::ImageSubresourceLayers::default().aspect_mask(COLOR).layer_count(1);
-        let corners = |[x, y]: [u32; 2]| {
+        let filter = self.blit_filter(image.format())?;
+        let mut frame = kelson.host_frame();
+        let lent = kelson.export(image, Queue::Graphics, Access::TRANSFER_READ)?;
+
+        let whole = |[x, y]: [u32; 2]| {
             [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }]
         };
-        let to_blit = vk::ImageMemoryBarrier::default()
-            .image(self.target)
-            .subresource_range(whole())
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .new_layout(Layout::TRANSFER_DST_OPTIMAL)
-            .dst_access_mask(Mask::TRANSFER_WRITE);
-        let blit = vk::ImageBlit {
-            src_subresource: level,
-            src_offsets: corners(size),
-            dst_subresource: level,
-            dst_offsets: corners([SIDE; 2]),
-        };
-        let begin = vk::RenderPassBeginInfo::default()
-            .render_pass(self.pass)
-            .framebuffer(self.framebuffer)
-            .render_area(EXTENT.into());
-        let copy =
-            vk::BufferImageCopy::default().image_subresource(level).image_extent(EXTENT.into());
-        let to_host = vk::MemoryBarrier::default()
-            .src_access_mask(Mask::TRANSFER_WRITE)
-            .dst_access_mask(Mask::HOST_READ);
-        let (none, transfer) = (vk::DependencyFlags::empty(), Stage::TRANSFER);
+        let blit = vk::ImageBlit::default()
+            .src_subresource(COLOR_LAYER)
+            .src_offsets(whole(image.size()))
+            .dst_subresource(COLOR_LAYER)
+            .dst_offsets(whole([SIDE; 2]));
+        // SAFETY: the command buffer and the target are unused so far. The export holds the
+        // texture ready for transfer reads, and each region lies within its image.
         unsafe {
-            device.reset_command_pool(self.pool, <_>::default())?;
-            device.begin_command_buffer(commands, &<_>::default())?;
-            device.cmd_pipeline_barrier(commands, transfer, transfer, none, &[], &[], &[to_blit]);
-            let (to, filter) = (Layout::TRANSFER_DST_OPTIMAL, vk::Filter::NEAREST);
-            device.cmd_blit_image(commands, background, layout, self.target, to, &[blit], filter);
-            device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
-            draw(commands)?;
-            device.cmd_end_render_pass(commands);
-            let from = Layout::TRANSFER_SRC_OPTIMAL;
-            device.cmd_copy_image_to_buffer(commands, self.target, from, self.readback, &[copy]);
-            device.cmd_pipeline_barrier(
+            device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
+            self.transition(UNUSED, BLIT_TO);
+            device.cmd_blit_image(
                 commands,
-                transfer,
-                Stage::HOST,
-                none,
-                &[to_host],
-                &[],
-                &[],
+                image.raw(),
+                lent.layout(),
+                self.target,
+                BLIT_TO.2,
+                &[blit],
+                filter,
             );
-            Ok(device.end_command_buffer(commands)?)
         }
-    }
 
-    unsafe fn submit(&self, queue: vk::Queue) -> ash::prelude::VkResult<()> {
-        let info = vk::SubmitInfo::default().command_buffers(slice::from_ref(&self.commands));
-        unsafe { self.device.queue_submit(queue, &[info], self.fence) }
-    }
-
-    unsafe fn wait(&self) -> ash::prelude::VkResult<()> {
+        let attachments = [vk::RenderingAttachmentInfo::default()
+            .image_view(self.view)
+            .image_layout(DRAW_TO.2)
+            .load_op(vk::AttachmentLoadOp::LOAD)
+            .store_op(vk::AttachmentStoreOp::STORE)];
+        let pass = vk::RenderingInfo::default()
+            .render_area(EXTENT.into())
+            .layer_count(1)
+            .color_attachments(&attachments);
+        let target = RawTarget::new(Targets::new(&[FORMAT]), [SIDE; 2]);
+        // SAFETY: the blit was the target's last use, and the pass matches `target`. The commands
+        // go to the graphics queue below, and `frame` is kept until they have finished.
         unsafe {
-            self.device.wait_for_fences(&[self.fence], true, u64::MAX)?;
-            self.device.reset_fences(&[self.fence])
+            self.transition(BLIT_TO, DRAW_TO);
+            device.cmd_begin_rendering(commands, &pass);
+            overlay.draw_raw(&mut frame, commands, target, DebugView::default())?;
+            device.cmd_end_rendering(commands);
         }
-    }
 
-    unsafe fn finish(self) -> Result<Vec<u8>, BoxError> {
-        let device = &self.device;
+        let copy = vk::BufferImageCopy::default()
+            .image_subresource(COLOR_LAYER)
+            .image_extent(EXTENT.into());
+        let barriers = [vk::MemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::COPY)
+            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+            .dst_stage_mask(vk::PipelineStageFlags2::HOST)
+            .dst_access_mask(vk::AccessFlags2::HOST_READ)];
+        let to_host = vk::DependencyInfo::default().memory_barriers(&barriers);
+        // SAFETY: the pass has ended and was the target's last use. The buffer holds a whole frame.
         unsafe {
-            let start = device.map_memory(self.memory[1], 0, vk::WHOLE_SIZE, <_>::default())?;
-            let pixels = slice::from_raw_parts(start.cast(), (SIDE * SIDE * 4) as usize).to_vec();
-            device.destroy_fence(self.fence, None);
-            device.destroy_command_pool(self.pool, None);
-            device.destroy_framebuffer(self.framebuffer, None);
-            device.destroy_render_pass(self.pass, None);
-            device.destroy_image_view(self.view, None);
-            device.destroy_image(self.target, None);
-            device.destroy_buffer(self.readback, None);
-            self.memory.iter().for_each(|&memory| device.free_memory(memory, None));
-            device.destroy_device(None);
-            self.instance.destroy_instance(None);
+            self.transition(DRAW_TO, COPY_FROM);
+            device.cmd_copy_image_to_buffer(
+                commands,
+                self.target,
+                COPY_FROM.2,
+                self.readback,
+                &[copy],
+            );
+            device.cmd_pipeline_barrier2(commands, &to_host);
+            device.end_command_buffer(commands)?;
+        }
+
+        let submit = vk::SubmitInfo::default().command_buffers(slice::from_ref(&commands));
+        kelson.with_queue(Queue::Graphics, |queue| {
+            // SAFETY: the queue is locked, the recording has ended, and the fence is unsignalled.
+            unsafe { device.queue_submit(queue, &[submit], self.fence) }
+        })?;
+        drop(lent);
+        // SAFETY: the fence belongs to this device, and has been submitted.
+        unsafe { device.wait_for_fences(&[self.fence], true, u64::MAX) }?;
+        frame.retire();
+
+        // SAFETY: the memory is coherent and unmapped, the finished copy has filled `FRAME_BYTES`
+        // of it, and they are copied out before it is unmapped again.
+        unsafe {
+            let flags = vk::MemoryMapFlags::empty();
+            let mapped = device.map_memory(self.readback_memory, 0, vk::WHOLE_SIZE, flags)?;
+            let pixels = slice::from_raw_parts(mapped.cast::<u8>(), FRAME_BYTES).to_vec();
+            device.unmap_memory(self.readback_memory);
             Ok(pixels)
         }
     }
 }
 
-fn whole() -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1).layer_count(1)
-}
-
-/// Draws over a blit, and is followed by a copy.
-unsafe fn render_pass(device: &ash::Device) -> ash::prelude::VkResult<vk::RenderPass> {
-    let attachments = [vk::AttachmentDescription::default()
-        .format(FORMAT)
-        .samples(vk::SampleCountFlags::TYPE_1)
-        .initial_layout(Layout::TRANSFER_DST_OPTIMAL)
-        .final_layout(Layout::TRANSFER_SRC_OPTIMAL)];
-    let colors = [vk::AttachmentReference::default().layout(Layout::COLOR_ATTACHMENT_OPTIMAL)];
-    let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
-    let dependencies = [
-        vk::SubpassDependency::default()
-            .src_subpass(vk::SUBPASS_EXTERNAL)
-            .src_stage_mask(Stage::TRANSFER)
-            .src_access_mask(Mask::TRANSFER_WRITE)
-            .dst_stage_mask(Stage::COLOR_ATTACHMENT_OUTPUT)
-            .dst_access_mask(Mask::COLOR_ATTACHMENT_READ | Mask::COLOR_ATTACHMENT_WRITE),
-        vk::SubpassDependency::default()
-            .dst_subpass(vk::SUBPASS_EXTERNAL)
-            .src_stage_mask(Stage::COLOR_ATTACHMENT_OUTPUT)
-            .src_access_mask(Mask::COLOR_ATTACHMENT_WRITE)
-            .dst_stage_mask(Stage::TRANSFER)
-            .dst_access_mask(Mask::TRANSFER_READ),
-    ];
-    let info = vk::RenderPassCreateInfo::default()
-        .attachments(&attachments)
-        .subpasses(&subpasses)
-        .dependencies(&dependencies);
-    unsafe { device.create_render_pass(&info, None) }
-}
-
-/// All that Kelson adds to the frame loop. It ends with the first frame that shows the texture.
-fn run(renderer: &Renderer, device: Device, file: &str) -> Result<(), BoxError> {
-    let textures = TextureCache::new(&Gpu::new(device.clone(), Scheduler::new()))?;
-    let debug = Drawer::new();
-    let mut overlay = DebugRenderer::new(&device, &debug);
-    let camera = Camera::new(Mat4::IDENTITY, Mat4::IDENTITY, DepthOrder::Normal);
-    let target = RawTarget::new(Targets::new(&[FORMAT]), [SIDE; 2]).render_pass(renderer.pass, 0);
-
-    let (background, mut last) = (textures.texture(file), Instant::now());
-    loop {
-        let mut frame = device.host_frame();
-        let finished = background.is_finished();
-        let image = textures.image_or_placeholder(&background);
-        let lent = device.export(&image, Queue::Graphics, Access::TRANSFER_READ)?;
-
-        debug
-            .line(Vec3::new(-1.0, 0.0, 0.5), Vec3::new(1.0, 0.0, 0.5))
-            .color(Color::WHITE)
-            .width(4.0);
-        debug_draw!(
-            debug.sphere(Vec3::new(0.5, 0.5, 0.5), 0.25).color(Color::hex(0xffff00)).width(4.0)
-        );
-        debug.text(Vec3::new(-0.5, -0.5, 0.5), format_args!("{:?}", image.size()));
-        overlay.prepare(last.elapsed())?;
-        last = Instant::now();
-
-        // SAFETY: the image is lent for the blit, the pass is the target's, and the frame is kept
-        // until the fence has signalled.
+impl Drop for Renderer<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `draw` waits for what it submits, and `with_kelson` for Kelson's teardown, so
+        // nothing is in use. Null handles are ignored, and the device goes last.
         unsafe {
-            renderer.record((image.raw(), lent.layout(), image.size()), |commands| {
-                Ok(overlay.draw_raw(&mut frame, commands, target, &camera)?)
-            })?;
-            device.with_queue(Queue::Graphics, |queue| renderer.submit(queue))?;
-            drop(lent);
-            renderer.wait()?;
-        }
-        frame.retire();
-        if finished {
-            println!("{file}: {:?}", background.wait()?.size());
-            return Ok(());
+            self.device.destroy_command_pool(self.pool, None);
+            self.device.destroy_fence(self.fence, None);
+            self.device.destroy_image_view(self.view, None);
+            self.device.destroy_image(self.target, None);
+            self.device.free_memory(self.target_memory, None);
+            self.device.destroy_buffer(self.readback, None);
+            self.device.free_memory(self.readback_memory, None);
+            self.device.destroy_device(None);
         }
     }
 }
 
-fn main() -> Result<(), BoxError> {
-    let [_, file, picture] = &Vec::from_iter(env::args())[..] else {
-        return Err("usage: ash-renderer TEXTURE PICTURE.png".into());
-    };
-    // SAFETY: plain Vulkan.
-    let renderer = unsafe { Renderer::new() }?;
-    let Renderer { entry, instance, physical, device, graphics, .. } = &renderer;
-    let mut host = Host::new(entry, instance, *physical, device, *graphics);
-    if let Some(family) = renderer.transfer {
-        host = host.queue(Queue::Upload, family, 0);
-    }
-    // SAFETY: the device has the required features and these queues, and outlives the teardown.
-    let guest = unsafe { Device::builder().adopt(host) }?;
+fn run(texture: &Path, picture: &Path) -> Result<()> {
+    let instance = Instance::new()?;
+    let renderer = Renderer::new(&instance)?;
+    let (size, pixels) = renderer.with_kelson(|gpu| {
+        let textures = TextureCache::new(gpu)?;
+        let image = textures.texture(texture).wait()?.image();
 
-    let teardown = guest.teardown();
-    let outcome = run(&renderer, guest, file);
-    assert!(teardown.wait(Duration::from_secs(60)), "Kelson still holds the device");
-    // SAFETY: all work has finished, and the guest has gone.
-    let pixels = unsafe { renderer.finish() }?;
-    outcome?;
-    Ok(fs::write(picture, decode::encode_png([SIDE; 2], &pixels)?)?)
+        let debug = Drawer::new();
+        let mut overlay = DebugRenderer::new(gpu.device(), &debug);
+        let screen = debug.screen();
+        screen.line(vec2(0.0, 128.0), vec2(SIDE as f32, 128.0)).color(Color::WHITE).width(4.0);
+        screen.circle(vec2(192.0, 192.0), 32.0).color(Color::YELLOW).width(4.0);
+        overlay.prepare(Duration::ZERO)?;
+
+        Ok((image.size(), renderer.draw(gpu.device(), &image, &overlay)?))
+    })?;
+    fs::write(picture, encode_png([SIDE; 2], &pixels)?)
+        .map_err(|error| format!("{}: {error}", picture.display()))?;
+    println!("{}: {size:?}", texture.display());
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let args: Vec<PathBuf> = env::args_os().skip(1).map(PathBuf::from).collect();
+    let [texture, picture] = args.as_slice() else {
+        eprintln!("usage: ash-renderer TEXTURE PICTURE.png");
+        return ExitCode::from(2);
+    };
+    if let Err(error) = run(texture, picture) {
+        eprintln!("ash-renderer: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
 }

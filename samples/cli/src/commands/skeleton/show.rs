@@ -5,7 +5,6 @@ use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::Vec2;
 use kelson_gfx::model::ModelRenderer;
 use kelson_gfx::overlay::{ForceOverlay, PhysicsOverlay, SkeletonOverlay};
-use kelson_gfx::rhi::Targets;
 use kelson_gfx::text::Anchor;
 use kelson_gfx::viewer::{Viewer, ViewerFrame};
 use kelson_gfx::{Color, Gpu, Orbit, TextureCache};
@@ -42,7 +41,7 @@ pub(super) fn run(mut subject: Subject, args: &Args) -> Result<()> {
 
     let draw = |frame: &mut ViewerFrame<'_>| {
         if frame.index == 0 {
-            let targets = Targets::new(&[frame.color.format()]).depth(frame.depth.format());
+            let targets = frame.targets();
             for problem in mesh.wait(targets, frame.camera.depth_order)? {
                 output::note(format_args!("warning: {problem}"));
             }
