@@ -21,6 +21,7 @@ mod allocations;
 mod picture;
 mod program;
 mod rig;
+mod validation;
 mod watchdog;
 mod window;
 
@@ -32,6 +33,7 @@ pub use {
     picture::{Picture, Tolerance},
     program::run_clean,
     rig::Rig,
+    validation::validation_version,
     window::with_window,
 };
 

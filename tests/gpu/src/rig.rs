@@ -12,7 +12,7 @@ use kelson_rhi::{Device, DeviceBuilder, Message, vk};
 use kelson_strict_layer::{Config, FAULT_LAYERS, LAYERS, Layer, Object};
 use parking_lot::Mutex;
 
-use crate::{Outcome, watchdog};
+use crate::{Outcome, validation, watchdog};
 
 /// The last object of a device may be dropped by another thread, a little after the test's end.
 const TEARDOWN: Duration = Duration::from_secs(20);
@@ -24,18 +24,21 @@ pub struct Rig {
     /// Shared with each builder and instance, which is how their end is noticed.
     messages: Arc<Mutex<Vec<Message>>>,
     watchdog: Sender<()>,
+    _turn: validation::Turn,
 }
 
 impl Rig {
-    /// Configures the strict layer for the devices that this thread opens.
+    /// Configures the strict layer for the devices that this thread opens. Under an old validation
+    /// layer, it first waits for the rigs of other threads to end.
     ///
     /// # Panics
     /// If there is no lavapipe or no strict layer.
     #[track_caller]
     pub fn new(config: Config) -> Self {
         let layer = Layer::new(config).unwrap_or_else(|error| panic!("{error}"));
+        let _turn = validation::take_turn();
         let watchdog = watchdog::start(format!("on {}", layer.topology()));
-        Self { layer, layers: LAYERS, messages: Arc::default(), watchdog }
+        Self { layer, layers: LAYERS, messages: Arc::default(), watchdog, _turn }
     }
 
     /// For a test that fails a submit or loses the device. Validation then sits beneath the strict

@@ -3,7 +3,7 @@
 use std::{sync::mpsc, thread, time::Duration};
 
 use kelson_rhi::{Attachment, Encoder, PassDesc, Queue, vk};
-use kelson_tests::{on_one_topology, strict::Queues};
+use kelson_tests::{Rig, on_one_topology, strict::Queues};
 
 use super::kit::*;
 
@@ -43,6 +43,24 @@ fn a_missing_transfer_fails_the_test() {
         // SAFETY: as above, and both buffers outlive the work.
         device.run(Queue::Graphics, |cmd| unsafe { cmd.raw(&[], copy) })?;
         Ok(device.drain()?)
+    });
+}
+
+/// Validation 1.3.239 often crashes here unless the rigs take turns.
+#[test]
+fn tests_open_and_close_devices_while_others_work() {
+    let test = |rig: &Rig| {
+        let device = rig.device()?;
+        let buffer = device.buffer("buffer", 1)?;
+        for _ in 0..30_000 {
+            // SAFETY: a query, about a buffer that exists.
+            let needs = unsafe { device.raw().get_buffer_memory_requirements(buffer.raw()) };
+            assert!(needs.size >= 4);
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        (0..6).for_each(|_| _ = scope.spawn(|| (0..8).for_each(|_| on_one_topology(test))));
     });
 }
 
@@ -121,11 +139,8 @@ fn only_the_listed_version_misjudges_a_secondary() {
             }
             cmd.submit()?;
             let messages = rig.take_messages();
-            assert!(
-                messages.iter().all(|it| is_hazard_of_secondaries(&device, it)),
-                "{messages:?}"
-            );
-            assert_eq!(!messages.is_empty(), in_secondary && misjudges_secondaries(&device));
+            assert!(messages.iter().all(is_hazard_of_secondaries), "{messages:?}");
+            assert_eq!(!messages.is_empty(), in_secondary && misjudges_secondaries());
             Ok(())
         });
     }

@@ -6,7 +6,7 @@ use kelson_rhi::{
     Shader, Targets,
     vk::{self, BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage},
 };
-use kelson_tests::strict::Submit;
+use kelson_tests::{strict::Submit, validation_version};
 
 pub(super) const RGBA: vk::Format = vk::Format::R8G8B8A8_UNORM;
 pub(super) const WORD: vk::Format = vk::Format::R32_UINT;
@@ -53,20 +53,15 @@ pub(super) fn words(seed: u32, count: usize) -> Vec<u32> {
 
 /// Whether this is validation 1.4.341. When a secondary writes what its primary has already used,
 /// that layer forgets the earlier use, and takes the write for the primary's first.
-pub(super) fn misjudges_secondaries(device: &Device) -> bool {
-    // SAFETY: a query.
-    let layers = unsafe { device.raw_entry().enumerate_instance_layer_properties() }.unwrap();
-    layers.iter().any(|layer| {
-        layer.layer_name_as_c_str() == Ok(c"VK_LAYER_KHRONOS_validation")
-            && layer.spec_version == vk::make_api_version(0, 1, 4, 341)
-    })
+pub(super) fn misjudges_secondaries() -> bool {
+    validation_version() == Some(vk::make_api_version(0, 1, 4, 341))
 }
 
 /// What comes of that: `SYNC-HAZARD-…` at submit. Hazards found while recording still count.
-pub(super) fn is_hazard_of_secondaries(device: &Device, message: &kelson_rhi::Message) -> bool {
+pub(super) fn is_hazard_of_secondaries(message: &kelson_rhi::Message) -> bool {
     message.id.starts_with("SYNC-HAZARD-")
         && message.text.starts_with("vkQueueSubmit2(): ")
-        && misjudges_secondaries(device)
+        && misjudges_secondaries()
 }
 
 /// False at a granularity of (0,0,0), where validation 1.3.239 and 1.4.341 take the layers of an

@@ -82,7 +82,7 @@ fn a_secondary_can_change_a_layout_that_its_primary_has_used() {
         })?;
         assert_eq!([before.wait::<u32>()?, device.texels(Graphics, &image)?], [[RED], [GREEN]]);
         let messages = rig.take_messages();
-        assert!(messages.iter().all(|it| is_hazard_of_secondaries(&device, it)), "{messages:?}");
+        assert!(messages.iter().all(is_hazard_of_secondaries), "{messages:?}");
         Ok(())
     });
 }

@@ -1,7 +1,9 @@
 //! The families that are shown, and work on each of them.
 
+use std::sync::Barrier;
+
 use ash::vk;
-use kelson_strict_layer::{Config, Topology};
+use kelson_strict_layer::{Config, LAYERS, Layer, Topology};
 
 use crate::rig::*;
 
@@ -53,8 +55,11 @@ fn ownership_moves_an_image_through_every_queue_of_every_topology() {
 
 #[test]
 fn instances_on_parallel_threads_each_see_their_own_topology() {
+    static CONFIGURED: Barrier = Barrier::new(Topology::EMULATED.len());
     let shown = |topology| {
-        let rig = Rig::new(Config::new(topology));
+        let layer = Layer::new(Config::new(topology));
+        CONFIGURED.wait();
+        let rig = Rig::open(layer.unwrap(), &LAYERS, false);
         let count =
             unsafe { rig.instance.get_physical_device_queue_family_properties2_len(rig.gpu) };
         let mut second = vec![vk::QueueFamilyProperties2::default(); count];

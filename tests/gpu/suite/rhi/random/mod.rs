@@ -49,7 +49,7 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                         .map_err(|error| format!("{seed}: {error}"))?;
                     let mut messages = rig.take_messages();
                     if has_secondaries(seed) {
-                        messages.retain(|it| !is_hazard_of_secondaries(&device, it));
+                        messages.retain(|it| !is_hazard_of_secondaries(it));
                     }
                     let messages = messages.into_iter().map(|it| it.text);
                     let findings = rig.layer().findings().into_iter().map(|it| it.to_string());

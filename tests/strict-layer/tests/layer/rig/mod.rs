@@ -9,7 +9,7 @@ use std::ops::Deref;
 
 use ash::vk;
 use kelson_strict_layer::{Config, FindingKind, LAYERS, Layer, Topology};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 pub(crate) use self::commands::*;
 pub(crate) use self::resources::*;
@@ -47,6 +47,7 @@ pub(crate) struct Rig {
     messenger: vk::DebugUtilsMessengerEXT,
     messages: Box<Mutex<Vec<String>>>,
     cleanup: RefCell<Vec<Destroy>>,
+    _turn: ReentrantMutexGuard<'static, ()>,
 }
 
 impl Deref for Rig {
@@ -84,6 +85,9 @@ impl Rig {
     }
 
     pub(crate) fn open(layer: Layer, layers: &[&CStr], window: bool) -> Self {
+        // Validation 1.3.239 can crash if one thread opens or closes a device while another works.
+        static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
+        let _turn = TURN.lock();
         let pointers = |names: &[&CStr]| names.iter().map(|name| name.as_ptr()).collect::<Vec<_>>();
         let mut extensions = [vec![ash::ext::debug_utils::NAME], EXTENSIONS.to_vec()];
         if window {
@@ -171,6 +175,7 @@ impl Rig {
             messenger,
             messages,
             cleanup,
+            _turn,
         }
     }
 
