@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 
 use ash::vk;
-use kelson_strict_layer::{Config, LAYERS, Layer, Topology};
+use kelson_strict_layer::{Config, LAYERS, Layer, NAME, Topology};
 
 use crate::rig::*;
 
@@ -56,10 +56,10 @@ fn ownership_moves_an_image_through_every_queue_of_every_topology() {
 #[test]
 fn instances_on_parallel_threads_each_see_their_own_topology() {
     static CONFIGURED: Barrier = Barrier::new(Topology::EMULATED.len());
-    let shown = |topology| {
+    let shown = |topology, layers| {
         let layer = Layer::new(Config::new(topology));
         CONFIGURED.wait();
-        let rig = Rig::open(layer.unwrap(), &LAYERS, false);
+        let rig = Rig::open(layer.unwrap(), layers, false);
         let count =
             unsafe { rig.instance.get_physical_device_queue_family_properties2_len(rig.gpu) };
         let mut second = vec![vk::QueueFamilyProperties2::default(); count];
@@ -78,18 +78,22 @@ fn instances_on_parallel_threads_each_see_their_own_topology() {
         };
         second.iter().map(describe).collect::<Vec<_>>().join(", ")
     };
-    let threads = Topology::EMULATED.iter().map(|&one| std::thread::spawn(move || shown(one)));
-    let threads = Vec::from_iter(threads);
-    assert_eq!(
-        Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap())),
-        [
-            "7*1 1x1x1",
-            "7*1 1x1x1, 4*1 1x1x1",
-            "7*16 1x1x1, 24*1 1x1x1, 4*2 1x1x1, 6*8 1x1x1",
-            "7*1 1x1x1, 6*4 1x1x1, 4*1 16x16x8",
-            "7*2 1x1x1, 4*1 0x0x0 untimed",
-        ]
-    );
+    // Validated rigs take turns, so only the second round has several instances at once.
+    for layers in [&LAYERS[..], &[NAME]] {
+        let threads =
+            Topology::EMULATED.iter().map(|&one| std::thread::spawn(move || shown(one, layers)));
+        let threads = Vec::from_iter(threads);
+        assert_eq!(
+            Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap())),
+            [
+                "7*1 1x1x1",
+                "7*1 1x1x1, 4*1 1x1x1",
+                "7*16 1x1x1, 24*1 1x1x1, 4*2 1x1x1, 6*8 1x1x1",
+                "7*1 1x1x1, 6*4 1x1x1, 4*1 16x16x8",
+                "7*2 1x1x1, 4*1 0x0x0 untimed",
+            ]
+        );
+    }
 }
 
 #[test]

@@ -47,7 +47,7 @@ pub(crate) struct Rig {
     messenger: vk::DebugUtilsMessengerEXT,
     messages: Box<Mutex<Vec<String>>>,
     cleanup: RefCell<Vec<Destroy>>,
-    _turn: ReentrantMutexGuard<'static, ()>,
+    _turn: Option<ReentrantMutexGuard<'static, ()>>,
 }
 
 impl Deref for Rig {
@@ -87,7 +87,7 @@ impl Rig {
     pub(crate) fn open(layer: Layer, layers: &[&CStr], window: bool) -> Self {
         // Validation 1.3.239 can crash if one thread opens or closes a device while another works.
         static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
-        let _turn = TURN.lock();
+        let _turn = layers.contains(&LAYERS[0]).then(|| TURN.lock());
         let pointers = |names: &[&CStr]| names.iter().map(|name| name.as_ptr()).collect::<Vec<_>>();
         let mut extensions = [vec![ash::ext::debug_utils::NAME], EXTENSIONS.to_vec()];
         if window {
