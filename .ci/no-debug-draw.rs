@@ -15,7 +15,8 @@ fn main() -> Result<()> {
         device.create_image("target", &desc.usage(vk::ImageUsageFlags::COLOR_ATTACHMENT))?;
     let before = device.objects().len();
 
-    let (debug, at) = (debug::global(), black_box(Vec3::ONE));
+    let debug = debug::global();
+    let at = black_box(Vec3::ONE);
     let mut renderer = DebugRenderer::new(&device, debug);
     debug.set_channel("ai", black_box(true));
     debug.channel("ai").line(Vec3::ZERO, at).color(Color::RED).seconds(1.0);

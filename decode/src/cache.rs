@@ -259,8 +259,8 @@ impl Entry {
             &text,
         )?;
 
-        let (mut builder, folder) =
-            (fs::DirBuilder::new(), self.path.parent().unwrap_or(&self.path));
+        let mut builder = fs::DirBuilder::new();
+        let folder = self.path.parent().unwrap_or(&self.path);
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder)?;

@@ -76,7 +76,8 @@ fn convert(row: &[u8], from: Layout, to: Sample, space: ColorSpace, out: &mut [u
         return pixel::widen(row, from, out);
     }
     const RUN: usize = 64;
-    let (mut wide, mut values) = ([0; RUN * 16], [[0.0; 4]; RUN]);
+    let mut wide = [0; RUN * 16];
+    let mut values = [[0.0; 4]; RUN];
     let decode = encoded.then(srgb::decoder16);
     let integer = |index: usize, value: u16| match &decode {
         Some(decode) if index % 4 < 3 => decode(value),

@@ -26,9 +26,11 @@ pub(crate) fn shrink(
     let layout = Layout::rgba(sample);
     let color = space == ColorSpace::Srgb;
     let filter = Filter { srgb: color && sample == Sample::U8, premultiply: color };
-    let (raster, size) = (Raster::whole([from[0], from[1]], layout), [to[0], to[1]]);
+    let raster = Raster::whole([from[0], from[1]], layout);
+    let size = [to[0], to[1]];
     let (pitch, out_pitch) = (from[0] as usize * layout.bytes(), to[0] as usize * layout.bytes());
-    let (slice, out_slice) = (pitch * from[1] as usize, out_pitch * to[1] as usize);
+    let slice = pitch * from[1] as usize;
+    let out_slice = out_pitch * to[1] as usize;
     let layers = level.len() / (slice * from[2] as usize);
     let reduce_slice = |pixels: &[u8], emit: &mut dyn FnMut(usize, &[[f32; 4]])| {
         let mut reducer = Reducer::new(raster, size, filter);

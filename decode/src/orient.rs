@@ -100,8 +100,10 @@ mod tests {
     fn the_tag_is_found_in_any_directory_and_damage_is_harmless() {
         for seed in 0..2000 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (little, tag, gap, before) =
-                (rng.bool(), rng.u32(1..=8), rng.u32(..9), rng.u32(..9));
+            let little = rng.bool();
+            let tag = rng.u32(1..=8);
+            let gap = rng.u32(..9);
+            let before = rng.u32(..9);
             let mut exif = if little { b"II*\0" } else { b"MM\0*" }.to_vec();
             let mut put = |value: u32, len: usize| {
                 let bytes = value.to_le_bytes();

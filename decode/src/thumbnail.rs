@@ -150,7 +150,8 @@ mod tests {
                 let bits = rng.u32(..17);
                 rng.u32(1..=1 << bits)
             };
-            let (size, side) = ([length(), length()], length());
+            let size = [length(), length()];
+            let side = length();
             let scale = (f64::from(side) / f64::from(size[0].max(size[1]))).min(1.0);
             for (got, source) in fit(size, side).into_iter().zip(size) {
                 let exact = (f64::from(source) * scale).max(1.0);

@@ -160,7 +160,8 @@ mod tests {
     #[test]
     fn an_orbit_is_upright_and_a_pan_follows_the_pointer() {
         let mut orbit = Orbit::new(Vec3::new(1.0, 2.0, 3.0), 5.0).with_angles(0.0, 0.4);
-        let (target, camera) = (orbit.target, orbit.camera(2.0));
+        let target = orbit.target;
+        let camera = orbit.camera(2.0);
         assert!(camera.project(target, SIZE).unwrap().abs_diff_eq(SIZE / 2.0, 0.01));
         let corner = camera.project(target + Vec3::new(1.0, 1.0, 0.0), SIZE).unwrap();
         assert!(corner.x > 200.0 && corner.y < 100.0 && camera.position().y > target.y);

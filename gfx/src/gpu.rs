@@ -99,7 +99,8 @@ impl GpuBuilder {
     /// If there is no usable device, or the number of workers is 0 or cannot be had.
     pub fn build(self) -> Result<Gpu, BuildError> {
         let workers = self.workers.into_iter().fold(Scheduler::builder(), |all, n| all.workers(n));
-        let (scheduler, device) = (workers.build()?, self.device.build()?);
+        let scheduler = workers.build()?;
+        let device = self.device.build()?;
         Ok(Gpu::join(Drain { device, workers: Some(scheduler.unowned()) }, scheduler))
     }
 }

@@ -35,7 +35,8 @@ pub struct Sprite<'a> {
 impl<'a> Sprite<'a> {
     /// All of a 2D image, in a rectangle of pixels from the pass's top left corner.
     pub fn new(image: &'a Image, rect: Rect) -> Self {
-        let (region, tint) = (Rect::new(Vec2::ZERO, Vec2::ONE), Color::WHITE);
+        let region = Rect::new(Vec2::ZERO, Vec2::ONE);
+        let tint = Color::WHITE;
         Self { image, rect, region, layer: 0, tint, nearest: false, checkerboard: false }
     }
 

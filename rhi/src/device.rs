@@ -11,7 +11,8 @@ use ash::vk;
 
 use crate::{
     Adapter, Block, DeviceBuilder, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
-    command::Pools, context::Context, frame::Hooks, pipeline, queue::Lane, resource::StagingPool,
+    command::Pools, context::Context, frame::Hooks, pipeline, queue::DeviceQueue,
+    resource::StagingPool,
 };
 
 /// A Vulkan device with its queues. Clones share it.
@@ -33,7 +34,7 @@ pub struct Device(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub context: Arc<Context>,
     /// One for each queue.
-    pub lanes: Vec<Arc<Lane>>,
+    pub device_queues: Vec<Arc<DeviceQueue>>,
     pub pools: Pools,
     pub staging: Arc<StagingPool>,
     pub hooks: Hooks,
@@ -53,7 +54,7 @@ impl Device {
         pipeline_cache_file: Option<PathBuf>,
     ) -> Result<Self> {
         let mut shared = Shared {
-            lanes: Vec::new(),
+            device_queues: Vec::new(),
             pools: Pools::default(),
             staging: StagingPool::new(&context, staging_limit),
             hooks: Hooks::default(),
@@ -62,10 +63,10 @@ impl Device {
             context,
         };
         for queue in 0..shared.context.queues.len() {
-            let lane = Arc::new(Lane::new(&shared.context, queue)?);
-            shared.lanes.push(lane.clone());
+            let device_queue = Arc::new(DeviceQueue::new(&shared.context, queue)?);
+            shared.device_queues.push(device_queue.clone());
             let name = format!("kelson-{}", shared.context.role(queue));
-            let thread = thread::Builder::new().name(name).spawn(move || lane.complete());
+            let thread = thread::Builder::new().name(name).spawn(move || device_queue.complete());
             let failed = |_| Error::OutOfMemory("start a completion thread".into());
             shared.threads.push(thread.map_err(failed)?);
         }
@@ -115,14 +116,15 @@ impl Device {
     /// # Errors
     /// If the device is lost.
     pub fn drain(&self) -> Result<()> {
-        self.drain_queues(0..self.0.lanes.len())
+        self.drain_queues(0..self.0.device_queues.len())
     }
 
     pub(crate) fn drain_queues(&self, queues: impl IntoIterator<Item = usize>) -> Result<()> {
         let (sender, receiver) = mpsc::channel();
         let completing = self.0.threads.iter().any(is_current);
         for queue in queues {
-            let (fence, sender) = (Fence::last(self.context(), queue), sender.clone());
+            let fence = Fence::last(self.context(), queue);
+            let sender = sender.clone();
             match completing {
                 true => fence.wait()?,
                 false => fence.on_quiet(move |result| _ = sender.send(result)),
@@ -169,7 +171,7 @@ impl Drop for Shared {
         {
             log::warn!("the pipeline cache was not saved: {error}");
         }
-        self.lanes.iter().for_each(|lane| lane.stop());
+        self.device_queues.iter().for_each(|device_queue| device_queue.stop());
         // A callback or a keep-alive may hold the last clone. Its thread drains by itself.
         for thread in self.threads.drain(..).filter(|thread| !is_current(thread)) {
             _ = thread.join();

@@ -164,7 +164,8 @@ mod tests {
     #[test]
     fn tables_agree_with_the_names_of_the_formats() {
         for format in (1..=F::ASTC_12X12_SRGB_BLOCK.as_raw()).map(F::from_raw) {
-            let (name, block) = (format!("{format:?}"), Block::of(format).unwrap());
+            let name = format!("{format:?}");
+            let block = Block::of(format).unwrap();
             let numbers = |text: &str| -> Vec<u32> {
                 text.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect()
             };

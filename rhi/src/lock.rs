@@ -92,8 +92,8 @@ mod tests {
     #[test]
     #[should_panic = "lock order"]
     fn a_queue_after_a_resource_is_caught() {
-        let (queue, resource) =
-            (Ranked::new(Rank::queue(3), ()), Ranked::new(Rank::resource(0), ()));
+        let queue = Ranked::new(Rank::queue(3), ());
+        let resource = Ranked::new(Rank::resource(0), ());
         let _held = resource.lock();
         let _wrong = queue.lock();
     }

@@ -149,7 +149,8 @@ fn hand_in(class: usize, shelf: &mut Vec<Block>, count: usize) {
     if count == 0 {
         return;
     }
-    let (depot, spare) = (&DEPOTS[class], shelf.drain(..count));
+    let depot = &DEPOTS[class];
+    let spare = shelf.drain(..count);
     let bytes = count * layout(class).size();
     let reserve = |held: usize| Some(held + bytes).filter(|&total| total <= MOST_DEPOT_BYTES);
     if DEPOT_BYTES.fetch_update(Relaxed, Relaxed, reserve).is_ok() {

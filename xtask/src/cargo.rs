@@ -53,7 +53,8 @@ impl Cargo {
             Some(Shaderc::Library { dir, link }) => {
                 let values = [("search", &*dir.to_string_lossy()), ("lib", *link)];
                 for (key, value) in values {
-                    let (host, value) = (env!("HOST_TRIPLE"), serde_json::json!([value]));
+                    let host = env!("HOST_TRIPLE");
+                    let value = serde_json::json!([value]);
                     command.arg(format!("--config=target.{host}.shaderc.rustc-link-{key}={value}"));
                 }
                 command.env(LIBRARY_PATH, library_path([dir.as_path()]));

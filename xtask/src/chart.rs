@@ -36,8 +36,10 @@ fn chart(lines: &str) -> Result<String> {
     let rows: Vec<Row> =
         rows.collect::<Result<_, _>>().context("the input is not from `bench --json`")?;
     ensure!(!rows.is_empty(), "there are no rows on standard input");
-    let (even, bottom) = (x(1.0), TOP + LINE * rows.len() as f64);
-    let (width, height) = (x(f64::INFINITY) + 45.0, bottom + 12.0);
+    let even = x(1.0);
+    let bottom = TOP + LINE * rows.len() as f64;
+    let width = x(f64::INFINITY) + 45.0;
+    let height = bottom + 12.0;
 
     let mut svg = format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12" fill="#222">
@@ -46,7 +48,8 @@ fn chart(lines: &str) -> Result<String> {
 "##
     );
     for power in POWERS[0]..=POWERS[1] {
-        let (at, times) = (x(2f64.powi(power)), 1 << power.abs());
+        let at = x(2f64.powi(power));
+        let times = 1 << power.abs();
         let label = if power < 0 { format!("1/{times}") } else { times.to_string() };
         let color = if power == 0 { "#222" } else { "#ddd" };
         writeln!(svg, r#"<path d="M{at} {TOP}V{bottom}" stroke="{color}"/>"#)?;
@@ -55,12 +58,14 @@ fn chart(lines: &str) -> Result<String> {
     for (index, row) in rows.iter().enumerate() {
         let ratio = row.ours_ns / row.peer_ns;
         ensure!(ratio > 0.0 && ratio.is_finite(), "`{}` has no usable times", row.name);
-        let (end, top) = (x(ratio).round(), TOP + LINE * index as f64 + 3.0);
+        let end = x(ratio).round();
+        let top = TOP + LINE * index as f64 + 3.0;
         let (color, anchor, beside) =
             if ratio <= 1.0 { ("#2a7ab0", "end", -4.0) } else { ("#d9822b", "start", 4.0) };
         let label = format!("{} / {}", row.name, row.peer);
         let label = label.replace('&', "&amp;").replace('<', "&lt;");
-        let (base, figure) = (top + 11.0, end + beside);
+        let base = top + 11.0;
+        let figure = end + beside;
         writeln!(
             svg,
             r#"<text x="12" y="{base}">{label}</text>

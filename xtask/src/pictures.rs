@@ -28,7 +28,8 @@ fn picture(index: usize) -> Result<Vec<u8>> {
     let (width, height) = SIZES[index % SIZES.len()];
     let turn = (index as f32 + 0.5) / COUNT as f32;
     // Just outside the Mandelbrot set's cardioid, where Julia sets have the most detail.
-    let (angle, radius) = (TAU * (0.06 + 0.88 * turn), 1.06);
+    let angle = TAU * (0.06 + 0.88 * turn);
+    let radius = 1.06;
     let c = [
         radius * angle.cos() / 2.0 - radius * radius * (2.0 * angle).cos() / 4.0,
         radius * angle.sin() / 2.0 - radius * radius * (2.0 * angle).sin() / 4.0,

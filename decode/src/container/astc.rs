@@ -18,7 +18,10 @@ pub(super) fn is_legal(block: &[u8], [across, down]: [u32; 2]) -> bool {
         return true;
     }
 
-    let (a, b, mut precise, mut dual) = (bits(5, 2), bits(7, 2), bits(9, 1), bits(10, 1));
+    let a = bits(5, 2);
+    let b = bits(7, 2);
+    let mut precise = bits(9, 1);
+    let mut dual = bits(10, 1);
     let ([width, height], range) = match (bits(0, 2), bits(2, 2)) {
         (0, 0) => return false,
         (0, range) => match (b, a) {

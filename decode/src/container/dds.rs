@@ -28,7 +28,8 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let extended = code == Some(*b"DX10");
     let ((texels, space), alpha, shape, layers) = if extended {
         let [format, dimension, misc, count, alpha] = words(input)?;
-        let (cube, count) = (misc & 4 != 0, count.max(1));
+        let cube = misc & 4 != 0;
+        let count = count.max(1);
         let alpha = match alpha & 7 {
             2 => Alpha::Premultiplied,
             3 | 4 => Alpha::Other,
@@ -52,7 +53,8 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
         )
     };
     let extent = [width, height, if shape == Shape::Volume { depth.max(1) } else { 1 }];
-    let (start, stored_levels) = (if extended { 148 } else { 128 }, levels.clamp(1, 32));
+    let start = if extended { 148 } else { 128 };
+    let stored_levels = levels.clamp(1, 32);
     let mut container = Container {
         texels,
         space,

@@ -22,8 +22,8 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
         return Err(Cause::damaged(format!("a KTX2 file cannot have {faces} faces")));
     }
     let shape = Shape::of(faces == 6, layers > 0, depth > 0)?;
-    let (extent, layers) =
-        ([width, height.max(1), depth.max(1)], layers.max(1).saturating_mul(faces));
+    let extent = [width, height.max(1), depth.max(1)];
+    let layers = layers.max(1).saturating_mul(faces);
     limits.check_extent(extent, layers)?;
     let mut index = Vec::new();
     for _ in 0..levels.clamp(1, 33) {

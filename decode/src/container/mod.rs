@@ -100,7 +100,8 @@ impl Container {
     }
 
     fn into_header(self, orientation: Orientation) -> Header {
-        let (size, layout) = ([self.extent[0], self.extent[1]], self.viewer().layout());
+        let size = [self.extent[0], self.extent[1]];
+        let layout = self.viewer().layout();
         Header { size, layout, orientation, profile: None, codec: Codec::Container(self) }
     }
 

@@ -117,7 +117,8 @@ pub(crate) struct Texels {
 
 /// Fields given as the lowest bit and the width of each channel.
 const fn packed(bytes: u8, fields: [(u8, u8); 4]) -> Coding {
-    let (mut masks, mut c) = ([0; 4], 0);
+    let mut masks = [0; 4];
+    let mut c = 0;
     while c < 4 {
         masks[c] = ((1 << fields[c].1) - 1) << fields[c].0;
         c += 1;
@@ -127,7 +128,8 @@ const fn packed(bytes: u8, fields: [(u8, u8); 4]) -> Coding {
 
 /// Channels of equal width, red first.
 const fn plain(channels: u8, bits: u8, signed: bool) -> Coding {
-    let (mut masks, mut c) = ([0; 4], 0);
+    let mut masks = [0; 4];
+    let mut c = 0;
     while c < channels {
         masks[c as usize] = ((1 << bits) - 1) << (c * bits);
         c += 1;

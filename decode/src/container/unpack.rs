@@ -40,9 +40,11 @@ impl Unpacker {
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let ([across, down], bytes) = self.coding.block();
-        let (layout, blocks) = (self.layout(), size[0].div_ceil(across) as usize);
+        let layout = self.layout();
+        let blocks = size[0].div_ceil(across) as usize;
         let pitch = blocks * across as usize * layout.bytes();
-        let (mut stored, mut band) = (vec![0; blocks * bytes], vec![0; pitch * down as usize]);
+        let mut stored = vec![0; blocks * bytes];
+        let mut band = vec![0; pitch * down as usize];
         sink.begin(Raster::whole(size, layout))?;
         for top in (0..size[1]).step_by(down as usize) {
             from.read_exact(&mut stored)?;
@@ -61,8 +63,10 @@ impl Unpacker {
     }
 
     fn band(&self, stored: &[u8], band: &mut [u8]) {
-        let (layout, ([across, down], bytes)) = (self.layout(), self.coding.block());
-        let (pitch, step) = (band.len() / down as usize, across as usize * layout.bytes());
+        let layout = self.layout();
+        let ([across, down], bytes) = self.coding.block();
+        let pitch = band.len() / down as usize;
+        let step = across as usize * layout.bytes();
         let mut each = |unpack: &dyn Fn(&[u8], &mut [u8])| {
             for (index, block) in stored.chunks_exact(bytes).enumerate() {
                 unpack(block, &mut band[index * step..]);
@@ -162,7 +166,9 @@ impl Unpacker {
             }),
             Coding::Astc { .. } => each(&|block, out| {
                 let legal = astc::is_legal(block, [across, down]);
-                let (mut texels, across, down) = ([MAGENTA; 144], across as usize, down as usize);
+                let mut texels = [MAGENTA; 144];
+                let across = across as usize;
+                let down = down as usize;
                 if legal {
                     mobile::decode_astc_block(block, across, down, &mut texels);
                 }
@@ -198,7 +204,8 @@ fn is_byte(&mask: &u64) -> bool {
 
 fn field(word: u64, mask: u64, signed: bool) -> Option<f32> {
     let low = Some(mask.trailing_zeros()).filter(|_| mask != 0)?;
-    let (value, most) = (((word & mask) >> low) as f32, (mask >> low) as f32);
+    let value = ((word & mask) >> low) as f32;
+    let most = (mask >> low) as f32;
     Some(match (most - 1.0) / 2.0 {
         _ if !signed => value / most,
         positive if value > positive => ((value - most - 1.0) / positive).max(-1.0),

@@ -41,7 +41,8 @@ impl Choice {
         let (index, name) = names
             .min_by_key(|(_, name)| rank(name))
             .ok_or_else(|| Cause::unsupported("EXR with only deep data"))?;
-        let (part, (pass, last)) = (&parts[index], split(&name));
+        let part = &parts[index];
+        let (pass, last) = split(&name);
         let list = &part.channels.list;
         let find = |last: &str| list.iter().position(|c| c.name.eq(&format!("{pass}{last}")));
         let mut channels = match last {
@@ -52,7 +53,8 @@ impl Choice {
 
         let half = channels.iter().flatten().all(|&c| list[c].sample_type == SampleType::F16);
         let layout = Layout::new(if half { Sample::F16 } else { Sample::F32 }, channels.len());
-        let (window, data) = (part.shared_attributes.display_window, part.data_window());
+        let window = part.shared_attributes.display_window;
+        let data = part.data_window();
         let offset = |data: i32, window: i32| i64::from(data) - i64::from(window);
         let band = match part.line_order {
             LineOrder::Increasing => part.max_block_pixel_size().1.min(data.size.1),

@@ -52,7 +52,8 @@ fn palette_label(input: &mut Input) -> Result<Option<u64>> {
     };
     // BigTIFF has wider offsets and counts.
     let (word, count_len) = if number(&head[2..4]) == 43 { (8, 8) } else { (4, 2) };
-    let (directory, entry_len) = (number(&head[word..2 * word]), 4 + 2 * word);
+    let directory = number(&head[word..2 * word]);
+    let entry_len = 4 + 2 * word;
     let count = number(&input.range(directory, count_len)?).min(1 << 16);
     let entries = input.range(directory + count_len, count * entry_len as u64)?;
     let index = entries.chunks_exact(entry_len).position(|entry| {
@@ -108,7 +109,8 @@ impl<'a, 'b> Picture<'a, 'b> {
         let rgb8 = Layout::new(Sample::U8, 3);
         let (model, layout) = match color {
             ColorType::Gray(..=8) if at.is_some() => {
-                let (map, count) = (decoder.get_tag_u16_vec(Tag::ColorMap)?, 1 << bits);
+                let map = decoder.get_tag_u16_vec(Tag::ColorMap)?;
+                let count = 1 << bits;
                 if map.len() < 3 * count {
                     return Err(Cause::damaged("the TIFF palette is too short"));
                 }
@@ -150,9 +152,12 @@ impl<'a, 'b> Picture<'a, 'b> {
 
     /// Reads the strip or the row of tiles with this index into `band`, with samples interleaved.
     fn read_band(&mut self, index: u32, band: &mut [u8], scratch: &mut [u8]) -> Result<()> {
-        let ([width, height], chunk) = (self.raster.size, self.chunk());
-        let (across, down) = (width.div_ceil(chunk[0]), height.div_ceil(chunk[1]));
-        let (pitch, sample) = (self.pitch(width), self.bits / 8);
+        let [width, height] = self.raster.size;
+        let chunk = self.chunk();
+        let across = width.div_ceil(chunk[0]);
+        let down = height.div_ceil(chunk[1]);
+        let pitch = self.pitch(width);
+        let sample = self.bits / 8;
         for (plane, column) in (0..self.planes).flat_map(|p| (0..across).map(move |c| (p, c))) {
             let number = (plane as u32 * down + index) * across + column;
             self.decoder.read_chunk_bytes(number, scratch)?;
@@ -176,7 +181,8 @@ impl<'a, 'b> Picture<'a, 'b> {
 pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let len = input.len();
     let mut picture = Picture::open(input)?;
-    let (Raster { size, layout, .. }, chunk) = (picture.raster, picture.chunk());
+    let Raster { size, layout, .. } = picture.raster;
+    let chunk = picture.chunk();
     limits.check_extent([size[0], size[1], 1], 1)?;
     limits.check_extent([chunk[0], chunk[1], 1], 1)?;
     let band = picture.pitch(size[0].max(chunk[0])) as u64 * u64::from(chunk[1]);
@@ -203,8 +209,10 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
 
 pub(super) fn decode(input: &mut Input, profile: Option<&[u8]>, sink: &mut dyn Sink) -> Result<()> {
     let mut picture = Picture::open(input)?;
-    let (Raster { size: [width, height], layout, .. }, chunk) = (picture.raster, picture.chunk());
-    let (pitch, bits) = (picture.pitch(width), picture.bits);
+    let Raster { size: [width, height], layout, .. } = picture.raster;
+    let chunk = picture.chunk();
+    let pitch = picture.pitch(width);
+    let bits = picture.bits;
     let mut band = zeroed(pitch as u64 * u64::from(chunk[1]))?;
     let mut scratch = zeroed(picture.pitch(chunk[0]) as u64 * u64::from(chunk[1]))?;
     let mut out = vec![0; width as usize * layout.bytes()];

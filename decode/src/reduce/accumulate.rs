@@ -132,14 +132,16 @@ fn any_planes<T: Stored, const SRGB: bool, const FMA: bool>(
     let n = sums.len() / planes;
     match planes {
         1 => {
-            let (sums, row) = (&mut sums[..n], &row[..n]);
+            let sums = &mut sums[..n];
+            let row = &row[..n];
             for x in 0..n {
                 sums[x] += weight * light::<T, SRGB, FMA>(row[x]);
             }
         }
         2 => {
             let (grey, alpha) = sums.split_at_mut(n);
-            let (alpha, row) = (&mut alpha[..n], &row.as_chunks::<2>().0[..n]);
+            let alpha = &mut alpha[..n];
+            let row = &row.as_chunks::<2>().0[..n];
             for x in 0..n {
                 let share = weight * row[x][1].alpha();
                 grey[x] += share * light::<T, SRGB, FMA>(row[x][0]);
@@ -150,7 +152,8 @@ fn any_planes<T: Stored, const SRGB: bool, const FMA: bool>(
             let (red, rest) = sums.split_at_mut(n);
             let (green, rest) = rest.split_at_mut(n);
             let (blue, alpha) = rest.split_at_mut(n);
-            let (alpha, row) = (&mut alpha[..n], &row.as_chunks::<4>().0[..n]);
+            let alpha = &mut alpha[..n];
+            let row = &row.as_chunks::<4>().0[..n];
             for x in 0..n {
                 let [r, g, b, a] = row[x];
                 let share = weight * a.alpha();

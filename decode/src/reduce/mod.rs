@@ -42,7 +42,8 @@ pub(crate) fn shares(from: u32, cell: u32, to: u32) -> Vec<Share> {
     let (from, cell, to) = (u64::from(from), u64::from(cell), u64::from(to));
     assert!(to >= 1 && cell.min(from) * to <= from, "the reducer does not enlarge");
     let share = |index: u64| {
-        let (start, end) = (index * cell * to, ((index + 1) * cell).min(from) * to);
+        let start = index * cell * to;
+        let end = ((index + 1) * cell).min(from) * to;
         let first = start / from;
         let boundary = (first + 1) * from;
         let parts = [end.min(boundary) - start, end.saturating_sub(boundary)];
@@ -105,8 +106,10 @@ impl Reducer {
     }
 
     fn finish_row(&mut self, emit: &mut dyn FnMut(usize, &[[f32; 4]])) {
-        let (sums, n) = (&self.sums, self.columns.len());
-        let (columns, out) = (&self.columns, &mut self.out);
+        let sums = &self.sums;
+        let n = self.columns.len();
+        let columns = &self.columns;
+        let out = &mut self.out;
         match (self.layout.channels, self.filter.premultiply) {
             (1, _) => across(columns, out, sums.iter().map(|&v| [v, v, v, 1.0])),
             (2, false) => {

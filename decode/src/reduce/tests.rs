@@ -31,7 +31,8 @@ fn any_layout(rng: &mut fastrand::Rng) -> Layout {
 fn equals_a_plain_average_over_the_covered_area() {
     for seed in 0..1000 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (layout, cell) = (any_layout(&mut rng), 1 << rng.u32(..4));
+        let layout = any_layout(&mut rng);
+        let cell = 1 << rng.u32(..4);
         let raster = Raster { size: [rng.u32(1..70), rng.u32(1..30)], cell, layout };
         let to = raster.size.map(|side| rng.u32(1..=(side / cell).max(1)));
         let color = rng.bool();
@@ -49,7 +50,8 @@ fn equals_a_plain_average_over_the_covered_area() {
 
         let overlap = |axis: usize, source: u32, out: u32| {
             let step = f64::from(raster.size[axis]) / f64::from(to[axis]);
-            let (start, source) = (f64::from(out) * step, f64::from(source));
+            let start = f64::from(out) * step;
+            let source = f64::from(source);
             (((start + step).min(source + 1.0) - start.max(source)).max(0.0) / step) as f32
         };
         for (index, got) in (0..).zip(got) {

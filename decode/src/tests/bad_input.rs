@@ -98,7 +98,9 @@ fn a_mutated_file_neither_panics_nor_takes_much_memory() {
 
 /// The start of a file of every kind that claims to be a square of this side.
 fn claims(side: u16) -> Vec<Vec<u8>> {
-    let (long, be, le) = (u32::from(side), side.to_be_bytes(), side.to_le_bytes());
+    let long = u32::from(side);
+    let be = side.to_be_bytes();
+    let le = side.to_le_bytes();
     let kind = |kind| files::every_kind().into_iter().find(|file| file.0 == kind).unwrap().1;
     let patch = |mut file: Vec<u8>, at: usize, with: &[u8]| {
         file[at..][..with.len()].copy_from_slice(with);
@@ -108,8 +110,8 @@ fn claims(side: u16) -> Vec<Vec<u8>> {
     let mut png = Vec::new();
     png::Encoder::new(&mut png, long, long).write_header().unwrap();
     let (jpeg, exr) = (kind(Kind::Jpeg), kind(Kind::Exr));
-    let (frame, window) =
-        (after(&jpeg, &[0xff, 0xc0]) + 3, after(&exr, b"dataWindow\0box2i\0") + 12);
+    let frame = after(&jpeg, &[0xff, 0xc0]) + 3;
+    let window = after(&exr, b"dataWindow\0box2i\0") + 12;
     let extended =
         [&words(&[10, 0])[..], &words(&[long - 1])[..3], &words(&[long - 1])[..3]].concat();
     let webp = [b"WEBPVP8X", &extended[..], &kind(Kind::WebP)[12..]].concat();

@@ -11,7 +11,8 @@ const SRGB: ColorSpace = ColorSpace::Srgb;
 
 fn set_up() -> (tempfile::TempDir, DiskCache, PathBuf) {
     let dir = tempfile::tempdir().unwrap();
-    let (cache, path) = (DiskCache::new(dir.path().join("cache")), dir.path().join("a b.png"));
+    let cache = DiskCache::new(dir.path().join("cache"));
+    let path = dir.path().join("a b.png");
     fs::write(&path, png([300, 200], |x, y| [x as u8, y as u8, 0, 255])).unwrap();
     (dir, cache, path)
 }
@@ -61,7 +62,8 @@ fn a_damaged_entry_is_a_miss_and_is_replaced() {
     let good = fs::read(entry).unwrap();
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
-        let (mut bytes, at) = (good.clone(), rng.usize(..good.len()));
+        let mut bytes = good.clone();
+        let at = rng.usize(..good.len());
         if rng.bool() {
             bytes.truncate(at)
         } else {

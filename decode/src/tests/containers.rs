@@ -22,7 +22,9 @@ fn any_shape_comes_back_byte_for_byte_from_both_containers() {
     for seed in 0..300 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (dxgi, format, block, bytes) = formats[rng.usize(..formats.len())];
-        let (width, height, count) = (rng.u32(1..20), rng.u32(1..20), rng.u32(2..5));
+        let width = rng.u32(1..20);
+        let height = rng.u32(1..20);
+        let count = rng.u32(2..5);
         let (shape, extent, layers) = [
             (Shape::Flat, [width, height, 1], 1),
             (Shape::Array, [width, height, 1], count),
@@ -162,7 +164,8 @@ fn etc2_and_astc_are_kept_for_a_device_that_has_them_and_unpacked_for_others() {
         ),
         (Format::ASTC_6X5_SRGB_BLOCK, void_extent.to_vec(), [9, 8, 7, 6]),
     ] {
-        let (file, options) = (texel(format, b"", &bytes), TextureOptions::default());
+        let file = texel(format, b"", &bytes);
+        let options = TextureOptions::default();
         assert_eq!(file.texture(options, |_| true).unwrap().format(), format);
         assert_eq!(plain_texture(&file, options).levels()[0].bytes(), expected, "{format:?}");
         assert_eq!(file.thumbnail(1, ColorSpace::Linear).unwrap().pixels(), expected, "{format:?}");

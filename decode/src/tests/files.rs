@@ -72,8 +72,10 @@ pub(super) struct Ktx2<'a> {
 
 impl Ktx2<'_> {
     pub(super) fn write(&self, levels: &[Vec<u8>]) -> Vec<u8> {
-        let ([width, height, depth], count) = (self.extent, levels.len() as u32);
-        let (faces, at) = (if self.cube { 6 } else { 1 }, 80 + 24 * count);
+        let [width, height, depth] = self.extent;
+        let count = levels.len() as u32;
+        let faces = if self.cube { 6 } else { 1 };
+        let at = 80 + 24 * count;
         let descriptor =
             [44, 0, 40 << 16 | 2, u32::from(self.model) | 2 << 16, 0x303, 16, 0, 0, 0, 0, 0];
         let mut pairs = [&words(&[self.pair.len() as u32]), self.pair].concat();
@@ -149,7 +151,8 @@ pub(super) fn flag(x: u32, y: u32) -> [u8; 4] {
 
 /// The [`flag`] in every kind of file but Basis.
 pub(super) fn every_kind() -> Vec<(Kind, Vec<u8>)> {
-    let ([width, height], bytes) = (SIZE, pixels(SIZE, flag));
+    let [width, height] = SIZE;
+    let bytes = pixels(SIZE, flag);
     let picture = image::DynamicImage::from(
         image::RgbaImage::from_raw(width, height, bytes.clone()).unwrap(),
     );

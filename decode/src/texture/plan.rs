@@ -163,7 +163,8 @@ impl<'a> Plan<'a> {
         texels: Texels,
     ) -> Result<Vec<u8>> {
         let mut bytes = zeroed(self.bytes(level))?;
-        let (len, mut at) = (bytes.len() / self.layers as usize, 0);
+        let len = bytes.len() / self.layers as usize;
+        let mut at = 0;
         container.read(input, self.stored.start + level, self.layers, texels, &mut |from| {
             at += len;
             Ok(from.read_exact(&mut bytes[at - len..at])?)
@@ -178,11 +179,14 @@ impl<'a> Plan<'a> {
         level: u32,
         sample: Sample,
     ) -> Result<Vec<u8>> {
-        let (unpacker, size, stored) =
-            (container.unpacker(), self.size(level), self.stored.start + level);
+        let unpacker = container.unpacker();
+        let size = self.size(level);
+        let stored = self.stored.start + level;
         let [width, height, depth] = mips::extent(container.extent, stored);
-        let (slices, total) = (self.layers as usize * depth as usize, self.bytes(level));
-        let (mut bytes, mut at) = (if slices > 1 { zeroed(total)? } else { Vec::new() }, 0);
+        let slices = self.layers as usize * depth as usize;
+        let total = self.bytes(level);
+        let mut bytes = if slices > 1 { zeroed(total)? } else { Vec::new() };
+        let mut at = 0;
         container.read(input, stored, self.layers, container.texels, &mut |from| {
             for _ in 0..depth {
                 let mut canvas = Canvas::new(size, sample, self.space);

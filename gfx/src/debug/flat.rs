@@ -50,7 +50,8 @@ impl<'a> Drawer2d<'a> {
     /// An arrow whose head takes a fifth of its length.
     #[inline]
     pub fn arrow(self, from: Vec2, to: Vec2) -> Shape<'a, impl Figure> {
-        let (base, side) = (to.lerp(from, 0.2), (to - from).perp() * 0.07);
+        let base = to.lerp(from, 0.2);
+        let side = (to - from).perp() * 0.07;
         let shape = self.drawer.shape(move |pen| {
             pen.line(from.extend(0.0), base.extend(0.0));
             pen.polygon([to, base + side, base - side].map(|corner| corner.extend(0.0)));

@@ -93,7 +93,8 @@ impl DebugFrame {
                 Layer::World2d | Layer::Screen => continue,
             };
             let mut add = |[from, to]: [Vec3; 2], color, stroke: Stroke| {
-                let (channel, width) = (usize::from(stroke.channel()), stroke.width());
+                let channel = usize::from(stroke.channel());
+                let width = stroke.width();
                 let hidden = contents.hidden[channel / 32] >> (channel % 32) & 1 != 0;
                 if !hidden && width > 0.0 && from.is_finite() && to.is_finite() {
                     segments.push(Segment { from, to, color, width, depth });

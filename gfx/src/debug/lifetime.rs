@@ -81,7 +81,8 @@ impl Drawer {
             draw(&drawer);
         }
         let publish = |sink: &Sink| {
-            let (entry, mut list) = (Entry::new(&sink.shared), List::default());
+            let entry = Entry::new(&sink.shared);
+            let mut list = List::default();
             let mut lasting = sink.shared.lasting.lock();
             sink.shared.collect(sink, &mut list, &mut lasting);
             lasting.retained.push((entry.id, Arc::new(list)));

@@ -102,7 +102,8 @@ impl Mesh {
 
     /// Four meridians, and a ring through each of `rings`.
     fn wire(self, rings: &[Profile]) -> Vec<[Vec4; 2]> {
-        let (profile, mut edges) = (self.profile(), Vec::new());
+        let profile = self.profile();
+        let mut edges = Vec::new();
         for [from, _] in sectors(4) {
             edges.extend(profile.array_windows().map(|ends| ends.map(|end| around(end, from))));
         }

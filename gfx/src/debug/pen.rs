@@ -90,7 +90,8 @@ impl<'a> Pen<'a> {
 
     #[inline(always)]
     pub(super) fn point(self, position: Vec3) {
-        let (at, Style { color, stroke, .. }) = (self.place(position), self.style);
+        let at = self.place(position);
+        let Style { color, stroke, .. } = self.style;
         self.push(
             Kind::Point,
             Line { from: at, color, to: at, stroke: stroke.with_dashes(0.0, 0.0) },

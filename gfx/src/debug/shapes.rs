@@ -185,7 +185,8 @@ impl Drawer {
         spacing: f32,
     ) -> Shape<'_, impl Figure> {
         self.shape(move |pen| {
-            let (frame, cells) = (along(center, normal), cells.min(MAX_GRID_CELLS));
+            let frame = along(center, normal);
+            let cells = cells.min(MAX_GRID_CELLS);
             let half = cells as f32 * spacing / 2.0;
             let at = |x, z| frame.transform_point3(Vec3::new(x, 0.0, z));
             for step in (0..=cells).filter(|_| spacing >= 0.0).map(|i| i as f32 * spacing - half) {

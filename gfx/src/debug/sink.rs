@@ -82,7 +82,8 @@ impl Drop for Open {
 
 impl Sink {
     pub(super) fn new(shared: Arc<Shared>, records_all_channels: bool) -> Arc<Self> {
-        let (threads, waiting) = (PerThread::new(), AtomicUsize::new(0));
+        let threads = PerThread::new();
+        let waiting = AtomicUsize::new(0);
         Arc::new(Self { shared, records_all_channels, threads, waiting })
     }
 
@@ -173,7 +174,8 @@ impl Writer<'_> {
         };
         let page = NonNull::from(Box::leak(page));
         *open = Some(Open { page, collected: 0 });
-        let (cursor, start) = (&self.local.cursors[bucket.index()], page.cast::<u8>());
+        let cursor = &self.local.cursors[bucket.index()];
+        let start = page.cast::<u8>();
         cursor.head.store(start.as_ptr(), Relaxed);
         cursor.end.store(start.as_ptr().wrapping_add(PAGE), Relaxed);
         Some(start)

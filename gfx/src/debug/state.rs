@@ -119,7 +119,8 @@ impl Channels {
     }
 
     pub(super) fn set(&self, channel: u8, on: bool) {
-        let (word, bit) = (&self.hidden[usize::from(channel / 32)], 1 << (channel % 32));
+        let word = &self.hidden[usize::from(channel / 32)];
+        let bit = 1 << (channel % 32);
         if on {
             word.fetch_and(!bit, Relaxed);
         } else if channel != 0 {

@@ -145,7 +145,8 @@ fn every_frame_shows_the_latest_tick_exactly_once() {
 #[test]
 fn a_tick_from_several_threads_is_never_seen_in_part() {
     let (debug, mut frame) = start();
-    let (mut step, done) = (debug.fixed_step(), AtomicBool::new(false));
+    let mut step = debug.fixed_step();
+    let done = AtomicBool::new(false);
     thread::scope(|scope| {
         scope.spawn(|| {
             for tick in 0..100 {
@@ -193,7 +194,8 @@ fn channels_hide_shapes_of_every_lifetime() {
 #[test]
 fn buffers_that_nobody_drains_stop_at_their_capacity() {
     let debug = Drawer::with_capacity(2 * PAGE);
-    let (mut frame, kept) = (DebugFrame::new(&debug), 3 * PAGE / 32);
+    let mut frame = DebugFrame::new(&debug);
+    let kept = 3 * PAGE / 32;
     (0..10_000).for_each(|number| drop(mark(&debug, number)));
     assert_eq!(debug.dropped(), 10_000 - kept as u64);
     assert!(marks(&mut frame).into_iter().eq(0..kept));

@@ -70,7 +70,8 @@ impl<T: Default> PerThread<T> {
     }
 
     fn claim(&self) -> Claim {
-        let (mut values, token) = (self.values.lock(), Arc::new(()));
+        let mut values = self.values.lock();
+        let token = Arc::new(());
         let free = values.iter().position(|(_, owner)| owner.strong_count() == 0);
         // Pairs with the release in the drop of the last owner's token, whose writes become ours.
         std::sync::atomic::fence(Ordering::Acquire);

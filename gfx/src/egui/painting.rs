@@ -53,7 +53,8 @@ impl Painting {
     }
 
     pub(super) fn store(&mut self, mut mesh: Mesh, fill: Fill) -> Work {
-        let (first, base_vertex) = (self.indices.len() as u32, self.vertices.len() as i32);
+        let first = self.indices.len() as u32;
+        let base_vertex = self.vertices.len() as i32;
         self.vertices.append(&mut mesh.vertices);
         self.indices.append(&mut mesh.indices);
         Work::Mesh { indices: first..self.indices.len() as u32, base_vertex, fill }

@@ -113,7 +113,9 @@ impl Picture {
     }
 
     fn of(content: Content) -> Self {
-        let (channels, nearest, premultiplied) = ([true; 4], false, false);
+        let channels = [true; 4];
+        let nearest = false;
+        let premultiplied = false;
         let look =
             Look { mip: None, layer: 0, channels, nearest, premultiplied, linear: None, gain: 1.0 };
         Self { content, placeholder: None, size: None, look }
@@ -196,7 +198,8 @@ impl Picture {
             let all = Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0));
             ui.painter().image(id, fitted, all, Color32::WHITE);
         } else if self.problem().is_some() {
-            let (font, visuals) = (TextStyle::Heading.resolve(ui.style()), ui.visuals());
+            let font = TextStyle::Heading.resolve(ui.style());
+            let visuals = ui.visuals();
             ui.painter().rect_filled(rect, 0.0, visuals.faint_bg_color);
             ui.painter().text(
                 rect.center(),

@@ -15,7 +15,8 @@ const GAP: f32 = 12.0;
 /// The centre of each node.
 pub(super) fn place(graph: &Graph, sizes: &[Vec2], label_room: f32) -> Vec<Vec2> {
     let mut points = first_guess(graph);
-    let (mut tree, mut forces) = (Quadtree::default(), vec![Vec2::ZERO; points.len()]);
+    let mut tree = Quadtree::default();
+    let mut forces = vec![Vec2::ZERO; points.len()];
     let hottest = 0.5 + (points.len() as f32).sqrt() / 10.0;
     for step in (0..STEPS).take_while(|_| kelson_runtime::is_wanted()) {
         tree.build(&points);
@@ -41,7 +42,8 @@ pub(super) fn place(graph: &Graph, sizes: &[Vec2], label_room: f32) -> Vec<Vec2>
 fn first_guess(graph: &Graph) -> Vec<Vec2> {
     let near = graph.adjacency(graph.links().flat_map(|(a, b)| [(a, b), (b, a)]));
     let mut hops = [(); 5].map(|()| vec![u32::MAX; near.len()]);
-    let (mut points, mut placed) = (vec![Vec2::ZERO; near.len()], 0);
+    let mut points = vec![Vec2::ZERO; near.len()];
+    let mut placed = 0;
     for root in 0..near.len() {
         if hops[0][root] != u32::MAX {
             continue;
@@ -68,7 +70,8 @@ fn first_guess(graph: &Graph) -> Vec<Vec2> {
 
 /// Notes the distance of each node that `root` reaches, and lists them.
 fn walk(near: &[Vec<usize>], root: usize, hops: &mut [u32]) -> Vec<usize> {
-    let (mut reached, mut next) = (vec![root], 0);
+    let mut reached = vec![root];
+    let mut next = 0;
     hops[root] = 0;
     while let Some(&node) = reached.get(next) {
         for &other in &near[node] {

@@ -59,7 +59,8 @@ pub(super) fn place(graph: &Graph, sizes: &[Vec2], label_room: f32) -> Vec<Vec2>
 /// The nodes in an order in which only edges that close a cycle point backwards.
 fn forward_order(graph: &Graph) -> Vec<usize> {
     let inputs = graph.adjacency(graph.links().map(|(from, to)| (to, from)));
-    let (mut seen, mut order) = (vec![false; inputs.len()], Vec::new());
+    let mut seen = vec![false; inputs.len()];
+    let mut order = Vec::new();
     let mut stack = Vec::new();
     for root in 0..inputs.len() {
         if !std::mem::replace(&mut seen[root], true) {

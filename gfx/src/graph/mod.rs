@@ -96,7 +96,8 @@ impl Graph {
     pub fn from_trace(trace: &Trace) -> Self {
         const HUES: [u32; 7] =
             [0xc39bf5, 0x7fb4fb, 0x8fd08a, 0x63cfd0, 0xe9c874, 0xf09ac0, 0xb8c0cc];
-        let (mut graph, mut kinds) = (Self::new(), HashMap::new());
+        let mut graph = Self::new();
+        let mut kinds = HashMap::new();
         for task in trace.tasks() {
             let next = kinds.len();
             let kind = *kinds.entry(task.name).or_insert(next);

@@ -55,7 +55,8 @@ impl GraphPanel {
     /// and behind the camera.
     pub fn view(&self, place: &WorldTransform, camera: &Camera, size: Vec2) -> Option<GraphView> {
         let mut view = GraphView::new(self.diagram.try_get()?.clone());
-        let (center, bounds) = (place.0.w_axis.truncate(), view.diagram().bounds());
+        let center = place.0.w_axis.truncate();
+        let bounds = view.diagram().bounds();
         let right = camera.view.inverse().transform_vector3(Vec3::X).normalize();
         let side = right * self.size * place.0.x_axis.length();
         let pixel = camera.project(center, size)?;

@@ -32,7 +32,9 @@ impl Quadtree {
         let (min, max, sum) = points.iter().fold((first, first, Vec2::ZERO), |all, &point| {
             (all.0.min(point), all.1.max(point), all.2 + point)
         });
-        let (place, count, size) = (self.groups.len(), points.len() as f32, max - min);
+        let place = self.groups.len();
+        let count = points.len() as f32;
+        let size = max - min;
         let near = (size.max_element() * FAR).powi(2);
         self.groups.push(Group { center: sum / count, count, near, next: 0 });
         if points.len() > 1 {
@@ -46,7 +48,8 @@ impl Quadtree {
 
     /// The sum of pushes that fall with the distance. Points at the same place give none.
     pub(super) fn repulsion(&self, point: Vec2) -> Vec2 {
-        let (mut push, mut place) = (Vec2::ZERO, 0);
+        let mut push = Vec2::ZERO;
+        let mut place = 0;
         while let Some(group) = self.groups.get(place) {
             let away = point - group.center;
             let squared = away.length_squared();

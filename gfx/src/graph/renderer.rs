@@ -44,7 +44,8 @@ impl GraphRenderer {
     /// Starts to build the pipelines for such passes. Wait for it before a picture that must be
     /// complete.
     pub fn warm_up(&self, targets: Targets) -> Handle<()> {
-        let (shapes, text) = (self.shapes.get(targets).handle(), self.text.warm_up(targets));
+        let shapes = self.shapes.get(targets).handle();
+        let text = self.text.warm_up(targets);
         self.scheduler.task().name("join").after(&shapes).after(&text).spawn(|| ())
     }
 
@@ -69,7 +70,8 @@ impl GraphRenderer {
         view: &GraphView,
         viewport: Rect,
     ) -> Result<GraphStats> {
-        let (corner, size) = (viewport.min.round().into(), viewport.size.round().as_uvec2());
+        let corner = viewport.min.round().into();
+        let size = viewport.size.round().as_uvec2();
         if size.min_element() == 0 {
             return Ok(GraphStats::default());
         }

@@ -49,7 +49,9 @@ pub(super) struct Sketch<'a> {
 
 impl<'a> Sketch<'a> {
     pub(super) fn new(view: &'a GraphView, size: Vec2) -> Self {
-        let (zoom, style, graph) = (view.zoom(), view.style, view.diagram().graph());
+        let zoom = view.zoom();
+        let style = view.style;
+        let graph = view.diagram().graph();
         let mut sketch = Self {
             shapes: Vec::new(),
             text: TextBatch::new(),
@@ -60,7 +62,8 @@ impl<'a> Sketch<'a> {
         };
         // Distant edges fade, or their crowd would hide the nodes.
         let opacity = f32::from(style.edge.a) / 255.0 * (zoom * 1.5).clamp(0.15, 1.0);
-        let (faint, width) = (style.edge.with_alpha(opacity), zoom.max(1.0));
+        let faint = style.edge.with_alpha(opacity);
+        let width = zoom.max(1.0);
         for edge in graph.edges() {
             let Some(middle) = sketch.edge(edge.from, edge.to, width, faint) else { continue };
             sketch.stats.edges += 1;
@@ -89,7 +92,8 @@ impl<'a> Sketch<'a> {
 
     /// Adds a node's box, grown by `rim` pixels, and gives its centre if it is in sight.
     fn node(&mut self, node: usize, rim: f32, color: Color) -> Option<Vec2> {
-        let (rect, zoom) = (self.view.diagram().rects()[node], self.view.zoom());
+        let rect = self.view.diagram().rects()[node];
+        let zoom = self.view.zoom();
         let center = self.view.project(rect.center());
         let half_size = (rect.size * zoom / 2.0).max(Vec2::splat(0.75)) + rim;
         let shape = Shape { center, axis: Vec2::X, half_size, radius: 4.0 * zoom + rim, color };
@@ -101,7 +105,8 @@ impl<'a> Sketch<'a> {
 
     /// Adds an arrow, and gives the place of its label if it is in sight.
     fn edge(&mut self, from: usize, to: usize, width: f32, color: Color) -> Option<Vec2> {
-        let (view, zoom) = (self.view, self.view.zoom());
+        let view = self.view;
+        let zoom = self.view.zoom();
         let ([start, end], middle) = if from == to {
             let rect = view.diagram().rects()[from];
             let top = view.project(rect.center().with_y(rect.min.y));
@@ -125,11 +130,13 @@ impl<'a> Sketch<'a> {
 
     /// Adds a line, and gives its direction if it is in sight.
     fn line(&mut self, start: Vec2, end: Vec2, width: f32, color: Color) -> Option<Vec2> {
-        let (center, half, [middle, reach]) =
-            (start.midpoint(end), (end - start) / 2.0, self.sight);
+        let center = start.midpoint(end);
+        let half = (end - start) / 2.0;
+        let [middle, reach] = self.sight;
         let crosses = || half.perp_dot(center - middle).abs() <= half.perp().abs().dot(reach);
         (self.sees(center, half.abs()) && crosses()).then(|| {
-            let (axis, radius) = (half.normalize_or(Vec2::X), width / 2.0);
+            let axis = half.normalize_or(Vec2::X);
+            let radius = width / 2.0;
             let half_size = Vec2::new(half.length() + radius, radius);
             self.shapes.push(Shape { center, axis, half_size, radius, color });
             axis

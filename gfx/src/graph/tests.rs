@@ -54,7 +54,8 @@ fn layers_point_right_and_untangle_a_shuffled_tree() {
     let chain = graph(30_000, (1..30_000).map(|node| (node, node - 1)));
     let diagrams = [tree, chain].map(|graph| Diagram::new(graph, Layout::Layered).unwrap());
     for diagram in &diagrams {
-        let (rects, edges) = (diagram.rects(), diagram.graph().edges());
+        let rects = diagram.rects();
+        let edges = diagram.graph().edges();
         assert!(edges.iter().all(|edge| rects[edge.from].max().x < rects[edge.to].min.x));
     }
     assert_eq!(crossings(&diagrams[0]), 0);
@@ -122,7 +123,8 @@ fn an_edge_to_a_missing_node_is_named() {
 fn only_the_edge_that_closes_a_ring_points_left() {
     let ring = graph(20_000, (0..20_000).map(|node| (node, (node + 1) % 20_000)));
     let diagram = Diagram::new(ring, Layout::Layered).unwrap();
-    let (rects, edges) = (diagram.rects(), diagram.graph().edges());
+    let rects = diagram.rects();
+    let edges = diagram.graph().edges();
     assert_eq!(
         edges.iter().filter(|edge| rects[edge.to].min.x <= rects[edge.from].min.x).count(),
         1

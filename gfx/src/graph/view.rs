@@ -69,7 +69,8 @@ pub struct GraphView {
 impl GraphView {
     /// Shows the diagram's top left corner at a zoom of 1.
     pub fn new(diagram: Diagram) -> Self {
-        let (origin, style) = (MARGIN - diagram.bounds().min, GraphStyle::default());
+        let origin = MARGIN - diagram.bounds().min;
+        let style = GraphStyle::default();
         Self { selected: None, style, diagram, path: Vec::new(), origin, zoom: 1.0 }
     }
 
@@ -113,7 +114,8 @@ impl GraphView {
 
     /// Shows the whole diagram in the middle of a viewport of this size, at a zoom of 2 at most.
     pub fn fit(&mut self, size: impl Into<Vec2>) {
-        let (size, bounds) = (size.into(), self.diagram.bounds());
+        let size = size.into();
+        let bounds = self.diagram.bounds();
         let zoom = ((size - 2.0 * MARGIN).max(Vec2::ONE) / bounds.size).min_element().min(2.0);
         self.look_at(bounds.center(), size / 2.0, zoom);
     }

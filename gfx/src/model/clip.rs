@@ -91,7 +91,8 @@ impl Channel {
             }
             Interpolation::Linear => from.lerp(to, t),
             Interpolation::Cubic => {
-                let (leaving, arriving) = (self.values[key * 3 + 2], self.values[next * 3]);
+                let leaving = self.values[key * 3 + 2];
+                let arriving = self.values[next * 3];
                 let slopes = (leaving * (1.0 - t) - arriving * t) * (t * (1.0 - t) * span);
                 from.lerp(to, t * t * (3.0 - 2.0 * t)) + slopes
             }

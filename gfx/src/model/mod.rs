@@ -137,7 +137,8 @@ impl Model {
     pub(crate) fn from_primitive(name: &str, triangles: Primitive, material: Material) -> Self {
         let nodes = vec![Node { mesh: Some(0), in_scene: true, ..Node::default() }];
         let hierarchy = Arc::new(Hierarchy::new(&nodes).expect("one root is no cycle"));
-        let (meshes, materials) = (vec![Mesh::new(None, vec![triangles])], vec![material]);
+        let meshes = vec![Mesh::new(None, vec![triangles])];
+        let materials = vec![material];
         Self { path: name.into(), nodes, hierarchy, meshes, materials, ..Self::default() }
     }
 

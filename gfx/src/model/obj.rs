@@ -38,7 +38,8 @@ pub(super) fn read(text: &str, folder: &Path) -> Parsed<Model> {
         if primitive.material == model.materials.len() {
             model.materials.push(Material::default());
         }
-        let (name, mesh) = (Some(object.name), Some(model.meshes.len()));
+        let name = Some(object.name);
+        let mesh = Some(model.meshes.len());
         model.nodes.push(Node { name: name.clone(), mesh, in_scene: true, ..Node::default() });
         model.meshes.push(Mesh::new(name, vec![primitive]));
     }

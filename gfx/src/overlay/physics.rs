@@ -51,7 +51,8 @@ impl ColliderShape {
     #[must_use]
     pub fn scaled(self, scale: Vec3) -> Self {
         let scale = scale.abs();
-        let (across, along) = (scale.x.max(scale.z), scale.y);
+        let across = scale.x.max(scale.z);
+        let along = scale.y;
         match self {
             Self::Box { half_extents } => Self::Box { half_extents: half_extents * scale },
             Self::Sphere { radius } => Self::Sphere { radius: radius * scale.max_element() },
@@ -240,9 +241,11 @@ impl PhysicsOverlay {
         }
         let Constraint { kind, anchors: [pivot, other], frames: [first, second] } = *constraint;
         let marks = debug.with_color(Color::MAGENTA);
-        let (reach, axis) = (self.marker, first * Vec3::X);
+        let reach = self.marker;
+        let axis = first * Vec3::X;
         let range = |about: Vec3, zero: Vec3, [min, max]: [f32; 2], radius: f32| {
-            let (about, zero) = (first * about, first * zero * radius);
+            let about = first * about;
+            let zero = first * zero * radius;
             let at = |angle| Quat::from_axis_angle(about, angle) * zero;
             if (0.0..TAU).contains(&(max - min)) {
                 marks.arc(pivot, about, at(min), max - min);

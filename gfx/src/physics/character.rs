@@ -39,7 +39,8 @@ impl CharacterDesc {
     /// At the origin, playing the first clip. Its colliders are those of the model's extras, or
     /// fitted ones if there are none.
     pub fn new(model: Arc<Model>) -> Self {
-        let (placement, velocity) = (Mat4::IDENTITY, Vec3::ZERO);
+        let placement = Mat4::IDENTITY;
+        let velocity = Vec3::ZERO;
         Self { model, colliders: None, clip: Some(0), time: 0.0, placement, velocity }
     }
 
@@ -127,7 +128,9 @@ impl Character {
             authored => authored.to_vec(),
         });
         colliders.retain(|it| it.node < model.nodes().len());
-        let (pose, bodies, links) = (model.rest_pose(), Vec::new(), Vec::new());
+        let pose = model.rest_pose();
+        let bodies = Vec::new();
+        let links = Vec::new();
         let mut this = Self { desc, pose, colliders, bodies, links, ragdoll: None };
         this.animate();
 
@@ -201,7 +204,8 @@ impl Character {
                 self.animate();
             }
             None => {
-                let (drivers, truces) = (self.drivers(), self.excuse_overlaps(world));
+                let drivers = self.drivers();
+                let truces = self.excuse_overlaps(world);
                 self.ragdoll = Some(Ragdoll { drivers, truces });
             }
         }
@@ -305,7 +309,8 @@ impl Character {
         let mut bodies = vec![None; model.nodes().len()];
         (0..).zip(&self.colliders).for_each(|(index, it)| bodies[it.node] = Some(index));
         // Joints above all bodies go along with one of those below them.
-        let (above, joints) = (model.nearest_ancestors(&bodies), model.joint_marks());
+        let above = model.nearest_ancestors(&bodies);
+        let joints = model.joint_marks();
         let mut below = bodies.clone();
         for &node in model.parents_first().iter().rev() {
             if let Some(parent) = model.nodes()[node].parent {

@@ -72,7 +72,8 @@ pub(super) fn add(
 }
 
 fn record_body(forces: &mut BodyForces<'_>, body: &RigidBody, gravity: Vec3) {
-    let (center, mass) = (Some(body.center_of_mass()), body.mass());
+    let center = Some(body.center_of_mass());
+    let mass = body.mass();
     add(forces, "gravity", gravity * body.gravity_scale() * mass, center);
     add(forces, "applied", body.user_force(), center);
     add(forces, "applied", body.user_torque(), None);
@@ -110,7 +111,8 @@ fn record_contacts(step: &mut ForceStep<'_>, world: &PhysicsWorld, manifold: &Co
         // A dominant body pushes without being pushed.
         let is_dominant = f32::from(data.relative_dominance) * sign > 0.0;
         let Some(mut forces) = on(step, handle, body).filter(|_| !is_dominant) else { continue };
-        let (away, mut middle) = (data.normal * -sign, Vec3::ZERO);
+        let away = data.normal * -sign;
+        let mut middle = Vec3::ZERO;
         for point in points.clone() {
             let place = body.center_of_mass() + [point.solver_dp1, point.solver_dp2][side];
             let pressure = point.impulse * world.integration_parameters.inv_dt();

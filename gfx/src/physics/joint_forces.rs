@@ -49,8 +49,8 @@ pub(super) fn impulses(joint: &ImpulseJoint, bodies: [&RigidBody; 2]) -> [Push; 
     let frames =
         [*bodies[0].position() * data.local_frame1, *bodies[1].position() * data.local_frame2];
     let [first, second] = frames.map(|frame| frame.rotation);
-    let (axes, gap) =
-        (Vec3::AXES.map(|it| first * it), frames[1].translation - frames[0].translation);
+    let axes = Vec3::AXES.map(|it| first * it);
+    let gap = frames[1].translation - frames[0].translation;
     let within = |mask: JointAxesMask| {
         [3, 4, 5, 0, 1, 2].into_iter().filter(move |axis: &usize| mask.bits() >> axis & 1 == 1)
     };

@@ -119,8 +119,10 @@ fn relative(pose: &Pose, [parent, child]: [usize; 2]) -> Isometry {
 
 /// Which way the bone points, in its body's space.
 fn direction(collider: &BoneCollider, pose: &Pose) -> Vec3 {
-    let (placed, to_body) = (collider.in_world(pose), bone_pose(pose, collider.node).inverse());
-    let (middle, up) = (to_body * placed.position, to_body.rotation * placed.rotation * Vec3::Y);
+    let placed = collider.in_world(pose);
+    let to_body = bone_pose(pose, collider.node).inverse();
+    let middle = to_body * placed.position;
+    let up = to_body.rotation * placed.rotation * Vec3::Y;
     if middle.dot(up) < -1e-3 * placed.shape.half_extents().y { -up } else { up }
 }
 

@@ -110,9 +110,11 @@ impl Gpu {
         sources: Vec<ShaderSource>,
         create: impl Fn(&Device, &str, &[Shader]) -> rhi::Result<Pipeline> + Send + Sync + 'static,
     ) -> LivePipeline {
-        let (create, built_from) = (Box::new(create), Mutex::default());
+        let create = Box::new(create);
+        let built_from = Mutex::default();
         let recipe = Arc::new(Recipe { name: name.into(), sources, create, built_from });
-        let (device, first) = (self.device().clone(), recipe.clone());
+        let device = self.device().clone();
+        let first = recipe.clone();
         let task =
             self.scheduler().task().name("pipeline").priority(kelson_runtime::Priority::High);
         let current = task.try_spawn(move || {

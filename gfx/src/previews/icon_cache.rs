@@ -79,7 +79,8 @@ impl IconCache {
     /// Asking starts its bake on a worker, unless another has had its turn in this
     /// [frame](kelson_rhi::Device::on_frame). An outdated picture serves until the new one is ready.
     pub fn get(&self, icon: &Icon) -> Option<Image> {
-        let (key, mut state) = (key(icon), self.0.state.lock());
+        let key = key(icon);
+        let mut state = self.0.state.lock();
         if state.turn.is_none()
             && let (Some(pipeline), Some(paper)) =
                 (self.0.pipeline.try_get(), self.0.paper.try_get())
@@ -94,8 +95,10 @@ impl IconCache {
     /// # Errors
     /// If the device is lost or out of memory.
     pub fn wait(&self, icon: &Icon) -> Result<Image, Error> {
-        let (pipeline, paper) = (self.0.pipeline.handle().wait()?.clone(), self.0.paper.wait()?);
-        let (key, mut state) = (key(icon), self.0.state.lock());
+        let pipeline = self.0.pipeline.handle().wait()?.clone();
+        let paper = self.0.paper.wait()?;
+        let key = key(icon);
+        let mut state = self.0.state.lock();
         self.renew(&mut state, key, pipeline, paper);
         let latest = state.slots[&key].latest.clone();
         drop(state);

@@ -109,7 +109,8 @@ impl Lighting {
             None => (Vec3::Y, Vec3::ZERO, 0.0),
         };
         let (zenith, horizon, ground) = (Vec3::splat(0.3), Vec3::splat(0.2), Vec3::splat(0.1));
-        let (haze, has_sky) = (0.0, false);
+        let haze = 0.0;
+        let has_sky = false;
         let bare =
             Self { to_sun, sunlight, shadow_distance, zenith, horizon, ground, haze, has_sky };
         let Some(sky) = world.query::<&Sky>().iter().next().copied() else { return bare };

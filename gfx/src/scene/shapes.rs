@@ -27,7 +27,8 @@ pub fn plane() -> Arc<Model> {
 pub fn sphere() -> Arc<Model> {
     let mut triangles = Primitive::default();
     add_grid(&mut triangles, [40, 20], |uv| {
-        let ((sin, cos), (ring, y)) = ((uv.x * 2.0 * PI).sin_cos(), (uv.y * PI).sin_cos());
+        let (sin, cos) = (uv.x * 2.0 * PI).sin_cos();
+        let (ring, y) = (uv.y * PI).sin_cos();
         let normal = Vec3::new(sin * ring, y, cos * ring);
         (normal / 2.0, normal)
     });

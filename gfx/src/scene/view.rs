@@ -57,7 +57,8 @@ impl<'a> View<'a> {
         time: Duration,
         exposure: f32,
     ) -> Self {
-        let (camera, light) = (reversed(camera), Lighting::of(world));
+        let camera = reversed(camera);
+        let light = Lighting::of(world);
         let has_shadows = light.shadow_distance > 1e-3 && light.sunlight != Vec3::ZERO;
         let (to_shadow, shadow_texel) = match has_shadows {
             true => fit_shadows(&camera, light.to_sun, light.shadow_distance),
@@ -112,7 +113,8 @@ impl<'a> View<'a> {
             Phase::Shadow => &self.frusta[1],
             _ => &self.frusta[0],
         };
-        let (center, half) = (bounds.center().extend(1.0), bounds.size() / 2.0);
+        let center = bounds.center().extend(1.0);
+        let half = bounds.size() / 2.0;
         let reaches = |plane: &Vec4| plane.dot(center) + plane.truncate().abs().dot(half) >= 0.0;
         !bounds.is_empty() && planes.iter().all(reaches)
     }

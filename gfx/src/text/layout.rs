@@ -104,7 +104,8 @@ impl TextStyle {
         if self.size == 0.0 || !position.is_finite() || !offset.is_finite() {
             return;
         }
-        let (cell, Anchor(anchor)) = (self.cell(), self.anchor);
+        let cell = self.cell();
+        let Anchor(anchor) = self.anchor;
         let top = offset.y - anchor.y * cell.y * text.lines().count() as f32;
         for (row, line) in text.lines().enumerate() {
             let left = offset.x - anchor.x * cell.x * columns(line) as f32;

@@ -53,10 +53,13 @@ impl OutlineBuilder for Packer {
 
     /// Splits the curve where it turns in y, so that a ray crosses each part at most once.
     fn quad_to(&mut self, control_x: f32, control_y: f32, x: f32, y: f32) {
-        let (start, control, end) = (self.pen, Vec2::new(control_x, control_y), Vec2::new(x, y));
+        let start = self.pen;
+        let control = Vec2::new(control_x, control_y);
+        let end = Vec2::new(x, y);
         if (control.y - start.y) * (end.y - control.y) < 0.0 {
             let turn = (start.y - control.y) / (start.y - 2.0 * control.y + end.y);
-            let (first, second) = (start.lerp(control, turn), control.lerp(end, turn));
+            let first = start.lerp(control, turn);
+            let second = control.lerp(end, turn);
             self.add(first, first.lerp(second, turn));
             self.add(second, end);
         } else {

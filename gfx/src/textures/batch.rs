@@ -30,7 +30,9 @@ impl Batch {
         texture: Texture,
         staging: Permit,
     ) -> rhi::Result<Handle<Texture>> {
-        let (queue, recording, batch) = (encoder.queue(), encoder.finish()?, Arc::downgrade(self));
+        let queue = encoder.queue();
+        let recording = encoder.finish()?;
+        let batch = Arc::downgrade(self);
         let flush = move || batch.upgrade().iter().for_each(|batch| batch.flush());
         let (promise, handle) = scheduler.task().name("batched upload").promise_with_hook(flush);
         self.recorded.lock().push((queue, recording, Outcome { texture, promise, staging }));

@@ -128,7 +128,8 @@ impl Load {
         let Some(size) = stored else { return self.decode_file().unwrap_or_else(Handle::failed) };
         let side = u64::from(size.clamp(128, 1024).next_power_of_two());
         self.with_memory(side * side * STORED_BYTES_PER_PIXEL, move |load| {
-            let (shared, space) = (&*load.cache.shared, load.options().space());
+            let shared = &*load.cache.shared;
+            let space = load.options().space();
             let disk = shared.disk.as_ref().zip(load.path());
             let Some(found) = disk.and_then(|(disk, path)| disk.get(path, size, space)) else {
                 return load.decode_file();
@@ -165,7 +166,8 @@ impl Load {
     }
 
     pub(super) fn open(&self) -> Result<ImageFile, Error> {
-        let (source, limits) = (&self.request.source, self.cache.shared.limits);
+        let source = &self.request.source;
+        let limits = self.cache.shared.limits;
         let file = match &source.bytes {
             Some(bytes) => ImageFile::from_bytes_with_limits(bytes.clone(), limits),
             None => ImageFile::open_with_limits(source.name(), limits),

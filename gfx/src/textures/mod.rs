@@ -168,7 +168,8 @@ impl TextureCache {
         }
         let request = wanted.to_request();
         self.shared.requests.get_or_load(&request, || {
-            let (cache, request) = (self.unowned(), request.clone());
+            let cache = self.unowned();
+            let request = request.clone();
             let task = self.gpu.scheduler().task().name("find texture");
             task.spawn_then(move || {
                 let identity = request.resolve(cache.shared.watching);
@@ -243,7 +244,8 @@ impl TextureCache {
     /// The counts so far. It visits every entry.
     pub fn stats(&self) -> TextureStats {
         let shared = &*self.shared;
-        let (entries, mut seen) = (shared.loads.entries(), HashSet::new());
+        let entries = shared.loads.entries();
+        let mut seen = HashSet::new();
         let images = entries.iter().filter_map(|(_, load)| Some(load.try_get()?.image()));
         TextureStats {
             requests: shared.requests.stats(),

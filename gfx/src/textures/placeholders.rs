@@ -17,7 +17,8 @@ impl Placeholders {
         let create = |name, side| {
             device.create_image(name, &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [side; 2]))
         };
-        let (pending, failed) = (create("pending texture", 1)?, create("failed texture", SIDE)?);
+        let pending = create("pending texture", 1)?;
+        let failed = create("failed texture", SIDE)?;
         let cross: Vec<_> = (0..SIDE * SIDE).map(|i| cross(i % SIDE, i / SIDE)).collect();
         let mut encoder = device.encoder(Queue::Graphics)?;
         encoder.write_image(&pending, &GREY)?;

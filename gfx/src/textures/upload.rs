@@ -122,7 +122,8 @@ impl Uploader {
         let queue = if unsuited { Queue::Compute } else { options.queue };
         // A texture in several parts presses on staging memory, which would flush its batch anyway.
         let batched = options.batched && parts.len() == 1;
-        let (uploader, parts) = (self.clone(), parts.into_iter());
+        let uploader = self.clone();
+        let parts = parts.into_iter();
         Ok(Transfer { uploader, image, pixels, parts, queue, batched, _memory: memory })
     }
 }
@@ -132,7 +133,8 @@ impl Transfer {
     fn advance(mut self) -> Handle<Texture> {
         loop {
             let part = self.parts.next().expect("the last part ends the transfer");
-            let (uploader, bytes) = (self.uploader.clone(), (part.len + ROUNDING) as u64);
+            let uploader = self.uploader.clone();
+            let bytes = (part.len + ROUNDING) as u64;
             let Some(staging) = uploader.staging.try_acquire(bytes) else {
                 let staging = uploader.staging.acquire(bytes);
                 // After joining the queue: whoever adds to the batch from now on sees us waiting.
@@ -154,7 +156,8 @@ impl Transfer {
     }
 
     fn try_send(&self, part: &Part, staging: Permit) -> rhi::Result<Option<Handle<Texture>>> {
-        let (uploader, device) = (&*self.uploader, self.uploader.gpu.device());
+        let uploader = &*self.uploader;
+        let device = self.uploader.gpu.device();
         let mut encoder = match self.batched {
             true => device.secondary_encoder(self.queue)?,
             false => device.encoder(self.queue)?,

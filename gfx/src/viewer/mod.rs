@@ -118,7 +118,8 @@ impl Viewer {
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
         let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, self.size).usage(usage);
         let color = self.device.create_image("viewer", &desc)?;
-        let (mut frames, mut stage) = (Frames::new(&self.device, 2), Stage::new(self));
+        let mut frames = Frames::new(&self.device, 2);
+        let mut stage = Stage::new(self);
         for _ in 0..self.frames.unwrap_or(1) {
             let mut frame = frames.begin()?;
             stage.draw(&mut frame, &color, Self::TIME_STEP, &mut draw)?;

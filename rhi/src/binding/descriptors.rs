@@ -18,7 +18,7 @@ use crate::{
 
 /// Whoever keeps bound resources alive, and sees to their tracking. `slot` is an index into the
 /// layout's slots.
-pub(crate) trait Holder {
+pub(crate) trait BindingSink {
     /// Checks a source for a usage and an alignment, and returns its buffer and offset.
     fn bytes(
         &mut self,
@@ -42,9 +42,10 @@ impl Descriptors {
         pipeline: &Pipeline,
         set: u32,
         bindings: &[Binding<'_>],
-        holder: &mut impl Holder,
+        sink: &mut impl BindingSink,
     ) -> Result<Self> {
-        let (layout, mut descriptors) = (&pipeline.set(set)?.layout, Self::default());
+        let layout = &pipeline.set(set)?.layout;
+        let mut descriptors = Self::default();
         require!(
             layout.kind() != SetKind::Table,
             pipeline,
@@ -74,7 +75,7 @@ impl Descriptors {
                 return Err(mismatch());
             }
             for element in elements {
-                if !descriptors.add(layout.context(), (index, slot), element, holder)? {
+                if !descriptors.add(layout.context(), (index, slot), element, sink)? {
                     return Err(mismatch());
                 }
             }
@@ -88,12 +89,12 @@ impl Descriptors {
         context: &Context,
         (index, slot): (usize, &Slot),
         binding: &Binding<'_>,
-        holder: &mut impl Holder,
+        sink: &mut impl BindingSink,
     ) -> Result<bool> {
         let (slice, sampler) = match (&binding.0, slot.kind) {
             (Content::Bytes(source), Kind::UNIFORM_BUFFER | Kind::STORAGE_BUFFER) => {
                 let (buffer, offset) =
-                    holder.bytes(index, source, buffer_needs(context, slot.kind, source)?)?;
+                    sink.bytes(index, source, buffer_needs(context, slot.kind, source)?)?;
                 self.buffers.push(vk::DescriptorBufferInfo { buffer, offset, range: source.len() });
                 return Ok(true);
             }
@@ -109,7 +110,7 @@ impl Descriptors {
         let mut info = vk::DescriptorImageInfo::default();
         if let Some(sampler) = sampler {
             context.require_same(&sampler.0.sampler.context, &"a sampler")?;
-            holder.sampler(sampler);
+            sink.sampler(sampler);
             info.sampler = sampler.raw();
         }
         if let Some(slice) = slice {
@@ -117,7 +118,7 @@ impl Descriptors {
             let (slice, view, layout) = view(slice.clone(), slot, sampler)?;
             let part = Part::from(slice);
             (info.image_view, info.image_layout) = (view, part.layout(layout));
-            holder.image(index, &part, info.image_layout)?;
+            sink.image(index, &part, info.image_layout)?;
         }
         self.images.push(info);
         Ok(true)
@@ -131,7 +132,8 @@ impl Descriptors {
         let (mut buffers, mut images) = (&self.buffers[..], &self.images[..]);
         let write = |slot: &Slot| {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(slot.binding);
-            let (write, count) = (write.descriptor_type(slot.kind), ..slot.count as usize);
+            let write = write.descriptor_type(slot.kind);
+            let count = ..slot.count as usize;
             match slot.kind {
                 Kind::UNIFORM_BUFFER | Kind::STORAGE_BUFFER => {
                     write.buffer_info(buffers.split_off(count).unwrap_or_default())

@@ -8,8 +8,8 @@ use bytemuck::NoUninit;
 
 use crate::{ImageSlice, Sampler, Source};
 pub(crate) use {
-    descriptors::{Descriptors, Holder},
-    set::Held,
+    descriptors::{BindingSink, Descriptors},
+    set::BoundResource,
 };
 pub use {
     set::BindingSet,

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::{Binding, Descriptors, Holder};
+use super::{Binding, BindingSink, Descriptors};
 use crate::{
     Device, Part, Pipeline, Result, Sampler, Source,
     context::new_id,
@@ -39,7 +39,7 @@ pub struct BindingSet {
 /// What tracking reads comes first, to share a cache line with the count of references.
 #[repr(C)]
 pub(crate) struct SetObject {
-    pub held: SmallVec<[Held; 1]>,
+    pub bound: SmallVec<[BoundResource; 1]>,
     /// No resource is held twice.
     pub distinct: bool,
     _raw: RawSet,
@@ -47,7 +47,7 @@ pub(crate) struct SetObject {
 }
 
 /// A bound part of a resource, ready to be declared.
-pub(crate) struct Held {
+pub(crate) struct BoundResource {
     pub resource: AnyResource,
     /// These three are copied from the resource, so that binding need not touch it.
     pub id: u64,
@@ -61,24 +61,25 @@ pub(crate) struct Held {
 /// Gathers what a set must hold.
 pub(super) struct Gathered<'a> {
     device: &'a Device,
-    pub held: SmallVec<[Held; 1]>,
+    pub bound: SmallVec<[BoundResource; 1]>,
     pub others: Vec<Arc<dyn Send + Sync>>,
 }
 
 impl<'a> Gathered<'a> {
     pub(super) fn new(device: &'a Device) -> Self {
-        Self { device, held: SmallVec::new(), others: Vec::new() }
+        Self { device, bound: SmallVec::new(), others: Vec::new() }
     }
 }
 
-impl Holder for Gathered<'_> {
+impl BindingSink for Gathered<'_> {
     fn bytes(
         &mut self,
         slot: usize,
         source: &Source<'_>,
         needs: (vk::BufferUsageFlags, u64),
     ) -> Result<(vk::Buffer, u64)> {
-        let (context, (usage, alignment)) = (self.device.context(), needs);
+        let context = self.device.context();
+        let (usage, alignment) = needs;
         source.check(usage, alignment)?;
         require!(
             matches!(source.0, Origin::Buffer(_)) || usage == vk::BufferUsageFlags::UNIFORM_BUFFER,
@@ -109,7 +110,15 @@ impl Holder for Gathered<'_> {
         let mut spans = SmallVec::new();
         part.spans(|span| spans.push(span));
         let Tracked { id, len, mapped, .. } = *part.tracked();
-        self.held.push(Held { resource: part.resource(), id, len, mapped, spans, layout, slot });
+        self.bound.push(BoundResource {
+            resource: part.resource(),
+            id,
+            len,
+            mapped,
+            spans,
+            layout,
+            slot,
+        });
         Ok(())
     }
 
@@ -140,14 +149,14 @@ impl Device {
         );
         let mut gathered = Gathered::new(self);
         let raw = Descriptors::new(pipeline, set, bindings, &mut gathered)?.into_set(layout)?;
-        let mut ids: SmallVec<[u64; 16]> = gathered.held.iter().map(|held| held.id).collect();
+        let mut ids: SmallVec<[u64; 16]> = gathered.bound.iter().map(|bound| bound.id).collect();
         ids.sort_unstable();
         Ok(BindingSet {
             id: new_id(),
             raw: raw.raw,
             layout: Arc::as_ptr(&raw.layout).addr(),
             object: Arc::new(SetObject {
-                held: gathered.held,
+                bound: gathered.bound,
                 distinct: ids.is_sorted_by(|a, b| a < b),
                 _raw: raw,
                 _others: gathered.others,
@@ -170,7 +179,7 @@ impl BindingSet {
 
 impl fmt::Debug for BindingSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.object.held.iter().map(|held| &held.resource.tracked.name);
+        let names = self.object.bound.iter().map(|bound| &bound.resource.tracked.name);
         f.write_str("BindingSet").and_then(|()| f.debug_list().entries(names).finish())
     }
 }

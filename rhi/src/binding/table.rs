@@ -6,7 +6,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{Binding, Descriptors, Held, set::Gathered};
+use super::{Binding, BoundResource, Descriptors, set::Gathered};
 use crate::{
     Device, ImageSlice, Result, Sampler,
     context::new_id,
@@ -57,7 +57,7 @@ pub(crate) struct Store {
 
 /// A filled place. It is free again only when no recording holds it either.
 pub(crate) struct Entry {
-    pub held: Held,
+    pub bound: BoundResource,
     index: u32,
     store: Arc<Store>,
     _sampler: Sampler,
@@ -111,7 +111,8 @@ impl TextureTable {
         sampler: &Sampler,
     ) -> Result<TextureSlot> {
         let Table { device, store, live } = &*self.0;
-        let (mut descriptors, mut gathered) = (Descriptors::default(), Gathered::new(device));
+        let mut descriptors = Descriptors::default();
+        let mut gathered = Gathered::new(device);
         let binding = Binding::texture(image.into(), sampler);
         descriptors.add(device.context(), (0, &Slot::TABLE), &binding, &mut gathered)?;
 
@@ -136,7 +137,7 @@ impl TextureTable {
         drop(guard);
 
         let entry = Entry {
-            held: gathered.held.remove(0),
+            bound: gathered.bound.remove(0),
             index,
             store: store.clone(),
             _sampler: sampler.clone(),

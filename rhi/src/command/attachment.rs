@@ -12,7 +12,7 @@ use crate::{
     context::Context,
     error::{refusal, require, require_support},
     format::Numeric,
-    track::Use,
+    track::CommandAccess,
 };
 
 /// One mip of an image to draw into, and what happens to it before and after.
@@ -87,7 +87,7 @@ pub(super) struct Framebuffer<'a> {
     pub colors: SmallVec<[vk::RenderingAttachmentInfo<'static>; 2]>,
     pub depth: Option<vk::RenderingAttachmentInfo<'static>>,
     /// No two of them meet.
-    pub uses: SmallVec<[(&'a ImageSlice<'a>, Use); 4]>,
+    pub uses: SmallVec<[(&'a ImageSlice<'a>, CommandAccess); 4]>,
 }
 
 impl<'a> PassDesc<'a> {
@@ -133,8 +133,8 @@ impl<'a> PassDesc<'a> {
         let targets = self.targets();
         targets.check_count(context, &object)?;
         let [width, height, _] = first.image.extent(first.part.mips.start);
-        let (layers, most) =
-            (first.part.layers.len() as u32, context.limits().max_framebuffer_layers);
+        let layers = first.part.layers.len() as u32;
+        let most = context.limits().max_framebuffer_layers;
         require_support!(
             layers <= most,
             object,
@@ -185,7 +185,7 @@ impl<'a> Framebuffer<'a> {
         // Resolves run in the colour output stage, even for depth.
         let resolving =
             Access { scope: access.scope.union(Access::COLOR_ATTACHMENT.scope), ..access };
-        let next = Use::of(if resolve.is_some() { resolving } else { access })
+        let next = CommandAccess::of(if resolve.is_some() { resolving } else { access })
             .discarding(*load != Load::LOAD);
         let mut info = vk::RenderingAttachmentInfo::default()
             .image_view(self.add(context, slice, usage, self.targets.sample_count(), next)?)
@@ -210,7 +210,7 @@ impl<'a> Framebuffer<'a> {
                     into,
                     usage,
                     1,
-                    Use::of(resolving).discarding(true),
+                    CommandAccess::of(resolving).discarding(true),
                 )?)
                 .resolve_image_layout(access.layout)
                 .resolve_mode(if averages { Resolve::AVERAGE } else { Resolve::SAMPLE_ZERO });
@@ -224,15 +224,13 @@ impl<'a> Framebuffer<'a> {
         slice: &'a ImageSlice<'a>,
         usage: Usage,
         samples: u32,
-        next: Use,
+        next: CommandAccess,
     ) -> Result<vk::ImageView> {
         context.require_same(&slice.tracked().context, slice.tracked())?;
         slice.check(usage)?;
         let [width, height, _] = slice.image.extent(slice.part.mips.start);
-        let (shape, wanted) = (
-            ([width, height], slice.part.layers.len() as u32, slice.image.samples()),
-            (self.size, self.layers, samples),
-        );
+        let shape = ([width, height], slice.part.layers.len() as u32, slice.image.samples());
+        let wanted = (self.size, self.layers, samples);
         require!(
             shape == wanted
                 && slice.part.mips.len() == 1

@@ -2,13 +2,13 @@
 
 use ash::vk;
 
-use super::{Pool, declare::Turn, hold::Hold};
+use super::{Pool, declare::LaterUses, resource_ref::ResourceRef};
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
-    binding::{Descriptors, Held, Holder},
+    binding::{BindingSink, BoundResource, Descriptors},
     error::{refusal, require},
     pipeline::{Inputs, SetKind, SetUse},
-    track::Use,
+    track::CommandAccess,
 };
 
 /// `commands` is an open command buffer of `pool`, with `pipeline` bound.
@@ -22,12 +22,12 @@ pub(super) struct Binder<'a> {
 impl Binder<'_> {
     /// For a dispatch, which tracks each of its sets.
     #[inline(always)]
-    pub(super) fn set(self, index: u32, set: &BindingSet, turn: Turn) -> Result<Inputs> {
+    pub(super) fn set(self, index: u32, set: &BindingSet, later: LaterUses) -> Result<Inputs> {
         let wanted = self.pipeline.set_for(index, set)?;
-        self.pool.kept.keep(set.id, &set.object);
-        let turn = if set.object.distinct { turn } else { Turn::Any };
+        self.pool.keep_alive.keep(set.id, &set.object);
+        let later = if set.object.distinct { later } else { LaterUses::MayOverlap };
         // SAFETY: the set was just kept, and its layout shows that it is of this device.
-        unsafe { self.pool.declare_set(set, wanted, turn) }?;
+        unsafe { self.pool.declare_set(set, wanted, later) }?;
         Ok(self.raw_set(index, set.raw()))
     }
 
@@ -36,7 +36,7 @@ impl Binder<'_> {
     pub(super) fn set_in_pass(self, index: u32, set: &BindingSet) -> Result<Inputs> {
         let wanted = self.pipeline.set_for(index, set)?;
         let stamp = wanted.signature.wrapping_add(self.pool.epoch) | 1 << 63;
-        if !self.pool.kept.is_recent(set.id, stamp) {
+        if !self.pool.keep_alive.is_recent(set.id, stamp) {
             // SAFETY: its layout shows that it is of this device.
             unsafe { self.pool.track_set(set, wanted, stamp) }?;
         }
@@ -44,7 +44,8 @@ impl Binder<'_> {
     }
 
     pub(super) fn table(self, index: u32, table: &TextureTable) -> Result<Inputs> {
-        let (wanted, contents) = (self.pipeline.set(index)?, table.contents());
+        let wanted = self.pipeline.set(index)?;
+        let contents = table.contents();
         require!(
             std::ptr::eq(&*wanted.layout, &*contents.store.set.layout),
             self.pipeline,
@@ -52,13 +53,13 @@ impl Binder<'_> {
             "declare `uniform sampler2D textures[]` at binding 0, alone in that set",
         );
         let stamp = self.pool.epoch;
-        if *self.pool.kept.keep(contents.id, &contents) != stamp {
+        if *self.pool.keep_alive.keep(contents.id, &contents) != stamp {
             let access = Access::SAMPLED.on_queue(self.pool.abilities).unwrap_or(Access::SAMPLED);
             for entry in &contents.entries {
                 // SAFETY: the contents were just kept, and their layout shows their device.
-                unsafe { self.pool.declare_held(&entry.held, access, Turn::Any) }?;
+                unsafe { self.pool.declare_bound(&entry.bound, access, LaterUses::MayOverlap) }?;
             }
-            *self.pool.kept.keep(contents.id, &contents) = stamp;
+            *self.pool.keep_alive.keep(contents.id, &contents) = stamp;
         }
         Ok(self.raw_set(index, contents.store.set.raw))
     }
@@ -82,8 +83,8 @@ impl Binder<'_> {
 
     pub(super) fn push(self, index: u32, bindings: &[Binding<'_>]) -> Result<Inputs> {
         let wanted = self.pipeline.set(index)?;
-        let mut holder = Pushed { pool: self.pool, wanted };
-        let descriptors = Descriptors::new(self.pipeline, index, bindings, &mut holder)?;
+        let mut sink = Pushed { pool: self.pool, wanted };
+        let descriptors = Descriptors::new(self.pipeline, index, bindings, &mut sink)?;
         if let (Some(push), SetKind::Push) = (&self.pool.context.push, wanted.layout.kind()) {
             let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
             let writes = descriptors.writes(&wanted.layout, vk::DescriptorSet::null());
@@ -110,7 +111,8 @@ impl Binder<'_> {
             ));
         };
         if size > 0 {
-            let (layout, stages) = (self.pipeline.raw_layout(), vk::ShaderStageFlags::ALL);
+            let layout = self.pipeline.raw_layout();
+            let stages = vk::ShaderStageFlags::ALL;
             // SAFETY: this is the layout's one range.
             unsafe {
                 self.pool.context.raw.cmd_push_constants(self.commands, layout, stages, 0, bytes)
@@ -142,36 +144,47 @@ impl Pool {
     /// The set is of this device.
     #[inline(never)]
     unsafe fn track_set(&mut self, set: &BindingSet, wanted: &SetUse, stamp: u64) -> Result<()> {
-        if std::mem::replace(self.kept.keep(set.id, &set.object), stamp) != stamp {
+        if std::mem::replace(self.keep_alive.keep(set.id, &set.object), stamp) != stamp {
             // SAFETY: the set was just kept, and the caller vouches for its device.
-            let declared = unsafe { self.declare_set(set, wanted, Turn::Any) };
-            declared.inspect_err(|_| *self.kept.keep(set.id, &set.object) = 0)?;
+            let declared = unsafe { self.declare_set(set, wanted, LaterUses::MayOverlap) };
+            declared.inspect_err(|_| *self.keep_alive.keep(set.id, &set.object) = 0)?;
         }
-        self.kept.note(set.id, stamp);
+        self.keep_alive.note(set.id, stamp);
         Ok(())
     }
 
     /// # Safety
     /// The set is of this device, and this pool keeps it.
     #[inline(always)]
-    unsafe fn declare_set(&mut self, set: &BindingSet, wanted: &SetUse, turn: Turn) -> Result<()> {
-        for held in &set.object.held {
+    unsafe fn declare_set(
+        &mut self,
+        set: &BindingSet,
+        wanted: &SetUse,
+        later: LaterUses,
+    ) -> Result<()> {
+        for bound in &set.object.bound {
             // SAFETY: the caller's promise.
-            unsafe { self.declare_held(held, wanted.accesses[held.slot], turn) }?;
+            unsafe { self.declare_bound(bound, wanted.accesses[bound.slot], later) }?;
         }
         Ok(())
     }
 
     /// # Safety
-    /// `held` is of this device, and part of an object that this pool keeps.
+    /// `bound` is of this device, and part of an object that this pool keeps.
     #[inline(always)]
-    unsafe fn declare_held(&mut self, held: &Held, access: Access, turn: Turn) -> Result<()> {
+    unsafe fn declare_bound(
+        &mut self,
+        bound: &BoundResource,
+        access: Access,
+        later: LaterUses,
+    ) -> Result<()> {
         // SAFETY: the pool lets go of what it keeps only along with its tracker.
-        let index = self.tracker.index(held.id, held.len, || unsafe { Hold::through(held) });
-        let next = Use::of(Access { layout: held.layout, ..access });
-        for span in &held.spans {
-            let declared = self.declare_span(index, span.clone(), &next, turn);
-            declared.map_err(|conflict| conflict.explain(&held.resource.tracked))?;
+        let index =
+            self.tracker.index(bound.id, bound.len, || unsafe { ResourceRef::through(bound) });
+        let next = CommandAccess::of(Access { layout: bound.layout, ..access });
+        for span in &bound.spans {
+            let declared = self.declare_span(index, span.clone(), &next, later);
+            declared.map_err(|conflict| conflict.explain(&bound.resource.tracked))?;
         }
         Ok(())
     }
@@ -184,7 +197,7 @@ impl Pool {
         pipeline: &Pipeline,
     ) -> Result<()> {
         self.context.require_same(pipeline.context(), pipeline)?;
-        self.kept.keep(pipeline.id(), &pipeline.0);
+        self.keep_alive.keep(pipeline.id(), &pipeline.0);
         // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
         unsafe {
             self.context.raw.cmd_bind_pipeline(commands, pipeline.bind_point(), pipeline.raw())
@@ -209,7 +222,7 @@ struct Pushed<'a> {
     wanted: &'a SetUse,
 }
 
-impl Holder for Pushed<'_> {
+impl BindingSink for Pushed<'_> {
     fn bytes(
         &mut self,
         slot: usize,
@@ -220,10 +233,10 @@ impl Holder for Pushed<'_> {
     }
 
     fn image(&mut self, slot: usize, part: &Part<'_>, _: vk::ImageLayout) -> Result<()> {
-        self.pool.declare(part, Use::of(self.wanted.accesses[slot]))
+        self.pool.declare(part, CommandAccess::of(self.wanted.accesses[slot]))
     }
 
     fn sampler(&mut self, sampler: &Sampler) {
-        self.pool.kept.keep(sampler.0.id, &sampler.0);
+        self.pool.keep_alive.keep(sampler.0.id, &sampler.0);
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     Access, Image, ImageSlice, Result,
     error::{require, require_support},
     format::Numeric,
-    track::Use,
+    track::CommandAccess,
 };
 
 impl Encoder {
@@ -26,7 +26,9 @@ impl Encoder {
         to: impl Into<ImageSlice<'b>>,
         filter: vk::Filter,
     ) -> Result<()> {
-        let (src, dst, pool) = (from.into(), to.into(), &mut *self.pool);
+        let src = from.into();
+        let dst = to.into();
+        let pool = &mut *self.pool;
         pool.check_blit(&src, &dst, filter)?;
         let commands = pool.prepare_pair(&src, &dst)?;
         // SAFETY: both sides were checked and declared.
@@ -54,7 +56,10 @@ impl Encoder {
             let images = &images[..images.partition_point(|image| mip < image.mip_count())];
             let (commands, ()) = pool.prepare(|pool| {
                 images.iter().try_for_each(|image| {
-                    pool.declare(&image.mip(mip - 1).into(), Use::of(Access::TRANSFER_READ))?;
+                    pool.declare(
+                        &image.mip(mip - 1).into(),
+                        CommandAccess::of(Access::TRANSFER_READ),
+                    )?;
                     pool.declare(&image.mip(mip).into(), overwrite(true))
                 })
             })?;
@@ -78,7 +83,9 @@ impl Encoder {
         from: impl Into<ImageSlice<'a>>,
         to: impl Into<ImageSlice<'b>>,
     ) -> Result<()> {
-        let (src, dst, pool) = (from.into(), to.into(), &mut *self.pool);
+        let src = from.into();
+        let dst = to.into();
+        let pool = &mut *self.pool;
         pool.require(vk::QueueFlags::GRAPHICS, "resolve")?;
         src.check_region(Usage::TRANSFER_SRC)?;
         dst.check_region(Usage::TRANSFER_DST)?;

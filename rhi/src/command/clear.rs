@@ -82,7 +82,9 @@ impl Encoder {
         image: impl Into<ImageSlice<'a>>,
         value: impl Into<Clear>,
     ) -> Result<()> {
-        let (slice, value, pool) = (image.into(), value.into(), &mut *self.pool);
+        let slice = image.into();
+        let value = value.into();
+        let pool = &mut *self.pool;
         slice.check(vk::ImageUsageFlags::TRANSFER_DST)?;
         value.check(&slice, slice.image.format())?;
         match value {
@@ -91,7 +93,9 @@ impl Encoder {
         }
         let (commands, ()) =
             pool.prepare(|pool| pool.declare(&slice.clone().into(), overwrite(true)))?;
-        let (device, image, range) = (&pool.context.raw, slice.image.raw(), [slice.part.raw()]);
+        let device = &pool.context.raw;
+        let image = slice.image.raw();
+        let range = [slice.part.raw()];
         if let Clear::DepthStencil(depth, stencil) = value {
             let value = vk::ClearDepthStencilValue { depth, stencil };
             // SAFETY: the slice and the value were checked, and the use declared.
@@ -111,7 +115,8 @@ impl Encoder {
     /// # Errors
     /// If the range does not start and end at multiples of 4.
     pub fn fill_buffer<'a>(&mut self, buffer: impl Into<BufferSlice<'a>>, word: u32) -> Result<()> {
-        let (slice, pool) = (buffer.into(), &mut *self.pool);
+        let slice = buffer.into();
+        let pool = &mut *self.pool;
         slice.check(vk::BufferUsageFlags::TRANSFER_DST)?;
         require!(
             (slice.span.start | slice.span.end).is_multiple_of(4),
@@ -121,7 +126,8 @@ impl Encoder {
         );
         let (commands, ()) =
             pool.prepare(|pool| pool.declare(&slice.clone().into(), overwrite(true)))?;
-        let (buffer, offset) = (slice.buffer.raw(), slice.span.start);
+        let buffer = slice.buffer.raw();
+        let offset = slice.span.start;
         // SAFETY: the range was checked and declared.
         unsafe { pool.context.raw.cmd_fill_buffer(commands, buffer, offset, slice.len(), word) };
         pool.note(|| format!("fill {:?} of {} with {word:#x}", slice.span, slice.tracked()));

@@ -8,11 +8,11 @@ use bytemuck::NoUninit;
 use super::{
     Encoder, Pool,
     bind::{Binder, unbound},
-    declare::Turn,
+    declare::LaterUses,
 };
 use crate::{
     Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable, error::require,
-    pipeline::Inputs, track::Use,
+    pipeline::Inputs, track::CommandAccess,
 };
 
 /// One dispatch in the making. The first error of its steps is returned at the end.
@@ -54,10 +54,15 @@ impl Encoder {
         groups: [u32; 3],
     ) -> Result<()> {
         let pool = &mut *self.pool;
-        let (commands, mut given) = (pool.begin_dispatch(pipeline)?, Inputs::NONE);
+        let commands = pool.begin_dispatch(pipeline)?;
+        let mut given = Inputs::NONE;
         for (index, set) in (0..).zip(sets) {
-            let turn = if index as usize + 1 == sets.len() { Turn::Last } else { Turn::Any };
-            let bound = Binder { pool, commands, pipeline }.set(index, set, turn);
+            let later = if index as usize + 1 == sets.len() {
+                LaterUses::Disjoint
+            } else {
+                LaterUses::MayOverlap
+            };
+            let bound = Binder { pool, commands, pipeline }.set(index, set, later);
             given |= bound.inspect_err(|_| pool.flush(commands))?;
         }
         pool.dispatch(commands, pipeline, given, groups)
@@ -145,7 +150,7 @@ impl Compute<'_> {
     /// Binds a set.
     #[inline]
     pub fn bind(self, set: u32, bindings: &BindingSet) -> Self {
-        self.step(|binder| binder.set(set, bindings, Turn::Any))
+        self.step(|binder| binder.set(set, bindings, LaterUses::MayOverlap))
     }
 
     /// Binds resources for this dispatch alone.
@@ -168,7 +173,10 @@ impl Compute<'_> {
     pub fn uses<'b>(self, resource: impl Into<Part<'b>>, access: Access) -> Self {
         let access = access.narrowed(vk::PipelineStageFlags2::COMPUTE_SHADER);
         self.step(|binder| {
-            binder.pool.declare_named(&resource.into(), access, Use::of).map(|()| Inputs::NONE)
+            binder
+                .pool
+                .declare_named(&resource.into(), access, CommandAccess::of)
+                .map(|()| Inputs::NONE)
         })
     }
 

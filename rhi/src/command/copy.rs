@@ -5,12 +5,12 @@ use ash::vk::{
 };
 use smallvec::SmallVec;
 
-use super::{Encoder, Pool, declare::Turn};
+use super::{Encoder, Pool, declare::LaterUses};
 use crate::{
     Access, BufferSlice, ImageSlice, Result, Source,
     error::require,
     resource::Origin,
-    track::{Span, Use, overlap},
+    track::{CommandAccess, Span, overlap},
 };
 
 pub(super) const FROM: Layout = Layout::TRANSFER_SRC_OPTIMAL;
@@ -30,7 +30,8 @@ impl Encoder {
         if matches!(source.0, Origin::Host([])) {
             return Ok(());
         }
-        let (dst, size) = (front(dst, source.len())?, source.len());
+        let dst = front(dst, source.len())?;
+        let size = source.len();
         require!(
             !matches!(&source.0, Origin::Buffer(src) if src.buffer == dst.buffer && overlap(&src.span, &dst.span)),
             dst.tracked(),
@@ -64,7 +65,9 @@ impl Encoder {
         image: impl Into<ImageSlice<'a>>,
         source: impl Into<Source<'b>>,
     ) -> Result<()> {
-        let (dst, source, pool) = (image.into(), source.into(), &mut *self.pool);
+        let dst = image.into();
+        let source = source.into();
+        let pool = &mut *self.pool;
         pool.check_buffer_copy(&dst, Usage::TRANSFER_DST)?;
         let pieces = pieces(&dst, 1);
         let size = pieces.last().map_or(0, |(_, piece)| piece.end);
@@ -84,7 +87,8 @@ impl Encoder {
             pool.declare(&dst.clone().into(), overwrite(dst.is_whole())).map(|()| places)
         })?;
         for ((mip, _), (buffer, offset)) in pieces.into_iter().zip(places) {
-            let (image, region) = (dst.image.raw(), buffer_region(&dst, mip, offset));
+            let image = dst.image.raw();
+            let region = buffer_region(&dst, mip, offset);
             // SAFETY: both sides were checked and declared.
             unsafe {
                 pool.context.raw.cmd_copy_buffer_to_image(commands, buffer, image, INTO, &[region])
@@ -104,14 +108,15 @@ impl Encoder {
         image: impl Into<ImageSlice<'a>>,
         buffer: impl Into<BufferSlice<'b>>,
     ) -> Result<()> {
-        let (src, pool) = (image.into(), &mut *self.pool);
+        let src = image.into();
+        let pool = &mut *self.pool;
         pool.check_buffer_copy(&src, Usage::TRANSFER_SRC)?;
         let pieces = pieces(&src, src.block().copy_alignment());
         let dst = front(buffer.into(), pieces.last().map_or(0, |(_, piece)| piece.end))?;
         dst.check_alignment(src.block().copy_alignment())?;
         let start = dst.span.start;
         let (commands, ()) = pool.prepare(|pool| {
-            pool.declare(&src.clone().into(), Use::of(Access::TRANSFER_READ))?;
+            pool.declare(&src.clone().into(), CommandAccess::of(Access::TRANSFER_READ))?;
             let written = |piece: &Span| dst.buffer.slice(start + piece.start..start + piece.end);
             pieces
                 .iter()
@@ -119,7 +124,8 @@ impl Encoder {
         })?;
         let region = |(mip, piece): &(u32, Span)| buffer_region(&src, *mip, start + piece.start);
         let regions: SmallVec<[_; 16]> = pieces.iter().map(region).collect();
-        let (image, buffer) = (src.image.raw(), dst.buffer.raw());
+        let image = src.image.raw();
+        let buffer = dst.buffer.raw();
         // SAFETY: both sides were checked and declared.
         unsafe {
             pool.context.raw.cmd_copy_image_to_buffer(commands, image, FROM, buffer, &regions)
@@ -185,7 +191,8 @@ impl Pool {
         if slice.is_whole() {
             return Ok(());
         }
-        let (block, [x, y, z]) = (slice.block(), self.context.queues[self.queue].granularity);
+        let block = slice.block();
+        let [x, y, z] = self.context.queues[self.queue].granularity;
         match [x * block.width, y * block.height, z] {
             [1, 1, 1] => Ok(()),
             unit => self.check_units(slice, unit),
@@ -194,7 +201,8 @@ impl Pool {
 
     fn check_units(&self, slice: &ImageSlice<'_>, unit: [u32; 3]) -> Result<()> {
         let mip = slice.part.mips.start;
-        let ((offset, extent), size) = (slice.area(mip), slice.image.extent(mip));
+        let (offset, extent) = slice.area(mip);
+        let size = slice.image.extent(mip);
         // Nothing but 0 is a multiple of 0, which leaves such a queue with whole mips.
         let suits = |axis: usize| {
             let end = offset[axis] + extent[axis];
@@ -235,8 +243,12 @@ impl Pool {
             "go through a second image",
         );
         let prepared = self.prepare(|pool| {
-            pool.declare_image(src, &Use::of(Access::TRANSFER_READ), Turn::Last)?;
-            pool.declare_image(dst, &overwrite(dst.is_whole()), Turn::Last)
+            pool.declare_image(
+                src,
+                &CommandAccess::of(Access::TRANSFER_READ),
+                LaterUses::Disjoint,
+            )?;
+            pool.declare_image(dst, &overwrite(dst.is_whole()), LaterUses::Disjoint)
         });
         prepared.map(|(commands, ())| commands)
     }
@@ -255,8 +267,8 @@ impl ImageSlice<'_> {
 }
 
 /// A transfer write, which needs no old contents if it covers its cells wholly.
-pub(super) fn overwrite(whole: bool) -> Use {
-    Use::of(Access::TRANSFER_WRITE).discarding(whole)
+pub(super) fn overwrite(whole: bool) -> CommandAccess {
+    CommandAccess::of(Access::TRANSFER_WRITE).discarding(whole)
 }
 
 #[inline]

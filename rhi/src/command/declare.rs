@@ -2,20 +2,20 @@
 
 use ash::vk;
 
-use super::{BarrierWriter, Pool, hold::Hold};
+use super::{BarrierWriter, Pool, resource_ref::ResourceRef};
 use crate::{
     Error, ImageSlice, Part, Result,
     error::refusal,
     resource::{AnyResource, Tracked},
-    track::{Conflict, Dependency, Span, Use},
+    track::{CommandAccess, Conflict, Dependency, Span},
 };
 
-/// Where a use comes among those of its command.
+/// How the uses that its command declares later relate to this one.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Turn {
-    Any,
+pub(super) enum LaterUses {
+    MayOverlap,
     /// No later one overlaps it. The barriers must then be recorded even if the command fails.
-    Last,
+    Disjoint,
 }
 
 impl Pool {
@@ -35,7 +35,8 @@ impl Pool {
     /// Records the barriers for the declared uses into one of our open command buffers.
     #[inline(always)]
     pub(super) fn flush(&mut self, commands: vk::CommandBuffer) {
-        let (writer, logs) = (&mut self.writer, self.log.is_some());
+        let writer = &mut self.writer;
+        let logs = self.log.is_some();
         self.tracker.flush_unless(&mut self.batch, |barrier| folds(writer, logs, barrier));
         self.write_batch(commands);
     }
@@ -56,15 +57,15 @@ impl Pool {
         keep: impl FnOnce() -> AnyResource,
     ) -> Result<usize> {
         self.context.require_same(&tracked.context, tracked)?;
-        Ok(self.tracker.index(tracked.id, tracked.len, || Hold::new(keep())))
+        Ok(self.tracker.index(tracked.id, tracked.len, || ResourceRef::new(keep())))
     }
 
     /// Declares a use of a checked part by the next command.
     #[inline]
-    pub(super) fn declare(&mut self, part: &Part<'_>, mut next: Use) -> Result<()> {
+    pub(super) fn declare(&mut self, part: &Part<'_>, mut next: CommandAccess) -> Result<()> {
         next.access.layout = part.layout(next.access.layout);
         match part {
-            Part::Image(slice) => self.declare_image(slice, &next, Turn::Any),
+            Part::Image(slice) => self.declare_image(slice, &next, LaterUses::MayOverlap),
             Part::Buffer(slice) => {
                 let index = self.index(slice.tracked(), || part.resource())?;
                 let declared = self.tracker.declare(index, slice.span.clone(), &next);
@@ -78,12 +79,12 @@ impl Pool {
     pub(super) fn declare_image(
         &mut self,
         slice: &ImageSlice<'_>,
-        next: &Use,
-        turn: Turn,
+        next: &CommandAccess,
+        later: LaterUses,
     ) -> Result<()> {
         let index = self.index(slice.tracked(), || slice.image.0.clone())?;
         let declared = match slice.object().shape.whole_mips(&slice.part) {
-            Some(span) => self.declare_span(index, span, next, turn),
+            Some(span) => self.declare_span(index, span, next, later),
             None => self.declare_spans(index, slice, next),
         };
         declared.map_err(|conflict| conflict.explain(slice.tracked()))
@@ -94,10 +95,10 @@ impl Pool {
         &mut self,
         index: usize,
         span: Span,
-        next: &Use,
-        turn: Turn,
+        next: &CommandAccess,
+        later: LaterUses,
     ) -> Result<(), Conflict> {
-        if turn == Turn::Any {
+        if later == LaterUses::MayOverlap {
             return self.tracker.declare(index, span, next);
         }
         if let Some(barrier) = self.tracker.declare_last(index, span.clone(), next)?
@@ -112,7 +113,7 @@ impl Pool {
         &mut self,
         index: usize,
         slice: &ImageSlice<'_>,
-        next: &Use,
+        next: &CommandAccess,
     ) -> Result<(), Conflict> {
         let mut outcome = Ok(());
         slice.object().shape.spans(&slice.part, |span| {
@@ -124,7 +125,11 @@ impl Pool {
     }
 
     /// The same for a whole resource.
-    pub(crate) fn declare_whole(&mut self, resource: &AnyResource, next: Use) -> Result<()> {
+    pub(crate) fn declare_whole(
+        &mut self,
+        resource: &AnyResource,
+        next: CommandAccess,
+    ) -> Result<()> {
         let index = self.index(&resource.tracked, || resource.clone())?;
         let declared = self.tracker.declare(index, 0..resource.tracked.len, &next);
         declared.map_err(|conflict| conflict.explain(&resource.tracked))

@@ -13,7 +13,7 @@ use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Source, Targets, TextureTable,
     error::{refusal, require, require_support},
     pipeline::{Inputs, MAX_VERTEX_BUFFERS},
-    track::Use,
+    track::CommandAccess,
 };
 
 /// Draws into the attachments of a [`PassDesc`](crate::PassDesc).
@@ -106,8 +106,8 @@ impl<'a> Pass<'a> {
     /// If it is empty, not finite, or outside the device's limits.
     pub fn viewport(&mut self, [x, y]: [f32; 2], [width, height]: [f32; 2]) -> Result<()> {
         let limits = self.pool.context.limits();
-        let ([low, high], [widest, tallest]) =
-            (limits.viewport_bounds_range, limits.max_viewport_dimensions);
+        let [low, high] = limits.viewport_bounds_range;
+        let [widest, tallest] = limits.max_viewport_dimensions;
         require!(
             (width > 0.0 && width <= widest as f32 && height.abs() <= tallest as f32)
                 && [x, y, x + width, y + height].iter().all(|edge| (low..=high).contains(edge)),
@@ -220,7 +220,7 @@ impl<'a> Pass<'a> {
     /// If the resource cannot serve the access, or it conflicts with another use in the pass.
     pub fn uses<'b>(&mut self, resource: impl Into<Part<'b>>, access: Access) -> Result<()> {
         let access = access.narrowed(!vk::PipelineStageFlags2::COMPUTE_SHADER);
-        self.pool.declare_named(&resource.into(), access, Use::of)
+        self.pool.declare_named(&resource.into(), access, CommandAccess::of)
     }
 
     /// Binds the vertices for the pipeline's [`VertexLayout`](crate::VertexLayout) number `slot`.
@@ -237,7 +237,8 @@ impl<'a> Pass<'a> {
         );
         let (buffer, offset) =
             self.pool.source(&source, (Usage::VERTEX_BUFFER, 4), Access::VERTEX)?;
-        let (device, sizes) = (&self.pool.context.raw, [source.len()]);
+        let device = &self.pool.context.raw;
+        let sizes = [source.len()];
         // SAFETY: the range was checked and declared, and robustness keeps draws inside it.
         unsafe {
             device.cmd_bind_vertex_buffers2(
@@ -333,8 +334,9 @@ impl<'a> Pass<'a> {
             ("it takes the indices {indices:?}, but {} are bound", self.indices),
             "bind more, or draw fewer",
         );
-        let (device, count, copies) =
-            (&self.pool.context.raw, indices.len() as u32, instances.len() as u32);
+        let device = &self.pool.context.raw;
+        let count = indices.len() as u32;
+        let copies = instances.len() as u32;
         // SAFETY: the pipeline has all its inputs, and the range was checked.
         unsafe {
             device.cmd_draw_indexed(

@@ -4,7 +4,10 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use super::{BarrierWriter, Lease, hold::Hold, kept::Kept, scratch::Scratch, timing::Scopes};
+use super::{
+    BarrierWriter, Lease, keep_alive::KeepAlive, resource_ref::ResourceRef, scratch::Scratch,
+    timing::Scopes,
+};
 use crate::{
     Device, Queue, Result,
     context::{Context, new_id},
@@ -26,7 +29,7 @@ pub(crate) struct Pool {
     pub for_export: bool,
     /// The id of the swapchain image that it takes to the screen, or 0.
     pub presents: u64,
-    pub tracker: Tracker<Hold>,
+    pub tracker: Tracker<ResourceRef>,
     /// The command buffers, in the order in which they run.
     pub recorded: Vec<vk::CommandBuffer>,
     /// The last of those, while it is open and outside a pass.
@@ -41,7 +44,7 @@ pub(crate) struct Pool {
     pub(super) scratch: Scratch,
     pub(super) scopes: Scopes,
     pub log: Option<Vec<Step>>,
-    pub(super) kept: Kept,
+    pub(super) keep_alive: KeepAlive,
     pub(super) extras: Vec<Box<dyn Send>>,
     /// The sets that stand in for push descriptors.
     pub(super) pushed: Vec<RawSet>,
@@ -112,7 +115,7 @@ impl Pool {
             scratch: Scratch::new(&device.0.staging),
             scopes: Scopes::default(),
             log: None,
-            kept: Kept::default(),
+            keep_alive: KeepAlive::default(),
             extras: Vec::new(),
             pushed: Vec::new(),
             children: Vec::new(),
@@ -141,7 +144,7 @@ impl Pool {
         self.children.clear();
         self.pushed.clear();
         self.tracker.clear();
-        self.kept.clear();
+        self.keep_alive.clear();
         self.batch.clear();
         self.extras.clear();
         self.scratch.clear();

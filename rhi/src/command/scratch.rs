@@ -9,7 +9,7 @@ use crate::{
     Access, Result, Source,
     error::require,
     resource::{Origin, Region, StagingPool},
-    track::Use,
+    track::CommandAccess,
 };
 
 /// Small writes share a block of this size, and a pool keeps one from use to use.
@@ -105,12 +105,12 @@ impl Pool {
         );
         match &source.0 {
             Origin::Buffer(slice) => {
-                self.declare(&slice.clone().into(), Use::of(access))?;
+                self.declare(&slice.clone().into(), CommandAccess::of(access))?;
                 Ok((slice.buffer.raw(), slice.span.start))
             }
             Origin::Staged(staged, span) => {
                 self.context.require_same(staged.region.context(), source)?;
-                self.kept.keep(staged.region.id, &staged.region);
+                self.keep_alive.keep(staged.region.id, &staged.region);
                 Ok(staged.region.locate(span.start))
             }
             Origin::Host(bytes) => self.scratch.write(bytes, alignment),

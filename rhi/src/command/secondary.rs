@@ -66,7 +66,8 @@ impl Encoder {
         desc: &PassDesc<'_>,
         bundles: impl IntoIterator<Item = Bundle>,
     ) -> Result<()> {
-        let (framebuffer, bundles) = (desc.check(&self.pool.context)?, Few::from_iter(bundles));
+        let framebuffer = desc.check(&self.pool.context)?;
+        let bundles = Few::from_iter(bundles);
         for bundle in &bundles {
             self.pool.check_child(&bundle.pool)?;
             require!(
@@ -100,7 +101,8 @@ impl Encoder {
     /// If one is not secondary or is for another queue, or this encoder is itself secondary.
     /// None is run then.
     pub fn execute(&mut self, recordings: impl IntoIterator<Item = Recording>) -> Result<()> {
-        let (pool, recordings) = (&mut *self.pool, Few::from_iter(recordings));
+        let pool = &mut *self.pool;
+        let recordings = Few::from_iter(recordings);
         recordings.iter().try_for_each(|recording| pool.check_child(&recording.0))?;
         let (commands, ()) = pool.prepare(|_| Ok(()))?;
         for Recording(child) in recordings {

@@ -6,7 +6,7 @@ use super::{Encoder, Pool};
 use crate::{
     Access, Part, Queue, Result,
     error::refusal,
-    track::{Destination, Use},
+    track::{CommandAccess, Destination},
 };
 
 impl Encoder {
@@ -17,7 +17,7 @@ impl Encoder {
     /// If the resource or the queue cannot serve the access.
     #[inline]
     pub fn transition<'a>(&mut self, resource: impl Into<Part<'a>>, access: Access) -> Result<()> {
-        self.pool.declare_named(&resource.into(), access, Use::hint)
+        self.pool.declare_named(&resource.into(), access, CommandAccess::hint)
     }
 
     /// Gives up a resource's contents. If its next use here is a write, that needs no ownership
@@ -45,10 +45,12 @@ impl Encoder {
         to: Queue,
         access: Access,
     ) -> Result<()> {
-        let (part, pool) = (resource.into(), &mut *self.pool);
+        let part = resource.into();
+        let pool = &mut *self.pool;
         part.check(access)?;
         let access = Access { layout: part.layout(access.layout), ..access };
-        let (to, families) = (pool.context.queue(to), &pool.context.families);
+        let to = pool.context.queue(to);
+        let families = &pool.context.families;
         let destination = if part.tracked().exclusive && families[to] != families[pool.queue] {
             Destination::Queue(to as u8, access)
         } else {
@@ -77,7 +79,8 @@ impl Encoder {
     ) -> Result<T> {
         let pool = &mut *self.pool;
         let (commands, ()) = pool.prepare(|pool| {
-            uses.iter().try_for_each(|(part, access)| pool.declare_named(part, *access, Use::of))
+            uses.iter()
+                .try_for_each(|(part, access)| pool.declare_named(part, *access, CommandAccess::of))
         })?;
         pool.compute_pipeline = 0;
         pool.note(|| "raw commands".into());
@@ -92,7 +95,7 @@ impl Pool {
         &mut self,
         part: &Part<'_>,
         access: Access,
-        kind: impl FnOnce(Access) -> Use,
+        kind: impl FnOnce(Access) -> CommandAccess,
     ) -> Result<()> {
         part.check(access)?;
         let access = access.on_queue(self.abilities).ok_or_else(|| {

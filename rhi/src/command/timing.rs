@@ -69,7 +69,8 @@ impl Pool {
     }
 
     pub(super) fn reserve_scope(&mut self, name: &str) -> Result<OpenScope> {
-        let (context, scopes) = (&self.context, &mut self.scopes);
+        let context = &self.context;
+        let scopes = &mut self.scopes;
         if !context.journal.is_timing() || context.queues[self.queue].timestamp_bits == 0 {
             return Ok(OpenScope(None));
         }
@@ -140,12 +141,14 @@ impl Pool {
         let time = |ticks: u64| Duration::from_nanos(((ticks & valid) as f64 * period) as u64);
         for (index, (name, depth)) in std::mem::take(&mut self.scopes.timed).into_iter().enumerate()
         {
-            let ((pool, first), mut ticks) = (self.scopes.queries(index), [0_u64; 2]);
+            let (pool, first) = self.scopes.queries(index);
+            let mut ticks = [0_u64; 2];
             let flags = vk::QueryResultFlags::TYPE_64;
             // SAFETY: the queries are ours, and the call does not wait for them.
             if unsafe { context.raw.get_query_pool_results(pool, first, &mut ticks, flags) }.is_ok()
             {
-                let (start, duration) = (time(ticks[0]), time(ticks[1].wrapping_sub(ticks[0])));
+                let start = time(ticks[0]);
+                let duration = time(ticks[1].wrapping_sub(ticks[0]));
                 context.journal.time(Timing { name, queue: self.role, depth, start, duration });
             }
         }

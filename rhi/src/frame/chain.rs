@@ -61,8 +61,8 @@ impl Chain {
         settings: Settings,
         old: Option<Self>,
     ) -> Result<Self> {
-        let (context, Settings { size: [width, height], format, mode, usage, images }) =
-            (&surface.context, settings);
+        let context = &surface.context;
+        let Settings { size: [width, height], format, mode, usage, images } = settings;
         let alpha = offer.supported_composite_alpha.as_raw();
         let upright = vk::SurfaceTransformFlagsKHR::IDENTITY;
         let info = vk::SwapchainCreateInfoKHR::default()
@@ -164,7 +164,9 @@ impl Chain {
         let fence = fence.inspect_err(|_| withdraw(false))?;
         self.spent.extend(self.held.take().map(|(_, gate)| (gate, fence.clone())));
 
-        let (waits, swapchains, indices) = ([ready.raw], [self.swapchain.raw], [index]);
+        let waits = [ready.raw];
+        let swapchains = [self.swapchain.raw];
+        let indices = [index];
         let info = vk::PresentInfoKHR::default()
             .wait_semaphores(&waits)
             .swapchains(&swapchains)
@@ -193,7 +195,7 @@ impl Chain {
             let last = Fence::last(device.context(), device.context().queue(Queue::Graphics));
             self.spent.extend(self.held.take().map(|(_, gate)| (gate, last)));
         }
-        device.0.lanes[device.context().queue(Queue::Graphics)].queue.lock().wait_idle()
+        device.0.device_queues[device.context().queue(Queue::Graphics)].queue.lock().wait_idle()
     }
 }
 

@@ -105,8 +105,8 @@ impl Swapchain {
     /// If the device cannot present to it, or not with that usage.
     pub fn new(device: &Device, window: Arc<impl Window>, desc: &SwapchainDesc) -> Result<Self> {
         let surface = Arc::new(Surface::new(device.context(), window)?);
-        let (mut offered, usages) =
-            (surface.formats()?, surface.capabilities()?.supported_usage_flags);
+        let mut offered = surface.formats()?;
+        let usages = surface.capabilities()?.supported_usage_flags;
         offered.retain(|offer| {
             offer.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
                 && Block::of(offer.format).is_some()

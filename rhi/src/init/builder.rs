@@ -229,7 +229,9 @@ impl DeviceBuilder {
         features: Features,
         allocator: Option<Arc<vk_mem::Allocator>>,
     ) -> Result<Device> {
-        let (mut queues, mut roles, mut families) = (Vec::new(), [0; 4], [0; MAX_QUEUES]);
+        let mut queues = Vec::new();
+        let mut roles = [0; 4];
+        let mut families = [0; MAX_QUEUES];
         for (role, info) in roles.iter_mut().zip(adapter.roles.into_iter().flatten()) {
             *role = queues.iter().position(|known| *known == info).unwrap_or_else(|| {
                 queues.push(info);

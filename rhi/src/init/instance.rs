@@ -63,7 +63,8 @@ struct Messenger {
 
 impl Instance {
     pub(super) fn new(layers: &[&str], listener: Option<Listener>) -> Result<Self> {
-        let (entry, alone) = (entry()?, alone());
+        let entry = entry()?;
+        let alone = alone();
         keep_drivers(&entry);
         let layers = find_layers(&entry, layers)?;
         let validating = layers.iter().any(|name| name.to_bytes() == VALIDATION.as_bytes());

@@ -26,7 +26,8 @@ pub(super) fn choose(
 
     let mut taken = vec![0; families.len()];
     Some([graphics, compute, transfer, transfer].map(|family| {
-        let (properties, taken) = (&families[family as usize], &mut taken[family as usize]);
+        let properties = &families[family as usize];
+        let taken = &mut taken[family as usize];
         *taken = properties.queue_count.min(*taken + 1);
         QueueInfo::new(family, *taken - 1, properties)
     }))
@@ -48,7 +49,8 @@ mod tests {
 
     #[test]
     fn each_role_gets_the_most_specialised_family_and_falls_back_to_sharing() {
-        let (all, compute) = (Can::GRAPHICS | Can::COMPUTE, Can::COMPUTE | Can::TRANSFER);
+        let all = Can::GRAPHICS | Can::COMPUTE;
+        let compute = Can::COMPUTE | Can::TRANSFER;
         let video = Can::VIDEO_DECODE_KHR | Can::TRANSFER;
         assert_eq!(roles(&[(all, 1)]), Some([(0, 0); 4]));
         assert_eq!(roles(&[(all, 2), (video, 1)]), Some([(0, 0), (0, 1), (0, 1), (0, 1)]));

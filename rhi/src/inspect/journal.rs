@@ -141,7 +141,7 @@ impl Submission {
         self.resources.extend(recording.tracker.iter().map(|(resource, cells)| Used {
             id: resource.tracked.id,
             name: resource.tracked.name.to_string(),
-            changed: cells.usages().any(|(_, usage)| usage.changes),
+            changed: cells.summaries().any(|(_, usage)| usage.changes),
         }));
     }
 

@@ -54,11 +54,13 @@ impl Device {
     /// # Errors
     /// If the shader is of another stage, or asks for more than the device has.
     pub fn create_compute_pipeline(&self, name: &str, desc: &ComputeDesc) -> Result<Pipeline> {
-        let (context, object) = (self.context(), format_args!("pipeline {name:?}"));
+        let context = self.context();
+        let object = format_args!("pipeline {name:?}");
         let specialized = |(side, id): (u32, Option<u32>)| {
             *id.and_then(|id| desc.constants.get(&id)).unwrap_or(&side)
         };
-        let (workgroup, limits) = (desc.shader.0.workgroup.map(specialized), self.limits());
+        let workgroup = desc.shader.0.workgroup.map(specialized);
+        let limits = self.limits();
         require_support!(
             (0..3)
                 .all(|axis| (1..=limits.max_compute_work_group_size[axis])

@@ -291,8 +291,8 @@ impl GraphicsDesc {
     fn depth_stencil(&self) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
         let depth = self.depth.filter(|_| self.targets.has(Aspects::DEPTH));
         let stencil = self.stencil.filter(|_| self.targets.has(Aspects::STENCIL));
-        let ((compare, write), [front, back]) =
-            (depth.unwrap_or_default(), stencil.unwrap_or_default());
+        let (compare, write) = depth.unwrap_or_default();
+        let [front, back] = stencil.unwrap_or_default();
         vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(depth.is_some())
             .depth_write_enable(write)
@@ -310,8 +310,9 @@ impl Device {
     /// If the shaders disagree with each other or with the vertex layouts, or the description asks
     /// for more than the device has.
     pub fn create_graphics_pipeline(&self, name: &str, desc: &GraphicsDesc) -> Result<Pipeline> {
-        let (context, object, targets) =
-            (self.context(), format_args!("pipeline {name:?}"), &desc.targets);
+        let context = self.context();
+        let object = format_args!("pipeline {name:?}");
+        let targets = &desc.targets;
         desc.check(context, &object)?;
         let fragment =
             desc.fragment.as_ref().map(|shader| (shader, vk::ShaderStageFlags::FRAGMENT));

@@ -47,7 +47,8 @@ impl Layout {
         shaders: &[&Shader],
         push_set: Option<u32>,
     ) -> Result<Self> {
-        let (joined, limits) = (join(context, object, shaders)?, context.limits());
+        let joined = join(context, object, shaders)?;
+        let limits = context.limits();
         check_counts(context, object, &joined)?;
         let sets = (0..)
             .zip(joined)
@@ -91,8 +92,8 @@ impl Layout {
 }
 
 fn join(context: &Context, object: &dyn fmt::Display, shaders: &[&Shader]) -> Result<Vec<Joined>> {
-    let (mut sets, most) =
-        (Vec::<Joined>::new(), context.limits().max_bound_descriptor_sets.min(MAX_SETS));
+    let mut sets = Vec::<Joined>::new();
+    let most = context.limits().max_bound_descriptor_sets.min(MAX_SETS);
     for shader in shaders {
         let stage = match shader.stage() {
             vk::ShaderStageFlags::VERTEX => Stages::VERTEX_SHADER,
@@ -131,7 +132,8 @@ fn check_counts(context: &Context, object: &dyn fmt::Display, sets: &[Joined]) -
     let [uniforms, buffers, images] =
         [Kind::UNIFORM_BUFFER, Kind::STORAGE_BUFFER, Kind::STORAGE_IMAGE]
             .map(|kind| count(&[kind]));
-    let (all, limits) = (sampled + uniforms + buffers + images, context.limits());
+    let all = sampled + uniforms + buffers + images;
+    let limits = context.limits();
     let tables = slots().filter(|slot| slot.count == 0).count() as u64;
     let with_tables = tables * u64::from(context.table_capacity()) + all.max(samplers);
     let totals = [

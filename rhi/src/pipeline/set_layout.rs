@@ -76,7 +76,8 @@ impl Context {
         kind: SetKind,
         slots: Vec<Slot>,
     ) -> Result<Arc<SetLayout>> {
-        let (key, mut known) = ((kind, slots), self.set_layouts.0.lock());
+        let key = (kind, slots);
+        let mut known = self.set_layouts.0.lock();
         if let Some(layout) = known.get(&key).and_then(Weak::upgrade) {
             return Ok(layout);
         }

@@ -35,7 +35,8 @@ pub(super) fn build(
     let data: Vec<_> = constants.values().flat_map(|word| word.to_ne_bytes()).collect();
     let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
 
-    let (mut modules, mut stages) = (Vec::new(), Vec::new());
+    let mut modules = Vec::new();
+    let mut stages = Vec::new();
     for &(shader, stage) in shaders {
         require!(
             shader.stage() == stage,

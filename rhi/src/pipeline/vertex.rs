@@ -73,7 +73,8 @@ impl VertexInput {
         layouts: &[VertexLayout],
         shader: &Shader,
     ) -> Result<Self> {
-        let (limits, mut input) = (context.limits(), Self::default());
+        let limits = context.limits();
+        let mut input = Self::default();
         for (binding, layout) in (0..).zip(layouts) {
             require_support!(
                 binding < MAX_VERTEX_BUFFERS
@@ -96,7 +97,8 @@ impl VertexInput {
                     "pad the vertices",
                 );
             }
-            let (stride, input_rate) = (layout.stride as u32, layout.rate);
+            let stride = layout.stride as u32;
+            let input_rate = layout.rate;
             input.bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate });
         }
         for &(location, numeric) in &shader.0.inputs {

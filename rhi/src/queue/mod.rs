@@ -1,7 +1,7 @@
 //! Queues, their timelines, and submission.
 
+mod device_queue;
 mod fence;
-mod lane;
 mod polling;
 mod reconcile;
 mod submit;
@@ -12,7 +12,7 @@ use std::fmt;
 use ash::vk::{self, QueueFlags as Can};
 
 pub use fence::Fence;
-pub(crate) use {lane::Lane, polling::Polling, submit::Foreign, timeline::Timeline};
+pub(crate) use {device_queue::DeviceQueue, polling::Polling, submit::Foreign, timeline::Timeline};
 
 /// The role of a queue. Each gets the most specialised family there is; roles share a `VkQueue`
 /// where the device has too few.

@@ -6,7 +6,7 @@
 //! - It keeps those of the other queues that the submission waited for. So a wait names these
 //!   *causes* too.
 //! - It takes a wait for a value that it has seen already for a wait for the next. So no value is
-//!   named twice, for which threads take turns, and so must poll.
+//!   named twice, for which threads wait under one lock, and so must poll.
 //!
 //! This can go once the layer follows semaphores back from a wait, and ignores a repeated one.
 
@@ -32,7 +32,7 @@ const UNAFFECTED: u32 = vk::make_api_version(0, 1, 3, 239);
 const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
-/// The causes on each queue. Their lock is also the turn to poll.
+/// The causes on each queue. Only the thread that has their lock may poll.
 #[derive(Default)]
 pub(crate) struct Polling(Mutex<[Causes; MAX_QUEUES]>);
 

@@ -6,8 +6,8 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::{
-    Foreign, Lane,
-    lane::{InFlight, RawQueue},
+    DeviceQueue, Foreign,
+    device_queue::{InFlight, RawQueue},
 };
 use crate::{
     Result,
@@ -22,7 +22,7 @@ use crate::{
 
 pub(super) struct Attempt<'a, 'lock> {
     pub context: &'a Arc<Context>,
-    pub lanes: &'a [Arc<Lane>],
+    pub device_queues: &'a [Arc<DeviceQueue>],
     pub locked: &'a mut [Option<Guard<'lock, RawQueue>>; MAX_QUEUES],
     pub queue: usize,
     pub leases: &'a [Lease],
@@ -66,12 +66,12 @@ impl<'a> Attempt<'a, '_> {
         }
 
         let mut plan = unsettled.plan(&queues, self.queue)?;
-        let detours = (0..MAX_QUEUES).filter(|queue| !plan.detours[*queue].changes.is_empty());
-        if let Some(more) = self.unlocked(detours) {
+        let releases = (0..MAX_QUEUES).filter(|queue| !plan.releases[*queue].changes.is_empty());
+        if let Some(more) = self.unlocked(releases) {
             return Ok(Outcome::Needs(more));
         }
         for queue in 0..MAX_QUEUES {
-            self.detour(queue, &mut plan, &mut unsettled)?;
+            self.submit_releases(queue, &mut plan, &mut unsettled)?;
         }
         let value = self.submit(&mut plan, &unsettled, foreign)?;
         unsettled.commit(plan, self.queue);
@@ -139,28 +139,33 @@ impl<'a> Attempt<'a, '_> {
     }
 
     /// Submits the plan's work for another queue, and commits it whatever becomes of the rest.
-    fn detour(
+    fn submit_releases(
         &mut self,
         queue: usize,
         plan: &mut Plan,
         unsettled: &mut Unsettled<'_>,
     ) -> Result<()> {
-        let (detour, resources) = (&mut plan.detours[queue], unsettled.resources);
-        if detour.changes.is_empty() {
+        let submission = &mut plan.releases[queue];
+        let resources = unsettled.resources;
+        if submission.changes.is_empty() {
             return Ok(());
         }
-        let mut log = self.begin_log(queue, detour.waits);
+        let mut log = self.begin_log(queue, submission.waits);
         let raw = self.raw_queue(queue);
         let steps = log.as_mut().map(|log| &mut log.steps);
         let commands =
-            raw.record(&mut detour.barriers, |index| &resources[index].tracked, steps)?;
+            raw.record(&mut submission.barriers, |index| &resources[index].tracked, steps)?;
         let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
         // SAFETY: the planner ordered these barriers, and their resources are kept alive below.
-        let value = unsafe { raw.submit(&commands, detour.waits, Foreign::default()) }?;
+        let value = unsafe { raw.submit(&commands, submission.waits, Foreign::default()) }?;
 
-        let kept = detour.changes.iter().map(|(index, ..)| resources[*index].clone()).collect();
-        self.lanes[queue].push(InFlight { value, leases: SmallVec::new(), _resources: kept });
-        for (index, span, state) in detour.changes.drain(..) {
+        let kept = submission.changes.iter().map(|(index, ..)| resources[*index].clone()).collect();
+        self.device_queues[queue].push(InFlight {
+            value,
+            leases: SmallVec::new(),
+            _resources: kept,
+        });
+        for (index, span, state) in submission.changes.drain(..) {
             unsettled.statuses[index].states.fill(span, state);
             resources[index].tracked.settle(Settled::default());
         }
@@ -174,7 +179,8 @@ impl<'a> Attempt<'a, '_> {
         unsettled: &Unsettled<'_>,
         foreign: Foreign<'_>,
     ) -> Result<u64> {
-        let (leases, mut log) = (self.leases, self.begin_log(self.queue, plan.waits));
+        let leases = self.leases;
+        let mut log = self.begin_log(self.queue, plan.waits);
         let raw = self.raw_queue(self.queue);
         let mut commands = SmallVec::<[_; 8]>::new();
         let info = |commands| vk::CommandBufferSubmitInfo::default().command_buffer(commands);
@@ -222,7 +228,7 @@ impl Unsettled<'_> {
         self.statuses.iter().enumerate().filter_map(|(index, status)| {
             let gate = vk::SemaphoreSubmitInfo::default().semaphore(status.gate?);
             let mut uses = self.uses.iter().flatten().filter(|(used, _)| *used == index);
-            let (_, first) = uses.find_map(|(_, cells)| cells.usages().next())?;
+            let (_, first) = uses.find_map(|(_, cells)| cells.summaries().next())?;
             Some(gate.stage_mask(first.first.stages()))
         })
     }
@@ -234,7 +240,7 @@ impl Unsettled<'_> {
         for &(index, cells) in self.uses.iter().flatten() {
             let tracked = &self.resources[index].tracked;
             tracked.settle(tracked.settled().after(cells, queue));
-            if cells.usages().next().is_some() {
+            if cells.summaries().next().is_some() {
                 self.statuses[index].gate = None;
             }
         }

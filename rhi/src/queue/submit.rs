@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
-    lane::InFlight,
+    device_queue::InFlight,
     reconcile::{Attempt, Outcome},
 };
 use crate::{
@@ -51,7 +51,8 @@ impl Device {
         waits: &[vk::SemaphoreSubmitInfo<'_>],
         signals: &[vk::SemaphoreSubmitInfo<'_>],
     ) -> Result<Fence> {
-        let (context, role) = (self.context(), queue);
+        let context = self.context();
+        let role = queue;
         let queue = context.queue(role);
         let mut leases: SmallVec<[Lease; 1]> = recordings.into_iter().map(|r| r.0).collect();
         for lease in &leases {
@@ -78,19 +79,21 @@ impl Device {
         mut leases: SmallVec<[Lease; 1]>,
         foreign: Foreign<'_>,
     ) -> Result<Fence> {
-        let (context, lanes) = (self.context(), &self.0.lanes);
+        let context = self.context();
+        let device_queues = &self.0.device_queues;
         let mut needed = 1 << queue;
         loop {
             context.require_working()?;
             let mut locked = std::array::from_fn(|index| {
-                (needed & (1 << index) != 0).then(|| lanes[index].queue.lock())
+                (needed & (1 << index) != 0).then(|| device_queues[index].queue.lock())
             });
-            let attempt = Attempt { context, lanes, locked: &mut locked, queue, leases: &leases };
+            let attempt =
+                Attempt { context, device_queues, locked: &mut locked, queue, leases: &leases };
             match attempt.run(foreign)? {
                 Outcome::Needs(more) => needed |= more,
                 Outcome::Submitted(value) => {
                     let leases = std::mem::take(&mut leases);
-                    lanes[queue].push(InFlight { value, leases, _resources: Vec::new() });
+                    device_queues[queue].push(InFlight { value, leases, _resources: Vec::new() });
                     return Ok(Fence { context: context.clone(), point: Point { queue, value } });
                 }
             }
@@ -100,7 +103,7 @@ impl Device {
     /// Runs `work` with the raw queue, under the lock that Kelson's own submissions take.
     /// It must not call back into Kelson, nor drop an [`Export`](crate::Export).
     pub fn with_queue<T>(&self, role: Queue, work: impl FnOnce(vk::Queue) -> T) -> T {
-        let queue = self.0.lanes[self.context().queue(role)].queue.lock();
+        let queue = self.0.device_queues[self.context().queue(role)].queue.lock();
         work(queue.raw)
     }
 }

@@ -101,7 +101,8 @@ impl RawBuffer {
     /// Shows the host what the device wrote.
     pub(super) fn invalidate(&self, span: Span) -> Result<()> {
         let Some(allocation) = self.incoherent() else { return Ok(()) };
-        let (allocator, len) = (&self.context.allocator, span.end - span.start);
+        let allocator = &self.context.allocator;
+        let len = span.end - span.start;
         allocator.invalidate_allocation(allocation, span.start, len).during("invalidate memory")
     }
 

@@ -66,11 +66,13 @@ impl Blocks {
     /// It came from [`allocate`](Self::allocate), is freed once, and its resource is destroyed.
     pub(super) unsafe fn free(&self, mut allocation: Allocation) {
         let info = self.allocator.get_allocation_info2(&allocation);
-        let (memory, block_size) = (info.allocation_info.device_memory, info.block_size);
+        let memory = info.allocation_info.device_memory;
+        let block_size = info.block_size;
         // SAFETY: reads what the allocator has cached.
         let properties = unsafe { self.allocator.get_memory_properties() };
         let heap = properties.memory_types[info.allocation_info.memory_type as usize].heap_index;
-        let (heap, mut state) = (heap as usize, self.state.lock());
+        let heap = heap as usize;
+        let mut state = self.state.lock();
 
         let tenants = state.tenants.get_mut(&memory).expect("`allocate` has counted it");
         *tenants -= 1;
@@ -80,7 +82,8 @@ impl Blocks {
             let bytes = kept.map(|spare| spare.block_size).sum::<u64>() + block_size;
             let most = MOST_BYTES.min(properties.memory_heaps[heap].size / 8);
             if !info.dedicated_memory && bytes <= most {
-                let (keeper, since) = (allocation, Instant::now());
+                let keeper = allocation;
+                let since = Instant::now();
                 return state.spares.push(Spare { memory, heap, block_size, keeper, since });
             }
         }

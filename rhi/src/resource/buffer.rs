@@ -223,7 +223,8 @@ impl<'a> BufferSlice<'a> {
 
     #[inline]
     pub(crate) fn check(&self, usage: Usage) -> Result<()> {
-        let (span, size) = (&self.span, self.buffer.size());
+        let span = &self.span;
+        let size = self.buffer.size();
         require!(
             span.start < span.end && span.end <= size,
             self.tracked(),

@@ -52,7 +52,8 @@ impl<'a> BufferSlice<'a> {
 
 impl<'a> Claim<'a> {
     fn new<T>(slice: BufferSlice<'a>, writes: bool) -> Result<Self> {
-        let (tracked, buffer) = (slice.tracked(), &slice.buffer.0.object.buffer);
+        let tracked = slice.tracked();
+        let buffer = &slice.buffer.0.object.buffer;
         slice.check(vk::BufferUsageFlags::empty())?;
         let Some(mapping) = &buffer.mapping else {
             let remedy = "create it in `Memory::Upload` or `Memory::Readback`, or use an encoder";

@@ -56,10 +56,11 @@ impl Device {
     /// # Errors
     /// If the description contradicts itself, or the device cannot make such an image.
     pub fn create_image(&self, name: &str, desc: &ImageDesc) -> Result<Image> {
-        let (context, block) = (self.context(), desc.check(name)?);
+        let context = self.context();
+        let block = desc.check(name)?;
         desc.check_support(context, name, block)?;
-        let ([width, height, depth], (mode, families)) =
-            (desc.extent, context.sharing(desc.concurrent));
+        let [width, height, depth] = desc.extent;
+        let (mode, families) = context.sharing(desc.concurrent);
         let mut info = vk::ImageCreateInfo::default()
             .flags(desc.flags())
             .image_type(desc.kind)

@@ -225,8 +225,10 @@ impl ImageDesc {
             "make the image yourself and import it",
         );
         self.check_portability(context, &object)?;
-        let (instance, device) = (&context.instance.raw, context.adapter.raw);
-        let (tiling, flags) = (vk::ImageTiling::OPTIMAL, self.flags());
+        let instance = &context.instance.raw;
+        let device = context.adapter.raw;
+        let tiling = vk::ImageTiling::OPTIMAL;
+        let flags = self.flags();
         // SAFETY: a query, with valid values.
         let found = unsafe {
             instance.get_physical_device_image_format_properties(

@@ -113,7 +113,8 @@ impl<'a> ImageSlice<'a> {
 
     #[inline(always)]
     pub(crate) fn check_region(&self, usage: vk::ImageUsageFlags) -> Result<()> {
-        let (Subresources { aspects, mips, layers }, shape) = (&self.part, self.object().shape);
+        let Subresources { aspects, mips, layers } = &self.part;
+        let shape = self.object().shape;
         let inside = |range: &Range<u32>, count| range.start < range.end && range.end <= count;
         require!(
             inside(mips, shape.mips)

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Access, Device, Error, Queue, Result,
     error::{refusal, require},
-    track::{State, Use},
+    track::{CommandAccess, State},
 };
 
 impl Device {
@@ -107,7 +107,8 @@ impl Device {
         };
         let tracked = part.tracked();
         self.context().require_same(&tracked.context, tracked)?;
-        let (index, access) = (self.context().queue(queue), self.access_on(queue, &part, access)?);
+        let index = self.context().queue(queue);
+        let access = self.access_on(queue, &part, access)?;
 
         let mut status = tracked.status.lock();
         let shares = |&(home, other): &(usize, Access)| {
@@ -128,7 +129,7 @@ impl Device {
 
         let mut export =
             Export { device: self.clone(), resource: part.resource(), queue, access, lent: false };
-        export.submit(Use::hint(access))?;
+        export.submit(CommandAccess::hint(access))?;
         export.lent = true;
         Ok(export)
     }
@@ -162,7 +163,7 @@ impl Export {
         self.access.layout
     }
 
-    fn submit(&self, next: Use) -> Result<()> {
+    fn submit(&self, next: CommandAccess) -> Result<()> {
         let mut encoder = self.device.encoder(self.queue)?;
         encoder.pool.for_export = true;
         encoder.pool.declare_whole(&self.resource, next)?;
@@ -174,7 +175,7 @@ impl Drop for Export {
     fn drop(&mut self) {
         // This stands in for the host's work: it follows that on the queue, and so finishes after.
         if self.lent
-            && let Err(error) = self.submit(Use::of(self.access))
+            && let Err(error) = self.submit(CommandAccess::of(self.access))
             && !matches!(error, Error::DeviceLost)
         {
             log::error!("{} stays exported for good: {error}", self.resource.tracked);

@@ -100,7 +100,8 @@ struct Place(Arc<Context>);
 
 impl Place {
     fn take(context: &Arc<Context>) -> Result<Self> {
-        let (place, most) = (Self(context.clone()), context.limits().max_sampler_allocation_count);
+        let place = Self(context.clone());
+        let most = context.limits().max_sampler_allocation_count;
         require_support!(
             context.samplers.fetch_add(1, Ordering::Acquire) < most,
             "a sampler",

@@ -16,7 +16,7 @@ use crate::{
     context::{Context, new_id},
     error::{refusal, require},
     lock::{Rank, Ranked},
-    track::{Cells, Point, Runs, Settled, Shape, Span, State, Usage, overlap},
+    track::{Cells, Point, Runs, Settled, Shape, Span, State, AccessSummary, overlap},
 };
 
 #[repr(C)]
@@ -146,9 +146,9 @@ impl Status {
             ("it is used outside its frame"),
             "submit work on a swapchain image before presenting it, and take a new one each frame",
         );
-        for (span, usage) in cells.usages() {
+        for (span, summary) in cells.summaries() {
             let clashes =
-                |(held, writes): &(Span, bool)| overlap(held, &span) && (*writes || usage.changes);
+                |(held, writes): &(Span, bool)| overlap(held, &span) && (*writes || summary.changes);
             if self.guards.iter().any(clashes) {
                 let remedy = "drop the guard before submitting";
                 return Err(refusal!(
@@ -159,7 +159,7 @@ impl Status {
                 ));
             }
             if !pool.for_export
-                && !self.exports.iter().all(|export| suits(*export, pool.queue, usage))
+                && !self.exports.iter().all(|export| suits(*export, pool.queue, summary))
             {
                 let remedy =
                     "drop the export first, or only read it on that queue and in that layout";
@@ -170,8 +170,8 @@ impl Status {
     }
 }
 
-fn suits((home, access): (usize, Access), queue: usize, usage: &Usage) -> bool {
-    home == queue && access.layout == usage.layout && !access.scope.writes() && !usage.changes
+fn suits((home, access): (usize, Access), queue: usize, summary: &AccessSummary) -> bool {
+    home == queue && access.layout == summary.layout && !access.scope.writes() && !summary.changes
 }
 
 impl Drop for Tracked {

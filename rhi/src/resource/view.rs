@@ -76,7 +76,8 @@ impl ImageSlice<'_> {
     }
 
     fn check_view(&self, kind: View, usage: Usage) -> Result<()> {
-        let (desc, layers) = (&self.object().desc, self.part.layers.len());
+        let desc = &self.object().desc;
+        let layers = self.part.layers.len();
         let fits = match kind {
             View::TYPE_1D => desc.kind == Type::TYPE_1D && layers == 1,
             View::TYPE_1D_ARRAY => desc.kind == Type::TYPE_1D,

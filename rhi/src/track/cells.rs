@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Runs, Settled, Span, Usage, Use, hazards::Dependency};
+use super::{AccessSummary, CommandAccess, Runs, Settled, Span, hazards::Dependency};
 use crate::Access;
 
 /// A table that has grown past this starts afresh with the next recording.
@@ -15,9 +15,9 @@ const MOST_VALUES: usize = 4096;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Cell {
     /// What the commands recorded so far do.
-    pub usage: Option<Usage>,
+    pub summary: Option<AccessSummary>,
     /// What the next command does.
-    pub pending: Option<Use>,
+    pub pending: Option<CommandAccess>,
     /// The contents were given up, and nothing has used the cell since.
     pub discarded: bool,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Conflict(pub Box<[Access; 2]>);
 impl Cell {
     /// No barrier can come between the uses of one command, so they must share a layout, and a
     /// write goes only with the same kind of write.
-    fn declare(&mut self, new: Use) -> Result<(), Conflict> {
+    fn declare(&mut self, new: CommandAccess) -> Result<(), Conflict> {
         match &mut self.pending {
             Some(old) if !old.hint && !new.hint => {
                 let (a, b) = (old.access, new.access);
@@ -52,13 +52,13 @@ impl Cell {
     }
 
     /// Adds `next` at the end, and returns the barrier before it.
-    pub(super) fn append(&mut self, next: &Usage) -> Option<Dependency> {
+    pub(super) fn append(&mut self, next: &AccessSummary) -> Option<Dependency> {
         let discarded = std::mem::take(&mut self.discarded) && next.first.scope.writes();
-        let next = Usage { discard: next.discard || discarded, ..*next };
-        match &mut self.usage {
-            Some(usage) => usage.append(&next),
+        let next = AccessSummary { discard: next.discard || discarded, ..*next };
+        match &mut self.summary {
+            Some(summary) => summary.append(&next),
             None => {
-                self.usage = Some(next);
+                self.summary = Some(next);
                 None
             }
         }
@@ -78,7 +78,7 @@ pub(super) struct Table {
 #[derive(Debug)]
 struct Node {
     /// Where each use that was ever declared here leads.
-    declared: Vec<(Use, CellId)>,
+    declared: Vec<(CommandAccess, CellId)>,
     /// Where a flush leads, and its barrier.
     flushed: (CellId, Option<Dependency>),
     read: Option<Settled>,
@@ -105,7 +105,8 @@ impl Table {
         if let Some(id) = self.ids.get(&cell) {
             return *id;
         }
-        let (mut after, read) = (cell, cell.usage.as_ref().and_then(Settled::read));
+        let mut after = cell;
+        let read = cell.summary.as_ref().and_then(Settled::read);
         let barrier = after.flush();
         let after = (after != cell).then(|| self.id(after));
         let id = CellId(self.nodes.len() as u32);
@@ -133,7 +134,7 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn declare(&mut self, id: CellId, new: &Use) -> Result<CellId, Conflict> {
+    pub(super) fn declare(&mut self, id: CellId, new: &CommandAccess) -> Result<CellId, Conflict> {
         match self.node(id).declared.iter().find(|(known, _)| known == new) {
             Some((_, next)) => Ok(*next),
             None => self.learn_declare(id, new),
@@ -141,7 +142,7 @@ impl Table {
     }
 
     #[cold]
-    fn learn_declare(&mut self, id: CellId, &new: &Use) -> Result<CellId, Conflict> {
+    fn learn_declare(&mut self, id: CellId, &new: &CommandAccess) -> Result<CellId, Conflict> {
         let mut next = id;
         self.change(&mut next, |cell| cell.declare(new))?;
         self.nodes[id.0 as usize].declared.push((new, next));
@@ -165,14 +166,17 @@ pub(crate) struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    pub(crate) fn usages(self) -> impl Iterator<Item = (Span, &'a Usage)> {
-        self.usages_within(self.runs.all())
+    pub(crate) fn summaries(self) -> impl Iterator<Item = (Span, &'a AccessSummary)> {
+        self.summaries_within(self.runs.all())
     }
 
-    pub(crate) fn usages_within(self, span: Span) -> impl Iterator<Item = (Span, &'a Usage)> {
+    pub(crate) fn summaries_within(
+        self,
+        span: Span,
+    ) -> impl Iterator<Item = (Span, &'a AccessSummary)> {
         self.runs
             .within(span)
-            .filter_map(|(span, id)| Some((span, self.table.cell(*id).usage.as_ref()?)))
+            .filter_map(|(span, id)| Some((span, self.table.cell(*id).summary.as_ref()?)))
     }
 
     /// The word of a recording for `queue` that reads every cell in one way, and does nothing else.

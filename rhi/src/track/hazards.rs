@@ -7,7 +7,7 @@ use crate::{Access, Scope};
 
 /// What one command does with a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Use {
+pub(crate) struct CommandAccess {
     pub access: Access,
     /// The old contents are not needed. Ignored unless the access writes.
     pub discard: bool,
@@ -15,7 +15,7 @@ pub(crate) struct Use {
     pub hint: bool,
 }
 
-impl Use {
+impl CommandAccess {
     pub(crate) fn of(access: Access) -> Self {
         Self { access, discard: false, hint: false }
     }
@@ -81,7 +81,7 @@ impl Hazards {
     }
 
     /// Moves past `next`, and returns the barrier that must come before it.
-    pub(crate) fn enter(&mut self, layout: Layout, next: &Usage) -> Option<Dependency> {
+    pub(crate) fn enter(&mut self, layout: Layout, next: &AccessSummary) -> Option<Dependency> {
         let Access { scope: first, layout: new_layout } = next.first;
         let unseen = !self.write.stages.is_empty() && !self.visible.covers(first);
         let mut order = None;
@@ -121,7 +121,7 @@ impl Hazards {
 
 /// What a series of commands does with a cell, whatever came before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Usage {
+pub(crate) struct AccessSummary {
     /// What must be possible at the start: the first write, or all the leading reads.
     pub first: Access,
     /// The contents at the start are not needed.
@@ -136,20 +136,22 @@ pub(crate) struct Usage {
     pub release: Option<(u8, Layout)>,
 }
 
-impl From<Use> for Usage {
-    fn from(Use { access, discard, hint }: Use) -> Self {
-        let (scope, changes) = (access.scope, access.scope.writes());
+impl From<CommandAccess> for AccessSummary {
+    fn from(CommandAccess { access, discard, hint }: CommandAccess) -> Self {
+        let scope = access.scope;
+        let changes = access.scope.writes();
         let hazards = match (changes, hint) {
             (false, _) => Hazards { reads: scope.stages, ..Hazards::default() },
             (true, false) => Hazards { write: scope.written(), ..Hazards::default() },
             (true, true) => Hazards::behind(scope),
         };
-        let (discard, layout) = (discard && changes, access.layout);
+        let discard = discard && changes;
+        let layout = access.layout;
         Self { first: access, discard, changes, layout, hazards, release: None }
     }
 }
 
-impl Usage {
+impl AccessSummary {
     /// Adds `next` at the end, and returns the barrier between the two.
     pub(crate) fn append(&mut self, next: &Self) -> Option<Dependency> {
         let transition = self.layout != next.first.layout;

@@ -93,11 +93,12 @@ mod tests {
 
     #[test]
     fn behaves_as_a_list_that_is_searched_from_the_start() {
-        let (mut rng, mut map) = (fastrand::Rng::with_seed(1), IdMap::default());
+        let mut rng = fastrand::Rng::with_seed(1);
         // The base starts afresh after the second round.
-        map.base = u32::MAX / 2 - 100;
+        let mut map = IdMap { base: u32::MAX / 2 - 100, ..IdMap::default() };
         for count in [10, 3000, 50, 500, 500] {
-            let (ids, mut list) = (Vec::from_iter((0..count).map(|_| rng.u64(..))), Vec::new());
+            let ids = Vec::from_iter((0..count).map(|_| rng.u64(..)));
+            let mut list = Vec::new();
             for _ in 0..2 * count {
                 let id = ids[rng.usize(..count)];
                 let known = list.iter().position(|other| *other == id);

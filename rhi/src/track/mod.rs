@@ -9,7 +9,7 @@
 //!
 //! An encoder cannot know the state that a resource will be in when its work is submitted, since
 //! other threads record at the same time and submit in any order. So its [`Tracker`] sums each
-//! cell up as a [`Usage`]: what the first use needs, and how the last one leaves it. Barriers
+//! cell up as a [`AccessSummary`]: what the first use needs, and how the last one leaves it. Barriers
 //! between those two are known at once, and go into a [`Batch`].
 //!
 //! At submission, [`plan`] joins each cell's [`State`] to the first use. That gives a prologue of
@@ -38,7 +38,7 @@ pub use batch::Reason;
 pub(crate) use {
     batch::{Barrier, Batch},
     cells::{Cells, Conflict},
-    hazards::{Dependency, Usage, Use},
+    hazards::{AccessSummary, CommandAccess, Dependency},
     id_map::IdMap,
     plan::{Plan, Prologue, Queues, Subject, plan},
     runs::Runs,

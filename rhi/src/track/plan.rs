@@ -4,7 +4,7 @@ use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
 use smallvec::SmallVec;
 
 use super::{
-    Barrier, Batch, Cells, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State, Usage,
+    AccessSummary, Barrier, Batch, Cells, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State,
     hazards::{Dependency, Hazards},
     state::Release,
 };
@@ -42,7 +42,7 @@ impl Prologue {
 
 /// Work for another queue, to be submitted first: it gives up what the recordings need.
 #[derive(Debug, Default)]
-pub(crate) struct Detour {
+pub(crate) struct ReleaseSubmission {
     pub waits: [u64; MAX_QUEUES],
     pub barriers: Prologue,
     /// To be applied in order once it is submitted, whatever becomes of the rest.
@@ -52,7 +52,7 @@ pub(crate) struct Detour {
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
     /// By queue. Those without changes are not submitted.
-    pub detours: [Detour; MAX_QUEUES],
+    pub releases: [ReleaseSubmission; MAX_QUEUES],
     /// The value to wait for on each other queue, or 0.
     pub waits: [u64; MAX_QUEUES],
     /// One for each recording.
@@ -83,8 +83,8 @@ pub(crate) fn plan<'a>(
                 false => SmallVec::new(),
             };
             let before = prologue.main.len();
-            for (span, usage) in cells.usages() {
-                planner.order(subject, exclusive, span, usage, &mut prologue.main);
+            for (span, summary) in cells.summaries() {
+                planner.order(subject, exclusive, span, summary, &mut prologue.main);
             }
             let alone = prologue.main.len() == before;
             if alone { &mut prologue.main } else { &mut prologue.early }.extend(acquires);
@@ -133,27 +133,28 @@ impl Planner<'_> {
 
     /// Brings every used cell whose contents matter to our family. Returns our acquires.
     fn take_over(&mut self, subject: usize, cells: Cells<'_>) -> SmallVec<[Barrier; 1]> {
-        for (span, usage) in cells.usages() {
+        for (span, summary) in cells.summaries() {
             for (release, layout) in self.releases(subject, span.clone()) {
                 if self.queues.differ(release.to, self.queue) {
                     let all = Scope::execution(Stages::ALL_COMMANDS);
                     let (barrier, state) = self.acquire(subject, &release, layout, release.to, all);
-                    let detour = &mut self.plan.detours[release.to];
-                    wait(&mut detour.waits, release.to, [release.from].into_iter());
-                    detour.barriers.early.extend([barrier]);
-                    detour.changes.push((subject, release.span(), state));
+                    let submission = &mut self.plan.releases[release.to];
+                    wait(&mut submission.waits, release.to, [release.from].into_iter());
+                    submission.barriers.early.extend([barrier]);
+                    submission.changes.push((subject, release.span(), state));
                 }
             }
-            if !usage.discard {
-                self.release_elsewhere(subject, span, usage.first.layout);
+            if !summary.discard {
+                self.release_elsewhere(subject, span, summary.first.layout);
             }
         }
 
         let mut acquires = SmallVec::new();
-        for (span, _) in cells.usages() {
+        for (span, _) in cells.summaries() {
             for (release, layout) in self.releases(subject, span) {
-                let uses = cells.usages_within(release.span());
-                let dst = uses.fold(Scope::NONE, |dst, (_, usage)| dst.union(usage.first.scope));
+                let uses = cells.summaries_within(release.span());
+                let dst =
+                    uses.fold(Scope::NONE, |dst, (_, summary)| dst.union(summary.first.scope));
                 acquires.push(self.acquire(subject, &release, layout, self.queue, dst).0);
                 wait(&mut self.plan.waits, self.queue, [release.from].into_iter());
             }
@@ -181,7 +182,9 @@ impl Planner<'_> {
     ) -> (Barrier, State) {
         let state = State::changed(self.queues.next(queue), new_layout, Hazards::behind(dst));
         self.plan.states[subject].fill(release.span(), state);
-        let (src, old_layout, reason) = (Scope::NONE, release.old_layout, Reason::Acquire);
+        let src = Scope::NONE;
+        let old_layout = release.old_layout;
+        let reason = Reason::Acquire;
         let dependency = Dependency { src, dst, old_layout, new_layout, reason };
         (self.queues.transfer(subject, release, dependency), state)
     }
@@ -198,60 +201,64 @@ impl Planner<'_> {
         }
         plan.states[subject].update(span, |piece, state| {
             let Some(owner) = owner(state) else { return };
-            let detour = &mut plan.detours[owner];
+            let submission = &mut plan.releases[owner];
             let mut src = state.hazards_on(owner, true).source_of_transition();
-            if wait(&mut detour.waits, owner, state.blockers(true)) {
+            if wait(&mut submission.waits, owner, state.blockers(true)) {
                 src.stages |= Stages::ALL_COMMANDS;
             }
-            let (from, old_layout) = (queues.next(owner), state.layout);
+            let from = queues.next(owner);
+            let old_layout = state.layout;
             let release = Release { start: piece.start, end: piece.end, from, to: *to, old_layout };
-            let (dst, reason) = (Scope::NONE, Reason::Release);
+            let dst = Scope::NONE;
+            let reason = Reason::Release;
             let dependency = Dependency { src, dst, old_layout, new_layout, reason };
-            detour.barriers.main.extend([queues.transfer(subject, &release, dependency)]);
+            submission.barriers.main.extend([queues.transfer(subject, &release, dependency)]);
             *state = State::released(release, new_layout);
-            detour.changes.push((subject, piece, *state));
+            submission.changes.push((subject, piece, *state));
         });
     }
 
-    /// Orders `usage` after whatever came before, and moves the state past it.
+    /// Orders `summary` after whatever came before, and moves the state past it.
     fn order(
         &mut self,
         subject: usize,
         exclusive: bool,
         span: Span,
-        usage: &Usage,
+        summary: &AccessSummary,
         out: &mut Batch,
     ) {
         let Self { queues, queue, plan } = self;
         let (queue, here) = (*queue, queues.next(*queue));
         let split = plan.states[subject].uniform().is_none();
         plan.states[subject].update(span.clone(), |piece, state| {
-            if state.written.is_none() && usage.reads_contents() {
+            if state.written.is_none() && summary.reads_contents() {
                 plan.read_unwritten.push(subject);
             }
             // Only discarded cells are still with another family, and their layout is lost too.
             let taken =
                 exclusive && matches!(state.owner, Owner::Queue(o) if queues.differ(o, queue));
             let layout = if taken { Layout::UNDEFINED } else { state.layout };
-            let transition = layout != usage.first.layout;
-            let change = transition || usage.changes;
+            let transition = layout != summary.first.layout;
+            let change = transition || summary.changes;
 
             let waited = wait(&mut plan.waits, queue, state.blockers(change)) || state.foreign;
             let mut hazards = state.hazards_on(queue, change);
-            if let Some(mut dependency) = hazards.enter(layout, usage) {
+            if let Some(mut dependency) = hazards.enter(layout, summary) {
                 if transition && waited {
                     // A layout change follows a semaphore wait only if it has a source stage.
-                    dependency.src.stages |= usage.first.stages();
+                    dependency.src.stages |= summary.first.stages();
                 }
                 out.push(subject, piece, dependency);
             }
 
-            if let Some((to, new_layout)) = usage.release {
-                let (start, end, old_layout) = (span.start, span.end, usage.layout);
+            if let Some((to, new_layout)) = summary.release {
+                let start = span.start;
+                let end = span.end;
+                let old_layout = summary.layout;
                 let release = Release { start, end, from: here, to: to.into(), old_layout };
                 *state = State::released(release, new_layout);
             } else if change {
-                *state = State::changed(here, usage.layout, hazards);
+                *state = State::changed(here, summary.layout, hazards);
             } else {
                 state.read(here, hazards);
                 if split {
@@ -262,7 +269,7 @@ impl Planner<'_> {
     }
 }
 
-impl Usage {
+impl AccessSummary {
     fn reads_contents(&self) -> bool {
         !self.first.scope.writes() && !self.first.mask().is_empty()
     }

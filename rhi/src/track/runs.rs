@@ -113,11 +113,13 @@ impl<T: Copy + PartialEq> Runs<T> {
     #[inline]
     fn replace(&mut self, index: usize, span: Span, new: T) {
         let before = index.checked_sub(1).map(|before| &self.runs[before]);
-        let (start, (end, old)) = (before.map_or(0, |run| run.0), &self.runs[index]);
+        let start = before.map_or(0, |run| run.0);
+        let (end, old) = &self.runs[index];
         if *old == new {
             return;
         }
-        let (head, tail) = (span.start > start, span.end < *end);
+        let head = span.start > start;
+        let tail = span.end < *end;
         let joins_before = !head && before.is_some_and(|run| run.1 == new);
         let joins_after = !tail && self.runs.get(index + 1).is_some_and(|run| run.1 == new);
         match (head, tail) {
@@ -181,10 +183,12 @@ mod tests {
     #[test]
     fn behaves_as_an_array_and_stays_merged() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let (mut runs, mut array) = (Runs::new(24, 0_u8), [0_u8; 24]);
+        let mut runs = Runs::new(24, 0_u8);
+        let mut array = [0_u8; 24];
         for _ in 0..5000 {
             let start = rng.u64(0..24);
-            let (span, add) = (start..rng.u64(start + 1..=24), rng.u8(0..3));
+            let span = start..rng.u64(start + 1..=24);
+            let add = rng.u8(0..3);
             let change = |value: &mut u8| *value = (*value + add) % 4 * (add & 1);
             runs.update(span.clone(), |_, value| change(value));
             span.clone().for_each(|cell| change(&mut array[cell as usize]));
@@ -200,9 +204,11 @@ mod tests {
     fn direct_changes_behave_as_an_array_and_tidying_merges_them() {
         let mut rng = fastrand::Rng::with_seed(2);
         for len in (1..=FEW + 2).cycle().take(500) {
-            let (mut runs, mut array) = (Runs::new(len, 0_u8), vec![0_u8; len as usize]);
+            let mut runs = Runs::new(len, 0_u8);
+            let mut array = vec![0_u8; len as usize];
             for _ in 0..rng.u8(1..20) {
-                let (start, new) = (rng.u64(0..len), rng.u8(0..3));
+                let start = rng.u64(0..len);
+                let new = rng.u8(0..3);
                 let span =
                     start..if rng.u8(..4) > 0 { start + 1 } else { rng.u64(start + 1..=len) };
                 runs.spread(&span);

@@ -1,6 +1,6 @@
 //! One word that says a read needs no planning.
 
-use super::{Cells, MAX_QUEUES, Usage};
+use super::{AccessSummary, Cells, MAX_QUEUES};
 
 const QUEUE_BITS: u64 = (1 << MAX_QUEUES) - 1;
 /// The layouts of Vulkan 1.0, one bit each.
@@ -17,15 +17,15 @@ const MASK_WIDTH: u32 = 25;
 pub(crate) struct Settled(pub u64);
 
 impl Settled {
-    /// The word of a usage that only reads, still without its queue.
-    pub(super) fn read(usage: &Usage) -> Option<Self> {
-        if usage.changes {
+    /// The word of a summary that only reads, still without its queue.
+    pub(super) fn read(summary: &AccessSummary) -> Option<Self> {
+        if summary.changes {
             return None;
         }
         let pack =
             |bits: u64| (bits & !(LOW | HIGH) == 0).then_some(bits & LOW | (bits & HIGH) >> 15);
-        let layout = u32::try_from(usage.layout.as_raw()).ok().filter(|raw| *raw < LAYOUTS)?;
-        let (stages, mask) = (usage.first.stages().as_raw(), usage.first.mask().as_raw());
+        let layout = u32::try_from(summary.layout.as_raw()).ok().filter(|raw| *raw < LAYOUTS)?;
+        let (stages, mask) = (summary.first.stages().as_raw(), summary.first.mask().as_raw());
         let scope = pack(stages)? << MASK_WIDTH | pack(mask)?;
         Some(Self((scope << LAYOUTS | 1 << layout) << MAX_QUEUES))
     }

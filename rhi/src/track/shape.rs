@@ -91,7 +91,8 @@ impl Shape {
     /// The one box of a span, if this is a colour image of one layer.
     #[inline]
     pub(crate) fn flat_box(self, span: &Span) -> Option<Subresources> {
-        let (aspects, mips) = (self.aspects, span.start as u32..span.end as u32);
+        let aspects = self.aspects;
+        let mips = span.start as u32..span.end as u32;
         ((aspects, self.layers) == (Aspects::COLOR, 1)).then_some(Subresources {
             aspects,
             mips,
@@ -109,9 +110,11 @@ impl Shape {
         let width = u64::from(self.layers);
         for (plane, aspects) in (0..).zip(self.planes()) {
             let local = |cell: u64| cell.saturating_sub(plane * self.plane_len());
-            let (mut cell, end) = (local(span.start), local(span.end).min(self.plane_len()));
+            let mut cell = local(span.start);
+            let end = local(span.end).min(self.plane_len());
             while cell < end {
-                let (mip, layer) = ((cell / width) as u32, (cell % width) as u32);
+                let mip = (cell / width) as u32;
+                let layer = (cell % width) as u32;
                 let (mips, layers) = match (layer, (end - cell) / width) {
                     (0, rows @ 1..) => (rows as u32, self.layers),
                     _ => (1, (end - cell).min(u64::from(self.layers - layer)) as u32),

@@ -82,7 +82,8 @@ impl State {
     }
 
     pub(crate) fn released(release: Release, layout: Layout) -> Self {
-        let (owner, written) = (Owner::Released(release), Some(release.from));
+        let owner = Owner::Released(release);
+        let written = Some(release.from);
         Self { layout, owner, written, ..Self::default() }
     }
 

@@ -1,7 +1,7 @@
 //! What one recording does with its resources.
 
 use super::{
-    Barrier, Batch, Cells, Conflict, IdMap, Reason, Runs, Span, Usage, Use,
+    AccessSummary, Barrier, Batch, Cells, CommandAccess, Conflict, IdMap, Reason, Runs, Span,
     cells::{Cell, CellId, Table},
     hazards::Dependency,
     id_map::Gap,
@@ -103,7 +103,12 @@ impl<R: Clone> Tracker<R> {
 
     /// Notes a use by the next command.
     #[inline(always)]
-    pub(crate) fn declare(&mut self, index: usize, span: Span, new: &Use) -> Result<(), Conflict> {
+    pub(crate) fn declare(
+        &mut self,
+        index: usize,
+        span: Span,
+        new: &CommandAccess,
+    ) -> Result<(), Conflict> {
         let Some(id) = self.runs[index].direct(&span) else {
             return self.declare_runs(index, span, new);
         };
@@ -121,7 +126,7 @@ impl<R: Clone> Tracker<R> {
         &mut self,
         index: usize,
         span: Span,
-        new: &Use,
+        new: &CommandAccess,
     ) -> Result<Option<&Dependency>, Conflict> {
         let Some(id) = self.runs[index].direct(&span) else {
             return self.declare_runs(index, span, new).map(|()| None);
@@ -131,11 +136,17 @@ impl<R: Clone> Tracker<R> {
     }
 
     #[inline(never)]
-    fn declare_runs(&mut self, index: usize, span: Span, new: &Use) -> Result<(), Conflict> {
+    fn declare_runs(
+        &mut self,
+        index: usize,
+        span: Span,
+        new: &CommandAccess,
+    ) -> Result<(), Conflict> {
         if self.runs[index].spread(&span) {
             return self.declare(index, span, new);
         }
-        let (mut outcome, mut changed) = (Ok(()), false);
+        let mut outcome = Ok(());
+        let mut changed = false;
         self.runs[index].update(span.clone(), |_, id| match self.table.declare(*id, new) {
             Ok(next) => changed |= std::mem::replace(id, next) != next,
             Err(conflict) => outcome = Err(conflict),
@@ -195,7 +206,7 @@ impl<R: Clone> Tracker<R> {
     pub(crate) fn append(&mut self, other: &Self, batch: &mut Batch) {
         for (theirs, (_, cells)) in other.iter().enumerate() {
             let index = self.index_from(other, theirs);
-            for (span, next) in cells.usages() {
+            for (span, next) in cells.summaries() {
                 self.runs[index].update(span, |piece, id| {
                     if let Some(dependency) = self.table.change(id, |cell| cell.append(next)) {
                         batch.push(index, piece, dependency);
@@ -238,12 +249,12 @@ impl<R: Clone> Tracker<R> {
         self.hand_overs.sort_unstable_by_key(|(index, ..)| *index);
         for group in self.hand_overs.chunk_by(|a, b| a.0 == b.0) {
             let resource = group[0].0;
-            batch.extend(self.cells(resource).usages().filter_map(|(span, usage)| {
-                let (queue, new_layout) = usage.release?;
+            batch.extend(self.cells(resource).summaries().filter_map(|(span, summary)| {
+                let (queue, new_layout) = summary.release?;
                 let dependency = Dependency {
-                    src: usage.hazards.source_of_transition(),
+                    src: summary.hazards.source_of_transition(),
                     dst: Scope::NONE,
-                    old_layout: usage.layout,
+                    old_layout: summary.layout,
                     new_layout,
                     reason: Reason::Release,
                 };
@@ -256,11 +267,13 @@ impl<R: Clone> Tracker<R> {
     /// Adds a barrier to the host for what was written in the resources that `mapped` picks.
     pub(crate) fn show_host(&self, mapped: impl Fn(&R) -> bool, batch: &mut Batch) {
         for (index, (_, cells)) in self.iter().enumerate().filter(|(_, (r, _))| mapped(r)) {
-            for (span, usage) in cells.usages().filter(|(_, usage)| usage.changes) {
-                let (src, old_layout, new_layout) =
-                    (usage.hazards.write, usage.layout, usage.layout);
+            for (span, summary) in cells.summaries().filter(|(_, summary)| summary.changes) {
+                let src = summary.hazards.write;
+                let old_layout = summary.layout;
+                let new_layout = summary.layout;
                 if !src.stages.is_empty() {
-                    let (dst, reason) = (Scope::HOST_READ, Reason::HostRead);
+                    let dst = Scope::HOST_READ;
+                    let reason = Reason::HostRead;
                     batch.push(
                         index,
                         span,
@@ -289,12 +302,13 @@ fn flush_runs(
 /// Gives a cell its destination, unless it has one.
 fn send(cell: &mut Cell, to: Destination) {
     match to {
-        _ if cell.pending.is_some() || cell.usage.is_some_and(|u| u.release.is_some()) => {}
-        Destination::Here(access) => cell.pending = Some(Use::hint(access)),
+        _ if cell.pending.is_some() || cell.summary.is_some_and(|u| u.release.is_some()) => {}
+        Destination::Here(access) => cell.pending = Some(CommandAccess::hint(access)),
         Destination::Queue(queue, Access { layout, .. }) => {
-            let usage = cell.usage.unwrap_or(Use::hint(Access::idle(layout)).into());
-            let usage = Usage { changes: true, release: Some((queue, layout)), ..usage };
-            *cell = Cell { usage: Some(usage), ..Cell::default() };
+            let summary = cell.summary.unwrap_or(CommandAccess::hint(Access::idle(layout)).into());
+            let summary =
+                AccessSummary { changes: true, release: Some((queue, layout)), ..summary };
+            *cell = Cell { summary: Some(summary), ..Cell::default() };
         }
     }
 }

@@ -101,7 +101,8 @@ impl Retained {
     }
 
     pub(super) fn expire_failures(&self) -> Released {
-        let (mut inner, now) = (self.inner.lock(), Instant::now());
+        let mut inner = self.inner.lock();
+        let now = Instant::now();
         let mut released = Released::new();
         while let Some((_, slot)) = inner.failures.pop_front_if(|(until, _)| *until <= now) {
             released.extend(inner.remove(slot));

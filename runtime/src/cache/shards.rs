@@ -69,7 +69,8 @@ impl<T> Shards<T> {
     /// For a brief look, since writers spin meanwhile. Threads may share a seat, but are slower.
     #[inline]
     pub(crate) fn glance<R>(&self, shard: usize, seat: usize, read: impl FnOnce(&T) -> R) -> R {
-        let ((shard, mark), seat) = (self.get(shard), &self.seats[seat & (self.seats.len() - 1)]);
+        let (shard, mark) = self.get(shard);
+        let seat = &self.seats[seat & (self.seats.len() - 1)];
         let seated = seat.compare_exchange(0, mark, SeqCst, Relaxed).is_ok().then(|| Clear(seat));
         between_seq_cst();
         let seated = seated.filter(|_| shard.writing.load(SeqCst) == 0);

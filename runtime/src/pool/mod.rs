@@ -60,7 +60,8 @@ pub(crate) fn enqueue(task: NodeRef) {
 /// Fails a task whose pool has stopped, and all that depends on it.
 #[cold]
 fn refuse(task: NodeRef) {
-    let (pool, mut tasks) = (task.pool, vec![task]);
+    let pool = task.pool;
+    let mut tasks = vec![task];
     while let Some(task) = tasks.pop() {
         task.refuse_if_queued(&mut |dependant| match dependant.pool == pool {
             true => tasks.push(dependant),

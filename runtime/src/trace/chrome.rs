@@ -25,8 +25,10 @@ impl Trace {
         }
         let mut arrows = 0u64..;
         for (index, task) in self.tasks.iter().enumerate() {
-            let (name, start) = (Quoted(task.name), Micros(task.start));
-            let (length, queued) = (Micros(task.end - task.start), Micros(task.queued));
+            let name = Quoted(task.name);
+            let start = Micros(task.start);
+            let length = Micros(task.end - task.start);
+            let queued = Micros(task.queued);
             let inputs = &task.dependencies;
             let args = format!(r#"{{"task":{index},"queued":{queued},"dependencies":{inputs:?}}}"#);
             let slice = format_args!(r#""name":{name},"ts":{start},"dur":{length},"args":{args}"#);

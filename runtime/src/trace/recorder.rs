@@ -91,7 +91,8 @@ impl Recorder {
 
     /// Forgets tasks that ended more than `age` ago. A live view calls this to bound its memory.
     pub fn forget_older_than(&self, age: Duration) {
-        let (now, recorders) = (Instant::now(), self.pool.probes.recordings.count());
+        let now = Instant::now();
+        let recorders = self.pool.probes.recordings.count();
         self.recording.spans.lock().retain(|span| {
             let events = span.events.lock();
             // One that has not started may yet do so, for as long as its node holds the span.

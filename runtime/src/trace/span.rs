@@ -49,7 +49,8 @@ impl Span {
     }
 
     pub(crate) fn start(&self) {
-        let (mut events, now) = (self.events.lock(), Instant::now());
+        let mut events = self.events.lock();
+        let now = Instant::now();
         events.queued.get_or_insert(now);
         events.started = Some((now, thread::current()));
     }

@@ -17,7 +17,8 @@ struct Pool {
 
 impl Pool {
     fn start(workers: usize, task: impl Fn() + 'static) -> (Arc<Self>, Vec<JoinHandle<()>>) {
-        let (queued, closing) = (AtomicU32::new(0), AtomicBool::new(false));
+        let queued = AtomicU32::new(0);
+        let closing = AtomicBool::new(false);
         let pool = Arc::new(Self { sleep: Sleep::new(workers), queued, closing });
         let task = std::rc::Rc::new(task);
         let spawn = |_| {
@@ -98,7 +99,8 @@ fn a_task_pushed_while_the_worker_falls_asleep_is_run() {
 #[test]
 fn a_task_is_run_though_a_searcher_stalls() {
     crate::model(4, || {
-        let (queued, closing) = (AtomicU32::new(0), AtomicBool::new(false));
+        let queued = AtomicU32::new(0);
+        let closing = AtomicBool::new(false);
         let pool = Arc::new(Pool { sleep: Sleep::new(2), queued, closing });
         pool.sleep.start_searching();
         let other = pool.clone();

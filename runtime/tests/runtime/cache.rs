@@ -8,9 +8,11 @@ use crate::support::*;
 
 #[test]
 fn sixty_four_threads_share_one_load() {
-    let (scheduler, start) = (scheduler(2), Barrier::new(64));
+    let scheduler = scheduler(2);
+    let start = Barrier::new(64);
     let cache = Cache::<String, usize>::new(&scheduler);
-    let (loads, (promise, gate)) = (Counter::default(), scheduler.promise::<usize>());
+    let loads = Counter::default();
+    let (promise, gate) = scheduler.promise::<usize>();
     let ask = || {
         start.wait();
         cache.get_or_load("rock", || (loads.add(), gate.clone()).1)
@@ -80,7 +82,8 @@ fn eight_threads_that_drop_and_ask_again_always_get_the_live_entry() {
 
 #[test]
 fn a_failure_is_not_loaded_again_on_every_frame_until_it_is_retried() {
-    let (scheduler, folder) = (scheduler(1), tempfile::tempdir().unwrap());
+    let scheduler = scheduler(1);
+    let folder = tempfile::tempdir().unwrap();
     let cache =
         Cache::<String, usize>::builder(&scheduler).remember_failures(Duration::MAX).build();
     let ask = |name: &str| {
@@ -116,9 +119,11 @@ fn a_failure_lasts_while_it_is_held_or_remembered() {
 
 #[test]
 fn invalidation_wins_over_a_load_that_finishes_later() {
-    let (scheduler, file) = (scheduler(2), Source::memory("paint", "red"));
+    let scheduler = scheduler(2);
+    let file = Source::memory("paint", "red");
     let cache = Cache::<u8, _>::builder(&scheduler).lru(100, |_| 1).build();
-    let ((release, held), (tell, has_read)) = (mpsc::channel::<()>(), mpsc::channel());
+    let (release, held) = mpsc::channel::<()>();
+    let (tell, has_read) = mpsc::channel();
     let source = file.clone();
     let old = cache.get_or_load(&0, || {
         scheduler.try_spawn(move || {
@@ -144,7 +149,8 @@ fn invalidation_wins_over_a_load_that_finishes_later() {
 fn a_loader_that_panics_fails_all_its_callers_and_nothing_else() {
     let scheduler = scheduler(1);
     let cache = Cache::<u8, u8>::new(&scheduler);
-    let (busy, all_asked) = (occupy(&scheduler), Barrier::new(5));
+    let busy = occupy(&scheduler);
+    let all_asked = Barrier::new(5);
     let caller = || {
         let handle = cache.get_or_load(&0, || scheduler.spawn(|| panic!("in the task")));
         all_asked.wait();
@@ -203,7 +209,8 @@ fn a_value_that_was_evicted_while_held_returns_with_its_next_hit() {
 
 #[test]
 fn the_lru_keeps_no_load_alive_and_no_value_beyond_the_cache() {
-    let (scheduler, value) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let value = Counter::default();
     let cache = Cache::<u8, Counter>::builder(&scheduler).lru(10, |_| 1).build();
     let (promise, load) = scheduler.promise();
     drop(cache.get_or_load(&0, || load));

@@ -41,7 +41,8 @@ fn a_handle_born_finished_needs_no_scheduler() {
 
 #[test]
 fn looking_at_a_lazy_value_does_not_start_it_but_needing_it_does() {
-    let (scheduler, runs) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let runs = Counter::default();
     let lazy = scheduler.lazy(runs.adder());
     let later = scheduler.task().after(&lazy).lazy(runs.adder());
     assert!(lazy.try_get().is_none() && !lazy.is_ready() && lazy.try_result().is_none());
@@ -118,10 +119,12 @@ fn completing_a_promise_only_queues_its_dependants() {
 
 #[test]
 fn dropping_the_last_handle_cancels_a_whole_chain_at_once() {
-    let (scheduler, runs) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let runs = Counter::default();
     let busy = occupy(&scheduler);
     let (promise, promised) = scheduler.promise::<()>();
-    let (first, add) = (scheduler.spawn(runs.adder()), runs.adder());
+    let first = scheduler.spawn(runs.adder());
+    let add = runs.adder();
     let last = scheduler.join((&first, &promised)).map(move |_| add());
     let weak = first.downgrade();
     drop((first, promised));
@@ -136,7 +139,8 @@ fn dropping_the_last_handle_cancels_a_whole_chain_at_once() {
 
 #[test]
 fn running_work_learns_that_it_is_unwanted_and_detached_work_runs() {
-    let (scheduler, runs) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let runs = Counter::default();
     let (tell, told) = mpsc::channel();
     let running = scheduler.spawn(move || {
         tell.send(is_wanted()).unwrap();
@@ -151,7 +155,8 @@ fn running_work_learns_that_it_is_unwanted_and_detached_work_runs() {
 
 #[test]
 fn a_weak_handle_joins_work_in_flight_and_keeps_no_value() {
-    let (scheduler, value) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let value = Counter::default();
     let (promise, handle) = scheduler.promise();
     let weak = handle.downgrade();
     let upgraded = weak.upgrade().unwrap();
@@ -181,7 +186,8 @@ fn awaiting_wakes_only_the_latest_waker() {
         }
     }
     let scheduler = scheduler(1);
-    let (busy, lazy) = (occupy(&scheduler), scheduler.lazy(|| 4));
+    let busy = occupy(&scheduler);
+    let lazy = scheduler.lazy(|| 4);
     let mut future = pin!(async { Ok::<_, Error>(*lazy.await? + 1) });
     let (wake, woken) = mpsc::channel();
     for id in [1, 2] {
@@ -218,7 +224,8 @@ fn a_million_dependants_resolve_fail_and_cancel() {
 
 #[test]
 fn a_million_forwards_resolve_and_drop() {
-    let (scheduler, value) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let value = Counter::default();
     let (promise, first) = scheduler.promise();
     let last = (0..MILLION).fold(first, |inner, _| {
         let (promise, outer) = scheduler.promise();
@@ -247,9 +254,11 @@ fn a_million_values_that_hold_each_other_drop() {
 fn live_handles_are_listed_without_being_started_or_kept() {
     let scheduler = scheduler(1);
     let live = scheduler.live_handles::<u32>();
-    let (lazy, (promise, outer)) = (scheduler.lazy(|| 1u32), scheduler.promise::<u32>());
+    let lazy = scheduler.lazy(|| 1u32);
+    let (promise, outer) = scheduler.promise::<u32>();
     promise.forward(scheduler.spawn(|| 2));
-    let (_other_type, dropped) = (scheduler.spawn(|| 3u8), scheduler.lazy(|| 4u32));
+    let _other_type = scheduler.spawn(|| 3u8);
+    let dropped = scheduler.lazy(|| 4u32);
     drop(dropped);
     assert_eq!(live.list(), [lazy.clone(), outer]);
     assert_eq!(lazy.status(), Status::Lazy);

@@ -41,7 +41,8 @@ fn dropping_a_request_lets_those_behind_it_through() {
 
 #[test]
 fn a_priority_set_on_the_end_of_a_chain_reorders_the_queue() {
-    let (scheduler, log) = (scheduler(2), Log::default());
+    let scheduler = scheduler(2);
+    let log = Log::default();
     let permits = Permits::new(&scheduler, 1);
     let held = permits.try_acquire(1).unwrap();
     let loads = ['d', 'c', 'b', 'a'].map(|mark| {

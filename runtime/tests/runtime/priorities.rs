@@ -5,7 +5,8 @@ use crate::support::*;
 
 #[test]
 fn queued_tasks_start_by_their_latest_priority() {
-    let (scheduler, log) = (scheduler(1), Log::default());
+    let scheduler = scheduler(1);
+    let log = Log::default();
     let busy = occupy(&scheduler);
     let spawn = |(mark, priority)| scheduler.task().priority(priority).spawn(log.writer(mark));
     let tasks = [('e', Urgent), ('d', Low), ('c', Normal), ('b', High), ('a', Low)].map(spawn);
@@ -66,7 +67,8 @@ fn a_worker_that_feeds_itself_still_takes_tasks_from_outside() {
             scheduler.clone().spawn(|| respawn(scheduler, stop)).detach();
         }
     }
-    let (scheduler, stop) = (scheduler(1), Counter::default());
+    let scheduler = scheduler(1);
+    let stop = Counter::default();
     respawn(scheduler.clone(), stop.clone());
     scheduler.spawn(|| ()).wait_timeout(PATIENCE).unwrap();
     scheduler.spawn(stop.adder()).wait_timeout(PATIENCE).unwrap();

@@ -9,7 +9,8 @@ use crate::support::*;
 
 #[test]
 fn a_scope_waits_for_tasks_that_its_tasks_spawn() {
-    let (scheduler, mut cells) = (scheduler(2), [[0; 8]; 8]);
+    let scheduler = scheduler(2);
+    let mut cells = [[0; 8]; 8];
     let result = scheduler.scope(|scope| {
         for row in &mut cells {
             scope.spawn(|| row.iter_mut().for_each(|cell| scope.spawn(|| *cell += 1)));
@@ -21,7 +22,8 @@ fn a_scope_waits_for_tasks_that_its_tasks_spawn() {
 
 #[test]
 fn a_panic_in_a_task_or_in_the_body_comes_after_the_other_tasks() {
-    let (scheduler, runs) = (scheduler(2), Counter::default());
+    let scheduler = scheduler(2);
+    let runs = Counter::default();
     let result = scheduler.scope(|scope| {
         scope.spawn(|| panic!("in a task"));
         (0..50).for_each(|_| scope.spawn(|| _ = runs.add()));
@@ -54,7 +56,8 @@ fn parallel_for_visits_each_index_once_even_when_nested() {
 #[test]
 fn parallel_for_is_parallel_but_needs_no_free_worker() {
     without_hanging(|| {
-        let (scheduler, together) = (scheduler(3), Barrier::new(3));
+        let scheduler = scheduler(3);
+        let together = Barrier::new(3);
         scheduler.parallel_for(0..3, |_| _ = together.wait()).unwrap();
 
         let _busy = [(); 3].map(|()| occupy(&scheduler));

@@ -8,11 +8,13 @@ use crate::support::*;
 fn queued_work_fails_while_detached_work_runs_with_all_it_needs() {
     without_hanging(|| {
         for scheduler in [scheduler(1), hosted()] {
-            let (runs, log) = (Counter::default(), Log::default());
+            let runs = Counter::default();
+            let log = Log::default();
             let running = scheduler.spawn(|| eventually(|| !is_wanted()));
             eventually(|| running.status() == Status::Running);
             let queued: Vec<_> = (0..50).map(|_| scheduler.spawn(runs.adder())).collect();
-            let (inner, save) = (scheduler.clone(), log.writer('b'));
+            let inner = scheduler.clone();
+            let save = log.writer('b');
             let encoded = scheduler.task().priority(Priority::Low).spawn(log.writer('a'));
             encoded.map(move |()| inner.spawn(|| ()).map(move |()| save()).wait().is_ok()).detach();
 
@@ -64,7 +66,8 @@ fn the_last_reference_may_be_dropped_on_a_worker_and_nothing_is_left() {
         let hook = held_by_pool.clone();
         let builder = Scheduler::builder().workers(workers).on_thread_start(move || _ = hook.add());
         let scheduler = builder.build().unwrap();
-        let ((go, wait), last) = (mpsc::channel::<()>(), scheduler.clone());
+        let (go, wait) = mpsc::channel::<()>();
+        let last = scheduler.clone();
         let task = scheduler.spawn(move || {
             wait.recv().unwrap_err();
             drop(last);

@@ -32,7 +32,8 @@ impl World {
     fn make(&self, random: &mut Rng) -> Known {
         let Self { scheduler, .. } = self;
         let ((a, x), (b, y)) = (self.pick(random), self.pick(random));
-        let (n, alive) = (random.u64(..20), self.alive.clone());
+        let n = random.u64(..20);
+        let alive = self.alive.clone();
         let both = x.zip(y).map(|(x, y)| x.wrapping_add(y));
         match random.u8(..40) {
             0 => (scheduler.try_spawn(|| Err("planned")), None),
@@ -108,7 +109,8 @@ fn run(seed: u64) {
     };
     thread::scope(|scope| {
         for thread in 0..4 {
-            let (world, mut random) = (&world, Rng::with_seed(seed * 4 + thread));
+            let world = &world;
+            let mut random = Rng::with_seed(seed * 4 + thread);
             scope.spawn(move || {
                 for step in 0..600 {
                     world.step(&mut random);

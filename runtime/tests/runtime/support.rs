@@ -46,7 +46,8 @@ pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
 
 /// Keeps one worker busy until the result is dropped.
 pub(crate) fn occupy(scheduler: &Scheduler) -> impl Send + use<> {
-    let ((release, released), (start, started)) = (mpsc::channel::<()>(), mpsc::channel());
+    let (release, released) = mpsc::channel::<()>();
+    let (start, started) = mpsc::channel();
     let work = move || {
         start.send(()).unwrap();
         released.recv().unwrap_err();

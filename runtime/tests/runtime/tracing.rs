@@ -70,7 +70,8 @@ fn a_live_view_sees_running_tasks_and_forgets_old_ones() {
 
 #[test]
 fn the_chrome_trace_is_json_whatever_the_names() {
-    let (scheduler, name) = (scheduler(1), "a \"b\" \\ \n é");
+    let scheduler = scheduler(1);
+    let name = "a \"b\" \\ \n é";
     let recorder = scheduler.record();
     scheduler.task().name(name).spawn(|| ()).map(|()| ()).wait().unwrap();
     let mut bytes = Vec::new();

@@ -38,7 +38,9 @@ impl Matrix {
 
     /// Makes it the test matrix again.
     pub fn reset(&mut self) {
-        let (size, side, order) = (self.block_size, self.side, self.blocks * self.block_size);
+        let size = self.block_size;
+        let side = self.side;
+        let order = self.blocks * self.block_size;
         let places = (0..self.blocks).flat_map(|row| (0..=row).map(move |column| (row, column)));
         let mut strips = self.strips.iter_mut();
         for (row, column) in places {

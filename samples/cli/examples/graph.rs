@@ -33,7 +33,8 @@ fn main() -> Result<()> {
         view.fit(SIZE);
         for (name, zoom) in [("whole", view.zoom()), ("near", 0.5)] {
             view.zoom_at(SIZE / 2.0, zoom / view.zoom());
-            let (mut times, mut stats) = ([const { Vec::new() }; 3], GraphStats::default());
+            let mut times = [const { Vec::new() }; 3];
+            let mut stats = GraphStats::default();
             for _ in 0..ROUNDS {
                 let start = Instant::now();
                 view.pan([1.0, 0.0]);
@@ -68,7 +69,8 @@ fn frame(
     renderer: &GraphRenderer,
     view: &GraphView,
 ) -> Result<(Duration, GraphStats)> {
-    let (start, mut encoder) = (Instant::now(), gpu.device().encoder(Queue::Graphics)?);
+    let start = Instant::now();
+    let mut encoder = gpu.device().encoder(Queue::Graphics)?;
     let desc = PassDesc::new("graph").color(Attachment::clear(target, [0.01, 0.01, 0.015, 1.0]));
     let stats = encoder.render(&desc, |pass| renderer.draw(pass, view))?;
     let recording = start.elapsed();
@@ -79,10 +81,12 @@ fn frame(
 
 /// A square of stages, in which each node needs two of the five nearest in the stage before.
 fn stages(nodes: usize) -> Graph {
-    let (mut graph, mut random) = (Graph::new(), fastrand::Rng::with_seed(1));
+    let mut graph = Graph::new();
+    let mut random = fastrand::Rng::with_seed(1);
     let side = nodes.isqrt();
     for node in 0..nodes {
-        let (stage, row) = (node / side, node % side);
+        let stage = node / side;
+        let row = node % side;
         let color = Color::rgb(
             120 + (120 * row / side) as u8,
             190,

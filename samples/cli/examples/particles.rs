@@ -25,7 +25,8 @@ fn main() -> Result<()> {
     let camera = Orbit::new(Vec3::ZERO, 14.0).camera(16.0 / 9.0);
 
     let mut scene = Scene::new(&TextureCache::new(&gpu)?)?;
-    let (rate, lifetime) = (count as f32, [0.5, 1.5]);
+    let rate = count as f32;
+    let lifetime = [0.5, 1.5];
     let fountain = Emitter::default()
         .with_rate(rate)
         .with_lifetime(lifetime)

@@ -37,7 +37,8 @@ fn submit_by_hand(
     device: &Device,
     record: impl FnOnce(vk::CommandBuffer),
 ) -> Result<vk::CommandPool, vk::Result> {
-    let (raw, family) = (device.raw(), device.queue_info(Queue::Graphics).family);
+    let raw = device.raw();
+    let family = device.queue_info(Queue::Graphics).family;
     let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
     // SAFETY: the device has this family.
     let pool = unsafe { raw.create_command_pool(&info, None) }?;

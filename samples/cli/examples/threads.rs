@@ -10,7 +10,8 @@ fn main() -> anyhow::Result<()> {
 
     // Each thread writes its number from its own place to the end of the row.
     let record = |index: u8| -> Result<Recording> {
-        let (mut cmd, x) = (device.encoder(Queue::Graphics)?, u32::from(index));
+        let mut cmd = device.encoder(Queue::Graphics)?;
+        let x = u32::from(index);
         let rest = row.slice().region([x, 0, 0], [8 - x, 1, 1]);
         cmd.write_image(rest, &vec![index; 8 - usize::from(index)])?;
         cmd.finish()

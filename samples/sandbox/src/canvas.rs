@@ -73,7 +73,8 @@ impl Canvas {
         let factor = ui.input(|i| i.zoom_delta() * (i.smooth_scroll_delta.y / 200.0).exp());
         if let Some(pointer) = response.hover_pos().filter(|_| factor != 1.0) {
             // The texel under the pointer stays there.
-            let (anchor, new) = (pointer - area.center(), (zoom * factor).clamp(0.01, 1024.0));
+            let anchor = pointer - area.center();
+            let new = (zoom * factor).clamp(0.01, 1024.0);
             self.offset = anchor + (self.offset - anchor) * (new / zoom);
             (zoom, self.zoom) = (new, Some(new));
         }

@@ -130,7 +130,8 @@ fn run_headless(mut screen: Headless, arguments: &Arguments) -> Result<()> {
     let Some(path) = &arguments.screenshot else { return Ok(()) };
 
     // egui takes a few frames to find the sizes of things.
-    let (deadline, mut calm_frames) = (Instant::now() + PATIENCE, 0);
+    let deadline = Instant::now() + PATIENCE;
+    let mut calm_frames = 0;
     while calm_frames < 4 {
         screen.step(FRAME.as_secs_f64(), Vec::new())?;
         calm_frames += 1;

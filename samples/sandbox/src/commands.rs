@@ -136,7 +136,8 @@ fn cache(engine: &mut Engine, action: &str) -> Result<String> {
         _ => bail!("say `cache` or `cache clear`"),
     }
     let stats = engine.textures.stats();
-    let (requests, size) = (stats.requests, bytes(stats.gpu_memory));
+    let requests = stats.requests;
+    let size = bytes(stats.gpu_memory);
     Ok(format!(
         "{} textures in {size}; {} hits, {} misses",
         requests.entries, requests.hits, requests.misses

@@ -59,8 +59,8 @@ impl Pane {
             &Self::Split { stacked, fraction, ref parts } => {
                 match parts.each_ref().map(|part| part.pruned(unplaced)) {
                     [Some(first), Some(second)] => {
-                        let (fraction, parts) =
-                            (fraction.clamp(0.05, 0.95), [first, second].into());
+                        let fraction = fraction.clamp(0.05, 0.95);
+                        let parts = [first, second].into();
                         Some(Self::Split { stacked, fraction, parts })
                     }
                     [first, second] => first.or(second),

@@ -40,7 +40,8 @@ pub(crate) struct Entry {
 
 impl Default for Pages {
     fn default() -> Self {
-        let (entries, start) = (VecDeque::new(), Instant::now());
+        let entries = VecDeque::new();
+        let start = Instant::now();
         Self { entries, added: 0, counts: [0; 5], bytes: 0, start, echo: false }
     }
 }
@@ -67,9 +68,12 @@ impl LogBook {
 
     /// Adds a message, cut to 16 KiB.
     pub fn add(&self, level: Level, target: &str, text: &str) {
-        let (target, kept) = (target.to_owned(), &text[..text.floor_char_boundary(LONGEST_TEXT)]);
+        let target = target.to_owned();
+        let kept = &text[..text.floor_char_boundary(LONGEST_TEXT)];
         let mut pages = self.pages();
-        let (number, time, echo) = (pages.added, pages.start.elapsed(), pages.echo);
+        let number = pages.added;
+        let time = pages.start.elapsed();
+        let echo = pages.echo;
         pages.added += 1;
         pages.bytes += target.len() + kept.len();
         pages.counts[level as usize - 1] += 1;

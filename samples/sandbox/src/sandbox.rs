@@ -53,7 +53,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (shaders, log) = (kelson_gfx::shaders::GLSL_DIR.into(), LogBook::default());
+        let shaders = kelson_gfx::shaders::GLSL_DIR.into();
+        let log = LogBook::default();
         Self { folder: None, settings: None, save_settings: true, shaders, log, sample_scene: true }
     }
 }
@@ -164,7 +165,8 @@ impl Sandbox {
 
     /// Begins a frame: takes the input and lays out the views.
     pub(crate) fn update(&mut self, mut input: RawInput) -> Result<PlatformOutput> {
-        let (ctx, start) = (self.engine.ctx.clone(), Instant::now());
+        let ctx = self.engine.ctx.clone();
+        let start = Instant::now();
         self.engine.frame_times.end_frame();
         self.engine.busy = false;
         input.max_texture_side = Some(ATLAS_SIDE);

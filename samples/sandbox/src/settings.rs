@@ -164,8 +164,8 @@ impl SettingsFile {
         let due = self.saving.is_none() && engine.now() >= self.next_look;
         if due && self.saved.as_ref() != Some(&engine.settings) {
             self.next_look = engine.now() + INTERVAL;
-            let (settings, path) =
-                (self.saved.insert(engine.settings.clone()).clone(), path.clone());
+            let settings = self.saved.insert(engine.settings.clone()).clone();
+            let path = path.clone();
             let task = engine.gpu.scheduler().task().name("save settings");
             self.saving = Some(task.try_spawn(move || settings.write(&path)));
         }

@@ -47,9 +47,11 @@ impl<const N: usize> Table<'_, N> {
     /// `colors` are for the first cell and for the rest. True if a cell was cut short.
     fn paint(&self, ui: &Ui, row: Rect, cells: [String; N], colors: [Color32; 2]) -> bool {
         let unit = row.width() / self.columns.iter().map(|(_, share)| share).sum::<f32>();
-        let (mut left, mut cut) = (row.left() + 4.0, false);
+        let mut left = row.left() + 4.0;
+        let mut cut = false;
         for (column, (text, (_, share))) in cells.into_iter().zip(self.columns).enumerate() {
-            let (font, color) = (TextStyle::Body.resolve(ui.style()), colors[column.min(1)]);
+            let font = TextStyle::Body.resolve(ui.style());
+            let color = colors[column.min(1)];
             let mut job = LayoutJob::simple_singleline(text, font, color);
             job.wrap = TextWrapping::truncate_at_width(share * unit - 8.0);
             let galley = ui.painter().layout_job(job);

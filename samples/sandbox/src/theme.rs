@@ -134,7 +134,8 @@ fn visuals(colors: Palette, dark: bool) -> Visuals {
     visuals.handle_shape = egui::style::HandleShape::Rect { aspect_ratio: 0.5 };
 
     let widgets = &mut visuals.widgets;
-    let (hovered, pressed) = (control.lerp_to_gamma(text, 0.1), control.lerp_to_gamma(accent, 0.3));
+    let hovered = control.lerp_to_gamma(text, 0.1);
+    let pressed = control.lerp_to_gamma(accent, 0.3);
     for (widget, fill, outline) in [
         (&mut widgets.noninteractive, panel, Stroke::new(1.0, line)),
         (&mut widgets.inactive, control, Stroke::NONE),

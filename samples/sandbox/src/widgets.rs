@@ -116,7 +116,8 @@ pub(crate) fn empty(ui: &mut Ui, heading: &str, advice: &str) {
 /// The pattern that shows through transparent pictures.
 pub(crate) fn checkerboard(ui: &Ui, rect: Rect) {
     const SIDE: f32 = 12.0;
-    let (rect, mut mesh) = (rect.intersect(ui.clip_rect()), egui::Mesh::default());
+    let rect = rect.intersect(ui.clip_rect());
+    let mut mesh = egui::Mesh::default();
     let [columns, rows] = [rect.width(), rect.height()].map(|side| (side / SIDE).ceil() as u32);
     for (column, row) in (0..rows).flat_map(|row| (0..columns).map(move |column| (column, row))) {
         let corner = rect.min + egui::vec2(column as f32, row as f32) * SIDE;

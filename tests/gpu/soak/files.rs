@@ -53,7 +53,8 @@ impl Files {
         let pause = || thread::sleep(Duration::from_millis(10));
         while Instant::now() < end {
             let file = rng.usize(..COUNT);
-            let (path, version) = (self.path(file), self.version(file) + 1);
+            let path = self.path(file);
+            let version = self.version(file) + 1;
             let bytes = picture(file, version);
             if file < WHOLE {
                 let draft = self.folder().join("draft");

@@ -42,7 +42,8 @@ impl Gauges {
 
     /// Compares the medians of the middle and the last third. The first is for warming up.
     pub(super) fn assert_flat(&self) {
-        let (third, mut grown) = (self.rounds() / 3, Vec::new());
+        let third = self.rounds() / 3;
+        let mut grown = Vec::new();
         for (gauge, (unit, allowance)) in GAUGES.into_iter().enumerate() {
             let median = |from: usize| {
                 let mut values =

@@ -74,8 +74,10 @@ fn soak() {
         fill_the_layers_history(gpu.device())?;
         let world = World::new(&gpu)?;
         let mut screen = Screen::new(&world)?;
-        let (images, mut gauges) = (live_images(&gpu).len(), Gauges::default());
-        let (start, mut rng) = (Instant::now(), Rng::with_seed(seed));
+        let images = live_images(&gpu).len();
+        let mut gauges = Gauges::default();
+        let start = Instant::now();
+        let mut rng = Rng::with_seed(seed);
         while start.elapsed() < length || gauges.rounds() < LEAST_ROUNDS {
             world.storm(rig, &mut screen, &mut rng)?;
             world.check_files()?;
@@ -114,7 +116,8 @@ impl World {
     fn storm(&self, rig: &Rig, screen: &mut Screen, rng: &mut Rng) -> Outcome {
         let end = Instant::now() + ROUND;
         thread::scope(|scope| {
-            let (layer, device) = (rig.layer(), self.cache.gpu().device());
+            let layer = rig.layer();
+            let device = self.cache.gpu().device();
             let (for_files, for_outages) = (rng.fork(), rng.fork());
             let mut threads = vec![
                 scope.spawn(move || self.files.rewrite(for_files, end, &self.counts.rewrites)),
@@ -145,7 +148,8 @@ impl World {
 
     /// With no handle held and no budget, nothing of any load may be left.
     fn come_to_rest(&self, images: usize) -> Outcome {
-        let (cache, gpu) = (&self.cache, self.cache.gpu());
+        let cache = &self.cache;
+        let gpu = self.cache.gpu();
         self.cells.iter().for_each(|cell| drop(cell.lock().take()));
         cache.set_budget(0);
         let deadline = Instant::now() + PATIENCE;
@@ -153,7 +157,8 @@ impl World {
             cache.flush();
             cache.invalidate_failures();
             gpu.device().drain()?;
-            let (stats, alive) = (cache.stats(), live_images(gpu));
+            let stats = cache.stats();
+            let alive = live_images(gpu);
             let held = stats.decode_memory + stats.staging_memory + stats.gpu_memory;
             if held == 0 && stats.requests.entries == 0 && alive.len() == images {
                 cache.set_budget(BUDGET);
@@ -165,7 +170,8 @@ impl World {
     }
 
     fn report(&self, rig: &Rig, rounds: usize, time: Duration) {
-        let (stats, counts) = (self.cache.stats(), &self.counts);
+        let stats = self.cache.stats();
+        let counts = &self.counts;
         let happened = [
             ("requests", counts.requests.load(Relaxed)),
             ("handles dropped while pending", counts.dropped_pending.load(Relaxed)),

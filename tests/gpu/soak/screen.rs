@@ -22,7 +22,8 @@ pub(super) struct Screen {
 
 impl Screen {
     pub(super) fn new(world: &World) -> Outcome<Self> {
-        let (gpu, device) = (world.cache.gpu(), world.cache.gpu().device());
+        let gpu = world.cache.gpu();
+        let device = world.cache.gpu().device();
         let desc = ImageDesc::d2(FORMAT, [128; 2]).usage(vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let sprites = SpriteRenderer::new(gpu)?;
         sprites.warm_up(Targets::new(&[FORMAT])).wait()?;

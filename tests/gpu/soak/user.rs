@@ -98,7 +98,8 @@ impl<'a> User<'a> {
     }
 
     fn request(&mut self) -> Asked {
-        let (World { cache, files, counts, .. }, rng) = (self.world, &mut self.rng);
+        let World { cache, files, counts, .. } = self.world;
+        let rng = &mut self.rng;
         let mut options = match rng.u8(..3) {
             0 => LoadOptions::texture(),
             size => LoadOptions::thumbnail(u32::from(size) * 24),
@@ -113,7 +114,8 @@ impl<'a> User<'a> {
         let (source, versions) = match rng.u8(..10) {
             // A key that is never seen again, so that an entry left behind adds up.
             0 => {
-                let (name, version) = (rng.u64(..).to_string(), rng.u32(..1000));
+                let name = rng.u64(..).to_string();
+                let version = rng.u32(..1000);
                 (TextureSource::bytes(name, files::picture(file, version)), version..=version)
             }
             1 | 2 => (files.other_spelling(file).into(), self.floors[file]..=u32::MAX),
@@ -125,7 +127,8 @@ impl<'a> User<'a> {
 
     /// The handle has the right picture, or a reason that the test gave it not to.
     fn judge(&self, &Asked { ref handle, file, ref versions }: &Asked) -> Outcome {
-        let (counts, whole) = (&self.world.counts, file < files::WHOLE);
+        let counts = &self.world.counts;
+        let whole = file < files::WHOLE;
         match handle.try_result().ok_or("a handle never resolved")? {
             // A file that was read while it was written in place may show anything.
             Ok(_) if !whole => {}

@@ -122,7 +122,8 @@ fn a_viewport_moves_and_clips_shapes_and_labels() {
         let mut view = view(mesh(8));
         view.look_at(view.diagram().rects()[27].center(), [50.0, 30.0], 2.0);
         let viewport = Rect::new([130.0, 70.0], [70.0, 60.0]);
-        let (whole, part) = (draw(&gpu, &view)?.0, draw_in(&gpu, &view, viewport)?.0);
+        let whole = draw(&gpu, &view)?.0;
+        let part = draw_in(&gpu, &view, viewport)?.0;
         for pixel in (0..320 * 160).map(|at| Vec2::new((at % 320) as f32, (at / 320) as f32)) {
             let inside = pixel.cmpge(viewport.min).all() && pixel.cmplt(viewport.max()).all();
             let expected = if inside { whole(pixel - viewport.min) } else { Color::BLACK };

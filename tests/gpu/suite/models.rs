@@ -57,7 +57,8 @@ fn skinning_on_the_gpu_agrees_with_the_cpu() {
     let primitive = &model.meshes()[0].primitives[0];
     on_each_topology(|rig| {
         let gpu = gpu(rig)?;
-        let (meshes, skinner) = (GpuModel::load(&gpu, model.clone()), Skinner::new(&gpu));
+        let meshes = GpuModel::load(&gpu, model.clone());
+        let skinner = Skinner::new(&gpu);
         gpu.pipelines_ready().wait()?;
         let mesh = meshes.wait()?.mesh(0).unwrap();
         let skinned = mesh.create_skinned_buffer(gpu.device())?;

@@ -43,7 +43,8 @@ impl Pixels {
 impl Screen {
     fn new(rig: &Rig) -> Outcome<Self> {
         let gpu = Gpu::builder().device(rig.builder()).workers(2).build()?;
-        let (ctx, renderer) = (Context::default(), UiRenderer::new(&gpu));
+        let ctx = Context::default();
+        let renderer = UiRenderer::new(&gpu);
         Ok(Self { gpu, ctx, renderer, format: Format::R8G8B8A8_UNORM, scale: 1.0 })
     }
 
@@ -312,7 +313,8 @@ fn a_callback_runs_in_order_and_egui_goes_on_after_it() {
     on_one_topology(|rig| {
         let mut screen = Screen::new(rig)?;
         // The callback draws another context's frame, which fills the whole pass.
-        let (inner, mut renderer) = (Context::default(), UiRenderer::new(&screen.gpu));
+        let inner = Context::default();
+        let mut renderer = UiRenderer::new(&screen.gpu);
         let mut output = inner.run_ui(RawInput::default(), |ui| {
             ui.painter().rect_filled(square(0.0, 32.0), 0.0, Color32::GREEN);
         });

@@ -27,7 +27,7 @@ pub(crate) struct Device {
     /// The real family behind every queue, if the topology is emulated.
     pub(crate) host_family: Option<u32>,
     pub(crate) queues: Vec<Queue>,
-    /// Has a lane for each of `queues`. Also guards the real queues, since any thread may forward.
+    /// Has an entry for each of `queues`. Also guards the real queues, since any thread may forward.
     pub(crate) schedule: Mutex<Schedule<Batch>>,
     /// Notified when a blocked host wait may get further.
     pub(crate) progress: Condvar,
@@ -154,9 +154,9 @@ impl Device {
     }
 
     /// The index of a queue in `queues` and in the schedule.
-    pub(crate) fn lane(&self, handle: vk::Queue) -> usize {
-        let lane = self.queues.iter().position(|queue| queue.handle() == handle);
-        lane.expect("the queue is not one of its device's")
+    pub(crate) fn queue_index(&self, handle: vk::Queue) -> usize {
+        let queue_index = self.queues.iter().position(|queue| queue.handle() == handle);
+        queue_index.expect("the queue is not one of its device's")
     }
 
     pub(crate) fn record(

@@ -67,20 +67,20 @@ impl Device {
             Some(last) => last.fence = fence,
             None => batches.push(Batch { fence, ..Batch::default() }),
         }
-        let lane = self.lane(queue);
+        let queue_index = self.queue_index(queue);
         for mut batch in batches {
             let buffers = self.command_buffers.lock();
             let known = batch.buffers.iter().filter_map(|buffer| buffers.get(buffer));
             batch.commands = known.map(|buffer| buffer.commands.clone()).collect();
             drop(buffers);
-            self.remember(&schedule, lane, &batch);
-            self.enqueue(&mut schedule, lane, batch);
+            self.remember(&schedule, queue_index, &batch);
+            self.enqueue(&mut schedule, queue_index, batch);
         }
         self.advance(&mut schedule);
         if schedule.lost { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::SUCCESS }
     }
 
-    fn enqueue(&self, schedule: &mut Locked, lane: usize, batch: Batch) -> Stamp {
+    fn enqueue(&self, schedule: &mut Locked, queue_index: usize, batch: Batch) -> Stamp {
         let pairs =
             |list: &[Operation]| list.iter().map(|one| (one.semaphore, one.value)).collect();
         let timing = Timing {
@@ -89,7 +89,7 @@ impl Device {
             fence: batch.fence,
         };
         let known = self.host_clock(schedule);
-        schedule.submit(lane, batch, timing, known)
+        schedule.submit(queue_index, batch, timing, known)
     }
 
     /// What counts as coming before whatever the host does now.
@@ -101,7 +101,7 @@ impl Device {
         }
     }
 
-    fn remember(&self, schedule: &Locked, lane: usize, batch: &Batch) {
+    fn remember(&self, schedule: &Locked, queue_index: usize, batch: &Batch) {
         let objects = self.objects.read();
         let describe = |one: &Operation| SemaphoreUse {
             semaphore: objects.describe(one.semaphore),
@@ -112,7 +112,7 @@ impl Device {
             |list: &Arc<Vec<Recorded>>| list.iter().map(|one| one.command.clone()).collect();
         self.session.remember(|log| {
             log.submits.push(Submit {
-                queue: self.queues[lane].id,
+                queue: self.queues[queue_index].id,
                 waits: batch.waits.iter().map(describe).collect(),
                 signals: batch.signals.iter().map(describe).collect(),
                 command_buffers: batch.commands.iter().map(commands).collect(),
@@ -129,14 +129,16 @@ impl Device {
     fn make_progress(&self, schedule: &mut Locked) {
         let reached = |semaphore, value| self.counter(semaphore) >= value;
         schedule.resolve(reached, |batch, at, clock| {
-            let (session, objects) = (&*self.session, &*self.objects.read());
-            let checker = Checker { session, objects, queue: self.queues[at.lane].id, at, clock };
+            let session = &*self.session;
+            let objects = &*self.objects.read();
+            let checker =
+                Checker { session, objects, queue: self.queues[at.queue_index].id, at, clock };
             batch.commands.iter().flat_map(|list| list.iter()).for_each(|one| checker.run(one));
         });
-        for (lane, queue) in self.queues.iter().enumerate() {
+        for (queue_index, queue) in self.queues.iter().enumerate() {
             let hold = self.session.config.hold;
             if !hold.is_some_and(|(held, _)| held.contains(queue.id, queue.handle())) {
-                for clock in schedule.held(lane) {
+                for clock in schedule.held(queue_index) {
                     self.forward(schedule, &clock, None);
                 }
             }
@@ -170,9 +172,9 @@ impl Device {
         if !batches.is_empty() {
             self.progress.notify_all();
         }
-        for (lane, batch) in batches {
+        for (queue_index, batch) in batches {
             // The program was told that the submit succeeded, so only a loss can report this.
-            if let Err(error) = self.send(self.queues[lane].real, &batch) {
+            if let Err(error) = self.send(self.queues[queue_index].real, &batch) {
                 eprintln!(
                     "strict layer: the driver refused a submit ({error:?}), so the device is lost"
                 );
@@ -287,13 +289,15 @@ impl Device {
         batch: Batch,
         run: impl FnOnce(vk::Queue) -> vk::Result,
     ) -> vk::Result {
-        let (lane, mut schedule) = (self.lane(queue), self.schedule.lock());
+        let queue_index = self.queue_index(queue);
+        let mut schedule = self.schedule.lock();
         if schedule.lost {
             return vk::Result::ERROR_DEVICE_LOST;
         }
-        let stamp = self.enqueue(&mut schedule, lane, Batch { form: Form::Placeholder, ..batch });
+        let stamp =
+            self.enqueue(&mut schedule, queue_index, Batch { form: Form::Placeholder, ..batch });
         match self.drain(&mut schedule, &[stamp]) {
-            Ok(_) => run(self.queues[lane].real),
+            Ok(_) => run(self.queues[queue_index].real),
             Err(error) => error,
         }
     }

@@ -137,8 +137,12 @@ pub(super) fn require_end(input: &mut Input) -> Result<()> {
 
 /// Everything before the first scan: the frame, its orientation and its colour profile.
 pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation, Option<Vec<u8>>)> {
-    let (mut frame, mut orientation, mut body) = (None, None, Vec::new());
-    let (mut jfif, mut adobe, mut profile) = (false, None, std::collections::BTreeMap::new());
+    let mut frame = None;
+    let mut orientation = None;
+    let mut body = Vec::new();
+    let mut jfif = false;
+    let mut adobe = None;
+    let mut profile = std::collections::BTreeMap::new();
     loop {
         match (next_segment(input, &mut body)?, body.as_slice()) {
             (marker @ (0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf), body) => {

@@ -29,7 +29,8 @@ struct Plane {
 impl Plane {
     /// Row `y` as values from 0 to 255. Bits that were never read are taken to be halfway.
     fn levels(&self, y: usize, out: &mut Vec<u8>) {
-        let (unread, quantiser) = ((1 << self.missing.unwrap_or(0)) - 1, i32::from(self.quantiser));
+        let unread = (1 << self.missing.unwrap_or(0)) - 1;
+        let quantiser = i32::from(self.quantiser);
         out.clear();
         out.extend(self.values[y * self.pitch..][..self.pitch].iter().map(|&value| {
             let sixteenths = (2 * i32::from(value) + unread).wrapping_mul(quantiser);
@@ -58,7 +59,8 @@ fn invalid() -> Cause {
 impl Tables {
     fn define(&mut self, marker: u8, mut body: &[u8], progressive: bool) -> Result<()> {
         while let [id, rest @ ..] = body {
-            let (class, index) = (usize::from(id >> 4 & 1), usize::from(id & 3));
+            let class = usize::from(id >> 4 & 1);
+            let index = usize::from(id & 3);
             let len = match marker {
                 markers::HUFFMAN_TABLES => {
                     let (counts, rest) = rest.split_first_chunk().ok_or_else(invalid)?;
@@ -135,7 +137,9 @@ impl<'a, const N: usize> Means<'a, N> {
             Ok(Plane { values: zeroed((pitch * rows) as u64)?, pitch, quantiser: 0, missing: None })
         });
         let mut means = Self { frame, units, planes: planes.collect::<Result<_>>()? };
-        let (mut tables, mut stream, mut body) = (Tables::default(), Stream::new(), Vec::new());
+        let mut tables = Tables::default();
+        let mut stream = Stream::new();
+        let mut body = Vec::new();
         while !means.planes.iter().all(Plane::is_done) {
             let marker = stream.finish(input)?;
             markers::read_segment(input, marker, &mut body)?;
@@ -166,12 +170,13 @@ impl<'a, const N: usize> Means<'a, N> {
             return Ok(());
         }
         let (refines, shift) = if progressive { (bits >> 4 != 0, bits & 15) } else { (false, 0) };
-        let (mut units, mut blocks) = (self.units, Vec::new());
+        let mut units = self.units;
+        let mut blocks = Vec::new();
         for &[id, selectors] in members.as_chunks().0.get(..count.into()).ok_or_else(invalid)? {
             let component = self.frame.components.iter().position(|c| c.id == id);
             let component = component.ok_or_else(invalid)?;
-            let (declared, plane) =
-                (&self.frame.components[component], &mut self.planes[component]);
+            let declared = &self.frame.components[component];
+            let plane = &mut self.planes[component];
             // Each scan must add something, which also bounds their number.
             if plane.missing.replace(shift) != refines.then_some(shift + 1) {
                 return Err(invalid());
@@ -189,16 +194,18 @@ impl<'a, const N: usize> Means<'a, N> {
             if count == 1 {
                 (units, sampling) = (self.frame.extent(declared), [1, 1]);
             }
-            let ([across, down], pitch) = (sampling, plane.pitch);
+            let [across, down] = sampling;
+            let pitch = plane.pitch;
             blocks.extend((0..across * down).map(|n| {
-                let (start, transform) =
-                    (N * (n / across * pitch + n % across), Transform::<N>::new(&quantisers));
+                let start = N * (n / across * pitch + n % across);
+                let transform = Transform::<N>::new(&quantisers);
                 Block { component, start, steps: [N * across, N * down * pitch], dc, ac, transform }
             }));
         }
 
         let interval = Some(tables.restart_interval).filter(|&n| n > 0).unwrap_or(usize::MAX);
-        let (mut last, mut left) = ([0i16; 4], interval);
+        let mut last = [0i16; 4];
+        let mut left = interval;
         for y in 0..units[1] {
             for x in 0..units[0] {
                 if left == 0 {
@@ -238,7 +245,8 @@ impl<'a, const N: usize> Means<'a, N> {
         let [width, height] = frame.size.map(|side| side.div_ceil(8 / N as u32) as usize);
         // Each step runs along one component's line, so that it is vectorised.
         let mut lines = vec![vec![0; width]; self.planes.len()];
-        let (mut row, mut levels) = (vec![0; width * lines.len()], Vec::new());
+        let mut row = vec![0; width * lines.len()];
+        let mut levels = Vec::new();
         for y in 0..height {
             for ((plane, component), line) in
                 self.planes.iter().zip(&frame.components).zip(&mut lines)

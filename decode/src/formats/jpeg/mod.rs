@@ -36,7 +36,8 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     if !frame.arithmetic {
         input.require(0, frame.blocks() / 8)?;
     }
-    let (size, layout) = (frame.size, frame.layout());
+    let size = frame.size;
+    let layout = frame.layout();
     Ok(Header { size, layout, orientation, profile, codec: Codec::Jpeg(frame) })
 }
 
@@ -133,7 +134,8 @@ fn decode_fast(input: &mut Input, raster: Raster, sink: &mut dyn Sink) -> Result
     if let Some(rgba) = sink.lend() {
         return fast::decode(&file, raster, 4, rgba);
     }
-    let ([width, height], channels) = (raster.cells(), raster.layout.channels);
+    let [width, height] = raster.cells();
+    let channels = raster.layout.channels;
     let mut pixels = zeroed((width * channels) as u64 * height as u64)?;
     fast::decode(&file, raster, channels, &mut pixels)?;
     sink.picture(raster, &pixels)

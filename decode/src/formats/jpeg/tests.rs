@@ -17,7 +17,8 @@ fn any_file(rng: &mut fastrand::Rng, size: [u16; 2]) -> Vec<u8> {
     use SamplingFactor::{F_1_1, F_1_2, F_2_1, F_2_2, F_4_1};
     let sampling =
         if channels == 3 { [F_1_1, F_2_1, F_1_2, F_2_2, F_4_1][rng.usize(..5)] } else { F_1_1 };
-    let (noise, phase) = (1 << rng.u32(..8), rng.usize(..99));
+    let noise = 1 << rng.u32(..8);
+    let phase = rng.usize(..99);
     let pixels: Vec<u8> = (0..usize::from(size[0]) * usize::from(size[1]) * channels)
         .map(|n| match (n / channels % usize::from(size[0]), n % channels) {
             (_, c @ 1..) if sampling != F_1_1 => 100 + 20 * c as u8,

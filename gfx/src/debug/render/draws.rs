@@ -81,7 +81,8 @@ impl Uploaded {
         depth_test: Option<CompareOp>,
         mut constants: Constants,
     ) -> Result<()> {
-        let (native, kind) = (view.native_lines, bucket.kind());
+        let native = view.native_lines;
+        let kind = bucket.kind();
         let (shaders, mesh, vertices) = match (kind, &self.geometry) {
             (Kind::Line, _) if native => (Shaders::Line { native }, None, 0..2),
             (Kind::Line | Kind::Point, _) => (Shaders::Line { native: false }, None, QUAD),

@@ -38,7 +38,9 @@ pub(super) struct Geometry {
 
 impl Geometry {
     pub(super) fn upload(device: &Device) -> Result<Self> {
-        let (mut edges, mut faces, mut indices) = (Vertices::new(), Vertices::new(), Vec::new());
+        let mut edges = Vertices::new();
+        let mut faces = Vertices::new();
+        let mut indices = Vec::new();
         let quads =
             Mesh::ALL.map(|mesh| edges.add(corners(mesh, &[0, 1, 2, 2, 1, 3]), &mut indices));
         let native_lines = Mesh::ALL.map(|mesh| edges.add(corners(mesh, &[0, 1]), &mut indices));
@@ -87,7 +89,8 @@ fn corners(mesh: Mesh, order: &[i32]) -> Vec<EdgeVertex> {
     let mut vertices = Vec::new();
     let edges = mesh.edges();
     for curve in edges.chunk_by(|[_, end], [start, _]| end == start) {
-        let ([first, second], [last_but_one, last]) = (curve[0], curve[curve.len() - 1]);
+        let [first, second] = curve[0];
+        let [last_but_one, last] = curve[curve.len() - 1];
         let (before, after) = match mesh {
             // The shader joins these ends if the arc is a whole circle.
             Mesh::Arc => (2.0 * first - second, 2.0 * last - last_but_one),

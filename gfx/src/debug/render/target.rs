@@ -91,7 +91,8 @@ impl Raw<'_> {
 
 impl Recorder for Raw<'_> {
     fn viewport(&mut self, [x, y]: [u32; 2], [width, height]: [u32; 2]) -> Result<()> {
-        let (device, [right, bottom]) = (self.frame.device().raw(), self.target.size);
+        let device = self.frame.device().raw();
+        let [right, bottom] = self.target.size;
         let scissor = vk::Rect2D {
             offset: vk::Offset2D { x: x as i32, y: y as i32 },
             extent: vk::Extent2D { width: width.min(right - x), height: height.min(bottom - y) },
@@ -121,10 +122,14 @@ impl Recorder for Raw<'_> {
         draw.font.map(|font| self.lend(font)).transpose()?;
         self.frame.keep(draw.program.clone());
 
-        let (device, commands) = (self.frame.device().raw(), self.commands);
-        let (point, Program { pipeline, set }) = (vk::PipelineBindPoint::GRAPHICS, draw.program);
-        let (layout, constants) = (pipeline.raw_layout(), bytemuck::bytes_of(&draw.constants));
-        let (count, first) = (draw.vertices.len() as u32, draw.vertices.start);
+        let device = self.frame.device().raw();
+        let commands = self.commands;
+        let point = vk::PipelineBindPoint::GRAPHICS;
+        let Program { pipeline, set } = draw.program;
+        let layout = pipeline.raw_layout();
+        let constants = bytemuck::bytes_of(&draw.constants);
+        let count = draw.vertices.len() as u32;
+        let first = draw.vertices.start;
         // SAFETY: the pipeline was made for the target, and the frame keeps it.
         unsafe { device.cmd_bind_pipeline(commands, point, pipeline.raw()) };
         if let Some(set) = set {

@@ -49,7 +49,8 @@ impl Layout {
     pub(super) const EMPTY: Self = Self([0; BUCKETS]);
 
     pub(super) fn of<'a>(lists: impl Iterator<Item = &'a List> + Clone) -> Self {
-        let (mut ends, mut size) = (Self::EMPTY, 0);
+        let mut ends = Self::EMPTY;
+        let mut size = 0;
         for bucket in Bucket::all() {
             size +=
                 lists.clone().flat_map(|list| list.runs(bucket)).map(<[u8]>::len).sum::<usize>();

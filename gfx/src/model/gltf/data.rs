@@ -179,7 +179,8 @@ impl<'a> Data<'a> {
             else {
                 return Err("the component type of its sparse indices is unknown".into());
             };
-            let (count, index) = (size(*count), |bytes: &[u8]| integer(kind, bytes) as usize);
+            let count = size(*count);
+            let index = |bytes: &[u8]| integer(kind, bytes) as usize;
             let places =
                 self.gather(indices.buffer_view, indices.byte_offset, count, kind.size(), index)?;
             let changes =

@@ -125,8 +125,8 @@ fn read_skin(skin: &json::Skin, data: &Data) -> Parsed<Skin> {
 fn check_skinning(model: &mut Model) -> Parsed<()> {
     for (index, node) in model.nodes.iter_mut().enumerate() {
         let (Some(mesh), Some(skin)) = (node.mesh, node.skin) else { continue };
-        let (used, joints) =
-            (model.meshes[mesh].joint_bounds.len(), model.skins[skin].joints.len());
+        let used = model.meshes[mesh].joint_bounds.len();
+        let joints = model.skins[skin].joints.len();
         if used > joints {
             return Err(format!(
                 "node {index}: mesh {mesh} names joint {}, which is out of range: skin {skin} has \

@@ -95,8 +95,10 @@ impl GpuMesh {
     /// Not public, because nothing checks the indices of a mesh that did not come from a model.
     pub(crate) fn upload(encoder: &mut Encoder, mesh: &Mesh) -> Result<Option<Self>> {
         let is_skinned = mesh.primitives.iter().any(|it| !it.joints.is_empty());
-        let (mut vertices, mut influences) = (Vec::new(), Vec::new());
-        let (mut indices, mut primitives) = (Vec::new(), Vec::new());
+        let mut vertices = Vec::new();
+        let mut influences = Vec::new();
+        let mut indices = Vec::new();
+        let mut primitives = Vec::new();
         for primitive in &mesh.primitives {
             let (base, first) = (vertices.len() as u32, indices.len() as u32);
             let all = 0..primitive.positions.len();
@@ -105,7 +107,8 @@ impl GpuMesh {
                 influences.extend(all.map(|it| Influence::of(primitive, it)));
             }
             indices.extend(primitive.indices.iter().map(|index| base + index));
-            let (indices, material) = (first..indices.len() as u32, primitive.material);
+            let indices = first..indices.len() as u32;
+            let material = primitive.material;
             primitives.push(GpuPrimitive { indices, material });
         }
         if indices.is_empty() {
@@ -120,7 +123,8 @@ impl GpuMesh {
         };
         let first_use = if is_skinned { Access::STORAGE_READ } else { Access::VERTEX };
         let joints = influences.iter().flat_map(|it| it.joints);
-        let (storage, bytes) = (Usage::STORAGE_BUFFER, bytemuck::cast_slice(&influences));
+        let storage = Usage::STORAGE_BUFFER;
+        let bytes = bytemuck::cast_slice(&influences);
         Ok(Some(Self {
             vertices: upload("vertices", bytemuck::cast_slice(&vertices), VERTICES, first_use)?,
             indices: upload(

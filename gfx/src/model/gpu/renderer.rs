@@ -76,7 +76,8 @@ impl ModelRenderer {
     /// # Errors
     /// If the device cannot make a sampler or an image.
     pub fn new(textures: &TextureCache, model: Arc<Model>) -> Result<Self> {
-        let (gpu, device) = (textures.gpu(), textures.gpu().device());
+        let gpu = textures.gpu();
+        let device = textures.gpu().device();
         let white =
             device.create_image("white", &ImageDesc::d2(vk::Format::R8G8B8A8_UNORM, [1, 1]))?;
         let mut encoder = device.encoder(Queue::Graphics)?;

@@ -42,8 +42,10 @@ pub(super) fn bones() -> Vec<Bone> {
         ("chest", "belly", up(1.23), up(1.52), Block(0.17, 0.105), 15.0, "torso", Ball(25, 20)),
         ("head", "chest", up(1.53), up(1.80), Limb(0.1), 5.0, "head", Ball(40, 45)),
     ];
-    let (shoulder, elbow) = (vec3(0.215, 1.48, 0.0), vec3(0.265, 1.18, 0.0));
-    let (wrist, fingers) = (vec3(0.295, 0.92, 0.0), vec3(0.305, 0.77, 0.0));
+    let shoulder = vec3(0.215, 1.48, 0.0);
+    let elbow = vec3(0.265, 1.18, 0.0);
+    let wrist = vec3(0.295, 0.92, 0.0);
+    let fingers = vec3(0.305, 0.77, 0.0);
     let [hip, knee, ankle] = [0.93, 0.5, 0.08].map(|y| vec3(0.095, y, 0.0));
     let [heel, toes] = [-0.05, 0.19].map(|z| vec3(0.095, 0.04, z));
     let side = [
@@ -59,7 +61,8 @@ pub(super) fn bones() -> Vec<Bone> {
     {
         for &(name, parent, head, tail, form, mass, group, joint) in rows {
             let is_parent = |it: &Bone| it.name == parent || it.name == format!("{parent}{suffix}");
-            let (name, parent) = (format!("{name}{suffix}"), bones.iter().position(is_parent));
+            let name = format!("{name}{suffix}");
+            let parent = bones.iter().position(is_parent);
             let [head, tail] = [head, tail].map(|it| it * vec3(mirror, 1.0, 1.0));
             bones.push(Bone { name, parent, head, tail, form, mass, group, joint });
         }
@@ -169,7 +172,9 @@ impl Surface {
     }
 
     fn add(&mut self, index: u16, bone: &Bone) {
-        let (first, world, middle) = (self.positions.len() as u16, bone.world(), bone.middle());
+        let first = self.positions.len() as u16;
+        let world = bone.world();
+        let middle = bone.middle();
         for ring in 0..Self::RINGS * 2 {
             let is_top = ring >= Self::RINGS;
             let polar = PI / 2.0 * f32::from(ring - u16::from(is_top)) / f32::from(Self::RINGS - 1);

@@ -58,7 +58,8 @@ impl Model {
 }
 
 fn node(bones: &[Bone], index: usize) -> Value {
-    let (bone, local) = (&bones[index], body::local(bones, index));
+    let bone = &bones[index];
+    let local = body::local(bones, index);
     let mut node = json!({
         "name": bone.name,
         "translation": local.translation.to_array(),
@@ -85,7 +86,9 @@ struct Data {
 
 impl Data {
     fn add<T: bytemuck::NoUninit>(&mut self, values: &[T], kind: &str, component: u32) -> usize {
-        let (index, offset, length) = (self.views.len(), self.bytes.len(), size_of_val(values));
+        let index = self.views.len();
+        let offset = self.bytes.len();
+        let length = size_of_val(values);
         self.bytes.extend(bytemuck::cast_slice::<T, u8>(values));
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         self.views.push(json!({ "buffer": 0, "byteOffset": offset, "byteLength": length }));

@@ -17,7 +17,8 @@ pub(super) fn clip(bones: &[Bone], data: &mut Data) -> Value {
     data.limit(times, &[0.0], &[SECONDS]);
     let phases = cycle.map(|it| it * TAU);
 
-    let (mut samplers, mut channels) = (Vec::new(), Vec::new());
+    let mut samplers = Vec::new();
+    let mut channels = Vec::new();
     let mut add = |node: usize, path: &str, output: usize| {
         channels
             .push(json!({ "sampler": samplers.len(), "target": { "node": node, "path": path } }));
@@ -41,7 +42,8 @@ fn turn(bone: &str, phase: f32) -> Quat {
         Some((bone, side)) => (bone, if side == "R" { phase + PI } else { phase }),
         None => (bone, phase),
     };
-    let (stride, lift) = (phase.sin(), (phase + 0.5).cos().max(0.0).powi(2));
+    let stride = phase.sin();
+    let lift = (phase + 0.5).cos().max(0.0).powi(2);
     let (pitch, yaw) = match bone {
         "pelvis" => (0.0, -5.0 * stride),
         "belly" => (3.0, 4.0 * stride),

@@ -75,7 +75,8 @@ fn rotations_take_the_short_way_at_an_even_speed() {
 
 #[test]
 fn strips_and_fans_keep_their_winding_and_get_face_normals() {
-    let (strip, fan) = ([0_u8, 1, 3, 2], [0_u8, 1, 2, 3]);
+    let strip = [0_u8, 1, 3, 2];
+    let fan = [0_u8, 1, 2, 3];
     for (mode, indices) in [(5, strip), (6, fan)] {
         let mut document = Document::new(json!([{ "mesh": 0 }]));
         document.mesh(&[Vec3::ZERO, Vec3::X, vec3(1.0, 1.0, 0.0), Vec3::Y]);
@@ -92,8 +93,8 @@ fn sparse_and_strided_accessors_are_read() {
     document.mesh(&[Vec3::ZERO, Vec3::NAN, Vec3::X, Vec3::NAN, Vec3::Y]);
     document.json["bufferViews"][0]["byteStride"] = 24.into();
     document.json["accessors"][0]["count"] = 3.into();
-    let (places, values) =
-        (document.add(&[2_u32], "SCALAR", 5125), document.add(&[Vec3::Z], "VEC3", 5126));
+    let places = document.add(&[2_u32], "SCALAR", 5125);
+    let values = document.add(&[Vec3::Z], "VEC3", 5126);
     document.json["accessors"][0]["sparse"] = json!({
         "count": 1,
         "indices": { "bufferView": places, "componentType": 5125 },
@@ -157,7 +158,8 @@ fn only_the_default_scene_is_shown_and_it_may_be_empty() {
 
 #[test]
 fn buffers_are_found_however_their_names_are_written() {
-    let (folder, document) = (tempfile::tempdir().unwrap(), Document::triangle());
+    let folder = tempfile::tempdir().unwrap();
+    let document = Document::triangle();
     fs::create_dir(folder.path().join("data")).unwrap();
     fs::write(folder.path().join("data/my bé.bin"), &document.bytes).unwrap();
     for uri in ["data/my%20b%C3%A9.bin", "data/my bé.bin", "data\\My Bé.BIN", "./data/my bé.bin"]
@@ -214,12 +216,14 @@ fn matrices_split_whatever_their_scale() {
 #[test]
 fn the_cache_shares_loads_and_retries_after_invalidation() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, models) = (folder.path().join("late.gltf"), ModelCache::new(&Scheduler::new()));
+    let path = folder.path().join("late.gltf");
+    let models = ModelCache::new(&Scheduler::new());
     let error = models.load(&path).wait().unwrap_err();
     assert!(matches!(error.downcast_ref(), Some(ModelError::Unreadable(_))), "{error}");
 
     fs::write(&path, Document::triangle().text()).unwrap();
     models.invalidate(&path);
-    let (first, second) = (models.load(&path), models.load(folder.path().join("./late.gltf")));
+    let first = models.load(&path);
+    let second = models.load(folder.path().join("./late.gltf"));
     assert!(Arc::ptr_eq(first.wait().unwrap(), second.wait().unwrap()));
 }

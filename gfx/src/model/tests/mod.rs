@@ -80,8 +80,8 @@ impl Document {
     ) where
         [f32; N]: bytemuck::NoUninit,
     {
-        let (input, output) =
-            (self.add(times, "SCALAR", 5126), self.add(values, &format!("VEC{N}"), 5126));
+        let input = self.add(times, "SCALAR", 5126);
+        let output = self.add(values, &format!("VEC{N}"), 5126);
         self.json["animations"] = json!([{
             "samplers": [{ "input": input, "output": output, "interpolation": interpolation }],
             "channels": [{ "sampler": 0, "target": { "node": node, "path": path } }],

@@ -139,7 +139,8 @@ impl ForceOverlay {
 
     fn label(&self, debug: &Drawer, force: &Force, tip: Vec3) {
         if self.labels {
-            let (label, size) = (force.label, magnitude(force.vector));
+            let label = force.label;
+            let size = magnitude(force.vector);
             let decimals = if size < 10.0 { 2 } else { 0 };
             let text = format_args!(" {label} {size:.decimals$}");
             debug.text(tip, text).color(color(label)).size(12.0).anchor(Anchor::LEFT);
@@ -155,7 +156,8 @@ fn direction(force: &Force) -> Vec3 {
 
 /// Returns its tip.
 fn curved_arrow(debug: &Drawer, torque: &Force, radius: f32) -> Vec3 {
-    let (debug, axis) = (debug.with_color(color(torque.label)).with_width(2.0), direction(torque));
+    let debug = debug.with_color(color(torque.label)).with_width(2.0);
+    let axis = direction(torque);
     let start = axis.any_orthonormal_vector() * radius;
     let end = Quat::from_axis_angle(axis, TAU * 0.75) * start;
     let tip = torque.point + end + axis.cross(end) * 0.3;

@@ -92,7 +92,8 @@ fn friction_holds_a_body_and_then_drags_on_it() {
 
 #[test]
 fn joints_carry_the_weight_and_its_moment() {
-    let (side, above) = (vec3(-1.5, 0.0, 0.4), Vec3::Y * 2.0);
+    let side = vec3(-1.5, 0.0, 0.4);
+    let above = Vec3::Y * 2.0;
     let hinge = RevoluteJointBuilder::new(Vec3::Z).local_anchor2(side);
     let cone = GenericJointBuilder::new(JointAxesMask::LOCKED_SPHERICAL_AXES)
         .coupled_axes(JointAxesMask::ANG_Y | JointAxesMask::ANG_Z)
@@ -110,8 +111,8 @@ fn joints_carry_the_weight_and_its_moment() {
             println!("joint {index}, flipped {flipped}");
             let (mut simulation, body) =
                 start(RigidBodyBuilder::dynamic().translation(place).can_sleep(false));
-            let (post, mut joint) =
-                (simulation.world.insert_body(RigidBodyBuilder::fixed()), joint);
+            let post = simulation.world.insert_body(RigidBodyBuilder::fixed());
+            let mut joint = joint;
             let [first, second] = if flipped { [body, post] } else { [post, body] };
             // A rope and a spring are the same either way, and rapier would negate a spring's length.
             if flipped && !joint.coupled_axes.contains(JointAxesMask::LIN_AXES) {

@@ -32,12 +32,14 @@ fn bodies(simulation: &Simulation, id: CharacterId) -> Vec<RigidBody> {
 
 #[test]
 fn each_body_keeps_its_bones_velocity_at_the_hand_off() {
-    let (model, forward) = (Model::mannequin(), Vec3::Z * 1.3);
+    let model = Model::mannequin();
+    let forward = Vec3::Z * 1.3;
     for steps in [7, 31, 75] {
         let (mut simulation, id) = walk(mannequin().velocity(forward), steps);
         simulation.set_ragdoll(id, true);
         let [before, now] = [steps - 1, steps].map(|step| {
-            let (mut pose, time) = (model.rest_pose(), step as f32 * STEP);
+            let mut pose = model.rest_pose();
+            let time = step as f32 * STEP;
             pose.set_root(Mat4::from_translation(forward * time));
             pose.animate(&model.clips()[0], model.clips()[0].looped(time));
             pose
@@ -161,7 +163,8 @@ fn bodies_have_the_scaled_size_and_follow_their_bones() {
         document.animate((2, "rotation", "LINEAR"), &[0.0, 1.0], &keys);
         let (mut simulation, id) = walk(CharacterDesc::new(Arc::new(document.load())), 20);
 
-        let (character, all) = (simulation.character(id).unwrap(), bodies(&simulation, id));
+        let character = simulation.character(id).unwrap();
+        let all = bodies(&simulation, id);
         let solid = |index: usize| &simulation.world.colliders[all[index].colliders()[0]];
         assert!(
             (solid(0).shape().as_capsule().unwrap().radius - 4.5 * f32::abs(scale[0])).abs() < 2e-4

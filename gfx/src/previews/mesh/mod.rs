@@ -66,13 +66,15 @@ fn make(
     side: u32,
     memory: Permit,
 ) -> Result<Handle<Texture>, BoxError> {
-    let (source, gpu) = (load.source(), load.cache().gpu());
+    let source = load.source();
+    let gpu = load.cache().gpu();
     if is_object_code(&source)? {
         return Err(NoThumbnail::new(source.name(), "it is object code, not a model").into());
     }
     let model = Model::read(&source)?;
     let stage = Stage::new(&model)?;
-    let (textures, pipelines) = (textures(load, &model, &stage, side)?, pipelines.wait()?);
+    let textures = textures(load, &model, &stage, side)?;
+    let pipelines = pipelines.wait()?;
     let shot = Shot { model, stage, textures, pipelines, side };
     Ok(gpu.job(Queue::Graphics, move |cmd| {
         cmd.keep(memory);
@@ -97,7 +99,8 @@ fn textures(
     let requests: Vec<_> = stage.materials(model).into_iter().filter_map(request).collect();
 
     // A device allows only a few thousand samplers.
-    let (mut textures, mut samplers) = (HashMap::new(), HashMap::new());
+    let mut textures = HashMap::new();
+    let mut samplers = HashMap::new();
     for (material, texture, request) in requests.into_iter().take_while(|_| is_wanted()) {
         let sampler = match samplers.entry((texture.wrap, texture.nearest)) {
             Occupied(known) => known.into_mut(),

@@ -49,7 +49,8 @@ pub(super) struct Pipelines<P = LivePipeline> {
 
 impl Pipelines {
     pub(super) fn new(gpu: &Gpu) -> Self {
-        let (flat, depth) = (Targets::new(&[COLOR]), depth_format(gpu.device()));
+        let flat = Targets::new(&[COLOR]);
+        let depth = depth_format(gpu.device());
         let mesh = |name, blended| {
             let shaders = (PREVIEWS_MESH_VERT, PREVIEWS_MESH_FRAG);
             gpu.graphics_pipeline(name, shaders, flat.depth(depth), move |desc| {
@@ -107,12 +108,13 @@ pub(super) struct Shot {
 
 impl Shot {
     pub(super) fn record(&self, cmd: &mut Encoder) -> Result<Image> {
-        let (device, name) = (cmd.device().clone(), self.model.path().to_string_lossy());
+        let device = cmd.device().clone();
+        let name = self.model.path().to_string_lossy();
         let image = |format, side, usage| {
             device.create_image(&name, &ImageDesc::d2(format, [side; 2]).usage(usage))
         };
-        let (factor, drawn_on) =
-            (supersampling(self.side), Usage::COLOR_ATTACHMENT | Usage::SAMPLED);
+        let factor = supersampling(self.side);
+        let drawn_on = Usage::COLOR_ATTACHMENT | Usage::SAMPLED;
         let large = image(COLOR, self.side * factor, drawn_on)?;
         let depth =
             image(depth_format(&device), self.side * factor, Usage::DEPTH_STENCIL_ATTACHMENT)?;

@@ -58,7 +58,8 @@ impl Stage {
 
     /// With its instances in the model's own space.
     fn posed(model: &Model) -> Self {
-        let (pose, mut skinned) = (model.rest_pose(), Vec::new());
+        let pose = model.rest_pose();
+        let mut skinned = Vec::new();
         let instances = model.parts().map(|part| {
             let Some(skin) = part.skin else { return (part.mesh, pose.world(part.node)) };
             let matrices: Vec<_> = pose.skin_matrices(&model.skins()[skin]).collect();

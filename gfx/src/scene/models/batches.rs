@@ -96,8 +96,8 @@ impl Batches {
                 batch.iter().filter(|it| it.casts_shadow && view.sees(Phase::Shadow, it.bounds));
             let visible =
                 Vec::from_iter(batch.iter().filter(|it| view.sees(Phase::Opaque, it.bounds)));
-            let (casting, seen) =
-                (append(for_sun, casters), append(for_camera, visible.iter().copied()));
+            let casting = append(for_sun, casters);
+            let seen = append(for_camera, visible.iter().copied());
             if key.skinned.is_some() && !(casting.is_empty() && seen.is_empty()) {
                 let vertices = match self.skinned.entry(key) {
                     Entry::Occupied(entry) => entry.into_mut(),

@@ -76,7 +76,8 @@ impl Item {
         let tint = [tint[0], tint[1], tint[2], tint[3].min(1.0)];
         let finish =
             [of.metallic, of.roughness].map(|it| it.map_or(-1.0, |it| within(it, 0.0, 1.0)));
-        let (mirrored, faded) = (first.determinant() < 0.0, tint[3] < 1.0);
+        let mirrored = first.determinant() < 0.0;
+        let faded = tint[3] < 1.0;
         Self {
             key: Key { asset: AssetId::of(model), mesh: part.mesh, mirrored, faded, skinned },
             instance: Instance { rows: [0, 1, 2].map(|row| matrix.row(row).into()), tint, finish },

@@ -201,8 +201,8 @@ impl Renderer for InstanceRenderer {
                 None => Some(Self::PENDING),
             };
             if let Some(tint) = stand_in {
-                let (cube, instance) =
-                    (self.placeholder.clone(), ModelInstance { tint, ..placeholder.clone() });
+                let cube = self.placeholder.clone();
+                let instance = ModelInstance { tint, ..placeholder.clone() };
                 self.gather(&cube, (entity, &instance, place, None), step);
             }
         }

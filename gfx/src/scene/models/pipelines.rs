@@ -24,7 +24,8 @@ pub(super) struct Variant {
 
 impl Variant {
     pub(super) fn new(phase: Phase, material: &Material, mirrored: bool) -> Self {
-        let (textured, double_sided) = (is_textured(material), material.double_sided);
+        let textured = is_textured(material);
+        let double_sided = material.double_sided;
         if phase == Phase::Shadow {
             let masked = material.alpha_mode != AlphaMode::Opaque;
             return Self {

@@ -44,7 +44,8 @@ impl Census {
             self.limit -= count;
             self.cohorts.pop();
         }
-        let (rate, seconds) = (f64::from(rate), elapsed.as_secs_f64());
+        let rate = f64::from(rate);
+        let seconds = elapsed.as_secs_f64();
         // After a long step, those that would have died within it are not born at all.
         let window = seconds.min(lifetime.into());
         let owed = (self.owed + rate * (seconds - window)).fract();
@@ -70,7 +71,8 @@ mod tests {
 
     #[test]
     fn the_limit_follows_the_living_and_never_passes_the_most() {
-        let (mut census, tick) = (Census::default(), Duration::from_millis(125));
+        let mut census = Census::default();
+        let tick = Duration::from_millis(125);
         let born: u32 = (0..80).map(|_| census.step(tick, (10.0, 0), 2.0, 100).total).sum();
         assert_eq!(born, 100);
         assert!((20..=23).contains(&census.limit()), "{}", census.limit());

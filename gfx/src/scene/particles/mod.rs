@@ -165,8 +165,8 @@ impl ParticleRenderer {
         };
         let mut encoder = self.gpu.device().encoder(Queue::Compute)?;
         let header = encoder.read_buffer(&pool.header)?;
-        let (clocks, motion) =
-            (encoder.read_buffer(&pool.clocks)?, encoder.read_buffer(&pool.motion)?);
+        let clocks = encoder.read_buffer(&pool.clocks)?;
+        let motion = encoder.read_buffer(&pool.motion)?;
         Ok(self.gpu.after(&encoder.submit()?, ()).try_map(move |()| -> Result<_> {
             let count = header.wait::<u32>()?[pool::COUNT_WORD] as usize;
             let (clocks, motion) = (clocks.wait::<Vec2>()?, motion.wait::<Vec2>()?);
@@ -189,7 +189,8 @@ impl Renderer for ParticleRenderer {
             return Ok(());
         }
         let (kernels, _) = self.pipelines.get_or_insert_with(|| {
-            let (gpu, shaders) = (&self.gpu, (SCENE_PARTICLE_VERT, SCENE_PARTICLE_FRAG));
+            let gpu = &self.gpu;
+            let shaders = (SCENE_PARTICLE_VERT, SCENE_PARTICLE_FRAG);
             let draw = gpu.graphics_pipeline("particles", shaders, hdr_targets(), |desc| {
                 desc.depth_test(CompareOp::GREATER_OR_EQUAL).blend(Blend::PREMULTIPLIED).push_set(0)
             });

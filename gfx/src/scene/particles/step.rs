@@ -146,7 +146,8 @@ impl System {
         let births = self.census.step(elapsed, wanted, lifetimes[0].max(lifetimes[1]), most);
         let serial = self.serial;
         self.serial = serial.wrapping_add(births.total);
-        let (origin, drag) = (finite(place.w_axis.truncate()), amount(emitter.drag));
+        let origin = finite(place.w_axis.truncate());
+        let drag = amount(emitter.drag);
         Constants {
             origin,
             elapsed: elapsed.as_secs_f32(),

@@ -6,15 +6,15 @@ use ash::vk::{ImageLayout as Layout, QueueFlags};
 use crate::{
     Access,
     track::{
-        Barrier, Batch, Destination, MAX_QUEUES, Point, Prologue, Queues, Runs, Settled, Span,
-        State, Subject, Tracker, Use, plan,
+        Barrier, Batch, CommandAccess, Destination, MAX_QUEUES, Point, Prologue, Queues, Runs,
+        Settled, Span, State, Subject, Tracker, plan,
     },
 };
 
 #[derive(Clone, Debug)]
 pub(super) enum Op {
     /// One command, with all its uses.
-    Command(Vec<(usize, Span, Use)>),
+    Command(Vec<(usize, Span, CommandAccess)>),
     Discard(usize, Span),
     HandOver(usize, Span, usize, Access),
     Secondary(Vec<Op>),
@@ -23,7 +23,7 @@ pub(super) enum Op {
 #[derive(Clone, Debug)]
 pub(super) enum Event {
     Barriers(Vec<Barrier>),
-    Command(Vec<(usize, Span, Use)>),
+    Command(Vec<(usize, Span, CommandAccess)>),
     Discard(usize, Span),
 }
 
@@ -78,7 +78,8 @@ impl Machine {
     }
 
     pub(super) fn create(&mut self, len: u64, image: bool, exclusive: bool) -> usize {
-        let (states, settled) = (Runs::new(len, State::default()), Settled::default());
+        let states = Runs::new(len, State::default());
+        let settled = Settled::default();
         self.resources.push(Resource { len, image, exclusive, states, settled, reread: 0 });
         self.resources.len() - 1
     }
@@ -92,18 +93,21 @@ impl Machine {
     }
 
     pub(super) fn record(&self, queue: usize, ops: &[Op]) -> Recording {
-        let (families, mut batch) = (&self.queues.families, Batch::default());
+        let families = &self.queues.families;
+        let mut batch = Batch::default();
         let Recording { mut tracker, mut events } = self.record_part(queue, ops);
         tracker.finish(families[queue], families, &mut batch);
         emit(&mut batch, |index| *tracker.resource(index), &mut events);
         // A hand-over within the family is a hint at the very end. The last for a cell counts.
         let mut hints = Vec::new();
         for (resource, span, to) in self.hand_overs(queue, ops) {
-            hints.retain(|(other, cell, _): &(usize, Span, Use)| {
+            hints.retain(|(other, cell, _): &(usize, Span, CommandAccess)| {
                 *other != resource || !span.contains(&cell.start)
             });
             if let Destination::Here(access) = to {
-                hints.extend(span.map(|cell| (resource, cell..cell + 1, Use::hint(access))));
+                hints.extend(
+                    span.map(|cell| (resource, cell..cell + 1, CommandAccess::hint(access))),
+                );
             }
         }
         events.push(Event::Command(hints));
@@ -122,7 +126,8 @@ impl Machine {
     }
 
     fn destination(&self, queue: usize, resource: usize, to: usize, access: Access) -> Destination {
-        let (families, access) = (&self.queues.families, self.laid_out(resource, access));
+        let families = &self.queues.families;
+        let access = self.laid_out(resource, access);
         if self.resources[resource].exclusive && families[to] != families[queue] {
             Destination::Queue(to as u8, access)
         } else {
@@ -133,8 +138,9 @@ impl Machine {
     }
 
     fn record_part(&self, queue: usize, ops: &[Op]) -> Recording {
-        let (mut tracker, mut batch, mut events) =
-            (Tracker::default(), Batch::default(), Vec::new());
+        let mut tracker = Tracker::default();
+        let mut batch = Batch::default();
+        let mut events = Vec::new();
         let index = |tracker: &mut Tracker<usize>, id: usize| {
             tracker.index(id as u64, self.resources[id].len, || id)
         };
@@ -235,11 +241,11 @@ impl Machine {
             events
         };
 
-        for (other, detour) in
-            plan.detours.into_iter().enumerate().filter(|(_, d)| !d.changes.is_empty())
+        for (other, submission) in
+            plan.releases.into_iter().enumerate().filter(|(_, d)| !d.changes.is_empty())
         {
-            self.push(other, detour.waits, events_of(detour.barriers));
-            for (index, span, state) in detour.changes {
+            self.push(other, submission.waits, events_of(submission.barriers));
+            for (index, span, state) in submission.changes {
                 self.resources[ids[index]].states.fill(span, state);
                 self.resources[ids[index]].settled = Settled::default();
             }

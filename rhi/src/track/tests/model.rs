@@ -8,12 +8,12 @@ use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 a
 use super::machine::{Event, Machine};
 use crate::{
     Scope,
-    track::{Barrier, MAX_QUEUES, Point, Reason, Use},
+    track::{Barrier, CommandAccess, MAX_QUEUES, Point, Reason},
 };
 
 #[derive(Clone, Copy)]
 enum What<'a> {
-    Use(Use),
+    CommandAccess(CommandAccess),
     Barrier(&'a Barrier),
     Discard,
 }
@@ -35,7 +35,8 @@ pub(super) struct Node<'a> {
 /// count: a queue being ordered after itself by way of others, and a barrier for a write that
 /// happens to wait for a reader in the same stage.
 pub(super) fn history(machine: &Machine, resource: usize, cell: u64, local: bool) -> Vec<Node<'_>> {
-    let (mut nodes, mut call) = (Vec::<Node<'_>>::new(), 0);
+    let mut nodes = Vec::<Node<'_>>::new();
+    let mut call = 0;
     let mut clocks: [Vec<[u64; MAX_QUEUES]>; MAX_QUEUES] =
         std::array::from_fn(|_| vec![[0; MAX_QUEUES]]);
     for submission in &machine.submissions {
@@ -60,9 +61,11 @@ pub(super) fn history(machine: &Machine, resource: usize, cell: u64, local: bool
                 Event::Barriers(all) => {
                     all.iter().filter(|b| hits(b.resource, &b.span)).map(What::Barrier).collect()
                 }
-                Event::Command(all) => {
-                    all.iter().filter(|u| hits(u.0, &u.1)).map(|u| What::Use(u.2)).collect()
-                }
+                Event::Command(all) => all
+                    .iter()
+                    .filter(|u| hits(u.0, &u.1))
+                    .map(|u| What::CommandAccess(u.2))
+                    .collect(),
                 Event::Discard(other, span) => {
                     hits(*other, span).then_some(What::Discard).into_iter().collect()
                 }
@@ -99,7 +102,7 @@ impl<'a> Node<'a> {
     }
 
     fn is_hint(&self) -> bool {
-        matches!(self.what, What::Use(Use { hint: true, .. }))
+        matches!(self.what, What::CommandAccess(CommandAccess { hint: true, .. }))
     }
 
     fn acquires(&self) -> bool {
@@ -108,7 +111,7 @@ impl<'a> Node<'a> {
 
     fn writes(&self) -> bool {
         match self.what {
-            What::Use(next) => next.access.scope.writes() && !next.hint,
+            What::CommandAccess(next) => next.access.scope.writes() && !next.hint,
             What::Barrier(b) => {
                 b.transfer.is_some() || b.dependency.old_layout != b.dependency.new_layout
             }
@@ -131,7 +134,7 @@ fn ordered(nodes: &[Node<'_>], a: usize, b: usize) -> bool {
     if second.follows_by_semaphore(first) {
         return true;
     }
-    let source = if let What::Use(next) = first.what {
+    let source = if let What::CommandAccess(next) = first.what {
         next.access.scope
     } else {
         Scope::execution(Stages::ALL_COMMANDS)
@@ -155,7 +158,7 @@ fn ordered(nodes: &[Node<'_>], a: usize, b: usize) -> bool {
             let best = ways.chain(node.follows_by_semaphore(first).then_some(true)).max();
             chain.extend(best.map(|available| (index, available)));
         }
-        let What::Use(next) = second.what else { return chain.contains(&(b, true)) };
+        let What::CommandAccess(next) = second.what else { return chain.contains(&(b, true)) };
         let target = next.access.scope;
         let needs = if first.writes() { target.mask } else { Mask::NONE };
         bits(target.stages).all(|stage| {
@@ -173,7 +176,8 @@ fn ordered(nodes: &[Node<'_>], a: usize, b: usize) -> bool {
 
 /// Finds a pair of conflicting nodes with no order between them.
 pub(super) fn check_order(nodes: &[Node<'_>]) -> Result<(), String> {
-    let (mut write, mut reads) = (None, Vec::new());
+    let mut write = None;
+    let mut reads = Vec::new();
     for (index, node) in nodes.iter().enumerate() {
         if node.is_plain_barrier() || node.is_hint() || matches!(node.what, What::Discard) {
             continue;
@@ -196,7 +200,9 @@ pub(super) fn check_order(nodes: &[Node<'_>]) -> Result<(), String> {
 
 /// Follows the layout, the owner and the contents.
 pub(super) fn check_state(nodes: &[Node<'_>], image: bool, exclusive: bool) -> Result<(), String> {
-    let (mut layout, mut owner, mut released) = (Layout::UNDEFINED, None, None::<&Barrier>);
+    let mut layout = Layout::UNDEFINED;
+    let mut owner = None;
+    let mut released = None::<&Barrier>;
     // Whether the program counts on the contents, and whether they are there.
     let (mut wanted, mut intact) = (false, false);
     for (index, node) in nodes.iter().enumerate() {
@@ -235,7 +241,7 @@ pub(super) fn check_state(nodes: &[Node<'_>], image: bool, exclusive: bool) -> R
                     released = Some(barrier);
                 }
             }
-            What::Use(next) => {
+            What::CommandAccess(next) => {
                 check(layout == next.access.layout, "is in the wrong layout")?;
                 check(
                     !wanted || intact || (next.discard && node.writes()),
@@ -253,7 +259,7 @@ pub(super) fn check_state(nodes: &[Node<'_>], image: bool, exclusive: bool) -> R
 pub(super) fn justifies_wait(nodes: &[Node<'_>], later: Point, queue: usize) -> bool {
     // The planner cannot tell a hint from the use that it announces.
     let changes = |node: &Node<'_>| {
-        matches!(node.what, What::Use(u) if u.access.scope.writes()) || node.writes()
+        matches!(node.what, What::CommandAccess(u) if u.access.scope.writes()) || node.writes()
     };
     nodes.iter().enumerate().filter(|(_, node)| node.point == later).any(|(index, node)| {
         nodes[..index]
@@ -267,7 +273,7 @@ impl std::fmt::Debug for Node<'_> {
         let scope = |scope: Scope| format!("{:?} ({:?})", scope.stages, scope.mask);
         write!(f, "{}@{} after {:?}: ", self.point.queue, self.point.value, self.after)?;
         match self.what {
-            What::Use(Use { access, discard, hint }) => {
+            What::CommandAccess(CommandAccess { access, discard, hint }) => {
                 let kind = if hint { "hint" } else { ["use", "overwrite"][usize::from(discard)] };
                 write!(f, "{kind} {} in {:?}", scope(access.scope), access.layout)
             }

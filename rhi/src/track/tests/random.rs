@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Access,
-    track::{MAX_QUEUES, Span, Use},
+    track::{CommandAccess, MAX_QUEUES, Span},
 };
 
 const TOPOLOGIES: [[u32; MAX_QUEUES]; 4] = [[0, 0, 0, 0], [0, 0, 2, 2], [0, 1, 2, 2], [0, 1, 1, 0]];
@@ -30,11 +30,13 @@ impl Author {
 
     fn access(&mut self, image: bool, family: u32) -> Access {
         use ash::vk::PipelineStageFlags2 as Stages;
-        let (vertex, fragment, compute) =
-            (Stages::VERTEX_SHADER, Stages::FRAGMENT_SHADER, Stages::COMPUTE_SHADER);
+        let vertex = Stages::VERTEX_SHADER;
+        let fragment = Stages::FRAGMENT_SHADER;
+        let compute = Stages::COMPUTE_SHADER;
         loop {
             let stages = self.rng.choice([vertex, fragment, compute, vertex | fragment]).unwrap();
-            let (copy, storage) = (Access::TRANSFER_READ, Access::STORAGE_READ.in_stages(stages));
+            let copy = Access::TRANSFER_READ;
+            let storage = Access::STORAGE_READ.in_stages(stages);
             let choices = match (self.rng.f32() < self.reading, image) {
                 (true, true) => vec![copy, storage, Access::SAMPLED.in_stages(stages)],
                 (true, false) => {
@@ -55,7 +57,8 @@ impl Author {
     }
 
     fn op(&mut self, machine: &Machine, queue: usize, nested: bool) -> Op {
-        let (families, resources) = (machine.queues.families, &machine.resources);
+        let families = machine.queues.families;
+        let resources = &machine.resources;
         let resource = self.rng.usize(0..resources.len());
         match self.rng.u8(0..16) {
             0 if !nested => Op::Secondary(self.ops(machine, queue, true)),
@@ -71,8 +74,8 @@ impl Author {
                     |resource| {
                         let access = self.access(resources[resource].image, families[queue]);
                         let next = match self.hints && self.rng.u8(0..8) == 0 {
-                            true => Use::hint(access),
-                            false => Use::of(access).discarding(self.rng.u8(0..3) == 0),
+                            true => CommandAccess::hint(access),
+                            false => CommandAccess::of(access).discarding(self.rng.u8(0..3) == 0),
                         };
                         (resource, self.span(resources[resource].len), next)
                     },
@@ -95,7 +98,8 @@ fn program(seed: u64, hints: bool) -> Machine {
         machine.create(rng.u64(1..=4), rng.bool(), rng.u8(0..4) > 0);
     }
     let (reading, whole) = (rng.choice([0.5, 0.9]).unwrap(), rng.choice([0.3, 0.9]).unwrap());
-    let (mut author, mut queue) = (Author { rng: rng.fork(), hints, reading, whole }, 0);
+    let mut author = Author { rng: rng.fork(), hints, reading, whole };
+    let mut queue = 0;
     for _ in 0..rng.usize(2..=14) {
         if rng.bool() {
             queue = rng.usize(0..MAX_QUEUES);
@@ -121,7 +125,8 @@ fn cells(machine: &Machine) -> impl Iterator<Item = (usize, u64)> {
 
 fn check(machine: &Machine) -> Result<(), String> {
     cells(machine).try_for_each(|(id, cell)| {
-        let (nodes, resource) = (history(machine, id, cell, false), &machine.resources[id]);
+        let nodes = history(machine, id, cell, false);
+        let resource = &machine.resources[id];
         let checked = check_state(&nodes, resource.image, resource.exclusive)
             .and_then(|()| check_order(&nodes));
         checked.map_err(|problem| format!("{problem} in {}", listing(&nodes)))
@@ -202,8 +207,9 @@ fn the_model_notices_a_missing_wait_release_or_acquire() {
     let upload = || {
         let mut machine = Machine::new(TOPOLOGIES[2]);
         let image = machine.create(1, true, true);
-        machine.run(2, &[Op::Command(vec![(image, 0..1, Use::of(Access::TRANSFER_WRITE))])]);
-        machine.run(0, &[Op::Command(vec![(image, 0..1, Use::of(Access::SAMPLED))])]);
+        machine
+            .run(2, &[Op::Command(vec![(image, 0..1, CommandAccess::of(Access::TRANSFER_WRITE))])]);
+        machine.run(0, &[Op::Command(vec![(image, 0..1, CommandAccess::of(Access::SAMPLED))])]);
         machine
     };
     assert_eq!(check(&upload()), Ok(()));

@@ -5,7 +5,7 @@ use ash::vk::PipelineStageFlags2 as Stages;
 use super::machine::{Event, Machine, Op};
 use crate::{
     Access,
-    track::{Span, Use},
+    track::{CommandAccess, Span},
 };
 
 const GRAPHICS: usize = 0;
@@ -23,7 +23,7 @@ fn machine() -> Machine {
 }
 
 fn command(resource: usize, span: Span, access: Access) -> Op {
-    Op::Command(vec![(resource, span, Use::of(access))])
+    Op::Command(vec![(resource, span, CommandAccess::of(access))])
 }
 
 /// Takes the submissions so far, one a line, with each barrier call in brackets.

@@ -48,7 +48,8 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let factor = factorise(&scheduler, matrix)?;
     let trace = recorder.finish();
 
-    let (summary, residual) = (trace.summary(), factor.residual());
+    let summary = trace.summary();
+    let residual = factor.residual();
     if args.json {
         output::json(&serde_json::json!({
             "order": order,

@@ -44,7 +44,8 @@ fn a_ragdoll_starts_in_the_animated_pose_and_ends_on_the_ground() {
         let joints = row["joints"].as_array().unwrap();
         joints.iter().map(|joint| joint["position"][1].as_f64().unwrap()).collect()
     };
-    let (walking, handed_off) = (heights("--time 0.5"), heights("--time 0.5 --ragdoll-at 0.5"));
+    let walking = heights("--time 0.5");
+    let handed_off = heights("--time 0.5 --ragdoll-at 0.5");
     assert!(walking.iter().zip(handed_off).all(|(a, b)| (a - b).abs() < 1e-4));
     assert!(heights("--ragdoll-at 0.5 --time 3").iter().all(|y| (-0.1..0.6).contains(y)));
 }

@@ -64,7 +64,8 @@ fn namesakes_get_files_of_their_own_that_are_fitted_and_never_enlarged() {
     });
     assert_eq!((first.len(), &first), (files.len(), &second));
     for (index, (row, (name, _, size))) in first.iter().zip(files).enumerate() {
-        let (out, [width, height]) = (row["out"].as_str().unwrap(), size);
+        let out = row["out"].as_str().unwrap();
+        let [width, height] = size;
         let expected = serde_json::json!({
             "path": name, "out": out, "width": width, "height": height, "error": null
         });

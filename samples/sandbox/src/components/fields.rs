@@ -32,7 +32,8 @@ pub(super) fn row<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -
 
 /// Numbers that share the rest of a row. True if one was changed.
 pub(super) fn cells(ui: &mut Ui, values: &mut [f32], Scale(range, speed): Scale) -> bool {
-    let (count, gap) = (values.len() as f32, ui.spacing().item_spacing.x);
+    let count = values.len() as f32;
+    let gap = ui.spacing().item_spacing.x;
     let size = vec2(((ui.available_width() + gap) / count - gap).floor().max(24.0), 20.0);
     let mut changed = false;
     for value in values {
@@ -125,7 +126,8 @@ pub(super) fn color(ui: &mut Ui, label: &str, value: &mut Vec3) {
 }
 
 pub(super) fn color_with_alpha(ui: &mut Ui, label: &str, value: &mut Vec4) {
-    let (mut color, mut alpha) = (value.truncate(), value.w);
+    let mut color = value.truncate();
+    let mut alpha = value.w;
     row(ui, label, |ui| light(ui, &mut color, Some(&mut alpha)));
     *value = color.extend(alpha);
 }

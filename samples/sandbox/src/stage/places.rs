@@ -109,7 +109,8 @@ impl Ray {
 
     fn enters(&self, bounds: Bounds) -> Option<f32> {
         let [a, b] = [bounds.min, bounds.max].map(|side| (side - self.origin) / self.direction);
-        let (near, far) = (a.min(b).max_element(), a.max(b).min_element());
+        let near = a.min(b).max_element();
+        let far = a.max(b).min_element();
         (!bounds.is_empty() && near > 0.0 && near <= far).then_some(near)
     }
 }

@@ -93,7 +93,8 @@ impl Engine {
     /// The next seed of a sunflower around the camera's target, so that things do not pile up.
     fn next_free_place(&mut self) -> Vec3 {
         self.stage.scattered = self.stage.scattered % 24 + 1;
-        let (seed, orbit) = (self.stage.scattered as f32, self.stage.orbit);
+        let seed = self.stage.scattered as f32;
+        let orbit = self.stage.orbit;
         let turn = Quat::from_rotation_y(orbit.yaw + 1.0 + (seed - 1.0) * 2.4);
         orbit.target.with_y(0.0) + turn * Vec3::Z * (0.6 + 0.6 * seed.sqrt())
     }

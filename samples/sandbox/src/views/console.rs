@@ -139,8 +139,8 @@ fn suggest(query: &CompletionQuery<'_>, engine: &Engine) -> Vec<Suggestion> {
         let named = commands.iter().filter(|(name, _)| !query.word.is_empty() && fits(name));
         return named
             .map(|(name, command)| {
-                let (word, help) =
-                    (RichText::new(format!("{name:9}")), RichText::new(&command.help));
+                let word = RichText::new(format!("{name:9}"));
+                let help = RichText::new(&command.help);
                 Suggestion::new(format!("{name} ")).content((word.monospace(), help.weak()))
             })
             .collect();

@@ -55,7 +55,8 @@ fn only_visible_cells_are_loaded_and_scrolling_away_cancels() {
             driver.find("2.png").top() < driver.find("10.png").top(),
             "numbers sort as numbers"
         );
-        let (screenful, at_first) = (cells(driver) + 6, decodes(driver));
+        let screenful = cells(driver) + 6;
+        let at_first = decodes(driver);
         assert!((10..=screenful).contains(&at_first), "{at_first} decodes for {screenful} cells");
 
         let held = driver.hold_workers();

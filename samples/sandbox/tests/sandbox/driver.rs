@@ -130,7 +130,8 @@ impl Driver {
     pub(crate) fn hold_workers(&self) -> Vec<mpsc::Sender<()>> {
         let started = Arc::new(Barrier::new(WORKERS + 1));
         let hold = |_| {
-            let ((held, released), started) = (mpsc::channel::<()>(), started.clone());
+            let (held, released) = mpsc::channel::<()>();
+            let started = started.clone();
             self.gpu.scheduler().spawn(move || (started.wait(), released.recv())).detach();
             held
         };
@@ -234,7 +235,8 @@ impl Driver {
 /// The mouse and the keyboard.
 impl Driver {
     fn button(&mut self, pos: Pos2, pressed: bool) {
-        let (button, modifiers) = (PointerButton::Primary, Modifiers::NONE);
+        let button = PointerButton::Primary;
+        let modifiers = Modifiers::NONE;
         self.step(TICK, vec![Event::PointerButton { pos, button, pressed, modifiers }]);
     }
 

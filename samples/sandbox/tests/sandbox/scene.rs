@@ -13,7 +13,8 @@ use crate::driver::{Driver, SIZE, drive};
 
 /// The middle of the picture, at which the camera's target shows.
 pub(crate) fn middle(driver: &Driver) -> Pos2 {
-    let (top, bottom) = (driver.find("Camera"), driver.text_with(" EV").unwrap().1);
+    let top = driver.find("Camera");
+    let bottom = driver.text_with(" EV").unwrap().1;
     let left = driver.text_with(" in view").unwrap().1.left();
     egui::pos2((left + top.right() + 7.0) / 2.0, (top.bottom() + bottom.top()) / 2.0)
 }
@@ -38,7 +39,8 @@ pub(crate) fn cube(driver: &mut Driver, name: &str, aside: Vec3) -> Entity {
 
 /// How many pixels of the picture pass a test, and their mean place.
 pub(crate) fn spot(driver: &mut Driver, test: fn([u8; 4]) -> bool) -> (usize, Pos2) {
-    let (middle, pixels) = (middle(driver), driver.screenshot());
+    let middle = middle(driver);
+    let pixels = driver.screenshot();
     let picture = egui::Rect::from_center_size(middle, vec2(620.0, 440.0));
     let places = (0..SIZE[1]).flat_map(|y| (0..SIZE[0]).map(move |x| vec2(x as f32, y as f32)));
     let found = places.zip(pixels).filter(|&(at, it)| picture.contains(at.to_pos2()) && test(it));
@@ -56,7 +58,8 @@ fn the_camera_turns_pans_zooms_and_comes_back() {
     drive(|driver| {
         driver.expect("The scene is empty");
         cube(driver, "box", Vec3::X * 2.0);
-        let (middle, (size, start)) = (middle(driver), spot(driver, is_red));
+        let middle = middle(driver);
+        let (size, start) = spot(driver, is_red);
         assert!(start.x > middle.x + 100.0);
         driver.drag(middle - vec2(230.0, 0.0), middle + vec2(230.0, 0.0));
         assert!(spot(driver, is_red).1.x < middle.x - 100.0, "it is seen from behind");
@@ -79,7 +82,8 @@ fn a_click_selects_the_nearest_and_the_arrows_move_it() {
         let towards_camera = Vec3::new(0.45_f32.sin(), 0.1, 0.45_f32.cos());
         let [_, near] = [("far", -2.0), ("near", 0.0)]
             .map(|(name, by)| cube(driver, name, towards_camera * by));
-        let (middle, start) = (middle(driver), position(driver, near));
+        let middle = middle(driver);
+        let start = position(driver, near);
         driver.click_at(middle, 1);
         assert_eq!(driver.engine().selected, Some(near));
         driver.expect("Position");

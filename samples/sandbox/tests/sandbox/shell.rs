@@ -10,7 +10,8 @@ use crate::driver::{RED, drive, drive_with, png};
 #[test]
 fn the_layout_the_theme_and_the_zoom_persist() {
     drive(|driver| {
-        let (dark, docked) = (driver.pixel(pos2(600.0, 4.0)), driver.find("Log"));
+        let dark = driver.pixel(pos2(600.0, 4.0));
+        let docked = driver.find("Log");
         driver.menu("Theme", "Frost");
         driver.drag(docked.center(), pos2(160.0, 400.0));
         let moved = driver.find("Log");
@@ -32,8 +33,9 @@ fn the_layout_the_theme_and_the_zoom_persist() {
 #[test]
 fn a_view_can_be_closed_brought_back_and_given_the_window() {
     drive(|driver| {
-        let (at, button, modifiers) =
-            (driver.find("Log"), egui::PointerButton::Middle, Default::default());
+        let at = driver.find("Log");
+        let button = egui::PointerButton::Middle;
+        let modifiers = Default::default();
         driver.hover(at.center());
         let pos = at.center();
         driver.send([true, false].map(|pressed| egui::Event::PointerButton {

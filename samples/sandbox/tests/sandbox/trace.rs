@@ -71,7 +71,8 @@ fn the_timeline_and_the_graph_zoom_pan_pick_and_fit() {
         open(driver);
         driver.click("Run Cholesky");
         driver.settle();
-        let (whole, lane) = (ruler(driver), driver.find("queued").center() + vec2(500.0, 24.0));
+        let whole = ruler(driver);
+        let lane = driver.find("queued").center() + vec2(500.0, 24.0);
         assert!(whole.len() > 3, "{whole:?}");
         driver.scroll(lane, 600.0);
         let near = ruler(driver);
@@ -117,7 +118,8 @@ fn a_recording_tells_waiting_from_running() {
         driver.expect("patient × 1");
 
         // From the left, its lane is plain while it runs, and then striped while it waits.
-        let (name, y) = (driver.find("patient"), driver.find(&worker).center().y);
+        let name = driver.find("patient");
+        let y = driver.find(&worker).center().y;
         let row = driver.screenshot()[y as usize * SIZE[0] as usize..][..SIZE[0] as usize].to_vec();
         let start = name.left() as usize - 2;
         let end = (name.right() as usize + 2..).find(|&x| row[x] != row[start]).unwrap();

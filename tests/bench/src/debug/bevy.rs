@@ -17,7 +17,8 @@ fn color(color: Color) -> bevy_color::LinearRgba {
 pub(super) fn run(bench: &mut Bench, stage: &Stage, ours: &mut Ours) -> Result<()> {
     let desc =
         BufferDesc::new(64 << 20, vk::BufferUsageFlags::VERTEX_BUFFER).memory(Memory::Upload);
-    let (buffer, mut gizmos) = (stage.device.create_buffer("gizmos", &desc)?, GizmoAsset::new());
+    let buffer = stage.device.create_buffer("gizmos", &desc)?;
+    let mut gizmos = GizmoAsset::new();
     let mut frame = |draw: fn(&mut GizmoAsset), vertices: u32| {
         let mut mapped = buffer.slice(..).write::<u8>()?;
         let elapsed = time(|| {

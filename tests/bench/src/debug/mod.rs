@@ -159,7 +159,8 @@ fn threads(bench: &mut Bench) -> Result<()> {
         let debug = Drawer::new();
         let mut frame = DebugFrame::new(&debug);
         move || {
-            let (barrier, share) = (&Barrier::new(threads as usize), LINES / threads);
+            let barrier = &Barrier::new(threads as usize);
+            let share = LINES / threads;
             let spans = thread::scope(|scope| {
                 let debug = &debug;
                 let work = |index: u32| {

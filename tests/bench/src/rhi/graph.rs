@@ -54,7 +54,8 @@ pub(super) fn dispatch(device: &Device) -> Result<Run<'_>> {
     let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_SRC;
     let buffer = |_| Ok(Arc::new(Buffer::create_from_slice(device, usage, &[0; 4])?));
     let buffers = (0..BUFFERS).map(buffer).collect::<Result<Vec<_>>>()?;
-    let (mut pool, mut ring) = (HashPool::new(device), Ring::default());
+    let mut pool = HashPool::new(device);
+    let mut ring = Ring::default();
     Ok(Box::new(move || {
         let time = submit(&mut pool, |graph| {
             let nodes: Vec<_> = buffers.iter().map(|buffer| graph.bind_resource(buffer)).collect();
@@ -101,7 +102,8 @@ pub(super) fn mips(device: &Device) -> Result<Run<'_>> {
     let image =
         |_| Ok(Arc::new(Image::create(device, info.into_builder().mip_level_count(LEVELS))?));
     let images = (0..CHAINS).map(image).collect::<Result<Vec<_>>>()?;
-    let (mut pool, mut round) = (HashPool::new(device), 0);
+    let mut pool = HashPool::new(device);
+    let mut round = 0;
     let first_texel = |index: u64, mip| {
         let region = vk::BufferImageCopy::default()
             .buffer_offset(4 * index)
@@ -115,7 +117,8 @@ pub(super) fn mips(device: &Device) -> Result<Run<'_>> {
         let found = mapped(device, &[0; CHAINS as usize])?;
         submit(&mut pool, |graph| {
             for (index, image) in (0..).zip(&images) {
-                let (from, to) = (graph.bind_resource(&seeds), graph.bind_resource(image));
+                let from = graph.bind_resource(&seeds);
+                let to = graph.bind_resource(image);
                 graph.begin_cmd().copy_buffer_to_image(from, to, first_texel(index, 0)).end_cmd();
             }
         })?;
@@ -136,7 +139,8 @@ pub(super) fn mips(device: &Device) -> Result<Run<'_>> {
         })?;
         submit(&mut pool, |graph| {
             for (index, image) in (0..).zip(&images) {
-                let (from, to) = (graph.bind_resource(image), graph.bind_resource(&found));
+                let from = graph.bind_resource(image);
+                let to = graph.bind_resource(&found);
                 graph
                     .begin_cmd()
                     .copy_image_to_buffer(from, to, first_texel(index, LEVELS - 1))

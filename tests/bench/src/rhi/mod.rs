@@ -27,7 +27,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     // Room for one whole round of uploads, as the hand-written side has.
     let device = &Device::builder().staging_limit(576 << 20).build()?;
     eprintln!("{} ({})", device.adapter().name, device.adapter().driver);
-    let (web, graph) = (&web::Web::new(device.adapter())?, &graph::open(device.adapter())?);
+    let web = &web::Web::new(device.adapter())?;
+    let graph = &graph::open(device.adapter())?;
     let on_gpu = device.adapter().properties.device_type != vk::PhysicalDeviceType::CPU;
 
     let mut rows = |name: &str,

@@ -37,7 +37,8 @@ struct Commands<'a> {
 
 impl<'a> Commands<'a> {
     fn new(device: &'a Device, queue: Queue) -> Result<Self> {
-        let (raw, family) = (device.raw(), device.queue_info(queue).family);
+        let raw = device.raw();
+        let family = device.queue_info(queue).family;
         let info =
             vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::TRANSIENT);
         // SAFETY: plain creation, on a family that the device has.
@@ -125,15 +126,17 @@ fn level(mip: u32) -> vk::ImageSubresourceLayers {
 }
 
 pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
-    let (draws, mut commands) = (Draws::new(device)?, Commands::new(device, Queue::Graphics)?);
+    let draws = Draws::new(device)?;
+    let mut commands = Commands::new(device, Queue::Graphics)?;
     let textures = export(device, &draws.textures, (Queue::Graphics, Access::SAMPLED))?;
     let view = draws
         .target
         .slice()
         .raw_view(vk::ImageViewType::TYPE_2D, vk::ImageUsageFlags::COLOR_ATTACHMENT)?;
     let sets: Vec<_> = draws.sets.iter().map(|set| set.raw()).collect();
-    let (pipeline, layout, point) =
-        (draws.pipeline.raw(), draws.pipeline.raw_layout(), vk::PipelineBindPoint::GRAPHICS);
+    let pipeline = draws.pipeline.raw();
+    let layout = draws.pipeline.raw_layout();
+    let point = vk::PipelineBindPoint::GRAPHICS;
     let area = vk::Rect2D::from(vk::Extent2D { width: TARGET[0], height: TARGET[1] });
     let viewport =
         vk::Viewport::default().width(TARGET[0] as f32).height(TARGET[1] as f32).max_depth(1.0);
@@ -165,11 +168,12 @@ pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
 }
 
 pub(super) fn dispatch(device: &Device) -> Result<Run<'_>> {
-    let (mut work, mut commands) =
-        (Dispatches::new(device)?, Commands::new(device, Queue::Graphics)?);
+    let mut work = Dispatches::new(device)?;
+    let mut commands = Commands::new(device, Queue::Graphics)?;
     let sets: Vec<_> = work.sets.iter().map(|set| set.raw()).collect();
-    let (pipeline, layout, point) =
-        (work.pipeline.raw(), work.pipeline.raw_layout(), vk::PipelineBindPoint::COMPUTE);
+    let pipeline = work.pipeline.raw();
+    let layout = work.pipeline.raw_layout();
+    let point = vk::PipelineBindPoint::COMPUTE;
     let between = [vk::MemoryBarrier2::default()
         .src_stage_mask(Stages::COMPUTE_SHADER)
         .src_access_mask(Mask::SHADER_STORAGE_WRITE)
@@ -197,13 +201,15 @@ pub(super) fn dispatch(device: &Device) -> Result<Run<'_>> {
 }
 
 pub(super) fn mips(device: &Device) -> Result<Run<'_>> {
-    let (mut chains, mut commands) =
-        (Chains::new(device)?, Commands::new(device, Queue::Graphics)?);
-    let (read, write, mut barriers) = (Access::TRANSFER_READ, Access::TRANSFER_WRITE, Vec::new());
+    let mut chains = Chains::new(device)?;
+    let mut commands = Commands::new(device, Queue::Graphics)?;
+    let read = Access::TRANSFER_READ;
+    let write = Access::TRANSFER_WRITE;
+    let mut barriers = Vec::new();
     Ok(Box::new(move || {
         chains.seed(device)?;
-        let (images, exports) =
-            (&chains.images, export(device, &chains.images, (Queue::Graphics, write))?);
+        let images = &chains.images;
+        let exports = export(device, &chains.images, (Queue::Graphics, write))?;
         let mut transition =
             |device: &ash::Device, commands, mips: std::ops::Range<u32>, from, to| {
                 barriers.clear();

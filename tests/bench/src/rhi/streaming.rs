@@ -101,7 +101,9 @@ fn frame_times(
     frames: usize,
     mut frame: impl FnMut() -> Result<usize>,
 ) -> Result<Vec<Duration>> {
-    let (mut times, mut shown, start) = (Vec::new(), 0, Instant::now());
+    let mut times = Vec::new();
+    let mut shown = 0;
+    let start = Instant::now();
     // The first two frames do not wait for the GPU.
     while shown < textures || times.len() < frames.max(1) + 2 {
         ensure!(start.elapsed().as_secs() < 120, "only {shown} of {textures} textures arrived");
@@ -124,7 +126,8 @@ fn ours(
     let pixel = device.create_graphics_pipeline("pixel", &fixtures::pixel_desc()?.push_set(0))?;
     let buffers = [fixtures::word_buffer(device, rounds)?, fixtures::word_buffer(device, 0)?];
     let set = device.create_binding_set(&busy, 0, &buffers.each_ref().map(Binding::buffer))?;
-    let (target, mut pacing) = (fixtures::target(device)?, Frames::new(device, 2));
+    let target = fixtures::target(device)?;
+    let mut pacing = Frames::new(device, 2);
 
     let cache = TextureCache::new(gpu)?;
     let mut loading: Vec<_> =
@@ -159,7 +162,8 @@ fn theirs(
     files: &[PathBuf],
     frames: usize,
 ) -> Result<Vec<Duration>> {
-    let (busy, pixel) = (web.compute_pipeline("busy"), web.pixel_pipeline());
+    let busy = web.compute_pipeline("busy");
+    let pixel = web.pixel_pipeline();
     let buffers = [web.word_buffer(rounds), web.word_buffer(0)];
     let group = web.group(
         &busy.get_bind_group_layout(0),
@@ -167,7 +171,8 @@ fn theirs(
     );
     let target =
         web.texture(TARGET, 1, wgpu::TextureUsages::RENDER_ATTACHMENT).create_view(&<_>::default());
-    let (layout, (sender, loaded)) = (pixel.get_bind_group_layout(0), mpsc::channel());
+    let layout = pixel.get_bind_group_layout(0);
+    let (sender, loaded) = mpsc::channel();
 
     let load = |file: &PathBuf| -> Result<wgpu::BindGroup> {
         let data = ImageFile::open(file)?

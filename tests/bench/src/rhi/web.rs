@@ -108,8 +108,8 @@ impl Web {
     }
 
     pub(super) fn word_buffer(&self, word: u32) -> wgpu::Buffer {
-        let (contents, usage) =
-            (&word.to_ne_bytes(), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+        let contents = &word.to_ne_bytes();
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
         self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label: None,
             contents,
@@ -188,7 +188,8 @@ impl Web {
     }
 
     pub(super) fn pixel_pipeline(&self) -> wgpu::RenderPipeline {
-        let (module, entry_point) = (&self.shaders, None);
+        let module = &self.shaders;
+        let entry_point = None;
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
             layout: None,
@@ -235,10 +236,10 @@ impl Web {
     }
 
     pub(super) fn draw(&self) -> Result<Run<'_>> {
-        let (pipeline, target) =
-            (self.pixel_pipeline(), self.texture(TARGET, 1, TextureUsages::RENDER_ATTACHMENT));
-        let (layout, view) =
-            (pipeline.get_bind_group_layout(0), target.create_view(&<_>::default()));
+        let pipeline = self.pixel_pipeline();
+        let target = self.texture(TARGET, 1, TextureUsages::RENDER_ATTACHMENT);
+        let layout = pipeline.get_bind_group_layout(0);
+        let view = target.create_view(&<_>::default());
         let group = |index| {
             let texture = self.texture([1, 1], 1, TextureUsages::TEXTURE_BINDING);
             self.write(&texture, 0, 1, &texel(index, 0).to_ne_bytes());
@@ -259,11 +260,10 @@ impl Web {
     }
 
     pub(super) fn dispatch(&self) -> Result<Run<'_>> {
-        let (pipeline, mut ring) = (self.compute_pipeline("step"), Ring::default());
-        let (layout, buffers) = (
-            pipeline.get_bind_group_layout(0),
-            Vec::from_iter((0..BUFFERS).map(|_| self.word_buffer(0))),
-        );
+        let pipeline = self.compute_pipeline("step");
+        let mut ring = Ring::default();
+        let layout = pipeline.get_bind_group_layout(0);
+        let buffers = Vec::from_iter((0..BUFFERS).map(|_| self.word_buffer(0)));
         let pairs = buffers.iter().zip(buffers.iter().cycle().skip(1));
         let groups: Vec<_> = pairs
             .map(|(from, to)| self.group(&layout, &[from, to].map(wgpu::Buffer::as_entire_binding)))
@@ -287,7 +287,8 @@ impl Web {
 
     pub(super) fn mips(&self) -> Result<Run<'_>> {
         let chain = |_| self.texture([CHAIN_SIDE; 2], LEVELS, TextureUsages::TEXTURE_BINDING);
-        let (textures, mut round) = (Vec::from_iter((0..CHAINS).map(chain)), 0);
+        let textures = Vec::from_iter((0..CHAINS).map(chain));
+        let mut round = 0;
         Ok(Box::new(move || {
             let transition =
                 |encoder: &mut wgpu::CommandEncoder, mips: std::ops::Range<u32>, state| {
@@ -309,8 +310,8 @@ impl Web {
                 for mip in 1..LEVELS {
                     transition(encoder, mip - 1..mip, TextureUses::COPY_SRC);
                     for texture in &textures {
-                        let (from, to) =
-                            (place(texture, mip - 1, [0, 0]), place(texture, mip, [0, 0]));
+                        let from = place(texture, mip - 1, [0, 0]);
+                        let to = place(texture, mip, [0, 0]);
                         encoder.copy_texture_to_texture(from, to, extent([CHAIN_SIDE >> mip; 2]));
                     }
                 }
@@ -334,8 +335,8 @@ impl Web {
         let texture = |_| self.texture([UPLOAD_SIDE; 2], 1, TextureUsages::TEXTURE_BINDING);
         let staging =
             |_| self.buffer(UPLOAD_BYTES, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
-        let (textures, buffers) =
-            (Vec::from_iter((0..UPLOADS).map(texture)), Vec::from_iter((0..UPLOADS).map(staging)));
+        let textures = Vec::from_iter((0..UPLOADS).map(texture));
+        let buffers = Vec::from_iter((0..UPLOADS).map(staging));
         let mut round = 0;
         Ok(Box::new(move || {
             round += 1;

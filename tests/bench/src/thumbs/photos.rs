@@ -107,14 +107,16 @@ impl Photos {
         };
         let mut bytes = Vec::new();
         if coding == Coding::Png {
-            let (level, filter) = (CompressionType::Default, FilterType::Adaptive);
+            let level = CompressionType::Default;
+            let filter = FilterType::Adaptive;
             picture.write_with_encoder(PngEncoder::new_with_quality(&mut bytes, level, filter))?;
         } else {
             let mut encoder = turbojpeg::Compressor::new()?;
             encoder.set_quality(90)?;
             encoder.set_subsamp(turbojpeg::Subsamp::Sub2x2)?;
             encoder.set_progressive(coding == Coding::Progressive)?;
-            let (side, format) = (SIDE as usize, turbojpeg::PixelFormat::RGB);
+            let side = SIDE as usize;
+            let format = turbojpeg::PixelFormat::RGB;
             let pixels = &picture.as_raw()[..];
             let image =
                 turbojpeg::Image { pixels, width: side, pitch: 3 * side, height: side, format };

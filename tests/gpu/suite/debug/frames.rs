@@ -85,7 +85,8 @@ fn lines_are_flushed_on_memory_that_is_not_coherent() {
 fn every_frame_shows_the_latest_tick_once() {
     on_one_topology(|rig| {
         let mut canvas = Canvas::new(rig)?;
-        let (mut step, mut ticks) = (canvas.debug.fixed_step(), 0);
+        let mut step = canvas.debug.fixed_step();
+        let mut ticks = 0;
         // 30 Hz under 144 Hz, and then three ticks in one frame.
         for due in (0..24).map(|frame| 1 + frame * 30 / 144).chain([8]) {
             while ticks < due {
@@ -173,7 +174,8 @@ fn a_steady_load_allocates_nothing() {
         Canvas::new(rig)?.frame(|debug| clutter(debug, 1))?;
         // The strict layer's own allocations would be counted, so this device has no layers.
         let mut canvas = Canvas::on(kelson_rhi::Device::builder().build()?)?;
-        let (mut step, channel) = (canvas.debug.fixed_step(), canvas.debug.channel("ai"));
+        let mut step = canvas.debug.fixed_step();
+        let channel = canvas.debug.channel("ai");
         let mut counts = Vec::new();
         for _ in 0..16 {
             let before = allocations();

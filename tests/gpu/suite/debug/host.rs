@@ -23,7 +23,9 @@ fn host_draws_what_a_pass_does(rig: &Rig, classic: bool) -> Outcome {
     let mut canvas = Canvas::new(rig)?;
     let retained = canvas.debug.retain(|debug| drop(debug.arrow(Vec3::NEG_Z, Vec3::NEG_ONE)));
     let expected = canvas.frame(shapes)?;
-    let (device, color, view) = (canvas.device.clone(), canvas.image.clone(), canvas.view);
+    let device = canvas.device.clone();
+    let color = canvas.image.clone();
+    let view = canvas.view;
     let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
     let depth = device.create_image("depth", &ImageDesc::d2(DEPTH, SIZE).usage(usage))?;
     let lent = [
@@ -32,8 +34,10 @@ fn host_draws_what_a_pass_does(rig: &Rig, classic: bool) -> Outcome {
     ];
     let layouts = lent.each_ref().map(|export| export.layout());
     let mut target = RawTarget::new(Targets::new(&[color.format()]).depth(DEPTH), SIZE);
-    let (raw, [width, height]) = (device.raw(), SIZE);
-    let (area, clears) = (vk::Extent2D { width, height }.into(), [vk::ClearValue::default(); 2]);
+    let raw = device.raw();
+    let [width, height] = SIZE;
+    let area = vk::Extent2D { width, height }.into();
+    let clears = [vk::ClearValue::default(); 2];
 
     let mut frame = device.host_frame();
     shapes(&canvas.debug);

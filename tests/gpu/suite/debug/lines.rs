@@ -9,7 +9,9 @@ use super::{Canvas, NEAR, Pixels, SIZE, assert_near, camera};
 
 /// The part of a line in front of the near plane, in pixels, by a pinhole model in double precision.
 fn projected(a: Vec3, b: Vec3) -> [Vec2; 2] {
-    let (a, b, near) = (a.as_dvec3(), b.as_dvec3(), -f64::from(NEAR));
+    let a = a.as_dvec3();
+    let b = b.as_dvec3();
+    let near = -f64::from(NEAR);
     let crossing = a.lerp(b, (near - a.z) / (b.z - a.z));
     [a, b].map(|end| {
         let end = if end.z > near { crossing } else { end };
@@ -22,7 +24,8 @@ fn projected(a: Vec3, b: Vec3) -> [Vec2; 2] {
 /// Nothing lies off the segment, and every cut across it has the width and the right middle.
 #[track_caller]
 fn assert_line(pixels: &Pixels, [from, to]: [Vec2; 2], width: f32) {
-    let (along, reach) = ((to - from).normalize(), width.max(1.0) / 2.0 + 0.55);
+    let along = (to - from).normalize();
+    let reach = width.max(1.0) / 2.0 + 0.55;
     for (at, alpha) in pixels.coverage() {
         let nearest = from + along * (at - from).dot(along).clamp(0.0, from.distance(to));
         assert!(
@@ -34,7 +37,8 @@ fn assert_line(pixels: &Pixels, [from, to]: [Vec2; 2], width: f32) {
     let mut cuts = 0;
     for place in (0..SIZE[major]).map(|index| index as f32 + 0.5) {
         let distance = (place - from[major]) / along[major];
-        let (middle, margin) = (from[minor] + along[minor] * distance, 2.0 * reach);
+        let middle = from[minor] + along[minor] * distance;
+        let margin = 2.0 * reach;
         if (margin..from.distance(to) - margin).contains(&distance)
             && (margin..SIZE[minor] as f32 - margin).contains(&middle)
         {
@@ -68,7 +72,8 @@ fn lines_are_clipped_at_the_near_plane_and_keep_their_width() {
         let mut canvas = Canvas::new(rig)?;
         let front = vec3(-0.9, 0.5, -2.0);
         let far = |from: Vec3, through: Vec3| from + (through - from).normalize() * 1e4;
-        let (behind, at_eye) = (vec3(0.8, -0.6, 1.0), vec3(0.5, -0.3, 0.0));
+        let behind = vec3(0.8, -0.6, 1.0);
+        let at_eye = vec3(0.5, -0.3, 0.0);
         // This one meets the near plane inside the view, where it must end.
         let through_lens = vec3(0.5, -0.25, 0.8);
         let visible = [
@@ -187,7 +192,8 @@ fn instances_are_expanded_as_on_the_cpu_in_every_direction_and_at_length_zero() 
 #[test]
 fn a_translucent_curve_has_no_beads_or_gaps_at_its_joints() {
     on_one_topology(|rig| {
-        let (center, half) = (vec2(80.0, 60.0), Color::WHITE.with_alpha(0.4));
+        let center = vec2(80.0, 60.0);
+        let half = Color::WHITE.with_alpha(0.4);
         let circle =
             |debug: &Drawer| drop(debug.screen().circle(center, 45.0).width(8.0).color(half));
         for (at, alpha) in Canvas::new(rig)?.frame(circle)?.coverage() {

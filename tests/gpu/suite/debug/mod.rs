@@ -20,7 +20,8 @@ const NEAR: f32 = 0.1;
 
 /// At the origin, looking along -Z with a right angle from top to bottom.
 fn camera(order: DepthOrder) -> Camera {
-    let (angle, aspect) = (std::f32::consts::FRAC_PI_2, SIZE[0] as f32 / SIZE[1] as f32);
+    let angle = std::f32::consts::FRAC_PI_2;
+    let aspect = SIZE[0] as f32 / SIZE[1] as f32;
     let projection = match order {
         DepthOrder::Normal => vulkan::perspective_infinite(angle, aspect, NEAR),
         DepthOrder::Reversed => vulkan::perspective_infinite_reverse(angle, aspect, NEAR),

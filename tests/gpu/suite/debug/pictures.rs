@@ -11,7 +11,9 @@ use kelson_tests::{Picture, Tolerance, on_one_topology};
 
 fn assert_looks_like(name: &str, draw: impl FnOnce(&Drawer)) {
     on_one_topology(|rig| {
-        let (device, debug, size) = (rig.device()?, Drawer::new(), [400, 240]);
+        let device = rig.device()?;
+        let debug = Drawer::new();
+        let size = [400, 240];
         let mut renderer = DebugRenderer::new(&device, &debug);
         draw(&debug);
         renderer.prepare(Duration::ZERO)?;

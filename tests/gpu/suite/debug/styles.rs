@@ -74,7 +74,8 @@ fn depth_modes_work_in_either_order_with_any_depth_format_and_sample_count() {
 #[test]
 fn a_colour_looks_the_same_in_any_format_and_other_attachments_are_left_alone() {
     on_one_topology(|rig| {
-        let (mut canvas, color) = (Canvas::new(rig)?, Color::rgb(200, 100, 30));
+        let mut canvas = Canvas::new(rig)?;
+        let color = Color::rgb(200, 100, 30);
         let float = canvas.frame(|debug| drop(debug.screen().point(Vec2::ZERO).color(color)))?;
         (0..4).for_each(|i| assert_near(float.at(0, 0)[i], color.to_linear()[i], 1e-3));
 

@@ -97,9 +97,12 @@ fn asking_never_waits_and_bakes_do_not_pile_up_behind_a_slow_one() {
 fn the_built_in_icons_look_as_they_should() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
-        let (device, format) = (gpu.device(), vk::Format::R8G8B8A8_SRGB);
-        let (previews, icons) = (Previews::new(&TextureCache::new(&gpu)?), IconCache::new(&gpu));
-        let (sprites, text) = (SpriteRenderer::new(&gpu)?, TextRenderer::new(&gpu)?);
+        let device = gpu.device();
+        let format = vk::Format::R8G8B8A8_SRGB;
+        let previews = Previews::new(&TextureCache::new(&gpu)?);
+        let icons = IconCache::new(&gpu);
+        let sprites = SpriteRenderer::new(&gpu)?;
+        let text = TextRenderer::new(&gpu)?;
         sprites.warm_up(Targets::new(&[format])).wait()?;
         text.warm_up(Targets::new(&[format])).wait()?;
 
@@ -107,7 +110,8 @@ fn the_built_in_icons_look_as_they_should() {
             "png exr ktx2 psd mp4 glb fbx blend prefab wav md frag rs json mtl xyz pak";
         let files = extensions.split(' ').map(|extension| previews.icon(&format!("a.{extension}")));
         let folder = previews.icon(kelson_gfx::previews::Entry::new("textures", true));
-        let (mut labels, mut pictures) = (TextBatch::new(), Vec::new());
+        let mut labels = TextBatch::new();
+        let mut pictures = Vec::new();
         for (index, icon) in (0_u16..).zip([folder].into_iter().chain(files)) {
             let large = [index % 6, index / 6].map(|n| f32::from(16 + n * 144));
             for (corner, side) in [(large, 128.0), ([f32::from(16 + index * 47), 448.0], 48.0)] {

@@ -84,7 +84,8 @@ fn a_job_that_fails_or_panics_submits_nothing() {
 fn dropping_the_handle_cancels_a_job_that_has_not_started() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
-        let (ran, busy) = (Arc::new(AtomicBool::new(false)), occupy(&gpu));
+        let ran = Arc::new(AtomicBool::new(false));
+        let busy = occupy(&gpu);
         let flag = ran.clone();
         drop(gpu.job(Queue::Compute, move |_| {
             flag.store(true, SeqCst);
@@ -101,7 +102,8 @@ fn dropping_the_handle_cancels_a_job_that_has_not_started() {
 fn a_submitted_job_runs_to_its_end_without_its_handle() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
-        let (buffer, gate) = (buffer(&gpu)?, rig.layer().close_gate(Queues::All));
+        let buffer = buffer(&gpu)?;
+        let gate = rig.layer().close_gate(Queues::All);
         let job = fill(&gpu, Queue::Compute, &buffer, 9);
         until_submitted(rig);
         drop((job, gate));
@@ -127,7 +129,8 @@ fn a_refused_submit_fails_only_its_own_job() {
 fn a_lost_device_fails_jobs_in_flight_and_later_ones() {
     Rig::for_faults(Config::new(usual_topology())).run(|rig| {
         let gpu = open(rig)?;
-        let (buffer, _gate) = (buffer(&gpu)?, rig.layer().close_gate(Queues::All));
+        let buffer = buffer(&gpu)?;
+        let _gate = rig.layer().close_gate(Queues::All);
         let in_flight = fill(&gpu, Queue::Compute, &buffer, 1);
         until_submitted(rig);
         rig.layer().lose_device();
@@ -145,7 +148,8 @@ fn the_gpu_a_job_and_its_buffer_can_be_dropped_in_any_order() {
     for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
         on_one_topology(|rig| {
             let gpu = open(rig)?;
-            let (buffer, gate) = (buffer(&gpu)?, rig.layer().close_gate(Queues::All));
+            let buffer = buffer(&gpu)?;
+            let gate = rig.layer().close_gate(Queues::All);
             let submitted = fill(&gpu, Queue::Compute, &buffer, 1);
             until_submitted(rig);
             let jobs = (submitted, fill(&gpu, Queue::Graphics, &buffer, 2));

@@ -61,7 +61,8 @@ fn the_last_registered_wins() {
 #[test]
 fn pictures_share_the_caches_entries_and_are_found_under_any_name() {
     on_one_topology(|rig| {
-        let (textures, dir) = (TextureCache::new(&open(rig)?)?, tempfile::tempdir()?);
+        let textures = TextureCache::new(&open(rig)?)?;
+        let dir = tempfile::tempdir()?;
         let previews = Previews::new(&textures);
         for name in ["a.png", "no extension", "a.bak", "a.obj"] {
             let path = dir.path().join(name);

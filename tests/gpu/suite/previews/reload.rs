@@ -45,7 +45,8 @@ fn run(gpu: &Gpu, pipeline: &LivePipeline) -> Outcome<u32> {
 #[test]
 fn a_changed_shader_or_include_rebuilds_and_nothing_else_does() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        let gpu = open(rig)?;
+        let dir = tempfile::tempdir()?;
         let main = dir.path().join("main.comp");
         fs::write(&main, SHADER)?;
         write_number(dir.path(), "3")?;
@@ -75,7 +76,8 @@ fn a_changed_shader_or_include_rebuilds_and_nothing_else_does() {
 #[test]
 fn an_error_keeps_the_last_good_pipeline_until_it_is_mended() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        let gpu = open(rig)?;
+        let dir = tempfile::tempdir()?;
         fs::write(dir.path().join("main.comp"), SHADER)?;
         write_number(dir.path(), "3")?;
         let (pipeline, reload) = watched(&gpu, dir.path())?;
@@ -107,7 +109,8 @@ fn an_error_keeps_the_last_good_pipeline_until_it_is_mended() {
 #[test]
 fn a_shader_that_never_compiled_is_built_once_it_does() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
+        let gpu = open(rig)?;
+        let dir = tempfile::tempdir()?;
         let (pipeline, reload) = watched(&gpu, dir.path())?;
         assert!(run(&gpu, &pipeline).unwrap_err().to_string().contains("main.comp"));
         write_number(dir.path(), "7")?;
@@ -121,19 +124,22 @@ fn a_shader_that_never_compiled_is_built_once_it_does() {
 #[test]
 fn editing_the_icon_shader_renews_the_icons_and_frees_the_old_ones() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig)?, tempfile::tempdir()?);
-        let (shader, source) =
-            (dir.path().join("previews/icon.comp"), kelson_shaders::PREVIEWS_ICON_COMP.source());
+        let gpu = open(rig)?;
+        let dir = tempfile::tempdir()?;
+        let shader = dir.path().join("previews/icon.comp");
+        let source = kelson_shaders::PREVIEWS_ICON_COMP.source();
         fs::create_dir(dir.path().join("previews"))?;
         fs::write(&shader, source)?;
         let shapes = include_str!("../../../../shaders/glsl/previews/shapes.glsl");
         fs::write(dir.path().join("previews/shapes.glsl"), shapes)?;
-        let (icons, icon) = (IconCache::new(&gpu), Icon::new("A", 0, Figure::Lines));
+        let icons = IconCache::new(&gpu);
+        let icon = Icon::new("A", 0, Figure::Lines);
         // SAFETY: the edits below change only a colour, or do not compile.
         let reload = unsafe { gpu.hot_reload(dir.path()) }?;
         reload.check().wait()?;
         let old = frames_until(&gpu, &icons, &icon, |_| true);
-        let ([red, _, blue, _], old_id) = (read(&gpu, &old)?.at(256, 384), old.id());
+        let [red, _, blue, _] = read(&gpu, &old)?.at(256, 384);
+        let old_id = old.id();
         assert!(red > blue);
 
         fs::write(&shader, source.replace("void main", "avoid main"))?;

@@ -29,7 +29,8 @@ fn a_frame_like_the_last_one_is_recorded_with_no_allocation() -> Outcome {
         let mut cmd = device.encoder(Queue::Graphics)?;
         cmd.write_buffer(&a, &[1_u32; 64])?;
         cmd.fill_buffer(a.slice(16..32), 2)?;
-        let (forth, back) = ([&a, &b].map(Binding::buffer), [&b, &a].map(Binding::buffer));
+        let forth = [&a, &b].map(Binding::buffer);
+        let back = [&b, &a].map(Binding::buffer);
         cmd.compute(&pushed).push(0, &forth).constants(&0).dispatch([4, 1, 1])?;
         cmd.compute(&mix).push(0, &back).constants(&0).dispatch([4, 1, 1])?;
         cmd.write_image(texture.mip(0), a.slice(..64))?;

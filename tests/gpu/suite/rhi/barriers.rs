@@ -56,7 +56,8 @@ fn a_hundred_transitions_make_one_call_grouped_by_stage_pair() {
 fn each_hazard_gets_its_barrier_and_a_repeated_read_gets_none() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (mix, source) = (device.kernel("mix.comp")?, device.buffer("source", 1)?);
+        let mix = device.kernel("mix.comp")?;
+        let source = device.buffer("source", 1)?;
         let outputs = [device.buffer("first", 1)?, device.buffer("second", 1)?];
         device.run(Graphics, |cmd| {
             cmd.fill_buffer(&source, 1)?;
@@ -135,7 +136,8 @@ fn dispatches_of_sets_get_the_same_barriers_whether_logged_or_not() {
                 let sets = [&first, &second, &first, &first, &second];
                 sets.iter().try_for_each(|set| cmd.dispatch(&count, &[set], [1; 3]))
             })?;
-            let (submit, run) = (rig.layer().take_submits().pop().unwrap(), "Dispatch");
+            let submit = rig.layer().take_submits().pop().unwrap();
+            let run = "Dispatch";
             assert_eq!(
                 commands(&submit, &[BARRIER, run]),
                 [BARRIER, run, run, BARRIER, run, BARRIER, run, BARRIER, run]

@@ -49,8 +49,8 @@ fn the_device_works_after_memory_ran_out() {
 fn sizes_that_no_heap_can_hold_are_errors() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (side, layers) =
-            (device.limits().max_image_dimension2_d, device.limits().max_image_array_layers);
+        let side = device.limits().max_image_dimension2_d;
+        let layers = device.limits().max_image_array_layers;
         let desc = ImageDesc::d2(vk::Format::R32G32B32A32_SFLOAT, [side; 2]).layers(layers);
         let results = [
             device.create_image("huge", &desc).map(drop),
@@ -174,7 +174,8 @@ fn work_that_loses_the_device_is_waited_for_before_it_is_dropped() {
     }
 
     Rig::for_faults(Config::new(usual_topology())).run(|rig| {
-        let (mut cmd, (sender, waits)) = (rig.device()?.encoder(Graphics)?, mpsc::channel());
+        let mut cmd = rig.device()?.encoder(Graphics)?;
+        let (sender, waits) = mpsc::channel();
         cmd.keep(Witness(rig.layer().clone(), sender));
         rig.layer().inject(Fault::DeviceLost, When::Nth(1));
         assert!(matches!(cmd.submit(), Err(Error::DeviceLost)));

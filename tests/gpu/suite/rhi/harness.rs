@@ -12,7 +12,8 @@ use super::kit::*;
 fn a_hazard_fails_the_test() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (buffer, mut cmd) = (device.buffer("buffer", 1)?, device.encoder(Queue::Graphics)?);
+        let buffer = device.buffer("buffer", 1)?;
+        let mut cmd = device.encoder(Queue::Graphics)?;
         cmd.fill_buffer(&buffer, 1)?;
         // SAFETY: the undeclared write is never submitted.
         let fill = |raw: &kelson_rhi::ash::Device, commands| unsafe {
@@ -122,7 +123,8 @@ fn only_the_listed_version_misjudges_a_secondary() {
     for in_secondary in [false, true] {
         on_one_topology(|rig| {
             let device = rig.device()?;
-            let (image, desc) = (device.target("image", RGBA, [1, 1])?, PassDesc::new("clear"));
+            let image = device.target("image", RGBA, [1, 1])?;
+            let desc = PassDesc::new("clear");
             let desc = desc.color(Attachment::clear(&image, color(GREEN)));
             let rest = |cmd: &mut Encoder| {
                 _ = cmd.read_image(&image)?;

@@ -60,14 +60,17 @@ fn shaders_see_each_kind_of_image_and_binding() {
             device.run(Upload, |cmd| cmd.write_image(&image, &data)).map(|()| image)
         };
         use vk::ComponentSwizzle as From;
-        let (row, volume) = (filled(1, ImageDesc::d1(RGBA, 4))?, ImageDesc::d3(RGBA, [2; 3]));
-        let (volume, cube) = (filled(2, volume)?, filled(3, ImageDesc::cube(RGBA, 1))?);
+        let row = filled(1, ImageDesc::d1(RGBA, 4))?;
+        let volume = ImageDesc::d3(RGBA, [2; 3]);
+        let volume = filled(2, volume)?;
+        let cube = filled(3, ImageDesc::cube(RGBA, 1))?;
         let array = filled(4, ImageDesc::d2(RGBA, [4, 2]).mips(2).layers(2))?;
         let swizzle = [From::B, From::ZERO, From::R, From::ONE];
         let swizzled = filled(5, ImageDesc::d2(RGBA, [2, 1]).swizzle(swizzle))?;
         let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
         let repeating = device.create_sampler(&SamplerDesc::NEAREST.repeat())?;
-        let (kinds, out) = (device.kernel("kinds.comp")?, device.buffer("out", 5)?);
+        let kinds = device.kernel("kinds.comp")?;
+        let out = device.buffer("out", 5)?;
 
         let pair = [Binding::image(array.mip(1).layer(1)), Binding::image(&swizzled)];
         let images = [
@@ -92,7 +95,8 @@ fn the_mips_of_a_flat_array_keep_each_layers_colour() {
     on_each_topology(|rig| {
         let device = rig.device()?;
         let desc = ImageDesc::d2(RGBA, [300, 17]).layers(3).all_mips();
-        let (image, colors) = (device.create_image("image", &desc)?, [RED, GREEN, BLUE]);
+        let image = device.create_image("image", &desc)?;
+        let colors = [RED, GREEN, BLUE];
         let flat = |texels: u32| colors.map(|color| vec![color; texels as usize]).concat();
         let levels = device.run(Graphics, |cmd| {
             cmd.write_image(image.mip(0), &flat(300 * 17))?;
@@ -157,7 +161,8 @@ fn one_batch_aligns_every_block_size_in_either_order() {
         let odd = formats.iter().any(|(f, _)| Block::of(*f).unwrap().bytes.is_multiple_of(3));
         assert!(odd || rig.layer().topology() == kelson_tests::Topology::Native);
         for seed in 0..2 {
-            let (mut cmd, mut reads) = (device.encoder(Upload)?, Vec::new());
+            let mut cmd = device.encoder(Upload)?;
+            let mut reads = Vec::new();
             for &(format, side) in &formats {
                 let desc = ImageDesc::d2(format, [side; 2]).usage(COPIED).all_mips();
                 let image = device.create_image("image", &desc)?;
@@ -180,7 +185,8 @@ fn regions_follow_the_granularity_of_each_queue() {
     on_each_topology(|rig| {
         let device = rig.device()?;
         let image = device.create_image("image", &ImageDesc::d2(RGBA, [20, 20]))?;
-        let (mut expected, granularity) = (vec![0; 400], device.queue_info(Upload).granularity);
+        let mut expected = vec![0; 400];
+        let granularity = device.queue_info(Upload).granularity;
         let mut cmd = device.encoder(Upload)?;
         cmd.write_image(&image, &expected)?;
         for (at, side, texel) in [(0, 16, RED), (16, 4, GREEN), (3, 2, BLUE)] {

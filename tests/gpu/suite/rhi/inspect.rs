@@ -18,7 +18,8 @@ fn scopes_are_timed_on_every_queue_that_can_with_no_wait() {
         let buffer = device.buffer("buffer", 1 << 20)?;
         device.set_timing(true);
         for queue in Queue::ALL {
-            let (gate, start) = (rig.layer().close_gate(Queues::All), Instant::now());
+            let gate = rig.layer().close_gate(Queues::All);
+            let start = Instant::now();
             device.run(queue, |cmd| {
                 cmd.scope("outer", |cmd| {
                     cmd.scope("fill", |cmd| cmd.fill_buffer(&buffer, 0))?;
@@ -48,7 +49,8 @@ fn scopes_are_timed_on_every_queue_that_can_with_no_wait() {
 fn passes_and_scopes_are_labelled_and_objects_named() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (image, _kernel) = (device.target("albedo", RGBA, [1, 1])?, device.kernel("mix.comp")?);
+        let image = device.target("albedo", RGBA, [1, 1])?;
+        let _kernel = device.kernel("mix.comp")?;
         let desc = PassDesc::new("clear").color(Attachment::clear(&image, color(RED)));
         device.set_timing(true);
         device.run(Graphics, |cmd| cmd.scope("frame", |cmd| cmd.render(&desc, |_| Ok(()))))?;

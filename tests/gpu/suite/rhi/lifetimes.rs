@@ -35,7 +35,8 @@ fn every_drop_order_frees_resources_then_memory_then_the_device() {
     Rig::new(Config::new(usual_topology()).hold(Queues::All, hold)).run(|rig| {
         for mut order in 0..24 {
             let device = rig.device()?;
-            let (teardown, buffer) = (device.teardown(), device.buffer("buffer", 1)?);
+            let teardown = device.teardown();
+            let buffer = device.buffer("buffer", 1)?;
             let mut images = Vec::new();
             for texel in 0..50 {
                 let image =
@@ -72,7 +73,8 @@ fn every_drop_order_frees_resources_then_memory_then_the_device() {
 fn the_completion_thread_can_hold_the_last_clone_of_the_device() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (teardown, gate) = (device.teardown(), rig.layer().close_gate(Queues::All));
+        let teardown = device.teardown();
+        let gate = rig.layer().close_gate(Queues::All);
         let mut cmd = device.encoder(Upload)?;
         cmd.keep(device.clone());
         cmd.submit()?;
@@ -88,7 +90,8 @@ fn the_completion_thread_can_hold_the_last_clone_of_the_device() {
 fn draining_waits_for_a_callback_that_is_already_running() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (gate, (report, reports)) = (rig.layer().close_gate(Queues::All), mpsc::channel());
+        let gate = rig.layer().close_gate(Queues::All);
+        let (report, reports) = mpsc::channel();
         device.encoder(Upload)?.submit()?.on_done(move |_| {
             report.send("began").unwrap();
             thread::sleep(Duration::from_millis(100));
@@ -114,13 +117,14 @@ impl Wake for Signal {
 fn a_fence_can_be_polled_awaited_and_given_callbacks() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (gate, kept) = (rig.layer().close_gate(Queues::All), Arc::new(()));
+        let gate = rig.layer().close_gate(Queues::All);
+        let kept = Arc::new(());
         let mut cmd = device.encoder(Upload)?;
         cmd.keep(kept.clone());
         let fence = cmd.submit()?;
         let ((wake, woken), (call, called)) = (mpsc::channel(), mpsc::channel());
-        let (waker, mut future) =
-            (Waker::from(Arc::new(Signal(wake))), fence.clone().into_future());
+        let waker = Waker::from(Arc::new(Signal(wake)));
+        let mut future = fence.clone().into_future();
         let mut poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
         fence.on_done(|_| panic!("this panic is planted, and must not stop the thread"));
         fence.on_done(move |result| call.send((result, Arc::strong_count(&kept))).unwrap());
@@ -138,8 +142,10 @@ fn a_fence_can_be_polled_awaited_and_given_callbacks() {
 #[test]
 fn frames_run_their_hooks_and_wait_only_at_their_limit() {
     on_one_topology(|rig| {
-        let (device, begun) = (rig.device()?, Arc::new(AtomicU32::new(0)));
-        let (mut frames, counter) = (Frames::new(&device, 2), begun.clone());
+        let device = rig.device()?;
+        let begun = Arc::new(AtomicU32::new(0));
+        let mut frames = Frames::new(&device, 2);
+        let counter = begun.clone();
         let hook = device.on_frame(move || _ = counter.fetch_add(1, Ordering::Relaxed));
         let gate = rig.layer().close_gate(Queues::All);
         let oldest = frames.begin()?.end()?;
@@ -163,8 +169,8 @@ fn frames_run_their_hooks_and_wait_only_at_their_limit() {
 fn threads_that_come_and_go_reuse_command_pools() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (buffer, before) =
-            (device.buffer("buffer", 1)?, rig.layer().calls("vkCreateCommandPool"));
+        let buffer = device.buffer("buffer", 1)?;
+        let before = rig.layer().calls("vkCreateCommandPool");
         for word in 0..50 {
             let (owner, target) = (device.clone(), buffer.clone());
             let fill = move || owner.run(Upload, |cmd| cmd.fill_buffer(&target, word));
@@ -224,7 +230,8 @@ fn what_an_imported_buffer_or_a_host_frame_holds_goes_before_the_device() {
 
     on_one_topology(|rig| {
         let (sender, alive) = mpsc::channel();
-        let (device, usage) = (rig.device()?, vk::BufferUsageFlags::TRANSFER_SRC);
+        let device = rig.device()?;
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC;
         let info = vk::BufferCreateInfo::default().size(4).usage(usage);
         // SAFETY: the description is valid.
         let raw = unsafe { device.raw().create_buffer(&info, None) }?;
@@ -255,7 +262,8 @@ fn work_retires_after_a_callback_panics_with_a_payload_that_panics() {
 
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (gate, (sender, retired)) = (rig.layer().close_gate(Queues::All), mpsc::channel());
+        let gate = rig.layer().close_gate(Queues::All);
+        let (sender, retired) = mpsc::channel();
         device.submit(Upload, [])?.on_done(|_| std::panic::panic_any(Payload));
         device.submit(Upload, [])?.on_done(move |result| sender.send(result).unwrap());
         drop(gate);

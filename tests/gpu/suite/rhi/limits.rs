@@ -51,8 +51,8 @@ fn samplers_are_counted() {
 fn a_portability_device_works_and_refuses_what_it_lacks() {
     Rig::new(Config::new(usual_topology()).portability(true)).run(|rig| {
         let device = rig.device()?;
-        let (image, square) =
-            (|desc| device.create_image("image", &desc), ImageDesc::d2(RGBA, [2, 2]));
+        let image = |desc| device.create_image("image", &desc);
+        let square = ImageDesc::d2(RGBA, [2, 2]);
         refused(image(square.swizzle([From::R; 4])), "no swizzles");
         refused(image(square.view_format(WORD)), "other components");
         let samples = square.usage(Usage::COLOR_ATTACHMENT).samples(4);

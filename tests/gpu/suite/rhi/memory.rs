@@ -24,7 +24,8 @@ fn mapped(device: &Device, memory: Memory, size: u64) -> Result<kelson_rhi::Buff
 #[test]
 fn incoherent_memory_is_flushed_and_invalidated_in_whole_atoms() {
     Rig::new(Config::new(usual_topology()).non_coherent(true)).run(|rig| {
-        let (device, layer) = (rig.device()?, rig.layer());
+        let device = rig.device()?;
+        let layer = rig.layer();
         let calls = |flushes: usize, invalidates: usize| {
             let seen = [layer.take_flushes(), layer.take_invalidates()];
             assert_eq!(seen.each_ref().map(Vec::len), [flushes, invalidates]);
@@ -38,7 +39,8 @@ fn incoherent_memory_is_flushed_and_invalidated_in_whole_atoms() {
 
         let mut staging = device.staging(1001)?;
         staging.fill(7);
-        let (staged, buffer) = (staging.finish()?, mapped(&device, Memory::Readback, 1001)?);
+        let staged = staging.finish()?;
+        let buffer = mapped(&device, Memory::Readback, 1001)?;
         calls(1, 0);
         device.run(Upload, |cmd| cmd.write_buffer(&buffer, &staged))?;
         device.drain()?;
@@ -61,8 +63,10 @@ fn incoherent_memory_is_flushed_and_invalidated_in_whole_atoms() {
 fn the_host_and_the_gpu_never_hold_the_same_bytes() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (buffer, copy) = (mapped(&device, Memory::Upload, 1024)?, device.buffer("copy", 128)?);
-        let (front, back) = (|| buffer.slice(..512), || buffer.slice(512..));
+        let buffer = mapped(&device, Memory::Upload, 1024)?;
+        let copy = device.buffer("copy", 128)?;
+        let front = || buffer.slice(..512);
+        let back = || buffer.slice(512..);
         let mut guard = front().write::<u32>()?;
         guard.fill(3);
         refused(front().read::<u32>(), "a guard");
@@ -93,9 +97,11 @@ fn staging_is_reused_only_after_its_work_and_keeps_to_its_limit() {
         const LIMIT: u64 = 1 << 20;
         let device = rig.builder().staging_limit(LIMIT).build()?;
         for round in 0..2 {
-            let (gate, mut pending) = (rig.layer().close_gate(Queues::All), Vec::new());
+            let gate = rig.layer().close_gate(Queues::All);
+            let mut pending = Vec::new();
             for (seed, count) in (10 * round..).zip([60_000, 9, 60_000, 300_000, 60_000, 60_000]) {
-                let (buffer, data) = (device.buffer("buffer", count)?, words(seed, count as usize));
+                let buffer = device.buffer("buffer", count)?;
+                let data = words(seed, count as usize);
                 device.run(Upload, |cmd| cmd.write_buffer(&buffer, &data))?;
                 pending.push((buffer, data));
             }

@@ -42,7 +42,8 @@ fn descriptions() {
 #[test]
 fn pipelines() {
     on_one_topology(|rig| {
-        let (device, targets) = (rig.device()?, Targets::new(&[RGBA]));
+        let device = rig.device()?;
+        let targets = Targets::new(&[RGBA]);
         // SAFETY: it is never used.
         refused(unsafe { Shader::new("text", &[1; 8]) }, "not SPIR-V");
         let wrong_stage = ComputeDesc::new(&shader("flat.frag")?);
@@ -80,7 +81,8 @@ fn transfers_and_the_encoder_works_on() {
         let blocks = device.create_image("blocks", &blocks)?;
         let sealed = ImageDesc::d2(RGBA, [1, 1]).usage(Usage::SAMPLED);
         let sealed = device.create_image("sealed", &sealed)?;
-        let (level, integers) = (|| image.mip(1).layer(0), device.target("words", WORD, [2, 2])?);
+        let level = || image.mip(1).layer(0);
+        let integers = device.target("words", WORD, [2, 2])?;
 
         let mut cmd = device.encoder(Graphics)?;
         cmd.fill_buffer(&buffer, 1)?;
@@ -118,7 +120,8 @@ fn transfers_and_the_encoder_works_on() {
 fn queues_and_devices() {
     on_one_topology(|rig| {
         let (device, other) = (rig.device()?, rig.device()?);
-        let (image, mix) = (device.target("image", RGBA, [1, 1])?, device.kernel("mix.comp")?);
+        let image = device.target("image", RGBA, [1, 1])?;
+        let mix = device.kernel("mix.comp")?;
         let desc = PassDesc::new("pass").color(Attachment::load(&image));
         let mut upload = device.encoder(Upload)?;
         refused(upload.clear_image(&image, [0.0; 4]), "cannot clear");
@@ -182,12 +185,13 @@ fn dispatches() {
 fn passes() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (image, other) = (device.target("a", RGBA, [2, 1])?, device.target("b", RGBA, [1, 1])?);
+        let image = device.target("a", RGBA, [2, 1])?;
+        let other = device.target("b", RGBA, [1, 1])?;
         let desc = PassDesc::new("pass").color(Attachment::clear(&image, color(BLUE)));
         let pipeline =
             |fragment, targets| device.create_graphics_pipeline("p", &cover(fragment, targets)?);
-        let (flat, show) =
-            (pipeline("flat.frag", desc.targets())?, pipeline("sample.frag", desc.targets())?);
+        let flat = pipeline("flat.frag", desc.targets())?;
+        let show = pipeline("sample.frag", desc.targets())?;
         let smooth = pipeline("flat.frag", desc.targets().samples(4))?;
         let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
 

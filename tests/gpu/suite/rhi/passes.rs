@@ -179,8 +179,8 @@ fn samples_are_resolved_by_the_pass_and_by_a_command() {
         let device = rig.device()?;
         let desc = ImageDesc::d2(RGBA, [4, 1]).usage(COPIED | Usage::COLOR_ATTACHMENT);
         let many = device.create_image("many", &desc.samples(4))?;
-        let (by_pass, by_command) =
-            (device.create_image("by pass", &desc)?, device.create_image("by command", &desc)?);
+        let by_pass = device.create_image("by pass", &desc)?;
+        let by_command = device.create_image("by command", &desc)?;
         let [depths, depth] = [4, 1].map(|count| depth_image(&device, Format::D32_SFLOAT, count));
         let (depths, depth) = (depths?, depth?);
         let desc = PassDesc::new("smooth")

@@ -40,7 +40,8 @@ fn sets_pushed_bindings_and_both_kinds_of_constant_reach_the_shader() {
 #[test]
 fn dispatches_follow_a_specialized_workgroup_and_indirect_arguments() {
     on_each_topology(|rig| {
-        let (device, desc) = (rig.device()?, ComputeDesc::new(&shader("sized.comp")?));
+        let device = rig.device()?;
+        let desc = ComputeDesc::new(&shader("sized.comp")?);
         let desc_of_count = BufferDesc::new(12, Usage::STORAGE_BUFFER | Usage::INDIRECT_BUFFER);
         let groups = device.create_buffer("groups", &desc_of_count)?;
         let total = device.buffer("total", 1)?;
@@ -68,7 +69,8 @@ fn dispatches_follow_a_specialized_workgroup_and_indirect_arguments() {
 fn a_thousand_sets_of_one_layout_each_keep_their_bindings() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let (count, totals) = (device.kernel("sized.comp")?, device.buffer("totals", 64 * 10)?);
+        let count = device.kernel("sized.comp")?;
+        let totals = device.buffer("totals", 64 * 10)?;
         for _ in 0..2 {
             device.run(Compute, |cmd| {
                 cmd.fill_buffer(&totals, 0)?;
@@ -116,7 +118,8 @@ fn a_table_serves_its_textures_or_is_refused_without_descriptor_indexing() {
         };
         let gate = rig.layer().close_gate(Queues::All);
         let (red, green) = (insert(RED)?, insert(GREEN)?);
-        let (first, place) = (look_up([green.index(), red.index()])?, red.index());
+        let first = look_up([green.index(), red.index()])?;
+        let place = red.index();
         drop(red);
         let blue = insert(BLUE)?;
         assert_ne!(blue.index(), place, "pending work still reads that place");
@@ -134,8 +137,8 @@ fn a_declared_address_is_ordered_and_kept_alive() {
     on_each_topology(|rig| {
         let device = rig.device()?;
         let desc = BufferDesc::new(8, Usage::SHADER_DEVICE_ADDRESS);
-        let (buffer, double) =
-            (device.create_buffer("words", &desc)?, device.kernel("address.comp")?);
+        let buffer = device.create_buffer("words", &desc)?;
+        let double = device.kernel("address.comp")?;
         // SAFETY: each dispatch below declares the buffer, and stays within its two words.
         let address = unsafe { buffer.address() }?;
         device.run(Upload, |cmd| cmd.write_buffer(&buffer, &[1, 2]))?;

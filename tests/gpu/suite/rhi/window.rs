@@ -57,7 +57,8 @@ impl Screen<'_> {
     /// Shows a frame, checks each of its pixels, and returns its size.
     fn show(&mut self, asked: [u32; 2]) -> Result<[u32; 2]> {
         let mut frame = self.swapchain.next_frame(asked)?.expect("the frame was skipped");
-        let (size, pixels) = (frame.image().size(), draw(&mut frame, &self.flat)?);
+        let size = frame.image().size();
+        let pixels = draw(&mut frame, &self.flat)?;
         frame.present()?;
         assert!(pixels.wait::<u32>()? == vec![GREEN; (size[0] * size[1]) as usize]);
         Ok(size)
@@ -190,7 +191,9 @@ fn another_threads_work_comes_before_the_present_or_is_refused() {
     on_screen(Rig::new, |screen| {
         for _ in 0..100 {
             let frame = screen.swapchain.next_frame(SIZE)?.unwrap();
-            let (image, device, started) = (frame.image(), &screen.device, Barrier::new(2));
+            let image = frame.image();
+            let device = &screen.device;
+            let started = Barrier::new(2);
             let clear = || {
                 let mut cmd = device.encoder(Graphics)?;
                 cmd.clear_image(&image, color(RED)).and_then(|()| cmd.finish())

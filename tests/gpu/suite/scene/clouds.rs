@@ -51,7 +51,8 @@ fn clouds_hide_what_is_beyond_them_and_not_what_is_before_them() {
     on_one_topology(|rig| {
         let mut stage = Stage::new(rig)?;
         stage.camera = orbit(Vec3::ZERO, -1.5);
-        let (near, far) = (Vec3::X, Vec3::new(-1500.0, 5000.0, 0.0));
+        let near = Vec3::X;
+        let far = Vec3::new(-1500.0, 5000.0, 0.0);
         stage.spawn(near, cube(Vec3::X));
         let place =
             Transform { translation: far, scale: Vec3::splat(1000.0), ..Transform::IDENTITY };

@@ -30,7 +30,8 @@ fn spawn_one_of_each(stage: &mut Stage, folder: &std::path::Path, name: &str) ->
 #[test]
 fn frames_never_wait_and_removed_entities_leak_nothing() {
     on_each_topology(|rig| {
-        let (mut stage, folder) = (Stage::new(rig)?, tempfile::tempdir()?);
+        let mut stage = Stage::new(rig)?;
+        let folder = tempfile::tempdir()?;
         stage.scene.world.spawn((Sun::default(), Sky::default()));
         let first = spawn_one_of_each(&mut stage, folder.path(), "first")?;
         assert_eq!(hue(stage.picture()?.at(Vec3::new(0.7, -0.7, 0.0))), "green");

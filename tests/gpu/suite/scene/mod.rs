@@ -39,7 +39,8 @@ impl Stage {
         let gpu = Gpu::builder().device(rig.builder()).workers(2).build()?;
         // With no budget, a texture goes when its last holder does.
         let textures = TextureCache::builder(&gpu).budget(0).build()?;
-        let (scene, target) = (Scene::new(&textures)?, target(&gpu, FORMAT, SIZE)?);
+        let scene = Scene::new(&textures)?;
+        let target = target(&gpu, FORMAT, SIZE)?;
         Ok(Self { gpu, textures, scene, target, camera: orbit(Vec3::ZERO, 0.0) })
     }
 

@@ -45,7 +45,8 @@ fn load(stage: &Stage, path: impl AsRef<Path>) -> ModelInstance {
 #[test]
 fn each_map_and_alpha_mode_has_its_effect() {
     on_one_topology(|rig| {
-        let (mut stage, folder) = (Stage::new(rig)?, tempfile::tempdir()?);
+        let mut stage = Stage::new(rig)?;
+        let folder = tempfile::tempdir()?;
         let sun = Sun::default()
             .with_direction(Vec3::new(1.0, 0.0, 1.0))
             .with_shadow_distance(0.0)
@@ -61,7 +62,9 @@ fn each_map_and_alpha_mode_has_its_effect() {
             stage.scene.despawn(entity);
             Ok([-0.5, 0.5].map(|x| picture.at(Vec3::X * x)))
         };
-        let (red, green, white) = ([255, 0, 0, 255], [0, 255, 0, 255], [255; 4]);
+        let red = [255, 0, 0, 255];
+        let green = [0, 255, 0, 255];
+        let white = [255; 4];
         let matte =
             |rest: &str| format!(r#"{{"pbrMetallicRoughness": {{"metallicFactor": 0}}, {rest}}}"#);
         let alpha = |mode| TEXTURED.replacen('{', &format!(r#"{{"alphaMode": "{mode}", "#), 1);
@@ -123,7 +126,8 @@ fn instances_share_a_draw_and_the_frustum_culls_them() {
 #[test]
 fn a_mirrored_model_keeps_its_front_and_a_back_is_culled() {
     on_one_topology(|rig| {
-        let (mut stage, folder) = (Stage::new(rig)?, tempfile::tempdir()?);
+        let mut stage = Stage::new(rig)?;
+        let folder = tempfile::tempdir()?;
         write_picture(
             &folder.path().join("sides.tga"),
             &[[255, 0, 0, 255], [0, 255, 0, 255]].map(|it| [it; 2]).concat(),
@@ -161,7 +165,8 @@ fn what_the_camera_does_not_see_still_casts_its_shadow() {
 #[test]
 fn missing_and_damaged_assets_show_placeholders_and_log_once() {
     on_one_topology(|rig| {
-        let (mut stage, folder) = (Stage::new(rig)?, tempfile::tempdir()?);
+        let mut stage = Stage::new(rig)?;
+        let folder = tempfile::tempdir()?;
         let names = ["absent-model", "damaged-model", "absent-texture", "damaged-texture"];
         assert_eq!(names.map(errors_about), [0; 4]);
         fs::write(folder.path().join("damaged-model.glb"), b"glTF\x02\0\0\0\xff")?;
@@ -187,7 +192,8 @@ fn missing_and_damaged_assets_show_placeholders_and_log_once() {
 #[test]
 fn placeholders_stand_in_until_the_model_and_then_its_texture_arrive() {
     on_one_topology(|rig| {
-        let (mut stage, folder) = (Stage::new(rig)?, tempfile::tempdir()?);
+        let mut stage = Stage::new(rig)?;
+        let folder = tempfile::tempdir()?;
         let texture = folder.path().join("late.tga");
         write_picture(&texture, &[[0, 255, 0, 255]])?;
         let model = std::sync::Arc::new(Model::load(square(folder.path(), "late", TEXTURED)?)?);
@@ -254,7 +260,8 @@ fn a_skinned_model_is_drawn_where_its_clip_or_an_outside_pose_puts_it() {
 
         // The picture's silhouette has the extent of the vertices as the CPU skins them.
         let check = |stage: &mut Stage| -> Outcome<_> {
-            let (picture, size) = (stage.picture()?, kelson_gfx::glam::Vec2::new(96.0, 64.0));
+            let picture = stage.picture()?;
+            let size = kelson_gfx::glam::Vec2::new(96.0, 64.0);
             let pose = stage.scene.world.get::<&Pose>(entity)?;
             let matrices = Vec::from_iter(pose.skin_matrices(&model.skins()[0]));
             let mesh = &model.meshes()[0].primitives[0];

@@ -29,7 +29,8 @@ fn closed_form(emitter: &Emitter, t: f64) -> [Vec3; 2] {
     if k == 0.0 {
         return [v * t + g * t * t / 2.0, v + g * t].map(|it| it.as_vec3());
     }
-    let (terminal, left) = (wind + g / k, (-k * t).exp());
+    let terminal = wind + g / k;
+    let left = (-k * t).exp();
     [terminal * t + (v - terminal) * (1.0 - left) / k, terminal + (v - terminal) * left]
         .map(|it| it.as_vec3())
 }
@@ -164,7 +165,8 @@ fn absurd_values_spoil_nothing_else() {
         let mut stage = Stage::new(rig)?;
         stage.spawn(Vec3::X * 2.0, cube(Vec3::Y));
         for bad in [f32::NAN, f32::INFINITY, -1.0] {
-            let (all, colors) = (Vec3::splat(bad), [Vec4::splat(bad); 3]);
+            let all = Vec3::splat(bad);
+            let colors = [Vec4::splat(bad); 3];
             let base = still().with_rate(200.0);
             stage.scene.world.spawn_batch([
                 (base.with_velocity(all).with_acceleration(all).with_wind(all).with_drag(bad),),

@@ -13,8 +13,10 @@ fn cause(handle: &Handle<Texture>) -> Cause {
 fn each_bad_file_fails_alone_with_its_name_and_cause() {
     use std::os::unix::ffi::OsStrExt;
     on_one_topology(|rig| {
-        let (cache, dir) = (cache(rig)?, tempfile::tempdir()?);
-        let (whole, at) = (png([64, 64], ramp), |name| dir.path().join(name));
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        let whole = png([64, 64], ramp);
+        let at = |name| dir.path().join(name);
         assert!(std::process::Command::new("mkfifo").arg(at("pipe.png")).status()?.success());
         std::os::unix::fs::symlink("loop.png", at("loop.png"))?;
         let bad = [
@@ -60,7 +62,9 @@ fn a_file_over_the_limits_is_refused_before_any_decode() {
 #[test]
 fn a_failure_is_not_retried_on_every_frame_but_can_be() {
     on_one_topology(|rig| {
-        let (gpu, dir, whole) = (open(rig, 2)?, tempfile::tempdir()?, png([64, 64], ramp));
+        let gpu = open(rig, 2)?;
+        let dir = tempfile::tempdir()?;
+        let whole = png([64, 64], ramp);
         let cache = TextureCache::builder(&gpu).retry_after(Duration::from_secs(3600)).build()?;
         let hasty = TextureCache::builder(&gpu).retry_after(Duration::from_millis(20)).build()?;
         let paths = [dir.path().join("late.png"), put(&dir, "half.png", &whole[..whole.len() / 2])];

@@ -98,7 +98,8 @@ fn a_stalled_gpu_stops_decoding_at_the_bounds() {
     const STAGING: u64 = 512 << 10;
     const EACH: u64 = 128 * 128 * 4;
     on_one_topology(|rig| {
-        let (gpu, file) = (open(rig, 3)?, kelson_gfx::runtime::Bytes::from(png([128, 128], ramp)));
+        let gpu = open(rig, 3)?;
+        let file = kelson_gfx::runtime::Bytes::from(png([128, 128], ramp));
         let cache =
             TextureCache::builder(&gpu).decode_memory(DECODE).staging_memory(STAGING).build()?;
         gpu.device().drain()?;

@@ -34,7 +34,8 @@ fn every_file_reaches_the_gpu_as_a_thumbnail_and_as_a_texture() {
         let gpu = open(rig, 2)?;
         let cache = TextureCache::builder(&gpu).budget(0).build()?;
         for path in &paths {
-            let (thumbnail, texture) = (cache.thumbnail(path, 128), cache.texture(path));
+            let thumbnail = cache.thumbnail(path, 128);
+            let texture = cache.texture(path);
             let expected = ImageFile::open(path)?.thumbnail(128, ColorSpace::Srgb)?;
             assert!(pixels_of(&cache, &thumbnail)?.as_flattened() == expected.pixels(), "{path:?}");
             assert_holds(&gpu, &texture.wait()?.image(), path)?;
@@ -97,7 +98,8 @@ fn photographs_are_upright_however_they_are_stored() {
 #[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
 fn grey_and_16_bit_files_draw_as_the_same_values_in_8_bits() {
     on_one_topology(|rig| {
-        let (cache, mut count) = (cache(rig)?, 0);
+        let cache = cache(rig)?;
+        let mut count = 0;
         let canvas = Canvas::new(cache.gpu())?;
         for path in list(image("pngsuite")) {
             let mut decoder = png::Decoder::new(std::io::Cursor::new(fs::read(&path)?));
@@ -134,7 +136,8 @@ fn grey_and_16_bit_files_draw_as_the_same_values_in_8_bits() {
 #[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
 fn content_decides_and_not_the_extension() {
     on_one_topology(|rig| {
-        let (cache, dir) = (cache(rig)?, tempfile::tempdir()?);
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
         for (original, name) in [
             ("pngsuite/basn2c08.png", "a.jpg"),
             ("jpeg/restarts.jpg", "b.PNG"),

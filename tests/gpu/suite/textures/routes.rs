@@ -14,7 +14,8 @@ fn ramp_pixels(side: u32) -> Vec<Pixel> {
 fn ownership_goes_to_graphics_in_time_for_the_first_frame_that_sees_the_texture() {
     on_each_topology(|rig| {
         let cache = cache(rig)?;
-        let (canvas, device) = (Canvas::new(cache.gpu())?, cache.gpu().device());
+        let canvas = Canvas::new(cache.gpu())?;
+        let device = cache.gpu().device();
         rig.layer().take_submits();
         let handle = cache.texture(TextureSource::bytes("ramp", png([32, 32], ramp)));
         eventually(|| handle.is_ready());
@@ -66,7 +67,8 @@ fn the_caller_chooses_the_queue() {
 fn no_handle_is_ready_before_its_fence_and_frames_go_on_meanwhile() {
     on_one_topology(|rig| {
         let cache = cache(rig)?;
-        let (canvas, device) = (Canvas::new(cache.gpu())?, cache.gpu().device());
+        let canvas = Canvas::new(cache.gpu())?;
+        let device = cache.gpu().device();
         let mut frames = Frames::new(device, 2);
         let gate = rig.layer().close_gate(Queues::Family(device.queue_info(Queue::Upload).family));
         let options = LoadOptions::thumbnail(8);
@@ -163,8 +165,10 @@ fn a_lack_of_staging_memory_submits_the_batch() {
 #[test]
 fn an_immediate_load_is_ahead_of_the_next_command_and_of_no_other_encoder() {
     on_each_topology(|rig| {
-        let (cache, dir) = (cache(rig)?, tempfile::tempdir()?);
-        let (device, path) = (cache.gpu().device(), put(&dir, "a.png", png([32, 32], ramp)));
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        let device = cache.gpu().device();
+        let path = put(&dir, "a.png", png([32, 32], ramp));
         let mut bake = device.encoder(Queue::Compute)?;
         let image = cache.load_into(&mut bake, &path, LoadOptions::texture())?.image();
         let baked = bake.read_image(image.mip(0))?;

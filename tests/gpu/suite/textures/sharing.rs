@@ -13,8 +13,10 @@ use super::*;
 #[test]
 fn sixty_four_threads_cause_one_decode_and_one_upload() {
     on_each_topology(|rig| {
-        let (cache, dir) = (cache(rig)?, tempfile::tempdir()?);
-        let (path, start) = (put(&dir, "a.png", png([300, 200], ramp)), Barrier::new(64));
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        let path = put(&dir, "a.png", png([300, 200], ramp));
+        let start = Barrier::new(64);
         let copies = rig.layer().calls("vkCmdCopyBufferToImage");
         let handles: Vec<_> = thread::scope(|scope| {
             let ask = || {
@@ -37,7 +39,8 @@ fn sixty_four_threads_cause_one_decode_and_one_upload() {
 #[cfg(unix)]
 fn spellings_of_one_path_share_a_load_and_other_options_do_not() {
     on_one_topology(|rig| {
-        let (cache, dir) = (cache(rig)?, tempfile::tempdir()?);
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
         let path = put(&dir, "a.png", flat(RED));
         fs::create_dir(dir.path().join("sub"))?;
         std::os::unix::fs::symlink(&path, dir.path().join("link.png"))?;
@@ -80,7 +83,8 @@ fn equal_bytes_share_a_load_and_others_under_the_same_name_do_not() {
 fn held_loader() -> (Loader, mpsc::Receiver<mpsc::Sender<()>>) {
     let (report, reports) = mpsc::channel();
     let loader = Loader::new(move |load| {
-        let (bytes, (release, released)) = (load.source().read()?, mpsc::channel());
+        let bytes = load.source().read()?;
+        let (release, released) = mpsc::channel();
         report.send(release)?;
         _ = released.recv();
         Ok(load.upload([1, 1], bytes.to_vec()))
@@ -91,7 +95,9 @@ fn held_loader() -> (Loader, mpsc::Receiver<mpsc::Sender<()>>) {
 #[test]
 fn a_load_outlives_the_spelling_that_started_it() {
     on_one_topology(|rig| {
-        let (cache, dir, (loader, reads)) = (cache(rig)?, tempfile::tempdir()?, held_loader());
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        let (loader, reads) = held_loader();
         let first = cache.load_with(&loader, put(&dir, "a", RED), LoadOptions::texture());
         let release = reads.recv()?;
         let second = cache.load_with(&loader, dir.path().join("./a"), LoadOptions::texture());
@@ -107,10 +113,13 @@ fn a_load_outlives_the_spelling_that_started_it() {
 #[test]
 fn a_late_result_does_not_replace_what_was_loaded_after_an_invalidation() {
     on_one_topology(|rig| {
-        let (cache, dir, (loader, reads)) = (cache(rig)?, tempfile::tempdir()?, held_loader());
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        let (loader, reads) = held_loader();
         let path = put(&dir, "a", RED);
         let ask = || cache.load_with(&loader, &path, LoadOptions::texture());
-        let (old, release_old) = (ask(), reads.recv()?);
+        let old = ask();
+        let release_old = reads.recv()?;
         fs::write(&path, GREEN)?;
         cache.invalidate(&path);
         let new = ask();
@@ -127,7 +136,8 @@ fn a_late_result_does_not_replace_what_was_loaded_after_an_invalidation() {
 #[test]
 fn dropping_and_asking_again_always_ends_in_the_picture() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig, 2)?, tempfile::tempdir()?);
+        let gpu = open(rig, 2)?;
+        let dir = tempfile::tempdir()?;
         let cache = TextureCache::builder(&gpu).budget(0).build()?;
         let path = put(&dir, "a.png", flat(GREEN));
         let churn = |seed| {
@@ -154,14 +164,17 @@ fn dropping_and_asking_again_always_ends_in_the_picture() {
 #[test]
 fn high_priorities_go_first_and_dropped_requests_never_start() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig, 1)?, tempfile::tempdir()?);
-        let (cache, order) = (TextureCache::new(&gpu)?, Arc::new(Mutex::new(Vec::new())));
+        let gpu = open(rig, 1)?;
+        let dir = tempfile::tempdir()?;
+        let cache = TextureCache::new(&gpu)?;
+        let order = Arc::new(Mutex::new(Vec::new()));
         let noted = order.clone();
         let loader = Loader::new(move |load| {
             noted.lock().push(load.options().thumbnail_size().unwrap());
             Ok(load.decode())
         });
-        let (path, stalled) = (put(&dir, "a.png", flat(RED)), stall(&gpu));
+        let path = put(&dir, "a.png", flat(RED));
+        let stalled = stall(&gpu);
         let ask = |size| cache.load_with(&loader, &path, LoadOptions::thumbnail(size));
         let mut handles: Vec<_> = (1..=40).map(ask).collect();
         handles.truncate(20);
@@ -180,7 +193,8 @@ fn high_priorities_go_first_and_dropped_requests_never_start() {
 #[test]
 fn the_budget_keeps_the_most_recently_requested() {
     on_one_topology(|rig| {
-        let (cache, dir) = (cache(rig)?, tempfile::tempdir()?);
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
         let paths = ["a", "b", "c", "d"].map(|name| put(&dir, name, png([64, 64], ramp)));
         let touch = |index: usize| cache.thumbnail(&paths[index], 64).wait().map(Texture::image);
         let each = touch(0)?.memory_size();
@@ -205,7 +219,8 @@ fn the_budget_keeps_the_most_recently_requested() {
 #[test]
 fn a_loader_that_panics_or_gives_too_few_bytes_fails_only_its_own_load() {
     on_one_topology(|rig| {
-        let (cache, first) = (cache(rig)?, AtomicBool::new(true));
+        let cache = cache(rig)?;
+        let first = AtomicBool::new(true);
         let loader = Loader::new(move |load| {
             assert!(!first.swap(false, SeqCst), "planted");
             let bytes = load.source().read()?.to_vec();
@@ -227,7 +242,8 @@ fn a_loader_that_panics_or_gives_too_few_bytes_fails_only_its_own_load() {
 #[test]
 fn a_second_cache_finds_thumbnails_on_disk_until_the_source_changes() {
     on_one_topology(|rig| {
-        let (gpu, dir) = (open(rig, 2)?, tempfile::tempdir()?);
+        let gpu = open(rig, 2)?;
+        let dir = tempfile::tempdir()?;
         let path = put(&dir, "a.png", png([300, 200], ramp));
         let load = || -> Outcome<_> {
             let disk = DiskCache::new(dir.path().join("cache"));

@@ -36,8 +36,8 @@ fn a_shrunk_image_without_mips_loses_no_texel_and_a_checkerboard_is_opaque() {
         // The middle of each pixel falls between two of the clear columns.
         let lines = png([16, 16], |x, _| [255, 255, 255, if x % 4 == 0 { 255 } else { 0 }]);
         let image = cache.thumbnail(in_memory(lines), 16).wait()?.image();
-        let (canvas, sprite) =
-            (Canvas::new(cache.gpu())?, Sprite::new(&image, Rect::new([0.0; 2], [4.0; 2])));
+        let canvas = Canvas::new(cache.gpu())?;
+        let sprite = Sprite::new(&image, Rect::new([0.0; 2], [4.0; 2]));
         assert!(canvas.draw([4, 4], &[sprite])?.iter().all(|pixel| pixel[3].abs_diff(64) <= 2));
         assert!(canvas.draw([4, 4], &[sprite.checkerboard()])?.iter().all(|pixel| pixel[3] == 255));
         Ok(())

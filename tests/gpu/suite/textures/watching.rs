@@ -22,9 +22,11 @@ fn settled(dir: &tempfile::TempDir, name: &str, bytes: Vec<u8>) -> PathBuf {
 #[test]
 fn the_old_picture_stays_until_the_new_one_is_on_the_gpu() {
     on_one_topology(|rig| {
-        let (cache, dir) = (watching(rig)?, tempfile::tempdir()?);
+        let cache = watching(rig)?;
+        let dir = tempfile::tempdir()?;
         let path = settled(&dir, "a.png", flat(RED));
-        let (handle, canvas) = (cache.texture(&path), Canvas::new(cache.gpu())?);
+        let handle = cache.texture(&path);
+        let canvas = Canvas::new(cache.gpu())?;
         let texture = handle.wait()?;
         let uploads = cache.gpu().device().queue_info(Queue::Upload).family;
         let gate = rig.layer().close_gate(Queues::Family(uploads));
@@ -44,8 +46,9 @@ fn the_old_picture_stays_until_the_new_one_is_on_the_gpu() {
 #[test]
 fn a_half_written_or_deleted_file_neither_replaces_the_picture_nor_sticks() {
     on_one_topology(|rig| {
-        let (cache, dir, green) =
-            (watching(rig)?, tempfile::tempdir()?, png([64, 64], |_, _| GREEN));
+        let cache = watching(rig)?;
+        let dir = tempfile::tempdir()?;
+        let green = png([64, 64], |_, _| GREEN);
         let path = settled(&dir, "a.png", flat(RED));
         let handle = cache.thumbnail(&path, 8);
         handle.wait()?;
@@ -65,7 +68,8 @@ fn a_half_written_or_deleted_file_neither_replaces_the_picture_nor_sticks() {
 #[test]
 fn a_failure_is_forgotten_when_its_file_changes_even_while_it_is_held() {
     on_one_topology(|rig| {
-        let (cache, dir) = (watching(rig)?, tempfile::tempdir()?);
+        let cache = watching(rig)?;
+        let dir = tempfile::tempdir()?;
         let paths = [dir.path().join("late.png"), put(&dir, "half.png", &flat(GREEN)[..40])];
         let failed = paths.each_ref().map(|path| cache.thumbnail(path, 8));
         assert!(failed.iter().all(|handle| handle.wait().is_err()));
@@ -82,10 +86,12 @@ fn a_failure_is_forgotten_when_its_file_changes_even_while_it_is_held() {
 fn a_link_that_is_pointed_elsewhere_leaves_its_old_target_alone() {
     use std::os::unix::fs::symlink;
     on_one_topology(|rig| {
-        let (cache, dir) = (watching(rig)?, tempfile::tempdir()?);
-        let (green, red) =
-            (put(&dir, "green.png", flat(GREEN)), settled(&dir, "red.png", flat(RED)));
-        let (link, next) = (dir.path().join("link.png"), dir.path().join("next"));
+        let cache = watching(rig)?;
+        let dir = tempfile::tempdir()?;
+        let green = put(&dir, "green.png", flat(GREEN));
+        let red = settled(&dir, "red.png", flat(RED));
+        let link = dir.path().join("link.png");
+        let next = dir.path().join("next");
         symlink(&red, &link)?;
         let (direct, linked) = (cache.texture(&red), cache.texture(&link));
         assert_eq!(direct.wait()?.image(), linked.wait()?.image());

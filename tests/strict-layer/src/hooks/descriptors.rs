@@ -214,7 +214,8 @@ hooks! {
     ) -> vk::Result {
         let result = next(handle, info, out);
         if result == vk::Result::SUCCESS {
-            let (count, mut objects) = (info.descriptor_set_count, device.objects.write());
+            let count = info.descriptor_set_count;
+            let mut objects = device.objects.write();
             for (&set, layout) in array!(out, count).iter().zip(array!(info.p_set_layouts, count)) {
                 let layout = objects.set_layouts.get(layout).cloned().unwrap_or_default();
                 let state = Arc::new(DescriptorSet::new(layout));

@@ -85,7 +85,8 @@ hooks! {
         (real.image_sharing_mode, real.queue_family_index_count) =
             device.real_sharing(info.image_sharing_mode, info.queue_family_index_count);
         device.create(out, |out| next(handle, &real, allocator, out), |objects, made| {
-            let (format, extent) = (info.image_format, info.image_extent.into());
+            let format = info.image_format;
+            let extent = info.image_extent.into();
             let (layers, sharing) = (info.image_array_layers, info.image_sharing_mode);
             let shape = Shape { bytes: 0, format, extent, mips: 1, layers };
             let swapchain = Swapchain { shape, sharing, images: Vec::new(), expired: false };

@@ -72,16 +72,18 @@ impl Device {
 
     /// The layer does not follow which batch sets an event or writes a query.
     fn poll_everything(&self) -> Result<(), vk::Result> {
-        self.poll(|schedule| (0..self.queues.len()).flat_map(|lane| schedule.held(lane)).collect())
+        self.poll(|schedule| {
+            (0..self.queues.len()).flat_map(|queue_index| schedule.held(queue_index)).collect()
+        })
     }
 
     fn wait_idle(
         &self,
-        lanes: std::ops::Range<usize>,
+        queues: std::ops::Range<usize>,
         wait: impl FnOnce() -> vk::Result,
     ) -> vk::Result {
         let mut schedule = self.schedule.lock();
-        let last: Vec<_> = lanes.filter_map(|lane| schedule.last(lane)).collect();
+        let last: Vec<_> = queues.filter_map(|queue_index| schedule.last(queue_index)).collect();
         match self.drain(&mut schedule, &last) {
             Ok(clock) => {
                 schedule.host.join(&clock);
@@ -207,8 +209,8 @@ hooks! {
     }
 
     fn vkQueueWaitIdle(queue: vk::Queue) -> vk::Result {
-        let lane = device.lane(queue);
-        device.wait_idle(lane..lane + 1, || next(device.queues[lane].real))
+        let queue_index = device.queue_index(queue);
+        device.wait_idle(queue_index..queue_index + 1, || next(device.queues[queue_index].real))
     }
 
     fn vkDeviceWaitIdle(handle: vk::Device) -> vk::Result {

@@ -99,7 +99,8 @@ mod tests {
             text.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect()
         };
         for format in (1..=F::ASTC_12X12_SRGB_BLOCK.as_raw()).map(F::from_raw) {
-            let (name, block) = (format!("{format:?}"), Block::of(format, Aspect::COLOR).unwrap());
+            let name = format!("{format:?}");
+            let block = Block::of(format, Aspect::COLOR).unwrap();
             if format <= F::E5B9G9R9_UFLOAT_PACK32 {
                 let bits: u32 = numbers(name.split('_').next().unwrap()).iter().sum();
                 assert_eq!(block.bytes * 8, bits, "{name}");

@@ -158,7 +158,8 @@ impl Checker<'_> {
                 self.touch(&format!("the release in {command}"), part, Use::Read);
             }
             self.session.log.lock().transfers.releases += u64::from(!external(*to));
-            let (spans, families) = (part.spans[..].into(), (*from, *to));
+            let spans = part.spans[..].into();
+            let families = (*from, *to);
             Owner::Released(Release { spans, families, layouts: *layouts, at: self.at })
         } else if self.queue.family == *to {
             if !external(*from) {

@@ -48,7 +48,8 @@ mod tests {
             .flat_map(|range| [(range.clone(), 0), (range, 1)])
             .collect();
         for choice in 0..writes.len().pow(3) {
-            let (mut map, mut array) = (RangeMap::new(0), [0; 6]);
+            let mut map = RangeMap::new(0);
+            let mut array = [0; 6];
             for turn in 0..3 {
                 let (range, value) = &writes[choice / writes.len().pow(turn) % writes.len()];
                 map.set(range.clone(), *value);

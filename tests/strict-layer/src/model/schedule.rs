@@ -20,7 +20,7 @@ pub(crate) type Stamp = Arc<OnceLock<Clock>>;
 const SIGNALS_KEPT: usize = 4096;
 
 pub(crate) struct Schedule<B> {
-    lanes: Vec<Lane<B>>,
+    queues: Vec<QueueState<B>>,
     /// For each timeline semaphore, what comes before each value.
     pub(crate) timelines: HashMap<vk::Semaphore, BTreeMap<u64, Clock>>,
     /// The last signal of each binary semaphore, until something waits for it.
@@ -33,7 +33,7 @@ pub(crate) struct Schedule<B> {
     submitted: u64,
 }
 
-struct Lane<B> {
+struct QueueState<B> {
     waiting: VecDeque<Entry<B>>,
     held: VecDeque<Entry<B>>,
     count: u64,
@@ -66,18 +66,18 @@ struct Entry<B> {
 /// What is wanted of the driver.
 pub(crate) struct Demand<'a> {
     pub(crate) clock: &'a Clock,
-    /// By lane.
+    /// By queue.
     pub(crate) gated: &'a [bool],
     /// Refuse while the work is younger than this and nothing has overtaken it.
     pub(crate) patience: Option<Duration>,
 }
 
 impl<B> Schedule<B> {
-    pub(crate) fn new(lanes: usize) -> Self {
-        let lane =
-            || Lane { waiting: VecDeque::new(), held: VecDeque::new(), count: 0, last: None };
+    pub(crate) fn new(queues: usize) -> Self {
+        let queue_index =
+            || QueueState { waiting: VecDeque::new(), held: VecDeque::new(), count: 0, last: None };
         Self {
-            lanes: std::iter::repeat_with(lane).take(lanes).collect(),
+            queues: std::iter::repeat_with(queue_index).take(queues).collect(),
             timelines: HashMap::new(),
             binaries: HashMap::new(),
             fences: HashMap::new(),
@@ -91,7 +91,7 @@ impl<B> Schedule<B> {
     /// `clock` is what is known to come before the batch apart from its waits.
     pub(crate) fn submit(
         &mut self,
-        lane: usize,
+        queue_index: usize,
         batch: B,
         mut timing: Timing,
         mut clock: Clock,
@@ -108,10 +108,10 @@ impl<B> Schedule<B> {
             self.fences.insert(timing.fence, stamp.clone());
         }
         self.submitted += 1;
-        let queue = &mut self.lanes[lane];
+        let queue = &mut self.queues[queue_index];
         queue.count += 1;
         after.extend(queue.last.replace(stamp.clone()));
-        let point = Point { lane, number: queue.count };
+        let point = Point { queue_index, number: queue.count };
         clock.include(point);
         queue.waiting.push_back(Entry {
             batch,
@@ -135,18 +135,18 @@ impl<B> Schedule<B> {
         mut check: impl FnMut(&B, Point, &Clock),
     ) {
         loop {
-            let heads = self.lanes.iter().filter_map(|lane| lane.waiting.front());
+            let heads = self.queues.iter().filter_map(|queue_index| queue_index.waiting.front());
             let ready = heads.filter_map(|entry| Some((entry, self.clock_of(entry, &reached)?)));
             let Some((entry, clock)) = ready.min_by_key(|(entry, _)| entry.order) else { return };
-            let lane = entry.point.lane;
-            let Some(mut entry) = self.lanes[lane].waiting.pop_front() else { return };
+            let queue_index = entry.point.queue_index;
+            let Some(mut entry) = self.queues[queue_index].waiting.pop_front() else { return };
             check(&entry.batch, entry.point, &clock);
             for &(semaphore, value) in &entry.timing.signals {
                 self.signal(semaphore, value, clock.clone());
             }
             entry.after.clear();
             entry.clock = entry.stamp.get_or_init(|| clock).clone();
-            self.lanes[lane].held.push_back(entry);
+            self.queues[queue_index].held.push_back(entry);
         }
     }
 
@@ -183,13 +183,13 @@ impl<B> Schedule<B> {
     }
 
     /// The stamp of the last batch submitted to a queue.
-    pub(crate) fn last(&self, lane: usize) -> Option<Stamp> {
-        self.lanes[lane].last.clone()
+    pub(crate) fn last(&self, queue_index: usize) -> Option<Stamp> {
+        self.queues[queue_index].last.clone()
     }
 
     /// The clocks of a queue's held batches, oldest first.
-    pub(crate) fn held(&self, lane: usize) -> Vec<Clock> {
-        self.lanes[lane].held.iter().map(|entry| entry.clock.clone()).collect()
+    pub(crate) fn held(&self, queue_index: usize) -> Vec<Clock> {
+        self.queues[queue_index].held.iter().map(|entry| entry.clock.clone()).collect()
     }
 
     pub(crate) fn is_forwarded(&self, clock: &Clock) -> bool {
@@ -197,28 +197,33 @@ impl<B> Schedule<B> {
     }
 
     pub(crate) fn backlog(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.waiting.len() + lane.held.len()).sum()
+        self.queues
+            .iter()
+            .map(|queue_index| queue_index.waiting.len() + queue_index.held.len())
+            .sum()
     }
 
     pub(crate) fn lose(&mut self) {
         self.lost = true;
-        for lane in &mut self.lanes {
-            lane.waiting.clear();
-            lane.held.clear();
+        for queue_index in &mut self.queues {
+            queue_index.waiting.clear();
+            queue_index.held.clear();
         }
     }
 
-    /// Takes the batches that a demand needs, with their lanes, in the order least like that of
+    /// Takes the batches that a demand needs, with their queues, in the order least like that of
     /// their submission that the semaphores allow. `None` if it cannot be met yet.
     pub(crate) fn release(&mut self, demand: &Demand) -> Option<Vec<(usize, B)>> {
         let open = |clock: &Clock| {
-            clock.points().all(|point| !demand.gated[point.lane] || self.forwarded.covers(point))
+            clock
+                .points()
+                .all(|point| !demand.gated[point.queue_index] || self.forwarded.covers(point))
         };
         if !open(demand.clock) {
             return None;
         }
         let mut wanted = demand.clock.clone();
-        let held = self.lanes.iter().flat_map(|lane| &lane.held);
+        let held = self.queues.iter().flat_map(|queue_index| &queue_index.held);
         let needed = held.clone().filter(|entry| demand.clock.covers(entry.point));
         if let Some(patience) = demand.patience
             && let Some(oldest) = needed.min_by_key(|entry| entry.order)
@@ -242,16 +247,18 @@ impl<B> Schedule<B> {
 
     fn take_newest(&mut self, wanted: &Clock) -> Option<(usize, B)> {
         let ready = |entry: &&Entry<B>| {
-            let met = |point: Point| point.lane == entry.point.lane || self.forwarded.covers(point);
+            let met = |point: Point| {
+                point.queue_index == entry.point.queue_index || self.forwarded.covers(point)
+            };
             wanted.covers(entry.point) && entry.clock.points().all(met)
         };
-        let heads = self.lanes.iter().filter_map(|lane| lane.held.front());
-        let lane = heads.filter(ready).max_by_key(|entry| entry.order)?.point.lane;
-        let taken = self.lanes[lane].held.pop_front()?;
+        let heads = self.queues.iter().filter_map(|queue_index| queue_index.held.front());
+        let queue_index = heads.filter(ready).max_by_key(|entry| entry.order)?.point.queue_index;
+        let taken = self.queues[queue_index].held.pop_front()?;
         self.forwarded.include(taken.point);
-        for entry in self.lanes.iter_mut().flat_map(|lane| &mut lane.held) {
+        for entry in self.queues.iter_mut().flat_map(|queue_index| &mut queue_index.held) {
             entry.overtaken |= entry.order < taken.order;
         }
-        Some((lane, taken.batch))
+        Some((queue_index, taken.batch))
     }
 }

@@ -27,7 +27,8 @@ fn over(side: u32) -> vk::RenderingInfo<'static> {
 fn ownership_follows_colour_attachments() {
     let rig = Rig::new(three_families());
     let aliases = ash::khr::dynamic_rendering::Device::new(&rig.instance, &rig);
-    let (info, part) = (image_info(RGBA), at(1, 1).layer_count(2));
+    let info = image_info(RGBA);
+    let part = at(1, 1).layer_count(2);
     let draw = |cmd, image, load, side| unsafe {
         let colors = [attachment(rig.view(image, RGBA, part), load)];
         aliases.cmd_begin_rendering(cmd, &over(side).layer_count(2).color_attachments(&colors));
@@ -156,7 +157,8 @@ fn classic(
 
 #[test]
 fn ownership_follows_classic_render_passes() {
-    let (rig, info) = (Rig::new(three_families()), image_info(RGBA));
+    let rig = Rig::new(three_families());
+    let info = image_info(RGBA);
     for second in [false, true] {
         for start in [(Load::LOAD, GENERAL, SIDE), (Load::CLEAR, GENERAL, 8)] {
             rig.needs_image(&info, at(0, 1), |cmd, image| classic(&rig, cmd, image, second, start));

@@ -71,7 +71,8 @@ fn ownership_follows_buffer_copies() {
 #[test]
 fn ownership_follows_image_copies() {
     in_each_form(|rig, form| {
-        let (info, part) = (image_info(RGBA), part());
+        let info = image_info(RGBA);
+        let part = part();
         let other = rig.ready_image(&info);
         let copy = |cmd, src, dst, side| {
             copy!(rig, form, cmd, cmd_copy_image(src, GENERAL, dst, GENERAL;),
@@ -89,7 +90,8 @@ fn ownership_follows_image_copies() {
 #[test]
 fn ownership_follows_blits() {
     in_each_form(|rig, form| {
-        let (info, part) = (image_info(RGBA), part());
+        let info = image_info(RGBA);
+        let part = part();
         let other = rig.ready_image(&info);
         let flipped =
             |side| [vk::Offset3D { x: side, y: 0, z: 0 }, vk::Offset3D { x: 0, y: side, z: 1 }];
@@ -110,7 +112,8 @@ fn ownership_follows_blits() {
 #[test]
 fn ownership_follows_resolves() {
     in_each_form(|rig, form| {
-        let (from, to) = (multisampled(), image_info(RGBA));
+        let from = multisampled();
+        let to = image_info(RGBA);
         let [source, target] = [from, to].map(|info| rig.ready_image(&info));
         let resolve = |cmd, src, dst, side| {
             copy!(rig, form, cmd, cmd_resolve_image(src, GENERAL, dst, GENERAL;),
@@ -129,8 +132,10 @@ fn ownership_follows_resolves() {
 #[test]
 fn ownership_follows_uploads() {
     in_each_form(|rig, form| {
-        let (info, part) = (image_info(RGBA), part());
-        let (source, target) = (rig.buffer().raw, rig.ready_image(&info));
+        let info = image_info(RGBA);
+        let part = part();
+        let source = rig.buffer().raw;
+        let target = rig.ready_image(&info);
         let blocks = rig.ready_image(&image_info(vk::Format::BC1_RGB_UNORM_BLOCK));
         let upload = |cmd, src, dst, side| {
             let info = vk::CopyBufferToImageInfo2::default().src_buffer(src).dst_image(dst);
@@ -150,8 +155,10 @@ fn ownership_follows_uploads() {
 #[test]
 fn ownership_follows_downloads_and_leaves_the_padding_between_rows() {
     in_each_form(|rig, form| {
-        let (info, part) = (image_info(RGBA), part());
-        let (source, target) = (rig.ready_image(&info), rig.buffer().raw);
+        let info = image_info(RGBA);
+        let part = part();
+        let source = rig.ready_image(&info);
+        let target = rig.buffer().raw;
         let download = |cmd, src, dst| {
             let info = vk::CopyImageToBufferInfo2::default().src_image(src).dst_buffer(dst);
             copy!(rig, form, cmd, cmd_copy_image_to_buffer(src, GENERAL, dst;),

@@ -174,8 +174,8 @@ fn ownership_follows_copied_descriptors_templates_and_writes_that_run_over() {
 fn ownership_follows_push_descriptors() {
     let rig = Rig::new(three_families());
     let program = Program::new(&rig, Kind::Pushed);
-    let (layout, pusher) =
-        (program.layout, ash::khr::push_descriptor::Device::new(&rig.instance, &rig));
+    let layout = program.layout;
+    let pusher = ash::khr::push_descriptor::Device::new(&rig.instance, &rig);
     let push = |cmd, descriptors: &Descriptors, bindings: std::ops::Range<usize>| unsafe {
         let writes = descriptors.writes(layout, vk::DescriptorSet::null());
         pusher.cmd_push_descriptor_set(cmd, COMPUTE, layout.raw, 0, &writes[bindings]);

@@ -47,10 +47,8 @@ fn unsuspecting_program() {
                 &[vk::BufferCopy { src_offset, dst_offset, size: 32 }],
             );
             device.end_command_buffer(cmds[0]).unwrap();
-            let (queue, info) = (
-                device.get_device_queue(family, 0),
-                vk::SubmitInfo::default().command_buffers(&cmds),
-            );
+            let queue = device.get_device_queue(family, 0);
+            let info = vk::SubmitInfo::default().command_buffers(&cmds);
             device.queue_submit(queue, &[info], vk::Fence::null()).unwrap();
             device.queue_wait_idle(queue).unwrap();
             device.destroy_command_pool(pool, None);

@@ -47,7 +47,9 @@ fn the_chosen_creation_fails() {
 #[test]
 fn a_failed_submit_has_no_effect_and_can_be_repeated() {
     let rig = Rig::open(Layer::new(three_families()).unwrap(), &FAULT_LAYERS, false);
-    let (buffer, sink, done) = (rig.buffer(), rig.buffer(), (rig.timeline(), 1));
+    let buffer = rig.buffer();
+    let sink = rig.buffer();
+    let done = (rig.timeline(), 1);
     let cmd = rig.record(rig.graphics(), |cmd| rig.fill(cmd, buffer, 2));
     rig.layer.inject(Fault::Submit, When::Nth(2));
     rig.run(rig.compute(), |cmd| rig.fill(cmd, buffer, 1));

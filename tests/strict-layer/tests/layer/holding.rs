@@ -86,7 +86,9 @@ fn early_reuse_of_staging_memory_gives_wrong_bytes() {
     for hold in [Hold::UntilWaited, Hold::UntilOvertaken(patience)] {
         let rig = Rig::new(three_families().hold(Queues::All, hold));
         for (early, seen) in [(false, 1), (true, 2)] {
-            let (staging, result, start) = (rig.buffer(), rig.buffer(), Instant::now());
+            let staging = rig.buffer();
+            let result = rig.buffer();
+            let start = Instant::now();
             staging.set(0, 1);
             let copied = rig.submit(rig.transfer(), &[], |cmd| rig.copy(cmd, staging, result));
             if !early {
@@ -142,7 +144,8 @@ fn a_gate_stops_its_queue_and_what_waits_for_it_and_nothing_else() {
     unsafe { rig.queue_submit2(rig.transfer().raw, &[], fence) }.unwrap();
     let free = rig.submit(rig.graphics(), &[], |_| ());
 
-    let (semaphores, values) = ([copied.0, free.0], [1, 1]);
+    let semaphores = [copied.0, free.0];
+    let values = [1, 1];
     let either = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
     unsafe {
         assert_eq!(

@@ -8,8 +8,9 @@ use crate::rig::*;
 #[test]
 fn submits_are_listed_with_their_semaphores_commands_and_barriers() {
     let rig = Rig::new(three_families());
-    let (queues, buffer, image) =
-        ([rig.transfer(), rig.graphics()], rig.buffer(), rig.image_from(&image_info(RGBA)));
+    let queues = [rig.transfer(), rig.graphics()];
+    let buffer = rig.buffer();
+    let image = rig.image_from(&image_info(RGBA));
     rig.name(image, "rock");
     let first = rig.submit(queues[0], &[], |cmd| unsafe {
         rig.fill(cmd, buffer, 0);
@@ -77,7 +78,8 @@ fn an_object_that_outlives_its_device_is_a_leak() {
 #[should_panic(expected = "UseWithoutOwnership")]
 fn assert_clean_fails_on_a_finding() {
     let rig = Rig::new(three_families());
-    let (foreign, sink) = (rig.foreign_buffer(0..0), rig.buffer());
+    let foreign = rig.foreign_buffer(0..0);
+    let sink = rig.buffer();
     rig.run(rig.graphics(), |cmd| rig.copy(cmd, foreign, sink));
     rig.finish();
 }

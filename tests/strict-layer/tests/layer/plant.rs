@@ -12,7 +12,8 @@ use crate::rig::*;
 impl Rig {
     /// A buffer of zeros that compute owns, but for the bytes that it has handed to graphics.
     pub(crate) fn foreign_buffer(&self, handed: Range<u64>) -> Buffer {
-        let (buffer, queues) = (self.buffer(), [self.compute(), self.graphics()]);
+        let buffer = self.buffer();
+        let queues = [self.compute(), self.graphics()];
         self.run(queues[0], |cmd| self.fill(cmd, buffer, 0));
         for queue in queues.into_iter().filter(|_| !handed.is_empty()) {
             self.run(queue, |cmd| self.move_bytes(cmd, buffer, handed.clone(), queues));
@@ -25,7 +26,8 @@ impl Rig {
         info: &vk::ImageCreateInfo,
         handed: Option<vk::ImageSubresourceRange>,
     ) -> vk::Image {
-        let (image, queues) = (self.image_from(info), [self.compute(), self.graphics()]);
+        let image = self.image_from(info);
+        let queues = [self.compute(), self.graphics()];
         self.run(queues[0], |cmd| self.discard(cmd, image, whole(info.format)));
         if let Some(range) = handed {
             for queue in queues {
@@ -73,7 +75,8 @@ impl Rig {
         bytes: Range<u64>,
         command: impl Fn(vk::CommandBuffer, vk::Buffer),
     ) {
-        let (buffer, sink) = (self.foreign_buffer(0..0), self.buffer());
+        let buffer = self.foreign_buffer(0..0);
+        let sink = self.buffer();
         let read = |queue, bytes: Range<u64>| {
             let region =
                 vk::BufferCopy::default().src_offset(bytes.start).size(bytes.end - bytes.start);

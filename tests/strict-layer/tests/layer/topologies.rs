@@ -23,7 +23,9 @@ fn ownership_moves_an_image_through_every_queue_of_every_topology() {
             .flat_map(|(family, one)| (0..one.queue_count.min(2)).map(move |index| (family, index)))
             .map(|(family, index)| rig.queue(family, index))
             .collect();
-        let (image, source, result) = (rig.image_from(&one_layer()), rig.buffer(), rig.buffer());
+        let image = rig.image_from(&one_layer());
+        let source = rig.buffer();
+        let result = rig.buffer();
         let region = [vk::BufferImageCopy::default()
             .image_subresource(layers(at(0, 0)))
             .image_extent(square(SIDE))];
@@ -100,7 +102,8 @@ fn instances_on_parallel_threads_each_see_their_own_topology() {
 fn validation_holds_the_program_to_the_topology() {
     for (side, complaints) in [(SIDE, false), (8, true)] {
         let rig = Rig::new(Config::new(Topology::WholeMips));
-        let (image, source) = (rig.image_from(&one_layer()), rig.buffer());
+        let image = rig.image_from(&one_layer());
+        let source = rig.buffer();
         let region = vk::BufferImageCopy::default()
             .image_subresource(layers(at(0, 0)))
             .image_extent(square(side));
@@ -120,7 +123,8 @@ fn validation_holds_the_program_to_the_topology() {
 #[test]
 fn emulated_queues_take_names_and_labels() {
     let rig = Rig::new(Config::new(Topology::Amd));
-    let (queue, utils) = (rig.compute(), ash::ext::debug_utils::Device::new(&rig.instance, &rig));
+    let queue = rig.compute();
+    let utils = ash::ext::debug_utils::Device::new(&rig.instance, &rig);
     let info = vk::DeviceQueueInfo2::default().queue_family_index(queue.family);
     assert_eq!(unsafe { rig.get_device_queue2(&info) }, queue.raw);
     rig.name(queue.raw, "compute");

@@ -53,7 +53,8 @@ fn ownership_transfers_need_a_semaphore() {
 fn ownership_transfers_are_not_ordered_by_a_signal_before_the_release() {
     let rig = Rig::new(three_families());
     for (value, findings) in [(2, &[][..]), (1, &[UnorderedTransfer])] {
-        let (moved, timeline) = (Move::new(&rig), rig.timeline());
+        let moved = Move::new(&rig);
+        let timeline = rig.timeline();
         let queue = moved.queues[0];
         rig.try_submit(queue, &[], rig.record(queue, |_| ()), (timeline, 1)).unwrap();
         rig.try_submit(queue, &[], rig.record(queue, |cmd| moved.release(cmd)), (timeline, 2))
@@ -81,8 +82,9 @@ fn ownership_transfers_may_be_ordered_through_other_work() {
 fn ownership_transfers_may_be_ordered_by_a_binary_semaphore_in_the_first_form() {
     let rig = Rig::new(three_families());
     for (ordered, findings) in [(true, &[][..]), (false, &[UnorderedTransfer])] {
-        let (image, semaphores, queues) =
-            (rig.image_from(&image_info(RGBA)), [rig.binary()], [rig.transfer(), rig.graphics()]);
+        let image = rig.image_from(&image_info(RGBA));
+        let semaphores = [rig.binary()];
+        let queues = [rig.transfer(), rig.graphics()];
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
         let barrier = vk::ImageMemoryBarrier::default()
             .image(image)
@@ -95,7 +97,8 @@ fn ownership_transfers_may_be_ordered_by_a_binary_semaphore_in_the_first_form() 
                 rig.cmd_pipeline_barrier(cmd, all, all, Default::default(), &[], &[], &[barrier])
             })]
         });
-        let (stages, waits) = ([all], &semaphores[..usize::from(ordered)]);
+        let stages = [all];
+        let waits = &semaphores[..usize::from(ordered)];
         let first =
             vk::SubmitInfo::default().command_buffers(&release).signal_semaphores(&semaphores);
         let second = vk::SubmitInfo::default()
@@ -144,8 +147,11 @@ fn ownership_transfers_may_be_ordered_by_the_host_unless_semaphores_are_required
 #[test]
 fn ownership_is_checked_in_the_order_of_the_semaphores() {
     let rig = Rig::new(three_families());
-    let (moved, acquired, result) = (Move::new(&rig), (rig.timeline(), 1), rig.buffer());
-    let (graphics, sibling) = (moved.queues[1], rig.queue(moved.queues[1].family, 1));
+    let moved = Move::new(&rig);
+    let acquired = (rig.timeline(), 1);
+    let result = rig.buffer();
+    let graphics = moved.queues[1];
+    let sibling = rig.queue(moved.queues[1].family, 1);
     let released = moved.submit_release();
     let done = rig.submit(sibling, &[acquired], |cmd| rig.copy(cmd, moved.buffer, result));
     assert_eq!(rig.layer.held_batches(), 1);
@@ -162,7 +168,8 @@ fn ownership_acquired_on_one_queue_needs_a_semaphore_to_reach_another_of_the_fam
     for (ordered, findings) in [(true, &[][..]), (false, &[UnorderedTransfer])] {
         let moved = Move::new(&rig);
         let acquired = moved.submit_acquire(&[moved.submit_release()]);
-        let (sibling, sink) = (rig.queue(moved.queues[1].family, 1), rig.buffer());
+        let sibling = rig.queue(moved.queues[1].family, 1);
+        let sink = rig.buffer();
         rig.submit(sibling, &[acquired][..usize::from(ordered)], |cmd| {
             rig.copy(cmd, moved.buffer, sink)
         });
@@ -174,7 +181,8 @@ fn ownership_acquired_on_one_queue_needs_a_semaphore_to_reach_another_of_the_fam
 #[test]
 fn ownership_is_nobodys_between_release_and_acquire() {
     let rig = Rig::new(three_families());
-    let (moved, sink) = (Move::new(&rig), rig.buffer());
+    let moved = Move::new(&rig);
+    let sink = rig.buffer();
     rig.name(moved.buffer.raw, "vertices");
     let released = moved.submit_release();
     for queue in moved.queues {
@@ -205,7 +213,8 @@ fn ownership_cannot_be_released_by_a_family_that_lacks_it() {
 fn ownership_transfers_must_match() {
     type Barrier = vk::ImageMemoryBarrier2<'static>;
     let rig = Rig::new(three_families());
-    let (queues, third) = ([rig.compute(), rig.graphics()], rig.transfer());
+    let queues = [rig.compute(), rig.graphics()];
+    let third = rig.transfer();
     let range = at(1, 1).level_count(2).layer_count(2);
     let remaining =
         range.level_count(vk::REMAINING_MIP_LEVELS).layer_count(vk::REMAINING_ARRAY_LAYERS);
@@ -283,8 +292,10 @@ fn ownership_follows_barriers_through_their_alias_and_events() {
 fn ownership_does_not_apply_to_concurrent_resources_or_to_what_only_the_host_wrote() {
     let rig = Rig::new(three_families());
     let queues = [rig.compute(), rig.graphics()];
-    let (families, sink) = (queues.map(|queue| queue.family), rig.buffer());
-    let (shared, staging) = (rig.buffer_shared_by(&families), rig.buffer());
+    let families = queues.map(|queue| queue.family);
+    let sink = rig.buffer();
+    let shared = rig.buffer_shared_by(&families);
+    let staging = rig.buffer();
     let info =
         image_info(RGBA).sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
     let image = rig.image_from(&info);

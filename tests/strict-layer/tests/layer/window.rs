@@ -121,7 +121,8 @@ impl Window {
     /// Clears an image to a level of red on `queue`, and presents it on graphics. Returns whether
     /// the acquire was suboptimal.
     fn frame_on(&self, queue: Queue, red: u8, transfer: bool) -> VkResult<bool> {
-        let (rig, graphics) = (&self.rig, self.rig.graphics());
+        let rig = &self.rig;
+        let graphics = self.rig.graphics();
         let images = unsafe { self.swapchains.get_swapchain_images(self.swapchain) }?;
         let (acquired, mut drawn) = (rig.binary(), rig.binary());
         let (index, suboptimal) = unsafe {
@@ -151,7 +152,9 @@ impl Window {
             let cmd = rig.record(graphics, |cmd| rig.image_barrier(cmd, last));
             rig.try_submit(graphics, &[(released, 0)], cmd, (drawn, 0))?;
         }
-        let (waits, swapchains, indices) = ([drawn], [self.swapchain], [index]);
+        let waits = [drawn];
+        let swapchains = [self.swapchain];
+        let indices = [index];
         let info = vk::PresentInfoKHR::default()
             .wait_semaphores(&waits)
             .swapchains(&swapchains)

@@ -61,7 +61,8 @@ pub(crate) fn run(Args { time, view, mut no_torques, out, json }: Args) -> Resul
     let device = Device::builder().build().or_cannot_run()?;
     let debug = Drawer::new();
     let mut lines = DebugRenderer::new(&device, &debug);
-    let (mut view, mut paused) = (view as usize, out.is_some());
+    let mut view = view as usize;
+    let mut paused = out.is_some();
     let draw = |frame: &mut ViewerFrame<'_>| {
         let pressed = |key| frame.typed.to_lowercase().contains(key);
         paused ^= pressed(' ');

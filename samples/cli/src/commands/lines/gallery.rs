@@ -75,7 +75,8 @@ pub(super) fn shapes(debug: &Drawer) {
 /// A strip along the bottom of a view of `size` pixels.
 pub(super) fn flat_shapes(debug: &Drawer, size: Vec2) {
     let at = |column: f32| vec2(size.x / 2.0 + column * 70.0, size.y - 50.0);
-    let (screen, half) = (debug.screen(), vec2(24.0, 16.0));
+    let screen = debug.screen();
+    let half = vec2(24.0, 16.0);
     let color = |index: usize| Color::hex(PALETTE[index]);
     screen.text(at(-2.7), "2D, in pixels:").anchor(Anchor::RIGHT).color(CAPTION);
     screen.line(at(-2.0) - half, at(-2.0) + half).color(color(0)).width(3.0);

@@ -11,8 +11,8 @@ pub(super) const RING: f32 = 2.9;
 const BREEZE: Vec3 = Vec3::new(0.7, 0.0, -0.2);
 
 pub(super) fn spawn(world: &mut World) {
-    let (cube, sphere) =
-        (ModelInstance::from(shapes::cube()), ModelInstance::from(shapes::sphere()));
+    let cube = ModelInstance::from(shapes::cube());
+    let sphere = ModelInstance::from(shapes::sphere());
     let painted = |shape: &ModelInstance, color: [f32; 3]| {
         shape.clone().with_tint(Vec3::from(color).extend(1.0))
     };

@@ -19,7 +19,8 @@ type Corner = (Vec3, Vec3);
 pub(super) fn spawn(world: &mut World) -> Result<()> {
     let mut rng = Rng::with_seed(7);
     let land = world.spawn((Name::new("land"), terrain()?.with_casts_shadow(false)));
-    let (pine, tuft) = (pine()?, tuft(&mut rng)?.with_casts_shadow(false));
+    let pine = pine()?;
+    let tuft = tuft(&mut rng)?.with_casts_shadow(false);
     let plants = [(pine, 1500, 24.0..700_f32, 3.0..6.5), (tuft, 5000, 1.4..20.0, 0.1..0.26)];
     for (shape, count, reach, sizes) in plants {
         for _ in 0..count {
@@ -69,8 +70,8 @@ fn terrain() -> Result<ModelInstance> {
         };
         let at =
             FIRE.xz() + Vec2::from_angle(-TAU * (spoke % SPOKES) as f32 / SPOKES as f32) * distance;
-        let (y, patch) =
-            (height(at), waves(at / if distance < 45.0 { 2.5 } else { 40.0 }) * 0.5 + 0.5);
+        let y = height(at);
+        let patch = waves(at / if distance < 45.0 { 2.5 } else { 40.0 }) * 0.5 + 0.5;
         let grass = Vec3::new(0.38, 0.48, 0.19).lerp(Vec3::new(0.55, 0.56, 0.25), patch);
         let worn = (1.5 - distance).max(1.0 - (distance - RING).abs() * 1.3).clamp(0.0, 1.0);
         let color = match y + 60.0 * patch {
@@ -107,12 +108,14 @@ fn pine() -> Result<ModelInstance> {
 }
 
 fn tuft(rng: &mut Rng) -> Result<ModelInstance> {
-    let (root, tip) = (Vec3::new(0.42, 0.52, 0.2), Vec3::new(0.68, 0.72, 0.32));
+    let root = Vec3::new(0.42, 0.52, 0.2);
+    let tip = Vec3::new(0.68, 0.72, 0.32);
     model(
         "tuft",
         (0..9).map(|_| {
             let turn = Quat::from_rotation_y(rng.f32() * TAU);
-            let (out, tall) = (rng.f32() * 0.8, 0.6 + 0.5 * rng.f32());
+            let out = rng.f32() * 0.8;
+            let tall = 0.6 + 0.5 * rng.f32();
             [
                 ([-0.06, 0.0, out], root),
                 ([0.06, 0.0, out], root),

@@ -49,7 +49,9 @@ impl<'a> Row<'a> {
                 }
                 other => ("box", None, None, Some(other.half_extents().to_array())),
             };
-            let (node, mass, position) = (collider.node, collider.mass, placed.position.to_array());
+            let node = collider.node;
+            let mass = collider.mass;
+            let position = placed.position.to_array();
             Collider { node, shape, radius, half_height, half_extents, mass, position }
         });
         Self {

@@ -48,7 +48,8 @@ pub(super) fn find<'a>(
     own_files: impl Iterator<Item = &'a PathBuf>,
 ) -> Vec<Input> {
     let own: Vec<_> = own_files.filter_map(|path| path.canonicalize().ok()).collect();
-    let (mut inputs, mut entered) = (Vec::new(), HashSet::new());
+    let mut inputs = Vec::new();
+    let mut entered = HashSet::new();
     let named = |path: &PathBuf| (path.clone(), path.is_dir(), false);
     let mut stack: Vec<_> = paths.iter().rev().map(named).collect();
     while let Some((path, is_folder, found)) = stack.pop() {

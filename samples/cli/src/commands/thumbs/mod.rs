@@ -77,7 +77,8 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
 
     let own_files = [&args.out, &args.sheet, &args.cache].into_iter().flatten();
     let inputs = inputs::find(&args.paths, own_files);
-    let (count, workers) = (inputs.len(), gpu.scheduler().workers());
+    let count = inputs.len();
+    let workers = gpu.scheduler().workers();
     let window = (BYTES_IN_FLIGHT / 4 / args.size as usize / args.size as usize)
         .clamp(workers + 1, workers * 64);
 

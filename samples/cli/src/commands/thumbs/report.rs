@@ -105,7 +105,8 @@ impl Report {
         self.bar.finish_and_clear();
         self.printed?;
         if !self.json {
-            let (tally, seconds) = (self.tally.describe(), self.start.elapsed().as_secs_f32());
+            let tally = self.tally.describe();
+            let seconds = self.start.elapsed().as_secs_f32();
             output::line(format_args!("{tally} in {seconds:.2} s on {}", self.device))?;
         }
         Ok(if self.tally.failures == 0 { Outcome::Success } else { Outcome::InputFailed })

@@ -32,7 +32,8 @@ impl Saver {
 
     /// Resolves to the file that was written.
     pub(super) fn save(&mut self, source: &Path, texture: &Handle<Texture>) -> Handle<PathBuf> {
-        let (gpu, out) = (self.gpu.unowned(), self.dir.join(unique_name(source, &mut self.taken)));
+        let gpu = self.gpu.unowned();
+        let out = self.dir.join(unique_name(source, &mut self.taken));
         let copied = texture.then(move |texture| {
             let image = texture.image();
             gpu.job(Queue::Download, move |cmd| Ok((image.size(), cmd.read_image(&image)?)))

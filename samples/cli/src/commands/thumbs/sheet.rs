@@ -46,7 +46,8 @@ pub(super) fn draw(
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;
     let mut rows = writer.stream_writer_with_size(1 << 16)?;
-    let (mut band, mut tally) = (Band::new(previews, width)?, Tally::default());
+    let mut band = Band::new(previews, width)?;
+    let mut tally = Tally::default();
 
     let title = paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()));
     let title = title.take(64).map(|name| name.to_string_lossy()).collect::<Vec<_>>().join(", ");
@@ -89,9 +90,10 @@ struct Band {
 impl Band {
     fn new(previews: &Previews, width: u32) -> Result<Self> {
         let textures = previews.textures();
-        let (device, debug) = (textures.gpu().device(), Drawer::new());
-        let (sprites, text) =
-            (SpriteRenderer::new(textures.gpu())?, TextRenderer::new(textures.gpu())?);
+        let device = textures.gpu().device();
+        let debug = Drawer::new();
+        let sprites = SpriteRenderer::new(textures.gpu())?;
+        let text = TextRenderer::new(textures.gpu())?;
         let targets = Targets::new(&[FORMAT]);
         textures
             .gpu()
@@ -141,15 +143,16 @@ impl Band {
                 (FAILED, (gist(cause.unwrap_or(message)).to_owned(), FAILED))
             }
         };
-        let (screen, [min, max]) =
-            (self.debug.screen(), [cell.frame.min + 0.5, cell.frame.max() - 0.5]);
+        let screen = self.debug.screen();
+        let [min, max] = [cell.frame.min + 0.5, cell.frame.max() - 0.5];
         screen.aabb(min, max).color(CARD).solid(1.0).width(0.0);
         screen.aabb(min, max).color(frame).width(1.0);
 
         let name = if cell.caption.size.x < 96.0 { path.file_stem() } else { path.file_name() };
         let name = name.unwrap_or(path.as_os_str()).to_string_lossy();
         let lines = [(&*name, 12.0, BRIGHT), (&detail.0, 11.0, detail.1)];
-        let (room, mut top) = (cell.caption, cell.caption.min + Vec2::Y * 5.0);
+        let room = cell.caption;
+        let mut top = cell.caption.min + Vec2::Y * 5.0;
         for (words, size, color) in lines.into_iter().take(room.size.y as usize / 18) {
             let style = TextStyle::new(size).color(color);
             self.write(Rect::new(top, [room.size.x, 16.0]), words, style);
@@ -175,7 +178,8 @@ impl Band {
     fn banner(&mut self, height: u32, (left, size, color): (&str, f32, Color), right: &str) {
         let [start, end] =
             [MARGIN, self.width - MARGIN].map(|x| UVec2::new(x, height / 2).as_vec2());
-        let (style, aside) = (TextStyle::new(size).color(color), TextStyle::new(12.0).color(DIM));
+        let style = TextStyle::new(size).color(color);
+        let aside = TextStyle::new(12.0).color(DIM);
         let room = end.x - start.x - aside.measure(right).x - 16.0;
         self.words.add(start, &shorten(left, room, style), style.anchor(Anchor::LEFT));
         self.words.add(end, right, aside.anchor(Anchor::RIGHT));

@@ -47,8 +47,8 @@ pub(super) fn show(
             .as_ref()
             .and_then(|icon| icon.label_at((frame.left(), frame.top()), side));
         if let Some(Label { text, center, size, color, .. }) = label {
-            let (font, color) =
-                (FontId::monospace(size.floor()), Color32::from_rgb(color.r, color.g, color.b));
+            let font = FontId::monospace(size.floor());
+            let color = Color32::from_rgb(color.r, color.g, color.b);
             ui.painter().text(center.to_array().into(), Align2::CENTER_CENTER, text, font, color);
         }
     }

@@ -57,7 +57,8 @@ impl Folder {
             (self.entries, self.is_read) = (entries, true);
             self.next_scan = engine.now() + INTERVAL.max(took * 10).as_secs_f64();
         } else if self.scan.is_none() && engine.now() >= self.next_scan {
-            let (path, known) = (self.path.clone(), before.clone());
+            let path = self.path.clone();
+            let known = before.clone();
             let textures = engine.textures.clone();
             let task = engine.gpu.scheduler().task().name("read folder").priority(Priority::High);
             self.scan = Some(task.try_spawn(move || {
@@ -77,12 +78,14 @@ fn read(path: &Path) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for found in fs::read_dir(path)? {
         let found = found?;
-        let (path, name) = (found.path(), found.file_name().to_string_lossy().into_owned());
+        let path = found.path();
+        let name = found.file_name().to_string_lossy().into_owned();
         // Links are followed, and a broken one is listed as a file.
         if !name.starts_with('.')
             && let Ok(file) = fs::metadata(&path).or_else(|_| found.metadata())
         {
-            let (key, is_folder) = (name.to_lowercase(), file.is_dir());
+            let key = name.to_lowercase();
+            let is_folder = file.is_dir();
             let stamp = if is_folder { (0, None) } else { (file.len(), file.modified().ok()) };
             entries.push(Entry { path, name, key, is_folder, stamp });
         }

@@ -54,7 +54,8 @@ impl Assets {
     }
 
     fn apply_filter(&mut self) {
-        let (filter, entries) = (self.filter.trim().to_lowercase(), &self.folder.entries);
+        let filter = self.filter.trim().to_lowercase();
+        let entries = &self.folder.entries;
         self.shown = (0..entries.len()).filter(|&at| entries[at].key.contains(&filter)).collect();
         let is_selected = |&at: &usize| Some(&entries[at].path) == self.selected.as_ref();
         self.cursor = self.shown.iter().position(is_selected);
@@ -66,7 +67,8 @@ impl Assets {
             // On the way up, the folder that was left is selected.
             let left =
                 self.folder.path.ancestors().find(|left| left.parent() == Some(&folder.path));
-            let (selected, wants_focus) = (left.map(Into::into), self.wants_focus);
+            let selected = left.map(Into::into);
+            let wants_focus = self.wants_focus;
             *self = Self { folder, selected, wants_focus, reveal_cursor: true, ..Self::default() };
         }
         if self.folder.update(engine) {

@@ -70,7 +70,8 @@ impl Thumbnails {
         }
         request.wanted = true;
 
-        let (mut shown, previous) = (Thumbnail::default(), request.previous.take());
+        let mut shown = Thumbnail::default();
+        let previous = request.previous.take();
         match request.handle.as_ref().map(Handle::try_result) {
             Some(Some(Ok(texture))) => {
                 (shown.image, shown.source_size) =

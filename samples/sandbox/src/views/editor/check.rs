@@ -40,7 +40,9 @@ impl Check {
     }
 
     pub(super) fn start(&mut self, document: &Document, engine: &mut Engine) {
-        let (text, path, stage) = (document.text.clone(), document.path.clone(), self.stage);
+        let text = document.text.clone();
+        let path = document.path.clone();
+        let stage = self.stage;
         let compiler = Compiler::new().include_dir(&engine.shaders);
         let task = engine.gpu.scheduler().task().name("check shader").priority(Priority::High);
         self.edited = None;

@@ -40,7 +40,8 @@ impl Drafts {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         let shelf =
             Shelf { folder: root.join(format!("{now}-{}", std::process::id())), lock: None };
-        let (task, root) = (engine.gpu.scheduler().task(), root.to_owned());
+        let task = engine.gpu.scheduler().task();
+        let root = root.to_owned();
         Self {
             shelf: Arc::new(Mutex::new(Some(shelf))),
             copied: Arc::default(),

@@ -80,7 +80,9 @@ impl TextFile {
             return None;
         }
 
-        let (mut text, mut ends, mut rest) = (String::with_capacity(raw.len()), Vec::new(), &*raw);
+        let mut text = String::with_capacity(raw.len());
+        let mut ends = Vec::new();
+        let mut rest = &*raw;
         while let Some(at) = rest.find(['\r', '\n']) {
             let end = ["\r\n", "\r", "\n"].into_iter().find(|end| rest[at..].starts_with(end))?;
             text.extend([&rest[..at], "\n"]);

@@ -45,8 +45,11 @@ impl Find {
             let lower = |letter: char| letter.to_lowercase().next().unwrap_or(letter);
             if self.match_case { text.into() } else { text.chars().map(lower).collect() }
         };
-        let (text, query) = (fold(text), fold(&self.query));
-        let (length, mut bytes, mut characters) = (query.chars().count(), 0, 0);
+        let text = fold(text);
+        let query = fold(&self.query);
+        let length = query.chars().count();
+        let mut bytes = 0;
+        let mut characters = 0;
         self.matches.clear();
         self.origin = cursor;
         for (at, _) in text.match_indices(&query).take_while(|_| length > 0) {

@@ -36,7 +36,8 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = (Range<usize>, Class)> 
     let mut at = 0;
     std::iter::from_fn(move || {
         let rest = &text[at..];
-        let (first, second) = (rest.chars().next()?, rest.chars().nth(1).unwrap_or(' '));
+        let first = rest.chars().next()?;
+        let second = rest.chars().nth(1).unwrap_or(' ');
         let run = |from: usize, more: fn(char) -> bool| {
             rest[from..].find(|letter| !more(letter)).map_or(rest.len(), |end| from + end)
         };

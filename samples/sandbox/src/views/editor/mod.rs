@@ -200,7 +200,8 @@ impl Editor {
     fn tab_bar(&mut self, ui: &mut Ui) {
         ui.spacing_mut().item_spacing.x = 2.0;
         for place in 0..self.tabs.len() {
-            let (tab, front) = (&self.tabs[place], place == self.front);
+            let tab = &self.tabs[place];
+            let front = place == self.front;
             let mark = if tab.document.is_unsaved() { " •" } else { "" };
             let button = ui.add(Button::selectable(front, tab.name() + mark).right_text("  "));
             let button = button.on_hover_text(tab.document.path.display().to_string());
@@ -241,7 +242,8 @@ impl View for Editor {
     }
 
     fn open(&mut self, path: &Path, engine: &mut Engine) -> bool {
-        let (task, file) = (engine.gpu.scheduler().task(), path.to_owned());
+        let task = engine.gpu.scheduler().task();
+        let file = path.to_owned();
         let read = task.name("open file").priority(Priority::Urgent).try_spawn(move || {
             anyhow::Ok((fs::canonicalize(&file)?, Arc::new(TextFile::open(&file)?)))
         });

@@ -170,7 +170,8 @@ impl Page {
         let scroll = ScrollArea::both().id_salt(self.id).auto_shrink(false).animated(false);
         let output =
             scroll.show(&mut inner, |ui| self.text_area(ui, text, marks, area.size())).inner;
-        let (galley, origin) = (&output.galley, output.galley_pos);
+        let galley = &output.galley;
+        let origin = output.galley_pos;
         self.paint_gutter(&ui.painter_at(gutter), galley, origin, marks);
 
         let response = &output.response.response;
@@ -218,8 +219,10 @@ impl Page {
         if TextEdit::load_state(ui.ctx(), self.id).is_none() {
             self.place_cursor(ui.ctx(), 0..0);
         }
-        let (font, colors) = (TextStyle::Monospace.resolve(ui.style()), marks.theme.palette());
-        let (coloured, is_glsl) = (&mut self.coloured, self.is_glsl);
+        let font = TextStyle::Monospace.resolve(ui.style());
+        let colors = marks.theme.palette();
+        let coloured = &mut self.coloured;
+        let is_glsl = self.is_glsl;
         let mut layouter = |ui: &Ui, text: &dyn TextBuffer, _| -> Arc<Galley> {
             let text = text.as_str();
             coloured.take_if(|(theme, job)| *theme != marks.theme || job.text != text);
@@ -248,7 +251,8 @@ impl Page {
             .layouter(&mut layouter)
             .show(ui);
 
-        let (galley, origin) = (&output.galley, output.galley_pos.to_vec2());
+        let galley = &output.galley;
+        let origin = output.galley_pos.to_vec2();
         if let Some(cursors) = output.state.cursor.range(galley) {
             let range = cursors.as_sorted_char_range();
             let place = galley.layout_from_cursor(cursors.primary);
@@ -273,7 +277,8 @@ impl Page {
 
     /// The cursor's line, the lines with messages, and the matches.
     fn backdrop(&self, ui: &Ui, galley: &Galley, origin: Pos2, marks: &Marks<'_>) -> Vec<Shape> {
-        let (colors, clip) = (marks.theme.palette(), ui.clip_rect());
+        let colors = marks.theme.palette();
+        let clip = ui.clip_rect();
         let row = |line: usize| Some(galley.rows.get(line)?.rect().translate(origin.to_vec2()));
         let band = |row: Rect, color| {
             Shape::rect_filled(Rect::from_x_y_ranges(clip.x_range(), row.y_range()), 0, color)
@@ -285,8 +290,8 @@ impl Page {
             let Some(row) = line_of(message, galley).and_then(row) else { continue };
             if !marked.contains(&row) {
                 marked.push(row);
-                let (color, font) =
-                    (color_of(message, &colors), TextStyle::Small.resolve(ui.style()));
+                let color = color_of(message, &colors);
+                let font = TextStyle::Small.resolve(ui.style());
                 let note = ui.painter().layout_no_wrap(message.text.clone(), font, color);
                 shapes.push(band(row, color.gamma_multiply(0.14)));
                 shapes.push(Shape::galley(row.right_top() + vec2(24.0, 1.0), note, color));
@@ -315,7 +320,8 @@ impl Page {
         origin: Pos2,
         marks: &Marks<'_>,
     ) {
-        let (colors, gutter) = (marks.theme.palette(), painter.clip_rect());
+        let colors = marks.theme.palette();
+        let gutter = painter.clip_rect();
         let font = TextStyle::Monospace.resolve(&painter.ctx().global_style());
         let first = galley.rows.partition_point(|row| origin.y + row.max_y() < gutter.top());
         let rows = galley.rows.iter().enumerate().skip(first);

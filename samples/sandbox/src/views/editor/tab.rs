@@ -30,7 +30,8 @@ pub(super) struct Tab {
 
 impl Tab {
     pub(super) fn new(id: Id, path: PathBuf, file: Arc<TextFile>) -> Self {
-        let (page, check) = (Page::new(id, is_glsl(&path), &file.text), Check::new(&path));
+        let page = Page::new(id, is_glsl(&path), &file.text);
+        let check = Check::new(&path);
         Self {
             document: Document::new(path, file),
             page,
@@ -94,7 +95,8 @@ impl Tab {
     }
 
     fn find_bar(&mut self, ui: &mut Ui) {
-        let (text, selection) = (&self.document.text, self.page.selection.clone());
+        let text = &self.document.text;
+        let selection = self.page.selection.clone();
         if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F)) {
             let selected = text.char_range(CharIndex(selection.start)..CharIndex(selection.end));
             self.find.open(selected, text, selection.start);
@@ -176,7 +178,8 @@ impl Tab {
     fn problems(&mut self, ui: &mut Ui, engine: &mut Engine) {
         let messages = self.check.as_ref().and_then(|check| check.messages.as_deref());
         let Some(messages @ [_, ..]) = messages else { return };
-        let (colors, mut clicked) = (engine.settings.theme.palette(), None::<&Diagnostic>);
+        let colors = engine.settings.theme.palette();
+        let mut clicked = None::<&Diagnostic>;
         footer(ui, "problems", |ui| {
             let scroll = ScrollArea::vertical().max_height(76.0).min_scrolled_height(76.0);
             scroll.auto_shrink([false, true]).show(ui, |ui| {

@@ -52,7 +52,8 @@ impl Resources {
         let columns = [("Texture", 5.0), ("Size", 3.6), ("Memory", 2.8)];
         let clicked = list(ui, |ui| {
             Table { columns, rows: images.len(), selected }.show(ui, |row| {
-                let (image, [width, height]) = (&images[row], images[row].size());
+                let image = &images[row];
+                let [width, height] = images[row].size();
                 // A loaded texture is named by its path.
                 let name = file_name(image.name().as_ref());
                 [name, format!("{width} × {height}"), memory(image)]

@@ -39,7 +39,8 @@ impl History {
             bars.add_colored_rect(Rect::from_min_max(corner - size, corner), color);
         }
         ui.painter().add(bars);
-        let (font, color) = (TextStyle::Small.resolve(ui.style()), ui.visuals().text_color());
+        let font = TextStyle::Small.resolve(ui.style());
+        let color = ui.visuals().text_color();
         ui.painter().text(rect.min + vec2(5.0, 3.0), Align2::LEFT_TOP, caption, font, color);
         hovered
     }
@@ -52,7 +53,8 @@ pub(super) fn meter(ui: &mut Ui, name: &str, figure: &str, share: f32, color: Co
     if share > 0.0 {
         ui.painter().rect_filled(filled, 3, color.gamma_multiply(0.3));
     }
-    let (font, text) = (TextStyle::Body.resolve(ui.style()), ui.visuals().text_color());
+    let font = TextStyle::Body.resolve(ui.style());
+    let text = ui.visuals().text_color();
     let figure = ui.painter().layout_no_wrap(figure.into(), font.clone(), text);
     let right =
         Align2::RIGHT_CENTER.anchor_size(rect.right_center() - vec2(5.0, 0.0), figure.size());

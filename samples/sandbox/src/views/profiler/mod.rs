@@ -177,8 +177,8 @@ impl View for Profiler {
             ui.ctx().request_repaint_after(STEP / 2);
         }
 
-        let (frames, colors) =
-            (self.paused.clone().unwrap_or_else(live), &engine.settings.theme.palette());
+        let frames = self.paused.clone().unwrap_or_else(live);
+        let colors = &engine.settings.theme.palette();
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             card(ui, "Frame times on the render thread", |ui| {
                 self.frame_times(ui, &frames, colors)

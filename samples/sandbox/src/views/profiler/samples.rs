@@ -63,8 +63,10 @@ impl Samples {
         }
 
         for timing in gpu.device().take_timings() {
-            let (queue, name, depth, time) =
-                (timing.queue, timing.name, timing.depth, timing.duration);
+            let queue = timing.queue;
+            let name = timing.name;
+            let depth = timing.depth;
+            let time = timing.duration;
             match self.scopes.iter_mut().find(|scope| scope.queue == queue && scope.name == name) {
                 Some(scope) => (scope.time, scope.last_seen) = ((scope.time * 7 + time) / 8, now),
                 None => self.scopes.push(GpuScope { queue, name, depth, time, last_seen: now }),

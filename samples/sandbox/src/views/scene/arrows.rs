@@ -45,7 +45,8 @@ pub(super) fn show(ui: &Ui, engine: &Engine, window: Window) -> bool {
         is_dragged |= grip.dragged();
 
         let radius = if grip.hovered() || grip.dragged() { 10.0 } else { 8.0 };
-        let (font, dark) = (egui::FontId::monospace(11.0), Color32::from_gray(16));
+        let font = egui::FontId::monospace(11.0);
+        let dark = Color32::from_gray(16);
         ui.painter().add(Shape::line_segment([foot, tip], Stroke::new(2.0, color)));
         ui.painter().circle_filled(tip, radius, color);
         ui.painter().text(tip, egui::Align2::CENTER_CENTER, name, font, dark);

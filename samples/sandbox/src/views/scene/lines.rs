@@ -23,7 +23,8 @@ impl Lines {
     /// Starts the worker if need be, and says whether the renderer is there.
     pub(super) fn warm_up(&mut self, engine: &mut Engine, format: vk::Format) -> bool {
         let handle = self.0.get_or_insert_with(|| {
-            let (device, debug) = (engine.gpu.device().clone(), engine.debug.clone());
+            let device = engine.gpu.device().clone();
+            let debug = engine.debug.clone();
             let task = engine.gpu.scheduler().task().name("build debug pipelines");
             task.try_spawn(move || {
                 let renderer = rehearse(&device, &debug, format).map(Mutex::new);

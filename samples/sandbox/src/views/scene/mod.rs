@@ -129,7 +129,8 @@ fn status(ui: &mut Ui, engine: &mut Engine) {
             engine.scene.exposure = stops.exp2();
         }
         let stats = engine.scene.renderer().map(InstanceRenderer::stats).unwrap_or_default();
-        let (time, draws) = (engine.scene.time().as_secs_f32(), counted(stats.draws, "draw"));
+        let time = engine.scene.time().as_secs_f32();
+        let draws = counted(stats.draws, "draw");
         let parts = format!("{} of {} in view", stats.visible, counted(stats.parts, "part"));
         let text = RichText::new(format!("{time:.2} s · {parts} · {draws}")).weak();
         let layout = egui::Layout::left_to_right(egui::Align::Center);

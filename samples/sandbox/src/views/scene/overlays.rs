@@ -43,7 +43,8 @@ pub(super) fn switches(ui: &mut Ui, engine: &mut Engine) {
 
 pub(super) fn draw(engine: &Engine) {
     let Engine { debug, physics, .. } = engine;
-    let (on, world) = (&engine.settings.scene, &engine.scene.world);
+    let on = &engine.settings.scene;
+    let world = &engine.scene.world;
     let faint = debug.with_depth(Depth::Tested).with_width(1.0);
     if on.grid {
         let middle = engine.stage.orbit.target.round().with_y(0.002);

@@ -57,7 +57,8 @@ impl TaskGraph {
             ui.allocate_exact_size(ui.available_size(), Sense::CLICK | Sense::DRAG);
         let pixels = |points: egui::Vec2| Vec2::new(points.x, points.y) * ui.pixels_per_point();
         let pointer = response.hover_pos().map(|at| pixels(at - area.min));
-        let (moved, factor) = (pixels(response.drag_delta()), wheel_zoom(&response));
+        let moved = pixels(response.drag_delta());
+        let factor = wheel_zoom(&response);
         (self.size, self.pixels_per_point) = (pixels(area.size()), ui.pixels_per_point());
         self.fitted &= moved == Vec2::ZERO && factor == 1.0;
         if self.fitted {
@@ -74,7 +75,8 @@ impl TaskGraph {
         (style.edge, style.path, style.selection) =
             (color(colors.weak), color(CHAIN), color(colors.text));
         self.view.selected = selected;
-        let (renderer, view) = (renderer.clone(), self.view.clone());
+        let renderer = renderer.clone();
+        let view = self.view.clone();
         let viewport = Rect::new(pixels(area.min.to_vec2()), self.size);
         ui.painter_at(area)
             .add(callback(area, move |pass, _| renderer.draw_in(pass, &view, viewport).map(drop)));

@@ -68,7 +68,9 @@ impl Trace {
     }
 
     fn run_sample(&mut self, scheduler: &Scheduler) {
-        let (blocks, block_size, alone) = (self.blocks, self.block_size, self.recorder.is_none());
+        let blocks = self.blocks;
+        let block_size = self.block_size;
+        let alone = self.recorder.is_none();
         let inner = scheduler.unowned();
         self.sample = Some(scheduler.task().name("cholesky").try_spawn(move || {
             let matrix =

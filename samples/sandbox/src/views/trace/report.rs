@@ -131,7 +131,8 @@ fn figures(ui: &mut Ui, Study { summary, chain, .. }: &Study) {
             });
         let size = vec2(name.size().x.max(figure.size().x), name.size().y + figure.size().y);
         let (rect, response) = ui.allocate_exact_size(size, Sense::hover());
-        let (below, color) = (rect.min + vec2(0.0, name.size().y), ui.visuals().text_color());
+        let below = rect.min + vec2(0.0, name.size().y);
+        let color = ui.visuals().text_color();
         ui.painter().galley(rect.min, name, color);
         ui.painter().galley(below, figure, color);
         response.on_hover_text(meaning);

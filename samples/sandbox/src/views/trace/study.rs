@@ -113,8 +113,10 @@ impl Study {
     /// A task in one line.
     pub(super) fn describe(&self, index: usize) -> String {
         let task = &self.trace.tasks()[index];
-        let (name, worker) = (task.name, &self.trace.worker_names()[task.worker]);
-        let (queued, work) = (task.start - task.queued, task.work());
+        let name = task.name;
+        let worker = &self.trace.worker_names()[task.worker];
+        let queued = task.start - task.queued;
+        let work = task.work();
         let mut text =
             format!("{name} #{index} on {worker} · queued {queued:.1?} · ran {work:.1?}");
         let waited = task.end - task.start - work;
@@ -148,7 +150,8 @@ fn lanes(
     let mut lanes = Vec::from_iter(trace.worker_names().iter().enumerate().map(lane));
     for (index, task) in trace.tasks().iter().enumerate() {
         let span = |start, end| (seconds(start)..seconds(end), index);
-        let (Lane { running, waiting, .. }, busy) = (&mut lanes[task.worker], task.busy());
+        let Lane { running, waiting, .. } = &mut lanes[task.worker];
+        let busy = task.busy();
         running.0.extend(busy.iter().map(|busy| span(busy.start, busy.end)));
         let resumptions = busy.iter().skip(1).map(|busy| busy.start).chain([task.end]);
         let waits = busy.iter().zip(resumptions).filter(|(busy, until)| busy.end < *until);

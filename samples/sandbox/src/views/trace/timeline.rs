@@ -102,7 +102,8 @@ impl Timeline {
         let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else {
             return;
         };
-        let (scale, width) = (self.scale(study, across), f64::from(across.span().max(1.0)));
+        let scale = self.scale(study, across);
+        let width = f64::from(across.span().max(1.0));
         let moved = response.drag_delta().x + response.ctx.input(|i| i.smooth_scroll_delta.x);
         let factor = f64::from(wheel_zoom(response));
         if moved != 0.0 || factor != 1.0 {
@@ -130,8 +131,8 @@ impl Timeline {
             Rangef::new(top, top + pitch).shrink((pitch * 0.08).min(2.0))
         };
 
-        let (gutter, font) =
-            (area.with_max_x(plot.left() - 4.0), TextStyle::Small.resolve(ui.style()));
+        let gutter = area.with_max_x(plot.left() - 4.0);
+        let font = TextStyle::Small.resolve(ui.style());
         let names = std::iter::once("queued").chain(study.lanes.iter().map(|lane| &*lane.name));
         for (index, name) in names.enumerate().step_by((11.0 / pitch.max(0.1)).ceil() as usize) {
             let at = pos2(area.left() + 4.0, row(index).center());
@@ -175,7 +176,8 @@ impl Canvas<'_> {
         let least = step * 90.0;
         let decade = 10_f64.powf(least.log10().floor());
         let gap = [1.0, 2.0, 5.0].map(|n| n * decade).into_iter().find(|&gap| gap >= least);
-        let (gap, end) = (gap.unwrap_or(10.0 * decade), self.scale.time(plot.right()));
+        let gap = gap.unwrap_or(10.0 * decade);
+        let end = self.scale.time(plot.right());
         let units = [(1.0, "s"), (1e-3, "ms")].into_iter().find(|&(unit, _)| end >= unit);
         let (unit, symbol) = units.unwrap_or((1e-6, "µs"));
         let decimals = (-(gap / unit).log10() - 1e-6).ceil() as usize;
@@ -183,8 +185,8 @@ impl Canvas<'_> {
         for time in ticks.take_while(|&time| time < end) {
             let x = plot.left() + ((time - start) / step) as f32;
             self.painter.vline(x, plot.y_range(), Stroke::new(1.0, self.colors.control));
-            let (at, text) =
-                (pos2(x + 4.0, plot.top()), format!("{:.decimals$} {symbol}", time / unit));
+            let at = pos2(x + 4.0, plot.top());
+            let text = format!("{:.decimals$} {symbol}", time / unit);
             self.painter.text(at, Align2::LEFT_TOP, text, self.font.clone(), self.colors.weak);
         }
     }
@@ -215,7 +217,8 @@ impl Canvas<'_> {
         for (bar, _) in scale.bars(&lane.waiting, down) {
             hatch(painter, bar, colors.weak);
         }
-        let (mut bars, mut named) = (egui::Mesh::default(), Vec::new());
+        let mut bars = egui::Mesh::default();
+        let mut named = Vec::new();
         for (bar, task) in scale.bars(&lane.running, down) {
             let seam = if bar.width() > 4.0 { 1.0 } else { 0.0 };
             bars.add_colored_rect(bar.with_max_x(bar.right() - seam), study.color(task));
@@ -226,7 +229,8 @@ impl Canvas<'_> {
         }
         painter.add(bars);
         for (bar, task) in named {
-            let (at, name) = (bar.left_center() + vec2(4.0, 0.0), study.trace.tasks()[task].name);
+            let at = bar.left_center() + vec2(4.0, 0.0);
+            let name = study.trace.tasks()[task].name;
             let ink = Color32::from_gray(16);
             painter.with_clip_rect(bar).text(at, Align2::LEFT_CENTER, name, self.font.clone(), ink);
         }
@@ -234,7 +238,8 @@ impl Canvas<'_> {
 
     /// Outlines a task in its lane, and underlines its time in the queue.
     fn selection(&self, task: usize, queue: Rangef, lane: Rangef) {
-        let (task, stroke) = (&self.study.trace.tasks()[task], Stroke::new(2.0, self.colors.text));
+        let task = &self.study.trace.tasks()[task];
+        let stroke = Stroke::new(2.0, self.colors.text);
         let [queued, start, end] =
             [task.queued, task.start, task.end].map(|it| self.study.seconds(it));
         self.painter.hline(self.scale.bar(&(queued..start), queue).x_range(), queue.max, stroke);

@@ -45,7 +45,8 @@ fn heading(ui: &mut Ui, engine: &mut Engine, entity: Entity) {
 }
 
 fn components(ui: &mut Ui, engine: &Engine, entity: Entity) -> Option<Change> {
-    let (parts, kinds) = (engine.scene.world.entity(entity).ok()?, engine.components.all());
+    let parts = engine.scene.world.entity(entity).ok()?;
+    let kinds = engine.components.all();
     let mut change = None;
     ui.spacing_mut().item_spacing.y = 3.0;
     ui.spacing_mut().interact_size.y = 20.0;

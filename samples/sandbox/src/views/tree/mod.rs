@@ -43,7 +43,8 @@ struct DraggedEntity(Entity);
 impl Tree {
     fn list(&mut self, ui: &mut Ui, engine: &mut Engine) {
         let area = ui.interact(ui.available_rect_before_wrap(), Id::unique("tree"), Sense::click());
-        let (world, selected) = (&engine.scene.world, engine.selection());
+        let world = &engine.scene.world;
+        let selected = engine.selection();
         let reveal = selected.filter(|_| mem::replace(&mut self.revealed, selected) != selected);
         self.open.retain(|&entity| world.contains(entity));
         self.open.extend(reveal.iter().flat_map(|&entity| places::ancestors(world, entity)));
@@ -129,7 +130,8 @@ impl Tree {
         }
         let world = &engine.scene.world;
         let [body, small] = [TextStyle::Body, TextStyle::Small].map(|it| it.resolve(ui.style()));
-        let (painter, name) = (ui.painter_at(rect), name_of(world, entity));
+        let painter = ui.painter_at(rect);
+        let name = name_of(world, entity);
         let name = painter.text(
             fold.right_center(),
             Align2::LEFT_CENTER,
@@ -213,7 +215,8 @@ impl View for Tree {
         if let Some(dragged) = DragAndDrop::payload::<DraggedEntity>(ui.ctx()) {
             drag_label(ui.ctx(), &name_of(&engine.scene.world, dragged.0));
         }
-        let (size, gap) = (ui.available_size(), 8);
+        let size = ui.available_size();
+        let gap = 8;
         let (panel, margin) = match size.x > NARROW {
             true => (
                 Panel::left("entities beside").default_size(280.0),

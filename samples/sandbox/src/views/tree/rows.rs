@@ -32,7 +32,8 @@ pub(super) fn unfolded(world: &World, open: &HashSet<Entity>) -> Vec<Row> {
         children.entry(places::parent(world, entity)).or_default().push(entity);
     }
     let roots = children.remove(&None).unwrap_or_default();
-    let (mut rows, mut seen) = (Vec::new(), HashSet::new());
+    let mut rows = Vec::new();
+    let mut seen = HashSet::new();
     // What no root leads to is in a cycle of parents, or below one.
     for root in roots.into_iter().chain(all) {
         let mut stack = vec![(root, 0, true)];

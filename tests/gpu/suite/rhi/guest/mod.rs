@@ -49,7 +49,8 @@ fn as_guest(test: impl Fn(&Rig, &Engine, &Device) -> Outcome) {
 fn a_host_samples_an_exported_texture_after_its_ownership_transfer() {
     as_guest(|rig, engine, device| {
         let texture = device.create_image("texture", &ImageDesc::d2(WORD, [4, 4]))?;
-        let (out, fetch) = (device.buffer("out", 16)?, device.kernel("fetch.comp")?);
+        let out = device.buffer("out", 16)?;
+        let fetch = device.kernel("fetch.comp")?;
         let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
         let bindings = [Binding::texture(&texture, &sampler), Binding::buffer(&out)];
         let set = device.create_binding_set(&fetch, 0, &bindings)?;
@@ -119,7 +120,8 @@ fn a_hosts_image_and_buffer_are_imported_with_their_pending_work() {
             })
         })?;
 
-        let (last, owner) = (Some((Graphics, Access::TRANSFER_WRITE)), Arc::new(()));
+        let last = Some((Graphics, Access::TRANSFER_WRITE));
+        let owner = Arc::new(());
         let desc = ImageDesc::d2(WORD, [1, 1]).usage(COPIED);
         let image = device.import_image("image", raw_image, &desc, last, owner.clone())?;
         let desc = BufferDesc::new(4, usage);

@@ -61,7 +61,8 @@ fn a_texture_is_right_in_the_first_frame_that_sees_it_ready() {
 #[test]
 fn a_ready_texture_is_used_while_the_upload_queue_is_locked() {
     on_each_stage(|stage| {
-        let (device, image) = (&stage.device, uploaded(stage)?);
+        let device = &stage.device;
+        let image = uploaded(stage)?;
         let sample = || device.sampled(&image);
         let pixels = match device.queue_info(Upload) == device.queue_info(Graphics) {
             true => sample(),
@@ -137,7 +138,8 @@ fn graphics_to_download() {
 #[test]
 fn some_mips_move_while_others_stay() {
     on_each_stage(|stage| {
-        let (device, data) = (&stage.device, words(1, 64 + 16 + 4 + 1));
+        let device = &stage.device;
+        let data = words(1, 64 + 16 + 4 + 1);
         let image = device.create_image("image", &ImageDesc::d2(RGBA, [8, 8]).all_mips())?;
         device.run(Upload, |cmd| cmd.write_image(&image, &data))?;
         assert_eq!(device.texels(Graphics, image.slice().mips(1..3))?, data[64..84]);
@@ -151,7 +153,8 @@ fn some_mips_move_while_others_stay() {
 #[test]
 fn some_layers_move_while_others_stay() {
     on_each_stage(|stage| {
-        let (device, data) = (&stage.device, words(1, 4 * 4));
+        let device = &stage.device;
+        let data = words(1, 4 * 4);
         let desc = ImageDesc::d2(RGBA, [2, 2]);
         let image = device.create_image("image", &desc.layers(4))?;
         let copy = device.create_image("copy", &desc.layers(2))?;
@@ -175,7 +178,8 @@ fn some_layers_move_while_others_stay() {
 #[test]
 fn ranges_of_a_buffer_go_their_own_ways() {
     on_each_stage(|stage| {
-        let (device, data) = (&stage.device, words(1, 64));
+        let device = &stage.device;
+        let data = words(1, 64);
         let buffer = device.buffer("buffer", 64)?;
         device.run(Upload, |cmd| cmd.write_buffer(&buffer, &data))?;
         assert_eq!(device.words(Graphics, buffer.slice(16..64))?, data[4..16]);
@@ -197,7 +201,8 @@ fn ranges_of_a_buffer_go_their_own_ways() {
 #[test]
 fn a_use_of_part_of_a_release_acquires_all_of_it() {
     on_each_stage(|stage| {
-        let (device, data) = (&stage.device, words(1, 64));
+        let device = &stage.device;
+        let data = words(1, 64);
         let buffer = device.buffer("buffer", 64)?;
         device.run(Upload, |cmd| {
             cmd.write_buffer(&buffer, &data)?;
@@ -214,7 +219,8 @@ fn a_use_of_part_of_a_release_acquires_all_of_it() {
 fn discarded_contents_are_not_transferred_but_their_readers_are_waited_for() {
     on_each_stage(|stage| {
         let device = &stage.device;
-        let (image, buffer) = (device.target("image", RGBA, [4, 4])?, device.buffer("buffer", 16)?);
+        let image = device.target("image", RGBA, [4, 4])?;
+        let buffer = device.buffer("buffer", 16)?;
         let old = device.run(Upload, |cmd| {
             cmd.write_image(&image, &words(1, 16))?;
             cmd.write_buffer(&buffer, &words(2, 16))?;
@@ -255,7 +261,8 @@ fn a_write_of_part_of_a_mip_keeps_the_rest() {
 #[test]
 fn two_queues_of_one_family_need_a_semaphore_and_no_transfer() {
     on_each_stage(|stage| {
-        let (device, buffer) = (&stage.device, stage.device.buffer("buffer", 16)?);
+        let device = &stage.device;
+        let buffer = stage.device.buffer("buffer", 16)?;
         assert!(!stage.apart(Upload, Download));
         device.run(Upload, |cmd| cmd.write_buffer(&buffer, &words(1, 16)))?;
         assert_eq!(device.words(Download, &buffer)?, words(1, 16));
@@ -309,7 +316,8 @@ fn a_released_image_can_go_to_a_third_family() {
 #[test]
 fn one_submit_can_hand_over_and_take_back() {
     on_each_stage(|stage| {
-        let (device, buffer) = (&stage.device, stage.device.buffer("buffer", 4)?);
+        let device = &stage.device;
+        let buffer = stage.device.buffer("buffer", 4)?;
         let (mut first, mut second) = (device.encoder(Upload)?, device.encoder(Upload)?);
         first.fill_buffer(&buffer, 5)?;
         first.hand_over(&buffer, Graphics, Access::UNIFORM)?;
@@ -339,7 +347,8 @@ fn an_image_can_be_dropped_between_release_and_acquire() {
 #[test]
 fn a_dropped_recording_moves_nothing() {
     on_each_stage(|stage| {
-        let (device, buffer) = (&stage.device, stage.device.buffer("buffer", 4)?);
+        let device = &stage.device;
+        let buffer = stage.device.buffer("buffer", 4)?;
         device.run(Graphics, |cmd| cmd.fill_buffer(&buffer, 1))?;
         let mut dropped = device.encoder(Upload)?;
         dropped.fill_buffer(&buffer, 2)?;
@@ -361,7 +370,8 @@ fn recordings_of_eight_threads_take_effect_in_the_order_of_submission() {
         let queue = |index: u32| Queue::ALL[index as usize % 4];
         // Each shifts the first eight words along, and puts its own number in front.
         let record = |index: u32| -> Result<Recording> {
-            let (mut cmd, spare) = (device.encoder(queue(index))?, device.buffer("spare", 9)?);
+            let mut cmd = device.encoder(queue(index))?;
+            let spare = device.buffer("spare", 9)?;
             cmd.write_buffer(&spare, &buffer)?;
             cmd.write_buffer(buffer.slice(4..), spare.slice(..32))?;
             cmd.write_buffer(&buffer, &[index + 1])?;
@@ -388,7 +398,8 @@ fn recordings_of_eight_threads_take_effect_in_the_order_of_submission() {
 fn eight_threads_submit_to_all_queues_at_once() {
     on_each_stage(|stage| {
         let device = &stage.device;
-        let (count, counter) = (device.kernel("sized.comp")?, device.buffer("counter", 1)?);
+        let count = device.kernel("sized.comp")?;
+        let counter = device.buffer("counter", 1)?;
         let set = device.create_binding_set(&count, 0, &[Binding::buffer(&counter)])?;
         device.run(Upload, |cmd| cmd.fill_buffer(&counter, 0))?;
         let work = |index: usize| {

@@ -23,10 +23,12 @@ pub(super) fn on_each_stage(scenario: impl Fn(&Stage<'_>) -> Outcome) {
         let mut report = String::new();
         for config in [free, held] {
             Rig::new(config).run(|rig| {
-                let (device, layer) = (rig.device()?, rig.layer());
+                let device = rig.device()?;
+                let layer = rig.layer();
                 let stage = Stage { device, layer, submits: RefCell::default() };
                 scenario(&stage)?;
-                let (adapter, transfers) = (stage.device.adapter(), layer.transfers());
+                let adapter = stage.device.adapter();
+                let transfers = layer.transfers();
                 report = format!(
                     "{} ({}), {topology}: {} releases, {} transfers",
                     adapter.name,
@@ -93,7 +95,8 @@ impl Stage<'_> {
     /// as a release and a later acquire that agree in families, range and layouts.
     #[track_caller]
     pub(super) fn assert_moves(&self, name: &str, moves: &[(Queue, Queue, &str)]) {
-        let (mut open, mut seen) = (Vec::new(), Vec::new());
+        let mut open = Vec::new();
+        let mut seen = Vec::new();
         for submit in self.submits() {
             let named = submit.barriers().filter(|b| b.object().is_some_and(|o| o.is_named(name)));
             for half in named.filter_map(Half::of) {

@@ -31,7 +31,8 @@ fn has_secondaries(seed: u64) -> bool {
 
 #[test]
 fn programs_keep_their_bytes_through_ownership_changes() {
-    let (first, count) = (setting("KELSON_SEED", 0), setting("KELSON_PROGRAMS", 60));
+    let first = setting("KELSON_SEED", 0);
+    let count = setting("KELSON_PROGRAMS", 60);
     let topologies = Topology::under_test();
     for (turn, &topology) in topologies.iter().enumerate() {
         let seeds = first..first + count;
@@ -79,7 +80,8 @@ struct Recorded {
 
 impl Recorded {
     fn new(world: &World<'_>, rng: &mut Rng, queue: Queue, plan: Vec<Step>) -> Result<Self> {
-        let (mut primary, mut steps) = (world.device.encoder(queue)?, Vec::new());
+        let mut primary = world.device.encoder(queue)?;
+        let mut steps = Vec::new();
         for group in plan.chunks(rng.usize(1..4)) {
             let mut secondary = (world.secondaries && rng.bool())
                 .then(|| world.device.secondary_encoder(queue))
@@ -115,13 +117,16 @@ fn program(device: &Device, layer: &Layer, tools: &Tools, seed: u64) -> Result<(
     };
     let (start, end) = (whole(Step::write_all())?, whole(Step::read_all())?);
 
-    let (mut model, mut reads, mut history) = (Model::default(), Vec::new(), Vec::new());
+    let mut model = Model::default();
+    let mut reads = Vec::new();
+    let mut history = Vec::new();
     let mut recordings = [start].into_iter().chain(middle).chain([end]).peekable();
     // Behind a gate, all the work is pending at once and then runs in the least likely order.
     let close = || (!has_secondaries(seed)).then(|| layer.close_gate(Queues::All));
     let mut gate = close();
     while let Some(first) = recordings.next() {
-        let (queue, mut batch) = (first.queue, vec![first]);
+        let queue = first.queue;
+        let mut batch = vec![first];
         batch.extend(recordings.next_if(|next| next.queue == queue && rng.bool()));
         for (step, read) in batch.iter_mut().flat_map(|recorded| recorded.steps.drain(..)) {
             history.push(format!("{queue}: {step:?}"));

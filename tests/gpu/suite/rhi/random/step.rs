@@ -73,9 +73,13 @@ impl Step {
     }
 
     fn any(rng: &mut Rng) -> Self {
-        let (a, word, mip, len) =
-            (rng.usize(..2), rng.u32(..1 << 16), rng.u32(..MIPS), rng.usize(1..=64));
-        let (b, mip, some) = (1 - a, mip..mip + 1, texels(rng, a));
+        let a = rng.usize(..2);
+        let word = rng.u32(..1 << 16);
+        let mip = rng.u32(..MIPS);
+        let len = rng.usize(1..=64);
+        let b = 1 - a;
+        let mip = mip..mip + 1;
+        let some = texels(rng, a);
         let level = Place::Texels { image: a, mips: mip.clone(), layers: range(rng, LAYERS[a]) };
         let buffer = rng.usize(..2);
         let packed = aligned(rng, buffer, some.cells().len());

@@ -22,7 +22,7 @@ use crate::{
     track::{MAX_QUEUES, Point, Prologue},
 };
 
-pub(crate) struct Lane {
+pub(crate) struct DeviceQueue {
     pub queue: Ranked<RawQueue>,
     index: usize,
     context: Arc<Context>,
@@ -58,7 +58,7 @@ pub(crate) struct RawQueue {
     writer: BarrierWriter,
 }
 
-impl Lane {
+impl DeviceQueue {
     pub(crate) fn new(context: &Arc<Context>, index: usize) -> Result<Self> {
         let queue = &context.queues[index];
         // SAFETY: the device was created with this queue.
@@ -184,7 +184,7 @@ impl RawQueue {
         points.filter(move |point| point.value > waited[point.queue])
     }
 
-    /// Returns the submission's value, for which the caller must [`push`](Lane::push) before it
+    /// Returns the submission's value, for which the caller must [`push`](DeviceQueue::push) before it
     /// lets go of the queue.
     ///
     /// # Safety

@@ -2,20 +2,20 @@
 
 use std::{mem::ManuallyDrop, ops::Deref};
 
-use crate::{binding::Held, resource::AnyResource};
+use crate::{binding::BoundResource, resource::AnyResource};
 
 /// A resource that is kept alive by this, or by a binding set that the recording keeps.
 ///
 /// Counting a reference to each resource of each bound set would cost a cache miss apiece, and
 /// threads that record with the same textures would fight over the counts.
-pub(crate) struct Hold {
+pub(crate) struct ResourceRef {
     resource: ManuallyDrop<AnyResource>,
     counted: bool,
     /// As in the resource, which need not be touched to know it.
     pub mapped: bool,
 }
 
-impl Hold {
+impl ResourceRef {
     pub(super) fn new(resource: AnyResource) -> Self {
         Self {
             mapped: resource.tracked.mapped,
@@ -25,16 +25,16 @@ impl Hold {
     }
 
     /// # Safety
-    /// The result must not be dereferenced or cloned once `held` is gone.
+    /// The result must not be dereferenced or cloned once `bound` is gone.
     #[inline]
-    pub(super) unsafe fn through(held: &Held) -> Self {
+    pub(super) unsafe fn through(bound: &BoundResource) -> Self {
         // SAFETY: the copy is never dropped, and the caller keeps the original alive.
-        let resource = ManuallyDrop::new(unsafe { std::ptr::read(&held.resource) });
-        Self { resource, counted: false, mapped: held.mapped }
+        let resource = ManuallyDrop::new(unsafe { std::ptr::read(&bound.resource) });
+        Self { resource, counted: false, mapped: bound.mapped }
     }
 }
 
-impl Deref for Hold {
+impl Deref for ResourceRef {
     type Target = AnyResource;
 
     #[inline]
@@ -43,13 +43,13 @@ impl Deref for Hold {
     }
 }
 
-impl Clone for Hold {
+impl Clone for ResourceRef {
     fn clone(&self) -> Self {
         Self::new(AnyResource::clone(self))
     }
 }
 
-impl Drop for Hold {
+impl Drop for ResourceRef {
     #[inline]
     fn drop(&mut self) {
         if self.counted {

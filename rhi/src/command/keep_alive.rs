@@ -7,7 +7,7 @@ use crate::track::IdMap;
 /// Each object has a stamp, which says for what it was last tracked. No stamp is used twice in
 /// the life of a pool, and 0 stands for none.
 #[derive(Default)]
-pub(super) struct Kept {
+pub(super) struct KeepAlive {
     all: IdMap<(u64, Arc<dyn Send + Sync>)>,
     /// Some ids with their stamps, placed by the low bits of the id. A search of `all` takes two
     /// cache misses, one after the other; here neighbouring ids share a line. Empty or a power of
@@ -15,7 +15,7 @@ pub(super) struct Kept {
     recent: Vec<(u64, u64)>,
 }
 
-impl Kept {
+impl KeepAlive {
     /// Keeps an object alive, and returns the place of its stamp.
     #[inline]
     pub(super) fn keep<T: Send + Sync + 'static>(&mut self, id: u64, object: &Arc<T>) -> &mut u64 {
