@@ -48,17 +48,21 @@ mod binding;
 mod command;
 mod context;
 mod device;
+mod driver;
 mod error;
 mod format;
 mod frame;
 mod init;
 pub mod inspect;
+mod journal;
 mod lock;
-mod owned;
+mod memory;
 mod pipeline;
 mod queue;
+mod recording;
 mod resource;
 mod track;
+mod tracked;
 
 pub(crate) use access::Scope;
 pub use {
@@ -66,19 +70,22 @@ pub use {
     ash::{self, vk},
     binding::{Binding, BindingSet, TextureSlot, TextureTable},
     bytemuck,
-    command::{Attachment, Bundle, Clear, Compute, Encoder, Pass, PassDesc, Readback, Recording},
-    context::Teardown,
-    device::Device,
+    command::{
+        Attachment, Bundle, Clear, Compute, Encoder, Export, Pass, PassDesc, Readback, Recording,
+    },
+    context::{Fence, Teardown},
+    device::{Device, FrameHook},
+    driver::{Adapter, Features, Message, Queue, QueueInfo, RequiredFeatures},
     error::{Error, Explanation, Result},
     format::{Block, Numeric},
-    frame::{Frame, FrameHook, Frames, HostFrame, Swapchain, SwapchainDesc, Window, WindowFrame},
-    init::{Adapter, DeviceBuilder, Features, Host, Message, RequiredFeatures},
+    frame::{Frame, Frames, HostFrame, Swapchain, SwapchainDesc, Window, WindowFrame},
+    init::{DeviceBuilder, Host},
+    memory::Memory,
     pipeline::{Blend, ComputeDesc, GraphicsDesc, Pipeline, Shader, Targets, VertexLayout},
-    queue::{Fence, Queue, QueueInfo},
     raw_window_handle,
     resource::{
-        Buffer, BufferDesc, BufferSlice, Export, Image, ImageDesc, ImageSlice, Memory, Part,
-        ReadGuard, Sampler, SamplerDesc, Source, Staged, Staging, WriteGuard,
+        Buffer, BufferDesc, BufferSlice, Image, ImageDesc, ImageSlice, Part, ReadGuard, Sampler,
+        SamplerDesc, Source, Staged, Staging, WriteGuard,
     },
     vk_mem,
 };

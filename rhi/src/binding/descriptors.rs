@@ -10,10 +10,9 @@ use smallvec::SmallVec;
 use super::{Binding, Content};
 use crate::{
     ImageSlice, Part, Pipeline, Result, Sampler, Source,
-    context::Context,
+    context::{Context, RawSet, SetKind, SetLayout, Slot},
     error::{refusal, require, require_support},
     format::Numeric,
-    pipeline::{RawSet, SetKind, SetLayout, Slot},
 };
 
 /// Whoever keeps bound resources alive, and sees to their tracking. `slot` is an index into the

@@ -7,10 +7,7 @@ mod table;
 use bytemuck::NoUninit;
 
 use crate::{ImageSlice, Sampler, Source};
-pub(crate) use {
-    descriptors::{BindingSink, Descriptors},
-    set::BoundResource,
-};
+pub(crate) use descriptors::{BindingSink, Descriptors};
 pub use {
     set::BindingSet,
     table::{TextureSlot, TextureTable},

@@ -8,11 +8,10 @@ use smallvec::SmallVec;
 use super::{Binding, BindingSink, Descriptors};
 use crate::{
     Device, Part, Pipeline, Result, Sampler, Source,
-    context::new_id,
+    context::{RawSet, SetKind, SetLayout, new_id},
     error::require,
-    pipeline::{RawSet, SetKind, SetLayout},
-    resource::{AnyResource, Origin, Tracked},
-    track::Span,
+    resource::Origin,
+    tracked::{BoundResource, Tracked},
 };
 
 /// Bindings that are checked once and bound many times. It keeps its resources alive, and serves
@@ -44,18 +43,6 @@ pub(crate) struct SetObject {
     pub distinct: bool,
     _raw: RawSet,
     _others: Vec<Arc<dyn Send + Sync>>,
-}
-
-/// A bound part of a resource, ready to be declared.
-pub(crate) struct BoundResource {
-    pub resource: AnyResource,
-    /// These three are copied from the resource, so that binding need not touch it.
-    pub id: u64,
-    pub len: u64,
-    pub mapped: bool,
-    pub spans: SmallVec<[Span; 1]>,
-    pub layout: vk::ImageLayout,
-    pub slot: usize,
 }
 
 /// Gathers what a set must hold.

@@ -6,12 +6,12 @@ use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{Binding, BoundResource, Descriptors, set::Gathered};
+use super::{Binding, Descriptors, set::Gathered};
 use crate::{
     Device, ImageSlice, Result, Sampler,
-    context::new_id,
+    context::{RawSet, SetKind, Slot, new_id},
     error::{refusal, require_support},
-    pipeline::{RawSet, SetKind, Slot},
+    tracked::BoundResource,
 };
 
 /// Textures that shaders pick by number. Clones share it.

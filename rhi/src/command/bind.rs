@@ -2,18 +2,20 @@
 
 use ash::vk;
 
-use super::{Pool, declare::LaterUses, resource_ref::ResourceRef};
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
-    binding::{BindingSink, BoundResource, Descriptors},
+    binding::{BindingSink, Descriptors},
+    context::SetKind,
     error::{refusal, require},
-    pipeline::{Inputs, SetKind, SetUse},
+    pipeline::{Inputs, SetUse},
+    recording::{LaterUses, Recorder, ResourceRef},
     track::CommandAccess,
+    tracked::BoundResource,
 };
 
-/// `commands` is an open command buffer of `pool`, with `pipeline` bound.
+/// `commands` is an open command buffer of `recorder`, with `pipeline` bound.
 pub(super) struct Binder<'a> {
-    pub pool: &'a mut Pool,
+    pub recorder: &'a mut Recorder,
     pub commands: vk::CommandBuffer,
     pub pipeline: &'a Pipeline,
 }
@@ -24,10 +26,10 @@ impl Binder<'_> {
     #[inline(always)]
     pub(super) fn set(self, index: u32, set: &BindingSet, later: LaterUses) -> Result<Inputs> {
         let wanted = self.pipeline.set_for(index, set)?;
-        self.pool.keep_alive.keep(set.id, &set.object);
+        self.recorder.recorded.keep_alive.keep(set.id, &set.object);
         let later = if set.object.distinct { later } else { LaterUses::MayOverlap };
         // SAFETY: the set was just kept, and its layout shows that it is of this device.
-        unsafe { self.pool.declare_set(set, wanted, later) }?;
+        unsafe { declare_set(self.recorder, set, wanted, later) }?;
         Ok(self.raw_set(index, set.raw()))
     }
 
@@ -35,10 +37,10 @@ impl Binder<'_> {
     #[inline(always)]
     pub(super) fn set_in_pass(self, index: u32, set: &BindingSet) -> Result<Inputs> {
         let wanted = self.pipeline.set_for(index, set)?;
-        let stamp = wanted.signature.wrapping_add(self.pool.epoch) | 1 << 63;
-        if !self.pool.keep_alive.is_recent(set.id, stamp) {
+        let stamp = wanted.signature.wrapping_add(self.recorder.epoch) | 1 << 63;
+        if !self.recorder.recorded.keep_alive.is_recent(set.id, stamp) {
             // SAFETY: its layout shows that it is of this device.
-            unsafe { self.pool.track_set(set, wanted, stamp) }?;
+            unsafe { track_set(self.recorder, set, wanted, stamp) }?;
         }
         Ok(self.raw_set(index, set.raw()))
     }
@@ -52,14 +54,17 @@ impl Binder<'_> {
             ("its set {index} is not a table of textures on this device"),
             "declare `uniform sampler2D textures[]` at binding 0, alone in that set",
         );
-        let stamp = self.pool.epoch;
-        if *self.pool.keep_alive.keep(contents.id, &contents) != stamp {
-            let access = Access::SAMPLED.on_queue(self.pool.abilities).unwrap_or(Access::SAMPLED);
+        let stamp = self.recorder.epoch;
+        if *self.recorder.recorded.keep_alive.keep(contents.id, &contents) != stamp {
+            let access =
+                Access::SAMPLED.on_queue(self.recorder.abilities).unwrap_or(Access::SAMPLED);
             for entry in &contents.entries {
                 // SAFETY: the contents were just kept, and their layout shows their device.
-                unsafe { self.pool.declare_bound(&entry.bound, access, LaterUses::MayOverlap) }?;
+                unsafe {
+                    declare_bound(self.recorder, &entry.bound, access, LaterUses::MayOverlap)
+                }?;
             }
-            *self.pool.keep_alive.keep(contents.id, &contents) = stamp;
+            *self.recorder.recorded.keep_alive.keep(contents.id, &contents) = stamp;
         }
         Ok(self.raw_set(index, contents.store.set.raw))
     }
@@ -69,7 +74,7 @@ impl Binder<'_> {
         let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
         // SAFETY: the set has the pipeline's layout, and is kept alive with all that it holds.
         unsafe {
-            self.pool.context.raw.cmd_bind_descriptor_sets(
+            self.recorder.context.raw.cmd_bind_descriptor_sets(
                 self.commands,
                 point,
                 layout,
@@ -83,9 +88,9 @@ impl Binder<'_> {
 
     pub(super) fn push(self, index: u32, bindings: &[Binding<'_>]) -> Result<Inputs> {
         let wanted = self.pipeline.set(index)?;
-        let mut sink = Pushed { pool: self.pool, wanted };
+        let mut sink = Pushed { recorder: self.recorder, wanted };
         let descriptors = Descriptors::new(self.pipeline, index, bindings, &mut sink)?;
-        if let (Some(push), SetKind::Push) = (&self.pool.context.push, wanted.layout.kind()) {
+        if let (Some(push), SetKind::Push) = (&self.recorder.context.push, wanted.layout.kind()) {
             let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
             let writes = descriptors.writes(&wanted.layout, vk::DescriptorSet::null());
             // SAFETY: the descriptors were checked against the layout, and are kept alive.
@@ -94,7 +99,7 @@ impl Binder<'_> {
         }
         let set = descriptors.into_set(&wanted.layout)?;
         let raw = set.raw;
-        self.pool.pushed.push(set);
+        self.recorder.recorded.keep_alive.pushed.push(set);
         Ok(self.raw_set(index, raw))
     }
 
@@ -115,7 +120,13 @@ impl Binder<'_> {
             let stages = vk::ShaderStageFlags::ALL;
             // SAFETY: this is the layout's one range.
             unsafe {
-                self.pool.context.raw.cmd_push_constants(self.commands, layout, stages, 0, bytes)
+                self.recorder.context.raw.cmd_push_constants(
+                    self.commands,
+                    layout,
+                    stages,
+                    0,
+                    bytes,
+                )
             };
         }
         Ok(Inputs::CONSTANTS)
@@ -137,73 +148,78 @@ impl Pipeline {
     }
 }
 
-impl Pool {
-    /// Keeps a set and declares its resources, unless that was done for this stamp.
-    ///
-    /// # Safety
-    /// The set is of this device.
-    #[inline(never)]
-    unsafe fn track_set(&mut self, set: &BindingSet, wanted: &SetUse, stamp: u64) -> Result<()> {
-        if std::mem::replace(self.keep_alive.keep(set.id, &set.object), stamp) != stamp {
-            // SAFETY: the set was just kept, and the caller vouches for its device.
-            let declared = unsafe { self.declare_set(set, wanted, LaterUses::MayOverlap) };
-            declared.inspect_err(|_| *self.keep_alive.keep(set.id, &set.object) = 0)?;
-        }
-        self.keep_alive.note(set.id, stamp);
-        Ok(())
+/// Keeps a set and declares its resources, unless that was done for this stamp.
+///
+/// # Safety
+/// The set is of this device.
+#[inline(never)]
+unsafe fn track_set(
+    recorder: &mut Recorder,
+    set: &BindingSet,
+    wanted: &SetUse,
+    stamp: u64,
+) -> Result<()> {
+    if std::mem::replace(recorder.recorded.keep_alive.keep(set.id, &set.object), stamp) != stamp {
+        // SAFETY: the set was just kept, and the caller vouches for its device.
+        let declared = unsafe { declare_set(recorder, set, wanted, LaterUses::MayOverlap) };
+        declared.inspect_err(|_| *recorder.recorded.keep_alive.keep(set.id, &set.object) = 0)?;
     }
+    recorder.recorded.keep_alive.note(set.id, stamp);
+    Ok(())
+}
 
-    /// # Safety
-    /// The set is of this device, and this pool keeps it.
-    #[inline(always)]
-    unsafe fn declare_set(
-        &mut self,
-        set: &BindingSet,
-        wanted: &SetUse,
-        later: LaterUses,
-    ) -> Result<()> {
-        for bound in &set.object.bound {
-            // SAFETY: the caller's promise.
-            unsafe { self.declare_bound(bound, wanted.accesses[bound.slot], later) }?;
-        }
-        Ok(())
+/// # Safety
+/// The set is of this device, and this recorder keeps it.
+#[inline(always)]
+unsafe fn declare_set(
+    recorder: &mut Recorder,
+    set: &BindingSet,
+    wanted: &SetUse,
+    later: LaterUses,
+) -> Result<()> {
+    for bound in &set.object.bound {
+        // SAFETY: the caller's promise.
+        unsafe { declare_bound(recorder, bound, wanted.accesses[bound.slot], later) }?;
     }
+    Ok(())
+}
 
-    /// # Safety
-    /// `bound` is of this device, and part of an object that this pool keeps.
-    #[inline(always)]
-    unsafe fn declare_bound(
-        &mut self,
-        bound: &BoundResource,
-        access: Access,
-        later: LaterUses,
-    ) -> Result<()> {
-        // SAFETY: the pool lets go of what it keeps only along with its tracker.
-        let index =
-            self.tracker.index(bound.id, bound.len, || unsafe { ResourceRef::through(bound) });
-        let next = CommandAccess::of(Access { layout: bound.layout, ..access });
-        for span in &bound.spans {
-            let declared = self.declare_span(index, span.clone(), &next, later);
-            declared.map_err(|conflict| conflict.explain(&bound.resource.tracked))?;
-        }
-        Ok(())
+/// # Safety
+/// `bound` is of this device, and part of an object that this recorder keeps.
+#[inline(always)]
+unsafe fn declare_bound(
+    recorder: &mut Recorder,
+    bound: &BoundResource,
+    access: Access,
+    later: LaterUses,
+) -> Result<()> {
+    // SAFETY: the recorder lets go of what it keeps only along with its tracker.
+    let index = recorder
+        .recorded
+        .tracker
+        .index(bound.id, bound.len, || unsafe { ResourceRef::through(bound) });
+    let next = CommandAccess::of(Access { layout: bound.layout, ..access });
+    for span in &bound.spans {
+        let declared = recorder.declare_span(index, span.clone(), &next, later);
+        declared.map_err(|conflict| conflict.explain(&bound.resource.tracked))?;
     }
+    Ok(())
+}
 
-    /// Keeps a pipeline of this device alive, and binds it.
-    #[inline]
-    pub(super) fn bind_pipeline(
-        &mut self,
-        commands: vk::CommandBuffer,
-        pipeline: &Pipeline,
-    ) -> Result<()> {
-        self.context.require_same(pipeline.context(), pipeline)?;
-        self.keep_alive.keep(pipeline.id(), &pipeline.0);
-        // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
-        unsafe {
-            self.context.raw.cmd_bind_pipeline(commands, pipeline.bind_point(), pipeline.raw())
-        };
-        Ok(())
-    }
+/// Keeps a pipeline of this device alive, and binds it.
+#[inline]
+pub(super) fn bind_pipeline(
+    recorder: &mut Recorder,
+    commands: vk::CommandBuffer,
+    pipeline: &Pipeline,
+) -> Result<()> {
+    recorder.context.require_same(pipeline.context(), pipeline)?;
+    recorder.recorded.keep_alive.keep(pipeline.id(), &pipeline.0);
+    // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
+    unsafe {
+        recorder.context.raw.cmd_bind_pipeline(commands, pipeline.bind_point(), pipeline.raw())
+    };
+    Ok(())
 }
 
 #[cold]
@@ -218,7 +234,7 @@ pub(super) fn unbound(pipeline: &Pipeline, missing: Inputs) -> Error {
 
 /// Hands pushed bindings straight to the recording.
 struct Pushed<'a> {
-    pool: &'a mut Pool,
+    recorder: &'a mut Recorder,
     wanted: &'a SetUse,
 }
 
@@ -229,14 +245,14 @@ impl BindingSink for Pushed<'_> {
         source: &Source<'_>,
         needs: (vk::BufferUsageFlags, u64),
     ) -> Result<(vk::Buffer, u64)> {
-        self.pool.source(source, needs, self.wanted.accesses[slot])
+        self.recorder.source(source, needs, self.wanted.accesses[slot])
     }
 
     fn image(&mut self, slot: usize, part: &Part<'_>, _: vk::ImageLayout) -> Result<()> {
-        self.pool.declare(part, CommandAccess::of(self.wanted.accesses[slot]))
+        self.recorder.declare(part, CommandAccess::of(self.wanted.accesses[slot]))
     }
 
     fn sampler(&mut self, sampler: &Sampler) {
-        self.pool.keep_alive.keep(sampler.0.id, &sampler.0);
+        self.recorder.recorded.keep_alive.keep(sampler.0.id, &sampler.0);
     }
 }

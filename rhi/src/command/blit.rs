@@ -4,13 +4,14 @@ use ash::vk::{self, FormatFeatureFlags as Can, ImageUsageFlags as Usage};
 use smallvec::SmallVec;
 
 use super::{
-    Encoder, Pool,
-    copy::{FROM, INTO, overwrite, raw_extent, raw_offset, same_shape},
+    Encoder,
+    copy::{FROM, INTO, overwrite, prepare_pair, raw_extent, raw_offset, same_shape},
 };
 use crate::{
     Access, Image, ImageSlice, Result,
     error::{require, require_support},
     format::Numeric,
+    recording::Recorder,
     track::CommandAccess,
 };
 
@@ -28,11 +29,11 @@ impl Encoder {
     ) -> Result<()> {
         let src = from.into();
         let dst = to.into();
-        let pool = &mut *self.pool;
-        pool.check_blit(&src, &dst, filter)?;
-        let commands = pool.prepare_pair(&src, &dst)?;
+        let recorder = &mut *self.recorder;
+        check_blit(recorder, &src, &dst, filter)?;
+        let commands = prepare_pair(recorder, &src, &dst)?;
         // SAFETY: both sides were checked and declared.
-        unsafe { pool.blit(commands, &src, &dst, filter) };
+        unsafe { blit(recorder, commands, &src, &dst, filter) };
         Ok(())
     }
 
@@ -43,31 +44,31 @@ impl Encoder {
     /// # Errors
     /// Off the graphics queue, or if an image cannot be blitted from and to.
     pub fn generate_mips<'a>(&mut self, images: impl IntoIterator<Item = &'a Image>) -> Result<()> {
-        let pool = &mut *self.pool;
+        let recorder = &mut *self.recorder;
         let mut images: SmallVec<[_; 32]> =
             images.into_iter().filter(|image| image.mip_count() > 1).collect();
         images.sort_unstable_by_key(|image| (std::cmp::Reverse(image.mip_count()), image.id()));
         images.dedup();
         for image in &images {
-            pool.context.require_same(&image.0.tracked.context, &image.0.tracked)?;
-            pool.check_blit(&image.mip(0), &image.mip(1), vk::Filter::NEAREST)?;
+            recorder.context.require_same(&image.0.tracked.context, &image.0.tracked)?;
+            check_blit(recorder, &image.mip(0), &image.mip(1), vk::Filter::NEAREST)?;
         }
         for mip in 1..images.first().map_or(0, |image| image.mip_count()) {
             let images = &images[..images.partition_point(|image| mip < image.mip_count())];
-            let (commands, ()) = pool.prepare(|pool| {
+            let (commands, ()) = recorder.prepare(|recorder| {
                 images.iter().try_for_each(|image| {
-                    pool.declare(
+                    recorder.declare(
                         &image.mip(mip - 1).into(),
                         CommandAccess::of(Access::TRANSFER_READ),
                     )?;
-                    pool.declare(&image.mip(mip).into(), overwrite(true))
+                    recorder.declare(&image.mip(mip).into(), overwrite(true))
                 })
             })?;
             for image in images {
                 let filter =
                     if filters(&image.slice()) { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
                 // SAFETY: both levels were checked and declared.
-                unsafe { pool.blit(commands, &image.mip(mip - 1), &image.mip(mip), filter) };
+                unsafe { blit(recorder, commands, &image.mip(mip - 1), &image.mip(mip), filter) };
             }
         }
         Ok(())
@@ -85,8 +86,8 @@ impl Encoder {
     ) -> Result<()> {
         let src = from.into();
         let dst = to.into();
-        let pool = &mut *self.pool;
-        pool.require(vk::QueueFlags::GRAPHICS, "resolve")?;
+        let recorder = &mut *self.recorder;
+        recorder.require(vk::QueueFlags::GRAPHICS, "resolve")?;
         src.check_region(Usage::TRANSFER_SRC)?;
         dst.check_region(Usage::TRANSFER_DST)?;
         require!(
@@ -98,7 +99,7 @@ impl Encoder {
             ("{:?} cannot be resolved into {:?}", src.image, dst.image),
             "resolve a multisampled colour image into one of the same format and shape",
         );
-        let commands = pool.prepare_pair(&src, &dst)?;
+        let commands = prepare_pair(recorder, &src, &dst)?;
         let mip = dst.part.mips.start;
         let region = vk::ImageResolve {
             src_subresource: src.raw_layers(0),
@@ -109,8 +110,10 @@ impl Encoder {
         };
         let (from, to) = (src.image.raw(), dst.image.raw());
         // SAFETY: both sides were checked and declared.
-        unsafe { pool.context.raw.cmd_resolve_image(commands, from, FROM, to, INTO, &[region]) };
-        pool.note(|| format!("resolve {} into {}", src.tracked(), dst.tracked()));
+        unsafe {
+            recorder.context.raw.cmd_resolve_image(commands, from, FROM, to, INTO, &[region])
+        };
+        recorder.note(|| format!("resolve {} into {}", src.tracked(), dst.tracked()));
         Ok(())
     }
 }
@@ -120,83 +123,81 @@ fn filters(slice: &ImageSlice<'_>) -> bool {
         && slice.object().features.contains(Can::SAMPLED_IMAGE_FILTER_LINEAR)
 }
 
-impl Pool {
-    fn check_blit(
-        &self,
-        src: &ImageSlice<'_>,
-        dst: &ImageSlice<'_>,
-        filter: vk::Filter,
-    ) -> Result<()> {
-        self.require(vk::QueueFlags::GRAPHICS, "blit")?;
-        for (slice, usage, can) in
-            [(src, Usage::TRANSFER_SRC, Can::BLIT_SRC), (dst, Usage::TRANSFER_DST, Can::BLIT_DST)]
-        {
-            slice.check_region(usage)?;
-            require!(
-                slice.part.mips.len() == 1 && slice.image.samples() == 1,
-                slice.tracked(),
-                ("a blit takes one mip with one sample"),
-                "pick a level with `mip`, and resolve multisampled images first",
-            );
-            require_support!(
-                slice.object().features.contains(can),
-                slice.tracked(),
-                ("this device lacks {can:?} for {:?}", slice.image.format()),
-                "choose another format, or do it in a shader",
-            );
-        }
-        let (from, to) = (src.image.format(), dst.image.format());
-        let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
+fn check_blit(
+    recorder: &Recorder,
+    src: &ImageSlice<'_>,
+    dst: &ImageSlice<'_>,
+    filter: vk::Filter,
+) -> Result<()> {
+    recorder.require(vk::QueueFlags::GRAPHICS, "blit")?;
+    for (slice, usage, can) in
+        [(src, Usage::TRANSFER_SRC, Can::BLIT_SRC), (dst, Usage::TRANSFER_DST, Can::BLIT_DST)]
+    {
+        slice.check_region(usage)?;
         require!(
-            (src.part.aspects, src.part.layers.len()) == (dst.part.aspects, dst.part.layers.len())
-                && (from == to || (colour && Numeric::of(from) == Numeric::of(to))),
-            dst.tracked(),
-            ("{:?} cannot be blitted into {:?}", src.image, dst.image),
-            "match the number of layers and the kind of number, and for depth the format",
-        );
-        require!(
-            [src, dst].iter().all(|slice| slice.image.kind() != vk::ImageType::TYPE_3D)
-                || (src.part.layers.start, dst.part.layers.start) == (0, 0),
-            dst.tracked(),
-            ("only the first layer of an image can be blitted from or to a volume"),
-            "go through an image of one layer",
+            slice.part.mips.len() == 1 && slice.image.samples() == 1,
+            slice.tracked(),
+            ("a blit takes one mip with one sample"),
+            "pick a level with `mip`, and resolve multisampled images first",
         );
         require_support!(
-            filter == vk::Filter::NEAREST || (filter == vk::Filter::LINEAR && filters(src)),
-            src.tracked(),
-            ("{from:?} cannot be filtered as {filter:?}"),
-            "use `NEAREST`",
+            slice.object().features.contains(can),
+            slice.tracked(),
+            ("this device lacks {can:?} for {:?}", slice.image.format()),
+            "choose another format, or do it in a shader",
         );
-        Ok(())
     }
+    let (from, to) = (src.image.format(), dst.image.format());
+    let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
+    require!(
+        (src.part.aspects, src.part.layers.len()) == (dst.part.aspects, dst.part.layers.len())
+            && (from == to || (colour && Numeric::of(from) == Numeric::of(to))),
+        dst.tracked(),
+        ("{:?} cannot be blitted into {:?}", src.image, dst.image),
+        "match the number of layers and the kind of number, and for depth the format",
+    );
+    require!(
+        [src, dst].iter().all(|slice| slice.image.kind() != vk::ImageType::TYPE_3D)
+            || (src.part.layers.start, dst.part.layers.start) == (0, 0),
+        dst.tracked(),
+        ("only the first layer of an image can be blitted from or to a volume"),
+        "go through an image of one layer",
+    );
+    require_support!(
+        filter == vk::Filter::NEAREST || (filter == vk::Filter::LINEAR && filters(src)),
+        src.tracked(),
+        ("{from:?} cannot be filtered as {filter:?}"),
+        "use `NEAREST`",
+    );
+    Ok(())
+}
 
-    /// # Safety
-    /// The slices were checked and declared, and `commands` is what `prepare` gave.
-    #[inline]
-    unsafe fn blit(
-        &mut self,
-        commands: vk::CommandBuffer,
-        src: &ImageSlice<'_>,
-        dst: &ImageSlice<'_>,
-        filter: vk::Filter,
-    ) {
-        let corners = |slice: &ImageSlice<'_>| {
-            let (offset, extent) = slice.area(slice.part.mips.start);
-            [offset, std::array::from_fn(|axis| offset[axis] + extent[axis])].map(raw_offset)
-        };
-        let region = vk::ImageBlit {
-            src_subresource: src.raw_layers(src.part.mips.start),
-            src_offsets: corners(src),
-            dst_subresource: dst.raw_layers(dst.part.mips.start),
-            dst_offsets: corners(dst),
-        };
-        let (from, to) = (src.image.raw(), dst.image.raw());
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.context.raw.cmd_blit_image(commands, from, FROM, to, INTO, &[region], filter)
-        };
-        self.note(|| {
-            format!("blit {} to mip {} of {}", src.tracked(), dst.part.mips.start, dst.tracked())
-        });
-    }
+/// # Safety
+/// The slices were checked and declared, and `commands` is what `prepare` gave.
+#[inline]
+unsafe fn blit(
+    recorder: &mut Recorder,
+    commands: vk::CommandBuffer,
+    src: &ImageSlice<'_>,
+    dst: &ImageSlice<'_>,
+    filter: vk::Filter,
+) {
+    let corners = |slice: &ImageSlice<'_>| {
+        let (offset, extent) = slice.area(slice.part.mips.start);
+        [offset, std::array::from_fn(|axis| offset[axis] + extent[axis])].map(raw_offset)
+    };
+    let region = vk::ImageBlit {
+        src_subresource: src.raw_layers(src.part.mips.start),
+        src_offsets: corners(src),
+        dst_subresource: dst.raw_layers(dst.part.mips.start),
+        dst_offsets: corners(dst),
+    };
+    let (from, to) = (src.image.raw(), dst.image.raw());
+    // SAFETY: the caller's promise.
+    unsafe {
+        recorder.context.raw.cmd_blit_image(commands, from, FROM, to, INTO, &[region], filter)
+    };
+    recorder.note(|| {
+        format!("blit {} to mip {} of {}", src.tracked(), dst.part.mips.start, dst.tracked())
+    });
 }

@@ -84,16 +84,16 @@ impl Encoder {
     ) -> Result<()> {
         let slice = image.into();
         let value = value.into();
-        let pool = &mut *self.pool;
+        let recorder = &mut *self.recorder;
         slice.check(vk::ImageUsageFlags::TRANSFER_DST)?;
         value.check(&slice, slice.image.format())?;
         match value {
-            Clear::DepthStencil(..) => pool.require(Can::GRAPHICS, "clear depth or stencil")?,
-            _ => pool.require(Can::GRAPHICS | Can::COMPUTE, "clear images")?,
+            Clear::DepthStencil(..) => recorder.require(Can::GRAPHICS, "clear depth or stencil")?,
+            _ => recorder.require(Can::GRAPHICS | Can::COMPUTE, "clear images")?,
         }
-        let (commands, ()) =
-            pool.prepare(|pool| pool.declare(&slice.clone().into(), overwrite(true)))?;
-        let device = &pool.context.raw;
+        let (commands, ()) = recorder
+            .prepare(|recorder| recorder.declare(&slice.clone().into(), overwrite(true)))?;
+        let device = &recorder.context.raw;
         let image = slice.image.raw();
         let range = [slice.part.raw()];
         if let Clear::DepthStencil(depth, stencil) = value {
@@ -106,7 +106,7 @@ impl Encoder {
                 device.cmd_clear_color_image(commands, image, INTO, &value.raw_color(), &range)
             };
         }
-        pool.note(|| format!("clear {} to {value:?}", slice.tracked()));
+        recorder.note(|| format!("clear {} to {value:?}", slice.tracked()));
         Ok(())
     }
 
@@ -116,7 +116,7 @@ impl Encoder {
     /// If the range does not start and end at multiples of 4.
     pub fn fill_buffer<'a>(&mut self, buffer: impl Into<BufferSlice<'a>>, word: u32) -> Result<()> {
         let slice = buffer.into();
-        let pool = &mut *self.pool;
+        let recorder = &mut *self.recorder;
         slice.check(vk::BufferUsageFlags::TRANSFER_DST)?;
         require!(
             (slice.span.start | slice.span.end).is_multiple_of(4),
@@ -124,13 +124,15 @@ impl Encoder {
             ("the range {:?} is not made of whole words", slice.span),
             "start and end it at multiples of 4",
         );
-        let (commands, ()) =
-            pool.prepare(|pool| pool.declare(&slice.clone().into(), overwrite(true)))?;
+        let (commands, ()) = recorder
+            .prepare(|recorder| recorder.declare(&slice.clone().into(), overwrite(true)))?;
         let buffer = slice.buffer.raw();
         let offset = slice.span.start;
         // SAFETY: the range was checked and declared.
-        unsafe { pool.context.raw.cmd_fill_buffer(commands, buffer, offset, slice.len(), word) };
-        pool.note(|| format!("fill {:?} of {} with {word:#x}", slice.span, slice.tracked()));
+        unsafe {
+            recorder.context.raw.cmd_fill_buffer(commands, buffer, offset, slice.len(), word)
+        };
+        recorder.note(|| format!("fill {:?} of {} with {word:#x}", slice.span, slice.tracked()));
         Ok(())
     }
 }

@@ -6,13 +6,15 @@ use ash::vk;
 use bytemuck::NoUninit;
 
 use super::{
-    Encoder, Pool,
-    bind::{Binder, unbound},
-    declare::LaterUses,
+    Encoder,
+    bind::{Binder, bind_pipeline, unbound},
 };
 use crate::{
-    Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable, error::require,
-    pipeline::Inputs, track::CommandAccess,
+    Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable,
+    error::require,
+    pipeline::Inputs,
+    recording::{LaterUses, Recorder},
+    track::CommandAccess,
 };
 
 /// One dispatch in the making. The first error of its steps is returned at the end.
@@ -28,7 +30,7 @@ use crate::{
 /// ```
 #[must_use = "nothing happens until it is dispatched"]
 pub struct Compute<'a> {
-    pool: &'a mut Pool,
+    recorder: &'a mut Recorder,
     pipeline: &'a Pipeline,
     /// The open command buffer, with the pipeline bound.
     commands: Result<vk::CommandBuffer>,
@@ -39,8 +41,13 @@ impl Encoder {
     /// Starts a dispatch of a compute pipeline.
     #[inline]
     pub fn compute<'a>(&'a mut self, pipeline: &'a Pipeline) -> Compute<'a> {
-        let pool = &mut *self.pool;
-        Compute { commands: pool.begin_dispatch(pipeline), pool, pipeline, given: Inputs::NONE }
+        let recorder = &mut *self.recorder;
+        Compute {
+            commands: begin_dispatch(recorder, pipeline),
+            recorder,
+            pipeline,
+            given: Inputs::NONE,
+        }
     }
 
     /// Dispatches workgroups with these sets bound from 0 up: short for [`compute`](Self::compute).
@@ -53,8 +60,8 @@ impl Encoder {
         sets: &[&BindingSet],
         groups: [u32; 3],
     ) -> Result<()> {
-        let pool = &mut *self.pool;
-        let commands = pool.begin_dispatch(pipeline)?;
+        let recorder = &mut *self.recorder;
+        let commands = begin_dispatch(recorder, pipeline)?;
         let mut given = Inputs::NONE;
         for (index, set) in (0..).zip(sets) {
             let later = if index as usize + 1 == sets.len() {
@@ -62,84 +69,82 @@ impl Encoder {
             } else {
                 LaterUses::MayOverlap
             };
-            let bound = Binder { pool, commands, pipeline }.set(index, set, later);
-            given |= bound.inspect_err(|_| pool.flush(commands))?;
+            let bound = Binder { recorder, commands, pipeline }.set(index, set, later);
+            given |= bound.inspect_err(|_| recorder.flush(commands))?;
         }
-        pool.dispatch(commands, pipeline, given, groups)
+        dispatch(recorder, commands, pipeline, given, groups)
     }
 }
 
-impl Pool {
-    #[inline(always)]
-    fn begin_dispatch(&mut self, pipeline: &Pipeline) -> Result<vk::CommandBuffer> {
-        let commands = self.commands()?;
-        self.epoch += 1;
-        if self.compute_pipeline != pipeline.id() {
-            self.bind_compute_pipeline(commands, pipeline)?;
-        }
-        Ok(commands)
+#[inline(always)]
+fn begin_dispatch(recorder: &mut Recorder, pipeline: &Pipeline) -> Result<vk::CommandBuffer> {
+    let commands = recorder.commands()?;
+    recorder.epoch += 1;
+    if recorder.compute_pipeline != pipeline.id() {
+        bind_compute_pipeline(recorder, commands, pipeline)?;
     }
+    Ok(commands)
+}
 
-    fn bind_compute_pipeline(
-        &mut self,
-        commands: vk::CommandBuffer,
-        pipeline: &Pipeline,
-    ) -> Result<()> {
-        self.require(vk::QueueFlags::COMPUTE, "dispatch")?;
-        require!(
-            pipeline.targets().is_none(),
-            pipeline,
-            ("it is a graphics pipeline"),
-            "use it in a pass"
-        );
-        self.bind_pipeline(commands, pipeline)?;
-        self.compute_pipeline = pipeline.id();
-        Ok(())
-    }
+fn bind_compute_pipeline(
+    recorder: &mut Recorder,
+    commands: vk::CommandBuffer,
+    pipeline: &Pipeline,
+) -> Result<()> {
+    recorder.require(vk::QueueFlags::COMPUTE, "dispatch")?;
+    require!(
+        pipeline.targets().is_none(),
+        pipeline,
+        ("it is a graphics pipeline"),
+        "use it in a pass"
+    );
+    bind_pipeline(recorder, commands, pipeline)?;
+    recorder.compute_pipeline = pipeline.id();
+    Ok(())
+}
 
-    /// Records the barriers for a dispatch, and checks that the pipeline has all its inputs.
-    #[inline(always)]
-    fn ready_dispatch(
-        &mut self,
-        commands: vk::CommandBuffer,
-        pipeline: &Pipeline,
-        given: Inputs,
-    ) -> Result<()> {
-        self.flush(commands);
-        match pipeline.0.inputs.without(given) {
-            Inputs::NONE => Ok(()),
-            missing => Err(unbound(pipeline, missing)),
-        }
+/// Records the barriers for a dispatch, and checks that the pipeline has all its inputs.
+#[inline(always)]
+fn ready_dispatch(
+    recorder: &mut Recorder,
+    commands: vk::CommandBuffer,
+    pipeline: &Pipeline,
+    given: Inputs,
+) -> Result<()> {
+    recorder.flush(commands);
+    match pipeline.0.inputs.without(given) {
+        Inputs::NONE => Ok(()),
+        missing => Err(unbound(pipeline, missing)),
     }
+}
 
-    #[inline(always)]
-    fn dispatch(
-        &mut self,
-        commands: vk::CommandBuffer,
-        pipeline: &Pipeline,
-        given: Inputs,
-        groups: [u32; 3],
-    ) -> Result<()> {
-        self.ready_dispatch(commands, pipeline, given)?;
-        let limit = &self.context.limits().max_compute_work_group_count;
-        require!(
-            (0..3).all(|axis| groups[axis] <= limit[axis]),
-            pipeline,
-            ("{groups:?} workgroups are over the device's limit of {limit:?}"),
-            "spread them over more axes or dispatches",
-        );
-        // SAFETY: the pipeline has all its inputs, and their barriers are in place.
-        unsafe { self.context.raw.cmd_dispatch(commands, groups[0], groups[1], groups[2]) };
-        self.note(|| format!("dispatch {groups:?} of {pipeline}"));
-        Ok(())
-    }
+#[inline(always)]
+fn dispatch(
+    recorder: &mut Recorder,
+    commands: vk::CommandBuffer,
+    pipeline: &Pipeline,
+    given: Inputs,
+    groups: [u32; 3],
+) -> Result<()> {
+    ready_dispatch(recorder, commands, pipeline, given)?;
+    let limit = &recorder.context.limits().max_compute_work_group_count;
+    require!(
+        (0..3).all(|axis| groups[axis] <= limit[axis]),
+        pipeline,
+        ("{groups:?} workgroups are over the device's limit of {limit:?}"),
+        "spread them over more axes or dispatches",
+    );
+    // SAFETY: the pipeline has all its inputs, and their barriers are in place.
+    unsafe { recorder.context.raw.cmd_dispatch(commands, groups[0], groups[1], groups[2]) };
+    recorder.note(|| format!("dispatch {groups:?} of {pipeline}"));
+    Ok(())
 }
 
 impl Compute<'_> {
     #[inline]
     fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
         if let Ok(commands) = self.commands {
-            match step(Binder { pool: self.pool, commands, pipeline: self.pipeline }) {
+            match step(Binder { recorder: self.recorder, commands, pipeline: self.pipeline }) {
                 Ok(input) => self.given |= input,
                 Err(error) => self.commands = Err(error),
             }
@@ -174,7 +179,7 @@ impl Compute<'_> {
         let access = access.narrowed(vk::PipelineStageFlags2::COMPUTE_SHADER);
         self.step(|binder| {
             binder
-                .pool
+                .recorder
                 .declare_named(&resource.into(), access, CommandAccess::of)
                 .map(|()| Inputs::NONE)
         })
@@ -186,7 +191,7 @@ impl Compute<'_> {
     /// If a step failed, a set or the constants are missing, two uses of a resource conflict, the
     /// queue cannot compute, or the count is over the device's limit.
     pub fn dispatch(self, groups: [u32; 3]) -> Result<()> {
-        self.pool.dispatch(self.commands.clone()?, self.pipeline, self.given, groups)
+        dispatch(self.recorder, self.commands.clone()?, self.pipeline, self.given, groups)
     }
 
     /// Runs enough workgroups for at least this many invocations.
@@ -208,14 +213,15 @@ impl Compute<'_> {
     pub unsafe fn dispatch_indirect<'b>(self, arguments: impl Into<Source<'b>>) -> Result<()> {
         let mut place = <_>::default();
         let this = self.step(|binder| {
-            place = binder.pool.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)?;
+            place =
+                binder.recorder.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)?;
             Ok(Inputs::NONE)
         });
         let commands = this.commands.clone()?;
-        this.pool.ready_dispatch(commands, this.pipeline, this.given)?;
+        ready_dispatch(this.recorder, commands, this.pipeline, this.given)?;
         // SAFETY: as in `dispatch`, with the caller's promise for the counts.
-        unsafe { this.pool.context.raw.cmd_dispatch_indirect(commands, place.0, place.1) };
-        this.pool.note(|| format!("dispatch {} indirectly", this.pipeline));
+        unsafe { this.recorder.context.raw.cmd_dispatch_indirect(commands, place.0, place.1) };
+        this.recorder.note(|| format!("dispatch {} indirectly", this.pipeline));
         Ok(())
     }
 }
@@ -223,31 +229,11 @@ impl Compute<'_> {
 impl Drop for Compute<'_> {
     /// What was declared for a dispatch that never came must not clash with the next command.
     fn drop(&mut self) {
-        if let (true, Some(commands)) = (self.pool.tracker.has_declared(), self.pool.current) {
-            self.pool.flush(commands);
+        if let (true, Some(commands)) =
+            (self.recorder.recorded.tracker.has_declared(), self.recorder.current)
+        {
+            self.recorder.flush(commands);
         }
-    }
-}
-
-impl Pool {
-    /// Declares `count` indirect commands of type `T`, and returns their place.
-    pub(super) fn arguments<T>(
-        &mut self,
-        source: &Source<'_>,
-        count: u32,
-    ) -> Result<(vk::Buffer, u64)> {
-        let size = size_of::<T>() as u64 * u64::from(count);
-        require!(
-            size <= source.len(),
-            source,
-            ("{count} indirect commands take {size} bytes, not {}", source.len()),
-            "give a longer range",
-        );
-        self.source(
-            &source.narrow(0..size),
-            (vk::BufferUsageFlags::INDIRECT_BUFFER, 4),
-            Access::INDIRECT,
-        )
     }
 }
 

@@ -5,10 +5,11 @@ use ash::vk::{
 };
 use smallvec::SmallVec;
 
-use super::{Encoder, Pool, declare::LaterUses};
+use super::Encoder;
 use crate::{
     Access, BufferSlice, ImageSlice, Result, Source,
     error::require,
+    recording::{LaterUses, Recorder},
     resource::Origin,
     track::{CommandAccess, Span, overlap},
 };
@@ -38,16 +39,16 @@ impl Encoder {
             ("a copy's source and destination overlap"),
             "copy through a second buffer",
         );
-        let pool = &mut *self.pool;
-        let (commands, (src, src_offset)) = pool.prepare(|pool| {
+        let recorder = &mut *self.recorder;
+        let (commands, (src, src_offset)) = recorder.prepare(|recorder| {
             let place =
-                pool.source(&source, (BufferUsage::TRANSFER_SRC, 1), Access::TRANSFER_READ)?;
-            pool.declare(&dst.clone().into(), overwrite(true)).map(|()| place)
+                recorder.source(&source, (BufferUsage::TRANSFER_SRC, 1), Access::TRANSFER_READ)?;
+            recorder.declare(&dst.clone().into(), overwrite(true)).map(|()| place)
         })?;
         let region = vk::BufferCopy { src_offset, dst_offset: dst.span.start, size };
         // SAFETY: both ranges were checked and declared.
-        unsafe { pool.context.raw.cmd_copy_buffer(commands, src, dst.buffer.raw(), &[region]) };
-        pool.note(|| format!("copy {source:?} to {}", dst.tracked()));
+        unsafe { recorder.context.raw.cmd_copy_buffer(commands, src, dst.buffer.raw(), &[region]) };
+        recorder.note(|| format!("copy {source:?} to {}", dst.tracked()));
         Ok(())
     }
 
@@ -67,8 +68,8 @@ impl Encoder {
     ) -> Result<()> {
         let dst = image.into();
         let source = source.into();
-        let pool = &mut *self.pool;
-        pool.check_buffer_copy(&dst, Usage::TRANSFER_DST)?;
+        let recorder = &mut *self.recorder;
+        check_buffer_copy(recorder, &dst, Usage::TRANSFER_DST)?;
         let pieces = pieces(&dst, 1);
         let size = pieces.last().map_or(0, |(_, piece)| piece.end);
         require!(
@@ -79,22 +80,28 @@ impl Encoder {
         );
         source.check(BufferUsage::TRANSFER_SRC, 1)?;
         let needs = (BufferUsage::TRANSFER_SRC, dst.block().copy_alignment());
-        let (commands, places) = pool.prepare(|pool| {
+        let (commands, places) = recorder.prepare(|recorder| {
             let place = |(_, piece): &(u32, Span)| {
-                pool.source(&source.narrow(piece.clone()), needs, Access::TRANSFER_READ)
+                recorder.source(&source.narrow(piece.clone()), needs, Access::TRANSFER_READ)
             };
             let places = pieces.iter().map(place).collect::<Result<SmallVec<[_; 16]>>>()?;
-            pool.declare(&dst.clone().into(), overwrite(dst.is_whole())).map(|()| places)
+            recorder.declare(&dst.clone().into(), overwrite(dst.is_whole())).map(|()| places)
         })?;
         for ((mip, _), (buffer, offset)) in pieces.into_iter().zip(places) {
             let image = dst.image.raw();
             let region = buffer_region(&dst, mip, offset);
             // SAFETY: both sides were checked and declared.
             unsafe {
-                pool.context.raw.cmd_copy_buffer_to_image(commands, buffer, image, INTO, &[region])
+                recorder.context.raw.cmd_copy_buffer_to_image(
+                    commands,
+                    buffer,
+                    image,
+                    INTO,
+                    &[region],
+                )
             };
         }
-        pool.note(|| format!("copy {source:?} to {}", dst.tracked()));
+        recorder.note(|| format!("copy {source:?} to {}", dst.tracked()));
         Ok(())
     }
 
@@ -109,18 +116,18 @@ impl Encoder {
         buffer: impl Into<BufferSlice<'b>>,
     ) -> Result<()> {
         let src = image.into();
-        let pool = &mut *self.pool;
-        pool.check_buffer_copy(&src, Usage::TRANSFER_SRC)?;
+        let recorder = &mut *self.recorder;
+        check_buffer_copy(recorder, &src, Usage::TRANSFER_SRC)?;
         let pieces = pieces(&src, src.block().copy_alignment());
         let dst = front(buffer.into(), pieces.last().map_or(0, |(_, piece)| piece.end))?;
         dst.check_alignment(src.block().copy_alignment())?;
         let start = dst.span.start;
-        let (commands, ()) = pool.prepare(|pool| {
-            pool.declare(&src.clone().into(), CommandAccess::of(Access::TRANSFER_READ))?;
+        let (commands, ()) = recorder.prepare(|recorder| {
+            recorder.declare(&src.clone().into(), CommandAccess::of(Access::TRANSFER_READ))?;
             let written = |piece: &Span| dst.buffer.slice(start + piece.start..start + piece.end);
-            pieces
-                .iter()
-                .try_for_each(|(_, piece)| pool.declare(&written(piece).into(), overwrite(true)))
+            pieces.iter().try_for_each(|(_, piece)| {
+                recorder.declare(&written(piece).into(), overwrite(true))
+            })
         })?;
         let region = |(mip, piece): &(u32, Span)| buffer_region(&src, *mip, start + piece.start);
         let regions: SmallVec<[_; 16]> = pieces.iter().map(region).collect();
@@ -128,9 +135,9 @@ impl Encoder {
         let buffer = dst.buffer.raw();
         // SAFETY: both sides were checked and declared.
         unsafe {
-            pool.context.raw.cmd_copy_image_to_buffer(commands, image, FROM, buffer, &regions)
+            recorder.context.raw.cmd_copy_image_to_buffer(commands, image, FROM, buffer, &regions)
         };
-        pool.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
+        recorder.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
         Ok(())
     }
 
@@ -144,114 +151,116 @@ impl Encoder {
         from: impl Into<ImageSlice<'a>>,
         to: impl Into<ImageSlice<'b>>,
     ) -> Result<()> {
-        self.pool.copy_image(&from.into(), &to.into())
+        copy_image(&mut self.recorder, &from.into(), &to.into())
     }
 }
 
-impl Pool {
-    fn copy_image(&mut self, src: &ImageSlice<'_>, dst: &ImageSlice<'_>) -> Result<()> {
-        self.check_copy(src, Usage::TRANSFER_SRC)?;
-        self.check_copy(dst, Usage::TRANSFER_DST)?;
-        let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
-        require!(
-            same_shape(src, dst)
-                && src.image.samples() == dst.image.samples()
-                && if colour {
-                    src.block() == dst.block()
-                } else {
-                    src.image.format() == dst.image.format()
-                },
-            dst.tracked(),
-            ("{:?} does not match {:?} in the slices to copy", dst.image, src.image),
-            "copy between slices of one shape and texel size, or blit",
-        );
-        let commands = self.prepare_pair(src, dst)?;
-        for (from, to) in src.part.mips.clone().zip(dst.part.mips.clone()) {
-            let region = vk::ImageCopy {
-                src_subresource: src.raw_layers(from),
-                src_offset: raw_offset(src.area(from).0),
-                dst_subresource: dst.raw_layers(to),
-                dst_offset: raw_offset(dst.area(to).0),
-                extent: raw_extent(src.area(from).1),
-            };
-            let (from, to) = (src.image.raw(), dst.image.raw());
-            // SAFETY: both sides were checked and declared.
-            unsafe { self.context.raw.cmd_copy_image(commands, from, FROM, to, INTO, &[region]) };
-        }
-        self.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn check_copy(&self, slice: &ImageSlice<'_>, usage: Usage) -> Result<()> {
-        slice.check_region(usage)?;
-        if slice.part.aspects != vk::ImageAspectFlags::COLOR || slice.image.samples() > 1 {
-            self.require(vk::QueueFlags::GRAPHICS, "copy depth, stencil or multisampled images")?;
-        }
-        if slice.is_whole() {
-            return Ok(());
-        }
-        let block = slice.block();
-        let [x, y, z] = self.context.queues[self.queue].granularity;
-        match [x * block.width, y * block.height, z] {
-            [1, 1, 1] => Ok(()),
-            unit => self.check_units(slice, unit),
-        }
-    }
-
-    fn check_units(&self, slice: &ImageSlice<'_>, unit: [u32; 3]) -> Result<()> {
-        let mip = slice.part.mips.start;
-        let (offset, extent) = slice.area(mip);
-        let size = slice.image.extent(mip);
-        // Nothing but 0 is a multiple of 0, which leaves such a queue with whole mips.
-        let suits = |axis: usize| {
-            let end = offset[axis] + extent[axis];
-            offset[axis].is_multiple_of(unit[axis])
-                && (end == size[axis] || end.is_multiple_of(unit[axis]))
+fn copy_image(recorder: &mut Recorder, src: &ImageSlice<'_>, dst: &ImageSlice<'_>) -> Result<()> {
+    check_copy(recorder, src, Usage::TRANSFER_SRC)?;
+    check_copy(recorder, dst, Usage::TRANSFER_DST)?;
+    let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
+    require!(
+        same_shape(src, dst)
+            && src.image.samples() == dst.image.samples()
+            && if colour {
+                src.block() == dst.block()
+            } else {
+                src.image.format() == dst.image.format()
+            },
+        dst.tracked(),
+        ("{:?} does not match {:?} in the slices to copy", dst.image, src.image),
+        "copy between slices of one shape and texel size, or blit",
+    );
+    let commands = prepare_pair(recorder, src, dst)?;
+    for (from, to) in src.part.mips.clone().zip(dst.part.mips.clone()) {
+        let region = vk::ImageCopy {
+            src_subresource: src.raw_layers(from),
+            src_offset: raw_offset(src.area(from).0),
+            dst_subresource: dst.raw_layers(to),
+            dst_offset: raw_offset(dst.area(to).0),
+            extent: raw_extent(src.area(from).1),
         };
-        require!(
-            (0..3).all(suits),
-            slice.tracked(),
-            ("{self} copies it in units of {unit:?}, which {extent:?} at {offset:?} does not fit"),
-            "align the region, copy the whole mip, or record this for the graphics queue",
-        );
-        Ok(())
+        let (from, to) = (src.image.raw(), dst.image.raw());
+        // SAFETY: both sides were checked and declared.
+        unsafe { recorder.context.raw.cmd_copy_image(commands, from, FROM, to, INTO, &[region]) };
     }
+    recorder.note(|| format!("copy {} to {}", src.tracked(), dst.tracked()));
+    Ok(())
+}
 
-    pub(super) fn check_buffer_copy(&self, slice: &ImageSlice<'_>, usage: Usage) -> Result<()> {
-        self.check_copy(slice, usage)?;
-        require!(
-            slice.image.samples() == 1 && slice.part.aspects.as_raw().is_power_of_two(),
-            slice.tracked(),
-            ("a buffer can hold only one aspect and one sample of it"),
-            "pick depth or stencil with `aspect`, and resolve multisampled images first",
-        );
-        Ok(())
+#[inline(always)]
+fn check_copy(recorder: &Recorder, slice: &ImageSlice<'_>, usage: Usage) -> Result<()> {
+    slice.check_region(usage)?;
+    if slice.part.aspects != vk::ImageAspectFlags::COLOR || slice.image.samples() > 1 {
+        recorder.require(vk::QueueFlags::GRAPHICS, "copy depth, stencil or multisampled images")?;
     }
+    if slice.is_whole() {
+        return Ok(());
+    }
+    let block = slice.block();
+    let [x, y, z] = recorder.context.queues[recorder.recorded.queue].granularity;
+    match [x * block.width, y * block.height, z] {
+        [1, 1, 1] => Ok(()),
+        unit => check_units(recorder, slice, unit),
+    }
+}
 
-    /// Declares a transfer between two checked slices.
-    #[inline]
-    pub(super) fn prepare_pair(
-        &mut self,
-        src: &ImageSlice<'_>,
-        dst: &ImageSlice<'_>,
-    ) -> Result<vk::CommandBuffer> {
-        require!(
-            !src.meets(dst),
-            dst.tracked(),
-            ("the same mip and layer is both source and destination"),
-            "go through a second image",
-        );
-        let prepared = self.prepare(|pool| {
-            pool.declare_image(
-                src,
-                &CommandAccess::of(Access::TRANSFER_READ),
-                LaterUses::Disjoint,
-            )?;
-            pool.declare_image(dst, &overwrite(dst.is_whole()), LaterUses::Disjoint)
-        });
-        prepared.map(|(commands, ())| commands)
-    }
+fn check_units(recorder: &Recorder, slice: &ImageSlice<'_>, unit: [u32; 3]) -> Result<()> {
+    let mip = slice.part.mips.start;
+    let (offset, extent) = slice.area(mip);
+    let size = slice.image.extent(mip);
+    // Nothing but 0 is a multiple of 0, which leaves such a queue with whole mips.
+    let suits = |axis: usize| {
+        let end = offset[axis] + extent[axis];
+        offset[axis].is_multiple_of(unit[axis])
+            && (end == size[axis] || end.is_multiple_of(unit[axis]))
+    };
+    require!(
+        (0..3).all(suits),
+        slice.tracked(),
+        ("{recorder} copies it in units of {unit:?}, which {extent:?} at {offset:?} does not fit"),
+        "align the region, copy the whole mip, or record this for the graphics queue",
+    );
+    Ok(())
+}
+
+pub(super) fn check_buffer_copy(
+    recorder: &Recorder,
+    slice: &ImageSlice<'_>,
+    usage: Usage,
+) -> Result<()> {
+    check_copy(recorder, slice, usage)?;
+    require!(
+        slice.image.samples() == 1 && slice.part.aspects.as_raw().is_power_of_two(),
+        slice.tracked(),
+        ("a buffer can hold only one aspect and one sample of it"),
+        "pick depth or stencil with `aspect`, and resolve multisampled images first",
+    );
+    Ok(())
+}
+
+/// Declares a transfer between two checked slices.
+#[inline]
+pub(super) fn prepare_pair(
+    recorder: &mut Recorder,
+    src: &ImageSlice<'_>,
+    dst: &ImageSlice<'_>,
+) -> Result<vk::CommandBuffer> {
+    require!(
+        !src.meets(dst),
+        dst.tracked(),
+        ("the same mip and layer is both source and destination"),
+        "go through a second image",
+    );
+    let prepared = recorder.prepare(|recorder| {
+        recorder.declare_image(
+            src,
+            &CommandAccess::of(Access::TRANSFER_READ),
+            LaterUses::Disjoint,
+        )?;
+        recorder.declare_image(dst, &overwrite(dst.is_whole()), LaterUses::Disjoint)
+    });
+    prepared.map(|(commands, ())| commands)
 }
 
 impl ImageSlice<'_> {

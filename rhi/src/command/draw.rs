@@ -5,14 +5,12 @@ use std::{fmt, ops::Range};
 use ash::vk::{self, BufferUsageFlags as Usage};
 use bytemuck::NoUninit;
 
-use super::{
-    Pool,
-    bind::{Binder, unbound},
-};
+use super::bind::{Binder, bind_pipeline, unbound};
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Source, Targets, TextureTable,
     error::{refusal, require, require_support},
     pipeline::{Inputs, MAX_VERTEX_BUFFERS},
+    recording::Recorder,
     track::CommandAccess,
 };
 
@@ -36,7 +34,7 @@ use crate::{
 /// # Ok(()) }
 /// ```
 pub struct Pass<'a> {
-    pub(super) pool: &'a mut Pool,
+    pub(super) recorder: &'a mut Recorder,
     commands: vk::CommandBuffer,
     targets: Targets,
     size: [u32; 2],
@@ -52,7 +50,7 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     /// `commands` must be inside rendering that matches the rest.
     pub(super) fn begin(
-        pool: &'a mut Pool,
+        recorder: &'a mut Recorder,
         commands: vk::CommandBuffer,
         targets: Targets,
         size: [u32; 2],
@@ -61,7 +59,7 @@ impl<'a> Pass<'a> {
         let (needed, given) = (Inputs::PIPELINE, Inputs::NONE);
         let (pipeline, indices, writes_depth) = (None, 0, false);
         let mut pass = Self {
-            pool,
+            recorder,
             commands,
             targets,
             size,
@@ -80,7 +78,7 @@ impl<'a> Pass<'a> {
         let [width, height] = self.size.map(|side| side as f32);
         let viewport = vk::Viewport { width, height, max_depth: 1.0, ..Default::default() };
         // SAFETY: attachments are never larger than a viewport can be.
-        unsafe { self.pool.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
+        unsafe { self.recorder.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
         self.scissor([0, 0], self.size);
         self.stencil_reference(0);
     }
@@ -97,7 +95,7 @@ impl<'a> Pass<'a> {
 
     /// Holds `value` until the work has finished or is dropped. It may be dropped on any thread.
     pub fn keep(&mut self, value: impl Send + 'static) {
-        self.pool.extras.push(Box::new(value));
+        self.recorder.recorded.keep_alive.values.push(Box::new(value));
     }
 
     /// Maps clip space to a rectangle in pixels. A negative height turns it upside down.
@@ -105,7 +103,7 @@ impl<'a> Pass<'a> {
     /// # Errors
     /// If it is empty, not finite, or outside the device's limits.
     pub fn viewport(&mut self, [x, y]: [f32; 2], [width, height]: [f32; 2]) -> Result<()> {
-        let limits = self.pool.context.limits();
+        let limits = self.recorder.context.limits();
         let [low, high] = limits.viewport_bounds_range;
         let [widest, tallest] = limits.max_viewport_dimensions;
         require!(
@@ -117,7 +115,7 @@ impl<'a> Pass<'a> {
         );
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
         // SAFETY: it was checked above.
-        unsafe { self.pool.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
+        unsafe { self.recorder.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
         Ok(())
     }
 
@@ -130,7 +128,7 @@ impl<'a> Pass<'a> {
         };
         let scissor = vk::Rect2D { offset: vk::Offset2D { x: x as i32, y: y as i32 }, extent };
         // SAFETY: it lies within the attachments.
-        unsafe { self.pool.context.raw.cmd_set_scissor(self.commands, 0, &[scissor]) };
+        unsafe { self.recorder.context.raw.cmd_set_scissor(self.commands, 0, &[scissor]) };
     }
 
     /// Sets the value that stencil tests compare with. It starts as 0.
@@ -139,7 +137,7 @@ impl<'a> Pass<'a> {
             let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
             // SAFETY: the state is dynamic in every pipeline for these targets.
             unsafe {
-                self.pool.context.raw.cmd_set_stencil_reference(self.commands, faces, reference)
+                self.recorder.context.raw.cmd_set_stencil_reference(self.commands, faces, reference)
             };
         }
     }
@@ -165,8 +163,8 @@ impl<'a> Pass<'a> {
             ("it writes depth or stencil, which this pass only reads"),
             "use `Attachment::load`, or a pipeline that only tests",
         );
-        self.pool.bind_pipeline(self.commands, pipeline)?;
-        self.pool.note(|| format!("use {pipeline}"));
+        bind_pipeline(self.recorder, self.commands, pipeline)?;
+        self.recorder.note(|| format!("use {pipeline}"));
         self.writes_depth |= pipeline.0.writes_depth;
         (self.needed, self.given) = (pipeline.0.inputs, self.given.across_pipelines());
         self.pipeline = Some(pipeline.clone());
@@ -176,7 +174,7 @@ impl<'a> Pass<'a> {
     #[inline]
     fn give(&mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Result<()> {
         let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
-        self.given |= step(Binder { pool: self.pool, commands: self.commands, pipeline })?;
+        self.given |= step(Binder { recorder: self.recorder, commands: self.commands, pipeline })?;
         Ok(())
     }
 
@@ -220,7 +218,7 @@ impl<'a> Pass<'a> {
     /// If the resource cannot serve the access, or it conflicts with another use in the pass.
     pub fn uses<'b>(&mut self, resource: impl Into<Part<'b>>, access: Access) -> Result<()> {
         let access = access.narrowed(!vk::PipelineStageFlags2::COMPUTE_SHADER);
-        self.pool.declare_named(&resource.into(), access, CommandAccess::of)
+        self.recorder.declare_named(&resource.into(), access, CommandAccess::of)
     }
 
     /// Binds the vertices for the pipeline's [`VertexLayout`](crate::VertexLayout) number `slot`.
@@ -236,8 +234,8 @@ impl<'a> Pass<'a> {
             "use the place of its layout in the pipeline's description",
         );
         let (buffer, offset) =
-            self.pool.source(&source, (Usage::VERTEX_BUFFER, 4), Access::VERTEX)?;
-        let device = &self.pool.context.raw;
+            self.recorder.source(&source, (Usage::VERTEX_BUFFER, 4), Access::VERTEX)?;
+        let device = &self.recorder.context.raw;
         let sizes = [source.len()];
         // SAFETY: the range was checked and declared, and robustness keeps draws inside it.
         unsafe {
@@ -277,9 +275,11 @@ impl<'a> Pass<'a> {
             }
         };
         let (buffer, offset) =
-            self.pool.source(&source, (Usage::INDEX_BUFFER, size), Access::INDEX)?;
+            self.recorder.source(&source, (Usage::INDEX_BUFFER, size), Access::INDEX)?;
         // SAFETY: the range was checked and declared.
-        unsafe { self.pool.context.raw.cmd_bind_index_buffer(self.commands, buffer, offset, kind) };
+        unsafe {
+            self.recorder.context.raw.cmd_bind_index_buffer(self.commands, buffer, offset, kind)
+        };
         self.indices = source.len() / size;
         self.given |= Inputs::INDICES;
         Ok(())
@@ -304,7 +304,7 @@ impl<'a> Pass<'a> {
         let (count, copies) = (vertices.len() as u32, instances.len() as u32);
         // SAFETY: the pipeline has all its inputs.
         unsafe {
-            self.pool.context.raw.cmd_draw(
+            self.recorder.context.raw.cmd_draw(
                 self.commands,
                 count,
                 copies,
@@ -312,7 +312,7 @@ impl<'a> Pass<'a> {
                 instances.start,
             )
         };
-        self.pool.note(move || format!("draw {count} vertices, {copies} instances"));
+        self.recorder.note(move || format!("draw {count} vertices, {copies} instances"));
         Ok(())
     }
 
@@ -334,7 +334,7 @@ impl<'a> Pass<'a> {
             ("it takes the indices {indices:?}, but {} are bound", self.indices),
             "bind more, or draw fewer",
         );
-        let device = &self.pool.context.raw;
+        let device = &self.recorder.context.raw;
         let count = indices.len() as u32;
         let copies = instances.len() as u32;
         // SAFETY: the pipeline has all its inputs, and the range was checked.
@@ -348,7 +348,7 @@ impl<'a> Pass<'a> {
                 instances.start,
             )
         };
-        self.pool.note(move || format!("draw {count} indices, {copies} instances"));
+        self.recorder.note(move || format!("draw {count} indices, {copies} instances"));
         Ok(())
     }
 
@@ -371,7 +371,13 @@ impl<'a> Pass<'a> {
         let stride = size_of::<Command>() as u32;
         // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
         unsafe {
-            self.pool.context.raw.cmd_draw_indirect(self.commands, buffer, offset, count, stride)
+            self.recorder.context.raw.cmd_draw_indirect(
+                self.commands,
+                buffer,
+                offset,
+                count,
+                stride,
+            )
         };
         Ok(())
     }
@@ -394,7 +400,7 @@ impl<'a> Pass<'a> {
         let stride = size_of::<Command>() as u32;
         // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
         unsafe {
-            self.pool.context.raw.cmd_draw_indexed_indirect(
+            self.recorder.context.raw.cmd_draw_indexed_indirect(
                 self.commands,
                 buffer,
                 offset,
@@ -416,7 +422,7 @@ impl<'a> Pass<'a> {
         if count == 0 {
             return Ok(None);
         }
-        let context = &self.pool.context;
+        let context = &self.recorder.context;
         let most = if context.features.multi_draw_indirect {
             context.limits().max_draw_indirect_count
         } else {
@@ -428,8 +434,8 @@ impl<'a> Pass<'a> {
             ("this device makes at most {most} indirect draws in one call, not {count}"),
             "make several calls",
         );
-        let place = self.pool.arguments::<T>(source, count)?;
-        self.pool.note(|| format!("{count} indirect draws from {source}"));
+        let place = self.recorder.arguments::<T>(source, count)?;
+        self.recorder.note(|| format!("{count} indirect draws from {source}"));
         Ok(Some(place))
     }
 
@@ -444,8 +450,8 @@ impl<'a> Pass<'a> {
         record: impl FnOnce(&ash::Device, vk::CommandBuffer) -> T,
     ) -> T {
         (self.pipeline, self.needed, self.given) = (None, Inputs::PIPELINE, Inputs::NONE);
-        self.pool.note(|| "raw commands".into());
-        let result = record(&self.pool.context.raw, self.commands);
+        self.recorder.note(|| "raw commands".into());
+        let result = record(&self.recorder.context.raw, self.commands);
         self.reset_state();
         result
     }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use super::Lease;
-use crate::{Device, Fence, Queue, Result};
+use crate::{
+    Device, Fence, Queue, Result,
+    recording::{Finished, Lease},
+};
 
 /// Records commands for one queue, with the barriers between them.
 ///
@@ -23,21 +25,25 @@ use crate::{Device, Fence, Queue, Result};
 /// ```
 #[must_use = "nothing happens until it is submitted"]
 pub struct Encoder {
-    pub(crate) pool: Lease,
+    pub(crate) recorder: Lease,
     device: Device,
 }
 
 /// Finished commands, for [`Device::submit`] or, if secondary, [`Encoder::execute`].
 #[must_use = "nothing happens until it is submitted"]
-pub struct Recording(pub(crate) Lease);
+pub struct Recording(pub(crate) Finished);
 
 impl Device {
+    pub(super) fn recorder(&self, role: Queue, secondary: bool) -> Result<Lease> {
+        self.0.recorders.lease(self.context(), &self.0.staging, role, secondary)
+    }
+
     /// Starts to record for a queue, from this thread's own command pools.
     ///
     /// # Errors
     /// Only if memory runs out.
     pub fn encoder(&self, queue: Queue) -> Result<Encoder> {
-        Ok(Encoder { pool: Lease::new(self, queue, false)?, device: self.clone() })
+        Ok(Encoder { recorder: self.recorder(queue, false)?, device: self.clone() })
     }
 
     /// Starts to record secondary command buffers, for [`Encoder::execute`].
@@ -45,7 +51,7 @@ impl Device {
     /// # Errors
     /// Only if memory runs out.
     pub fn secondary_encoder(&self, queue: Queue) -> Result<Encoder> {
-        Ok(Encoder { pool: Lease::new(self, queue, true)?, device: self.clone() })
+        Ok(Encoder { recorder: self.recorder(queue, true)?, device: self.clone() })
     }
 }
 
@@ -57,68 +63,51 @@ impl Encoder {
 
     /// The queue that it records for.
     pub fn queue(&self) -> Queue {
-        self.pool.role
+        self.recorder.recorded.role
     }
 
     /// Holds `value` until the work has finished or is dropped. It may be dropped on any thread.
     pub fn keep(&mut self, value: impl Send + 'static) {
-        self.pool.extras.push(Box::new(value));
+        self.recorder.recorded.keep_alive.values.push(Box::new(value));
+    }
+
+    /// Groups commands under a name, for debuggers and for
+    /// [`Device::take_timings`](crate::Device::take_timings). Each pass is a scope already.
+    ///
+    /// # Errors
+    /// Those of `record`.
+    pub fn scope<T>(
+        &mut self,
+        name: &str,
+        record: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.recorder.enter_scope(name)?;
+        let result = record(self);
+        let left = self.recorder.leave_scope();
+        result.and_then(|value| left.map(|_| value))
     }
 
     /// Ends the recording.
     ///
     /// # Errors
     /// If one of its passes panicked.
-    pub fn finish(mut self) -> Result<Recording> {
-        self.pool.finish()?;
-        Ok(Recording(self.pool))
+    pub fn finish(self) -> Result<Recording> {
+        self.recorder.finish().map(Recording)
     }
 
     /// Ends the recording and submits it.
     ///
     /// # Errors
     /// As for [`finish`](Self::finish) and [`Device::submit`].
-    pub fn submit(mut self) -> Result<Fence> {
-        self.pool.finish()?;
-        self.device.submit(self.pool.role, [Recording(self.pool)])
-    }
-}
-
-impl super::Pool {
-    fn finish(&mut self) -> Result<()> {
-        self.require_intact()?;
-        self.flush_alone()?;
-        while self.leave_scope()? {}
-        // A secondary leaves the rest to the primary that executes it.
-        if !self.secondary {
-            let families = &self.context.families;
-            // The host first: barriers of one call do not chain, so its own must name the write.
-            self.tracker.show_host(|resource| resource.mapped, &mut self.batch);
-            self.tracker.finish(families[self.queue], families, &mut self.batch);
-            self.write_alone()?;
-        }
-        self.current.take().map_or(Ok(()), |commands| self.end(commands))
-    }
-
-    /// Takes pending transitions as made, with no command to follow.
-    fn flush_alone(&mut self) -> Result<()> {
-        self.tracker.flush(&mut self.batch);
-        self.write_alone()
-    }
-
-    /// Records the batch, but begins no command buffer for an empty one.
-    fn write_alone(&mut self) -> Result<()> {
-        if !self.batch.is_empty() {
-            let commands = self.commands()?;
-            self.write_batch(commands);
-        }
-        Ok(())
+    pub fn submit(self) -> Result<Fence> {
+        let finished = self.recorder.finish()?;
+        self.device.submit(finished.role, [Recording(finished)])
     }
 }
 
 impl fmt::Debug for Encoder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Encoder").field(&self.pool.role).finish()
+        f.debug_tuple("Encoder").field(&self.recorder.recorded.role).finish()
     }
 }
 

@@ -2,7 +2,6 @@
 //! barriers that they need, and only then reaches the driver.
 
 mod attachment;
-mod barriers;
 mod bind;
 mod blit;
 mod clear;
@@ -11,16 +10,12 @@ mod copy;
 mod declare;
 mod draw;
 mod encoder;
-mod keep_alive;
-mod lease;
+mod export;
 mod pass;
-mod pool;
 mod readback;
-mod resource_ref;
-mod scratch;
 mod secondary;
+mod submit;
 mod sync;
-mod timing;
 
 pub use {
     attachment::{Attachment, PassDesc},
@@ -28,11 +23,7 @@ pub use {
     compute::Compute,
     draw::Pass,
     encoder::{Encoder, Recording},
+    export::Export,
     readback::Readback,
     secondary::Bundle,
-};
-pub(crate) use {
-    barriers::BarrierWriter,
-    lease::{Lease, Pools},
-    pool::{Pool, allocate_command_buffer, begin_command_buffer},
 };

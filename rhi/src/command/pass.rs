@@ -5,8 +5,8 @@
 
 use ash::vk;
 
-use super::{Encoder, Pass, PassDesc, Pool, attachment::Framebuffer};
-use crate::Result;
+use super::{Encoder, Pass, PassDesc, attachment::Framebuffer};
+use crate::{Result, recording::Label, recording::Recorder};
 
 impl Encoder {
     /// Draws into attachments. If `draw` fails, the pass still ends properly, with what was drawn.
@@ -18,67 +18,70 @@ impl Encoder {
         desc: &PassDesc<'_>,
         draw: impl FnOnce(&mut Pass<'_>) -> Result<T>,
     ) -> Result<T> {
-        let framebuffer = desc.check(&self.pool.context)?;
-        self.pool.render(desc.name, &framebuffer, vk::RenderingFlags::empty(), |pool, commands| {
-            let Framebuffer { targets, size, read_only_depth, .. } = framebuffer;
-            draw(&mut Pass::begin(pool, commands, targets, size, read_only_depth))
-        })
+        let framebuffer = desc.check(&self.recorder.context)?;
+        render(
+            &mut self.recorder,
+            desc.name,
+            &framebuffer,
+            vk::RenderingFlags::empty(),
+            |recorder, commands| {
+                let Framebuffer { targets, size, read_only_depth, .. } = framebuffer;
+                draw(&mut Pass::begin(recorder, commands, targets, size, read_only_depth))
+            },
+        )
     }
 }
 
-impl Pool {
-    pub(super) fn render<T>(
-        &mut self,
-        name: &str,
-        framebuffer: &Framebuffer<'_>,
-        flags: vk::RenderingFlags,
-        contents: impl FnOnce(&mut Self, vk::CommandBuffer) -> Result<T>,
-    ) -> Result<T> {
-        self.require(vk::QueueFlags::GRAPHICS, "render")?;
-        self.require_intact()?;
-        let scope = self.reserve_scope(name)?;
-        let commands = self.begin(None)?;
+pub(super) fn render<T>(
+    recorder: &mut Recorder,
+    name: &str,
+    framebuffer: &Framebuffer<'_>,
+    flags: vk::RenderingFlags,
+    contents: impl FnOnce(&mut Recorder, vk::CommandBuffer) -> Result<T>,
+) -> Result<T> {
+    recorder.require(vk::QueueFlags::GRAPHICS, "render")?;
+    recorder.require_intact()?;
+    let commands = recorder.begin(None)?;
+    let scope = recorder.begin_scope(commands, name, Label::Shown)?;
 
-        // From here on, a panic or an early return leaves the encoder unusable.
-        self.in_pass = true;
-        self.epoch += 1;
-        let before = self.current.take();
-        let earlier_steps = self.log.as_mut().map(std::mem::take);
-        for (slice, next) in &framebuffer.uses {
-            self.declare(&(*slice).clone().into(), *next)?;
-        }
-        self.note(|| format!("begin pass {name:?}, {:?}", framebuffer.size));
-        self.begin_scope(commands, Some(name), &scope);
-        // SAFETY: the attachments were checked and declared.
-        unsafe { self.context.raw.cmd_begin_rendering(commands, &framebuffer.info(flags)) };
-        let result = contents(self, commands);
-        // SAFETY: it was begun above.
-        unsafe { self.context.raw.cmd_end_rendering(commands) };
-        self.end_scope(commands, true, scope);
-        self.note(|| "end pass".into());
-
-        let steps = std::mem::replace(&mut self.log, earlier_steps);
-        self.close(before)?;
-        if let (Some(log), Some(steps)) = (&mut self.log, steps) {
-            log.extend(steps);
-        }
-        self.recorded.push(commands);
-        (self.current, self.in_pass) = (Some(commands), false);
-        result
+    // From here on, a panic or an early return leaves the encoder unusable.
+    recorder.in_pass = true;
+    recorder.epoch += 1;
+    let before = recorder.current.take();
+    let earlier_steps = recorder.recorded.log.as_mut().map(std::mem::take);
+    for (slice, next) in &framebuffer.uses {
+        recorder.declare(&(*slice).clone().into(), *next)?;
     }
+    recorder.note(|| format!("begin pass {name:?}, {:?}", framebuffer.size));
+    // SAFETY: the attachments were checked and declared.
+    unsafe { recorder.context.raw.cmd_begin_rendering(commands, &framebuffer.info(flags)) };
+    let result = contents(recorder, commands);
+    // SAFETY: it was begun above.
+    unsafe { recorder.context.raw.cmd_end_rendering(commands) };
+    recorder.end_scope(commands, scope);
+    recorder.note(|| "end pass".into());
 
-    /// Ends the command buffer before a pass with the pass's barriers.
-    fn close(&mut self, before: Option<vk::CommandBuffer>) -> Result<()> {
-        self.tracker.flush(&mut self.batch);
-        let before = match before {
-            Some(before) => before,
-            None if self.batch.is_empty() => return Ok(()),
-            None => {
-                let commands = self.begin(None)?;
-                *self.recorded.push_mut(commands)
-            }
-        };
-        self.write_batch(before);
-        self.end(before)
+    let steps = std::mem::replace(&mut recorder.recorded.log, earlier_steps);
+    close(recorder, before)?;
+    if let (Some(log), Some(steps)) = (&mut recorder.recorded.log, steps) {
+        log.extend(steps);
     }
+    recorder.recorded.command_buffers.push(commands);
+    (recorder.current, recorder.in_pass) = (Some(commands), false);
+    result
+}
+
+/// Ends the command buffer before a pass with the pass's barriers.
+fn close(recorder: &mut Recorder, before: Option<vk::CommandBuffer>) -> Result<()> {
+    recorder.recorded.tracker.flush(&mut recorder.batch);
+    let before = match before {
+        Some(before) => before,
+        None if recorder.batch.is_empty() => return Ok(()),
+        None => {
+            let commands = recorder.begin(None)?;
+            *recorder.recorded.command_buffers.push_mut(commands)
+        }
+    };
+    recorder.write_batch(before);
+    recorder.end(before)
 }

@@ -3,12 +3,15 @@
 use ash::vk;
 use bytemuck::Pod;
 
-use super::{Encoder, copy::pieces};
+use super::{
+    Encoder,
+    copy::{check_buffer_copy, pieces},
+};
 use crate::{
     Buffer, BufferDesc, BufferSlice, Fence, ImageSlice, Memory, Result,
     error::{refusal, require},
-    resource::Tracked,
     track::Span,
+    tracked::Tracked,
 };
 
 /// A copy that the host can read once its recording has been submitted and has finished.
@@ -40,7 +43,7 @@ impl Encoder {
     /// As for [`copy_image_to_buffer`](Self::copy_image_to_buffer).
     pub fn read_image<'a>(&mut self, image: impl Into<ImageSlice<'a>>) -> Result<Readback> {
         let slice = image.into();
-        self.pool.check_buffer_copy(&slice, vk::ImageUsageFlags::TRANSFER_SRC)?;
+        check_buffer_copy(&self.recorder, &slice, vk::ImageUsageFlags::TRANSFER_SRC)?;
         let pieces = pieces(&slice, slice.block().copy_alignment());
         let readback =
             self.readback(slice.tracked(), pieces.into_iter().map(|(_, piece)| piece).collect())?;

@@ -5,13 +5,18 @@ use std::fmt;
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use smallvec::SmallVec;
 
-use super::{Encoder, Lease, Pass, PassDesc, Pool, Recording};
-use crate::{Device, Queue, Result, Targets, error::require};
+use super::{Encoder, Pass, PassDesc, Recording, pass::render};
+use crate::{
+    Device, Queue, Result, Targets,
+    error::require,
+    recording::Recorder,
+    recording::{Finished, Recorded},
+};
 
 /// Draws that were recorded apart from their pass, for [`Encoder::render_bundles`].
 #[must_use = "nothing is drawn until it is rendered"]
 pub struct Bundle {
-    pool: Lease,
+    finished: Finished,
     targets: Targets,
     size: [u32; 2],
     writes_depth: bool,
@@ -37,20 +42,19 @@ impl Device {
             ("no pass can have the size {size:?}"),
             "give the size of the attachments",
         );
-        let mut pool = Lease::new(self, Queue::Graphics, true)?;
+        let mut recorder = self.recorder(Queue::Graphics, true)?;
         let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
             .color_attachment_formats(targets.color_formats())
             .depth_attachment_format(targets.format_of(Aspects::DEPTH))
             .stencil_attachment_format(targets.format_of(Aspects::STENCIL))
             .rasterization_samples(vk::SampleCountFlags::from_raw(targets.sample_count()));
-        let commands = pool.begin(Some(&mut rendering))?;
-        pool.recorded.push(commands);
-        pool.epoch += 1;
-        let mut pass = Pass::begin(&mut pool, commands, targets, size, false);
+        let commands = recorder.begin(Some(&mut rendering))?;
+        recorder.recorded.command_buffers.push(commands);
+        recorder.epoch += 1;
+        let mut pass = Pass::begin(&mut recorder, commands, targets, size, false);
         draw(&mut pass)?;
         let writes_depth = pass.writes_depth;
-        pool.end(commands)?;
-        Ok(Bundle { pool, targets, size, writes_depth })
+        Ok(Bundle { finished: recorder.finish_bundle(commands)?, targets, size, writes_depth })
     }
 }
 
@@ -66,10 +70,10 @@ impl Encoder {
         desc: &PassDesc<'_>,
         bundles: impl IntoIterator<Item = Bundle>,
     ) -> Result<()> {
-        let framebuffer = desc.check(&self.pool.context)?;
+        let framebuffer = desc.check(&self.recorder.context)?;
         let bundles = Few::from_iter(bundles);
         for bundle in &bundles {
-            self.pool.check_child(&bundle.pool)?;
+            check_child(&self.recorder, &bundle.finished)?;
             require!(
                 (bundle.targets, bundle.size) == (framebuffer.targets, framebuffer.size)
                     && !(bundle.writes_depth && framebuffer.read_only_depth),
@@ -79,17 +83,19 @@ impl Encoder {
             );
         }
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
-        self.pool.render(desc.name, &framebuffer, flags, |pool, commands| {
+        render(&mut self.recorder, desc.name, &framebuffer, flags, |recorder, commands| {
             for bundle in &bundles {
-                let declared = pool.tracker.declare_all(&bundle.pool.tracker);
+                let declared = recorder.recorded.tracker.declare_all(&bundle.finished.tracker);
                 declared.map_err(|(index, conflict)| {
-                    conflict.explain(&pool.tracker.resource(index).tracked)
+                    conflict.explain(&recorder.recorded.tracker.resource(index).tracked)
                 })?;
             }
-            let buffers: Few<vk::CommandBuffer> =
-                bundles.iter().flat_map(|bundle| bundle.pool.recorded.iter().copied()).collect();
-            pool.execute(commands, &buffers);
-            bundles.into_iter().for_each(|bundle| pool.adopt(bundle.pool));
+            let buffers: Few<vk::CommandBuffer> = bundles
+                .iter()
+                .flat_map(|bundle| bundle.finished.command_buffers.iter().copied())
+                .collect();
+            execute(recorder, commands, &buffers);
+            bundles.into_iter().for_each(|bundle| adopt(recorder, bundle.finished));
             Ok(())
         })
     }
@@ -101,19 +107,19 @@ impl Encoder {
     /// If one is not secondary or is for another queue, or this encoder is itself secondary.
     /// None is run then.
     pub fn execute(&mut self, recordings: impl IntoIterator<Item = Recording>) -> Result<()> {
-        let pool = &mut *self.pool;
+        let recorder = &mut *self.recorder;
         let recordings = Few::from_iter(recordings);
-        recordings.iter().try_for_each(|recording| pool.check_child(&recording.0))?;
-        let (commands, ()) = pool.prepare(|_| Ok(()))?;
+        recordings.iter().try_for_each(|recording| check_child(recorder, &recording.0))?;
+        let (commands, ()) = recorder.prepare(|_| Ok(()))?;
         for Recording(child) in recordings {
-            pool.tracker.append(&child.tracker, &mut pool.batch);
-            pool.write_batch(commands);
+            recorder.recorded.tracker.append(&child.tracker, &mut recorder.batch);
+            recorder.write_batch(commands);
             // Validation 1.4.341 misses the layout changes of earlier buffers in the same call.
             // They can share one once that is mended.
-            for one in child.recorded.chunks(1) {
-                pool.execute(commands, one);
+            for one in child.command_buffers.chunks(1) {
+                execute(recorder, commands, one);
             }
-            pool.adopt(child);
+            adopt(recorder, child);
         }
         Ok(())
     }
@@ -121,32 +127,30 @@ impl Encoder {
 
 type Few<T> = SmallVec<[T; 16]>;
 
-impl Pool {
-    fn check_child(&self, child: &Self) -> Result<()> {
-        self.context.require_same(&child.context, &"a secondary recording")?;
-        require!(
-            !self.secondary && child.secondary && child.queue == self.queue,
-            self,
-            ("it cannot execute that recording for the {} queue", child.role),
-            "execute secondary recordings in a primary encoder of the same queue",
-        );
-        Ok(())
-    }
+fn check_child(recorder: &Recorder, child: &Recorded) -> Result<()> {
+    recorder.context.require_same(child.context(), &"a secondary recording")?;
+    require!(
+        !recorder.recorded.secondary && child.secondary && child.queue == recorder.recorded.queue,
+        recorder,
+        ("it cannot execute that recording for the {} queue", child.role),
+        "execute secondary recordings in a primary encoder of the same queue",
+    );
+    Ok(())
+}
 
-    fn adopt(&mut self, mut child: Lease) {
-        self.note(|| "execute a secondary recording".into());
-        if let (Some(log), Some(steps)) = (&mut self.log, child.log.take()) {
-            log.extend(steps);
-        }
-        self.children.push(child);
+fn adopt(recorder: &mut Recorder, child: Finished) {
+    recorder.note(|| "execute a secondary recording".into());
+    if let (Some(log), Some(steps)) = (&mut recorder.recorded.log, &child.log) {
+        log.extend_from_slice(steps);
     }
+    recorder.recorded.children.push(child);
+}
 
-    fn execute(&mut self, commands: vk::CommandBuffer, buffers: &[vk::CommandBuffer]) {
-        if !buffers.is_empty() {
-            // SAFETY: they are complete, suit this point of the buffer, and become our children.
-            unsafe { self.context.raw.cmd_execute_commands(commands, buffers) };
-            self.compute_pipeline = 0;
-        }
+fn execute(recorder: &mut Recorder, commands: vk::CommandBuffer, buffers: &[vk::CommandBuffer]) {
+    if !buffers.is_empty() {
+        // SAFETY: they are complete, suit this point of the buffer, and become our children.
+        unsafe { recorder.context.raw.cmd_execute_commands(commands, buffers) };
+        recorder.compute_pipeline = 0;
     }
 }
 

@@ -2,10 +2,9 @@
 
 use ash::vk;
 
-use super::{Encoder, Pool};
+use super::Encoder;
 use crate::{
     Access, Part, Queue, Result,
-    error::refusal,
     track::{CommandAccess, Destination},
 };
 
@@ -17,7 +16,7 @@ impl Encoder {
     /// If the resource or the queue cannot serve the access.
     #[inline]
     pub fn transition<'a>(&mut self, resource: impl Into<Part<'a>>, access: Access) -> Result<()> {
-        self.pool.declare_named(&resource.into(), access, CommandAccess::hint)
+        self.recorder.declare_named(&resource.into(), access, CommandAccess::hint)
     }
 
     /// Gives up a resource's contents. If its next use here is a write, that needs no ownership
@@ -28,8 +27,8 @@ impl Encoder {
     pub fn discard<'a>(&mut self, resource: impl Into<Part<'a>>) -> Result<()> {
         let part = resource.into();
         part.check(Access::ANY)?;
-        let index = self.pool.index(part.tracked(), || part.resource())?;
-        part.spans(|span| self.pool.tracker.discard(index, span));
+        let index = self.recorder.index(part.tracked(), || part.resource())?;
+        part.spans(|span| self.recorder.recorded.tracker.discard(index, span));
         Ok(())
     }
 
@@ -46,20 +45,21 @@ impl Encoder {
         access: Access,
     ) -> Result<()> {
         let part = resource.into();
-        let pool = &mut *self.pool;
+        let recorder = &mut *self.recorder;
         part.check(access)?;
         let access = Access { layout: part.layout(access.layout), ..access };
-        let to = pool.context.queue(to);
-        let families = &pool.context.families;
-        let destination = if part.tracked().exclusive && families[to] != families[pool.queue] {
-            Destination::Queue(to as u8, access)
-        } else {
-            Destination::Here(
-                access.on_queue(pool.abilities).unwrap_or(Access::idle(access.layout)),
-            )
-        };
-        let index = pool.index(part.tracked(), || part.resource())?;
-        part.spans(|span| pool.tracker.hand_over(index, span, destination));
+        let to = recorder.context.queue(to);
+        let families = &recorder.context.families;
+        let destination =
+            if part.tracked().exclusive && families[to] != families[recorder.recorded.queue] {
+                Destination::Queue(to as u8, access)
+            } else {
+                Destination::Here(
+                    access.on_queue(recorder.abilities).unwrap_or(Access::idle(access.layout)),
+                )
+            };
+        let index = recorder.index(part.tracked(), || part.resource())?;
+        part.spans(|span| recorder.recorded.tracker.hand_over(index, span, destination));
         Ok(())
     }
 
@@ -77,31 +77,14 @@ impl Encoder {
         uses: &[(Part<'_>, Access)],
         record: impl FnOnce(&ash::Device, vk::CommandBuffer) -> T,
     ) -> Result<T> {
-        let pool = &mut *self.pool;
-        let (commands, ()) = pool.prepare(|pool| {
-            uses.iter()
-                .try_for_each(|(part, access)| pool.declare_named(part, *access, CommandAccess::of))
+        let recorder = &mut *self.recorder;
+        let (commands, ()) = recorder.prepare(|recorder| {
+            uses.iter().try_for_each(|(part, access)| {
+                recorder.declare_named(part, *access, CommandAccess::of)
+            })
         })?;
-        pool.compute_pipeline = 0;
-        pool.note(|| "raw commands".into());
-        Ok(record(&pool.context.raw, commands))
-    }
-}
-
-impl Pool {
-    /// Checks and declares an access that the user named.
-    #[inline]
-    pub(super) fn declare_named(
-        &mut self,
-        part: &Part<'_>,
-        access: Access,
-        kind: impl FnOnce(Access) -> CommandAccess,
-    ) -> Result<()> {
-        part.check(access)?;
-        let access = access.on_queue(self.abilities).ok_or_else(|| {
-            let remedy = "record this for a queue that has those stages, or use `hand_over`";
-            refusal!(Misuse, part.tracked(), ("{self} has no {:?} stage", access.stages()), remedy)
-        })?;
-        self.declare(part, kind(access))
+        recorder.compute_pipeline = 0;
+        recorder.note(|| "raw commands".into());
+        Ok(record(&recorder.context.raw, commands))
     }
 }

@@ -6,8 +6,10 @@ use ash::{khr, vk};
 
 use super::surface::Surface;
 use crate::{
-    Device, Error, Fence, Image, ImageDesc, Queue, Recording, Result, context::Context,
-    error::During, owned::Owned, track::State,
+    Device, Error, Fence, Image, ImageDesc, Queue, Recording, Result,
+    context::{Context, Owned},
+    error::During,
+    track::State,
 };
 
 /// What a swapchain is made with. A change of any part calls for a new one.
@@ -150,13 +152,12 @@ impl Chain {
     }
 
     /// Submits a recording that leaves the held image ready for the screen, and presents that.
-    pub(super) fn present(&mut self, device: &Device, mut recording: Recording) -> Result<Fence> {
+    pub(super) fn present(&mut self, device: &Device, recording: Recording) -> Result<Fence> {
         let index = self.held.as_ref().expect("a frame holds an image").0;
         let (image, ready) = &self.images[index as usize];
         // No other thread's work may come between this submission and the present.
         let withdraw = |withdrawn| image.0.tracked.status.lock().unavailable = withdrawn;
         withdraw(true);
-        recording.0.presents = image.id();
         // SAFETY: the image's last present has let go of the semaphore, which `close` outlasts.
         let fence = unsafe {
             device.submit_with(Queue::Graphics, [recording], &[], &[all_commands(ready.raw)])

@@ -8,8 +8,8 @@ use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use crate::{
     Queue, Result,
     context::Context,
+    driver::Instance,
     error::{During, refusal, require_support},
-    init::Instance,
 };
 
 /// A window of winit, or of any library with `raw-window-handle` 0.6 whose windows can be shared

@@ -254,6 +254,7 @@ impl WindowFrame<'_> {
     /// As for [`Encoder::submit`], and if the window is lost.
     pub fn present(mut self) -> Result<Fence> {
         self.encoder.hand_over(&self.image, Queue::Graphics, Access::PRESENT)?;
+        self.encoder.recorder.recorded.presents = self.image.id();
         let Swapchain { chain, frames, .. } = self.swapchain;
         let chain = chain.as_mut().expect("a frame borrows its swapchain");
         let fence = chain.present(&frames.device, self.encoder.finish()?)?;

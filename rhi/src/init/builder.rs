@@ -4,19 +4,13 @@ use std::{fmt, path::PathBuf, sync::Arc};
 
 use ash::{ext, khr, vk};
 
-use super::{
-    Adapter, Features, Host, Instance, Message,
-    features::Offer,
-    instance::{Listener, VALIDATION},
-    portability,
-};
+use super::Host;
 use crate::{
-    Device, Error, Queue, QueueInfo, Result, Window,
-    context::{Context, RawDevice},
+    Adapter, Device, Error, Features, Message, Queue, QueueInfo, Result, Window,
+    context::{Blocks, Context, Polling, RawDevice, Timeline, load_cache},
+    driver::{self, Instance, Listener, Offer, VALIDATION, portability},
     error::{During, refusal, require},
-    frame, pipeline,
-    queue::{Polling, Timeline},
-    resource::Blocks,
+    frame,
     track::MAX_QUEUES,
 };
 
@@ -32,6 +26,13 @@ pub struct DeviceBuilder {
     robust: bool,
     pipeline_cache: Option<PathBuf>,
     staging_limit: u64,
+}
+
+impl Device {
+    /// Starts to describe a device.
+    pub fn builder() -> DeviceBuilder {
+        DeviceBuilder::default()
+    }
 }
 
 impl Default for DeviceBuilder {
@@ -162,7 +163,7 @@ impl DeviceBuilder {
             subset = portability::features(&instance.raw, adapter.raw);
             info = info.push_next(&mut subset);
         }
-        let _alone = super::alone();
+        let _alone = driver::alone();
         // SAFETY: everything in `info` is offered by the device.
         unsafe { instance.raw.create_device(adapter.raw, &info, None) }
             .during(format_args!("open {}", adapter.name))
@@ -272,7 +273,7 @@ impl DeviceBuilder {
             context.name(timeline.semaphore, &format!("{} timeline", context.role(queue)));
             context.timelines.push(timeline);
         }
-        context.pipeline_cache = pipeline::load_cache(&context, self.pipeline_cache.as_deref())?;
+        context.pipeline_cache = load_cache(&context, self.pipeline_cache.as_deref())?;
         Device::start(Arc::new(context), self.staging_limit, self.pipeline_cache)
     }
 }

@@ -2,19 +2,18 @@
 //!
 //! The methods are on [`Device`](crate::Device). None of them waits for the GPU.
 
-mod journal;
 mod memory;
+mod records;
 mod registry;
 mod state;
 
 pub use {
-    crate::{access::Scope, track::Reason},
-    journal::{Barrier, Step, Submission, Timing, Used},
+    crate::{
+        access::Scope,
+        journal::{Barrier, Extent, Step, Submission, Timing, Used},
+        track::Reason,
+    },
     memory::{Heap, MemoryReport},
     registry::Object,
-    state::{Extent, PartState},
-};
-pub(crate) use {
-    journal::Journal,
-    registry::{Entry, Registry},
+    state::PartState,
 };

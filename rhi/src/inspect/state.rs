@@ -1,56 +1,13 @@
 //! The tracked state of each part of a resource.
 
-use std::{fmt, ops::Range};
-
 use ash::vk;
 
 use crate::{
     Buffer, Image, Queue,
-    resource::{Handle, Tracked},
-    track::{Owner, Span, Subresources},
+    journal::Extent,
+    track::{Owner, Span},
+    tracked::Tracked,
 };
-
-/// Which part of a resource.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Extent {
-    /// Bytes of a buffer.
-    Bytes(Range<u64>),
-    /// Subresources of an image.
-    #[non_exhaustive]
-    Subresources {
-        /// The aspects.
-        aspects: vk::ImageAspectFlags,
-        /// The mip levels.
-        mips: Range<u32>,
-        /// The array layers.
-        layers: Range<u32>,
-    },
-}
-
-impl Extent {
-    pub(crate) fn each(resource: &Tracked, span: Span, mut each: impl FnMut(Self)) {
-        match resource.handle {
-            Handle::Buffer(..) => each(Self::Bytes(span)),
-            Handle::Image(_, shape) => {
-                shape.boxes(span, |Subresources { aspects, mips, layers }| {
-                    each(Self::Subresources { aspects, mips, layers });
-                })
-            }
-        }
-    }
-}
-
-impl fmt::Display for Extent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bytes(bytes) => write!(f, "bytes {bytes:?}"),
-            Self::Subresources { aspects, mips, layers } => {
-                write!(f, "{aspects:?}, mips {mips:?}, layers {layers:?}")
-            }
-        }
-    }
-}
 
 /// How the work submitted so far leaves a part of a resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,9 +54,8 @@ fn states(resource: &Tracked) -> Vec<PartState> {
     }
     let mut parts = Vec::new();
     for (span, (layout, queue, released_to)) in runs {
-        Extent::each(resource, span, |extent| {
-            parts.push(PartState { extent, layout, queue, released_to })
-        });
+        resource
+            .extents(span, |extent| parts.push(PartState { extent, layout, queue, released_to }));
     }
     parts
 }

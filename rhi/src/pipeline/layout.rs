@@ -9,12 +9,11 @@ use std::{
 
 use ash::vk::{self, DescriptorType as Kind, PipelineStageFlags2 as Stages};
 
-use super::{Inputs, SetKind, SetLayout, Shader, Slot, inputs::MAX_SETS, shader::Declared};
+use super::{Inputs, Shader, inputs::MAX_SETS, shader::Declared};
 use crate::{
     Access, Result,
-    context::Context,
+    context::{Context, Owned, SetKind, SetLayout, Slot},
     error::{During, require, require_support},
-    owned::Owned,
 };
 
 /// What every device with push descriptors can push.

@@ -1,11 +1,9 @@
 //! Shaders and pipelines, with layouts reflected from SPIR-V.
 
-mod cache;
 mod compute;
 mod graphics;
 mod inputs;
 mod layout;
-mod set_layout;
 mod shader;
 mod stages;
 mod targets;
@@ -18,16 +16,8 @@ use ash::vk;
 
 use crate::{
     Result,
-    context::{Context, new_id},
+    context::{Context, Owned, new_id},
     error::refusal,
-    inspect::Entry,
-    owned::Owned,
-};
-pub(crate) use {
-    cache::{load_cache, save_cache},
-    inputs::{Inputs, MAX_VERTEX_BUFFERS},
-    layout::SetUse,
-    set_layout::{RawSet, SetKind, SetLayout, SetLayouts, Slot},
 };
 pub use {
     compute::ComputeDesc,
@@ -35,6 +25,10 @@ pub use {
     shader::Shader,
     targets::Targets,
     vertex::VertexLayout,
+};
+pub(crate) use {
+    inputs::{Inputs, MAX_VERTEX_BUFFERS},
+    layout::SetUse,
 };
 
 /// A graphics or compute pipeline. Clones share it, and submitted work keeps it alive.
@@ -82,7 +76,7 @@ impl Drop for PipelineObject {
 impl Pipeline {
     fn new(object: PipelineObject) -> Self {
         let object = Arc::new(object);
-        object.raw.context.registry.add(object.id, Entry::Pipeline(Arc::downgrade(&object)));
+        object.raw.context.registry.add(object.id, &object);
         Self(object)
     }
 

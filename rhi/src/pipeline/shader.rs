@@ -16,12 +16,10 @@ use spirq::{
     var::Variable,
 };
 
-use super::{
-    Slot,
-    workgroup::{self, Workgroup},
-};
+use super::workgroup::{self, Workgroup};
 use crate::{
     Result,
+    context::Slot,
     error::{refusal, require, require_support},
     format::Numeric,
 };

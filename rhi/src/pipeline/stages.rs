@@ -7,9 +7,8 @@ use ash::vk;
 use super::Shader;
 use crate::{
     Result,
-    context::Context,
+    context::{Context, Owned},
     error::{During, require},
-    owned::Owned,
 };
 
 /// Specialization constants by id.

@@ -9,17 +9,16 @@ use ash::vk;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::{Foreign, timeline::PATIENCE};
+use super::Foreign;
 use crate::{
     Result,
-    command::{BarrierWriter, Lease, allocate_command_buffer, begin_command_buffer},
-    context::Context,
+    context::{Context, Owned, PATIENCE},
     error::{During, contain_panic},
-    inspect::Step,
+    journal::Step,
     lock::{Rank, Ranked},
-    owned::Owned,
-    resource::{AnyResource, Tracked},
+    recording::{BarrierWriter, Finished, allocate_command_buffer, begin_command_buffer},
     track::{MAX_QUEUES, Point, Prologue},
+    tracked::{AnyResource, Tracked},
 };
 
 pub(crate) struct DeviceQueue {
@@ -40,7 +39,7 @@ struct Pending {
 /// What a submission keeps alive.
 pub(super) struct InFlight {
     pub value: u64,
-    pub leases: SmallVec<[Lease; 1]>,
+    pub recordings: SmallVec<[Finished; 1]>,
     pub _resources: Vec<AnyResource>,
 }
 
@@ -100,7 +99,7 @@ impl DeviceQueue {
     /// The completion thread. It waits on one timeline, because Mesa spins while it waits for
     /// any of several.
     pub(crate) fn complete(&self) {
-        while let Some(mut work) = self.next() {
+        while let Some(work) = self.next() {
             let point = Point { queue: self.index, value: work.value };
             let finished = loop {
                 match self.context.reaches(point, PATIENCE) {
@@ -112,7 +111,7 @@ impl DeviceQueue {
                 }
             };
             if finished {
-                work.leases.iter_mut().for_each(|lease| lease.report_timings());
+                work.recordings.iter().for_each(|recording| recording.report_timings());
             } else {
                 // Even on a lost device, objects are in use until a wait for them has returned.
                 _ = self.queue.lock().wait_idle();

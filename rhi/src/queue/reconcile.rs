@@ -11,13 +11,13 @@ use super::{
 };
 use crate::{
     Result,
-    command::Lease,
     context::Context,
     error::require,
-    inspect::{Step, Submission},
+    journal::{Step, Submission},
     lock::Guard,
-    resource::{AnyResource, Status},
+    recording::Finished,
     track::{self, Cells, MAX_QUEUES, Plan, Queues, Settled, Subject},
+    tracked::{AnyResource, Status},
 };
 
 pub(super) struct Attempt<'a, 'lock> {
@@ -25,7 +25,7 @@ pub(super) struct Attempt<'a, 'lock> {
     pub device_queues: &'a [Arc<DeviceQueue>],
     pub locked: &'a mut [Option<Guard<'lock, RawQueue>>; MAX_QUEUES],
     pub queue: usize,
-    pub leases: &'a [Lease],
+    pub recordings: &'a [Finished],
 }
 
 pub(super) enum Outcome {
@@ -59,9 +59,9 @@ impl<'a> Attempt<'a, '_> {
         for (resource, status) in resources.iter().zip(&mut unsettled.statuses) {
             resource.tracked.fold_reads(status);
         }
-        for (lease, uses) in self.leases.iter().zip(&unsettled.uses) {
+        for (recording, uses) in self.recordings.iter().zip(&unsettled.uses) {
             for &(index, cells) in uses {
-                unsettled.statuses[index].admit(&resources[index].tracked, lease, cells)?;
+                recording.admit(&resources[index].tracked, &unsettled.statuses[index], cells)?;
             }
         }
 
@@ -94,10 +94,10 @@ impl<'a> Attempt<'a, '_> {
 
     /// Notes the reads that need no planning, and lists the other resources by rising id.
     fn unsettled(&self, value: u64) -> (Vec<u64>, Vec<&'a AnyResource>) {
-        let most = self.leases.iter().map(|lease| lease.tracker.len()).sum();
+        let most = self.recordings.iter().map(|recording| recording.tracker.len()).sum();
         let mut unsettled = Vec::with_capacity(most);
-        for lease in self.leases {
-            for (id, (resource, cells)) in lease.tracker.ids().zip(lease.tracker.iter()) {
+        for recording in self.recordings {
+            for (id, (resource, cells)) in recording.tracker.ids().zip(recording.tracker.iter()) {
                 let read = cells.settled(self.queue);
                 if !read.is_some_and(|read| resource.tracked.reread(read, value)) {
                     unsettled.push((id, &**resource));
@@ -114,15 +114,15 @@ impl<'a> Attempt<'a, '_> {
         'a: 'b,
     {
         // What one recording unsettles is planned for all of them.
-        let uses = |lease: &'a Lease| {
-            let used = lease.tracker.ids().zip(lease.tracker.iter());
+        let uses = |recording: &'a Finished| {
+            let used = recording.tracker.ids().zip(recording.tracker.iter());
             let find = |(id, (_, cells))| Some((ids.binary_search(&id).ok()?, cells));
-            let mut uses = Vec::with_capacity(ids.len().min(lease.tracker.len()));
+            let mut uses = Vec::with_capacity(ids.len().min(recording.tracker.len()));
             uses.extend(used.filter_map(find).take(ids.len()));
             uses
         };
         let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
-        Unsettled { resources, statuses, uses: self.leases.iter().map(uses).collect() }
+        Unsettled { resources, statuses, uses: self.recordings.iter().map(uses).collect() }
     }
 
     fn raw_queue(&mut self, queue: usize) -> &mut RawQueue {
@@ -162,7 +162,7 @@ impl<'a> Attempt<'a, '_> {
         let kept = submission.changes.iter().map(|(index, ..)| resources[*index].clone()).collect();
         self.device_queues[queue].push(InFlight {
             value,
-            leases: SmallVec::new(),
+            recordings: SmallVec::new(),
             _resources: kept,
         });
         for (index, span, state) in submission.changes.drain(..) {
@@ -179,25 +179,25 @@ impl<'a> Attempt<'a, '_> {
         unsettled: &Unsettled<'_>,
         foreign: Foreign<'_>,
     ) -> Result<u64> {
-        let leases = self.leases;
+        let recordings = self.recordings;
         let mut log = self.begin_log(self.queue, plan.waits);
         let raw = self.raw_queue(self.queue);
         let mut commands = SmallVec::<[_; 8]>::new();
         let info = |commands| vk::CommandBufferSubmitInfo::default().command_buffer(commands);
-        for (lease, prologue) in leases.iter().zip(&mut plan.prologues) {
+        for (recording, prologue) in recordings.iter().zip(&mut plan.prologues) {
             if !prologue.is_empty() {
                 let steps: Option<&mut Vec<Step>> = log.as_mut().map(|log| &mut log.steps);
                 let resource = |index: usize| &unsettled.resources[index].tracked;
                 commands.push(info(raw.record(prologue, resource, steps)?));
             }
-            commands.extend(lease.recorded.iter().copied().map(info));
+            commands.extend(recording.command_buffers.iter().copied().map(info));
             if let Some(log) = &mut log {
-                log.add(lease);
+                recording.describe(log);
             }
         }
         let waits: SmallVec<[_; 2]> =
             foreign.waits.iter().copied().chain(unsettled.gates()).collect();
-        // SAFETY: the planner ordered the recordings, and their leases go into the in-flight list.
+        // SAFETY: the planner ordered the recordings, and their recordings go into the in-flight list.
         let value =
             unsafe { raw.submit(&commands, plan.waits, Foreign { waits: &waits, ..foreign }) }?;
         self.context.journal.log(log, value);

@@ -8,12 +8,12 @@ use std::{
 
 use ash::vk::{self, BufferUsageFlags as Usage};
 
-use super::{Handle, Memory, Resource, Tracked, allocation::RawBuffer};
 use crate::{
-    Device, Result,
+    Device, Memory, Result,
     error::{require, require_support},
-    inspect::Entry,
+    memory::RawBuffer,
     track::Span,
+    tracked::{Handle, Resource, Tracked},
 };
 
 /// Describes a [`Buffer`].
@@ -116,7 +116,7 @@ impl Buffer {
 
     /// From here on any thread can find and use it, so its state must be true.
     pub(super) fn register(self) -> Self {
-        self.0.tracked.context.registry.add(self.id(), Entry::Buffer(Arc::downgrade(&self.0)));
+        self.0.tracked.context.registry.add(self.id(), &self.0);
         self
     }
 

@@ -5,9 +5,14 @@ use std::{fmt, sync::Arc};
 use ash::vk;
 use vk_mem::Alloc;
 
-use super::{Handle, ImageDesc, Resource, Tracked, view::Views};
+use super::{ImageDesc, view::Views};
 use crate::{
-    Block, Device, Result, context::Context, error::During, format, inspect::Entry, track::Shape,
+    Block, Device, Result,
+    context::Context,
+    error::During,
+    format,
+    track::Shape,
+    tracked::{Handle, Resource, Tracked},
 };
 
 /// An image. Clones share it, and submitted work keeps it alive.
@@ -119,7 +124,7 @@ impl Image {
 
     /// From here on any thread can find and use it, so its state must be true.
     pub(super) fn register(self) -> Self {
-        self.0.tracked.context.registry.add(self.id(), Entry::Image(Arc::downgrade(&self.0)));
+        self.0.tracked.context.registry.add(self.id(), &self.0);
         self
     }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use ash::vk::{self, ImageAspectFlags as Aspects};
 
-use super::{Image, ImageObject, Tracked};
-use crate::{Block, Result, error::require, track::Subresources};
+use super::{Image, image::ImageObject};
+use crate::{Block, Result, error::require, track::Subresources, tracked::Tracked};
 
 /// Some mips, layers and aspects of an image. A `&Image` stands for all of them.
 ///

@@ -2,8 +2,13 @@
 
 use ash::vk::{self, ImageLayout as Layout, ImageUsageFlags as Usage};
 
-use super::{AnyResource, Buffer, BufferSlice, Image, ImageSlice, Tracked};
-use crate::{Access, Result, error::require, track::Span};
+use super::{Buffer, BufferSlice, Image, ImageSlice};
+use crate::{
+    Access, Result,
+    error::require,
+    track::Span,
+    tracked::{AnyResource, Tracked},
+};
 
 /// A buffer, an image, or a slice of either.
 #[derive(Clone, Debug)]

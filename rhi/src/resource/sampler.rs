@@ -9,9 +9,8 @@ use ash::vk;
 
 use crate::{
     Device, Result,
-    context::{Context, new_id},
+    context::{Context, Owned, new_id},
     error::{During, require, require_support},
-    owned::Owned,
 };
 
 /// Describes a [`Sampler`]. Start from one of the constants.

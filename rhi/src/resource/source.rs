@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use ash::vk;
 use bytemuck::NoUninit;
 
 use super::{Buffer, BufferSlice, Staged};
-use crate::track::Span;
+use crate::{Result, error::require, track::Span};
 
 /// Bytes for a command to read: a [`Buffer`] or a slice of one, [`Staged`] memory, or plain host
 /// data (a slice, an array or a `Vec`), which is copied at once.
@@ -93,5 +94,38 @@ impl fmt::Display for Source<'_> {
 impl fmt::Debug for Source<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes of {self}", self.len())
+    }
+}
+
+impl Source<'_> {
+    #[inline]
+    pub(crate) fn check(&self, usage: vk::BufferUsageFlags, alignment: u64) -> Result<()> {
+        match &self.0 {
+            Origin::Buffer(slice) => {
+                slice.check(usage).and_then(|()| slice.check_alignment(alignment))?
+            }
+            Origin::Staged(staged, span) => {
+                require!(
+                    span.start < span.end
+                        && span.end <= staged.len
+                        && span.start.is_multiple_of(alignment),
+                    self,
+                    (
+                        "{span:?} is no range of its {} bytes that starts at a multiple of {alignment}",
+                        staged.len
+                    ),
+                    "name an aligned range inside it",
+                );
+            }
+            Origin::Host(bytes) => {
+                require!(
+                    !bytes.is_empty(),
+                    self,
+                    ("it is empty"),
+                    "skip the command when there is none"
+                );
+            }
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,66 @@
+//! The ways to submit.
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use crate::{
+    Device, Fence, Queue, Recording, Result,
+    error::require,
+    queue::{self, Foreign},
+};
+
+impl Device {
+    /// Submits recordings, in order, behind whatever barriers, waits and ownership transfers
+    /// they need. Work takes effect in the order of submission, on whichever queues.
+    ///
+    /// # Errors
+    /// If a recording is for another queue or is secondary, or it uses a resource that the host
+    /// holds or a swapchain image outside its frame. The recordings are dropped. Only when one of
+    /// them uses what an earlier one hands over can those before it have been submitted.
+    pub fn submit(
+        &self,
+        queue: Queue,
+        recordings: impl IntoIterator<Item = Recording>,
+    ) -> Result<Fence> {
+        // SAFETY: there are no foreign semaphores.
+        unsafe { self.submit_with(queue, recordings, &[], &[]) }
+    }
+
+    /// Like [`submit`](Self::submit), and also waits for and signals your own semaphores.
+    ///
+    /// # Errors
+    /// As for [`submit`](Self::submit).
+    ///
+    /// # Safety
+    /// The semaphores must be valid in a `vkQueueSubmit2` now and live until the fence is done,
+    /// and every wait must come to an end.
+    pub unsafe fn submit_with(
+        &self,
+        queue: Queue,
+        recordings: impl IntoIterator<Item = Recording>,
+        waits: &[vk::SemaphoreSubmitInfo<'_>],
+        signals: &[vk::SemaphoreSubmitInfo<'_>],
+    ) -> Result<Fence> {
+        let context = self.context();
+        let role = queue;
+        let queue = context.queue(role);
+        let finished: SmallVec<[_; 1]> = recordings.into_iter().map(|r| r.0).collect();
+        for recording in &finished {
+            context.require_same(recording.context(), &"a recording")?;
+            require!(
+                recording.queue == queue && !recording.secondary,
+                "a recording",
+                ("it is not a primary recording for the {role} queue"),
+                "submit it to the queue that it was recorded for, or execute it in an encoder",
+            );
+        }
+        queue::submit(context, &self.0.device_queues, queue, finished, Foreign { waits, signals })
+    }
+
+    /// Runs `work` with the raw queue, under the lock that Kelson's own submissions take.
+    /// It must not call back into Kelson, nor drop an [`Export`](crate::Export).
+    pub fn with_queue<T>(&self, role: Queue, work: impl FnOnce(vk::Queue) -> T) -> T {
+        let queue = self.0.device_queues[self.context().queue(role)].queue.lock();
+        work(queue.raw)
+    }
+}

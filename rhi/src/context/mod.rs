@@ -1,0 +1,219 @@
+//! The inner half of a device: what every object needs in order to exist and to be destroyed.
+//!
+//! Objects hold the context, and the [`Device`](crate::Device) holds the work in flight, which
+//! holds objects. The context holds no object strongly, so there is no cycle.
+
+mod blocks;
+mod fence;
+mod owned;
+mod pipeline_cache;
+mod polling;
+mod registry;
+mod set_layout;
+mod timeline;
+
+use std::{
+    ffi::CString,
+    fmt,
+    ops::Deref,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use ash::{ext::debug_utils, khr::push_descriptor, vk};
+use parking_lot::{Condvar, Mutex};
+
+use crate::{
+    Adapter, Error, Features, Queue, QueueInfo, Result,
+    driver::Instance,
+    error::{During, require},
+    journal::Journal,
+    track::MAX_QUEUES,
+};
+pub use fence::Fence;
+pub(crate) use {
+    blocks::Blocks,
+    owned::Owned,
+    pipeline_cache::{load_cache, save_cache},
+    polling::Polling,
+    registry::Registry,
+    set_layout::{RawSet, SetKind, SetLayout, SetLayouts, Slot},
+    timeline::{PATIENCE, Timeline},
+};
+
+/// A number that no other object of this process has had.
+pub(crate) fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+pub(crate) struct Context {
+    pub adapter: Adapter,
+    pub features: Features,
+    /// The distinct `VkQueue`s. An index into this list is what the crate calls a queue.
+    pub queues: Vec<QueueInfo>,
+    /// The queue of each role.
+    pub roles: [usize; 4],
+    /// The family of each queue.
+    pub families: [u32; MAX_QUEUES],
+    /// One for each queue.
+    pub timelines: Vec<Timeline>,
+    pub polling: Option<Polling>,
+    pub lost: AtomicBool,
+    /// How many are alive. Vulkan has a limit, which drivers need not enforce.
+    pub samplers: AtomicU32,
+    pub registry: Registry,
+    pub journal: Journal,
+    pub set_layouts: SetLayouts,
+    pub pipeline_cache: vk::PipelineCache,
+    pub debug: Option<debug_utils::Device>,
+    pub push: Option<push_descriptor::Device>,
+    // The rest is in the order of destruction.
+    pub blocks: Blocks,
+    pub allocator: Arc<vk_mem::Allocator>,
+    pub raw: RawDevice,
+    pub instance: Instance,
+    pub end: End,
+}
+
+impl Context {
+    pub(crate) fn queue(&self, role: Queue) -> usize {
+        self.roles[role as usize]
+    }
+
+    /// The first role that `queue` serves.
+    pub(crate) fn role(&self, queue: usize) -> Queue {
+        Queue::ALL.into_iter().find(|role| self.queue(*role) == queue).unwrap_or(Queue::Graphics)
+    }
+
+    pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
+        &self.adapter.properties.limits
+    }
+
+    /// The mode and families to create a resource with.
+    pub(crate) fn sharing(&self, concurrent: bool) -> (vk::SharingMode, Vec<u32>) {
+        let mut families = self.families[..self.queues.len()].to_vec();
+        families.sort_unstable();
+        families.dedup();
+        match concurrent && families.len() > 1 {
+            true => (vk::SharingMode::CONCURRENT, families),
+            false => (vk::SharingMode::EXCLUSIVE, Vec::new()),
+        }
+    }
+
+    pub(crate) fn format_features(&self, format: vk::Format) -> vk::FormatProperties {
+        let instance = &self.instance.raw;
+        // SAFETY: a query on our own physical device.
+        unsafe { instance.get_physical_device_format_properties(self.adapter.raw, format) }
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.lost.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn require_working(&self) -> Result<()> {
+        if self.is_lost() { Err(Error::DeviceLost) } else { Ok(()) }
+    }
+
+    /// Like [`During::during`], for the calls that can report a lost device.
+    pub(crate) fn watch<T>(&self, result: Result<T, vk::Result>, operation: &str) -> Result<T> {
+        if matches!(result, Err(vk::Result::ERROR_DEVICE_LOST)) {
+            self.lost.store(true, Ordering::Release);
+        }
+        result.during(operation)
+    }
+
+    #[inline]
+    pub(crate) fn require_same(&self, other: &Self, object: &dyn fmt::Display) -> Result<()> {
+        require!(
+            std::ptr::eq(self, other),
+            object,
+            ("it belongs to another device"),
+            "make it on the device that uses it",
+        );
+        Ok(())
+    }
+
+    /// Names a new object for debuggers and validation messages.
+    pub(crate) fn name(&self, handle: impl vk::Handle, name: &str) {
+        if let (Some(debug), Ok(name)) = (&self.debug, CString::new(name)) {
+            let info = vk::DebugUtilsObjectNameInfoEXT::default();
+            let info = info.object_handle(handle).object_name(&name);
+            // SAFETY: no other thread has the handle yet. A name is not worth an error.
+            _ = unsafe { debug.set_debug_utils_object_name(&info) };
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        for timeline in &self.timelines {
+            // SAFETY: completion threads hold the context until all submissions have finished.
+            unsafe { self.raw.destroy_semaphore(timeline.semaphore, None) };
+        }
+        // SAFETY: nothing can be building a pipeline without the context.
+        unsafe { self.raw.destroy_pipeline_cache(self.pipeline_cache, None) };
+    }
+}
+
+pub(crate) struct RawDevice {
+    pub device: ash::Device,
+    /// False when adopted.
+    pub owned: bool,
+}
+
+impl Deref for RawDevice {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.device
+    }
+}
+
+impl Drop for RawDevice {
+    fn drop(&mut self) {
+        if self.owned {
+            let _alone = crate::driver::alone();
+            // SAFETY: every child holds the context, so none is left.
+            unsafe { self.device.destroy_device(None) };
+        }
+    }
+}
+
+/// Tells when the last of a device's objects is gone, on whichever thread that happens.
+///
+/// A host waits for this before it destroys a device that Kelson adopted.
+#[derive(Clone, Debug)]
+pub struct Teardown(Arc<(Mutex<bool>, Condvar)>);
+
+impl Teardown {
+    /// Waits at most `timeout`. False means that something made from the device is still alive: a
+    /// resource, a pipeline, a fence, or a cache or handle that holds one.
+    #[must_use]
+    pub fn wait(&self, timeout: Duration) -> bool {
+        let (done, changed) = &*self.0;
+        let mut done = done.lock();
+        changed.wait_while_for(&mut done, |done| !*done, timeout);
+        *done
+    }
+}
+
+/// Signals a [`Teardown`] when dropped.
+pub(crate) struct End(pub Teardown);
+
+impl Default for End {
+    fn default() -> Self {
+        Self(Teardown(Arc::default()))
+    }
+}
+
+impl Drop for End {
+    fn drop(&mut self) {
+        let (done, changed) = &*self.0.0;
+        *done.lock() = true;
+        changed.notify_all();
+    }
+}

@@ -1,0 +1,204 @@
+//! The outer half of a device: its queues, threads and idle recorders.
+
+mod hooks;
+
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{Arc, mpsc},
+    thread::{self, JoinHandle},
+};
+
+use ash::vk;
+
+use crate::{
+    Adapter, Block, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
+    context::{Context, save_cache},
+    memory::StagingPool,
+    queue::DeviceQueue,
+    recording::Recorders,
+};
+pub use hooks::FrameHook;
+use hooks::Hooks;
+
+/// A Vulkan device with its queues. Clones share it.
+///
+/// Dropping the last clone waits for submitted work. The `VkDevice` itself goes with the last
+/// object made from it, so things may be dropped in any order and on any thread.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example() -> Result<()> {
+/// let device = Device::builder().validation(true).pipeline_cache("pipelines.bin").build()?;
+/// let family = device.queue_info(Queue::Upload).family;
+/// println!("{} uploads on family {family}", device.adapter().name);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub context: Arc<Context>,
+    /// One for each queue.
+    pub device_queues: Vec<Arc<DeviceQueue>>,
+    pub recorders: Recorders,
+    pub staging: Arc<StagingPool>,
+    hooks: Hooks,
+    pub pipeline_cache_file: Option<PathBuf>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Device {
+    pub(crate) fn start(
+        context: Arc<Context>,
+        staging_limit: u64,
+        pipeline_cache_file: Option<PathBuf>,
+    ) -> Result<Self> {
+        let mut shared = Shared {
+            device_queues: Vec::new(),
+            recorders: Recorders::default(),
+            staging: StagingPool::new(&context, staging_limit),
+            hooks: Hooks::default(),
+            threads: Vec::new(),
+            pipeline_cache_file,
+            context,
+        };
+        for queue in 0..shared.context.queues.len() {
+            let device_queue = Arc::new(DeviceQueue::new(&shared.context, queue)?);
+            shared.device_queues.push(device_queue.clone());
+            let name = format!("kelson-{}", shared.context.role(queue));
+            let thread = thread::Builder::new().name(name).spawn(move || device_queue.complete());
+            let failed = |_| Error::OutOfMemory("start a completion thread".into());
+            shared.threads.push(thread.map_err(failed)?);
+        }
+        Ok(Self(Arc::new(shared)))
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    /// The physical device.
+    pub fn adapter(&self) -> &Adapter {
+        &self.context().adapter
+    }
+
+    /// The optional features that are enabled.
+    pub fn features(&self) -> &Features {
+        &self.context().features
+    }
+
+    /// The physical device's limits.
+    pub fn limits(&self) -> &vk::PhysicalDeviceLimits {
+        self.context().limits()
+    }
+
+    /// The `VkQueue` that serves a role.
+    pub fn queue_info(&self, role: Queue) -> &QueueInfo {
+        &self.context().queues[self.context().queue(role)]
+    }
+
+    /// What images of this format can do. Empty if Kelson cannot make them.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        match Block::of(format) {
+            Some(_) => self.context().format_features(format).optimal_tiling_features,
+            None => vk::FormatFeatureFlags::empty(),
+        }
+    }
+
+    /// Whether the device was lost.
+    pub fn is_lost(&self) -> bool {
+        self.context().is_lost()
+    }
+
+    /// Blocks until all that was submitted so far has finished and let go of what it used, and
+    /// its [callbacks](Fence::on_done) have returned. In a callback, it waits for the GPU alone.
+    ///
+    /// # Errors
+    /// If the device is lost.
+    pub fn drain(&self) -> Result<()> {
+        self.drain_queues(0..self.0.device_queues.len())
+    }
+
+    pub(crate) fn drain_queues(&self, queues: impl IntoIterator<Item = usize>) -> Result<()> {
+        let (sender, receiver) = mpsc::channel();
+        let completing = self.0.threads.iter().any(is_current);
+        for queue in queues {
+            let fence = Fence::last(self.context(), queue);
+            let sender = sender.clone();
+            match completing {
+                true => fence.wait()?,
+                false => fence.on_quiet(move |result| _ = sender.send(result)),
+            }
+        }
+        drop(sender);
+        receiver.into_iter().fold(Ok(()), Result::and)
+    }
+
+    /// Writes the [pipeline cache](crate::DeviceBuilder::pipeline_cache) now, and atomically, if
+    /// the device has one.
+    ///
+    /// # Errors
+    /// If the file cannot be written. The old one is then as it was.
+    pub fn save_pipeline_cache(&self) -> Result<()> {
+        self.0.pipeline_cache_file.as_ref().map_or(Ok(()), |path| save_cache(self.context(), path))
+    }
+
+    /// Something to wait on after dropping the device and all that was made from it.
+    pub fn teardown(&self) -> Teardown {
+        self.context().end.0.clone()
+    }
+
+    /// The raw device.
+    pub fn raw(&self) -> &ash::Device {
+        &self.context().raw
+    }
+
+    /// The raw instance.
+    pub fn raw_instance(&self) -> &ash::Instance {
+        &self.context().instance.raw
+    }
+
+    /// The loader's entry points.
+    pub fn raw_entry(&self) -> &ash::Entry {
+        &self.context().instance.entry
+    }
+
+    /// The memory allocator.
+    pub fn raw_allocator(&self) -> &vk_mem::Allocator {
+        &self.context().allocator
+    }
+}
+
+fn is_current(thread: &JoinHandle<()>) -> bool {
+    thread.thread().id() == thread::current().id()
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(file) = &self.pipeline_cache_file
+            && let Err(error) = save_cache(&self.context, file)
+        {
+            log::warn!("the pipeline cache was not saved: {error}");
+        }
+        self.device_queues.iter().for_each(|device_queue| device_queue.stop());
+        // A callback or a keep-alive may hold the last clone. Its thread drains by itself.
+        for thread in self.threads.drain(..).filter(|thread| !is_current(thread)) {
+            _ = thread.join();
+        }
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.adapter().name).finish()
+    }
+}

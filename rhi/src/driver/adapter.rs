@@ -1,0 +1,205 @@
+//! Physical devices, and the choice among them.
+
+use std::{ffi::CStr, fmt::Write};
+
+use ash::{khr, vk};
+
+use super::{Instance, features::Offer, loader::INSTALL_DRIVER, portability::Portability, roles};
+use crate::{Error, Features, Queue, QueueInfo, Result, error::During};
+
+/// A physical device, and what Kelson would make of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// Its place in the loader's list, by which it can be selected.
+    pub index: usize,
+    /// Its name.
+    pub name: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Its type, Vulkan version, identifiers and limits.
+    pub properties: vk::PhysicalDeviceProperties,
+    /// All its queue families.
+    pub families: Vec<vk::QueueFamilyProperties>,
+    /// The optional features that it offers.
+    pub features: Features,
+    /// What it lacks. Kelson can use it if this is empty.
+    pub lacks: Vec<String>,
+    /// The raw handle. It dangles in the list from [`adapters`](crate::DeviceBuilder::adapters).
+    pub raw: vk::PhysicalDevice,
+    pub(crate) roles: Option<[QueueInfo; 4]>,
+    /// The most textures that a bindless table could hold.
+    pub(crate) table_limit: u32,
+    /// The size of the largest buffer.
+    pub(crate) buffer_limit: u64,
+    pub(crate) portability: Portability,
+}
+
+impl Adapter {
+    /// The queue that a role gets, if the device is usable.
+    pub fn queue(&self, role: Queue) -> Option<&QueueInfo> {
+        self.roles.as_ref().map(|roles| &roles[role as usize])
+    }
+
+    pub(crate) fn all(instance: &Instance, surface: Option<vk::SurfaceKHR>) -> Result<Vec<Self>> {
+        // SAFETY: a query.
+        let devices = match unsafe { instance.raw.enumerate_physical_devices() } {
+            // What the loader says when each of its drivers found no hardware.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+            result => result.during("list the Vulkan devices")?,
+        };
+        Ok((0..)
+            .zip(devices)
+            .map(|(index, raw)| Self::new(instance, index, raw, surface))
+            .collect())
+    }
+
+    pub(crate) fn new(
+        instance: &Instance,
+        index: usize,
+        raw: vk::PhysicalDevice,
+        surface: Option<vk::SurfaceKHR>,
+    ) -> Self {
+        // SAFETY: a query, about a device of this instance.
+        let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
+        // SAFETY: as above.
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(raw) };
+        let presents = |family| {
+            surface.is_none_or(|surface| {
+                let functions = khr::surface::Instance::new(&instance.entry, &instance.raw);
+                // SAFETY: a query, about a live surface of this instance.
+                let can =
+                    unsafe { functions.get_physical_device_surface_support(raw, family, surface) };
+                can == Ok(true)
+            })
+        };
+        let mut adapter = Self {
+            index,
+            name: string(properties.device_name_as_c_str().ok()),
+            driver: String::new(),
+            features: Features::default(),
+            lacks: Vec::new(),
+            roles: roles::choose(&families, presents),
+            table_limit: 0,
+            buffer_limit: 0,
+            portability: Portability::FULL,
+            properties,
+            families,
+            raw,
+        };
+        if properties.api_version < vk::API_VERSION_1_3 {
+            let minor = vk::api_version_minor(properties.api_version);
+            adapter.lacks.push(format!("Vulkan 1.3 (its driver has 1.{minor})"));
+        } else {
+            adapter.examine(instance);
+        }
+        if adapter.roles.is_none() {
+            let window = if surface.is_some() { " that can present to the window" } else { "" };
+            adapter.lacks.push(format!("a graphics and compute queue{window}"));
+        }
+        adapter
+    }
+
+    fn examine(&mut self, instance: &Instance) {
+        let mut more = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut latest = vk::PhysicalDeviceVulkan13Properties::default();
+        let all = vk::PhysicalDeviceProperties2::default();
+        let mut all = all.push_next(&mut more).push_next(&mut latest);
+        // SAFETY: a query, with structures that the device's version knows.
+        unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut all) };
+        let (name, info) = (more.driver_name_as_c_str().ok(), more.driver_info_as_c_str().ok());
+        self.driver = format!("{} {}", string(name), string(info));
+        self.buffer_limit = latest.max_buffer_size.min(1 << 48);
+        self.table_limit = more
+            .max_per_stage_descriptor_update_after_bind_sampled_images
+            .min(more.max_per_stage_descriptor_update_after_bind_samplers)
+            .min(more.max_descriptor_set_update_after_bind_sampled_images)
+            .min(more.max_descriptor_set_update_after_bind_samplers)
+            .min(more.max_per_stage_update_after_bind_resources);
+
+        let offer = Offer::of(&instance.raw, self.raw, instance.has(khr::surface::NAME));
+        self.features = offer.optional();
+        if offer.extensions.contains(&khr::portability_subset::NAME) {
+            self.portability = Portability::of(&instance.raw, self.raw);
+        }
+        self.lacks.extend(offer.lacking().into_iter().map(String::from));
+    }
+
+    /// The best usable one that `wanted`, an index or part of a name, allows.
+    pub(crate) fn choose(adapters: &[Self], wanted: Option<&str>) -> Result<Self> {
+        let allowed = |adapter: &&Self| match wanted {
+            // A number too large for an index is part of a name, such as "4090".
+            Some(text) => match text.parse::<usize>() {
+                Ok(index) if index < 16 => adapter.index == index,
+                _ => {
+                    let names = format!("{} {}", adapter.name, adapter.driver).to_lowercase();
+                    names.contains(&text.to_lowercase().replace("lavapipe", "llvmpipe"))
+                }
+            },
+            None => true,
+        };
+        let rank = |adapter: &&Self| match adapter.properties.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => 0,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => 1,
+            vk::PhysicalDeviceType::CPU => 3,
+            _ => 2,
+        };
+        let usable = adapters.iter().filter(allowed).filter(|adapter| adapter.lacks.is_empty());
+        usable.min_by_key(rank).cloned().ok_or_else(|| refusal(adapters, wanted))
+    }
+}
+
+fn string(text: Option<&CStr>) -> String {
+    text.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn refusal(adapters: &[Adapter], wanted: Option<&str>) -> Error {
+    let mut text = match wanted {
+        _ if adapters.is_empty() => format!("no Vulkan device was found; {INSTALL_DRIVER}"),
+        Some(wanted) => format!("no usable Vulkan device matches {wanted:?}; these were found:"),
+        None => "no Vulkan device is usable; a newer driver may help. These were found:".into(),
+    };
+    for Adapter { index, name, lacks, .. } in adapters {
+        _ = match lacks.is_empty() {
+            true => write!(text, "\n  {index}: {name}, which is usable"),
+            false => write!(text, "\n  {index}: {name}, which lacks {}", lacks.join(", ")),
+        };
+    }
+    Error::NoDevice(text.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use vk::PhysicalDeviceType as Type;
+
+    use super::*;
+
+    #[test]
+    fn the_best_usable_device_is_chosen_and_a_refusal_says_what_each_lacks() {
+        let adapter = |index, name: &str, device_type, lacks: &[&str]| Adapter {
+            index,
+            name: name.into(),
+            driver: String::new(),
+            properties: vk::PhysicalDeviceProperties { device_type, ..Default::default() },
+            families: Vec::new(),
+            features: Features::default(),
+            lacks: lacks.iter().map(ToString::to_string).collect(),
+            raw: vk::PhysicalDevice::null(),
+            roles: None,
+            table_limit: 0,
+            buffer_limit: 0,
+            portability: Portability::FULL,
+        };
+        let all = [
+            adapter(0, "llvmpipe", Type::CPU, &[]),
+            adapter(1, "Old 680", Type::DISCRETE_GPU, &["Vulkan 1.3"]),
+            adapter(2, "Small 770", Type::INTEGRATED_GPU, &[]),
+        ];
+        let choose = |wanted| Adapter::choose(&all, wanted).map(|adapter| adapter.index);
+        let wishes = [None, Some("0"), Some("Lavapipe"), Some("sMALL"), Some("770")];
+        assert_eq!(wishes.map(|wanted| choose(wanted).unwrap()), [2, 0, 0, 2, 2]);
+        let text = choose(Some("old")).unwrap_err().to_string();
+        assert!(text.contains("1: Old 680, which lacks Vulkan 1.3"), "{text}");
+        assert!(text.contains("2: Small 770, which is usable"), "{text}");
+    }
+}

@@ -1,0 +1,21 @@
+//! What there is before a device: the loader, the instance, and what each physical device offers.
+
+mod adapter;
+mod features;
+mod instance;
+mod loader;
+pub(crate) mod portability;
+mod queue;
+mod roles;
+
+pub use {
+    adapter::Adapter,
+    features::{Features, RequiredFeatures},
+    instance::Message,
+    queue::{Queue, QueueInfo},
+};
+pub(crate) use {
+    features::Offer,
+    instance::{Instance, Listener, VALIDATION},
+    loader::alone,
+};

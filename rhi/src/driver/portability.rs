@@ -1,0 +1,55 @@
+//! What a device that is layered on another API, such as MoltenVK, may lack of Vulkan 1.0.
+//!
+//! Kelson offers nothing else that `VK_KHR_portability_subset` makes optional.
+
+use ash::vk;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Portability {
+    pub swizzles: bool,
+    /// Views whose components differ from the image's in number or size.
+    pub reinterpretation: bool,
+    pub multisampled_arrays: bool,
+    pub comparison_samplers: bool,
+    /// What the stride of vertices must be a multiple of, other than 0.
+    pub stride_unit: Option<usize>,
+}
+
+impl Portability {
+    /// A device without the extension.
+    pub(crate) const FULL: Self = Self {
+        swizzles: true,
+        reinterpretation: true,
+        multisampled_arrays: true,
+        comparison_samplers: true,
+        stride_unit: None,
+    };
+
+    /// `device` must have the extension.
+    pub(crate) fn of(instance: &ash::Instance, device: vk::PhysicalDevice) -> Self {
+        let mut limits = vk::PhysicalDevicePortabilitySubsetPropertiesKHR::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+        // SAFETY: a query, with a structure of an extension that the device has.
+        unsafe { instance.get_physical_device_properties2(device, &mut all) };
+        let has = features(instance, device);
+        Self {
+            swizzles: has.image_view_format_swizzle == vk::TRUE,
+            reinterpretation: has.image_view_format_reinterpretation == vk::TRUE,
+            multisampled_arrays: has.multisample_array_image == vk::TRUE,
+            comparison_samplers: has.mutable_comparison_samplers == vk::TRUE,
+            stride_unit: Some(limits.min_vertex_input_binding_stride_alignment.max(1) as usize),
+        }
+    }
+}
+
+/// `device` must have the extension.
+pub(crate) fn features(
+    instance: &ash::Instance,
+    device: vk::PhysicalDevice,
+) -> vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static> {
+    let mut subset = vk::PhysicalDevicePortabilitySubsetFeaturesKHR::default();
+    let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut subset);
+    // SAFETY: a query, with a structure of an extension that the device has.
+    unsafe { instance.get_physical_device_features2(device, &mut all) };
+    subset
+}

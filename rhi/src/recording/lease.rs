@@ -1,0 +1,129 @@
+//! Each thread's idle recorders.
+
+use std::{
+    cell::RefCell,
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
+
+use crossbeam_queue::ArrayQueue;
+use thread_local::ThreadLocal;
+
+use super::{Recorded, Recorder};
+use crate::{Queue, Result, context::Context, memory::StagingPool, track::MAX_QUEUES};
+
+/// How many idle recorders a thread keeps for each queue. As many again can wait among its returns.
+const MAX_IDLE: usize = 64;
+
+type Returns = Arc<ArrayQueue<Box<Recorder>>>;
+
+/// One thread's idle recorders for one queue.
+struct IdleRecorders {
+    /// Where any thread puts them back.
+    returns: Returns,
+    /// The oldest comes last.
+    #[expect(clippy::vec_box, reason = "a recorder is large, and moves with its lease")]
+    sorted: RefCell<Vec<Box<Recorder>>>,
+}
+
+impl Default for IdleRecorders {
+    fn default() -> Self {
+        Self { returns: Arc::new(ArrayQueue::new(MAX_IDLE)), sorted: RefCell::default() }
+    }
+}
+
+impl IdleRecorders {
+    /// The oldest recorder, so that a steady load keeps to a few warm ones. If all that a burst left
+    /// were used in rotation, each would grow to the largest recording, in our memory and in the driver's.
+    fn take(&self) -> Option<Box<Recorder>> {
+        let mut sorted = self.sorted.borrow_mut();
+        while let Some(recorder) = self.returns.pop() {
+            let place = sorted.partition_point(|other| other.id > recorder.id);
+            sorted.insert(place, recorder);
+        }
+        let surplus = sorted.len().saturating_sub(MAX_IDLE);
+        sorted.drain(..surplus);
+        sorted.pop()
+    }
+}
+
+/// The device owns every thread's idle recorders, and a new thread inherits those of one that has ended.
+#[derive(Default)]
+pub(crate) struct Recorders(ThreadLocal<[IdleRecorders; MAX_QUEUES]>);
+
+/// A recorder, from the start of a recording until it retires or is dropped. It is then reset,
+/// by whichever thread that happens on, and goes back to the thread that took it.
+pub(crate) struct Lease {
+    recorder: Option<Box<Recorder>>,
+    home: Returns,
+}
+
+/// A lease whose recording has ended.
+pub(crate) struct Finished(Lease);
+
+impl Recorders {
+    pub(crate) fn lease(
+        &self,
+        context: &Arc<Context>,
+        staging: &Arc<StagingPool>,
+        role: Queue,
+        secondary: bool,
+    ) -> Result<Lease> {
+        let queue = context.queue(role);
+        let idle = &self.0.get_or_default()[queue];
+        let mut recorder = match idle.take() {
+            Some(recorder) => recorder,
+            None => Box::new(Recorder::new(context, staging, queue)?),
+        };
+        recorder.open(role, secondary);
+        Ok(Lease { recorder: Some(recorder), home: idle.returns.clone() })
+    }
+}
+
+impl Lease {
+    pub(crate) fn finish(mut self) -> Result<Finished> {
+        Recorder::finish(&mut self)?;
+        Ok(Finished(self))
+    }
+
+    /// Ends a recording that is the inside of a pass, and whose uses that pass will declare.
+    pub(crate) fn finish_bundle(mut self, commands: ash::vk::CommandBuffer) -> Result<Finished> {
+        self.end(commands)?;
+        Ok(Finished(self))
+    }
+}
+
+impl Deref for Finished {
+    type Target = Recorded;
+
+    #[inline]
+    fn deref(&self) -> &Recorded {
+        &self.0.recorded
+    }
+}
+
+impl Deref for Lease {
+    type Target = Recorder;
+
+    #[inline]
+    fn deref(&self) -> &Recorder {
+        self.recorder.as_ref().expect("it is taken only on drop")
+    }
+}
+
+impl DerefMut for Lease {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Recorder {
+        self.recorder.as_mut().expect("it is taken only on drop")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(mut recorder) = self.recorder.take() else { return };
+        // SAFETY: a submitted lease is dropped only when it retires.
+        if unsafe { recorder.recorded.reset() }.is_ok() {
+            _ = self.home.push(recorder);
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The memory of a recording, from its first command until its work retires.
+//!
+//! A [`Recorder`] is the state that only matters while commands are being added: the open command
+//! buffer, and the barriers that wait for the next command. What it produces is a [`Recorded`],
+//! whose command buffers come from a pool of its own. An encoder has a [`Lease`] on a recorder.
+//! Finishing turns that into a [`Finished`], which gives nothing but a shared `Recorded`: a
+//! submission borrows it, and cannot change it.
+//!
+//! The three are reused together, so a steady load allocates nothing.
+
+mod barriers;
+mod command_pool;
+mod keep_alive;
+mod lease;
+mod recorded;
+mod recorder;
+mod resource_ref;
+mod scratch;
+mod timing;
+
+pub(crate) use {
+    barriers::BarrierWriter,
+    command_pool::{allocate_command_buffer, begin_command_buffer},
+    lease::{Finished, Lease, Recorders},
+    recorded::Recorded,
+    recorder::{LaterUses, Recorder},
+    resource_ref::ResourceRef,
+    timing::Label,
+};

@@ -1,0 +1,322 @@
+//! The state of a recording while commands are being added.
+
+use std::{fmt, sync::Arc};
+
+use ash::vk;
+
+use super::{BarrierWriter, Label, Recorded, ResourceRef, timing::OpenScope};
+use crate::{
+    Error, Queue, Result,
+    context::{Context, new_id},
+    error::{During, refusal, require},
+    journal::Step,
+    memory::StagingPool,
+    track::{Batch, CommandAccess, Conflict, Dependency, Span},
+    tracked::{AnyResource, Tracked},
+};
+
+pub(crate) struct Recorder {
+    pub(super) id: u64,
+    pub context: Arc<Context>,
+    pub abilities: vk::QueueFlags,
+    /// The last command buffer, while it is open and outside a pass.
+    pub current: Option<vk::CommandBuffer>,
+    /// A pass is open. If that is so outside `render`, it never ended and all is lost.
+    pub in_pass: bool,
+    /// The id of the compute pipeline that `current` has bound, or 0.
+    pub compute_pipeline: u64,
+    /// Rises with each pass and dispatch, and is never reset.
+    pub epoch: u64,
+    /// The barriers that go before the next command.
+    pub batch: Batch,
+    writer: BarrierWriter,
+    /// The user's scopes that have begun and not ended, outermost first.
+    scopes: Vec<OpenScope>,
+    pub recorded: Recorded,
+}
+
+/// How the uses that its command declares later relate to this one.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LaterUses {
+    MayOverlap,
+    /// No later one overlaps it. The barriers must then be recorded even if the command fails.
+    Disjoint,
+}
+
+impl Recorder {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        staging: &Arc<StagingPool>,
+        queue: usize,
+    ) -> Result<Self> {
+        Ok(Self {
+            recorded: Recorded::new(context, staging, queue)?,
+            id: new_id(),
+            context: context.clone(),
+            abilities: context.queues[queue].abilities,
+            current: None,
+            in_pass: false,
+            compute_pipeline: 0,
+            epoch: 0,
+            batch: Batch::default(),
+            writer: BarrierWriter::default(),
+            scopes: Vec::new(),
+        })
+    }
+
+    /// Starts afresh. What it has recorded must have been reset.
+    pub(super) fn open(&mut self, role: Queue, secondary: bool) {
+        self.current = None;
+        self.in_pass = false;
+        self.batch.clear();
+        self.scopes.clear();
+        self.recorded.role = role;
+        self.recorded.secondary = secondary;
+        self.recorded.log = self.context.journal.is_logging().then(Vec::new);
+    }
+
+    /// Begins another command buffer, which the caller puts among the recorded ones.
+    pub(crate) fn begin(
+        &mut self,
+        rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
+    ) -> Result<vk::CommandBuffer> {
+        self.compute_pipeline = 0;
+        self.recorded.pool.begin(self.recorded.secondary, rendering)
+    }
+
+    pub(crate) fn end(&mut self, commands: vk::CommandBuffer) -> Result<()> {
+        // SAFETY: callers pass what `begin` gave, once, with no pass open in it.
+        unsafe { self.context.raw.end_command_buffer(commands) }.during("record commands")
+    }
+
+    pub(crate) fn require_intact(&self) -> Result<()> {
+        require!(
+            !self.in_pass,
+            self,
+            ("one of its passes panicked or could not be completed"),
+            "drop it, and record the work again",
+        );
+        Ok(())
+    }
+
+    /// The open command buffer.
+    #[inline]
+    pub(crate) fn commands(&mut self) -> Result<vk::CommandBuffer> {
+        if let Some(commands) = self.current {
+            return Ok(commands);
+        }
+        self.require_intact()?;
+        let commands = self.begin(None)?;
+        self.recorded.command_buffers.push(commands);
+        Ok(*self.current.insert(commands))
+    }
+
+    #[inline]
+    pub(crate) fn require(&self, any_of: vk::QueueFlags, what: &str) -> Result<()> {
+        require!(
+            self.abilities.intersects(any_of),
+            self,
+            ("its queue cannot {what}, which takes {any_of:?}"),
+            "record this for the graphics queue",
+        );
+        Ok(())
+    }
+
+    /// Describes a command for the log, if that is on.
+    #[inline]
+    pub(crate) fn note(&mut self, describe: impl FnOnce() -> String) {
+        #[cold]
+        #[inline(never)]
+        fn add(log: &mut Vec<Step>, describe: impl FnOnce() -> String) {
+            log.push(Step::Command(describe()));
+        }
+        if let Some(log) = &mut self.recorded.log {
+            add(log, describe);
+        }
+    }
+
+    fn can_do_more_than_transfer(&self) -> bool {
+        self.abilities.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+    }
+
+    /// Begins a scope in one of our open command buffers. It must be ended before the recording is.
+    pub(crate) fn begin_scope(
+        &mut self,
+        commands: vk::CommandBuffer,
+        name: &str,
+        label: Label,
+    ) -> Result<OpenScope> {
+        // Some drivers reject labels on queues that can only transfer.
+        let label = if self.can_do_more_than_transfer() { label } else { Label::Omitted };
+        let context = &self.context;
+        let times =
+            context.journal.is_timing() && context.queues[self.recorded.queue].timestamp_bits > 0;
+        let timestamps = &mut self.recorded.timestamps;
+        let timed =
+            times.then(|| timestamps.add(context, name, self.scopes.len() as u32)).transpose()?;
+        // SAFETY: the buffer is open, and the queue has timestamps if they are wanted.
+        Ok(unsafe { timestamps.begin(context, commands, name, label, timed) })
+    }
+
+    pub(crate) fn end_scope(&mut self, commands: vk::CommandBuffer, scope: OpenScope) {
+        // SAFETY: callers pass one of our open buffers, and what `begin_scope` gave.
+        unsafe { self.recorded.timestamps.end(&self.context, commands, scope) };
+    }
+
+    /// Begins one of the user's scopes. The recorder knows which are open, because a scope's
+    /// closure can panic, or swap its encoder for another.
+    pub(crate) fn enter_scope(&mut self, name: &str) -> Result<()> {
+        let commands = self.commands()?;
+        // A label must end in the secondary command buffer that began it, which a pass would end.
+        let label = if self.recorded.secondary { Label::Omitted } else { Label::Shown };
+        let scope = self.begin_scope(commands, name, label)?;
+        self.scopes.push(scope);
+        Ok(())
+    }
+
+    /// Ends the innermost of the user's scopes, if there is one.
+    #[inline]
+    pub(crate) fn leave_scope(&mut self) -> Result<bool> {
+        let Some(scope) = self.scopes.pop() else { return Ok(false) };
+        let commands = self.commands()?;
+        self.end_scope(commands, scope);
+        Ok(true)
+    }
+
+    /// Runs `declare`, and records the barriers for what it declared, even if it then failed.
+    /// It must declare a discarding write last, since the command is not recorded after an error.
+    #[inline]
+    pub(crate) fn prepare<T>(
+        &mut self,
+        declare: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(vk::CommandBuffer, T)> {
+        let commands = self.commands()?;
+        let declared = declare(self);
+        self.flush(commands);
+        Ok((commands, declared?))
+    }
+
+    /// Records the barriers for the declared uses into one of our open command buffers.
+    #[inline(always)]
+    pub(crate) fn flush(&mut self, commands: vk::CommandBuffer) {
+        let writer = &mut self.writer;
+        let logs = self.recorded.log.is_some();
+        self.recorded.tracker.flush_unless(&mut self.batch, |barrier| folds(writer, logs, barrier));
+        self.write_batch(commands);
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_batch(&mut self, commands: vk::CommandBuffer) {
+        let Self { context, batch, writer, recorded: Recorded { tracker, log, .. }, .. } = self;
+        let resource = |index| &tracker.resource(index).tracked;
+        // SAFETY: the buffer is open and outside a pass, and the tracker holds the resources.
+        unsafe { writer.write(context, commands, batch, resource, log.as_mut()) };
+    }
+
+    /// The tracker's index for a resource of this device.
+    #[inline(always)]
+    pub(crate) fn index(
+        &mut self,
+        tracked: &Tracked,
+        keep: impl FnOnce() -> AnyResource,
+    ) -> Result<usize> {
+        self.context.require_same(&tracked.context, tracked)?;
+        Ok(self.recorded.tracker.index(tracked.id, tracked.len, || ResourceRef::new(keep())))
+    }
+
+    #[inline(always)]
+    pub(crate) fn declare_span(
+        &mut self,
+        index: usize,
+        span: Span,
+        next: &CommandAccess,
+        later: LaterUses,
+    ) -> Result<(), Conflict> {
+        if later == LaterUses::MayOverlap {
+            return self.recorded.tracker.declare(index, span, next);
+        }
+        if let Some(barrier) = self.recorded.tracker.declare_last(index, span.clone(), next)?
+            && !folds(&mut self.writer, self.recorded.log.is_some(), barrier)
+        {
+            self.batch.push(index, span, *barrier);
+        }
+        Ok(())
+    }
+
+    /// Declares a use of a whole resource by the next command.
+    pub(crate) fn declare_whole(
+        &mut self,
+        resource: &AnyResource,
+        next: CommandAccess,
+    ) -> Result<()> {
+        let index = self.index(&resource.tracked, || resource.clone())?;
+        let declared = self.recorded.tracker.declare(index, 0..resource.tracked.len, &next);
+        declared.map_err(|conflict| conflict.explain(&resource.tracked))
+    }
+
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.require_intact()?;
+        self.flush_alone()?;
+        while self.leave_scope()? {}
+        // A secondary leaves the rest to the primary that executes it.
+        if !self.recorded.secondary {
+            let families = &self.context.families;
+            // The host first: barriers of one call do not chain, so its own must name the write.
+            self.recorded.tracker.show_host(|resource| resource.mapped, &mut self.batch);
+            self.recorded.tracker.finish(families[self.recorded.queue], families, &mut self.batch);
+            self.write_alone()?;
+        }
+        if let (Some(commands), true) = (self.current, self.can_do_more_than_transfer()) {
+            // SAFETY: it is open, and the passes and scopes have ended.
+            unsafe { self.recorded.timestamps.copy(&self.context, commands) };
+        }
+        self.current.take().map_or(Ok(()), |commands| self.end(commands))
+    }
+
+    /// Takes pending transitions as made, with no command to follow.
+    fn flush_alone(&mut self) -> Result<()> {
+        self.recorded.tracker.flush(&mut self.batch);
+        self.write_alone()
+    }
+
+    /// Records the batch, but begins no command buffer for an empty one.
+    fn write_alone(&mut self) -> Result<()> {
+        if !self.batch.is_empty() {
+            let commands = self.commands()?;
+            self.write_batch(commands);
+        }
+        Ok(())
+    }
+}
+
+/// Whether a barrier went straight to the writer. Only the log needs to know which buffer it is for.
+#[inline(always)]
+fn folds(writer: &mut BarrierWriter, logs: bool, barrier: &Dependency) -> bool {
+    let folds = barrier.is_for_buffer() && !logs;
+    if folds {
+        writer.fold(barrier);
+    }
+    folds
+}
+
+impl Conflict {
+    #[cold]
+    pub(crate) fn explain(self, resource: &Tracked) -> Error {
+        refusal!(
+            Misuse,
+            resource,
+            (
+                "one command or pass uses the same part for {:?} and for {:?}",
+                self.0[0].mask(),
+                self.0[1].mask()
+            ),
+            "no barrier can come between the two, so use separate commands, passes or parts",
+        )
+    }
+}
+
+impl fmt::Display for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} encoder", self.recorded.role)
+    }
+}
