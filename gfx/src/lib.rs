@@ -23,39 +23,51 @@
 //! | Draw entities and graphs | `scene`, `graph` | `scene` |
 //! | Draw egui | `egui` | `egui` |
 
-mod camera;
-mod color;
-pub mod debug;
-#[cfg(feature = "egui")]
-pub mod egui;
-mod gpu;
-#[cfg(feature = "scene")]
-pub mod graph;
-#[cfg(feature = "gltf")]
-pub mod model;
-pub mod overlay;
-#[cfg(feature = "rapier")]
-pub mod physics;
-pub mod pipelines;
-pub mod previews;
 #[cfg(all(test, feature = "rapier"))]
 mod promises;
-mod rect;
-#[cfg(feature = "scene")]
-pub mod scene;
-pub mod sprites;
-pub mod text;
-pub mod textures;
 #[cfg(feature = "window")]
 pub mod viewer;
 
-pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
-pub use color::Color;
 pub use glam;
-pub use gpu::{BuildError, Gpu, GpuBuilder};
 pub use kelson_decode as decode;
+#[doc(inline)]
+pub use kelson_gfx_core::{
+    BuildError, Camera, Camera2d, Color, DepthOrder, Gpu, GpuBuilder, LoadOptions, Orbit, Rect,
+    Texture, TextureCache, TextureSource, pipelines, sprites, text, textures,
+};
+#[doc(inline)]
+pub use kelson_gfx_debug::{self as debug, debug_draw};
+#[cfg(feature = "egui")]
+#[doc(inline)]
+pub use kelson_gfx_egui as egui;
+#[doc(inline)]
+pub use kelson_gfx_physics::overlay;
+#[cfg(feature = "rapier")]
+#[doc(inline)]
+pub use kelson_gfx_physics::rapier as physics;
+#[doc(inline)]
+pub use kelson_gfx_previews as previews;
+#[cfg(feature = "scene")]
+#[doc(inline)]
+pub use kelson_gfx_scene as scene;
 pub use kelson_rhi as rhi;
 pub use kelson_runtime as runtime;
 pub use kelson_shaders as shaders;
-pub use rect::Rect;
-pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};
+
+/// Graphs of labelled nodes and edges. [`kelson_gfx_graph`] has an example.
+#[cfg(feature = "scene")]
+pub mod graph {
+    #[doc(inline)]
+    pub use {kelson_gfx_graph::*, kelson_gfx_scene::GraphPanel};
+}
+
+/// Models from glTF and OBJ files. [`kelson_gfx_models`] has an example.
+#[cfg(feature = "gltf")]
+pub mod model {
+    #[doc(inline)]
+    pub use kelson_gfx_models::{
+        AlphaMode, BoneCollider, BoneConstraint, Bounds, Clip, GpuMesh, GpuModel, GpuPrimitive,
+        ImageData, Material, Mesh, Model, ModelCache, ModelError, ModelRenderer, Node, Part, Pose,
+        Primitive, Skin, Skinner, TextureRef, Transform, Vertex, Wrap,
+    };
+}

@@ -1,4 +1,4 @@
-// What debug shapes and text share. `Constants` in gfx/src/overlay.rs mirrors the block.
+// What debug shapes and text share. `Constants` in gfx/core/src/painting.rs mirrors the block.
 
 layout(push_constant) uniform Constants {
     mat4 view_projection;

@@ -1,7 +1,8 @@
 //! Knows whether committed SPIR-V is stale, without a compiler.
 //!
 //! Beside each `NAME.vert` lie `NAME.vert.spv` and `NAME.vert.sum`. The latter lists a checksum of
-//! the SPIR-V and of each file it was made from, by its path in the repository.
+//! the SPIR-V and of each file it was made from, by its path in the repository. The outputs of
+//! a built-in shader lie in the crate that draws with it instead.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -15,6 +16,18 @@ pub(crate) const FOLDERS: [&str; 5] = [
     "samples/cli/examples/shaders",
 ];
 
+/// The folder that gets the outputs of each folder of built-in shaders.
+const OUTPUTS: [(&str, &str); 8] = [
+    ("shaders/glsl/debug", "gfx/debug/spirv/debug"),
+    ("shaders/glsl/egui", "gfx/egui/spirv/egui"),
+    ("shaders/glsl/graph", "gfx/graph/spirv/graph"),
+    ("shaders/glsl/model", "gfx/models/spirv/model"),
+    ("shaders/glsl/previews", "gfx/previews/spirv/previews"),
+    ("shaders/glsl/scene", "gfx/scene/spirv/scene"),
+    ("shaders/glsl/sprite", "gfx/core/spirv/sprite"),
+    ("shaders/glsl/text", "gfx/core/spirv/text"),
+];
+
 /// Change the number along with the format or the compiler's options: it renews every shader.
 const HEADER: &str = "kelson-shader-sum 1";
 
@@ -23,8 +36,13 @@ pub(crate) fn repository() -> &'static Path {
     dirs.find(|dir| dir.join(FOLDERS[0]).is_dir()).expect("the crate is inside the repository")
 }
 
-pub(crate) fn beside(source: &Path, extension: &str) -> PathBuf {
-    source.with_added_extension(extension)
+/// Where the `spv` or the `sum` of `source` belongs.
+pub(crate) fn output(root: &Path, source: &Path, extension: &str) -> PathBuf {
+    let file = source.with_added_extension(extension);
+    let moved = |(from, to): &(&str, &str)| {
+        Some(root.join(to).join(file.strip_prefix(root.join(from)).ok()?))
+    };
+    OUTPUTS.iter().find_map(moved).unwrap_or(file)
 }
 
 /// Every shader source under `root`.
@@ -35,12 +53,16 @@ pub(crate) fn sources(root: &Path) -> io::Result<Vec<PathBuf>> {
 /// Outputs whose source is gone.
 pub(crate) fn orphans(root: &Path) -> io::Result<Vec<PathBuf>> {
     let mut outputs = files(root, &["spv", "sum"])?;
-    outputs.retain(|output| !output.with_extension("").exists());
+    for source in sources(root)? {
+        let own = ["spv", "sum"].map(|extension| output(root, &source, extension));
+        outputs.retain(|file| !own.contains(file));
+    }
     Ok(outputs)
 }
 
 fn files(root: &Path, extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
-    let mut dirs: Vec<_> = FOLDERS.iter().map(|f| root.join(f)).filter(|d| d.is_dir()).collect();
+    let folders = FOLDERS.into_iter().chain(OUTPUTS.map(|(_, folder)| folder));
+    let mut dirs: Vec<_> = folders.map(|f| root.join(f)).filter(|d| d.is_dir()).collect();
     let mut found = Vec::new();
     while let Some(dir) = dirs.pop() {
         for entry in fs::read_dir(dir)? {
@@ -63,28 +85,33 @@ pub(crate) fn write(
     spirv: &[u32],
     inputs: &[PathBuf],
 ) -> io::Result<()> {
-    let output = beside(source, "spv");
-    fs::write(&output, spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
+    let spv = output(root, source, "spv");
+    let sum = output(root, source, "sum");
+    spv.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(&spv, spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
     let root = root.canonicalize()?;
     let mut record = format!("{HEADER}\n");
-    for file in inputs.iter().chain([&output]) {
+    for file in inputs.iter().chain([&spv]) {
         let file = file.canonicalize()?;
         let name = file.strip_prefix(&root).map_err(|_| {
             io::Error::other(format!("{} is outside the repository", file.display()))
         })?;
         record += &format!("{} {}\n", checksum(&file)?, portable(name));
     }
-    fs::write(beside(source, "sum"), record)
+    fs::write(sum, record)
 }
 
 /// Why `source` must be compiled again, if it must.
 pub(crate) fn staleness(root: &Path, source: &Path) -> Option<String> {
-    let Ok(record) = fs::read_to_string(beside(source, "sum")) else {
+    let Ok(record) = fs::read_to_string(output(root, source, "sum")) else {
         return Some("it was never compiled".to_owned());
     };
     let rows: Vec<_> = record.lines().skip(1).filter_map(|row| row.split_once(' ')).collect();
     let lists = |file: &Path| rows.iter().any(|(_, name)| root.join(name) == file);
-    if record.lines().next() != Some(HEADER) || !lists(source) || !lists(&beside(source, "spv")) {
+    if record.lines().next() != Some(HEADER)
+        || !lists(source)
+        || !lists(&output(root, source, "spv"))
+    {
         return Some("its record is for another file or format".to_owned());
     }
     let changed =

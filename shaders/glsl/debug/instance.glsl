@@ -1,4 +1,4 @@
-// Places the vertices of a unit mesh. gfx/src/debug/mesh.rs says what they mean.
+// Places the vertices of a unit mesh. gfx/debug/src/mesh.rs says what they mean.
 
 layout(location = 0) in vec4 x_axis_and_radius;
 layout(location = 1) in vec4 y_axis_and_extent;

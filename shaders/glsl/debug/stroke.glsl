@@ -1,4 +1,4 @@
-// Turns a segment in clip space into a quad on the screen. `Stroke` in gfx/src/debug/record.rs
+// Turns a segment in clip space into a quad on the screen. `Stroke` in gfx/debug/src/record.rs
 // describes the bits of `stroke`.
 
 #include "../overlay.glsl"

@@ -1,4 +1,4 @@
-// `Uniforms` in gfx/src/model/gpu/renderer.rs mirrors the block.
+// `Uniforms` in gfx/models/src/gpu/renderer.rs mirrors the block.
 
 layout(binding = 0) uniform Uniforms {
     mat4 to_view;

@@ -1,6 +1,6 @@
 #version 450
 
-// Linear blend skinning. `Vertex` and `Influence` in gfx/src/model/gpu/mesh.rs mirror the structs.
+// Linear blend skinning. `Vertex` and `Influence` in gfx/models/src/gpu/mesh.rs mirror the structs.
 
 layout(local_size_x = 64) in;
 

@@ -1,4 +1,4 @@
-// `Constants` in gfx/src/previews/mesh/render.rs mirrors the block.
+// `Constants` in gfx/previews/src/mesh/render.rs mirrors the block.
 
 layout(push_constant) uniform Constants {
     mat4 to_view;

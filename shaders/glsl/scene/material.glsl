@@ -1,5 +1,5 @@
 // A material, and what the vertex shader gives to shade it. `Constants` in
-// gfx/src/scene/models/material.rs mirrors the block.
+// gfx/scene/src/models/material.rs mirrors the block.
 
 layout(constant_id = 1) const bool TEXTURED = false;
 layout(constant_id = 2) const bool MASKED = false;

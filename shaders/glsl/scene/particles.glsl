@@ -1,4 +1,4 @@
-// What the three passes of a particle step share. `Constants` in gfx/src/scene/particles/step.rs
+// What the three passes of a particle step share. `Constants` in gfx/scene/src/particles/step.rs
 // mirrors the block.
 //
 // A step copies the survivors from one pool to the other, in order, and appends the newborn. The

@@ -1,5 +1,5 @@
 // What every shader of a scene may know about the view and its light. `View::uniforms` gives the
-// block, and `Uniforms` in gfx/src/scene/view.rs mirrors it.
+// block, and `Uniforms` in gfx/scene/src/view.rs mirrors it.
 
 layout(set = 0, binding = 0) uniform View {
     mat4 to_clip;

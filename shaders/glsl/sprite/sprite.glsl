@@ -1,4 +1,4 @@
-// `Constants` in gfx/src/sprites.rs mirrors the block.
+// `Constants` in gfx/core/src/sprites.rs mirrors the block.
 
 layout(push_constant) uniform Constants {
     // Two corners each: in clip space, and in the image.

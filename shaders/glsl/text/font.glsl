@@ -1,4 +1,4 @@
-// The font's outlines, as gfx/src/text/outlines.rs packs them.
+// The font's outlines, as gfx/core/src/text/outlines.rs packs them.
 
 // First, for each glyph: two corners of its box, its first curve and the end of its curves. Then
 // the quadratic curves: three points each, with no turn in y between the first and the last.

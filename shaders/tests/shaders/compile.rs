@@ -112,9 +112,10 @@ fn the_stage_comes_from_the_name_or_a_pragma() {
 #[test]
 fn every_built_in_source_compiles_without_a_warning() {
     let compiler = Compiler::new().include_dir(kelson_shaders::GLSL_DIR);
-    for shader in kelson_shaders::ALL {
-        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path());
-        let compiled = compiler.compile(shader.source(), Stage::from_path(&path).unwrap(), &path);
-        assert_eq!(compiled.unwrap().warnings, []);
+    let mut sources = crate::record::sources(crate::record::repository()).unwrap();
+    sources.retain(|source| source.starts_with(kelson_shaders::GLSL_DIR));
+    assert!(!sources.is_empty());
+    for source in sources {
+        assert_eq!(compiler.compile_file(source).unwrap().warnings, []);
     }
 }

@@ -1,5 +1,4 @@
 use std::fs;
-use std::path::Path;
 
 use crate::record;
 
@@ -7,7 +6,7 @@ use crate::record;
 fn committed_spirv_is_up_to_date() {
     let root = record::repository();
     let sources = record::sources(root).unwrap();
-    assert!(sources.len() >= kelson_shaders::ALL.len());
+    assert!(sources.iter().any(|source| source.ends_with("scene/sky.frag")));
     let stale = sources.iter().filter_map(|source| {
         Some(format!("{}: {}", source.display(), record::staleness(root, source)?))
     });
@@ -18,18 +17,8 @@ fn committed_spirv_is_up_to_date() {
 }
 
 #[test]
-fn constants_hold_their_files() {
-    for shader in kelson_shaders::ALL {
-        let path = Path::new(kelson_shaders::GLSL_DIR).join(shader.path());
-        assert_eq!(shader.source(), fs::read_to_string(&path).unwrap());
-        let bytes: Vec<_> = shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect();
-        assert_eq!(bytes, fs::read(record::beside(&path, "spv")).unwrap());
-    }
-}
-
-#[test]
 fn a_change_to_any_file_of_a_shader_is_noticed() {
-    for folder in record::FOLDERS {
+    for folder in record::FOLDERS.into_iter().chain(["shaders/glsl/scene"]) {
         let root = tempfile::tempdir().unwrap();
         let (root, dir) = (root.path(), root.path().join(folder).join("deep"));
         fs::create_dir_all(&dir).unwrap();
@@ -39,7 +28,7 @@ fn a_change_to_any_file_of_a_shader_is_noticed() {
         assert_eq!(record::sources(root).unwrap(), inputs[..1]);
         assert!(record::staleness(root, source).is_some());
 
-        for file in [source, &inputs[1], &record::beside(source, "spv")] {
+        for file in [source, &inputs[1], &record::output(root, source, "spv")] {
             record::write(root, source, &[1, 2], &inputs).unwrap();
             assert_eq!(record::staleness(root, source), None);
             fs::write(file, "other\n").unwrap();

@@ -1,6 +1,6 @@
 //! Pictures of graphs.
 
-#[path = "../../../gfx/src/graph/fixtures.rs"]
+#[path = "../../../gfx/graph/src/fixtures.rs"]
 mod fixtures;
 
 use kelson_gfx::glam::{Vec2, Vec3};

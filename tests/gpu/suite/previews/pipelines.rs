@@ -1,18 +1,30 @@
 //! Pipelines as handles.
 
-use kelson_gfx::pipelines::{LivePipeline, PipelineVariants};
+use kelson_gfx::pipelines::{LivePipeline, PipelineVariants, ShaderSource};
 use kelson_rhi::{Targets, vk};
-use kelson_shaders::{FULLSCREEN_VERT, PREVIEWS_ICON_COMP, PREVIEWS_SHRINK_FRAG};
+use kelson_shaders::{FULLSCREEN_VERT, include_spirv};
 use kelson_tests::on_one_topology;
 
 use super::{occupy, open};
+
+fn compute() -> ShaderSource {
+    let spirv = include_spirv!("../../../../samples/cli/examples/shaders/square.comp.spv");
+    // SAFETY: it is valid, and never dispatched.
+    unsafe { ShaderSource::from_spirv("square.comp", spirv) }
+}
+
+fn fragment() -> ShaderSource {
+    let spirv = include_spirv!("../../shaders/flag.frag.spv");
+    // SAFETY: it is valid, and touches no memory.
+    unsafe { ShaderSource::from_spirv("flag.frag", spirv) }
+}
 
 #[test]
 fn a_pipeline_is_built_on_a_worker_and_listed_while_it_is_held() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
         let busy = occupy(&gpu);
-        let pipeline = gpu.compute_pipeline("mine", PREVIEWS_ICON_COMP, |desc| desc);
+        let pipeline = gpu.compute_pipeline("mine", compute(), |desc| desc);
         let ready = gpu.pipelines_ready();
         assert!(pipeline.try_get().is_none() && pipeline.error().is_none() && !ready.is_finished());
         assert_eq!(gpu.pipelines().iter().map(LivePipeline::name).collect::<Vec<_>>(), ["mine"]);
@@ -42,8 +54,8 @@ fn a_pipeline_that_cannot_be_built_says_why() {
 fn variants_are_built_once_for_each_kind_of_pass() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
-        let shaders = (FULLSCREEN_VERT, PREVIEWS_SHRINK_FRAG);
-        let variants = PipelineVariants::new(&gpu, "shrink", shaders, |desc| desc);
+        let shaders = (FULLSCREEN_VERT, fragment());
+        let variants = PipelineVariants::new(&gpu, "plain", shaders, |desc| desc);
         assert_eq!(gpu.pipelines().len(), 0);
         let id = |format| variants.get(Targets::new(&[format])).handle().wait().map(|it| it.id());
         let (srgb, float) = (vk::Format::R8G8B8A8_SRGB, vk::Format::R16G16B16A16_SFLOAT);

@@ -127,7 +127,7 @@ fn editing_the_icon_shader_renews_the_icons_and_frees_the_old_ones() {
         let gpu = open(rig)?;
         let dir = tempfile::tempdir()?;
         let shader = dir.path().join("previews/icon.comp");
-        let source = kelson_shaders::PREVIEWS_ICON_COMP.source();
+        let source = include_str!("../../../../shaders/glsl/previews/icon.comp");
         fs::create_dir(dir.path().join("previews"))?;
         fs::write(&shader, source)?;
         let shapes = include_str!("../../../../shaders/glsl/previews/shapes.glsl");

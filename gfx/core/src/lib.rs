@@ -1,0 +1,22 @@
+//! What every part of `kelson-gfx` stands on: GPU jobs, pipelines, textures, sprites and text.
+//!
+//! Applications name these through `kelson-gfx`. What it leaves out is for its other parts.
+
+mod camera;
+mod color;
+mod gpu;
+pub mod painting;
+pub mod pipelines;
+mod rect;
+pub mod rig;
+mod setters;
+mod shaders;
+pub mod sprites;
+pub mod text;
+pub mod textures;
+
+pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
+pub use color::Color;
+pub use gpu::{BuildError, Gpu, GpuBuilder};
+pub use rect::Rect;
+pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};

@@ -1,0 +1,160 @@
+//! What is stored for a shape. The GPU reads these very bytes.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+use kelson_gfx_core::Color;
+use kelson_gfx_core::text::Glyph;
+
+use super::mesh::Mesh;
+
+/// A line's width, dashes and channel in one word, which `debug/stroke.glsl` takes apart.
+///
+/// From the lowest bit: 10 bits of width in sixteenths of a pixel, 7 of dash, 7 of gap, 8 of channel.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Stroke(u32);
+
+impl Stroke {
+    const WIDTH: u32 = 0x3ff;
+    const DASHES: u32 = 0x3fff << 10;
+    const CHANNEL: u32 = 0xff << 24;
+
+    #[inline(always)]
+    fn with(self, field: u32, bits: u32) -> Self {
+        Self(self.0 & !field | bits)
+    }
+
+    /// The cast turns NaN and negative widths into 0, which draws nothing.
+    #[inline(always)]
+    pub(super) fn with_width(self, pixels: f32) -> Self {
+        self.with(Self::WIDTH, ((pixels * 16.0 + 0.5) as u32).min(Self::WIDTH))
+    }
+
+    #[inline(always)]
+    pub(super) fn with_dashes(self, dash: f32, gap: f32) -> Self {
+        let whole = |pixels: f32| ((pixels + 0.5) as u32).clamp(1, 0x7f);
+        let dashed = dash > 0.0 && gap > 0.0;
+        self.with(Self::DASHES, if dashed { whole(dash) << 10 | whole(gap) << 17 } else { 0 })
+    }
+
+    pub(super) fn with_channel(self, channel: u8) -> Self {
+        self.with(Self::CHANNEL, u32::from(channel) << 24)
+    }
+
+    #[inline(always)]
+    pub(super) fn width(self) -> f32 {
+        (self.0 & Self::WIDTH) as f32 / 16.0
+    }
+
+    #[inline(always)]
+    pub(super) fn channel(self) -> u8 {
+        (self.0 >> 24) as u8
+    }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Line {
+    pub(super) from: Vec3,
+    pub(super) color: Color,
+    pub(super) to: Vec3,
+    pub(super) stroke: Stroke,
+}
+
+/// A placed [`Mesh`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Instance {
+    pub(super) x_axis: Vec3,
+    pub(super) radius: f32,
+    pub(super) y_axis: Vec3,
+    /// How far the mesh is stretched along Y; for an arc, its angle.
+    pub(super) extent: f32,
+    pub(super) z_axis: Vec3,
+    pub(super) color: Color,
+    pub(super) origin: Vec3,
+    pub(super) stroke: Stroke,
+}
+
+/// Every record's size divides this.
+pub(super) const MAX_RECORD: usize = size_of::<Instance>();
+const _: () = assert!(size_of::<Line>() == 32 && size_of::<Glyph>() == 32 && MAX_RECORD == 64);
+
+/// A space and a depth mode. Layers are drawn in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Layer {
+    Tested,
+    Dimmed,
+    OnTop,
+    World2d,
+    Screen,
+}
+
+impl Layer {
+    const ALL: [Self; 5] = [Self::Tested, Self::Dimmed, Self::OnTop, Self::World2d, Self::Screen];
+}
+
+/// What a record is. Within a layer, kinds are drawn in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Solid(Mesh),
+    Line,
+    Wire(Mesh),
+    /// A [`Line`] of no length, kept apart because native lines could not show it.
+    Point,
+    Glyph,
+}
+
+/// A layer and a kind: the records that one draw call can take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Bucket(u8);
+
+const MESHES: u8 = Mesh::ALL.len() as u8;
+const KINDS: u8 = 2 * MESHES + 3;
+pub(super) const BUCKETS: usize = Layer::ALL.len() * KINDS as usize;
+
+impl Bucket {
+    #[inline(always)]
+    pub(super) fn new(layer: Layer, kind: Kind) -> Self {
+        let kind = match kind {
+            Kind::Solid(mesh) => mesh as u8,
+            Kind::Line => MESHES,
+            Kind::Wire(mesh) => MESHES + 1 + mesh as u8,
+            Kind::Point => KINDS - 2,
+            Kind::Glyph => KINDS - 1,
+        };
+        Self(layer as u8 * KINDS + kind)
+    }
+
+    /// In drawing order.
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..BUCKETS as u8).map(Self)
+    }
+
+    #[inline(always)]
+    pub(super) fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub(super) fn layer(self) -> Layer {
+        Layer::ALL[usize::from(self.0 / KINDS)]
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        match self.0 % KINDS {
+            kind if kind < MESHES => Kind::Solid(Mesh::ALL[usize::from(kind)]),
+            MESHES => Kind::Line,
+            kind if kind < KINDS - 2 => Kind::Wire(Mesh::ALL[usize::from(kind - MESHES - 1)]),
+            kind if kind == KINDS - 2 => Kind::Point,
+            _ => Kind::Glyph,
+        }
+    }
+
+    pub(super) fn record_size(self) -> usize {
+        match self.kind() {
+            Kind::Solid(_) | Kind::Wire(_) => size_of::<Instance>(),
+            Kind::Line | Kind::Point => size_of::<Line>(),
+            Kind::Glyph => size_of::<Glyph>(),
+        }
+    }
+}

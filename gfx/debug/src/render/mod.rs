@@ -1,0 +1,186 @@
+//! Drawing a frame's shapes on the GPU.
+
+mod draws;
+mod geometry;
+mod pipelines;
+mod target;
+mod upload;
+mod view;
+
+use std::time::Duration;
+
+use kelson_gfx_core::painting::Programs;
+use kelson_gfx_core::text;
+use kelson_rhi::{Access, Device, HostFrame, Pass, Result, Staged, vk};
+
+use self::geometry::Geometry;
+use self::pipelines::Key;
+use self::target::Raw;
+pub use self::target::RawTarget;
+use self::upload::{Group, Layout, Resident, Ring};
+pub use self::view::DebugView;
+use super::frame::Contents;
+use super::record::{Bucket, Kind};
+use super::{DebugFrame, Drawer, IfEnabled};
+
+/// Plays what a [`Drawer`] recorded: [`prepare`](Self::prepare) once a frame, then
+/// [`draw`](Self::draw) into each view.
+///
+/// Pipelines and buffers are made when first needed, and never unless drawing is
+/// [`ENABLED`](super::ENABLED).
+///
+/// ```no_run
+/// use kelson_gfx::debug::{DebugRenderer, Drawer};
+/// use kelson_rhi::{Attachment, PassDesc};
+/// # fn f(device: &kelson_rhi::Device, frame: &mut kelson_rhi::Encoder, image: &kelson_rhi::Image,
+/// #     camera: kelson_gfx::Camera, elapsed: std::time::Duration) -> kelson_rhi::Result<()> {
+/// let debug = Drawer::new();
+/// let mut overlay = DebugRenderer::new(device, &debug);
+///
+/// overlay.prepare(elapsed)?;
+/// let desc = PassDesc::new("overlay").color(Attachment::load(image));
+/// frame.render(&desc, |pass| overlay.draw(pass, &camera))
+/// # }
+/// ```
+pub struct DebugRenderer {
+    frame: DebugFrame,
+    gpu: IfEnabled<Uploaded>,
+}
+
+struct Uploaded {
+    device: Device,
+    programs: Programs<Key>,
+    ring: Ring,
+    /// The shapes of this frame that are not retained, as `layout` describes them.
+    records: Option<Staged>,
+    layout: Layout,
+    groups: Vec<Group>,
+    geometry: Option<Geometry>,
+    font: Option<Resident>,
+    bytes: usize,
+}
+
+impl DebugRenderer {
+    /// A renderer of all that is drawn with `drawer` and the drawers made from it.
+    #[inline]
+    pub fn new(device: &Device, drawer: &Drawer) -> Self {
+        let gpu = IfEnabled::new(|| Uploaded {
+            device: device.clone(),
+            programs: Programs::new(),
+            ring: Ring::default(),
+            records: None,
+            layout: Layout::EMPTY,
+            groups: Vec::new(),
+            geometry: None,
+            font: None,
+            bytes: 0,
+        });
+        Self { frame: DebugFrame::new(drawer), gpu }
+    }
+
+    /// Collects the next frame, as [`DebugFrame::advance`] does, and copies it into mapped memory
+    /// that no frame in flight is reading. It never waits for the GPU.
+    ///
+    /// New retained groups, the first shape and the first label are submitted to the graphics queue,
+    /// so do not call it inside [`Device::with_queue`].
+    ///
+    /// # Errors
+    /// If the device is lost or out of memory. Nothing is then drawn until a call succeeds.
+    #[inline]
+    pub fn prepare(&mut self, elapsed: Duration) -> Result<()> {
+        self.frame.advance(elapsed);
+        match (self.gpu.get_mut(), self.frame.0.get()) {
+            (Some(gpu), Some(contents)) => gpu.upload(contents).inspect_err(|_| {
+                gpu.records = None;
+                gpu.groups.clear();
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Draws the prepared frame over the first colour attachment. The pass's viewport and scissor
+    /// may be left at the view's rectangle.
+    ///
+    /// sRGB and float attachments get linear light; `UNORM` ones get the sRGB values as they are.
+    ///
+    /// # Errors
+    /// If the device cannot blend into the attachment's format.
+    #[inline]
+    pub fn draw(&self, pass: &mut Pass<'_>, view: impl Into<DebugView>) -> Result<()> {
+        let (Some(gpu), Some(contents)) = (self.gpu.get(), self.frame.0.get()) else {
+            return Ok(());
+        };
+        let target = RawTarget::new(pass.targets(), pass.size());
+        gpu.draw(pass, &target, &view.into(), contents.hidden)
+    }
+
+    /// Draws the prepared frame into a host engine's own command buffer, and gives `frame` all that
+    /// must live until the host retires it. This changes the bound pipeline, set 0, vertex buffers 0
+    /// and 1, the index buffer, the push constants, the viewport and the scissor.
+    ///
+    /// # Errors
+    /// As for [`draw`](Self::draw).
+    ///
+    /// # Safety
+    /// `commands` and `frame` belong to this renderer's device. `commands` is recording inside a
+    /// pass that matches `target`, and is submitted to the device's graphics queue after this call.
+    /// The view's rectangle is within the device's limits. `frame` is kept until that work has
+    /// finished. Pipelines are cached by render pass handle, so while this renderer lives, a handle
+    /// that it has seen must not come to mean an incompatible render pass.
+    #[inline]
+    pub unsafe fn draw_raw(
+        &self,
+        frame: &mut HostFrame,
+        commands: vk::CommandBuffer,
+        target: RawTarget,
+        view: impl Into<DebugView>,
+    ) -> Result<()> {
+        let (Some(gpu), Some(contents)) = (self.gpu.get(), self.frame.0.get()) else {
+            return Ok(());
+        };
+        gpu.draw(&mut Raw { frame, commands, target }, &target, &view.into(), contents.hidden)
+    }
+
+    /// The prepared frame.
+    pub fn frame(&self) -> &DebugFrame {
+        &self.frame
+    }
+
+    /// The bytes of shapes that the last [`prepare`](Self::prepare) uploaded.
+    pub fn uploaded_bytes(&self) -> usize {
+        self.gpu.get().map_or(0, |gpu| gpu.bytes)
+    }
+}
+
+impl Uploaded {
+    fn upload(&mut self, contents: &Contents) -> Result<()> {
+        (self.records, self.layout) = (None, Layout::of(contents.changing()));
+        self.bytes = self.layout.size();
+        if self.bytes > 0 {
+            self.records = Some(self.ring.write(&self.device, contents.changing(), self.bytes)?);
+        }
+
+        // Groups are only appended and removed, so the two lists stay in one order.
+        let mut live = contents.retained.iter().peekable();
+        self.groups.retain(|group| live.next_if(|(id, _)| *id == group.id).is_some());
+        for (id, list) in live {
+            self.bytes +=
+                self.groups.push_mut(Group::upload(&self.device, *id, list)?).layout.size();
+        }
+
+        for bucket in Bucket::all() {
+            match bucket.kind() {
+                _ if self.batches(bucket).next().is_none() => {}
+                Kind::Solid(_) | Kind::Wire(_) if self.geometry.is_none() => {
+                    self.geometry = Some(Geometry::upload(&self.device)?);
+                }
+                Kind::Glyph if self.font.is_none() => {
+                    let font = text::upload_font(&self.device)?;
+                    self.font = Some(Resident::new(font, Access::STORAGE_READ));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

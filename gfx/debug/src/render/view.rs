@@ -1,0 +1,62 @@
+//! What a frame's shapes are seen through.
+
+use glam::Mat4;
+use kelson_gfx_core::{Camera, Camera2d, DepthOrder};
+
+/// Cameras and a viewport. A `&Camera` converts into one that fills the pass; the default one, which
+/// takes positions in 3D as clip space, suits a frame that has only flat shapes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct DebugView {
+    pub(super) camera: Camera,
+    pub(super) camera_2d: Camera2d,
+    pub(super) viewport: Option<[[u32; 2]; 2]>,
+    pub(super) native_lines: bool,
+}
+
+impl DebugView {
+    /// Sees the shapes in 3D through this camera.
+    pub fn new(camera: &Camera) -> Self {
+        Self {
+            camera: *camera,
+            camera_2d: Camera2d::default(),
+            viewport: None,
+            native_lines: false,
+        }
+    }
+
+    /// Sees the shapes of [`Drawer::world_2d`](crate::Drawer::world_2d) through this camera.
+    pub fn camera_2d(self, camera_2d: Camera2d) -> Self {
+        Self { camera_2d, ..self }
+    }
+
+    /// Draws into a rectangle of pixels, as for one player of a split screen.
+    pub fn viewport(self, offset: [u32; 2], size: [u32; 2]) -> Self {
+        Self { viewport: Some([offset, size]), ..self }
+    }
+
+    /// Draws lines as the device's own, which is fastest: one pixel wide, with no smooth edges.
+    pub fn native_lines(self, native_lines: bool) -> Self {
+        Self { native_lines, ..self }
+    }
+
+    /// Moves shapes nearer by 0.2% of their distance. Without perspective, the step is a share of
+    /// the whole depth range, and so smaller.
+    pub(super) fn depth_bias(&self) -> f32 {
+        let perspective = self.camera.view_projection().row(3).truncate() != glam::Vec3::ZERO;
+        let size = if perspective { 2e-3 } else { 5e-5 };
+        if self.camera.depth_order == DepthOrder::Reversed { size } else { -size }
+    }
+}
+
+impl Default for DebugView {
+    fn default() -> Self {
+        Self::new(&Camera::new(Mat4::IDENTITY, Mat4::IDENTITY, DepthOrder::Normal))
+    }
+}
+
+impl From<&Camera> for DebugView {
+    fn from(camera: &Camera) -> Self {
+        Self::new(camera)
+    }
+}

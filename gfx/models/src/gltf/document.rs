@@ -1,0 +1,113 @@
+//! The container and the JSON document.
+
+use gltf::json::validation::{Error, Validate};
+use gltf::json::{self, Value};
+use kelson_runtime::Bytes;
+
+use crate::error::Parsed;
+
+const EXTENSIONS: &[&str] = &[
+    "EXT_texture_webp",
+    "KHR_lights_punctual",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "KHR_texture_basisu",
+    "KHR_texture_transform",
+    "MSFT_texture_dds",
+];
+
+/// The JSON chunk and the binary one.
+pub(super) fn split_binary(bytes: &Bytes) -> Parsed<(Bytes, Option<Bytes>)> {
+    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let cut_short = || format!("it is cut short after {} bytes", bytes.len());
+    let (version, length) = word(4).zip(word(8)).ok_or_else(cut_short)?;
+    if version != 2 {
+        return Err(format!("it is glTF {version}, and only glTF 2 is supported"));
+    }
+    let (mut json, mut blob, mut at) = (None, None, 12);
+    while at + 8 <= length {
+        let end = word(at).and_then(|size| size.checked_add(at + 8));
+        let end = end.filter(|&end| end <= bytes.len()).ok_or_else(cut_short)?;
+        match &bytes[at + 4..at + 8] {
+            b"JSON" => json = json.or(Some(bytes.slice(at + 8..end))),
+            b"BIN\0" => blob = blob.or(Some(bytes.slice(at + 8..end))),
+            _ => {}
+        }
+        at = end;
+    }
+    Ok((json.ok_or("it has no JSON chunk")?, blob))
+}
+
+/// A document whose indices are all in range.
+pub(super) fn parse(text: &str) -> Parsed<json::Root> {
+    let root = serde_json::from_str::<json::Root>(text).or_else(|error| {
+        let damaged = |error| format!("its JSON is damaged: {error}");
+        let mut document: Value = serde_json::from_str(text).map_err(damaged)?;
+        check_support(&document["asset"]["version"], &document["extensionsRequired"])?;
+        fill_in(&mut document);
+        // The first error has a line number.
+        serde_json::from_value(document).map_err(|_| damaged(error))
+    })?;
+    check_support(&root.asset.version.as_str().into(), &root.extensions_required.clone().into())?;
+    if let Some(least) = root.asset.min_version.as_ref().filter(|it| *it != "2.0") {
+        return Err(format!("it needs glTF {least}, and only 2.0 is supported"));
+    }
+    check_indices(&root)?;
+    Ok(root)
+}
+
+fn check_support(version: &Value, required: &Value) -> Parsed<()> {
+    if let Some(version) = version.as_str().filter(|it| it.split('.').next() != Some("2")) {
+        return Err(format!("it is glTF {version}, and only glTF 2 is supported"));
+    }
+    let mut required = required.as_array().into_iter().flatten().filter_map(Value::as_str);
+    match required.find(|name| !EXTENSIONS.contains(name)) {
+        Some(name) => {
+            Err(format!("it requires the unsupported extension {name}: export it without"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Mends what is legal glTF but fails to parse: empty scenes, and channels that move no node.
+fn fill_in(document: &mut Value) {
+    fn list<'a>(value: &'a mut Value, key: &str) -> Option<&'a mut Vec<Value>> {
+        value.get_mut(key)?.as_array_mut()
+    }
+    for scene in list(document, "scenes").into_iter().flatten().filter_map(Value::as_object_mut) {
+        scene.entry("nodes").or_insert(Value::Array(Vec::new()));
+    }
+    for clip in list(document, "animations").into_iter().flatten() {
+        if let Some(channels) = list(clip, "channels") {
+            channels.retain(|channel| !channel["target"]["node"].is_null());
+        }
+    }
+}
+
+fn check_indices(root: &json::Root) -> Parsed<()> {
+    let out_of_range = |path: String| Err(format!("the index at {path} is out of range"));
+    // The crate's own check panics on the first of these, and skips the second.
+    for (index, mesh) in root.meshes.iter().enumerate() {
+        let mut accessors = mesh.primitives.iter().flat_map(|it| it.attributes.values());
+        if accessors.any(|it| root.get(*it).is_none()) {
+            return out_of_range(format!("meshes[{index}].primitives.attributes"));
+        }
+    }
+    for (index, clip) in root.animations.iter().enumerate() {
+        if let Some(channel) =
+            clip.channels.iter().position(|it| root.get(it.target.node).is_none())
+        {
+            return out_of_range(format!("animations[{index}].channels[{channel}].target.node"));
+        }
+    }
+    // Other findings, such as a missing `min`, either do no harm or are met when the data is read.
+    let mut first = None;
+    root.validate(root, json::Path::new, &mut |path, error| {
+        if error == Error::IndexOutOfBounds {
+            first.get_or_insert_with(|| path().to_string());
+        }
+    });
+    first.map_or(Ok(()), out_of_range)
+}

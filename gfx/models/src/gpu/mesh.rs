@@ -1,0 +1,226 @@
+//! Vertex and index buffers.
+
+use std::mem::offset_of;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec2, Vec3, Vec4};
+use kelson_gfx_core::Gpu;
+use kelson_rhi::vk::{self, BufferUsageFlags as Usage};
+use kelson_rhi::{Access, Buffer, BufferDesc, Device, Encoder, Pass, Queue, Result, VertexLayout};
+use kelson_runtime::Handle;
+
+use crate::{Mesh, Model, Primitive};
+
+/// A vertex of a [`GpuMesh`], before and after skinning.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Vertex {
+    /// Location 0.
+    pub position: Vec3,
+    /// Location 1.
+    pub normal: Vec3,
+    /// Location 2. Zero if the file has none.
+    pub uv: Vec2,
+    /// Location 3. Zero if the file has none.
+    pub tangent: Vec4,
+    /// Location 4. White if the file has none.
+    pub color: Vec4,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Influence {
+    joints: [u32; 4],
+    weights: Vec4,
+}
+
+impl Vertex {
+    /// The layout for a pipeline that draws these.
+    pub fn layout() -> VertexLayout {
+        VertexLayout::per_vertex::<Self>()
+            .attribute(0, vk::Format::R32G32B32_SFLOAT, offset_of!(Self, position))
+            .attribute(1, vk::Format::R32G32B32_SFLOAT, offset_of!(Self, normal))
+            .attribute(2, vk::Format::R32G32_SFLOAT, offset_of!(Self, uv))
+            .attribute(3, vk::Format::R32G32B32A32_SFLOAT, offset_of!(Self, tangent))
+            .attribute(4, vk::Format::R32G32B32A32_SFLOAT, offset_of!(Self, color))
+    }
+
+    fn of(primitive: &Primitive, vertex: usize) -> Self {
+        Self {
+            position: primitive.positions[vertex],
+            normal: primitive.normals.get(vertex).copied().unwrap_or(Vec3::Y),
+            uv: primitive.uvs.get(vertex).copied().unwrap_or_default(),
+            tangent: primitive.tangents.get(vertex).copied().unwrap_or_default(),
+            color: primitive.colors.get(vertex).copied().unwrap_or(Vec4::ONE),
+        }
+    }
+}
+
+impl Influence {
+    fn of(primitive: &Primitive, vertex: usize) -> Self {
+        let mut all = Self::zeroed();
+        for (slot, (joint, weight)) in primitive.influences(vertex).enumerate() {
+            (all.joints[slot], all.weights[slot]) = (joint as u32, weight);
+        }
+        all
+    }
+}
+
+/// The triangles of one material in a [`GpuMesh`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GpuPrimitive {
+    /// What to give [`Pass::draw_indexed`], with a base vertex of 0.
+    pub indices: Range<u32>,
+    /// An index into [`Model::materials`].
+    pub material: usize,
+}
+
+/// A [`Mesh`] of a [`GpuModel`].
+#[derive(Clone, Debug)]
+pub struct GpuMesh {
+    pub(super) vertices: Buffer,
+    indices: Buffer,
+    pub(super) influences: Option<Buffer>,
+    /// One more than the highest joint in `influences`.
+    pub(super) joint_count: usize,
+    primitives: Vec<GpuPrimitive>,
+}
+
+impl GpuMesh {
+    /// Records the upload, for use on the graphics queue. `None` if the mesh has no triangles.
+    ///
+    /// Not public, because nothing checks the indices of a mesh that did not come from a model.
+    #[doc(hidden)]
+    pub fn upload(encoder: &mut Encoder, mesh: &Mesh) -> Result<Option<Self>> {
+        let is_skinned = mesh.primitives.iter().any(|it| !it.joints.is_empty());
+        let mut vertices = Vec::new();
+        let mut influences = Vec::new();
+        let mut indices = Vec::new();
+        let mut primitives = Vec::new();
+        for primitive in &mesh.primitives {
+            let (base, first) = (vertices.len() as u32, indices.len() as u32);
+            let all = 0..primitive.positions.len();
+            vertices.extend(all.clone().map(|it| Vertex::of(primitive, it)));
+            if is_skinned {
+                influences.extend(all.map(|it| Influence::of(primitive, it)));
+            }
+            indices.extend(primitive.indices.iter().map(|index| base + index));
+            let indices = first..indices.len() as u32;
+            let material = primitive.material;
+            primitives.push(GpuPrimitive { indices, material });
+        }
+        if indices.is_empty() {
+            return Ok(None);
+        }
+        let mut upload = |kind: &str, bytes: &[u8], usage, access| {
+            let name = format!("{} {kind}", mesh.name.as_deref().unwrap_or("mesh"));
+            let desc = BufferDesc::new(bytes.len() as u64, usage);
+            let buffer = encoder.device().create_buffer(&name, &desc)?;
+            encoder.write_buffer(&buffer, bytes)?;
+            encoder.hand_over(&buffer, Queue::Graphics, access).map(|()| buffer)
+        };
+        let first_use = if is_skinned { Access::STORAGE_READ } else { Access::VERTEX };
+        let joints = influences.iter().flat_map(|it| it.joints);
+        let storage = Usage::STORAGE_BUFFER;
+        let bytes = bytemuck::cast_slice(&influences);
+        Ok(Some(Self {
+            vertices: upload("vertices", bytemuck::cast_slice(&vertices), VERTICES, first_use)?,
+            indices: upload(
+                "indices",
+                bytemuck::cast_slice(&indices),
+                Usage::INDEX_BUFFER,
+                Access::INDEX,
+            )?,
+            influences: is_skinned
+                .then(|| upload("weights", bytes, storage, first_use))
+                .transpose()?,
+            joint_count: joints.max().map_or(0, |last| last as usize + 1),
+            primitives,
+        }))
+    }
+
+    /// The unskinned [`Vertex`]es.
+    pub fn vertices(&self) -> &Buffer {
+        &self.vertices
+    }
+
+    /// The 32-bit indices.
+    pub fn indices(&self) -> &Buffer {
+        &self.indices
+    }
+
+    /// The draws, in the order of [`Mesh::primitives`].
+    pub fn primitives(&self) -> &[GpuPrimitive] {
+        &self.primitives
+    }
+
+    /// A buffer for [`Skinner::skin`](super::Skinner::skin) to fill. Each posed copy needs one.
+    ///
+    /// # Errors
+    /// If the buffer cannot be made.
+    pub fn create_skinned_buffer(&self, device: &Device) -> Result<Buffer> {
+        device.create_buffer("skinned vertices", &BufferDesc::new(self.vertices.size(), VERTICES))
+    }
+
+    /// Binds the indices, and in slot 0 `skinned` or else the mesh's own vertices.
+    ///
+    /// # Errors
+    /// As for [`Pass::vertices`].
+    pub fn bind(&self, pass: &mut Pass<'_>, skinned: Option<&Buffer>) -> Result<()> {
+        pass.vertices(0, skinned.unwrap_or(&self.vertices))?;
+        pass.indices(&self.indices, vk::IndexType::UINT32)
+    }
+}
+
+const VERTICES: Usage =
+    Usage::from_raw(Usage::VERTEX_BUFFER.as_raw() | Usage::STORAGE_BUFFER.as_raw());
+
+/// Every mesh of a [`Model`] in device memory. Any number of posed copies can share it.
+///
+/// ```no_run
+/// # use kelson_gfx::model::{GpuModel, Pose, Skinner};
+/// # use kelson_gfx::rhi::{Encoder, Result};
+/// # fn skin(meshes: &GpuModel, skinner: &Skinner, pose: &Pose, encoder: &mut Encoder) -> Result<()> {
+/// let model = meshes.model();
+/// for part in model.parts() {
+///     if let (Some(mesh), Some(skin)) = (meshes.mesh(part.mesh), part.skin) {
+///         let skinned = mesh.create_skinned_buffer(encoder.device())?; // keep it between frames
+///         skinner.skin(encoder, mesh, pose.skin_matrices(&model.skins()[skin]), &skinned)?;
+///     }
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct GpuModel {
+    model: Arc<Model>,
+    meshes: Vec<Option<GpuMesh>>,
+}
+
+impl GpuModel {
+    /// Uploads on a worker and the upload queue. The handle resolves when the meshes are usable.
+    pub fn load(gpu: &Gpu, model: Arc<Model>) -> Handle<Self> {
+        gpu.job(Queue::Upload, |encoder| Self::upload(encoder, model))
+    }
+
+    /// Records the upload in your own encoder.
+    ///
+    /// # Errors
+    /// If the buffers cannot be made.
+    pub fn upload(encoder: &mut Encoder, model: Arc<Model>) -> Result<Self> {
+        let meshes = model.meshes().iter().map(|mesh| GpuMesh::upload(encoder, mesh));
+        Ok(Self { meshes: meshes.collect::<Result<_>>()?, model })
+    }
+
+    /// The model that it was made from.
+    pub fn model(&self) -> &Arc<Model> {
+        &self.model
+    }
+
+    /// The mesh with this index in [`Model::meshes`], unless it has no triangles.
+    pub fn mesh(&self, index: usize) -> Option<&GpuMesh> {
+        self.meshes.get(index)?.as_ref()
+    }
+}

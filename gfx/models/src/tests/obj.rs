@@ -1,0 +1,105 @@
+use std::fs;
+
+use glam::{Vec2, Vec3, Vec4};
+
+use super::{TRIANGLE, read};
+use crate::{AlphaMode, ImageData, Model};
+
+const PLAIN: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
+
+#[test]
+fn every_way_of_saving_gives_the_same_triangle() {
+    for bytes in [
+        PLAIN.into(),
+        PLAIN.replace('\n', "\r\n").into_bytes(),
+        PLAIN.replace('\n', "\r").into_bytes(),
+        PLAIN.replace(' ', " \t").replace('\n', " # note\n  ").into_bytes(),
+        PLAIN.replace("1 2 3", "-3 \\\n -2 -1").into_bytes(),
+        format!("\u{feff}{PLAIN}").into_bytes(),
+        [b"# caf\xe9\nusemtl\nl 1 2\n", PLAIN.as_bytes()].concat(),
+    ] {
+        let model = read("a.obj", bytes).unwrap();
+        let primitive = &model.meshes()[0].primitives[0];
+        assert_eq!((&primitive.positions[..], primitive.normals[0]), (&TRIANGLE[..], Vec3::Z));
+    }
+}
+
+#[test]
+fn a_concave_face_is_covered_exactly() {
+    // An L, starting at a corner that cannot see all of it.
+    let corners = "v 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 0 0\nv 2 0 0\n";
+    for (face, side) in [("f 1 2 3 4 5 6", 1.0), ("f 1 6 5 4 3 2", -1.0)] {
+        let model = read("l.obj", format!("{corners}{face}")).unwrap();
+        let triangles = model.meshes()[0].primitives[0].positions.as_chunks().0;
+        let areas = triangles.iter().map(|&[a, b, c]| (b - a).cross(c - a).z * side / 2.0);
+        assert!(areas.clone().all(|area| area >= 0.0));
+        assert_eq!(areas.sum::<f32>(), 3.0);
+    }
+}
+
+#[test]
+fn materials_come_from_the_library_beside_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = "newmtl glass\nKd 0.5\nd 0.25\nmap_Kd -s 2 2 1 -clamp on C:\\art\\Old Wood.PNG\n";
+    fs::write(folder.path().join("my stuff.mtl"), library).unwrap();
+    fs::write(folder.path().join("old wood.png"), "").unwrap();
+    let faces = "vt 0 0.25\nusemtl glass\nf 1/1 2/1 3/1\n";
+    let text = format!("mtllib my stuff.mtl\nmtllib gone.mtl\n{PLAIN}{faces}");
+    fs::write(folder.path().join("a.obj"), text).unwrap();
+
+    let model = Model::load(folder.path().join("a.obj")).unwrap();
+    let [bare, glass] = [0, 1].map(|mesh| &model.meshes()[mesh].primitives[0]);
+    assert_eq!(model.materials()[bare.material].name, None);
+    let material = &model.materials()[glass.material];
+    assert_eq!(
+        (material.base_color, material.alpha_mode),
+        (Vec4::new(0.5, 0.5, 0.5, 0.25), AlphaMode::Blend)
+    );
+    assert_eq!(model.images(), [ImageData::File(folder.path().join("old wood.png"))]);
+    assert_eq!(glass.uvs[0], Vec2::new(0.0, 0.75));
+    assert!(matches!(model.warnings(), [only] if only.contains("gone.mtl")));
+}
+
+#[test]
+fn faults_are_named() {
+    for (text, words) in [
+        (PLAIN.replace("1 0 0", "1 0,5 0"), "line 2"),
+        (PLAIN.replace("1 0 0", "1 nan 0"), "not finite"),
+        (PLAIN.replace("2 3", "2 4"), "out of bounds"),
+        (PLAIN.replace("2 3", "2 -9"), "out of bounds"),
+        ("Dear diary".into(), "neither glTF nor"),
+    ] {
+        let error = read("a.obj", text).unwrap_err();
+        assert!(error.contains("a.obj") && error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn no_changed_byte_panics() {
+    let text = "o a\nv 0 0 0 1 1 1\nv 1 0 0\nv 0 1 0\nv 2 2 1\nvt 0 0\nvn 0 0 1\nf 1/1/1 2/1/1 3//1 4\nf 1 2 3\n";
+    let mut loaded = 0;
+    for at in 0..text.len() {
+        for byte in *b" \n\\/-09#f\xff" {
+            let mut bytes = text.as_bytes().to_vec();
+            bytes[at] = byte;
+            if let Ok(model) = read("a.obj", bytes) {
+                let mut primitives = model.meshes().iter().flat_map(|mesh| &mesh.primitives);
+                assert!(
+                    primitives.all(|it| it
+                        .indices
+                        .iter()
+                        .all(|&index| (index as usize) < it.normals.len()))
+                );
+                loaded += 1;
+            }
+        }
+    }
+    assert!(loaded > 50);
+}
+
+#[test]
+fn a_path_on_another_computer_is_only_looked_for_beside_the_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let found = crate::text::locate(folder.path(), r"\\studio.invalid\art\wood.png");
+    assert_eq!(found, folder.path().join("wood.png"));
+}

@@ -1,0 +1,14 @@
+//! This crate's compiled shaders.
+
+kelson_shaders::builtins! {
+    // SAFETY: they are valid, and this crate gives them the buffers that they index.
+    unsafe {
+        PREVIEWS_ICON_COMP = "previews/icon.comp";
+        #[cfg(feature = "gltf")]
+        PREVIEWS_MESH_FRAG = "previews/mesh.frag";
+        #[cfg(feature = "gltf")]
+        PREVIEWS_MESH_VERT = "previews/mesh.vert";
+        #[cfg(feature = "gltf")]
+        PREVIEWS_SHRINK_FRAG = "previews/shrink.frag";
+    }
+}

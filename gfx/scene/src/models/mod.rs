@@ -1,0 +1,254 @@
+//! Models: animated and gathered in each update, then culled and batched for each picture.
+
+mod asset;
+mod batches;
+mod item;
+mod material;
+mod pipelines;
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use glam::{Mat4, Vec4};
+use hecs::{Entity, World};
+use kelson_gfx_core::setters;
+use kelson_gfx_core::{Gpu, TextureCache};
+use kelson_gfx_models::{Model, Pose};
+use kelson_rhi::{Encoder, Pass, Result};
+use kelson_runtime::Handle;
+
+use self::asset::{Asset, AssetId};
+use self::batches::Batches;
+use self::item::Item;
+use self::material::Palette;
+use self::pipelines::Pipelines;
+use super::{Phase, Renderer, Step, View, WorldTransform, shapes};
+
+/// Shows a model. Entities that share one share its buffers and textures, and are drawn together.
+///
+/// It stands at rest where the entity is, unless the entity also has an [`Animation`] or a [`Pose`].
+/// A pose of your own, such as a ragdoll's, is in the world's space and is drawn as it is.
+///
+/// A grey cube stands in while the model loads, and a magenta one if it fails.
+///
+/// ```
+/// # use kelson_gfx::{glam::Vec4, scene::{ModelInstance, World, shapes}};
+/// # let mut world = World::new();
+/// let gold = Vec4::new(1.0, 0.71, 0.29, 1.0);
+/// world.spawn((ModelInstance::from(shapes::sphere()).with_tint(gold).with_metallic(1.0),));
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelInstance {
+    /// From a [`ModelCache`](kelson_gfx_models::ModelCache), or [`Handle::ready`].
+    pub model: Handle<Arc<Model>>,
+    /// Multiplies the base colour. Alpha below 1 makes the model see-through.
+    pub tint: Vec4,
+    /// Replaces the metalness of all its materials.
+    pub metallic: Option<f32>,
+    /// Replaces their roughness.
+    pub roughness: Option<f32>,
+    /// Whether it casts a shadow.
+    pub casts_shadow: bool,
+}
+
+setters!(ModelInstance {
+    with_tint(tint: Vec4),
+    with_casts_shadow(casts_shadow: bool),
+});
+
+impl ModelInstance {
+    /// The model as its file describes it.
+    pub fn new(model: Handle<Arc<Model>>) -> Self {
+        Self { model, tint: Vec4::ONE, metallic: None, roughness: None, casts_shadow: true }
+    }
+
+    /// The same with a [`metallic`](Self::metallic) of its own.
+    #[must_use]
+    pub fn with_metallic(self, metallic: f32) -> Self {
+        Self { metallic: Some(metallic), ..self }
+    }
+
+    /// The same with a [`roughness`](Self::roughness) of its own.
+    #[must_use]
+    pub fn with_roughness(self, roughness: f32) -> Self {
+        Self { roughness: Some(roughness), ..self }
+    }
+}
+
+impl From<Arc<Model>> for ModelInstance {
+    fn from(model: Arc<Model>) -> Self {
+        Self::new(Handle::ready(model))
+    }
+}
+
+/// Plays a clip of the entity's [`ModelInstance`] in a loop.
+///
+/// Each update writes the result into a [`Pose`] component, which it adds if need be. Remove the
+/// animation to drive that pose yourself, or both to go back to rest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Animation {
+    /// An index into [`Model::clips`]. With no such clip, the model stands at rest.
+    pub clip: usize,
+    /// The seconds into the clip.
+    pub time: f32,
+    /// Seconds of the clip for each second of the scene.
+    pub speed: f32,
+}
+
+setters!(Animation {
+    with_clip(clip: usize),
+    with_time(time: f32),
+    with_speed(speed: f32),
+});
+
+impl Default for Animation {
+    /// The first clip, from its start, at its own speed.
+    fn default() -> Self {
+        Self { clip: 0, time: 0.0, speed: 1.0 }
+    }
+}
+
+/// What went into the last picture. A part is one mesh of one entity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InstanceStats {
+    /// The parts in the world.
+    pub parts: usize,
+    /// Those that the camera's frustum did not cull.
+    pub visible: usize,
+    /// The draw calls for them, without those for shadows.
+    pub draws: usize,
+}
+
+/// The [`Renderer`] of [`ModelInstance`]s. Get it from [`Scene::renderer`](super::Scene::renderer).
+pub struct InstanceRenderer {
+    gpu: Gpu,
+    palette: Palette,
+    pipelines: Pipelines,
+    placeholder: Arc<Model>,
+    assets: HashMap<AssetId, Asset>,
+    /// The failed handles that are in the world, and have been logged.
+    failures: HashSet<Handle<Arc<Model>>>,
+    batches: Batches,
+}
+
+impl InstanceRenderer {
+    const PENDING: Vec4 = Vec4::new(0.4, 0.4, 0.4, 1.0);
+    const FAILED: Vec4 = Vec4::new(1.0, 0.0, 1.0, 1.0);
+
+    pub(super) fn new(textures: &TextureCache) -> Result<Self> {
+        Ok(Self {
+            gpu: textures.gpu().clone(),
+            palette: Palette::new(textures)?,
+            pipelines: Pipelines::new(textures.gpu()),
+            placeholder: shapes::cube(),
+            assets: HashMap::new(),
+            failures: HashSet::new(),
+            batches: Batches::new(textures.gpu()),
+        })
+    }
+
+    /// What went into the last picture.
+    pub fn stats(&self) -> InstanceStats {
+        self.batches.stats()
+    }
+
+    /// Gathers the parts of one entity, or returns the tint of the placeholder that it needs.
+    fn gather(
+        &mut self,
+        model: &Arc<Model>,
+        (entity, instance, place, pose): (Entity, &ModelInstance, Mat4, Option<&Pose>),
+        step: &mut Step<'_>,
+    ) -> Option<Vec4> {
+        let id = AssetId::of(model);
+        let asset =
+            self.assets.entry(id).or_insert_with(|| Asset::new(&self.gpu, &self.palette, model));
+        match asset.touch(&self.palette, step) {
+            None => return Some(Self::PENDING),
+            Some(Err(())) => return Some(Self::FAILED),
+            Some(Ok(())) => {}
+        }
+        let (pose, place) = match pose.filter(|pose| pose.is_of(model)) {
+            Some(pose) => (pose, Mat4::IDENTITY),
+            None => (&asset.rest, place),
+        };
+        self.batches.extend(
+            asset.parts.iter().map(|&part| Item::new((entity, instance), model, part, pose, place)),
+        );
+        None
+    }
+}
+
+impl Renderer for InstanceRenderer {
+    fn update(&mut self, world: &mut World, step: &mut Step<'_>) -> Result<()> {
+        animate(world, step.elapsed.as_secs_f32());
+        self.batches.clear();
+        let logged = std::mem::take(&mut self.failures);
+        let placeholder = ModelInstance::from(self.placeholder.clone());
+        let query = world.query_mut::<(Entity, &ModelInstance, &WorldTransform, Option<&Pose>)>();
+        for (entity, instance, &WorldTransform(place), pose) in query {
+            let stand_in = match step.poll(&instance.model) {
+                Some(Ok(model)) => self.gather(model, (entity, instance, place, pose), step),
+                Some(Err(error)) => {
+                    let is_first = self.failures.insert(instance.model.clone());
+                    if is_first && !logged.contains(&instance.model) {
+                        log::error!("a model is not shown: {error}");
+                    }
+                    Some(Self::FAILED)
+                }
+                None => Some(Self::PENDING),
+            };
+            if let Some(tint) = stand_in {
+                let cube = self.placeholder.clone();
+                let instance = ModelInstance { tint, ..placeholder.clone() };
+                self.gather(&cube, (entity, &instance, place, None), step);
+            }
+        }
+        self.assets.retain(|_, asset| asset.end_update());
+        self.batches.finish(&self.assets, &mut self.pipelines);
+        Ok(())
+    }
+
+    fn prepare(&mut self, encoder: &mut Encoder, view: &View<'_>) -> Result<()> {
+        self.batches.prepare(encoder, view, &self.assets)
+    }
+
+    fn draw(&mut self, phase: Phase, pass: &mut Pass<'_>, view: &View<'_>) -> Result<()> {
+        self.batches.draw(phase, pass, view, (&self.assets, &self.palette, &mut self.pipelines))
+    }
+}
+
+impl fmt::Debug for InstanceRenderer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("InstanceRenderer").field(&self.stats()).finish()
+    }
+}
+
+fn animate(world: &mut World, elapsed: f32) {
+    type Animated<'a> = (&'a ModelInstance, &'a WorldTransform, &'a mut Animation);
+    let mut new_poses = Vec::new();
+    for (entity, animated, old) in world.query_mut::<(Entity, Animated<'_>, Option<&mut Pose>)>() {
+        let (instance, place, animation) = animated;
+        let Some(model) = instance.model.try_get() else { continue };
+        let pose = match old.filter(|pose| pose.is_of(model)) {
+            Some(pose) => pose,
+            None => &mut new_poses.push_mut((entity, model.rest_pose())).1,
+        };
+        if pose.root() != place.0 {
+            pose.set_root(place.0);
+        }
+        match model.clips().get(animation.clip) {
+            Some(clip) => {
+                animation.time = clip.looped(animation.time + elapsed * animation.speed);
+                pose.animate(clip, animation.time);
+            }
+            None => pose.edit(<[_]>::copy_from_slice),
+        }
+    }
+    for (entity, pose) in new_poses {
+        world.insert_one(entity, pose).expect("it was just seen");
+    }
+}

@@ -1,2 +1,0 @@
-mod forces;
-mod ragdoll;
