@@ -177,6 +177,16 @@ impl Gpu {
     }
 }
 
+/// A `Gpu` with one worker, for a renderer that was given only a device. Unlike others, it does not
+/// wait for the device when it is dropped.
+///
+/// # Panics
+/// If the thread cannot be started.
+pub fn with_one_worker(device: &Device) -> Gpu {
+    let scheduler = Scheduler::builder().workers(1).build().expect("a thread can be started");
+    Gpu { scheduler, _drain: None, device: device.clone(), pipelines: Arc::default() }
+}
+
 impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Gpu").field(&self.device).field(&self.scheduler).finish()

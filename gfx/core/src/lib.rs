@@ -17,6 +17,6 @@ pub mod textures;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;
-pub use gpu::{BuildError, Gpu, GpuBuilder};
+pub use gpu::{BuildError, Gpu, GpuBuilder, with_one_worker};
 pub use rect::Rect;
 pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};

@@ -1,41 +1,37 @@
 //! What the renderers of debug shapes and of text share.
-#![expect(
-    missing_docs,
-    clippy::missing_errors_doc,
-    clippy::new_without_default,
-    reason = "internal"
-)]
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec2};
 use kelson_rhi::vk::{self, Format};
-use kelson_rhi::{
-    BindingSet, Blend, Buffer, BufferDesc, Device, GraphicsDesc, Pipeline, Queue, Result, Shader,
-    Targets,
-};
-use kelson_shaders::Builtin;
-use parking_lot::Mutex;
+use kelson_rhi::{Buffer, BufferDesc, Device, Queue, Result, Targets};
 
 /// The push constants of `overlay.glsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Constants {
+    /// From the space of the positions to clip space.
     pub view_projection: [f32; 16],
+    /// A bit for each debug channel that is switched off.
     pub hidden_channels: [u32; 8],
+    /// In pixels.
     pub viewport: Vec2,
+    /// Multiplies every alpha.
     pub opacity: f32,
+    /// Moves what is drawn towards the camera.
     pub depth_bias: f32,
+    /// Any of the constants below.
     pub flags: u32,
 }
 
 impl Constants {
     const LINEAR_TARGET: u32 = 1;
+    /// Lines are drawn as lines, not as quads.
     pub const NATIVE_LINES: u32 = 2;
+    /// The mesh is an arc.
     pub const ARC: u32 = 4;
+    /// The mesh has an inside.
     pub const CLOSED: u32 = 8;
 
     /// For positions in pixels from the top left corner.
@@ -73,47 +69,13 @@ pub fn is_linear(format: Format) -> bool {
         || astc && (format.as_raw() - F::ASTC_4X4_SRGB_BLOCK.as_raw()) % 2 == 0
 }
 
-/// A pipeline, and the set that it reads if it reads one.
-#[derive(Clone)]
-pub struct Program {
-    pub pipeline: Pipeline,
-    pub set: Option<BindingSet>,
-}
-
-/// Programs that are made at first use.
-pub struct Programs<K>(Mutex<HashMap<K, Program>>);
-
-impl<K: Eq + Hash> Programs<K> {
-    pub fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    pub fn get(&self, key: K, make: impl FnOnce() -> Result<Program>) -> Result<Program> {
-        let mut programs = self.0.lock();
-        if let Some(program) = programs.get(&key) {
-            return Ok(program.clone());
-        }
-        Ok(programs.entry(key).or_insert(make()?).clone())
-    }
-}
-
-/// Blends into the first colour attachment, and leaves the others alone.
-pub fn describe([vertex, fragment]: [Builtin; 2], targets: Targets) -> Result<GraphicsDesc> {
-    // SAFETY: the built-in shaders are valid, and index only the font, by its own tables.
-    let shader = |shader: Builtin| unsafe { Shader::new(shader.path(), shader.spirv()) };
-    let untouched = Blend::custom(vk::PipelineColorBlendAttachmentState::default());
-    let blends = (0..targets.color_formats().len()).map(|index| match index {
-        0 => Blend::PREMULTIPLIED,
-        _ => untouched,
-    });
-    let desc = GraphicsDesc::new(&shader(vertex)?, &shader(fragment)?, targets);
-    Ok(desc.blends(&blends.collect::<Vec<_>>()))
-}
-
 /// The vertices of a quad that is drawn as a strip.
 pub const QUAD: Range<u32> = 0..4;
 
 /// A buffer in device memory that holds `bytes`.
+///
+/// # Errors
+/// If the device is lost or out of memory.
 pub fn upload(
     device: &Device,
     name: &str,

@@ -132,6 +132,10 @@ impl Watcher {
     fn pass(&mut self) {
         self.files.retain(|_, compilation| !compilation.is_outdated());
         for pipeline in self.gpu.pipelines() {
+            let sources = &pipeline.0.recipe.sources;
+            if sources.iter().all(|source| source.file(&self.builtins).is_none()) {
+                continue;
+            }
             // The first build must not finish later, and overwrite what it was built from.
             _ = pipeline.handle().wait();
             self.update(&pipeline);

@@ -1,14 +1,15 @@
-//! One graphics pipeline for each kind of pass that it is drawn in.
+//! The variants of a pipeline, each built when it is first asked for.
 
-use std::{fmt, sync::Arc};
+use std::{collections::HashMap, fmt, hash::Hash, sync::Arc};
 
-use kelson_rhi::{GraphicsDesc, Targets};
+use kelson_rhi::{self as rhi, GraphicsDesc, Targets};
 use parking_lot::Mutex;
 
 use super::{LivePipeline, ShaderSource};
 use crate::Gpu;
 
-/// A graphics pipeline for any [`Targets`], each variant built on a worker when first asked for.
+/// A pipeline for any [`Targets`], or for any [key](Self::keyed) of yours. Each variant is built on
+/// a worker when it is first asked for.
 ///
 /// ```no_run
 /// # use kelson_gfx::pipelines::{PipelineVariants, ShaderSource};
@@ -23,13 +24,13 @@ use crate::Gpu;
 /// }
 /// # Ok(()) }
 /// ```
-pub struct PipelineVariants {
+pub struct PipelineVariants<K = Targets> {
     gpu: Gpu,
-    name: String,
-    shaders: (ShaderSource, ShaderSource),
-    configure: Arc<dyn Fn(GraphicsDesc) -> GraphicsDesc + Send + Sync>,
-    variants: Mutex<Vec<(Targets, LivePipeline)>>,
+    request: Box<Request<K>>,
+    variants: Mutex<HashMap<K, LivePipeline>>,
 }
+
+type Request<K> = dyn Fn(&Gpu, K) -> LivePipeline + Send + Sync;
 
 impl PipelineVariants {
     /// Takes what [`Gpu::graphics_pipeline`] does, and builds nothing yet.
@@ -39,31 +40,46 @@ impl PipelineVariants {
         (vertex, fragment): (impl Into<ShaderSource>, impl Into<ShaderSource>),
         configure: impl Fn(GraphicsDesc) -> GraphicsDesc + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            gpu: gpu.clone(),
-            name: name.into(),
-            shaders: (vertex.into(), fragment.into()),
-            configure: Arc::new(configure),
-            variants: Mutex::default(),
-        }
+        let name = name.to_owned();
+        let shaders: (ShaderSource, ShaderSource) = (vertex.into(), fragment.into());
+        let configure = Arc::new(configure);
+        Self::keyed(gpu, move |gpu, targets| {
+            let configure = configure.clone();
+            gpu.graphics_pipeline(&name, shaders.clone(), targets, move |desc| configure(desc))
+        })
+    }
+}
+
+impl<K: Clone + Eq + Hash> PipelineVariants<K> {
+    /// For variants that differ in more than their targets. `request` is called for each new key,
+    /// and returns what [`Gpu::graphics_pipeline`] or [`Gpu::compute_pipeline`] gave it. It must
+    /// not ask these variants for another.
+    pub fn keyed(
+        gpu: &Gpu,
+        request: impl Fn(&Gpu, K) -> LivePipeline + Send + Sync + 'static,
+    ) -> Self {
+        Self { gpu: gpu.clone(), request: Box::new(request), variants: Mutex::default() }
     }
 
-    /// The variant for these targets. Never blocks.
-    pub fn get(&self, targets: Targets) -> LivePipeline {
+    /// The variant for this key. Never blocks. One that failed for lack of memory is tried again.
+    pub fn get(&self, key: K) -> LivePipeline {
         let mut variants = self.variants.lock();
-        if let Some((_, pipeline)) = variants.iter().find(|(known, _)| *known == targets) {
-            return pipeline.clone();
+        if let Some(known) = variants.get(&key).filter(|known| !ran_out_of_memory(known)) {
+            return known.clone();
         }
-        let (configure, shaders) = (self.configure.clone(), self.shaders.clone());
-        let pipeline =
-            self.gpu.graphics_pipeline(&self.name, shaders, targets, move |desc| configure(desc));
-        variants.push((targets, pipeline.clone()));
+        let pipeline = (self.request)(&self.gpu, key.clone());
+        variants.insert(key, pipeline.clone());
         pipeline
     }
 }
 
-impl fmt::Debug for PipelineVariants {
+fn ran_out_of_memory(pipeline: &LivePipeline) -> bool {
+    let error = pipeline.0.state.lock().current.error();
+    error.is_some_and(|error| matches!(error.downcast_ref(), Some(rhi::Error::OutOfMemory(_))))
+}
+
+impl<K> fmt::Debug for PipelineVariants<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PipelineVariants").field(&self.name).finish()
+        f.debug_list().entries(self.variants.lock().values()).finish()
     }
 }

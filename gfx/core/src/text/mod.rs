@@ -12,6 +12,6 @@ mod renderer;
 #[doc(hidden)]
 pub use layout::Glyph;
 pub use layout::{Anchor, TextStyle};
-pub use renderer::{TextBatch, TextRenderer};
 #[doc(hidden)]
-pub use renderer::{describe_glyphs, glyph_program, upload_font};
+pub use renderer::{GLYPH_SHADERS, upload_font, with_glyphs};
+pub use renderer::{TextBatch, TextRenderer};

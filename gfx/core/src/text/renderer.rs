@@ -12,11 +12,12 @@ use kelson_shaders::Builtin;
 
 use super::{Glyph, TextStyle, outlines};
 use crate::Gpu;
-use crate::painting::{self, Constants, Program, QUAD};
+use crate::painting::{self, Constants, QUAD};
 use crate::pipelines::PipelineVariants;
 use crate::shaders::{TEXT_GLYPH_FRAG, TEXT_GLYPH_VERT};
 
-const SHADERS: [Builtin; 2] = [TEXT_GLYPH_VERT, TEXT_GLYPH_FRAG];
+#[doc(hidden)]
+pub const GLYPH_SHADERS: (Builtin, Builtin) = (TEXT_GLYPH_VERT, TEXT_GLYPH_FRAG);
 
 /// Texts at places in pixels, to be drawn with one call. Keep it to draw the same again.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +63,7 @@ impl TextRenderer {
     /// # Errors
     /// If the device is lost or out of memory.
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let pipelines = PipelineVariants::new(gpu, "text", <(_, _)>::from(SHADERS), |desc| {
+        let pipelines = PipelineVariants::new(gpu, "text", GLYPH_SHADERS, |desc| {
             with_glyphs(desc).blend(Blend::PREMULTIPLIED).push_set(0)
         });
         Ok(Self { font: upload_font(gpu.device())?, pipelines })
@@ -111,12 +112,9 @@ pub fn upload_font(device: &Device) -> Result<Buffer> {
     painting::upload(device, "font", usage, bytemuck::cast_slice(&rows))
 }
 
+/// Adds the vertex input of [`GLYPH_SHADERS`].
 #[doc(hidden)]
-pub fn describe_glyphs(targets: Targets) -> Result<GraphicsDesc> {
-    painting::describe(SHADERS, targets).map(with_glyphs)
-}
-
-fn with_glyphs(desc: GraphicsDesc) -> GraphicsDesc {
+pub fn with_glyphs(desc: GraphicsDesc) -> GraphicsDesc {
     let glyphs = VertexLayout::per_instance::<Glyph>()
         .attribute(0, Format::R32G32B32_SFLOAT, offset_of!(Glyph, position))
         .attribute(1, Format::R8G8B8A8_UNORM, offset_of!(Glyph, color))
@@ -124,11 +122,4 @@ fn with_glyphs(desc: GraphicsDesc) -> GraphicsDesc {
         .attribute(3, Format::R32_UINT, offset_of!(Glyph, index_and_size))
         .attribute(4, Format::R32_UINT, offset_of!(Glyph, flags));
     desc.vertices(glyphs).topology(vk::PrimitiveTopology::TRIANGLE_STRIP)
-}
-
-#[doc(hidden)]
-pub fn glyph_program(device: &Device, desc: &GraphicsDesc, font: &Buffer) -> Result<Program> {
-    let pipeline = device.create_graphics_pipeline("text", desc)?;
-    let set = device.create_binding_set(&pipeline, 0, &[Binding::buffer(font)])?;
-    Ok(Program { pipeline, set: Some(set) })
 }

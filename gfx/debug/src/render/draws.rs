@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use kelson_gfx_core::DepthOrder;
 use kelson_gfx_core::painting::{Constants, QUAD};
-use kelson_rhi::Result;
 use kelson_rhi::vk::{self, CompareOp};
+use kelson_rhi::{Binding, BindingSet, Pipeline, Result};
 
 use super::pipelines::{Key, Shaders};
 use super::target::{Draw, Recorder};
-use super::upload::Bytes;
+use super::upload::{Bytes, Resident};
 use super::{DebugView, RawTarget, Uploaded};
 use crate::mesh::Mesh;
 use crate::record::{Bucket, Kind, Layer};
@@ -114,11 +114,16 @@ impl Uploaded {
 
         let key =
             Key { shaders, depth_test, targets: target.targets, render_pass: target.render_pass };
+        if self.batches(bucket).next().is_none() {
+            return Ok(());
+        }
+        let Some(pipeline) = self.pipelines.get(key)? else { return Ok(()) };
         let font = self.font.as_ref().filter(|_| kind == Kind::Glyph);
+        let font = font.map(|font| self.font_set(font, &pipeline).map(|set| (font, set)));
+        let font = font.transpose()?;
         for (bytes, range) in self.batches(bucket) {
-            let build = || key.build(&self.device, font.map(|font| &font.buffer));
             recorder.record(Draw {
-                program: self.programs.get(key, build)?,
+                pipeline: &pipeline,
                 instances: ((range.end - range.start) / bucket.record_size() as u64) as u32,
                 records: (bytes, range),
                 vertices: vertices.clone(),
@@ -128,5 +133,14 @@ impl Uploaded {
             })?;
         }
         Ok(())
+    }
+
+    /// One set serves every variant of the text pipeline.
+    fn font_set(&self, font: &Resident, pipeline: &Pipeline) -> Result<&BindingSet> {
+        if let Some(set) = self.font_set.get() {
+            return Ok(set);
+        }
+        let set = self.device.create_binding_set(pipeline, 0, &[Binding::buffer(&font.buffer)])?;
+        Ok(self.font_set.get_or_init(|| set))
     }
 }

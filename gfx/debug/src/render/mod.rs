@@ -7,14 +7,15 @@ mod target;
 mod upload;
 mod view;
 
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use kelson_gfx_core::painting::Programs;
-use kelson_gfx_core::text;
-use kelson_rhi::{Access, Device, HostFrame, Pass, Result, Staged, vk};
+use kelson_gfx_core::{Gpu, text};
+use kelson_rhi::{Access, BindingSet, Device, HostFrame, Pass, Result, Staged, vk};
 
 use self::geometry::Geometry;
-use self::pipelines::Key;
+use self::pipelines::Pipelines;
 use self::target::Raw;
 pub use self::target::RawTarget;
 use self::upload::{Group, Layout, Resident, Ring};
@@ -32,10 +33,10 @@ use super::{DebugFrame, Drawer, IfEnabled};
 /// ```no_run
 /// use kelson_gfx::debug::{DebugRenderer, Drawer};
 /// use kelson_rhi::{Attachment, PassDesc};
-/// # fn f(device: &kelson_rhi::Device, frame: &mut kelson_rhi::Encoder, image: &kelson_rhi::Image,
+/// # fn f(gpu: &kelson_gfx::Gpu, frame: &mut kelson_rhi::Encoder, image: &kelson_rhi::Image,
 /// #     camera: kelson_gfx::Camera, elapsed: std::time::Duration) -> kelson_rhi::Result<()> {
 /// let debug = Drawer::new();
-/// let mut overlay = DebugRenderer::new(device, &debug);
+/// let mut overlay = DebugRenderer::with_gpu(gpu, &debug);
 ///
 /// overlay.prepare(elapsed)?;
 /// let desc = PassDesc::new("overlay").color(Attachment::load(image));
@@ -49,7 +50,7 @@ pub struct DebugRenderer {
 
 struct Uploaded {
     device: Device,
-    programs: Programs<Key>,
+    pipelines: Pipelines,
     ring: Ring,
     /// The shapes of this frame that are not retained, as `layout` describes them.
     records: Option<Staged>,
@@ -57,22 +58,42 @@ struct Uploaded {
     groups: Vec<Group>,
     geometry: Option<Geometry>,
     font: Option<Resident>,
+    font_set: OnceLock<BindingSet>,
     bytes: usize,
 }
 
 impl DebugRenderer {
-    /// A renderer of all that is drawn with `drawer` and the drawers made from it.
+    /// A renderer of all that is drawn with `drawer` and the drawers made from it. It never waits:
+    /// a kind of shape is left out until a worker has built its pipeline. Its shaders follow
+    /// `Gpu::hot_reload`.
+    #[inline]
+    pub fn with_gpu(gpu: &Gpu, drawer: &Drawer) -> Self {
+        Self::with_pipelines(gpu.device(), drawer, || Pipelines::on(gpu))
+    }
+
+    /// A renderer whose every frame is complete, for a still or a program with no [`Gpu`]. The
+    /// first draw of a kind of shape into new targets waits while a thread of the renderer's own
+    /// builds its pipeline.
+    ///
+    /// # Panics
+    /// If that thread cannot be started.
     #[inline]
     pub fn new(device: &Device, drawer: &Drawer) -> Self {
+        Self::with_pipelines(device, drawer, || Pipelines::waited_for(device))
+    }
+
+    #[inline]
+    fn with_pipelines(device: &Device, drawer: &Drawer, pipelines: impl Fn() -> Pipelines) -> Self {
         let gpu = IfEnabled::new(|| Uploaded {
             device: device.clone(),
-            programs: Programs::new(),
+            pipelines: pipelines(),
             ring: Ring::default(),
             records: None,
             layout: Layout::EMPTY,
             groups: Vec::new(),
             geometry: None,
             font: None,
+            font_set: OnceLock::new(),
             bytes: 0,
         });
         Self { frame: DebugFrame::new(drawer), gpu }
@@ -118,6 +139,8 @@ impl DebugRenderer {
     /// must live until the host retires it. This changes the bound pipeline, set 0, vertex buffers 0
     /// and 1, the index buffer, the push constants, the viewport and the scissor.
     ///
+    /// Pipelines for a classic render pass are always waited for, and never reloaded.
+    ///
     /// # Errors
     /// As for [`draw`](Self::draw).
     ///
@@ -141,6 +164,12 @@ impl DebugRenderer {
         gpu.draw(&mut Raw { frame, commands, target }, &target, &view.into(), contents.hidden)
     }
 
+    /// Whether no draw since the last [`prepare`](Self::prepare) has left out shapes whose pipeline
+    /// was still being built.
+    pub fn is_complete(&self) -> bool {
+        self.gpu.get().is_none_or(|gpu| !gpu.pipelines.missed.load(Relaxed))
+    }
+
     /// The prepared frame.
     pub fn frame(&self) -> &DebugFrame {
         &self.frame
@@ -154,7 +183,9 @@ impl DebugRenderer {
 
 impl Uploaded {
     fn upload(&mut self, contents: &Contents) -> Result<()> {
-        (self.records, self.layout) = (None, Layout::of(contents.changing()));
+        self.pipelines.missed.store(false, Relaxed);
+        self.records = None;
+        self.layout = Layout::of(contents.changing());
         self.bytes = self.layout.size();
         if self.bytes > 0 {
             self.records = Some(self.ring.write(&self.device, contents.changing(), self.bytes)?);

@@ -1,12 +1,15 @@
 //! The pipelines of debug shapes.
 
 use std::mem::offset_of;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use glam::Vec4;
-use kelson_gfx_core::painting::{Program, describe};
-use kelson_gfx_core::text;
+use kelson_gfx_core::pipelines::{LivePipeline, PipelineVariants, ShaderSource};
+use kelson_gfx_core::{Gpu, text};
 use kelson_rhi::vk::{self, Format, PrimitiveTopology as Topology};
-use kelson_rhi::{Buffer, Device, Result, Targets, VertexLayout};
+use kelson_rhi::{Blend, Device, Error, GraphicsDesc, Pipeline, Result, Targets, VertexLayout};
+use kelson_runtime::NonBlocking;
+use kelson_shaders::Builtin;
 
 use super::geometry::EdgeVertex;
 use crate::record::{Instance, Line};
@@ -34,41 +37,94 @@ pub(super) struct Key {
     pub(super) render_pass: Option<(vk::RenderPass, u32)>,
 }
 
+pub(super) struct Pipelines {
+    variants: PipelineVariants<Key>,
+    /// Whether a draw waits for its pipeline.
+    wait: bool,
+    /// Set when a pipeline was not there for a draw.
+    pub(super) missed: AtomicBool,
+}
+
+impl Pipelines {
+    /// Built by the workers of `gpu`, and waited for by nobody.
+    pub(super) fn on(gpu: &Gpu) -> Self {
+        let variants = PipelineVariants::keyed(gpu, |gpu, key: Key| key.request(gpu));
+        Self { variants, wait: false, missed: AtomicBool::new(false) }
+    }
+
+    /// Built by a worker of their own, and waited for.
+    pub(super) fn waited_for(device: &Device) -> Self {
+        Self { wait: true, ..Self::on(&kelson_gfx_core::with_one_worker(device)) }
+    }
+
+    /// `None` while it is being built.
+    pub(super) fn get(&self, key: Key) -> Result<Option<Pipeline>> {
+        let handle = self.variants.get(key).handle();
+        // A render pass is only known to exist until `draw_raw` returns.
+        if (self.wait || key.render_pass.is_some()) && !handle.is_finished() {
+            // The caller has asked for this wait, so it is not reported as a mistake.
+            let _allowed = NonBlocking::with(|_| ());
+            _ = handle.wait();
+        }
+        match handle.try_result() {
+            Some(Ok(pipeline)) => Ok(Some(pipeline.clone())),
+            // Any other failure has been logged, and hot reload may mend it.
+            Some(Err(error)) => error.downcast_ref::<Error>().cloned().map_or(Ok(None), Err),
+            None => {
+                self.missed.store(true, Relaxed);
+                Ok(None)
+            }
+        }
+    }
+}
+
 impl Key {
-    /// `font` is needed for glyphs.
-    pub(super) fn build(self, device: &Device, font: Option<&Buffer>) -> Result<Program> {
-        let Self { shaders, depth_test, targets, render_pass } = self;
-        let (name, mut desc) = match shaders {
+    fn request(self, gpu: &Gpu) -> LivePipeline {
+        let (name, (vertex, fragment)) = match self.shaders {
+            Shaders::Line { .. } => ("debug lines", (DEBUG_LINE_VERT, DEBUG_STROKE_FRAG)),
+            Shaders::Wire { .. } => ("debug outlines", (DEBUG_WIRE_VERT, DEBUG_STROKE_FRAG)),
+            Shaders::Solid => ("debug solids", (DEBUG_SOLID_VERT, DEBUG_SOLID_FRAG)),
+            Shaders::Glyph => ("debug text", text::GLYPH_SHADERS),
+        };
+        let source = |shader: Builtin| match self.render_pass {
+            // Bare SPIR-V is never reloaded, which would need the render pass again.
+            // SAFETY: it is a built-in shader.
+            Some(_) => unsafe { ShaderSource::from_spirv(shader.path(), shader.spirv()) },
+            None => shader.into(),
+        };
+        let sources = (source(vertex), source(fragment));
+        gpu.graphics_pipeline(name, sources, self.targets, move |desc| self.configure(desc))
+    }
+
+    fn configure(self, desc: GraphicsDesc) -> GraphicsDesc {
+        let mut desc = match self.shaders {
             Shaders::Line { native } => {
-                let desc = describe([DEBUG_LINE_VERT, DEBUG_STROKE_FRAG], targets)?;
                 let topology = if native { Topology::LINE_LIST } else { Topology::TRIANGLE_STRIP };
-                ("debug lines", desc.vertices(lines()).topology(topology))
+                desc.vertices(lines()).topology(topology)
             }
             Shaders::Wire { native } => {
-                let desc = describe([DEBUG_WIRE_VERT, DEBUG_STROKE_FRAG], targets)?;
                 let topology = if native { Topology::LINE_LIST } else { Topology::TRIANGLE_LIST };
-                ("debug outlines", desc.vertices(instances()).vertices(edges()).topology(topology))
+                desc.vertices(instances()).vertices(edges()).topology(topology)
             }
             Shaders::Solid => {
-                let desc = describe([DEBUG_SOLID_VERT, DEBUG_SOLID_FRAG], targets)?;
                 let faces = VertexLayout::per_vertex::<Vec4>().attribute(6, VEC4, 0);
-                ("debug solids", desc.vertices(instances()).vertices(faces))
+                desc.vertices(instances()).vertices(faces)
             }
-            Shaders::Glyph => ("text", text::describe_glyphs(targets)?),
+            Shaders::Glyph => text::with_glyphs(desc),
         };
-        if let Some(compare) = depth_test {
+        // Colour attachments after the first are left alone.
+        let mut blends = vec![Blend::PREMULTIPLIED];
+        let untouched = Blend::custom(vk::PipelineColorBlendAttachmentState::default());
+        blends.resize(self.targets.color_formats().len(), untouched);
+        desc = desc.blends(&blends);
+        if let Some(compare) = self.depth_test {
             desc = desc.depth_test(compare);
         }
-        if let Some((render_pass, subpass)) = render_pass {
-            // SAFETY: the caller of `draw_raw` vouches for it, and that call is under way.
+        if let Some((render_pass, subpass)) = self.render_pass {
+            // SAFETY: the caller of `draw_raw` vouches for it, and that call waits for this build.
             desc = unsafe { desc.render_pass(render_pass, subpass) };
         }
-        match font.filter(|_| shaders == Shaders::Glyph) {
-            Some(font) => text::glyph_program(device, &desc, font),
-            None => {
-                Ok(Program { pipeline: device.create_graphics_pipeline(name, &desc)?, set: None })
-            }
-        }
+        desc
     }
 }
 

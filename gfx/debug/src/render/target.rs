@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use kelson_gfx_core::painting::{Constants, Program};
-use kelson_rhi::{HostFrame, Pass, Result, Targets, vk};
+use kelson_gfx_core::painting::Constants;
+use kelson_rhi::{BindingSet, HostFrame, Pass, Pipeline, Result, Targets, vk};
 
 use super::upload::{Bytes, Resident};
 
 /// One draw call with all that it needs.
 pub(super) struct Draw<'a> {
-    pub(super) program: Program,
-    /// What the program's set refers to.
-    pub(super) font: Option<&'a Resident>,
+    pub(super) pipeline: &'a Pipeline,
+    /// The font, and the set that refers to it.
+    pub(super) font: Option<(&'a Resident, &'a BindingSet)>,
     pub(super) constants: Constants,
     pub(super) records: (Bytes<'a>, Range<u64>),
     /// Vertices and indices. With them, `vertices` is a range of indices.
@@ -56,8 +56,8 @@ impl Recorder for Pass<'_> {
     }
 
     fn record(&mut self, draw: Draw<'_>) -> Result<()> {
-        self.pipeline(&draw.program.pipeline)?;
-        if let Some(set) = &draw.program.set {
+        self.pipeline(draw.pipeline)?;
+        if let Some((_, set)) = draw.font {
             self.bind(0, set)?;
         }
         self.constants(&draw.constants)?;
@@ -119,21 +119,24 @@ impl Recorder for Raw<'_> {
             Some([vertices, indices]) => Some((self.lend(vertices)?, self.lend(indices)?)),
             None => None,
         };
-        draw.font.map(|font| self.lend(font)).transpose()?;
-        self.frame.keep(draw.program.clone());
+        if let Some((font, set)) = draw.font {
+            self.lend(font)?;
+            self.frame.keep(set.clone());
+        }
+        self.frame.keep(draw.pipeline.clone());
 
         let device = self.frame.device().raw();
         let commands = self.commands;
         let point = vk::PipelineBindPoint::GRAPHICS;
-        let Program { pipeline, set } = draw.program;
+        let pipeline = draw.pipeline;
         let layout = pipeline.raw_layout();
         let constants = bytemuck::bytes_of(&draw.constants);
         let count = draw.vertices.len() as u32;
         let first = draw.vertices.start;
         // SAFETY: the pipeline was made for the target, and the frame keeps it.
         unsafe { device.cmd_bind_pipeline(commands, point, pipeline.raw()) };
-        if let Some(set) = set {
-            // SAFETY: the set was made for the pipeline, and the font in it is lent.
+        if let Some((_, set)) = draw.font {
+            // SAFETY: the set was made for these shaders, and the font in it is lent.
             unsafe {
                 device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set.raw()], &[])
             };

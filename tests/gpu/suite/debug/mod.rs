@@ -4,6 +4,7 @@ mod frames;
 mod host;
 mod lines;
 mod pictures;
+mod pipelines;
 mod styles;
 
 use std::time::Duration;

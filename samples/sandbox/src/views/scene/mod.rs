@@ -1,7 +1,6 @@
 //! The viewport: the engine's scene through an orbit camera.
 
 mod arrows;
-mod lines;
 mod overlays;
 
 use std::{mem, path::Path, time::Duration};
@@ -12,6 +11,7 @@ use egui::{
 };
 use kelson_gfx::{
     Camera,
+    debug::DebugRenderer,
     egui::Picture,
     glam::{Vec2, Vec3},
     rhi::{self, Encoder, Image, ImageDesc, vk},
@@ -24,7 +24,6 @@ use crate::{
     stage::{self, Preset, Thing, is_model, places::Ray},
     widgets::{Side, counted, empty, footer, from_right, toolbar},
 };
-use lines::Lines;
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 /// What the Step button adds.
@@ -43,7 +42,8 @@ pub(super) struct Viewport {
     elapsed: Duration,
     /// The clock in the last frame, and the seconds since the one before.
     clock: (f64, f64),
-    lines: Lines,
+    /// Made for the first recording.
+    lines: Option<DebugRenderer>,
     wants_focus: bool,
 }
 
@@ -254,15 +254,16 @@ impl View for Viewport {
         engine.physics.forces.set_enabled(engine.settings.scene.forces);
         engine.step_world(elapsed)?;
         let shown = self.camera.take().zip(self.image.as_ref());
-        if shown.is_some() && self.lines.warm_up(engine, FORMAT) {
+        if shown.is_some() {
             overlays::draw(engine);
         }
-        self.lines.prepare(elapsed)?;
+        let lines =
+            self.lines.get_or_insert_with(|| DebugRenderer::with_gpu(&engine.gpu, &engine.debug));
+        lines.prepare(elapsed)?;
         if let Some((camera, image)) = shown {
-            let lines = &self.lines;
             engine.scene.render_with(cmd, image, &camera, |pass, it| lines.draw(pass, it))?;
         }
-        if engine.world_is_loading() {
+        if engine.world_is_loading() || !lines.is_complete() {
             engine.mark_busy();
         }
         Ok(())
