@@ -48,12 +48,7 @@ impl<T> Ranked<T> {
     pub(crate) fn lock(&self) -> Guard<'_, T> {
         if cfg!(debug_assertions) {
             let (count, last) = HELD.get();
-            assert!(
-                count == 0 || last < self.rank,
-                "lock order: {:?} after {last:?}; inside `Device::with_queue`, neither call Kelson \
-                nor drop an export",
-                self.rank
-            );
+            assert!(count == 0 || last < self.rank, "lock order: {:?} after {last:?}", self.rank);
             HELD.set((count + 1, self.rank));
         }
         Guard(self.mutex.lock())

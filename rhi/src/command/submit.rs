@@ -57,10 +57,12 @@ impl Device {
         queue::submit(context, &self.0.device_queues, queue, finished, Foreign { waits, signals })
     }
 
-    /// Runs `work` with the raw queue, under the lock that Kelson's own submissions take.
+    /// Runs `work` with the raw queue, which has been given all that was submitted so far.
     /// It must not call back into Kelson, nor drop an [`Export`](crate::Export).
+    ///
+    /// `work` may block, as a present does. Submits of other threads return meanwhile, and reach
+    /// the queue afterwards.
     pub fn with_queue<T>(&self, role: Queue, work: impl FnOnce(vk::Queue) -> T) -> T {
-        let queue = self.0.device_queues[self.context().queue(role)].queue.lock();
-        work(queue.raw)
+        self.0.device_queues[self.context().queue(role)].borrow(work)
     }
 }

@@ -27,6 +27,7 @@ destroy!(
     CommandPool: destroy_command_pool,
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,
+    Fence: destroy_fence,
     Pipeline: destroy_pipeline,
     PipelineLayout: destroy_pipeline_layout,
     QueryPool: destroy_query_pool,

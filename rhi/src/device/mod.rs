@@ -10,12 +10,13 @@ use std::{
 };
 
 use ash::vk;
+use parking_lot::Mutex;
 
 use crate::{
     Adapter, Block, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
     context::{Context, save_cache},
     memory::StagingPool,
-    queue::DeviceQueue,
+    queue::{Backlog, DeviceQueue},
     recording::Recorders,
 };
 pub use hooks::FrameHook;
@@ -44,6 +45,8 @@ pub(crate) struct Shared {
     pub recorders: Recorders,
     pub staging: Arc<StagingPool>,
     hooks: Hooks,
+    /// Guards the queue that only presents.
+    pub present_lock: Mutex<()>,
     pub pipeline_cache_file: Option<PathBuf>,
     threads: Vec<JoinHandle<()>>,
 }
@@ -59,12 +62,14 @@ impl Device {
             recorders: Recorders::default(),
             staging: StagingPool::new(&context, staging_limit),
             hooks: Hooks::default(),
+            present_lock: Mutex::default(),
             threads: Vec::new(),
             pipeline_cache_file,
             context,
         };
+        let backlog = Backlog::new(&shared.context);
         for queue in 0..shared.context.queues.len() {
-            let device_queue = Arc::new(DeviceQueue::new(&shared.context, queue)?);
+            let device_queue = Arc::new(DeviceQueue::new(&shared.context, queue, &backlog)?);
             shared.device_queues.push(device_queue.clone());
             let name = format!("kelson-{}", shared.context.role(queue));
             let thread = thread::Builder::new().name(name).spawn(move || device_queue.complete());

@@ -28,6 +28,8 @@ pub struct Adapter {
     /// The raw handle. It dangles in the list from [`adapters`](crate::DeviceBuilder::adapters).
     pub raw: vk::PhysicalDevice,
     pub(crate) roles: Option<[QueueInfo; 4]>,
+    /// A queue that no role has, to present on.
+    pub(crate) present_queue: Option<QueueInfo>,
     /// The most textures that a bindless table could hold.
     pub(crate) table_limit: u32,
     /// The size of the largest buffer.
@@ -73,13 +75,20 @@ impl Adapter {
                 can == Ok(true)
             })
         };
+        let roles = match surface {
+            Some(_) => roles::choose(&roles::without_present_queue(&families), presents),
+            None => roles::choose(&families, presents),
+        };
+        let present_queue =
+            roles.and_then(|roles| roles::choose_present_queue(&families, &roles, presents));
         let mut adapter = Self {
             index,
             name: string(properties.device_name_as_c_str().ok()),
             driver: String::new(),
             features: Features::default(),
             lacks: Vec::new(),
-            roles: roles::choose(&families, presents),
+            roles,
+            present_queue,
             table_limit: 0,
             buffer_limit: 0,
             portability: Portability::FULL,
@@ -93,6 +102,7 @@ impl Adapter {
         } else {
             adapter.examine(instance);
         }
+        adapter.present_queue = adapter.present_queue.filter(|_| adapter.features.swapchain);
         if adapter.roles.is_none() {
             let window = if surface.is_some() { " that can present to the window" } else { "" };
             adapter.lacks.push(format!("a graphics and compute queue{window}"));
@@ -186,6 +196,7 @@ mod tests {
             lacks: lacks.iter().map(ToString::to_string).collect(),
             raw: vk::PhysicalDevice::null(),
             roles: None,
+            present_queue: None,
             table_limit: 0,
             buffer_limit: 0,
             portability: Portability::FULL,

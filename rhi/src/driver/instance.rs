@@ -16,7 +16,7 @@ use crate::{
 pub(crate) const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
 /// Enabled wherever they exist, so that a window can be added to any device later.
-const EXTENSIONS: [&CStr; 10] = [
+const EXTENSIONS: [&CStr; 11] = [
     ext::debug_utils::NAME,
     khr::portability_enumeration::NAME,
     khr::surface::NAME,
@@ -26,6 +26,7 @@ const EXTENSIONS: [&CStr; 10] = [
     khr::xcb_surface::NAME,
     khr::xlib_surface::NAME,
     ext::metal_surface::NAME,
+    ext::swapchain_colorspace::NAME,
     ext::validation_features::NAME,
 ];
 

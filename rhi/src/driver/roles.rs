@@ -33,6 +33,38 @@ pub(super) fn choose(
     }))
 }
 
+/// The families as the roles should see them when there is a window: the last queue of a family
+/// with several that does graphics is kept for presenting.
+pub(super) fn without_present_queue(
+    families: &[vk::QueueFamilyProperties],
+) -> Vec<vk::QueueFamilyProperties> {
+    let mut families = families.to_vec();
+    for family in &mut families {
+        if family.queue_flags.contains(Can::GRAPHICS) && family.queue_count > 1 {
+            family.queue_count -= 1;
+        }
+    }
+    families
+}
+
+/// A queue for presents alone: one that no role has, of the graphics role's family if possible.
+pub(super) fn choose_present_queue(
+    families: &[vk::QueueFamilyProperties],
+    roles: &[QueueInfo; 4],
+    presents: impl Fn(u32) -> bool,
+) -> Option<QueueInfo> {
+    let unused = |family: u32| {
+        let properties = &families[family as usize];
+        let taken = roles.iter().filter(|queue| queue.family == family);
+        let index = taken.map(|queue| queue.index + 1).max().unwrap_or(0);
+        let usable = properties.queue_flags.contains(Can::COMPUTE)
+            && index < properties.queue_count
+            && presents(family);
+        usable.then(|| QueueInfo::new(family, index, properties))
+    };
+    unused(roles[0].family).or_else(|| (0..families.len() as u32).find_map(unused))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

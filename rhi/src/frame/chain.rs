@@ -4,7 +4,11 @@ use std::{collections::VecDeque, sync::Arc};
 
 use ash::{khr, vk};
 
-use super::surface::Surface;
+use super::{
+    present::{AcquireFence, PresentQueue},
+    staleness::Staleness,
+    surface::Surface,
+};
 use crate::{
     Device, Error, Fence, Image, ImageDesc, Queue, Recording, Result,
     context::{Context, Owned},
@@ -20,6 +24,8 @@ pub(super) struct Settings {
     pub mode: vk::PresentModeKHR,
     pub usage: vk::ImageUsageFlags,
     pub images: u32,
+    /// How the display is turned.
+    pub transform: vk::SurfaceTransformFlagsKHR,
 }
 
 /// Its images hold it, so it lasts as long as any work or user has one.
@@ -31,8 +37,9 @@ struct RawSwapchain {
 
 pub(super) struct Chain {
     pub settings: Settings,
-    /// The window system has asked for a new one.
-    pub stale: bool,
+    pub staleness: Staleness,
+    queue: PresentQueue,
+    acquire_fence: Option<AcquireFence>,
     /// Each with the semaphore that its presents wait for. That is known to be free again only
     /// when the same image is acquired, so it goes by image and not by frame.
     images: Vec<(Image, Owned<vk::Semaphore>)>,
@@ -58,13 +65,22 @@ fn all_commands(semaphore: vk::Semaphore) -> vk::SemaphoreSubmitInfo<'static> {
 impl Chain {
     /// `settings` must suit `surface`, and `old` must have been closed.
     pub(super) fn new(
+        device: &Device,
         surface: &Arc<Surface>,
         offer: &vk::SurfaceCapabilitiesKHR,
         settings: Settings,
         old: Option<Self>,
     ) -> Result<Self> {
         let context = &surface.context;
-        let Settings { size: [width, height], format, mode, usage, images } = settings;
+        let Settings { size: [width, height], format, mode, usage, images, transform } = settings;
+        let queue = PresentQueue::choose(surface)?;
+        let families = queue.sharing_families(device);
+        let mut desc = ImageDesc::d2(format.format, settings.size).usage(usage);
+        let mut sharing = vk::SharingMode::EXCLUSIVE;
+        if !families.is_empty() {
+            desc = desc.concurrent();
+            sharing = vk::SharingMode::CONCURRENT;
+        }
         let alpha = offer.supported_composite_alpha.as_raw();
         let upright = vk::SurfaceTransformFlagsKHR::IDENTITY;
         let info = vk::SwapchainCreateInfoKHR::default()
@@ -75,10 +91,12 @@ impl Chain {
             .image_extent(vk::Extent2D { width, height })
             .image_array_layers(1)
             .image_usage(usage)
+            .image_sharing_mode(sharing)
+            .queue_family_indices(&families)
             .pre_transform(if offer.supported_transforms.contains(upright) {
                 upright
             } else {
-                offer.current_transform
+                transform
             })
             // The lowest bit, which is `OPAQUE` where that is offered.
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alpha & alpha.wrapping_neg()))
@@ -94,7 +112,6 @@ impl Chain {
         // SAFETY: a query, about a live swapchain.
         let raws = unsafe { swapchain.functions.get_swapchain_images(raw) }
             .during("list swapchain images")?;
-        let desc = ImageDesc::d2(format.format, settings.size).usage(usage);
         let image = |(index, raw)| {
             let image = Image::of_swapchain(
                 context,
@@ -106,7 +123,17 @@ impl Chain {
             Ok((image?, semaphore(context)?))
         };
         let images = raws.into_iter().enumerate().map(image).collect::<Result<_>>()?;
-        Ok(Self { settings, stale: false, images, spent: VecDeque::new(), held: None, swapchain })
+        let staleness = old.map(|old| old.staleness.successor()).unwrap_or_default();
+        Ok(Self {
+            settings,
+            staleness,
+            queue,
+            acquire_fence: AcquireFence::if_needed(context, queue)?,
+            images,
+            spent: VecDeque::new(),
+            held: None,
+            swapchain,
+        })
     }
 
     pub(super) fn image_count(&self) -> usize {
@@ -127,26 +154,30 @@ impl Chain {
             let free = self.spent.pop_front_if(|(_, fence)| fence.is_done().unwrap_or(false));
             let gate =
                 free.map_or_else(|| semaphore(&surface.context), |(semaphore, _)| Ok(semaphore))?;
-            // SAFETY: the semaphore is unsignalled and idle, and no other image is held.
-            let index = match unsafe {
-                functions.acquire_next_image(*raw, TIMEOUT_NS, gate.raw, vk::Fence::null())
-            } {
-                Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(None),
-                Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => {
-                    self.stale = true;
-                    return Ok(None);
-                }
-                result => {
-                    let (index, suboptimal) =
-                        surface.context.watch(result, "acquire a swapchain image")?;
-                    self.stale |= suboptimal;
-                    index
-                }
-            };
+            let fence = self.acquire_fence.as_ref().map(AcquireFence::raw).unwrap_or_default();
+            // SAFETY: the semaphore and the fence are unsignalled and idle, and no other image is held.
+            let index =
+                match unsafe { functions.acquire_next_image(*raw, TIMEOUT_NS, gate.raw, fence) } {
+                    Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(None),
+                    Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => {
+                        self.staleness.note_out_of_date();
+                        return Ok(None);
+                    }
+                    result => {
+                        let (index, suboptimal) =
+                            surface.context.watch(result, "acquire a swapchain image")?;
+                        if suboptimal {
+                            self.staleness.note_suboptimal();
+                        }
+                        index
+                    }
+                };
             let mut status = self.images[index as usize].0.0.tracked.status.lock();
             status.states.reset(1, State::behind_foreign_semaphore());
             (status.unavailable, status.gate) = (false, Some(gate.raw));
             self.held = Some((index, gate));
+            drop(status);
+            self.acquire_fence.as_ref().map_or(Ok(()), AcquireFence::wait)?;
         }
         Ok(self.held_image().cloned())
     }
@@ -172,10 +203,14 @@ impl Chain {
             .wait_semaphores(&waits)
             .swapchains(&swapchains)
             .image_indices(&indices);
-        // SAFETY: the image is acquired and will be in the present layout, and the queue is locked.
+        // SAFETY: the image is acquired and will be in the present layout, and the queue is ours.
         let present = |queue| unsafe { self.swapchain.functions.queue_present(queue, &info) };
-        let result = device.with_queue(Queue::Graphics, present);
-        self.stale |= result != Ok(false);
+        let result = self.queue.with(device, present);
+        match result {
+            Ok(false) => self.staleness.note_optimal_present(),
+            Ok(true) => self.staleness.note_suboptimal(),
+            Err(_) => self.staleness.note_out_of_date(),
+        }
         if result != Err(vk::Result::ERROR_OUT_OF_DATE_KHR) {
             device.context().watch(result, "present")?;
         }
@@ -196,7 +231,11 @@ impl Chain {
             let last = Fence::last(device.context(), device.context().queue(Queue::Graphics));
             self.spent.extend(self.held.take().map(|(_, gate)| (gate, last)));
         }
-        device.0.device_queues[device.context().queue(Queue::Graphics)].queue.lock().wait_idle()
+        let rendered = PresentQueue::Graphics.wait_idle(device);
+        match self.queue {
+            PresentQueue::Own(_) => self.queue.wait_idle(device).and(rendered),
+            PresentQueue::Graphics => rendered,
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 mod chain;
 mod host;
 mod pacing;
+mod present;
+mod staleness;
 mod surface;
 mod swapchain;
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
 use crate::{
-    Queue, Result,
+    Block, Queue, Result,
     context::Context,
     driver::Instance,
     error::{During, refusal, require_support},
@@ -70,13 +70,17 @@ impl Surface {
             _window: window,
         };
         let family = context.families[context.queue(Queue::Graphics)];
-        // SAFETY: a query, about a live surface.
-        let can = unsafe {
-            surface.functions.get_physical_device_surface_support(adapter.raw, family, surface.raw)
-        };
-        let can = can.during("ask about the window")?;
+        let can = surface.supports(family)?;
         require_support!(can, adapter.name, ("it cannot present to this window"), remedy);
         Ok(surface)
+    }
+
+    /// Whether the queues of a family can present to it.
+    pub(super) fn supports(&self, family: u32) -> Result<bool> {
+        let device = self.context.adapter.raw;
+        // SAFETY: a query, about a live surface.
+        unsafe { self.functions.get_physical_device_surface_support(device, family, self.raw) }
+            .during("ask about the window")
     }
 
     pub(super) fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
@@ -88,12 +92,23 @@ impl Surface {
         .during("ask for the window's size")
     }
 
+    /// Those that Kelson knows, in colour spaces that the instance has enabled.
     pub(super) fn formats(&self) -> Result<Vec<vk::SurfaceFormatKHR>> {
         // SAFETY: as above.
-        unsafe {
+        let formats = unsafe {
             self.functions.get_physical_device_surface_formats(self.context.adapter.raw, self.raw)
-        }
-        .during("ask for the window's formats")
+        };
+        let mut formats = formats.during("ask for the window's formats")?;
+        let wide = self.context.instance.has(ext::swapchain_colorspace::NAME);
+        formats.retain(|offer| {
+            let enabled = match offer.color_space {
+                vk::ColorSpaceKHR::SRGB_NONLINEAR => true,
+                vk::ColorSpaceKHR::DISPLAY_NATIVE_AMD => false,
+                _ => wide,
+            };
+            enabled && Block::of(offer.format).is_some()
+        });
+        Ok(formats)
     }
 
     pub(super) fn present_modes(&self) -> Result<Vec<vk::PresentModeKHR>> {

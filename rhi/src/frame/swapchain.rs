@@ -14,7 +14,7 @@ use super::{
     surface::Surface,
 };
 use crate::{
-    Access, Block, Device, Encoder, Error, Fence, Image, Queue, Result, Targets,
+    Access, Device, Encoder, Error, Fence, Image, Queue, Result, Targets,
     error::{refusal, require_support},
 };
 
@@ -23,6 +23,8 @@ use crate::{
 #[must_use]
 pub struct SwapchainDesc {
     formats: Vec<vk::Format>,
+    /// Tried before `formats`.
+    surface_formats: Vec<vk::SurfaceFormatKHR>,
     mode: vk::PresentModeKHR,
     usage: Usage,
     in_flight: usize,
@@ -32,6 +34,7 @@ impl Default for SwapchainDesc {
     fn default() -> Self {
         Self {
             formats: vec![vk::Format::B8G8R8A8_SRGB, vk::Format::R8G8B8A8_SRGB],
+            surface_formats: Vec::new(),
             mode: vk::PresentModeKHR::FIFO,
             usage: Usage::COLOR_ATTACHMENT,
             in_flight: 2,
@@ -40,9 +43,37 @@ impl Default for SwapchainDesc {
 }
 
 impl SwapchainDesc {
-    /// The formats to try, in order, before whatever the window offers first.
+    /// The formats to try in the sRGB colour space, in order, before whatever the window offers first.
     pub fn formats(self, formats: &[vk::Format]) -> Self {
         Self { formats: formats.to_vec(), ..self }
+    }
+
+    /// Formats with their colour spaces to try first, in order. If the window offers none of them,
+    /// the swapchain is sRGB, so ask for its [colour space](Swapchain::color_space).
+    pub fn surface_formats(self, formats: &[vk::SurfaceFormatKHR]) -> Self {
+        Self { surface_formats: formats.to_vec(), ..self }
+    }
+
+    /// Tries HDR first: half floats in `EXTENDED_SRGB_LINEAR_EXT` (scRGB), and then ten bits in
+    /// `HDR10_ST2084_EXT`. Your last pass must encode for the [colour space](Swapchain::color_space).
+    pub fn hdr(self) -> Self {
+        use vk::{ColorSpaceKHR as Space, Format};
+        let formats = [
+            (Format::R16G16B16A16_SFLOAT, Space::EXTENDED_SRGB_LINEAR_EXT),
+            (Format::A2B10G10R10_UNORM_PACK32, Space::HDR10_ST2084_EXT),
+            (Format::A2R10G10B10_UNORM_PACK32, Space::HDR10_ST2084_EXT),
+        ];
+        self.surface_formats(
+            &formats.map(|(format, color_space)| vk::SurfaceFormatKHR { format, color_space }),
+        )
+    }
+
+    /// The first of its wishes that is offered, or else the first offer in sRGB.
+    fn choose_format(&self, offered: &[vk::SurfaceFormatKHR]) -> Option<vk::SurfaceFormatKHR> {
+        let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+        let formats = self.formats.iter().copied().chain(offered.iter().map(|offer| offer.format));
+        let srgb = formats.map(|format| vk::SurfaceFormatKHR { format, color_space });
+        self.surface_formats.iter().copied().chain(srgb).find(|wish| offered.contains(wish))
     }
 
     /// The present mode, if the window offers it. FIFO is the fallback.
@@ -83,6 +114,7 @@ pub struct Swapchain {
     frames: Frames,
     surface: Arc<Surface>,
     format: vk::SurfaceFormatKHR,
+    offered: Vec<vk::SurfaceFormatKHR>,
     modes: Vec<vk::PresentModeKHR>,
     mode: vk::PresentModeKHR,
     usage: Usage,
@@ -105,17 +137,9 @@ impl Swapchain {
     /// If the device cannot present to it, or not with that usage.
     pub fn new(device: &Device, window: Arc<impl Window>, desc: &SwapchainDesc) -> Result<Self> {
         let surface = Arc::new(Surface::new(device.context(), window)?);
-        let mut offered = surface.formats()?;
+        let offered = surface.formats()?;
         let usages = surface.capabilities()?.supported_usage_flags;
-        offered.retain(|offer| {
-            offer.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
-                && Block::of(offer.format).is_some()
-        });
-        let wanted = desc
-            .formats
-            .iter()
-            .find_map(|format| offered.iter().find(|offer| offer.format == *format));
-        let format = *wanted.or(offered.first()).ok_or_else(|| {
+        let format = desc.choose_format(&offered).ok_or_else(|| {
             refusal!(Unsupported, "the window", ("it offers no known format"), "try another device")
         })?;
         let storage =
@@ -134,6 +158,7 @@ impl Swapchain {
             usage: desc.usage,
             surface,
             format,
+            offered,
         };
         swapchain.set_present_mode(desc.mode);
         Ok(swapchain)
@@ -142,6 +167,16 @@ impl Swapchain {
     /// The format of its images, which never changes.
     pub fn format(&self) -> vk::Format {
         self.format.format
+    }
+
+    /// How the display reads its images, which never changes.
+    pub fn color_space(&self) -> vk::ColorSpaceKHR {
+        self.format.color_space
+    }
+
+    /// The formats and colour spaces that the window offered when this was made.
+    pub fn surface_formats(&self) -> &[vk::SurfaceFormatKHR] {
+        &self.offered
     }
 
     /// The targets of a pass that draws only into its image.
@@ -185,7 +220,7 @@ impl Swapchain {
             if let Some(image) = chain.acquire()? {
                 let encoder = self.frames.device.encoder(Queue::Graphics)?;
                 return Ok(Some(WindowFrame { swapchain: self, encoder, image }));
-            } else if !chain.stale {
+            } else if !chain.staleness.is_stale() {
                 break;
             }
         }
@@ -206,16 +241,28 @@ impl Swapchain {
         }
         let most_images = if offer.max_image_count == 0 { u32::MAX } else { offer.max_image_count };
         let images = offer.min_image_count.max(3).min(most_images);
-        let settings =
-            Settings { size, format: self.format, mode: self.mode, usage: self.usage, images };
+        let settings = Settings {
+            size,
+            format: self.format,
+            mode: self.mode,
+            usage: self.usage,
+            images,
+            transform: offer.current_transform,
+        };
 
-        if self.chain.as_ref().is_none_or(|chain| chain.stale || chain.settings != settings) {
-            self.chain.as_mut().map_or(Ok(()), |old| old.close(&self.frames.device))?;
-            self.chain = match Chain::new(&self.surface, &offer, settings, self.chain.take()) {
-                // The window changed again in the meantime.
-                Err(Error::Vulkan(_, vk::Result::ERROR_OUT_OF_DATE_KHR)) => None,
-                result => Some(result?),
-            };
+        if self
+            .chain
+            .as_ref()
+            .is_none_or(|chain| chain.staleness.is_stale() || chain.settings != settings)
+        {
+            let device = &self.frames.device;
+            self.chain.as_mut().map_or(Ok(()), |old| old.close(device))?;
+            self.chain =
+                match Chain::new(device, &self.surface, &offer, settings, self.chain.take()) {
+                    // The window changed again in the meantime.
+                    Err(Error::Vulkan(_, vk::Result::ERROR_OUT_OF_DATE_KHR)) => None,
+                    result => Some(result?),
+                };
         }
         Ok(self.chain.as_mut())
     }

@@ -135,9 +135,10 @@ impl DeviceBuilder {
     }
 
     fn create(&self, instance: &Instance, adapter: &Adapter) -> Result<ash::Device> {
-        let priorities = [1.0; MAX_QUEUES];
+        let priorities = [1.0; MAX_QUEUES + 1];
         let queues = (0..adapter.families.len() as u32).filter_map(|family| {
-            let used = adapter.roles.iter().flatten().filter(|queue| queue.family == family);
+            let used = adapter.roles.iter().flatten().chain(&adapter.present_queue);
+            let used = used.filter(|queue| queue.family == family);
             let last = used.map(|queue| queue.index as usize).max()?;
             let info = vk::DeviceQueueCreateInfo::default().queue_family_index(family);
             Some(info.queue_priorities(&priorities[..=last]))
@@ -217,6 +218,7 @@ impl DeviceBuilder {
         };
         let [graphics, compute, upload, download] = Queue::ALL.map(queue);
         adapter.roles = Some([graphics?, compute?, upload?, download?]);
+        adapter.present_queue = None;
         let raw = RawDevice { device: host.device, owned: false };
         self.assemble(instance, raw, adapter, host.features, host.allocator)
     }

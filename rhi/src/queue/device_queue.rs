@@ -9,7 +9,7 @@ use ash::vk;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::Foreign;
+use super::{Backlog, Foreign, backlog::Batch};
 use crate::{
     Result,
     context::{Context, Owned, PATIENCE},
@@ -25,6 +25,7 @@ pub(crate) struct DeviceQueue {
     pub queue: Ranked<RawQueue>,
     index: usize,
     context: Arc<Context>,
+    pub(super) backlog: Arc<Backlog>,
     pending: Mutex<Pending>,
     changed: Condvar,
 }
@@ -45,8 +46,10 @@ pub(super) struct InFlight {
 
 /// What the queue's lock guards.
 pub(crate) struct RawQueue {
-    pub raw: vk::Queue,
+    /// To be used only while the backlog says that it is free.
+    raw: vk::Queue,
     index: usize,
+    backlog: Arc<Backlog>,
     /// What this queue has waited for on each timeline. A wait holds for all later submissions.
     waited: [u64; MAX_QUEUES],
     pool: Owned<vk::CommandPool>,
@@ -58,7 +61,11 @@ pub(crate) struct RawQueue {
 }
 
 impl DeviceQueue {
-    pub(crate) fn new(context: &Arc<Context>, index: usize) -> Result<Self> {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        index: usize,
+        backlog: &Arc<Backlog>,
+    ) -> Result<Self> {
         let queue = &context.queues[index];
         // SAFETY: the device was created with this queue.
         let raw = unsafe { context.raw.get_device_queue(queue.family, queue.index) };
@@ -70,6 +77,7 @@ impl DeviceQueue {
         let queue = RawQueue {
             raw,
             index,
+            backlog: backlog.clone(),
             waited: [0; MAX_QUEUES],
             pool: context.own(pool.during("create a command pool")?),
             prologues: VecDeque::new(),
@@ -79,6 +87,7 @@ impl DeviceQueue {
         Ok(Self {
             queue: Ranked::new(Rank::queue(index), queue),
             index,
+            backlog: backlog.clone(),
             context: context.clone(),
             pending: Mutex::default(),
             changed: Condvar::new(),
@@ -89,6 +98,21 @@ impl DeviceQueue {
     pub(super) fn push(&self, work: InFlight) {
         self.pending.lock().work.push_back(work);
         self.changed.notify_one();
+    }
+
+    /// Runs `work` with the raw queue to itself, once the driver has all that was submitted to it.
+    /// Submits meanwhile are deferred.
+    pub(crate) fn borrow<T>(&self, work: impl FnOnce(vk::Queue) -> T) -> T {
+        loop {
+            let queue = self.queue.lock();
+            let raw = queue.raw;
+            let borrow = self.backlog.try_borrow(self.index);
+            drop(queue);
+            match borrow {
+                Some(_borrow) => return work(raw),
+                None => self.backlog.wait_until_free(self.index),
+            }
+        }
     }
 
     pub(crate) fn stop(&self) {
@@ -142,7 +166,8 @@ impl RawQueue {
 
     pub(crate) fn wait_idle(&mut self) -> Result<()> {
         let context = &self.pool.context;
-        // SAFETY: `&mut self` stands for the queue's lock.
+        self.backlog.wait_until_free(self.index);
+        // SAFETY: `&mut self` stands for the queue's lock, under which it stays free.
         context.watch(unsafe { context.raw.queue_wait_idle(self.raw) }, "wait for a queue")
     }
 
@@ -207,12 +232,13 @@ impl RawQueue {
             self.news(waits).map(semaphore).chain(foreign.waits.iter().copied()).collect();
         let own = semaphore(Point { queue: self.index, value });
         let signal: Semaphores = foreign.signals.iter().copied().chain([own]).collect();
-        let info = vk::SubmitInfo2::default()
-            .wait_semaphore_infos(&wait)
-            .command_buffer_infos(commands)
-            .signal_semaphore_infos(&signal);
-        // SAFETY: the caller's promise; `&mut self` stands for the queue's lock.
-        let result = unsafe { context.raw.queue_submit2(self.raw, &[info], vk::Fence::null()) };
+        let batch = Batch { queue: self.raw, waits: &wait, commands, signals: &signal };
+        let result = if self.backlog.defer(Point { queue: self.index, value }, waits, &batch) {
+            Ok(())
+        } else {
+            // SAFETY: the caller's promise; `&mut self` stands for the lock of a queue that is free.
+            unsafe { batch.send(&context.raw) }
+        };
         if let Err(error) = context.watch(result, "submit commands") {
             // Work that loses the device counts as pending, and the caller is about to drop it.
             if context.is_lost() {

@@ -1,10 +1,12 @@
 //! Submission: the queues' locks, the planning that happens under them, and the work in flight.
 
+mod backlog;
 mod device_queue;
 mod reconcile;
 mod submit;
 
 pub(crate) use {
+    backlog::Backlog,
     device_queue::DeviceQueue,
     submit::{Foreign, submit},
 };

@@ -56,7 +56,14 @@ fn submit_together(
             Outcome::Submitted(value) => {
                 let recordings = std::mem::take(&mut recordings);
                 device_queues[queue].push(InFlight { value, recordings, _resources: Vec::new() });
-                return Ok(Fence { context: context.clone(), point: Point { queue, value } });
+                drop(locked);
+                let point = Point { queue, value };
+                // The caller's next use of a binary semaphore must reach the driver after this.
+                if !foreign.waits.is_empty() || !foreign.signals.is_empty() {
+                    device_queues[queue].backlog.wait_until_sent(point);
+                    context.require_working()?;
+                }
+                return Ok(Fence { context: context.clone(), point });
             }
         }
     }

@@ -7,8 +7,8 @@ use ash::vk;
 
 use crate::session::{CURRENT, Output, Session};
 use crate::{
-    Config, Fault, Finding, MappedRange, Object, Queues, SetupError, Submit, Topology, Transfers,
-    When,
+    Config, Fault, Finding, MappedRange, Object, QueueId, Queues, SetupError, Submit, Topology,
+    Transfers, When,
 };
 
 /// Controls and observes the layer for the instances that one test creates.
@@ -116,6 +116,12 @@ impl Layer {
         Gate { session: self.0.clone(), queues }
     }
 
+    /// Blocks each `vkQueuePresentKHR` until the gate is dropped, as a hidden window may.
+    pub fn block_presents(&self) -> PresentGate {
+        self.0.presents.lock().gates += 1;
+        PresentGate(self.0.clone())
+    }
+
     /// The number of submitted batches that the driver has not been given yet.
     pub fn held_batches(&self) -> usize {
         self.0.devices().iter().map(|device| device.schedule.lock().backlog()).sum()
@@ -156,6 +162,12 @@ impl Layer {
             extent.map(|[width, height]| vk::Extent2D { width, height });
         self.expire_swapchains();
     }
+
+    /// Shows every surface with these formats after its own. The driver gets such a swapchain in
+    /// the sRGB colour space, so only formats with the texel size of a real one can be presented.
+    pub fn add_surface_formats(&self, formats: &[vk::SurfaceFormatKHR]) {
+        self.0.surface_formats.lock().extend(formats);
+    }
 }
 
 impl fmt::Debug for Layer {
@@ -187,5 +199,31 @@ impl Drop for Gate {
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Gate").field(&self.queues).finish()
+    }
+}
+
+/// Keeps presents blocked, from [`Layer::block_presents`]. Dropping it lets them go on.
+#[must_use = "the gate opens when it is dropped"]
+pub struct PresentGate(Arc<Session>);
+
+impl PresentGate {
+    /// Waits until a present is blocked, and returns its queue.
+    pub fn wait_for_present(&self) -> QueueId {
+        let mut presents = self.0.presents.lock();
+        self.0.presents_changed.wait_while(&mut presents, |presents| presents.blocked.is_empty());
+        presents.blocked[0]
+    }
+}
+
+impl Drop for PresentGate {
+    fn drop(&mut self) {
+        self.0.presents.lock().gates -= 1;
+        self.0.presents_changed.notify_all();
+    }
+}
+
+impl fmt::Debug for PresentGate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("PresentGate")
     }
 }

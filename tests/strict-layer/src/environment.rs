@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::session::{Output, Session};
 use crate::{Config, Fault, Hold, QueueId, Queues, Topology, When};
 
-const FAULTS: [(&str, Fault); 7] = [
+const FAULTS: [(&str, Fault); 8] = [
     ("allocation", Fault::Allocation),
     ("creation", Fault::Creation),
     ("submit", Fault::Submit),
@@ -15,6 +15,7 @@ const FAULTS: [(&str, Fault); 7] = [
     ("acquire-out-of-date", Fault::AcquireOutOfDate),
     ("present-out-of-date", Fault::PresentOutOfDate),
     ("suboptimal", Fault::Suboptimal),
+    ("present-suboptimal", Fault::PresentSuboptimal),
 ];
 
 /// The session that the `KELSON_STRICT_*` variables describe, or what is wrong with them.

@@ -19,6 +19,8 @@ pub enum Fault {
     PresentOutOfDate,
     /// An acquire succeeds with `SUBOPTIMAL_KHR`.
     Suboptimal,
+    /// A present succeeds with `SUBOPTIMAL_KHR`.
+    PresentSuboptimal,
 }
 
 /// Which calls fail, counting from 1 at the moment that the fault is injected.

@@ -87,9 +87,10 @@ impl Instance {
         Some(HostFamily { index: index as u32, shown })
     }
 
-    /// The real family to ask about presenting. Of emulated families, only the first presents.
+    /// The real family to ask about presenting.
     fn presenting_family(&self, gpu: vk::PhysicalDevice, family: u32) -> Option<u32> {
-        self.host_family(gpu).map_or(Some(family), |host| (family == 0).then_some(host.index))
+        let presents = self.session.config.topology.presents(family);
+        self.host_family(gpu).map_or(Some(family), |host| presents.then_some(host.index))
     }
 
     fn show_limits(&self, limits: &mut vk::PhysicalDeviceLimits) {
@@ -107,6 +108,30 @@ impl Instance {
                     kind.property_flags & !Flags::HOST_COHERENT | Flags::HOST_CACHED;
             }
         }
+    }
+
+    /// Continues the driver's answer, which filled `count` of the `room` entries of `out`.
+    fn add_surface_formats<T>(
+        &self,
+        result: vk::Result,
+        room: u32,
+        count: &mut u32,
+        out: *mut T,
+        set: fn(&mut T, vk::SurfaceFormatKHR),
+    ) -> vk::Result {
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+        for &format in self.session.surface_formats.lock().iter() {
+            if !out.is_null() {
+                let Some(entry) = array_mut!(out, room).get_mut(*count as usize) else {
+                    return vk::Result::INCOMPLETE;
+                };
+                set(entry, format);
+            }
+            *count += 1;
+        }
+        result
     }
 
     fn show_surface(&self, surface: &mut vk::SurfaceCapabilitiesKHR) {
@@ -206,6 +231,24 @@ hooks! {
         let result = next(gpu, info, out);
         instance.show_surface(&mut out.surface_capabilities);
         result
+    }
+
+    fn vkGetPhysicalDeviceSurfaceFormatsKHR(
+        gpu: vk::PhysicalDevice, surface: vk::SurfaceKHR, count: &mut u32,
+        out: *mut vk::SurfaceFormatKHR,
+    ) -> vk::Result {
+        let room = *count;
+        let result = next(gpu, surface, count, out);
+        instance.add_surface_formats(result, room, count, out, |to, from| *to = from)
+    }
+
+    fn vkGetPhysicalDeviceSurfaceFormats2KHR(
+        gpu: vk::PhysicalDevice, info: *const c_void, count: &mut u32,
+        out: *mut vk::SurfaceFormat2KHR,
+    ) -> vk::Result {
+        let room = *count;
+        let result = next(gpu, info, count, out);
+        instance.add_surface_formats(result, room, count, out, |to, from| to.surface_format = from)
     }
 
     fn vkGetPhysicalDeviceSurfaceSupportKHR(

@@ -52,7 +52,7 @@ use std::ffi::CStr;
 
 pub use ash;
 pub use config::{Config, Hold, QueueId, Queues};
-pub use control::{Gate, Layer};
+pub use control::{Gate, Layer, PresentGate};
 pub use fault::{Fault, When};
 pub use report::{
     Barrier, Command, Finding, FindingKind, MappedRange, Object, SemaphoreUse, Submit, Target,

@@ -7,11 +7,11 @@ use std::io::Write;
 use std::sync::{Arc, Weak};
 
 use ash::vk;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use crate::device::Device;
 use crate::fault::Faults;
-use crate::{Config, Fault, Finding, MappedRange, Object, Queues, Submit, Transfers};
+use crate::{Config, Fault, Finding, MappedRange, Object, QueueId, Queues, Submit, Transfers};
 
 thread_local! {
     /// The session that instances created on this thread join.
@@ -26,7 +26,18 @@ pub(crate) struct Session {
     /// One entry for each closed gate.
     pub(crate) gates: Mutex<Vec<Queues>>,
     pub(crate) surface_extent: Mutex<Option<vk::Extent2D>>,
+    /// Shown after each surface's own.
+    pub(crate) surface_formats: Mutex<Vec<vk::SurfaceFormatKHR>>,
+    pub(crate) presents: Mutex<Presents>,
+    pub(crate) presents_changed: Condvar,
     pub(crate) devices: Mutex<Vec<Weak<Device>>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Presents {
+    pub(crate) gates: usize,
+    /// The queue of each present that is waiting at a gate.
+    pub(crate) blocked: Vec<QueueId>,
 }
 
 /// Where findings go besides the log and standard error, for a program that cannot ask.
@@ -59,6 +70,9 @@ impl Session {
             faults: Mutex::default(),
             gates: Mutex::default(),
             surface_extent: Mutex::default(),
+            surface_formats: Mutex::default(),
+            presents: Mutex::default(),
+            presents_changed: Condvar::new(),
             devices: Mutex::default(),
         })
     }
@@ -93,6 +107,15 @@ impl Session {
 
     pub(crate) fn strikes(&self, fault: Fault) -> bool {
         self.faults.lock().strikes(fault)
+    }
+
+    /// Blocks while presents are held.
+    pub(crate) fn pass_present_gates(&self, queue: QueueId) {
+        let mut presents = self.presents.lock();
+        presents.blocked.push(queue);
+        self.presents_changed.notify_all();
+        self.presents_changed.wait_while(&mut presents, |presents| presents.gates > 0);
+        presents.blocked.retain(|blocked| *blocked != queue);
     }
 
     pub(crate) fn devices(&self) -> Vec<Arc<Device>> {

@@ -37,6 +37,11 @@ impl Topology {
         if crate::setup::device_is_chosen() { &[Self::Native] } else { Self::EMULATED }
     }
 
+    /// Whether an emulated family can present: the first, and AMD's compute family as on RADV.
+    pub(crate) fn presents(self, family: u32) -> bool {
+        family == 0 || (self == Self::Amd && family == 1)
+    }
+
     /// The families shown, or `None` for [`Native`](Self::Native). Those that have timestamps are
     /// shown with the real family's number of valid bits.
     pub fn families(self) -> Option<Vec<vk::QueueFamilyProperties>> {

@@ -82,6 +82,10 @@ hooks! {
             return vk::Result::ERROR_INITIALIZATION_FAILED;
         }
         let mut real = *info;
+        let format = vk::SurfaceFormatKHR::default().format(info.image_format);
+        if device.session.surface_formats.lock().contains(&format.color_space(info.image_color_space)) {
+            real.image_color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+        }
         (real.image_sharing_mode, real.queue_family_index_count) =
             device.real_sharing(info.image_sharing_mode, info.queue_family_index_count);
         device.create(out, |out| next(handle, &real, allocator, out), |objects, made| {
@@ -135,8 +139,15 @@ hooks! {
     }
 
     fn vkQueuePresentKHR(queue: vk::Queue, info: &vk::PresentInfoKHR) -> vk::Result {
+        device.session.pass_present_gates(device.queues[device.queue_index(queue)].id);
         // A present that is out of date still waits for its semaphores and gives its images back.
         let mut result = device.in_turn(queue, device.presentation(info), |real| next(real, info));
+        if result == vk::Result::SUCCESS && device.session.strikes(Fault::PresentSuboptimal) {
+            result = vk::Result::SUBOPTIMAL_KHR;
+            if !info.p_results.is_null() {
+                array_mut!(info.p_results, info.swapchain_count).fill(result);
+            }
+        }
         let expire = device.session.strikes(Fault::PresentOutOfDate);
         let swapchains = array!(info.p_swapchains, info.swapchain_count);
         for (index, &swapchain) in swapchains.iter().enumerate() {

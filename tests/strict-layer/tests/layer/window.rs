@@ -206,7 +206,7 @@ fn frames_reach_the_screen_although_every_queue_is_held() {
 }
 
 #[test]
-fn only_the_graphics_family_presents_and_it_must_own_the_image() {
+fn only_some_families_present_and_they_must_own_the_image() {
     let window = Window::new(Config::new(Topology::Amd));
     let presents = |family| {
         unsafe {
@@ -218,7 +218,7 @@ fn only_the_graphics_family_presents_and_it_must_own_the_image() {
         }
         .unwrap()
     };
-    assert_eq!([0, 1, 2].map(presents), [true, false, false]);
+    assert_eq!([0, 1, 2].map(presents), [true, true, false]);
     window.frame_on(window.rig.compute(), 90, true).unwrap();
     assert!(window.shows(90));
     window.rig.expect(&[]);
@@ -242,6 +242,8 @@ fn a_swapchain_is_out_of_date_until_it_is_made_again() {
     window.rig.layer.inject(Fault::Suboptimal, When::Nth(1));
     assert_eq!([window.frame(4), window.frame(5)], [Ok(true), Ok(false)]);
     assert!(window.shows(5));
+    window.rig.layer.inject(Fault::PresentSuboptimal, When::Nth(1));
+    assert_eq!([window.frame(6), window.frame(7)], [Ok(true), Ok(false)]);
     window.finish();
 }
 

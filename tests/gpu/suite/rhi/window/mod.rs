@@ -1,6 +1,11 @@
 //! The swapchain, on a real window.
 
-use std::{sync::Barrier, thread};
+mod presents;
+
+use std::{
+    sync::{Arc, Barrier},
+    thread,
+};
 
 use kelson_rhi::{
     Attachment, Device, Error, ImageDesc, PassDesc, Pipeline,
@@ -9,7 +14,7 @@ use kelson_rhi::{
     vk::{self, ImageUsageFlags as Usage},
 };
 use kelson_tests::{
-    Config, Outcome, Rig,
+    Config, Outcome, Rig, Topology,
     strict::{Fault, When},
     usual_topology, with_window,
 };
@@ -22,22 +27,33 @@ const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
 
 struct Screen<'a> {
     rig: &'a Rig,
-    window: &'a Window,
+    window: &'a Arc<Window>,
     device: Device,
     swapchain: Swapchain,
     flat: Pipeline,
 }
 
-fn on_screen(rig: fn(Config) -> Rig, test: impl FnOnce(&mut Screen<'_>) -> Outcome) {
+fn on_screen(rig: fn(Config) -> Rig, test: impl FnMut(&mut Screen<'_>) -> Outcome) {
+    on_screens(&[usual_topology()], rig, test);
+}
+
+fn on_screens(
+    topologies: &[Topology],
+    rig: fn(Config) -> Rig,
+    mut test: impl FnMut(&mut Screen<'_>) -> Outcome,
+) {
     with_window(|window| {
-        rig(Config::new(usual_topology()).history(false)).run(|rig| {
-            let device = rig.builder().window(window.clone()).build()?;
-            let desc = SwapchainDesc::default().usage(COPIED);
-            let swapchain = Swapchain::new(&device, window.clone(), &desc)?;
-            let flat = cover("flat.frag", swapchain.targets().depth(DEPTH))?;
-            let flat = device.create_graphics_pipeline("flat", &flat.depth(vk::CompareOp::LESS))?;
-            test(&mut Screen { rig, window: &window, device, swapchain, flat })
-        });
+        for &topology in topologies {
+            rig(Config::new(topology).history(false)).run(|rig| {
+                let device = rig.builder().window(window.clone()).build()?;
+                let desc = SwapchainDesc::default().usage(COPIED);
+                let swapchain = Swapchain::new(&device, window.clone(), &desc)?;
+                let flat = cover("flat.frag", swapchain.targets().depth(DEPTH))?;
+                let flat =
+                    device.create_graphics_pipeline("flat", &flat.depth(vk::CompareOp::LESS))?;
+                test(&mut Screen { rig, window: &window, device, swapchain, flat })
+            });
+        }
     });
 }
 
