@@ -4,6 +4,8 @@ use std::fmt::Write as _;
 use std::fs::{self, Metadata};
 use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::encode::encode_with_text;
@@ -37,12 +39,14 @@ const LARGEST_ENTRY: u64 = 5 << 20;
 #[derive(Clone, Debug)]
 pub struct DiskCache {
     root: PathBuf,
+    /// A failure to store has been logged, by this or a clone.
+    warned: Arc<AtomicBool>,
 }
 
 impl DiskCache {
     /// A cache in `root`, which is made when the first thumbnail is stored.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self { root: root.into(), warned: Arc::default() }
     }
 
     /// The folder `thumbnails` among the user's caches, or `None` if their place is not known.
@@ -72,7 +76,7 @@ impl DiskCache {
     /// the same pixels. Pictures in memory and sizes over 1024 bypass the cache.
     ///
     /// # Errors
-    /// As for [`ImageFile::thumbnail`]. Failing to store is logged, and is no error.
+    /// As for [`ImageFile::thumbnail`]. Failing to store is no error, and is logged once.
     pub fn thumbnail(
         &self,
         file: &ImageFile,
@@ -102,8 +106,9 @@ impl DiskCache {
             && unchanged
             && !inside
             && let Err(error) = entry.store(&thumbnail)
+            && !self.warned.swap(true, Relaxed)
         {
-            log::warn!("cannot store a thumbnail at {}: {error}", entry.path.display());
+            log::warn!("cannot store thumbnails in {}: {error}", self.root.display());
         }
         refit(thumbnail)
     }

@@ -1,9 +1,10 @@
-//! The kelson command: Kelson's samples, and the parts that other sample programs share with it.
+//! The kelson command: Kelson's samples.
 
 mod commands;
-pub mod logger;
-pub mod output;
-pub mod status;
+mod identity;
+mod logger;
+mod output;
+mod status;
 mod view;
 
 use std::process::ExitCode;
@@ -21,7 +22,15 @@ struct Cli {
 /// Runs the command named on the command line.
 pub fn main() -> ExitCode {
     logger::install();
-    status::report(Cli::try_parse().map_or_else(|error| error.exit(), |cli| cli.command.run()))
+    match Cli::try_parse() {
+        Ok(cli) => status::report(cli.command.run()),
+        // The message quotes an argument, which may be a file's name that a shell has put there.
+        Err(error) => {
+            let spelled =
+                std::env::args_os().map(|it| output::printable(&output::spell(it.as_ref())));
+            Cli::try_parse_from(spelled).err().unwrap_or(error).exit()
+        }
+    }
 }
 
 #[cfg(test)]

@@ -19,7 +19,13 @@ impl log::Log for Stderr {
             Level::Debug => "debug",
             Level::Trace => "trace",
         };
-        output::note(format_args!("{level}: {}", record.args()));
+        let message = format!("{level}: {}", record.args());
+        // Only the layers write several lines. Any other line break is part of a name.
+        if record.target() == "vulkan" {
+            message.lines().for_each(output::note);
+        } else {
+            output::note(message);
+        }
     }
 
     fn flush(&self) {}
@@ -28,7 +34,7 @@ impl log::Log for Stderr {
 /// Shows warnings and errors, or down to the level in `KELSON_LOG` (`off` to `trace`).
 ///
 /// Does nothing if the program already has a logger.
-pub fn install() {
+pub(crate) fn install() {
     if log::set_logger(&Stderr).is_err() {
         return;
     }

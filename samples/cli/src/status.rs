@@ -10,7 +10,7 @@ pub(crate) const HELP: &str = "Exit status: 0 on success, 1 if an input failed (
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     /// Status 0.
     Success,
     /// Status 1. The command has already said which inputs failed.
@@ -19,13 +19,14 @@ pub enum Outcome {
 
 /// Wrong usage or no usable device: an error that gives status 2. Any other error gives 1.
 ///
-/// Raise it as `bail!(CannotRun::new("..."))`, or mark a result with [`OrCannotRun`].
+/// Raise it as `bail!(CannotRun::new("..."))`, or mark a result with [`OrCannotRun`]. The message
+/// may have several lines, so a name in it must be made [`printable`](output::printable).
 #[derive(Debug)]
-pub struct CannotRun(String);
+pub(crate) struct CannotRun(String);
 
 impl CannotRun {
     /// An error with this message.
-    pub fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         Self(message.into())
     }
 }
@@ -39,7 +40,7 @@ impl fmt::Display for CannotRun {
 impl std::error::Error for CannotRun {}
 
 /// Marks a result's error as wrong usage or no usable device.
-pub trait OrCannotRun<T> {
+pub(crate) trait OrCannotRun<T> {
     /// Keeps the message and its causes, and makes the exit status 2.
     ///
     /// # Errors
@@ -54,9 +55,13 @@ impl<T, E: Into<anyhow::Error>> OrCannotRun<T> for Result<T, E> {
 }
 
 /// Prints the error, if there is one, and gives the exit status.
-pub fn report(result: anyhow::Result<Outcome>) -> ExitCode {
-    if let Err(error) = &result {
-        output::note(format_args!("error: {error:#}"));
+pub(crate) fn report(result: anyhow::Result<Outcome>) -> ExitCode {
+    match &result {
+        Err(error) if error.is::<CannotRun>() => {
+            format!("error: {error:#}").lines().for_each(output::note);
+        }
+        Err(error) => output::note(format_args!("error: {error:#}")),
+        Ok(_) => {}
     }
     ExitCode::from(code(&result))
 }

@@ -18,7 +18,7 @@ use kelson_gfx::{
 };
 use winit::event_loop::EventLoop;
 
-use crate::{Headless, Options, Sandbox, window};
+use crate::{Headless, Options, Sandbox, logbook::echo, window};
 
 const SCREEN: [u32; 2] = [1440, 900];
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -70,7 +70,7 @@ impl fmt::Display for CannotRun {
 /// Call it once, on the main thread. It installs a logger unless there is one already.
 pub fn main(set_up: impl FnOnce(&mut Sandbox)) -> ExitCode {
     let Err(error) = run(&Arguments::parse(), set_up) else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
+    echo("error", &format!("{error:#}"));
     ExitCode::from(if error.is::<CannotRun>() { 2 } else { 1 })
 }
 
@@ -83,6 +83,11 @@ fn run(arguments: &Arguments, set_up: impl FnOnce(&mut Sandbox)) -> Result<()> {
     options.folder = arguments.path.as_deref().map(existing).transpose()?;
     let file = options.folder.clone().filter(|path| !path.is_dir());
     if let Some(file) = &file {
+        let screenshot = arguments.screenshot.as_ref().and_then(|path| path.canonicalize().ok());
+        if screenshot.is_some() && screenshot == file.canonicalize().ok() {
+            let problem = anyhow!("--screenshot would overwrite the input {}", file.display());
+            return Err(problem.context(CannotRun));
+        }
         options.folder = file.parent().map(Into::into);
     }
 

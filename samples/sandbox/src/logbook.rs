@@ -84,7 +84,7 @@ impl LogBook {
         drop(pages);
         if echo && level <= Level::Warn {
             let word = if level == Level::Error { "error" } else { "warning" };
-            _ = writeln!(io::stderr(), "{word}: {text}");
+            self::echo(word, text);
         }
     }
 
@@ -114,4 +114,18 @@ impl log::Log for LogBook {
     }
 
     fn flush(&self) {}
+}
+
+/// Prints a message on standard error. A terminal would obey the control characters of a file's
+/// name, so they are spelled out, and further lines are indented so that none passes for a message.
+pub(crate) fn echo(level: &str, text: &str) {
+    let mut line = format!("{level}: ");
+    for c in text.chars() {
+        match c {
+            '\n' => line.push_str("\n  "),
+            c if c.is_control() => line.extend(c.escape_default()),
+            c => line.push(c),
+        }
+    }
+    _ = writeln!(io::stderr(), "{line}");
 }

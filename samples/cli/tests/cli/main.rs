@@ -3,6 +3,8 @@
 mod cholesky;
 mod info;
 mod pictures;
+#[cfg(target_os = "linux")]
+mod safety;
 mod scene;
 mod skeleton;
 mod thumbs;

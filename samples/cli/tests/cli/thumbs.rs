@@ -11,20 +11,20 @@ use tempfile::{TempDir, tempdir};
 
 use super::*;
 
-const ORANGE: [u8; 4] = [250, 120, 10, 255];
+pub(super) const ORANGE: [u8; 4] = [250, 120, 10, 255];
 
-fn flat(size: [u32; 2], color: [u8; 4]) -> Vec<u8> {
+pub(super) fn flat(size: [u32; 2], color: [u8; 4]) -> Vec<u8> {
     encode_png(size, &color.repeat((size[0] * size[1]) as usize)).unwrap()
 }
 
-fn put(dir: &TempDir, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
+pub(super) fn put(dir: &TempDir, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
     let path = dir.path().join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, bytes).unwrap();
     path
 }
 
-fn thumbs(dir: &TempDir, arguments: &str) -> Command {
+pub(super) fn thumbs(dir: &TempDir, arguments: &str) -> Command {
     let mut command = kelson();
     command.current_dir(dir).arg("thumbs").args(arguments.split(' '));
     command
@@ -162,14 +162,14 @@ fn the_disk_cache_is_used_only_when_asked_for_and_notices_a_change() {
 }
 
 /// A picture that hardly compresses.
-fn noise(seed: u64, side: u32) -> Vec<u8> {
+pub(super) fn noise(seed: u64, side: u32) -> Vec<u8> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let pixels = (0..side * side).flat_map(|_| [rng.u8(..), rng.u8(..), rng.u8(..), 255]);
     encode_png([side; 2], &pixels.collect::<Vec<_>>()).unwrap()
 }
 
 /// The name and the bytes of each file in a folder.
-fn contents(dir: &TempDir, folder: &str) -> BTreeMap<String, Vec<u8>> {
+pub(super) fn contents(dir: &TempDir, folder: &str) -> BTreeMap<String, Vec<u8>> {
     let entries = fs::read_dir(dir.path().join(folder)).unwrap().map(Result::unwrap);
     entries
         .map(|it| (it.file_name().into_string().unwrap(), fs::read(it.path()).unwrap()))

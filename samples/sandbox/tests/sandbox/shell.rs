@@ -176,6 +176,8 @@ fn the_flags_work_without_a_display() {
     for (arguments, status, message) in [
         ("--view nothing --frames 1", 2, "name one of these views: assets"),
         ("missing --frames 1", 1, "cannot open missing"),
+        ("\u{1b}[2J --frames 1", 1, r"cannot open \u{1b}[2J"),
+        ("red.png --screenshot ./red.png", 2, "would overwrite the input"),
         (".", 2, "there is no display"),
     ] {
         let (code, text) = run(arguments);

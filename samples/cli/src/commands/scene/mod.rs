@@ -15,6 +15,7 @@ use kelson_gfx::viewer::{Viewer, ViewerFrame};
 use kelson_gfx::{Gpu, Orbit, TextureCache};
 
 use self::hero::Hero;
+use crate::identity::protect_model;
 use crate::status::{OrCannotRun, Outcome};
 use crate::view;
 
@@ -37,6 +38,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(Args { model, frames, out, width, mut no_overlays }: Args) -> Result<Outcome> {
+    if let (Some(out), Some(model)) = (&out, &model) {
+        protect_model("--out", out, model)?;
+    }
     let gpu = Gpu::builder().build().or_cannot_run()?;
     let mut scene = Scene::new(&TextureCache::new(&gpu)?)?;
     let sun = Sun::default().with_direction(Vec3::new(-0.85, 0.4, 0.22)).with_shadow_distance(36.0);

@@ -14,6 +14,7 @@ use kelson_gfx::model::{Model, ModelCache};
 use kelson_gfx::runtime::Scheduler;
 
 use self::subject::Subject;
+use crate::identity::protect_model;
 use crate::output;
 use crate::status::{CannotRun, Outcome};
 
@@ -66,6 +67,9 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
              `rapier` feature"
         ));
     }
+    if let Some(out) = &args.out {
+        protect_model("--out", out, &args.model)?;
+    }
     let model = load(&args.model)?;
     let clip = choose_clip(&model, args.animation.as_deref())?;
     let mut subject = Subject::new(model, clip, &args);
@@ -111,5 +115,6 @@ fn choose_clip(model: &Model, wanted: Option<&str>) -> Result<Option<usize>> {
     });
     let known = known.reduce(|all, next| format!("{all}, {next}")).unwrap_or("none".into());
     let path = model.path().display();
-    bail!(CannotRun::new(format!("{path} has no animation {wanted}; it has {known}")))
+    let problem = format!("{path} has no animation {wanted}; it has {known}");
+    bail!(CannotRun::new(output::printable(&problem)))
 }

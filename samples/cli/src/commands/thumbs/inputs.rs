@@ -1,18 +1,23 @@
 //! From the paths on the command line to a list of files.
 
 use std::collections::HashSet;
-use std::fs::{self, DirEntry};
+use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use kelson_gfx::decode::{self, Cause, Kind};
 use kelson_gfx::previews::NoThumbnail;
 use kelson_gfx::runtime::Error;
 
+use super::destinations::Destinations;
+use crate::identity::FileId;
+
 pub(super) struct Input {
     pub(super) path: PathBuf,
     /// It was found in a folder, not named by itself.
-    found: bool,
+    pub(super) found: bool,
+    pub(super) id: Option<FileId>,
     /// Why this folder could not be listed.
     pub(super) problem: Option<String>,
 }
@@ -42,52 +47,66 @@ impl Input {
 }
 
 /// The files in the order given, and within each folder by name. Links are followed, but each
-/// folder is entered once. What this run writes, `own_files`, is passed over inside folders.
-pub(super) fn find<'a>(
-    paths: &[PathBuf],
-    own_files: impl Iterator<Item = &'a PathBuf>,
-) -> Vec<Input> {
-    let own: Vec<_> = own_files.filter_map(|path| path.canonicalize().ok()).collect();
+/// folder is entered once. What earlier runs wrote to the `destinations` is passed over.
+///
+/// # Errors
+/// If the run would overwrite one of them.
+pub(super) fn find(paths: &[PathBuf], destinations: &Destinations) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     let mut entered = HashSet::new();
-    let named = |path: &PathBuf| (path.clone(), path.is_dir(), false);
-    let mut stack: Vec<_> = paths.iter().rev().map(named).collect();
-    while let Some((path, is_folder, found)) = stack.pop() {
-        if found && is_among(&path, &own) {
+    let mut stack: Vec<_> = paths.iter().rev().map(|path| Entry::resolve(path, false)).collect();
+    while let Some(Entry { path, is_folder, found, parent }) = stack.pop() {
+        let input = Input { id: FileId::of(&path), path, found, problem: None };
+        if !is_folder {
+            if destinations.admits(&input, parent.as_ref())? {
+                inputs.push(input);
+            }
             continue;
         }
-        if !is_folder {
-            inputs.push(Input { path, found, problem: None });
-        } else if entered.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-            match list(&path) {
-                Ok(entries) => {
-                    stack.extend(
-                        entries.into_iter().rev().map(|(path, folder)| (path, folder, true)),
-                    );
+        if let Some(id) = &input.id
+            && (found && destinations.owns_folder(id) || !entered.insert(id.clone()))
+        {
+            continue;
+        }
+        match list(&input.path) {
+            Ok(entries) => stack.extend(entries.into_iter().rev().map(|(path, kind)| {
+                match kind.filter(|kind| !kind.is_symlink()) {
+                    Some(kind) => {
+                        let parent = input.id.clone();
+                        Entry { path, is_folder: kind.is_dir(), found: true, parent }
+                    }
+                    None => Entry::resolve(&path, true),
                 }
-                Err(error) => {
-                    let problem = format!("{}: cannot list the folder: {error}", path.display());
-                    inputs.push(Input { path, found, problem: Some(problem) });
-                }
+            })),
+            Err(error) => {
+                let problem = format!("{}: cannot list the folder: {error}", input.path.display());
+                inputs.push(Input { problem: Some(problem), ..input });
             }
         }
     }
-    inputs
+    Ok(inputs)
 }
 
-fn is_among(path: &Path, real_paths: &[PathBuf]) -> bool {
-    let mut namesakes = real_paths.iter().filter(|real| real.file_name() == path.file_name());
-    namesakes.any(|real| path.canonicalize().is_ok_and(|path| path == *real))
+/// A path that is still to be visited.
+struct Entry {
+    path: PathBuf,
+    is_folder: bool,
+    found: bool,
+    /// The folder that holds it, once links are followed.
+    parent: Option<FileId>,
 }
 
-/// A folder's entries by name, and whether each is a folder.
-fn list(folder: &Path) -> io::Result<Vec<(PathBuf, bool)>> {
-    let examine = |entry: DirEntry| {
-        let (path, kind) = (entry.path(), entry.file_type());
-        let is_folder = kind.is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && path.is_dir());
-        (path, is_folder)
-    };
-    let entries = fs::read_dir(folder)?.map(|entry| entry.map(examine));
+impl Entry {
+    fn resolve(path: &Path, found: bool) -> Self {
+        let parent = path.canonicalize().ok().and_then(|real| FileId::of(real.parent()?));
+        Self { path: path.to_owned(), is_folder: path.is_dir(), found, parent }
+    }
+}
+
+/// A folder's entries by name.
+fn list(folder: &Path) -> io::Result<Vec<(PathBuf, Option<FileType>)>> {
+    let entries =
+        fs::read_dir(folder)?.map(|entry| entry.map(|it| (it.path(), it.file_type().ok())));
     let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
     entries.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
     Ok(entries)

@@ -1,7 +1,9 @@
 //! `kelson thumbs`: files and folders become thumbnails on the GPU.
 
+mod destinations;
 mod inputs;
 mod layout;
+mod product;
 mod report;
 mod save;
 mod sheet;
@@ -9,13 +11,14 @@ mod sheet;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use kelson_gfx::decode::DiskCache;
 use kelson_gfx::previews::Previews;
 use kelson_gfx::runtime::{Handle, Priority, Ready, write_atomically};
 use kelson_gfx::{Gpu, Texture, TextureCache};
 
+use self::destinations::Destinations;
 use self::inputs::Input;
 use self::report::Report;
 use self::save::Saver;
@@ -67,16 +70,18 @@ enum Made {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
+    let inputs = inputs::find(&args.paths, &Destinations::new(&args))?;
+    if let Some(sheet) = &args.sheet {
+        destinations::protect_models(sheet, &inputs)?;
+    }
     let gpu = args.threads.into_iter().fold(Gpu::builder(), |gpu, count| gpu.workers(count));
     let gpu = gpu.build().or_cannot_run()?;
-    let mut saver = args.out.as_deref().map(|dir| Saver::new(&gpu, dir)).transpose()?;
+    let mut saver = args.out.as_deref().map(|dir| Saver::new(&gpu, dir, &inputs)).transpose()?;
     let cache = TextureCache::builder(&gpu).budget(0);
     let disk = args.cache.iter().map(DiskCache::new);
     let textures = disk.fold(cache, |cache, disk| cache.disk_cache(disk)).build()?;
     let previews = Previews::new(&textures);
 
-    let own_files = [&args.out, &args.sheet, &args.cache].into_iter().flatten();
-    let inputs = inputs::find(&args.paths, own_files);
     let count = inputs.len();
     let workers = gpu.scheduler().workers();
     let window = (BYTES_IN_FLIGHT / 4 / args.size as usize / args.size as usize)
@@ -94,13 +99,29 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         let saved = saver.as_mut().map(|saver| saver.save(&input.path, &texture));
         Pending { input, texture, saved }
     });
-    let mut results = ahead(started, window).map(Pending::wait).inspect(|done| report.add(done));
+    let mut pending = ahead(started, window);
+    let mut results = std::iter::from_fn(|| {
+        if report.is_unread() {
+            return None;
+        }
+        let done = pending.next()?.wait();
+        report.add(&done);
+        Some(done)
+    })
+    .fuse();
 
     let draw = |path| (path, sheet::draw(&previews, &args.paths, args.size, count, &mut results));
     let sheet = args.sheet.as_ref().map(draw);
     // Whatever befell the sheet, the other work is still done.
     results.for_each(drop);
+    let left = count - report.count();
     let outcome = report.finish()?;
+    // To stop reading rows is no failure, unless files were wanted too.
+    ensure!(
+        left == 0 || args.out.is_none() && args.sheet.is_none(),
+        "standard output was closed, so the run stopped with {} left",
+        report::counted(left, "file")
+    );
     if let Some((path, png)) = sheet {
         let png = png.context("cannot draw the sheet")?;
         write_atomically(path, |file| file.write_all(&png))?;

@@ -1,6 +1,6 @@
 //! What the command prints: rows, failures, a progress bar and a summary.
 
-use std::borrow::Cow;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -25,11 +25,20 @@ pub(super) struct Report {
 
 #[derive(serde::Serialize)]
 struct Row<'a> {
-    path: Cow<'a, str>,
-    out: Option<Cow<'a, str>>,
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path_bytes: Option<&'a [u8]>,
+    out: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    out_bytes: Option<&'a [u8]>,
     width: Option<u32>,
     height: Option<u32>,
-    error: Option<&'a str>,
+    error: Option<String>,
+}
+
+/// The bytes of a path that JSON cannot hold as text.
+fn raw_bytes(path: &Path) -> Option<&[u8]> {
+    path.to_str().is_none().then_some(path.as_os_str().as_encoded_bytes())
 }
 
 /// How many inputs ended in each way.
@@ -81,24 +90,40 @@ impl Report {
     pub(super) fn add(&mut self, done: &Done) {
         self.tally.add(&done.result);
         self.bar.inc(1);
+        let path = &done.input.path;
         let (size, out, error) = match &done.result {
             Made::Thumbnail { texture, out } => (Some(texture.size()), out.as_deref(), None),
-            Made::Failure(message) => (None, None, Some(message.as_str())),
+            // The library's messages show all bytes that are not UTF-8 alike.
+            Made::Failure(message) => {
+                (None, None, Some(message.replace(&*path.to_string_lossy(), &output::spell(path))))
+            }
             Made::Nothing => return,
         };
-        if let Some(error) = error {
+        if let Some(error) = &error {
             self.bar.suspend(|| output::note(format_args!("error: {error}")));
         }
         if self.json && self.printed.is_ok() {
             let row = Row {
-                path: done.input.path.to_string_lossy(),
-                out: out.map(|out| out.to_string_lossy()),
+                path: output::spell(path),
+                path_bytes: raw_bytes(path),
+                out: out.map(output::spell),
+                out_bytes: out.and_then(raw_bytes),
                 width: size.map(|[width, _]| width),
                 height: size.map(|[_, height]| height),
                 error,
             };
             self.printed = self.bar.suspend(|| output::json(&row));
         }
+    }
+
+    /// How many inputs have been added.
+    pub(super) fn count(&self) -> usize {
+        self.tally.thumbnails + self.tally.others + self.tally.failures
+    }
+
+    /// Whether nothing that is printed from now on can arrive.
+    pub(super) fn is_unread(&self) -> bool {
+        self.printed.is_err() || output::is_closed()
     }
 
     pub(super) fn finish(self) -> Result<Outcome> {

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::{UVec2, Vec2};
 use kelson_gfx::previews::{Figure, IconCache, Previews};
@@ -19,7 +19,7 @@ use kelson_gfx::{Color, Rect};
 
 use super::layout::{Cell, FOOTER, HEADER, Layout, MARGIN};
 use super::report::{Tally, counted};
-use super::{Done, Made};
+use super::{Done, Made, product};
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const PAGE: Color = Color::hex(0x12141a);
@@ -40,11 +40,7 @@ pub(super) fn draw(
     let layout = Layout::new(count, size);
     let [width, height] = layout.size();
     let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, width, height);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-    encoder.set_compression(png::Compression::Fast);
-    let mut writer = encoder.write_header()?;
+    let mut writer = product::sheet(&mut file, [width, height])?;
     let mut rows = writer.stream_writer_with_size(1 << 16)?;
     let mut band = Band::new(previews, width)?;
     let mut tally = Tally::default();
@@ -54,8 +50,10 @@ pub(super) fn draw(
     band.banner(HEADER, (&title, 18.0, BRIGHT), &counted(count, "file"));
     rows.write_all(&band.render(HEADER)?)?;
 
-    for _ in 0..count.max(1).div_ceil(layout.columns as usize) {
-        for (column, done) in (0..layout.columns).zip(&mut *results) {
+    let columns = layout.columns as usize;
+    for first in (0..count.max(1)).step_by(columns) {
+        for column in 0..columns.min(count - first) as u32 {
+            let done = results.next().context("the run was stopped")?;
             tally.add(&done.result);
             band.cell(&layout.cell(column), &done)?;
         }
