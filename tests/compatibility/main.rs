@@ -1,6 +1,7 @@
 //! Runs the programs in `frozen/`, which stand for those that users wrote against a release.
 //!
-//! If one no longer builds or passes, mend the library. A later release adds programs of its own.
+//! If one no longer builds or passes, mend the library. A program may be changed only by an
+//! upgrade step that `CHANGELOG.md` gives. A later release adds programs of its own.
 
 use std::fs;
 use std::path::Path;
@@ -14,10 +15,14 @@ const RED: [u8; 4] = [200, 0, 0, 255];
 const BLUE: [u8; 4] = [0, 0, 200, 255];
 
 #[test]
-fn the_frozen_programs_have_not_been_edited() {
+fn the_frozen_programs_change_only_by_an_upgrade_step() {
     let sum = |text: &str| crc32fast::hash(text.replace('\r', "").as_bytes());
     let programs = [include_str!("frozen/asset_viewer.rs"), include_str!("frozen/ash_renderer.rs")];
-    assert_eq!(programs.map(sum), [0x8f54c122, 0xe0581d3a]);
+    assert_eq!(
+        programs.map(sum),
+        [0x8f54c122, 0xe0581d3a],
+        "undo the edit or, if it is an upgrade step in CHANGELOG.md, renew the checksum"
+    );
 }
 
 /// Red above, and blue below.
