@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::{Limit, Result};
+pub(crate) type Result<T, E = Cause> = std::result::Result<T, E>;
 
 /// A file that did not load. The message names the file and the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,6 +103,28 @@ pub enum Cause {
     /// Any other failure to read, such as a loop of symbolic links.
     #[error("the file cannot be read: {0}")]
     Io(String),
+}
+
+/// One of the [`Limits`](crate::Limits).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// [`Limits::side`](crate::Limits::side).
+    Side,
+    /// [`Limits::pixels`](crate::Limits::pixels).
+    Pixels,
+    /// [`Limits::bytes`](crate::Limits::bytes).
+    Bytes,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Side => "the length of a side",
+            Self::Pixels => "pixel count",
+            Self::Bytes => "decoded bytes",
+        })
+    }
 }
 
 impl Cause {

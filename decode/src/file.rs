@@ -11,7 +11,7 @@ use crate::formats::Header;
 use crate::input::Input;
 use crate::kind::could_be_tga;
 use crate::{Cause, ColorSpace, Kind, Limits, Result, TextureData, TextureOptions, Thumbnail};
-use crate::{Error, texture, thumbnail};
+use crate::{Cost, Error, texture, thumbnail};
 
 /// A picture whose header has been read and found within the limits.
 ///
@@ -32,23 +32,6 @@ pub struct ImageFile {
     limits: Limits,
     kind: Kind,
     header: Header,
-}
-
-/// The memory that a request needs, in bytes, as estimated from the header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cost {
-    /// The most that is held while decoding, besides the output.
-    pub working: u64,
-    /// The pixels of the result.
-    pub output: u64,
-}
-
-impl Cost {
-    /// The peak: working memory and output together.
-    pub fn total(self) -> u64 {
-        self.working + self.output
-    }
 }
 
 #[derive(Clone)]

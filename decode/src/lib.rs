@@ -42,13 +42,14 @@ mod thumbnail;
 
 pub use ash::vk;
 pub use cache::DiskCache;
+pub use container::Shape;
 pub use encode::encode_png;
-pub use error::{Cause, Error};
-pub use file::{Cost, ImageFile};
+pub use error::{Cause, Error, Limit};
+pub use file::ImageFile;
 pub use kind::Kind;
-pub use limits::{Limit, Limits};
+pub use limits::{Cost, Limits};
 pub use pixel::ColorSpace;
-pub use texture::{Level, Shape, TextureData, TextureOptions};
+pub use texture::{Level, TextureData, TextureOptions};
 pub use thumbnail::Thumbnail;
 
-type Result<T, E = Cause> = std::result::Result<T, E>;
+use error::Result;

@@ -1,8 +1,6 @@
-//! How large a picture may be.
+//! How large a picture may be, and what it takes to decode one.
 
-use std::fmt;
-
-use crate::{Cause, Result};
+use crate::{Cause, Limit, Result};
 
 /// Bounds that a file's header is held to before any pixel is decoded.
 ///
@@ -35,25 +33,20 @@ impl Default for Limits {
     }
 }
 
-/// One of the [`Limits`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The memory that a request needs, in bytes, as estimated from the header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Limit {
-    /// [`Limits::side`].
-    Side,
-    /// [`Limits::pixels`].
-    Pixels,
-    /// [`Limits::bytes`].
-    Bytes,
+pub struct Cost {
+    /// The most that is held while decoding, besides the output.
+    pub working: u64,
+    /// The pixels of the result.
+    pub output: u64,
 }
 
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Side => "the length of a side",
-            Self::Pixels => "pixel count",
-            Self::Bytes => "decoded bytes",
-        })
+impl Cost {
+    /// The peak: working memory and output together.
+    pub fn total(self) -> u64 {
+        self.working + self.output
     }
 }
 

@@ -1,5 +1,6 @@
 //! How decoders describe and hand over rows of pixels.
 
+use ash::vk;
 use half::f16;
 
 use crate::{Result, srgb};
@@ -102,6 +103,16 @@ pub(crate) trait Sink {
         let rows = pixels.chunks_exact(width * raster.layout.bytes());
         rows.take(height).for_each(|row| self.row(row));
         Ok(())
+    }
+}
+
+pub(crate) fn rgba_format(sample: Sample, space: ColorSpace) -> vk::Format {
+    match (sample, space) {
+        (Sample::U8, ColorSpace::Srgb) => vk::Format::R8G8B8A8_SRGB,
+        (Sample::U8, ColorSpace::Linear) => vk::Format::R8G8B8A8_UNORM,
+        (Sample::U16, _) => vk::Format::R16G16B16A16_UNORM,
+        (Sample::F16, _) => vk::Format::R16G16B16A16_SFLOAT,
+        (Sample::F32, _) => vk::Format::R32G32B32A32_SFLOAT,
     }
 }
 

@@ -33,7 +33,7 @@ impl Thumbnail {
 
     /// `R8G8B8A8_SRGB` for colour and `R8G8B8A8_UNORM` for data.
     pub fn format(&self) -> vk::Format {
-        crate::texture::rgba_format(Sample::U8, self.space)
+        pixel::rgba_format(Sample::U8, self.space)
     }
 
     /// Rows from the top, with no padding.

@@ -5,7 +5,6 @@ use ash::vk::Format;
 use super::texels::{Coding, Texels};
 use super::unpack::IDENTITY;
 use super::{Alpha, Container, Storage};
-use crate::formats::Header;
 use crate::input::Input;
 use crate::orient::Orientation;
 use crate::{Cause, ColorSpace, Limits, Result, Shape};
@@ -18,7 +17,7 @@ fn number(bytes: &[u8]) -> u32 {
     bytes.iter().rfold(0, |n, &byte| n << 8 | u32::from(byte))
 }
 
-pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
+pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
     let head = input.array::<77>()?;
     let [data_len, slices, images, coding, flags, kind, slices_at] =
         [8..12, 14..17, 17..20, 20..21, 21..23, 23..24, 65..69].map(|field| number(&head[field]));
@@ -46,6 +45,7 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
         layers,
         levels: used.clone().map(|[_, level, ..]| level + 1).fold(1, u32::max),
         mirror_z: false,
+        orientation: Orientation { mirror_y: flags & FLIPPED != 0, ..Default::default() },
         swizzle: IDENTITY,
         alpha: Alpha::Straight,
         storage: Storage::Basis { file_len: input.len(), faces: 1 },
@@ -64,7 +64,7 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     if !table.chunks_exact(SLICE_LEN as usize).all(covered) {
         return Err(Cause::damaged("a Basis slice has the wrong number of blocks"));
     }
-    Ok(container.into_header(Orientation { mirror_y: flags & FLIPPED != 0, ..Default::default() }))
+    Ok(container)
 }
 
 /// UASTC has blocks of the same size as BC7.

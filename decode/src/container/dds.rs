@@ -5,7 +5,6 @@ use ash::vk::Format;
 use super::texels::{Coding, Texels};
 use super::unpack::IDENTITY;
 use super::{Alpha, Container, Storage, words};
-use crate::formats::Header;
 use crate::input::Input;
 use crate::orient::Orientation;
 use crate::{Cause, ColorSpace, Limits, Result, Shape, mips};
@@ -21,7 +20,7 @@ const CUBE: u32 = 0x200;
 const FACES: u32 = 0xfc00;
 const VOLUME: u32 = 0x20_0000;
 
-pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
+pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
     let [_, _, _, height, width, _, depth, levels, ..] = words::<19>(input)?;
     let [_, flags, code, bits, r, g, b, a, _, caps, ..] = words::<13>(input)?;
     let code = (flags & FOUR_CC != 0).then_some(code.to_le_bytes());
@@ -64,6 +63,7 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
         // Some writers carry on past one texel.
         levels: stored_levels.min(mips::count(extent)),
         mirror_z: false,
+        orientation: Orientation::default(),
         swizzle: IDENTITY,
         alpha,
         storage: Storage::Layers { start, stride: 0 },
@@ -72,7 +72,7 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let stride: u64 = (0..stored_levels).map(|level| container.layer_bytes(level)).sum();
     input.require(start, stride * u64::from(layers))?;
     container.storage = Storage::Layers { start, stride };
-    Ok(container.into_header(Orientation::default()))
+    Ok(container)
 }
 
 fn masked(flags: u32, bits: u32, [r, g, b, a]: [u32; 4]) -> Result<Texels> {

@@ -5,7 +5,6 @@ use ash::vk::Format;
 use super::texels::Texels;
 use super::unpack::{IDENTITY, ONE, Swizzle, ZERO};
 use super::{Alpha, Compression, Container, Storage, basis, words};
-use crate::formats::Header;
 use crate::input::Input;
 use crate::orient::Orientation;
 use crate::{Cause, ColorSpace, Limits, Result, Shape, mips};
@@ -15,7 +14,7 @@ const ETC1S: u8 = 163;
 const UASTC: u8 = 166;
 const TRANSFER_SRGB: u8 = 2;
 
-pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
+pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
     let [_, _, _, format, _, width, height, depth, layers, faces, levels, scheme] = words(input)?;
     let [descriptor_at, _, pairs_at, pairs_len, ..] = words::<8>(input)?;
     if !matches!(faces, 1 | 6) {
@@ -64,6 +63,7 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
         layers,
         levels: index.len() as u32,
         mirror_z: mirror_z && depth > 1,
+        orientation: Orientation { mirror_x, mirror_y, transpose: false },
         swizzle: value(&pairs, b"KTXswizzle\0").and_then(swizzle).unwrap_or(IDENTITY),
         alpha: if flags & 1 != 0 { Alpha::Premultiplied } else { Alpha::Straight },
         storage,
@@ -88,7 +88,7 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     if transcoded && (depth > 1 || model == ETC1S && scheme != 1) {
         return Err(Cause::unsupported("a Basis volume, or ETC1S without BasisLZ"));
     }
-    Ok(container.into_header(Orientation { mirror_x, mirror_y, transpose: false }))
+    Ok(container)
 }
 
 /// The value of a key, which is given with its terminator.

@@ -1,7 +1,6 @@
 //! Files that hold textures as a device samples them: DDS, KTX2 and Basis.
 //!
-//! Their headers are read here, and not by a crate, because the crates want the whole file in
-//! memory, where a thumbnail needs one small mip of it.
+//! Only the header is read at first, and then one level at a time: a thumbnail needs one small mip.
 
 mod astc;
 pub(crate) mod basis;
@@ -12,11 +11,10 @@ mod unpack;
 
 use std::io::{Read, Seek, SeekFrom};
 
-use crate::formats::{Codec, Header};
 use crate::input::Input;
 use crate::orient::Orientation;
-use crate::pixel::Sink;
-use crate::{Cause, ColorSpace, Limits, Result, Shape, mips};
+use crate::pixel::{Layout, Sink};
+use crate::{Cause, ColorSpace, Limits, Result, mips};
 pub(crate) use texels::Texels;
 use unpack::{IDENTITY, ONE, Swizzle, Unpacker};
 
@@ -59,9 +57,26 @@ pub(crate) struct Container {
     pub(crate) levels: u32,
     /// The slices of a volume are stored last first.
     pub(crate) mirror_z: bool,
+    pub(crate) orientation: Orientation,
     swizzle: Swizzle,
     alpha: Alpha,
     storage: Storage,
+}
+
+/// How the layers and slices of a texture are sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Shape {
+    /// One 2D picture. A 1D texture is one with a height of 1.
+    Flat,
+    /// An array of 2D pictures, perhaps of only one.
+    Array,
+    /// Six layers: +X, −X, +Y, −Y, +Z, −Z.
+    Cube,
+    /// Six layers for each cube.
+    CubeArray,
+    /// One layer with depth.
+    Volume,
 }
 
 impl Shape {
@@ -99,10 +114,9 @@ impl Container {
         Ok(())
     }
 
-    fn into_header(self, orientation: Orientation) -> Header {
-        let size = [self.extent[0], self.extent[1]];
-        let layout = self.viewer().layout();
-        Header { size, layout, orientation, profile: None, codec: Codec::Container(self) }
+    /// Of the rows that [`show`](Self::show) delivers.
+    pub(crate) fn layout(&self) -> Layout {
+        self.viewer().layout()
     }
 
     fn layer_bytes(&self, level: u32) -> u64 {

@@ -38,6 +38,18 @@ pub(crate) enum Codec {
     Container(Container),
 }
 
+impl From<Container> for Header {
+    fn from(container: Container) -> Self {
+        Self {
+            size: [container.extent[0], container.extent[1]],
+            layout: container.layout(),
+            orientation: container.orientation,
+            profile: None,
+            codec: Codec::Container(container),
+        }
+    }
+}
+
 impl Header {
     pub(crate) fn read(kind: Kind, input: &mut Input, limits: &Limits) -> Result<Self> {
         input.rewind()?;
@@ -46,10 +58,12 @@ impl Header {
             Kind::Png => png::header(input, limits)?,
             Kind::Tiff => tiff::header(input, limits)?,
             Kind::Exr => exr::header(input, limits)?,
-            Kind::Dds => container::dds::header(input, limits)?,
-            Kind::Ktx2 => container::ktx2::header(input, limits)?,
-            Kind::Basis => container::basis::header(input, limits)?,
-            _ => simple::header(kind, input, limits)?,
+            Kind::Dds => container::dds::header(input, limits)?.into(),
+            Kind::Ktx2 => container::ktx2::header(input, limits)?.into(),
+            Kind::Basis => container::basis::header(input, limits)?.into(),
+            Kind::Tga | Kind::Bmp | Kind::Gif | Kind::WebP | Kind::Qoi | Kind::Hdr => {
+                simple::header(kind, input, limits)?
+            }
         };
         limits.check_extent([header.size[0], header.size[1], 1], 1)?;
         limits.check_bytes(header.decoded_bytes())?;

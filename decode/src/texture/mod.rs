@@ -6,8 +6,7 @@ use std::fmt;
 
 use ash::vk;
 
-use crate::ColorSpace;
-use crate::pixel::Sample;
+use crate::{ColorSpace, Shape};
 pub(crate) use plan::Plan;
 
 /// How to turn a file into a texture.
@@ -43,35 +42,6 @@ impl TextureOptions {
     /// without mips keeps its depth.
     pub fn max_side(self, max_side: u32) -> Self {
         Self { max_side: max_side.max(1), ..self }
-    }
-}
-
-/// How the layers and slices of a texture are sampled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Shape {
-    /// One 2D picture. A 1D texture is one with a height of 1.
-    Flat,
-    /// An array of 2D pictures, perhaps of only one.
-    Array,
-    /// Six layers: +X, −X, +Y, −Y, +Z, −Z.
-    Cube,
-    /// Six layers for each cube.
-    CubeArray,
-    /// One layer with depth.
-    Volume,
-}
-
-impl Shape {
-    /// The type of a view of the whole texture.
-    pub fn view_type(self) -> vk::ImageViewType {
-        match self {
-            Self::Flat => vk::ImageViewType::TYPE_2D,
-            Self::Array => vk::ImageViewType::TYPE_2D_ARRAY,
-            Self::Cube => vk::ImageViewType::CUBE,
-            Self::CubeArray => vk::ImageViewType::CUBE_ARRAY,
-            Self::Volume => vk::ImageViewType::TYPE_3D,
-        }
     }
 }
 
@@ -144,15 +114,5 @@ impl TextureData {
     /// Takes the [`levels`](Self::levels).
     pub fn into_levels(self) -> Vec<Level> {
         self.levels
-    }
-}
-
-pub(crate) fn rgba_format(sample: Sample, space: ColorSpace) -> vk::Format {
-    match (sample, space) {
-        (Sample::U8, ColorSpace::Srgb) => vk::Format::R8G8B8A8_SRGB,
-        (Sample::U8, ColorSpace::Linear) => vk::Format::R8G8B8A8_UNORM,
-        (Sample::U16, _) => vk::Format::R16G16B16A16_UNORM,
-        (Sample::F16, _) => vk::Format::R16G16B16A16_SFLOAT,
-        (Sample::F32, _) => vk::Format::R32G32B32A32_SFLOAT,
     }
 }

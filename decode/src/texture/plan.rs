@@ -2,14 +2,14 @@
 
 use ash::vk;
 
-use super::{Level, Shape, TextureData, TextureOptions, rgba_format};
+use super::{Level, Shape, TextureData, TextureOptions};
 use crate::canvas::Canvas;
 use crate::container::{Container, Texels};
 use crate::formats::{Codec, Header};
 use crate::input::Input;
 use crate::limits::zeroed;
 use crate::orient::{self, Orientation};
-use crate::pixel::{Layout, Sample, area};
+use crate::pixel::{Layout, Sample, area, rgba_format};
 use crate::thumbnail::fit;
 use crate::{ColorSpace, Cost, Limits, Result, mips};
 
