@@ -1,10 +1,16 @@
 //! The header of a DDS file, in its legacy and DX10 forms.
+//!
+//! The ddsfile crate (0.6) cannot stand in for this. It drops the channel masks of luminance and
+//! signed formats, the bit count of alpha-only and signed ones, and a mip count or depth whose flag
+//! the writer forgot.
+
+use std::io::Read;
 
 use ash::vk::Format;
 
 use super::texels::{Coding, Texels};
 use super::unpack::IDENTITY;
-use super::{Alpha, Container, Storage, words};
+use super::{Alpha, Container, Storage};
 use crate::input::Input;
 use crate::orient::Orientation;
 use crate::{Cause, ColorSpace, Limits, Result, Shape, mips};
@@ -73,6 +79,13 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
     input.require(start, stride * u64::from(layers))?;
     container.storage = Storage::Layers { start, stride };
     Ok(container)
+}
+
+/// Little-endian words from the input.
+fn words<const N: usize>(input: &mut Input) -> Result<[u32; N]> {
+    let mut words = [0u32; N];
+    input.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+    Ok(words.map(u32::from_le))
 }
 
 fn masked(flags: u32, bits: u32, [r, g, b, a]: [u32; 4]) -> Result<Texels> {

@@ -92,13 +92,6 @@ impl Shape {
     }
 }
 
-/// Little-endian words from the input.
-fn words<const N: usize>(input: &mut Input) -> Result<[u32; N]> {
-    let mut words = [0u32; N];
-    input.read_exact(bytemuck::cast_slice_mut(&mut words))?;
-    Ok(words.map(u32::from_le))
-}
-
 impl Container {
     /// Must pass before any size is worked out.
     fn check(&self, limits: &Limits) -> Result<()> {
