@@ -90,7 +90,9 @@ impl Binder<'_> {
         let wanted = self.pipeline.set(index)?;
         let mut sink = Pushed { recorder: self.recorder, wanted };
         let descriptors = Descriptors::new(self.pipeline, index, bindings, &mut sink)?;
-        if let (Some(push), SetKind::Push) = (&self.recorder.context.push, wanted.layout.kind()) {
+        if wanted.layout.kind() == SetKind::Push {
+            self.recorder.count_driver_sets(1)?;
+            let push = self.recorder.context.push.as_ref().expect("the layout is for pushing");
             let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
             let writes = descriptors.writes(&wanted.layout, vk::DescriptorSet::null());
             // SAFETY: the descriptors were checked against the layout, and are kept alive.

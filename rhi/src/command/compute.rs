@@ -43,7 +43,7 @@ impl Encoder {
     pub fn compute<'a>(&'a mut self, pipeline: &'a Pipeline) -> Compute<'a> {
         let recorder = &mut *self.recorder;
         Compute {
-            commands: begin_dispatch(recorder, pipeline),
+            commands: recorder.split_if_long().and_then(|()| begin_dispatch(recorder, pipeline)),
             recorder,
             pipeline,
             given: Inputs::NONE,

@@ -90,6 +90,7 @@ impl Encoder {
                     conflict.explain(&recorder.recorded.tracker.resource(index).tracked)
                 })?;
             }
+            recorder.count_driver_sets(bundles.iter().map(|it| it.finished.driver_sets).sum())?;
             let buffers: Few<vk::CommandBuffer> = bundles
                 .iter()
                 .flat_map(|bundle| bundle.finished.command_buffers.iter().copied())
@@ -110,7 +111,10 @@ impl Encoder {
         let recorder = &mut *self.recorder;
         let recordings = Few::from_iter(recordings);
         recordings.iter().try_for_each(|recording| check_child(recorder, &recording.0))?;
-        let (commands, ()) = recorder.prepare(|_| Ok(()))?;
+        let sets = |child: &Recording| child.0.driver_sets;
+        recorder.split_if_long()?;
+        let (commands, ()) = recorder
+            .prepare(|recorder| recorder.count_driver_sets(recordings.iter().map(sets).sum()))?;
         for Recording(child) in recordings {
             recorder.recorded.tracker.append(&child.tracker, &mut recorder.batch);
             recorder.write_batch(commands);

@@ -1,5 +1,7 @@
 //! The ways to submit.
 
+use std::sync::atomic::Ordering;
+
 use ash::vk;
 use smallvec::SmallVec;
 
@@ -12,6 +14,8 @@ use crate::{
 impl Device {
     /// Submits recordings, in order, behind whatever barriers, waits and ownership transfers
     /// they need. Work takes effect in the order of submission, on whichever queues.
+    ///
+    /// It waits only if the queue has 1,024 submissions, or 512 MiB of their host data, in flight.
     ///
     /// # Errors
     /// If a recording is for another queue or is secondary, or it uses a resource that the host
@@ -54,6 +58,9 @@ impl Device {
                 "submit it to the queue that it was recorded for, or execute it in an encoder",
             );
         }
+        if !waits.is_empty() {
+            context.foreign_waits.store(true, Ordering::Relaxed);
+        }
         queue::submit(context, &self.0.device_queues, queue, finished, Foreign { waits, signals })
     }
 
@@ -63,6 +70,7 @@ impl Device {
     /// `work` may block, as a present does. Submits of other threads return meanwhile, and reach
     /// the queue afterwards.
     pub fn with_queue<T>(&self, role: Queue, work: impl FnOnce(vk::Queue) -> T) -> T {
+        self.context().foreign_waits.store(true, Ordering::Relaxed);
         self.0.device_queues[self.context().queue(role)].borrow(work)
     }
 }

@@ -15,7 +15,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use vk_mem::{Allocation, Allocator};
 
-const LINGER: Duration = Duration::from_secs(5);
+pub(super) const LINGER: Duration = Duration::from_secs(5);
 /// The spare blocks of a heap take no more than this, nor more than an eighth of it.
 const MOST_BYTES: u64 = 1 << 30;
 

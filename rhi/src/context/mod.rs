@@ -5,11 +5,13 @@
 
 mod blocks;
 mod fence;
+mod mappings;
 mod owned;
 mod pipeline_cache;
 mod polling;
 mod registry;
 mod set_layout;
+mod set_pool;
 mod timeline;
 
 use std::{
@@ -36,11 +38,13 @@ use crate::{
 pub use fence::Fence;
 pub(crate) use {
     blocks::Blocks,
+    mappings::set_limit,
     owned::Owned,
     pipeline_cache::{load_cache, save_cache},
     polling::Polling,
     registry::Registry,
-    set_layout::{RawSet, SetKind, SetLayout, SetLayouts, Slot},
+    set_layout::{SetKind, SetLayout, SetLayouts, Slot},
+    set_pool::RawSet,
     timeline::{PATIENCE, Timeline},
 };
 
@@ -65,6 +69,10 @@ pub(crate) struct Context {
     pub lost: AtomicBool,
     /// How many are alive. Vulkan has a limit, which drivers need not enforce.
     pub samplers: AtomicU32,
+    /// How many descriptor sets there can be, if the driver has such a limit.
+    pub set_limit: Option<usize>,
+    /// The user has submitted work that may wait for something which Kelson cannot see.
+    pub foreign_waits: AtomicBool,
     pub registry: Registry,
     pub journal: Journal,
     pub set_layouts: SetLayouts,
@@ -135,6 +143,12 @@ impl Context {
             "make it on the device that uses it",
         );
         Ok(())
+    }
+
+    /// Gives back the memory that has not been needed for a while.
+    pub(crate) fn expire(&self) {
+        self.blocks.expire();
+        self.trim_sets(blocks::LINGER);
     }
 
     /// Names a new object for debuggers and validation messages.

@@ -1,4 +1,4 @@
-//! Descriptor set layouts, each shared by all who declare the same, and their sets.
+//! Descriptor set layouts, each shared by all who declare the same.
 
 use std::sync::{Arc, Weak};
 
@@ -6,7 +6,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{Context, Owned};
+use super::{Context, Owned, set_pool::Pools};
 use crate::{Result, error::During, format::Numeric};
 
 /// One binding, and what an image must be to suit it.
@@ -46,23 +46,16 @@ type Key = (SetKind, Vec<Slot>);
 #[derive(Default)]
 pub(crate) struct SetLayouts(Mutex<FxHashMap<Key, Weak<SetLayout>>>);
 
+impl SetLayouts {
+    pub(super) fn all(&self) -> Vec<Arc<SetLayout>> {
+        self.0.lock().values().filter_map(Weak::upgrade).collect()
+    }
+}
+
 pub(crate) struct SetLayout {
     key: Key,
-    sets: Mutex<Sets>,
+    pub(super) pools: Mutex<Pools>,
     raw: Owned<vk::DescriptorSetLayout>,
-}
-
-/// Pools hold sets of one layout, so they never fragment, and a set is reused and never freed.
-#[derive(Default)]
-struct Sets {
-    free: Vec<vk::DescriptorSet>,
-    pools: Vec<Owned<vk::DescriptorPool>>,
-}
-
-/// A descriptor set, which goes back to its layout when dropped.
-pub(crate) struct RawSet {
-    pub raw: vk::DescriptorSet,
-    pub layout: Arc<SetLayout>,
 }
 
 impl Context {
@@ -82,14 +75,17 @@ impl Context {
         if let Some(layout) = known.get(&key).and_then(Weak::upgrade) {
             return Ok(layout);
         }
-        let layout =
-            Arc::new(SetLayout { raw: self.create_set_layout(&key)?, key, sets: Mutex::default() });
+        let layout = Arc::new(SetLayout {
+            raw: self.create_set_layout(&key)?,
+            key,
+            pools: Mutex::default(),
+        });
         known.retain(|_, layout| layout.strong_count() > 0);
         known.insert(layout.key.clone(), Arc::downgrade(&layout));
         Ok(layout)
     }
 
-    fn descriptor_count(&self, slot: &Slot) -> u32 {
+    pub(super) fn descriptor_count(&self, slot: &Slot) -> u32 {
         if slot.count == 0 { self.table_capacity() } else { slot.count }
     }
 
@@ -136,49 +132,5 @@ impl SetLayout {
 
     pub(crate) fn raw(&self) -> vk::DescriptorSetLayout {
         self.raw.raw
-    }
-
-    /// The layout must have slots, and must not be for pushing.
-    pub(crate) fn allocate(self: &Arc<Self>) -> Result<RawSet> {
-        let mut sets = self.sets.lock();
-        loop {
-            match sets.free.pop() {
-                Some(raw) => return Ok(RawSet { raw, layout: self.clone() }),
-                None => self.grow(&mut sets)?,
-            }
-        }
-    }
-
-    fn grow(&self, sets: &mut Sets) -> Result<()> {
-        let context = self.context();
-        let (count, flags) = match self.kind() {
-            SetKind::Table => (1, vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND),
-            _ => (8 << sets.pools.len().min(7), vk::DescriptorPoolCreateFlags::empty()),
-        };
-        let size = |slot: &Slot| vk::DescriptorPoolSize {
-            ty: slot.kind,
-            descriptor_count: count * context.descriptor_count(slot),
-        };
-        let sizes: Vec<_> = self.slots().iter().map(size).collect();
-        let info =
-            vk::DescriptorPoolCreateInfo::default().flags(flags).max_sets(count).pool_sizes(&sizes);
-        // SAFETY: no count is 0.
-        let pool = unsafe { context.raw.create_descriptor_pool(&info, None) };
-        let pool = context.own(pool.during("create a descriptor pool")?);
-        let layouts = vec![self.raw(); count as usize];
-        let info = vk::DescriptorSetAllocateInfo::default()
-            .descriptor_pool(pool.raw)
-            .set_layouts(&layouts);
-        // SAFETY: the pool is new, and made for exactly these.
-        sets.free = unsafe { context.raw.allocate_descriptor_sets(&info) }
-            .during("allocate descriptor sets")?;
-        sets.pools.push(pool);
-        Ok(())
-    }
-}
-
-impl Drop for RawSet {
-    fn drop(&mut self) {
-        self.layout.sets.lock().free.push(self.raw);
     }
 }

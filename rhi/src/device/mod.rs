@@ -122,7 +122,9 @@ impl Device {
     /// # Errors
     /// If the device is lost.
     pub fn drain(&self) -> Result<()> {
-        self.drain_queues(0..self.0.device_queues.len())
+        self.drain_queues(0..self.0.device_queues.len())?;
+        self.context().trim_sets(std::time::Duration::ZERO);
+        Ok(())
     }
 
     pub(crate) fn drain_queues(&self, queues: impl IntoIterator<Item = usize>) -> Result<()> {

@@ -7,7 +7,7 @@ use ash::{ext, khr, vk};
 use super::Host;
 use crate::{
     Adapter, Device, Error, Features, Message, Queue, QueueInfo, Result, Window,
-    context::{Blocks, Context, Polling, RawDevice, Timeline, load_cache},
+    context::{Blocks, Context, Polling, RawDevice, Timeline, load_cache, set_limit},
     driver::{self, Instance, Listener, Offer, VALIDATION, portability},
     error::{During, refusal, require},
     frame,
@@ -256,6 +256,8 @@ impl DeviceBuilder {
             pipeline_cache: vk::PipelineCache::null(),
             lost: false.into(),
             samplers: 0.into(),
+            set_limit: set_limit(&adapter),
+            foreign_waits: false.into(),
             blocks: Blocks::new(&allocator),
             registry: <_>::default(),
             journal: <_>::default(),

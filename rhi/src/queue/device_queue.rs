@@ -3,13 +3,14 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
 };
 
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::{Backlog, Foreign, backlog::Batch};
+use super::{Backlog, Foreign, backlog::Batch, throttle::Throttle};
 use crate::{
     Result,
     context::{Context, Owned, PATIENCE},
@@ -21,6 +22,8 @@ use crate::{
     tracked::{AnyResource, Tracked},
 };
 
+const EXPIRE_EVERY: Duration = Duration::from_millis(250);
+
 pub(crate) struct DeviceQueue {
     pub queue: Ranked<RawQueue>,
     index: usize,
@@ -28,6 +31,7 @@ pub(crate) struct DeviceQueue {
     pub(super) backlog: Arc<Backlog>,
     pending: Mutex<Pending>,
     changed: Condvar,
+    throttle: Throttle,
 }
 
 #[derive(Default)]
@@ -42,6 +46,12 @@ pub(super) struct InFlight {
     pub value: u64,
     pub recordings: SmallVec<[Finished; 1]>,
     pub _resources: Vec<AnyResource>,
+}
+
+impl InFlight {
+    fn host_bytes(&self) -> u64 {
+        self.recordings.iter().map(|recording| recording.host_bytes()).sum()
+    }
 }
 
 /// What the queue's lock guards.
@@ -91,11 +101,22 @@ impl DeviceQueue {
             context: context.clone(),
             pending: Mutex::default(),
             changed: Condvar::new(),
+            throttle: Throttle::default(),
         })
+    }
+
+    /// Waits if too much is in flight. To be called under no lock.
+    pub(super) fn wait_for_room(&self) {
+        self.throttle.wait_for_room(|value| {
+            // Work that has finished and not retired is held up by the user's code.
+            self.context.has_reached(Point { queue: self.index, value })
+                || self.context.foreign_waits.load(Ordering::Relaxed)
+        });
     }
 
     /// To be called under the queue's lock, which keeps the list in order.
     pub(super) fn push(&self, work: InFlight) {
+        self.throttle.add(work.host_bytes());
         self.pending.lock().work.push_back(work);
         self.changed.notify_one();
     }
@@ -123,6 +144,7 @@ impl DeviceQueue {
     /// The completion thread. It waits on one timeline, because Mesa spins while it waits for
     /// any of several.
     pub(crate) fn complete(&self) {
+        let mut expired = Instant::now();
         while let Some(work) = self.next() {
             let point = Point { queue: self.index, value: work.value };
             let finished = loop {
@@ -140,10 +162,15 @@ impl DeviceQueue {
                 // Even on a lost device, objects are in use until a wait for them has returned.
                 _ = self.queue.lock().wait_idle();
             }
+            let bytes = work.host_bytes();
             // Keep-alives may be the user's, and other fences still need this thread.
             contain_panic(|| drop(work));
             self.context.timelines[self.index].retire(point.value);
-            self.context.blocks.expire();
+            self.throttle.remove(point.value, bytes);
+            if expired.elapsed() > EXPIRE_EVERY {
+                expired = Instant::now();
+                self.context.expire();
+            }
         }
         // Mesa 22.3's submit thread still touches a batch's timelines after it has signalled them,
         // and crashes if they are destroyed. This can go once no such driver is supported.

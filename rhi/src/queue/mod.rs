@@ -4,6 +4,7 @@ mod backlog;
 mod device_queue;
 mod reconcile;
 mod submit;
+mod throttle;
 
 pub(crate) use {
     backlog::Backlog,

@@ -28,6 +28,7 @@ pub(crate) fn submit(
     mut recordings: SmallVec<[Finished; 1]>,
     Foreign { mut waits, signals }: Foreign<'_>,
 ) -> Result<Fence> {
+    device_queues[queue].wait_for_room();
     while let Some(end) = first_to_reuse_a_release(&recordings) {
         let foreign = Foreign { waits: std::mem::take(&mut waits), signals: &[] };
         submit_together(context, device_queues, queue, recordings.drain(..end).collect(), foreign)?;

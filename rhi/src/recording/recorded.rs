@@ -31,6 +31,8 @@ pub(crate) struct Recorded {
     pub tracker: Tracker<ResourceRef>,
     /// In the order in which they run.
     pub command_buffers: Vec<vk::CommandBuffer>,
+    /// The descriptor sets that the driver may make by itself when they run.
+    pub driver_sets: usize,
     pub log: Option<Vec<Step>>,
     /// The secondary recordings that it executes.
     pub children: Vec<Finished>,
@@ -55,6 +57,7 @@ impl Recorded {
             presents: 0,
             tracker: Tracker::default(),
             command_buffers: Vec::new(),
+            driver_sets: 0,
             log: None,
             children: Vec::new(),
             keep_alive: KeepAlive::default(),
@@ -77,6 +80,7 @@ impl Recorded {
         unsafe { self.pool.reset() }?;
         self.for_export = false;
         self.presents = 0;
+        self.driver_sets = 0;
         self.command_buffers.clear();
         self.children.clear();
         self.tracker.clear();
@@ -133,6 +137,11 @@ impl Recorded {
             name: resource.tracked.name.to_string(),
             changed: cells.summaries().any(|(_, usage)| usage.changes),
         }));
+    }
+
+    /// The staging memory that it took for host data.
+    pub(crate) fn host_bytes(&self) -> u64 {
+        self.scratch.bytes() + self.children.iter().map(|child| child.host_bytes()).sum::<u64>()
     }
 
     /// To be called once the work has finished.

@@ -25,6 +25,8 @@ pub(crate) struct Recorder {
     pub in_pass: bool,
     /// The id of the compute pipeline that `current` has bound, or 0.
     pub compute_pipeline: u64,
+    /// The sets that the driver may make by itself when the last command buffer runs.
+    driver_sets: usize,
     /// Rises with each pass and dispatch, and is never reset.
     pub epoch: u64,
     /// The barriers that go before the next command.
@@ -57,6 +59,7 @@ impl Recorder {
             current: None,
             in_pass: false,
             compute_pipeline: 0,
+            driver_sets: 0,
             epoch: 0,
             batch: Batch::default(),
             writer: BarrierWriter::default(),
@@ -81,6 +84,7 @@ impl Recorder {
         rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
     ) -> Result<vk::CommandBuffer> {
         self.compute_pipeline = 0;
+        self.driver_sets = 0;
         self.recorded.pool.begin(self.recorded.secondary, rendering)
     }
 
@@ -133,6 +137,22 @@ impl Recorder {
         if let Some(log) = &mut self.recorded.log {
             add(log, describe);
         }
+    }
+
+    /// Notes commands for which the driver may make descriptor sets, such as pushes.
+    #[inline]
+    pub(crate) fn count_driver_sets(&mut self, count: usize) -> Result<()> {
+        self.context.require_sets(self.driver_sets + count)?;
+        self.driver_sets += count;
+        self.recorded.driver_sets += count;
+        Ok(())
+    }
+
+    /// Outside a pass, ends a command buffer that has many such sets, which frees them sooner.
+    #[inline]
+    pub(crate) fn split_if_long(&mut self) -> Result<()> {
+        let is_long = self.driver_sets >= 4096 && self.context.set_limit.is_some();
+        self.current.take_if(|_| is_long).map_or(Ok(()), |commands| self.end(commands))
     }
 
     fn can_do_more_than_transfer(&self) -> bool {
@@ -266,7 +286,8 @@ impl Recorder {
             self.recorded.tracker.finish(families[self.recorded.queue], families, &mut self.batch);
             self.write_alone()?;
         }
-        if let (Some(commands), true) = (self.current, self.can_do_more_than_transfer()) {
+        if !self.recorded.timestamps.is_empty() && self.can_do_more_than_transfer() {
+            let commands = self.commands()?;
             // SAFETY: it is open, and the passes and scopes have ended.
             unsafe { self.recorded.timestamps.copy(&self.context, commands) };
         }

@@ -31,6 +31,11 @@ impl Scratch {
         }
     }
 
+    /// Without the block that it keeps.
+    pub(super) fn bytes(&self) -> u64 {
+        self.full.iter().map(Region::len).sum()
+    }
+
     pub(crate) fn write(&mut self, bytes: &[u8], alignment: u64) -> Result<(vk::Buffer, u64)> {
         let len = bytes.len() as u64;
         if len > BLOCK / 2 {

@@ -53,6 +53,10 @@ impl Timestamps {
         self.copied = false;
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.scopes.is_empty()
+    }
+
     fn queries(&self, scope: usize) -> (vk::QueryPool, u32) {
         (self.pools[scope / PER_POOL].0.raw, 2 * (scope % PER_POOL) as u32)
     }
@@ -134,9 +138,6 @@ impl Timestamps {
     /// # Safety
     /// `commands` is open outside a pass, on a graphics or compute queue, and every scope has ended.
     pub(super) unsafe fn copy(&mut self, context: &Context, commands: vk::CommandBuffer) {
-        if self.scopes.is_empty() {
-            return;
-        }
         for (scopes, (pool, results)) in self.scopes.chunks(PER_POOL).zip(&self.pools) {
             let count = 2 * scopes.len() as u32;
             let flags = Flags::TYPE_64 | Flags::WAIT;

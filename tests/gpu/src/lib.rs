@@ -18,6 +18,7 @@
 //! `window` in its path.
 
 mod allocations;
+mod child;
 mod picture;
 mod program;
 mod rig;
@@ -29,6 +30,7 @@ use std::{env, path::PathBuf};
 
 pub use {
     allocations::{allocations, heap_bytes},
+    child::in_own_process,
     kelson_strict_layer::{self as strict, Config, Topology},
     picture::{Picture, Tolerance},
     program::run_clean,

@@ -1,6 +1,6 @@
 //! Tests that need a window.
 
-use std::{env, process::Command, sync::Arc, thread};
+use std::{env, process::Command, sync::Arc};
 
 use parking_lot::Mutex;
 use winit::{
@@ -11,7 +11,7 @@ use winit::{
     window::{Window, WindowId},
 };
 
-const CHILD: &str = "KELSON_TEST_CHILD";
+use crate::child::{is_child, run_test_with};
 
 /// Runs `test` with a window of 64×48 pixels.
 ///
@@ -22,7 +22,7 @@ const CHILD: &str = "KELSON_TEST_CHILD";
 /// If that run fails.
 #[track_caller]
 pub fn with_window(test: impl FnOnce(Arc<Window>)) {
-    if env::var_os(CHILD).is_some() {
+    if is_child() {
         kelson_strict_layer::setup().unwrap_or_else(|error| panic!("{error}"));
         let mut builder = EventLoop::builder();
         #[cfg(target_os = "linux")]
@@ -41,15 +41,10 @@ pub fn with_window(test: impl FnOnce(Arc<Window>)) {
     if headless {
         command.arg("-a").arg(&binary);
     }
-    let name = thread::current().name().expect("a test's thread has its name").to_owned();
     // Two `xvfb-run`s that start together can pick one display.
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock();
-    let output = command.args([&name, "--exact", "--include-ignored"]).env(CHILD, "1").output();
-    let output = output.expect("a window test needs a display, or xvfb-run");
-    let text = [output.stdout, output.stderr].concat();
-    let text = String::from_utf8_lossy(&text);
-    assert!(output.status.success() && text.contains(" 1 passed"), "{}\n{text}", output.status);
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _alone = STARTING.lock();
+    run_test_with(command);
 }
 
 struct Once<F>(Option<F>);

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod barriers;
+mod bounds;
 mod faults;
 mod guest;
 mod harness;
