@@ -27,7 +27,7 @@
 //! | Open a device, or adopt your engine's | [`DeviceBuilder`], [`Host`] |
 //! | Make resources | [`BufferDesc`], [`ImageDesc`], [`SamplerDesc`], [`Staging`] |
 //! | Make pipelines | [`Shader`], [`GraphicsDesc`], [`ComputeDesc`] |
-//! | Bind resources | [`Binding`], [`BindingSet`], [`TextureTable`] |
+//! | Bind resources | [`Binding`], [`BindingSet`], [`BindingLayout`], [`TextureTable`] |
 //! | Record and submit | [`Encoder`], [`Pass`], [`Compute`], [`Fence`] |
 //! | Run a frame loop | [`Swapchain`], [`Frames`], [`HostFrame`] |
 //! | See what happened | [`inspect`] |
@@ -55,12 +55,15 @@ mod frame;
 mod init;
 pub mod inspect;
 mod journal;
+mod kinds;
 mod lock;
 mod memory;
 mod pipeline;
 mod queue;
 mod recording;
+mod reflect;
 mod resource;
+mod slot;
 mod track;
 mod tracked;
 
@@ -81,7 +84,10 @@ pub use {
     frame::{Frame, Frames, HostFrame, Swapchain, SwapchainDesc, Window, WindowFrame},
     init::{DeviceBuilder, Host},
     memory::Memory,
-    pipeline::{Blend, ComputeDesc, GraphicsDesc, Pipeline, Shader, Targets, VertexLayout},
+    pipeline::{
+        BindingDesc, BindingLayout, Blend, ComputeDesc, GraphicsDesc, Pipeline, Shader, Targets,
+        VertexLayout,
+    },
     raw_window_handle,
     resource::{
         Buffer, BufferDesc, BufferSlice, Image, ImageDesc, ImageSlice, Part, ReadGuard, Sampler,

@@ -1,19 +1,35 @@
 //! Checks bindings against a set's layout, and turns them into descriptors.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
-use ash::vk::{
-    self, BufferUsageFlags as BufferUsage, DescriptorType as Kind, ImageAspectFlags as Aspects,
-};
+use ash::vk::{self, BufferUsageFlags as BufferUsage, ImageAspectFlags as Aspects};
 use smallvec::SmallVec;
 
 use super::{Binding, Content};
 use crate::{
     ImageSlice, Part, Pipeline, Result, Sampler, Source,
-    context::{Context, RawSet, SetKind, SetLayout, Slot},
+    context::{Context, RawSet, SetKind, SetLayout},
     error::{refusal, require, require_support},
     format::Numeric,
+    kinds::Payload,
+    slot::Slot,
 };
+
+/// What errors call a set.
+#[derive(Clone, Copy)]
+pub(crate) enum SetName<'a> {
+    Of(&'a Pipeline, u32),
+    Declared,
+}
+
+impl fmt::Display for SetName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Of(pipeline, index) => write!(f, "set {index} of {pipeline}"),
+            Self::Declared => f.write_str("a set of a binding layout"),
+        }
+    }
+}
 
 /// Whoever keeps bound resources alive, and sees to their tracking. `slot` is an index into the
 /// layout's slots.
@@ -38,44 +54,38 @@ pub(crate) struct Descriptors {
 
 impl Descriptors {
     pub(crate) fn new(
-        pipeline: &Pipeline,
-        set: u32,
+        name: SetName<'_>,
+        layout: &SetLayout,
         bindings: &[Binding<'_>],
         sink: &mut impl BindingSink,
     ) -> Result<Self> {
-        let layout = &pipeline.set(set)?.layout;
         let mut descriptors = Self::default();
         require!(
             layout.kind() != SetKind::Table,
-            pipeline,
-            ("its set {set} is a table of textures"),
+            name,
+            ("it is a table of textures"),
             "bind a `TextureTable` there",
         );
         for (index, slot) in layout.slots().iter().enumerate() {
-            let Slot { binding, count, kind, .. } = *slot;
-            let elements = match bindings.get(binding as usize) {
-                Some(Binding(Content::Array(elements))) => elements,
-                Some(one) => std::slice::from_ref(one),
-                None => &[],
+            let given = bindings.get(slot.binding as usize).unwrap_or(&Binding::NONE);
+            let elements = match &given.0 {
+                Content::Array(elements) => elements,
+                _ => std::slice::from_ref(given),
             };
-            let mismatch = || {
-                let remedy =
-                    "list one `Binding` of the declared kind for each binding number, from 0";
-                let given =
-                    bindings.get(binding as usize).map_or(&Content::Nothing, |given| &given.0);
+            let mismatch = |given: &Binding<'_>| {
                 refusal!(
                     Misuse,
-                    pipeline,
-                    ("set {set}, binding {binding} is {count} {kind:?}, not {given:?}"),
-                    remedy
+                    name,
+                    ("binding {} is {slot}, and was given {}", slot.binding, given.0),
+                    "list one `Binding` of the declared kind for each binding number, from 0",
                 )
             };
-            if elements.len() != count as usize {
-                return Err(mismatch());
+            if elements.len() != slot.count as usize {
+                return Err(mismatch(given));
             }
             for element in elements {
                 if !descriptors.add(layout.context(), (index, slot), element, sink)? {
-                    return Err(mismatch());
+                    return Err(mismatch(element));
                 }
             }
         }
@@ -90,33 +100,48 @@ impl Descriptors {
         binding: &Binding<'_>,
         sink: &mut impl BindingSink,
     ) -> Result<bool> {
-        let (slice, sampler) = match (&binding.0, slot.kind) {
-            (Content::Bytes(source), Kind::UNIFORM_BUFFER | Kind::STORAGE_BUFFER) => {
-                let (buffer, offset) =
-                    sink.bytes(index, source, buffer_needs(context, slot.kind, source)?)?;
-                self.buffers.push(vk::DescriptorBufferInfo { buffer, offset, range: source.len() });
+        let (slice, sampler) = match (&binding.0, slot.kind.row().payload) {
+            (Content::Bytes(source), Payload::Buffer(usage)) => {
+                let (range, alignment) = buffer_range(context, slot, usage, source)?;
+                let (buffer, offset) = sink.bytes(index, source, (usage, alignment))?;
+                require!(
+                    source.len() >= slot.min_size,
+                    source,
+                    ("binding {} is {slot}, and was given {} bytes", slot.binding, source.len()),
+                    "bind the whole block, with the padding that the shader's layout gives it",
+                );
+                self.buffers.push(vk::DescriptorBufferInfo { buffer, offset, range });
                 return Ok(true);
             }
-            (Content::Image(slice), Kind::SAMPLED_IMAGE | Kind::STORAGE_IMAGE) => {
-                (Some(slice), None)
-            }
-            (Content::Sampler(sampler), Kind::SAMPLER) => (None, Some(*sampler)),
-            (Content::Texture(slice, sampler), Kind::COMBINED_IMAGE_SAMPLER) => {
-                (Some(slice), Some(*sampler))
+            (Content::Image(slice), Payload::Image(usage)) => (Some((slice, usage)), None),
+            (Content::Sampler(sampler), Payload::Sampler) => (None, Some(*sampler)),
+            (Content::Texture(slice, sampler), Payload::ImageAndSampler) => {
+                (Some((slice, vk::ImageUsageFlags::SAMPLED)), Some(*sampler))
             }
             _ => return Ok(false),
         };
         let mut info = vk::DescriptorImageInfo::default();
         if let Some(sampler) = sampler {
             context.require_same(&sampler.0.sampler.context, &"a sampler")?;
+            require!(
+                slot.compares.is_none_or(|compares| compares == sampler.0.compares),
+                "a sampler",
+                (
+                    "it makes {} comparison, and binding {} is {slot}",
+                    if sampler.0.compares { "a" } else { "no" },
+                    slot.binding
+                ),
+                "use `SamplerDesc::compare` for shadow samplers, and only for those",
+            );
             sink.sampler(sampler);
             info.sampler = sampler.raw();
         }
-        if let Some(slice) = slice {
+        if let Some((slice, usage)) = slice {
             context.require_same(&slice.tracked().context, slice.tracked())?;
-            let (slice, view, layout) = view(slice.clone(), slot, sampler)?;
+            let (slice, view) = view(slice.clone(), slot, usage, sampler)?;
             let part = Part::from(slice);
-            (info.image_view, info.image_layout) = (view, part.layout(layout));
+            info.image_view = view;
+            info.image_layout = part.layout(slot.kind.row().read.layout);
             sink.image(index, &part, info.image_layout)?;
         }
         self.images.push(info);
@@ -131,13 +156,17 @@ impl Descriptors {
         let (mut buffers, mut images) = (&self.buffers[..], &self.images[..]);
         let write = |slot: &Slot| {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(slot.binding);
-            let write = write.descriptor_type(slot.kind);
+            let write = write.descriptor_type(slot.descriptor_type());
             let count = ..slot.count as usize;
-            match slot.kind {
-                Kind::UNIFORM_BUFFER | Kind::STORAGE_BUFFER => {
+            match slot.kind.row().payload {
+                Payload::Buffer(_) => {
                     write.buffer_info(buffers.split_off(count).unwrap_or_default())
                 }
-                _ => write.image_info(images.split_off(count).unwrap_or_default()),
+                Payload::Sampler | Payload::Image(_) | Payload::ImageAndSampler => {
+                    write.image_info(images.split_off(count).unwrap_or_default())
+                }
+                // `add` takes no binding for these.
+                Payload::TexelBuffer(_) | Payload::Unsupported => write,
             }
         };
         layout.slots().iter().map(write).collect()
@@ -151,34 +180,35 @@ impl Descriptors {
     }
 }
 
-fn buffer_needs(context: &Context, kind: Kind, source: &Source<'_>) -> Result<(BufferUsage, u64)> {
+/// The bytes of `source` that the descriptor covers, and what their offset must be a multiple of.
+fn buffer_range(
+    context: &Context,
+    slot: &Slot,
+    usage: BufferUsage,
+    source: &Source<'_>,
+) -> Result<(u64, u64)> {
     let limits = context.limits();
-    let (usage, alignment, most) = match kind {
-        Kind::UNIFORM_BUFFER => (
-            BufferUsage::UNIFORM_BUFFER,
-            limits.min_uniform_buffer_offset_alignment,
-            limits.max_uniform_buffer_range,
-        ),
-        _ => (
-            BufferUsage::STORAGE_BUFFER,
-            limits.min_storage_buffer_offset_alignment,
-            limits.max_storage_buffer_range,
-        ),
+    let (alignment, most) = if usage == BufferUsage::UNIFORM_BUFFER {
+        (limits.min_uniform_buffer_offset_alignment, limits.max_uniform_buffer_range)
+    } else {
+        (limits.min_storage_buffer_offset_alignment, limits.max_storage_buffer_range)
     };
+    let range = if slot.dynamic { slot.min_size } else { source.len() };
     require_support!(
-        source.len() <= most.into(),
+        range <= most.into(),
         source,
-        ("{} bytes are over this device's limit of {most} for one {kind:?}", source.len()),
+        ("{range} bytes are over this device's limit of {most} for one {}", slot.kind),
         "bind a smaller slice",
     );
-    Ok((usage, alignment))
+    Ok((range, alignment))
 }
 
 fn view<'a>(
     mut slice: ImageSlice<'a>,
     slot: &Slot,
+    usage: vk::ImageUsageFlags,
     sampler: Option<&Sampler>,
-) -> Result<(ImageSlice<'a>, vk::ImageView, vk::ImageLayout)> {
+) -> Result<(ImageSlice<'a>, vk::ImageView)> {
     // A shader sees one aspect, and depth is the one that people mean.
     if slice.part.aspects == Aspects::DEPTH | Aspects::STENCIL {
         slice.part.aspects = Aspects::DEPTH;
@@ -190,20 +220,18 @@ fn view<'a>(
     };
     require!(
         slot.multisampled == (slice.image.samples() > 1)
-            && slot.numeric.is_none_or(|wanted| wanted == numeric),
+            && slot.numeric.is_none_or(|wanted| wanted == numeric)
+            && [vk::Format::UNDEFINED, slice.format].contains(&slot.format)
+            && (slot.compares != Some(true) || slice.part.aspects == Aspects::DEPTH),
         slice.tracked(),
         (
-            "its {:?} with {} samples does not suit binding {}",
+            "its {:?} with {} samples does not suit binding {}, which is {slot}",
             slice.format,
             slice.image.samples(),
             slot.binding
         ),
-        "match the shader's type in its kind of number and in multisampling",
+        "match the shader in format, kind of number and multisampling; only depth can be compared",
     );
-    let (usage, layout) = match slot.kind {
-        Kind::STORAGE_IMAGE => (vk::ImageUsageFlags::STORAGE, vk::ImageLayout::GENERAL),
-        _ => (vk::ImageUsageFlags::SAMPLED, vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL),
-    };
     let view = slice.raw_view(slot.view, usage)?;
     require_support!(
         !sampler.is_some_and(|sampler| sampler.0.filters)
@@ -212,5 +240,5 @@ fn view<'a>(
         ("this device cannot filter {:?}", slice.format),
         "use `SamplerDesc::NEAREST`",
     );
-    Ok((slice, view, layout))
+    Ok((slice, view))
 }

@@ -1,13 +1,16 @@
 //! Giving resources to shaders.
 
 mod descriptors;
+mod owned;
 mod set;
 mod table;
+
+use std::fmt;
 
 use bytemuck::NoUninit;
 
 use crate::{ImageSlice, Sampler, Source};
-pub(crate) use descriptors::{BindingSink, Descriptors};
+pub(crate) use descriptors::{BindingSink, Descriptors, SetName};
 pub use {
     set::BindingSet,
     table::{TextureSlot, TextureTable},
@@ -30,6 +33,19 @@ enum Content<'a> {
     Sampler(&'a Sampler),
     Texture(ImageSlice<'a>, &'a Sampler),
     Array(&'a [Binding<'a>]),
+}
+
+impl fmt::Display for Content<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nothing => f.write_str("nothing"),
+            Self::Bytes(source) => source.fmt(f),
+            Self::Image(slice) => slice.tracked().fmt(f),
+            Self::Sampler(_) => f.write_str("a sampler"),
+            Self::Texture(slice, _) => write!(f, "{} with a sampler", slice.tracked()),
+            Self::Array(elements) => write!(f, "an array of {}", elements.len()),
+        }
+    }
 }
 
 impl<'a> Binding<'a> {

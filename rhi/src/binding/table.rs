@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 use super::{Binding, Descriptors, set::Gathered};
 use crate::{
     Device, ImageSlice, Result, Sampler,
-    context::{RawSet, SetKind, Slot, new_id},
+    context::{RawSet, SetKind, new_id},
     error::{refusal, require_support},
+    slot::Slot,
     tracked::BoundResource,
 };
 
@@ -112,7 +113,7 @@ impl TextureTable {
     ) -> Result<TextureSlot> {
         let Table { device, store, live } = &*self.0;
         let mut descriptors = Descriptors::default();
-        let mut gathered = Gathered::new(device);
+        let mut gathered = Gathered::new(device.context(), &device.0.staging);
         let binding = Binding::texture(image.into(), sampler);
         descriptors.add(device.context(), (0, &Slot::TABLE), &binding, &mut gathered)?;
 
@@ -130,7 +131,7 @@ impl TextureTable {
         let write = vk::WriteDescriptorSet::default()
             .dst_set(store.set.raw)
             .dst_array_element(index)
-            .descriptor_type(Slot::TABLE.kind)
+            .descriptor_type(Slot::TABLE.descriptor_type())
             .image_info(&descriptors.images);
         // SAFETY: no pending work uses this place, and the lock keeps other updates out.
         unsafe { device.raw().update_descriptor_sets(&[write], &[]) };

@@ -4,12 +4,12 @@ use ash::vk;
 
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
-    binding::{BindingSink, Descriptors},
+    binding::{BindingSink, Descriptors, SetName},
     context::SetKind,
     error::{refusal, require},
     pipeline::{Inputs, SetUse},
     recording::{LaterUses, Recorder, ResourceRef},
-    track::CommandAccess,
+    track::{CommandAccess, Span},
     tracked::BoundResource,
 };
 
@@ -20,33 +20,62 @@ pub(super) struct Binder<'a> {
     pub pipeline: &'a Pipeline,
 }
 
-/// Each method returns the input that it has provided.
+/// Each method returns the input that it has provided. What is given for a set that the shaders do
+/// not use is ignored, since an optimiser may have removed all that they declared in it.
 impl Binder<'_> {
     /// For a dispatch, which tracks each of its sets.
     #[inline(always)]
     pub(super) fn set(self, index: u32, set: &BindingSet, later: LaterUses) -> Result<Inputs> {
-        let wanted = self.pipeline.set_for(index, set)?;
+        let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
+        let set = self.pipeline.fit(index, wanted, set)?;
         self.recorder.recorded.keep_alive.keep(set.id, &set.object);
         let later = if set.object.distinct { later } else { LaterUses::MayOverlap };
         // SAFETY: the set was just kept, and its layout shows that it is of this device.
         unsafe { declare_set(self.recorder, set, wanted, later) }?;
-        Ok(self.raw_set(index, set.raw()))
+        Ok(self.raw_set(index, set.raw(), &[]))
     }
 
     /// For a pass, which tracks a set once for each way of using it.
     #[inline(always)]
     pub(super) fn set_in_pass(self, index: u32, set: &BindingSet) -> Result<Inputs> {
-        let wanted = self.pipeline.set_for(index, set)?;
-        let stamp = wanted.signature.wrapping_add(self.recorder.epoch) | 1 << 63;
-        if !self.recorder.recorded.keep_alive.is_recent(set.id, stamp) {
-            // SAFETY: its layout shows that it is of this device.
-            unsafe { track_set(self.recorder, set, wanted, stamp) }?;
+        let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
+        let set = self.pipeline.fit(index, wanted, set)?;
+        // SAFETY: its layout shows that it is of this device.
+        unsafe { track_set_once(self.recorder, set, wanted) }?;
+        Ok(self.raw_set(index, set.raw(), &[]))
+    }
+
+    pub(super) fn dynamic_set(
+        self,
+        index: u32,
+        set: &BindingSet,
+        offsets: &[u32],
+    ) -> Result<Inputs> {
+        let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
+        let set = set.variant(self.pipeline, index, &wanted.layout)?;
+        check_offsets(SetName::Of(self.pipeline, index), set, offsets)?;
+        // SAFETY: its layout shows that it is of this device.
+        unsafe { track_set_once(self.recorder, set, wanted) }?;
+        for (buffer, &offset) in set.object.dynamic.iter().zip(offsets) {
+            if let Some(bound) = &buffer.bound
+                && let Some(access) = wanted.accesses[bound.slot]
+            {
+                // With the padding, the ranges of neighbouring draws become one.
+                let end = u64::from(offset) + buffer.size.next_multiple_of(buffer.alignment);
+                let start = bound.spans[0].start;
+                let seen =
+                    [Span { start: start + u64::from(offset), end: start + end.min(buffer.len) }];
+                // SAFETY: as above, and the set was just kept.
+                unsafe {
+                    declare_spans(self.recorder, bound, &seen, access, LaterUses::MayOverlap)
+                }?;
+            }
         }
-        Ok(self.raw_set(index, set.raw()))
+        Ok(self.raw_set(index, set.raw(), offsets))
     }
 
     pub(super) fn table(self, index: u32, table: &TextureTable) -> Result<Inputs> {
-        let wanted = self.pipeline.set(index)?;
+        let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
         let contents = table.contents();
         require!(
             std::ptr::eq(&*wanted.layout, &*contents.store.set.layout),
@@ -66,11 +95,11 @@ impl Binder<'_> {
             }
             *self.recorder.recorded.keep_alive.keep(contents.id, &contents) = stamp;
         }
-        Ok(self.raw_set(index, contents.store.set.raw))
+        Ok(self.raw_set(index, contents.store.set.raw, &[]))
     }
 
     #[inline]
-    fn raw_set(self, index: u32, set: vk::DescriptorSet) -> Inputs {
+    fn raw_set(self, index: u32, set: vk::DescriptorSet, offsets: &[u32]) -> Inputs {
         let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
         // SAFETY: the set has the pipeline's layout, and is kept alive with all that it holds.
         unsafe {
@@ -80,16 +109,17 @@ impl Binder<'_> {
                 layout,
                 index,
                 &[set],
-                &[],
+                offsets,
             )
         };
         Inputs::set(index)
     }
 
     pub(super) fn push(self, index: u32, bindings: &[Binding<'_>]) -> Result<Inputs> {
-        let wanted = self.pipeline.set(index)?;
+        let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
+        let name = SetName::Of(self.pipeline, index);
         let mut sink = Pushed { recorder: self.recorder, wanted };
-        let descriptors = Descriptors::new(self.pipeline, index, bindings, &mut sink)?;
+        let descriptors = Descriptors::new(name, &wanted.layout, bindings, &mut sink)?;
         if wanted.layout.kind() == SetKind::Push {
             self.recorder.count_driver_sets(1)?;
             let push = self.recorder.context.push.as_ref().expect("the layout is for pushing");
@@ -99,10 +129,16 @@ impl Binder<'_> {
             unsafe { push.cmd_push_descriptor_set(self.commands, point, layout, index, &writes) };
             return Ok(Inputs::set(index));
         }
+        require!(
+            !wanted.layout.slots().iter().any(|slot| slot.dynamic),
+            name,
+            ("it has a dynamic binding"),
+            "bind a set there, with `bind_dynamic`",
+        );
         let set = descriptors.into_set(&wanted.layout)?;
         let raw = set.raw;
         self.recorder.recorded.keep_alive.pushed.push(set);
-        Ok(self.raw_set(index, raw))
+        Ok(self.raw_set(index, raw, &[]))
     }
 
     #[inline]
@@ -136,18 +172,61 @@ impl Binder<'_> {
 }
 
 impl Pipeline {
-    /// How it uses set number `index`, if `set` can be bound there.
+    /// `set`, or its variant for the layout of `wanted`, which is set number `index`.
     #[inline(always)]
-    fn set_for(&self, index: u32, set: &BindingSet) -> Result<&SetUse> {
-        let wanted = self.set(index)?;
-        require!(
-            set.has_layout(&wanted.layout),
-            self,
-            ("its set {index} has other bindings than this binding set was made for"),
-            "make the binding set from this pipeline, or one with the same declarations",
-        );
-        Ok(wanted)
+    fn fit<'a>(&self, index: u32, wanted: &SetUse, set: &'a BindingSet) -> Result<&'a BindingSet> {
+        if set.has_layout(&wanted.layout) { Ok(set) } else { self.fit_variant(index, wanted, set) }
     }
+
+    #[cold]
+    #[inline(never)]
+    fn fit_variant<'a>(
+        &self,
+        index: u32,
+        wanted: &SetUse,
+        set: &'a BindingSet,
+    ) -> Result<&'a BindingSet> {
+        let set = set.variant(self, index, &wanted.layout)?;
+        check_offsets(SetName::Of(self, index), set, &[]).map(|()| set)
+    }
+}
+
+fn check_offsets(name: SetName<'_>, set: &BindingSet, offsets: &[u32]) -> Result<()> {
+    let buffers = &set.object.dynamic;
+    require!(
+        offsets.len() == buffers.len(),
+        name,
+        ("it takes {} dynamic offsets, not {}", buffers.len(), offsets.len()),
+        "give `bind_dynamic` one for each dynamic buffer of the layout that the pipeline was given",
+    );
+    for (buffer, &offset) in buffers.iter().zip(offsets) {
+        let last = buffer.len - buffer.size;
+        require!(
+            u64::from(offset) <= last && u64::from(offset) & (buffer.alignment - 1) == 0,
+            name,
+            (
+                "the offset of binding {} is {offset}, and must be a multiple of {} up to {last}",
+                buffer.binding,
+                buffer.alignment
+            ),
+            "align the elements as `Device::limits` says, and stay within what is bound",
+        );
+    }
+    Ok(())
+}
+
+/// Tracks a set once for each way of using it in a pass or a dispatch.
+///
+/// # Safety
+/// The set is of this device.
+#[inline(always)]
+unsafe fn track_set_once(recorder: &mut Recorder, set: &BindingSet, wanted: &SetUse) -> Result<()> {
+    let stamp = wanted.signature.wrapping_add(recorder.epoch) | 1 << 63;
+    if !recorder.recorded.keep_alive.is_recent(set.id, stamp) {
+        // SAFETY: the caller's promise.
+        unsafe { track_set(recorder, set, wanted, stamp) }?;
+    }
+    Ok(())
 }
 
 /// Keeps a set and declares its resources, unless that was done for this stamp.
@@ -180,8 +259,10 @@ unsafe fn declare_set(
     later: LaterUses,
 ) -> Result<()> {
     for bound in &set.object.bound {
-        // SAFETY: the caller's promise.
-        unsafe { declare_bound(recorder, bound, wanted.accesses[bound.slot], later) }?;
+        if let Some(access) = wanted.accesses[bound.slot] {
+            // SAFETY: the caller's promise.
+            unsafe { declare_bound(recorder, bound, access, later) }?;
+        }
     }
     Ok(())
 }
@@ -195,13 +276,27 @@ unsafe fn declare_bound(
     access: Access,
     later: LaterUses,
 ) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { declare_spans(recorder, bound, &bound.spans, access, later) }
+}
+
+/// # Safety
+/// As for [`declare_bound`].
+#[inline(always)]
+unsafe fn declare_spans(
+    recorder: &mut Recorder,
+    bound: &BoundResource,
+    spans: &[Span],
+    access: Access,
+    later: LaterUses,
+) -> Result<()> {
     // SAFETY: the recorder lets go of what it keeps only along with its tracker.
     let index = recorder
         .recorded
         .tracker
         .index(bound.id, bound.len, || unsafe { ResourceRef::through(bound) });
     let next = CommandAccess::of(Access { layout: bound.layout, ..access });
-    for span in &bound.spans {
+    for span in spans {
         let declared = recorder.declare_span(index, span.clone(), &next, later);
         declared.map_err(|conflict| conflict.explain(&bound.resource.tracked))?;
     }
@@ -240,6 +335,18 @@ struct Pushed<'a> {
     wanted: &'a SetUse,
 }
 
+impl Pushed<'_> {
+    /// What is pushed to a declared binding that the shaders do not use counts as read, which
+    /// keeps it alive.
+    #[inline]
+    fn access(&self, slot: usize) -> Access {
+        self.wanted.accesses[slot].unwrap_or_else(|| {
+            let kind = self.wanted.layout.slots()[slot].kind;
+            kind.access(vk::PipelineStageFlags2::ALL_COMMANDS, false)
+        })
+    }
+}
+
 impl BindingSink for Pushed<'_> {
     fn bytes(
         &mut self,
@@ -247,11 +354,11 @@ impl BindingSink for Pushed<'_> {
         source: &Source<'_>,
         needs: (vk::BufferUsageFlags, u64),
     ) -> Result<(vk::Buffer, u64)> {
-        self.recorder.source(source, needs, self.wanted.accesses[slot])
+        self.recorder.source(source, needs, self.access(slot))
     }
 
     fn image(&mut self, slot: usize, part: &Part<'_>, _: vk::ImageLayout) -> Result<()> {
-        self.recorder.declare(part, CommandAccess::of(self.wanted.accesses[slot]))
+        self.recorder.declare(part, CommandAccess::of(self.access(slot)))
     }
 
     fn sampler(&mut self, sampler: &Sampler) {

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable,
     error::require,
+    kinds::PipelineKind,
     pipeline::Inputs,
     recording::{LaterUses, Recorder},
     track::CommandAccess,
@@ -93,9 +94,9 @@ fn bind_compute_pipeline(
 ) -> Result<()> {
     recorder.require(vk::QueueFlags::COMPUTE, "dispatch")?;
     require!(
-        pipeline.targets().is_none(),
+        pipeline.0.kind == PipelineKind::Compute,
         pipeline,
-        ("it is a graphics pipeline"),
+        ("it is a {} pipeline", pipeline.0.kind),
         "use it in a pass"
     );
     bind_pipeline(recorder, commands, pipeline)?;
@@ -156,6 +157,12 @@ impl Compute<'_> {
     #[inline]
     pub fn bind(self, set: u32, bindings: &BindingSet) -> Self {
         self.step(|binder| binder.set(set, bindings, LaterUses::MayOverlap))
+    }
+
+    /// Binds a set with an offset in bytes for each [dynamic](crate::BindingDesc::dynamic) buffer,
+    /// in the order of their bindings.
+    pub fn bind_dynamic(self, set: u32, bindings: &BindingSet, offsets: &[u32]) -> Self {
+        self.step(|binder| binder.dynamic_set(set, bindings, offsets))
     }
 
     /// Binds resources for this dispatch alone.

@@ -181,10 +181,20 @@ impl<'a> Pass<'a> {
     /// Binds a set. Its resources are tracked once in a pass, however often it is bound.
     ///
     /// # Errors
-    /// If it does not match the pipeline, or conflicts with another use in the pass.
+    /// If it does not cover what the pipeline uses, or conflicts with another use in the pass.
     #[inline]
     pub fn bind(&mut self, set: u32, bindings: &BindingSet) -> Result<()> {
         self.give(|binder| binder.set_in_pass(set, bindings))
+    }
+
+    /// Binds a set with an offset in bytes for each [dynamic](crate::BindingDesc::dynamic) buffer,
+    /// in the order of their bindings. Only the bytes that shaders see from there count as used.
+    ///
+    /// # Errors
+    /// As for [`bind`](Self::bind), and if an offset is missing, not aligned or too large.
+    #[inline]
+    pub fn bind_dynamic(&mut self, set: u32, bindings: &BindingSet, offsets: &[u32]) -> Result<()> {
+        self.give(|binder| binder.dynamic_set(set, bindings, offsets))
     }
 
     /// Binds resources without a binding set.

@@ -43,7 +43,7 @@ pub(crate) use {
     pipeline_cache::{load_cache, save_cache},
     polling::Polling,
     registry::Registry,
-    set_layout::{SetKind, SetLayout, SetLayouts, Slot},
+    set_layout::{SetKind, SetLayout, SetLayouts},
     set_pool::RawSet,
     timeline::{PATIENCE, Timeline},
 };

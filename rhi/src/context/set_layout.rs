@@ -7,31 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::{Context, Owned, set_pool::Pools};
-use crate::{Result, error::During, format::Numeric};
-
-/// One binding, and what an image must be to suit it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Slot {
-    pub binding: u32,
-    pub kind: vk::DescriptorType,
-    /// 0 for a run-time array.
-    pub count: u32,
-    pub view: vk::ImageViewType,
-    pub multisampled: bool,
-    pub numeric: Option<Numeric>,
-}
-
-impl Slot {
-    /// `uniform sampler2D textures[]`
-    pub(crate) const TABLE: Self = Self {
-        binding: 0,
-        kind: vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-        count: 0,
-        view: vk::ImageViewType::TYPE_2D,
-        multisampled: false,
-        numeric: Some(Numeric::Float),
-    };
-}
+use crate::{Result, error::During, slot::Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SetKind {
@@ -97,7 +73,7 @@ impl Context {
         let binding = |slot: &Slot| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(slot.binding)
-                .descriptor_type(slot.kind)
+                .descriptor_type(slot.descriptor_type())
                 .descriptor_count(self.descriptor_count(slot))
                 .stage_flags(vk::ShaderStageFlags::ALL)
         };

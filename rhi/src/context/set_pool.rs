@@ -11,8 +11,8 @@ use std::{
 
 use ash::vk;
 
-use super::{Context, Owned, SetKind, SetLayout, Slot, mappings::Reservation};
-use crate::{Result, error::During};
+use super::{Context, Owned, SetKind, SetLayout, mappings::Reservation};
+use crate::{Result, error::During, slot::Slot};
 
 /// The pools of a layout double in size, from 8 sets to this.
 const LARGEST: u32 = 1024;
@@ -83,7 +83,7 @@ impl SetLayout {
         };
         let _reservation = context.reserve_sets(size as usize)?;
         let descriptors = |slot: &Slot| vk::DescriptorPoolSize {
-            ty: slot.kind,
+            ty: slot.descriptor_type(),
             descriptor_count: size * context.descriptor_count(slot),
         };
         let sizes: Vec<_> = self.slots().iter().map(descriptors).collect();

@@ -4,11 +4,15 @@ use ash::vk;
 use bytemuck::NoUninit;
 
 use super::{
-    Pipeline, PipelineObject, Shader,
+    BindingLayout, Pipeline, PipelineObject, Shader,
     layout::Layout,
-    stages::{self, Constants},
+    stages::{self, Setup, Stage},
 };
-use crate::{Device, Result, error::require_support};
+use crate::{
+    Device, Result,
+    kinds::{PipelineKind, ShaderStage},
+    reflect::Constant,
+};
 
 /// Describes a compute [`Pipeline`].
 ///
@@ -25,26 +29,32 @@ use crate::{Device, Result, error::require_support};
 #[must_use]
 pub struct ComputeDesc {
     shader: Shader,
-    constants: Constants,
-    push_set: Option<u32>,
+    setup: Setup,
 }
 
 impl ComputeDesc {
     /// A pipeline that runs this shader.
     pub fn new(shader: &Shader) -> Self {
-        Self { shader: shader.clone(), constants: Constants::new(), push_set: None }
+        Self { shader: shader.clone(), setup: Setup::default() }
     }
 
-    /// Sets a specialization constant: a `u32`, an `i32` or an `f32`; 0 or 1 for a `bool`.
+    /// Sets a specialization constant: a `bool`, or a number of the shader's type.
     pub fn constant(mut self, id: u32, value: impl NoUninit) -> Self {
-        self.constants.insert(id, stages::word(value));
+        self.setup.constants.insert(id, Constant::of(value));
+        self
+    }
+
+    /// Gives a set this layout, which must cover what is used of it, in place of a reflected one.
+    pub fn layout(mut self, set: u32, layout: &BindingLayout) -> Self {
+        self.setup.layouts.insert(set, layout.clone());
         self
     }
 
     /// Makes this set one for push descriptors, where the device has them. It is then quicker to
     /// [push](crate::Compute::push), and takes no [`BindingSet`](crate::BindingSet).
-    pub fn push_set(self, set: u32) -> Self {
-        Self { push_set: Some(set), ..self }
+    pub fn push_set(mut self, set: u32) -> Self {
+        self.setup.push_set = Some(set);
+        self
     }
 }
 
@@ -56,31 +66,17 @@ impl Device {
     pub fn create_compute_pipeline(&self, name: &str, desc: &ComputeDesc) -> Result<Pipeline> {
         let context = self.context();
         let object = format_args!("pipeline {name:?}");
-        let specialized = |(side, id): (u32, Option<u32>)| {
-            *id.and_then(|id| desc.constants.get(&id)).unwrap_or(&side)
-        };
-        let workgroup = desc.shader.0.workgroup.map(specialized);
-        let limits = self.limits();
-        require_support!(
-            (0..3)
-                .all(|axis| (1..=limits.max_compute_work_group_size[axis])
-                    .contains(&workgroup[axis]))
-                && workgroup.into_iter().fold(1, u32::saturating_mul)
-                    <= limits.max_compute_work_group_invocations,
-            object,
-            ("a workgroup of {workgroup:?} is empty or over this device's limits"),
-            "every device takes 128 invocations",
-        );
-        let layout = Layout::new(context, &object, &[&desc.shader], desc.push_set)?;
-        let shaders = [(&desc.shader, vk::ShaderStageFlags::COMPUTE)];
-        let raw = stages::build(context, &object, &shaders, &desc.constants, |stages| {
+        let stages =
+            [Stage::new(context, &object, &desc.shader, ShaderStage::Compute, &desc.setup)?];
+        let layout = Layout::new(context, &object, &stages, &desc.setup)?;
+        let raw = stages::build(context, &object, &stages, |stages| {
             let info =
                 vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout.raw.raw);
             // SAFETY: the layout was reflected from the shader.
             unsafe { context.raw.create_compute_pipelines(context.pipeline_cache, &[info], None) }
         })?;
-        let mut object = PipelineObject::new(name, raw, layout);
-        object.workgroup = workgroup;
+        let mut object = PipelineObject::new(name, PipelineKind::Compute, raw, layout);
+        object.workgroup = stages[0].interface.workgroup;
         Ok(Pipeline::new(object))
     }
 }

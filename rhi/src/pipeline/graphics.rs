@@ -8,15 +8,18 @@ use ash::vk::{
 use bytemuck::NoUninit;
 
 use super::{
-    Inputs, Pipeline, PipelineObject, Shader, Targets, VertexLayout,
+    BindingLayout, Inputs, Pipeline, PipelineObject, Shader, Targets, VertexLayout,
     layout::Layout,
-    stages::{self, Constants},
+    linkage,
+    stages::{self, Setup, Stage},
     vertex::VertexInput,
 };
 use crate::{
     Device, Result,
     context::Context,
     error::{require, require_support},
+    kinds::{PipelineKind, ShaderStage},
+    reflect::Constant,
 };
 
 /// How a fragment is combined with a colour attachment.
@@ -104,8 +107,7 @@ pub struct GraphicsDesc {
     stencil: Option<[vk::StencilOpState; 2]>,
     blends: Vec<Blend>,
     alpha_to_coverage: bool,
-    constants: Constants,
-    push_set: Option<u32>,
+    setup: Setup,
     render_pass: (vk::RenderPass, u32),
 }
 
@@ -130,8 +132,7 @@ impl GraphicsDesc {
             stencil: None,
             blends: vec![Blend::REPLACE; targets.color_formats().len()],
             alpha_to_coverage: false,
-            constants: Constants::new(),
-            push_set: None,
+            setup: Setup::default(),
             render_pass: <_>::default(),
         }
     }
@@ -199,17 +200,23 @@ impl GraphicsDesc {
         Self { alpha_to_coverage: true, ..self }
     }
 
-    /// Sets a specialization constant of both shaders: a `u32`, an `i32` or an `f32`; 0 or 1 for
-    /// a `bool`.
+    /// Sets a specialization constant of all its shaders: a `bool`, or a number of the shader's type.
     pub fn constant(mut self, id: u32, value: impl NoUninit) -> Self {
-        self.constants.insert(id, stages::word(value));
+        self.setup.constants.insert(id, Constant::of(value));
+        self
+    }
+
+    /// Gives a set this layout, which must cover what is used of it, in place of a reflected one.
+    pub fn layout(mut self, set: u32, layout: &BindingLayout) -> Self {
+        self.setup.layouts.insert(set, layout.clone());
         self
     }
 
     /// Makes this set one for push descriptors, where the device has them. It is then quicker to
     /// [push](crate::Pass::push), and takes no [`BindingSet`](crate::BindingSet).
-    pub fn push_set(self, set: u32) -> Self {
-        Self { push_set: Some(set), ..self }
+    pub fn push_set(mut self, set: u32) -> Self {
+        self.setup.push_set = Some(set);
+        self
     }
 
     /// Makes it for a host's classic render pass, to be recorded through [`Pipeline::raw`].
@@ -272,6 +279,36 @@ impl GraphicsDesc {
         Ok(())
     }
 
+    /// An attachment that the fragment shader gives no value is left as it is, where Vulkan would
+    /// fill it with undefined ones.
+    fn attachments(
+        &self,
+        context: &Context,
+        object: &dyn fmt::Display,
+        stages: &[Stage<'_>],
+    ) -> Result<Vec<vk::PipelineColorBlendAttachmentState>> {
+        let alpha = vk::ColorComponentFlags::A.as_raw();
+        require!(
+            !self.alpha_to_coverage || linkage::written_channels(stages, 0) & alpha != 0,
+            object,
+            ("it turns alpha into coverage, and no fragment shader writes alpha at location 0"),
+            "write four components there",
+        );
+        let mut states = Vec::from_iter(self.blends.iter().map(|blend| blend.0));
+        let unwritten = |index: &usize| linkage::written_channels(stages, *index as u32) == 0;
+        let unwritten = Vec::from_iter((0..states.len()).filter(unwritten));
+        require_support!(
+            context.features.independent_blend || [0, states.len()].contains(&unwritten.len()),
+            object,
+            ("it writes no colour at locations {unwritten:?}, which needs independent blending"),
+            "check `Device::features`, or write every attachment",
+        );
+        for index in unwritten {
+            states[index].color_write_mask = vk::ColorComponentFlags::empty();
+        }
+        Ok(states)
+    }
+
     fn rasterization(&self) -> vk::PipelineRasterizationStateCreateInfo<'static> {
         let [constant, slope] = self.depth_bias.unwrap_or_default();
         vk::PipelineRasterizationStateCreateInfo::default()
@@ -314,18 +351,18 @@ impl Device {
         let object = format_args!("pipeline {name:?}");
         let targets = &desc.targets;
         desc.check(context, &object)?;
-        let fragment =
-            desc.fragment.as_ref().map(|shader| (shader, vk::ShaderStageFlags::FRAGMENT));
-        let shaders: Vec<_> =
-            [(&desc.vertex, vk::ShaderStageFlags::VERTEX)].into_iter().chain(fragment).collect();
-        let layout = Layout::new(
-            context,
-            &object,
-            &Vec::from_iter(shaders.iter().map(|s| s.0)),
-            desc.push_set,
-        )?;
+        let shaders = [
+            (Some(&desc.vertex), ShaderStage::Vertex),
+            (desc.fragment.as_ref(), ShaderStage::Fragment),
+        ];
+        let stage = |(shader, kind): (Option<_>, _)| {
+            Some(Stage::new(context, &object, shader?, kind, &desc.setup))
+        };
+        let stages = shaders.into_iter().filter_map(stage).collect::<Result<Vec<_>>>()?;
+        linkage::check(&object, &stages, desc.topology == Topology::POINT_LIST, targets)?;
+        let layout = Layout::new(context, &object, &stages, &desc.setup)?;
 
-        let input = VertexInput::new(context, &object, &desc.vertices, &desc.vertex)?;
+        let input = VertexInput::new(context, &object, &desc.vertices, &stages[0])?;
         let vertices = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&input.bindings)
             .vertex_attribute_descriptions(&input.attributes);
@@ -336,7 +373,7 @@ impl Device {
         let multisample = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(vk::SampleCountFlags::from_raw(targets.sample_count()))
             .alpha_to_coverage_enable(desc.alpha_to_coverage);
-        let blends: Vec<_> = desc.blends.iter().map(|blend| blend.0).collect();
+        let blends = desc.attachments(context, &object, &stages)?;
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let mut states = vec![vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
         states.extend(targets.has(Aspects::STENCIL).then_some(vk::DynamicState::STENCIL_REFERENCE));
@@ -346,7 +383,7 @@ impl Device {
             .depth_attachment_format(targets.format_of(Aspects::DEPTH))
             .stencil_attachment_format(targets.format_of(Aspects::STENCIL));
 
-        let raw = stages::build(context, &object, &shaders, &desc.constants, |stages| {
+        let raw = stages::build(context, &object, &stages, |stages| {
             let info = vk::GraphicsPipelineCreateInfo::default()
                 .stages(stages)
                 .vertex_input_state(&vertices)
@@ -365,7 +402,7 @@ impl Device {
             unsafe { context.raw.create_graphics_pipelines(context.pipeline_cache, &[info], None) }
         })?;
 
-        let mut object = PipelineObject::new(name, raw, layout);
+        let mut object = PipelineObject::new(name, PipelineKind::Graphics, raw, layout);
         input
             .attributes
             .iter()

@@ -1,4 +1,4 @@
-//! A pipeline's layout, joined from what its shaders declare.
+//! A pipeline's layout: what its shaders use, within the sets that the user has declared.
 
 use std::{
     collections::BTreeMap,
@@ -7,13 +7,21 @@ use std::{
     sync::Arc,
 };
 
-use ash::vk::{self, DescriptorType as Kind, PipelineStageFlags2 as Stages};
+use ash::vk::{self, PipelineStageFlags2 as Stages};
 
-use super::{Inputs, Shader, inputs::MAX_SETS, shader::Declared};
+use super::{
+    BindingLayout, Inputs,
+    inputs::MAX_SETS,
+    limits,
+    stages::{Setup, Stage},
+};
 use crate::{
     Access, Result,
-    context::{Context, Owned, SetKind, SetLayout, Slot},
-    error::{During, require, require_support},
+    context::{Context, Owned, SetKind, SetLayout},
+    error::{During, refusal, require, require_support},
+    kinds::Payload,
+    reflect::Declared,
+    slot::Slot,
 };
 
 /// What every device with push descriptors can push.
@@ -30,46 +38,68 @@ pub(crate) struct Layout {
 /// A set, and how this pipeline uses it.
 pub(crate) struct SetUse {
     pub layout: Arc<SetLayout>,
-    /// One for each slot.
-    pub accesses: Vec<Access>,
+    /// One for each slot; `None` where a declared layout has more than the shaders use.
+    pub accesses: Vec<Option<Access>>,
     /// A hash of the accesses.
     pub signature: u64,
 }
 
-/// The slots of one set by binding, each with its stages and whether one of them writes.
-type Joined = BTreeMap<u32, (Slot, Stages, bool)>;
+/// A slot with the stages that use it, which may be none.
+#[derive(Clone, Copy)]
+struct SlotUse {
+    slot: Slot,
+    stages: Stages,
+    writes: bool,
+}
+
+/// The slots of one set, by binding.
+type Joined = BTreeMap<u32, SlotUse>;
 
 impl Layout {
     pub(super) fn new(
         context: &Arc<Context>,
         object: &dyn fmt::Display,
-        shaders: &[&Shader],
-        push_set: Option<u32>,
+        stages: &[Stage<'_>],
+        setup: &Setup,
     ) -> Result<Self> {
-        let joined = join(context, object, shaders)?;
+        let mut joined = join(object, stages)?;
+        for (&index, declared) in &setup.layouts {
+            context.require_same(declared.layout.context(), &"a binding layout")?;
+            let used = joined.remove(&index).unwrap_or_default();
+            joined.insert(index, within(object, index, used, declared)?);
+        }
         let limits = context.limits();
-        check_counts(context, object, &joined)?;
-        let sets = (0..)
-            .zip(joined)
-            .map(|(index, set)| SetUse::new(context, object, set, push_set == Some(index)));
-        let sets = sets.collect::<Result<Vec<_>>>()?;
-        let constants = shaders.iter().map(|shader| shader.0.constants).fold(0, u32::max);
+        let most = limits.max_bound_descriptor_sets.min(MAX_SETS);
+        let last = joined.last_key_value().map(|(index, _)| *index);
         require_support!(
-            constants <= limits.max_push_constants_size,
+            last.is_none_or(|last| last < most),
             object,
-            (
-                "{constants} bytes of push constants are over this device's {}",
-                limits.max_push_constants_size
-            ),
+            ("it uses set {}, and this device has sets 0 to {}", last.unwrap_or(0), most - 1),
+            "use lower numbers",
+        );
+        let slots = joined.values().flat_map(Joined::values).map(|used| used.slot);
+        limits::check(context, object, &Vec::from_iter(slots))?;
+        let set = |index| {
+            let set = joined.remove(&index).unwrap_or_default();
+            SetUse::new(context, object, index, &set, setup.push_set == Some(index))
+        };
+        let sets = (0..last.map_or(0, |last| last + 1)).map(set).collect::<Result<Vec<_>>>()?;
+
+        let constants = stages.iter().map(|stage| stage.interface.push_constants).fold(0, u64::max);
+        let most = limits.max_push_constants_size;
+        require_support!(
+            constants <= most.into(),
+            object,
+            ("{constants} bytes of push constants are over this device's {most}"),
             "move some into a uniform buffer",
         );
+        let constants = (constants as u32).next_multiple_of(4);
 
         let layouts: Vec<_> = sets.iter().map(|set| set.layout.raw()).collect();
-        let range = vk::PushConstantRange {
-            stage_flags: vk::ShaderStageFlags::ALL,
-            offset: 0,
-            size: constants,
-        };
+        // Drivers and layers may count the padding at the end of an array or a matrix.
+        let size = constants.next_multiple_of(16).min(most & !3);
+        let range =
+            vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::ALL, offset: 0, size };
         let range = (constants > 0).then_some(range);
         let info = vk::PipelineLayoutCreateInfo::default()
             .set_layouts(&layouts)
@@ -84,101 +114,109 @@ impl Layout {
     }
 
     pub(super) fn inputs(&self) -> Inputs {
-        let used = (0..).zip(&self.sets).filter(|(_, set)| !set.accesses.is_empty());
+        let used =
+            (0..).zip(&self.sets).filter(|(_, set)| set.accesses.iter().any(Option::is_some));
         let constants = if self.constants > 0 { Inputs::CONSTANTS } else { Inputs::NONE };
         used.fold(constants, |all, (index, _)| all | Inputs::set(index))
     }
 }
 
-fn join(context: &Context, object: &dyn fmt::Display, shaders: &[&Shader]) -> Result<Vec<Joined>> {
-    let mut sets = Vec::<Joined>::new();
-    let most = context.limits().max_bound_descriptor_sets.min(MAX_SETS);
-    for shader in shaders {
-        let stage = match shader.stage() {
-            vk::ShaderStageFlags::VERTEX => Stages::VERTEX_SHADER,
-            vk::ShaderStageFlags::FRAGMENT => Stages::FRAGMENT_SHADER,
-            _ => Stages::COMPUTE_SHADER,
-        };
-        for &Declared { set, slot, writes } in &shader.0.bindings {
+fn join(object: &dyn fmt::Display, stages: &[Stage<'_>]) -> Result<BTreeMap<u32, Joined>> {
+    let mut sets = BTreeMap::<u32, Joined>::new();
+    for stage in stages {
+        for &Declared { set, slot, writes } in &stage.interface.bindings {
+            let binding = slot.binding;
             require_support!(
-                set < most,
+                slot.kind.row().payload != Payload::Unsupported,
                 object,
-                ("it uses set {set}, but there are {most}"),
-                "use lower numbers"
+                ("set {set}, binding {binding} is {slot}, which Kelson does not bind"),
+                "make the pipeline and its sets yourself, and record them with `raw`",
             );
-            sets.resize_with(sets.len().max(set as usize + 1), Joined::new);
-            let known = sets[set as usize].entry(slot.binding).or_insert((slot, stage, writes));
-            require!(
-                known.0 == slot,
-                object,
-                ("set {set}, binding {} is declared in two different ways", slot.binding),
-                "give each declaration its own binding, or make them agree",
-            );
-            *known = (slot, known.1 | stage, known.2 || writes);
+            let unused = SlotUse { slot, stages: Stages::NONE, writes };
+            let known = sets.entry(set).or_default().entry(binding).or_insert(unused);
+            known.slot = known.slot.join(slot).ok_or_else(|| {
+                refusal!(
+                    Misuse,
+                    object,
+                    ("set {set}, binding {binding} is used as {}, and as {slot}", known.slot),
+                    "give each declaration its own binding, or make them agree",
+                )
+            })?;
+            known.stages |= stage.kind.row().stages;
+            known.writes |= writes;
         }
     }
     Ok(sets)
 }
 
-/// Every binding is visible to all stages, so the limits for one stage hold for the whole layout.
-fn check_counts(context: &Context, object: &dyn fmt::Display, sets: &[Joined]) -> Result<()> {
-    let slots = || sets.iter().flat_map(Joined::values).map(|(slot, ..)| slot);
-    let count = |kinds: &[Kind]| -> u64 {
-        slots().filter(|slot| kinds.contains(&slot.kind)).map(|slot| u64::from(slot.count)).sum()
-    };
-    let samplers = count(&[Kind::SAMPLER, Kind::COMBINED_IMAGE_SAMPLER]);
-    let sampled = count(&[Kind::SAMPLED_IMAGE, Kind::COMBINED_IMAGE_SAMPLER]);
-    let [uniforms, buffers, images] =
-        [Kind::UNIFORM_BUFFER, Kind::STORAGE_BUFFER, Kind::STORAGE_IMAGE]
-            .map(|kind| count(&[kind]));
-    let all = sampled + uniforms + buffers + images;
-    let limits = context.limits();
-    let tables = slots().filter(|slot| slot.count == 0).count() as u64;
-    let with_tables = tables * u64::from(context.table_capacity()) + all.max(samplers);
-    let totals = [
-        ("samplers", samplers, limits.max_per_stage_descriptor_samplers),
-        ("sampled images", sampled, limits.max_per_stage_descriptor_sampled_images),
-        ("uniform buffers", uniforms, limits.max_per_stage_descriptor_uniform_buffers),
-        ("storage buffers", buffers, limits.max_per_stage_descriptor_storage_buffers),
-        ("storage images", images, limits.max_per_stage_descriptor_storage_images),
-        ("samplers", samplers, limits.max_descriptor_set_samplers),
-        ("sampled images", sampled, limits.max_descriptor_set_sampled_images),
-        ("uniform buffers", uniforms, limits.max_descriptor_set_uniform_buffers),
-        ("storage buffers", buffers, limits.max_descriptor_set_storage_buffers),
-        ("storage images", images, limits.max_descriptor_set_storage_images),
-        ("resources", all, limits.max_per_stage_resources),
-    ];
-    let bindless = (tables > 0 && context.features.descriptor_indexing).then_some((
-        "resources with its tables",
-        with_tables,
-        context.adapter.table_limit,
-    ));
-    for (what, total, most) in totals.into_iter().chain(bindless) {
-        require_support!(
-            total <= most.into(),
+/// The slots of a declared layout, with the uses that the shaders make of them.
+///
+/// A shader may need a larger block than was declared. The slot then says so, and each set is
+/// checked against that when it is first bound.
+fn within(
+    object: &dyn fmt::Display,
+    set: u32,
+    used: Joined,
+    declared: &BindingLayout,
+) -> Result<Joined> {
+    let unused = |slot: &Slot| SlotUse { slot: *slot, stages: Stages::NONE, writes: false };
+    let slots = declared.layout.slots().iter();
+    let mut all: Joined = slots.map(|slot| (slot.binding, unused(slot))).collect();
+    let remedy = "make the layout and the shader agree";
+    for (binding, used) in used {
+        let needed = used.slot;
+        let Some(SlotUse { slot: declared, .. }) = all.get(&binding).copied() else {
+            return Err(refusal!(
+                Misuse,
+                object,
+                ("set {set}, binding {binding} is {needed}, which its layout lacks"),
+                remedy
+            ));
+        };
+        let slot = declared.join(needed).unwrap_or(needed);
+        require!(
+            Slot { min_size: declared.min_size, ..slot } == declared
+                && declared.join(needed).is_some()
+                && (!declared.dynamic || slot.min_size == declared.min_size)
+                && (needed.compares.is_none() || needed.compares == declared.compares),
             object,
-            ("its shaders declare {total} {what}, and this device takes {most}"),
-            "declare fewer",
+            ("set {set}, binding {binding} is {needed}, and its layout has {declared}"),
+            remedy,
         );
+        all.insert(binding, SlotUse { slot, ..used });
     }
-    Ok(())
+    Ok(all)
 }
 
 impl SetUse {
     fn new(
         context: &Arc<Context>,
         object: &dyn fmt::Display,
-        set: Joined,
+        index: u32,
+        set: &Joined,
         push: bool,
     ) -> Result<Self> {
-        let slots: Vec<_> = set.values().map(|(slot, ..)| *slot).collect();
+        let slots: Vec<_> = set.values().map(|used| used.slot).collect();
         let descriptors = slots.iter().fold(0, |sum: u32, slot| sum.saturating_add(slot.count));
-        let kind = if slots.iter().any(|slot| slot.count == 0) {
+        require!(
+            !(push && slots.iter().any(|slot| slot.dynamic)),
+            object,
+            ("its set {index} is for pushing, and has a dynamic binding"),
+            "leave out `push_set`, or push a slice of the buffer",
+        );
+        let kind = if let Some(array) = slots.iter().find(|slot| slot.count == 0) {
+            let binding = array.binding;
             require_support!(
-                slots == [Slot::TABLE] && context.features.descriptor_indexing,
+                context.features.descriptor_indexing,
                 object,
-                ("it has a run-time array that is no texture table, or the device has no tables"),
-                "check `Features::descriptor_indexing`, and declare `sampler2D[]` alone at binding 0",
+                ("set {index}, binding {binding} is {array}, and this device has no tables"),
+                "check `Features::descriptor_indexing`",
+            );
+            require_support!(
+                slots == [Slot::TABLE],
+                object,
+                ("set {index}, binding {binding} is {array}, which no table holds"),
+                "declare `sampler2D[]` alone at binding 0",
             );
             SetKind::Table
         } else if push && context.push.is_some() && (1..=MAX_PUSHED).contains(&descriptors) {
@@ -186,14 +224,8 @@ impl SetUse {
         } else {
             SetKind::Plain
         };
-        let access = |&(slot, stages, writes): &(Slot, Stages, bool)| {
-            let access = match slot.kind {
-                Kind::UNIFORM_BUFFER => Access::UNIFORM,
-                Kind::STORAGE_BUFFER | Kind::STORAGE_IMAGE if writes => Access::STORAGE_WRITE,
-                Kind::STORAGE_BUFFER | Kind::STORAGE_IMAGE => Access::STORAGE_READ,
-                _ => Access::SAMPLED,
-            };
-            access.in_stages(stages)
+        let access = |used: &SlotUse| {
+            (!used.stages.is_empty()).then(|| used.slot.kind.access(used.stages, used.writes))
         };
         let accesses: Vec<_> = set.values().map(access).collect();
         let signature = BuildHasherDefault::<DefaultHasher>::new().hash_one(&accesses);

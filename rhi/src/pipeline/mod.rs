@@ -1,25 +1,27 @@
 //! Shaders and pipelines, with layouts reflected from SPIR-V.
 
+mod binding_layout;
 mod compute;
 mod graphics;
 mod inputs;
 mod layout;
+mod limits;
+mod linkage;
 mod shader;
 mod stages;
 mod targets;
 mod vertex;
-mod workgroup;
 
 use std::{fmt, sync::Arc};
 
 use ash::vk;
 
 use crate::{
-    Result,
     context::{Context, Owned, new_id},
-    error::refusal,
+    kinds::PipelineKind,
 };
 pub use {
+    binding_layout::{BindingDesc, BindingLayout},
     compute::ComputeDesc,
     graphics::{Blend, GraphicsDesc},
     shader::Shader,
@@ -38,10 +40,11 @@ pub struct Pipeline(pub(crate) Arc<PipelineObject>);
 pub(crate) struct PipelineObject {
     id: u64,
     raw: Owned<vk::Pipeline>,
+    pub kind: PipelineKind,
     pub layout: layout::Layout,
     /// What it must be given before it runs.
     pub inputs: Inputs,
-    /// `None` for compute.
+    /// What it draws into, if it is of a kind that draws.
     targets: Option<Targets>,
     pub writes_depth: bool,
     pub for_render_pass: bool,
@@ -51,7 +54,12 @@ pub(crate) struct PipelineObject {
 }
 
 impl PipelineObject {
-    fn new(name: &str, raw: Owned<vk::Pipeline>, layout: layout::Layout) -> Self {
+    fn new(
+        name: &str,
+        kind: PipelineKind,
+        raw: Owned<vk::Pipeline>,
+        layout: layout::Layout,
+    ) -> Self {
         raw.context.name(raw.raw, name);
         Self {
             id: new_id(),
@@ -62,6 +70,7 @@ impl PipelineObject {
             workgroup: [1; 3],
             name: name.into(),
             raw,
+            kind,
             layout,
         }
     }
@@ -120,23 +129,13 @@ impl Pipeline {
 
     #[inline]
     pub(crate) fn bind_point(&self) -> vk::PipelineBindPoint {
-        match self.0.targets {
-            Some(_) => vk::PipelineBindPoint::GRAPHICS,
-            None => vk::PipelineBindPoint::COMPUTE,
-        }
+        self.0.kind.row().bind_point
     }
 
+    /// `None` if its shaders use nothing of that set, and it was given no layout for it.
     #[inline]
-    pub(crate) fn set(&self, index: u32) -> Result<&SetUse> {
-        let set = self.0.layout.sets.get(index as usize).filter(|set| !set.accesses.is_empty());
-        set.ok_or_else(|| {
-            refusal!(
-                Misuse,
-                self,
-                ("its shaders use no set {index}"),
-                "check their `set =` qualifiers"
-            )
-        })
+    pub(crate) fn set(&self, index: u32) -> Option<&SetUse> {
+        self.0.layout.sets.get(index as usize).filter(|set| !set.accesses.is_empty())
     }
 }
 

@@ -1,216 +1,134 @@
-//! SPIR-V, and what it declares.
+//! SPIR-V modules, and the choice among their entry points.
 
-use std::{
-    ffi::CString,
-    fmt,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::{fmt, sync::Arc};
 
-use ash::vk::{self, DescriptorType as Kind, ImageViewType as View, ShaderStageFlags as Stage};
-use spirq::{
-    ReflectConfig,
-    entry_point::ExecutionModel,
-    spirv::Dim,
-    ty::{AccessType, DescriptorType, ScalarType, Type},
-    var::Variable,
-};
+use ash::vk;
 
-use super::workgroup::{self, Workgroup};
 use crate::{
-    Result,
-    context::Slot,
-    error::{refusal, require, require_support},
-    format::Numeric,
+    Error, Result,
+    error::{refusal, require},
+    kinds::ShaderStage,
+    reflect::{EntryPoint, Fault, Module},
 };
 
-/// A vertex, fragment or compute shader. It belongs to no device, and clones share it.
+/// A SPIR-V module, with one entry point or many. It belongs to no device, and clones share it.
+///
+/// A pipeline takes the entry point of the stage that it needs, so a module with a vertex and a
+/// fragment shader is given for both. Among several of one stage it takes `main`, or the one that
+/// [`entry`](Self::entry) has named.
+///
+/// ```
+/// # use kelson_rhi::*;
+/// # fn example(spirv: &[u32], targets: Targets) -> Result<()> {
+/// // SAFETY: a compiler made it, and it stays within its bindings.
+/// let module = unsafe { Shader::new("water", spirv) }?;
+/// let desc = GraphicsDesc::new(&module, &module.entry("shallows")?, targets);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
-pub struct Shader(pub(super) Arc<Reflection>);
-
-pub(super) struct Reflection {
-    name: Box<str>,
-    pub spirv: Box<[u32]>,
-    pub entry: CString,
-    pub stage: Stage,
-    pub bindings: Vec<Declared>,
-    /// The bytes of its push constants.
-    pub constants: u32,
-    /// The location and kind of each vertex input.
-    pub inputs: Vec<(u32, Option<Numeric>)>,
-    pub workgroup: Workgroup,
-}
-
-pub(super) struct Declared {
-    pub set: u32,
-    pub slot: Slot,
-    pub writes: bool,
+pub struct Shader {
+    name: Arc<str>,
+    pub(super) module: Arc<Module>,
+    entry: Option<Arc<str>>,
 }
 
 impl Shader {
-    /// Reflects SPIR-V with one entry point, or several of which one is `main`.
+    /// Reads SPIR-V of any compiler. `name` appears in errors and debuggers.
     ///
     /// # Errors
-    /// If it cannot be parsed, is of another stage, or declares texel buffers, input attachments
-    /// or acceleration structures.
+    /// If it is not SPIR-V, is cut short, is too new for Vulkan 1.3, or has no entry point.
     ///
     /// # Safety
-    /// The SPIR-V must be valid on every device where it is used, with the stages, topology and
-    /// specialization constants that it is used with: points need `gl_PointSize`. It must use its
-    /// bindings as it declares them, with images of the formats that it names, filter through a
-    /// separate sampler only what can be filtered, and index only filled places of arrays. It must
-    /// not write past a binding's range: robustness keeps such a write only within the buffer.
+    /// The SPIR-V must be valid, with the specialization constants that it is given. It must filter
+    /// through a separate sampler only what can be filtered, use a storage image without a format
+    /// only where the device allows that, and index only filled places of arrays. It must not
+    /// write past a binding's range: robustness keeps such a write only within the buffer.
     pub unsafe fn new(name: &str, spirv: &[u32]) -> Result<Self> {
-        let object = format_args!("shader {name:?}");
-        let remedy = "compile it for Vulkan 1.3 or earlier";
-        require!(spirv.len() > 5 && spirv[0] == 0x0723_0203, object, ("it is not SPIR-V"), remedy);
-        let reflect = || ReflectConfig::new().spv(spirv).ref_all_rscs(true).reflect();
-        let entries = match catch_unwind(AssertUnwindSafe(reflect)) {
-            Ok(Ok(entries)) => entries,
-            Ok(Err(cause)) => {
-                return Err(refusal!(Misuse, object, ("it cannot be reflected: {cause}"), remedy));
-            }
-            Err(_) => return Err(refusal!(Misuse, object, ("it is damaged"), remedy)),
-        };
-        let entry = entries
-            .iter()
-            .find(|entry| entry.name == "main" || entries.len() == 1)
-            .ok_or_else(|| {
-                refusal!(
-                    Misuse,
-                    object,
-                    ("it has {} entry points", entries.len()),
-                    "name one of them `main`"
-                )
-            })?;
-        let stage = match entry.exec_model {
-            ExecutionModel::Vertex => Stage::VERTEX,
-            ExecutionModel::Fragment => Stage::FRAGMENT,
-            ExecutionModel::GLCompute => Stage::COMPUTE,
-            other => {
-                let remedy = "make its pipeline yourself, and record it with `raw`";
-                return Err(refusal!(Unsupported, object, ("it is a {other:?} shader"), remedy));
-            }
-        };
-        let mut reflection = Reflection {
-            name: name.into(),
-            spirv: spirv.into(),
-            entry: CString::new(entry.name.as_str()).unwrap_or_default(),
-            stage,
-            bindings: Vec::new(),
-            constants: 0,
-            inputs: Vec::new(),
-            workgroup: workgroup::of(entry, spirv),
-        };
-        entry.vars.iter().try_for_each(|variable| reflection.add(variable, &object))?;
-        Ok(Self(Arc::new(reflection)))
+        let module = Module::parse(spirv);
+        let module = module.map_err(|fault| explain(&format_args!("shader {name:?}"), fault))?;
+        Ok(Self { name: name.into(), module: Arc::new(module), entry: None })
+    }
+
+    /// The same module, for its entry point of this name.
+    ///
+    /// # Errors
+    /// If it has none.
+    pub fn entry(&self, name: &str) -> Result<Self> {
+        let chosen = Self { entry: Some(name.into()), ..self.clone() };
+        require!(
+            chosen.candidates().next().is_some(),
+            format_args!("shader {:?}", self.name),
+            ("it has no entry point {name:?}, only {}", list(&self.module.entry_points)),
+            "name one of those; some compilers call a lone entry point `main`",
+        );
+        Ok(chosen)
     }
 
     /// The name it was given.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.name
     }
 
-    /// The stage of its entry point.
+    /// The stages of its entry points, or of the one that was named.
     pub fn stage(&self) -> vk::ShaderStageFlags {
-        self.0.stage
+        self.stages().fold(vk::ShaderStageFlags::empty(), |all, stage| all | stage.row().flag)
+    }
+
+    pub(super) fn stages(&self) -> impl Iterator<Item = ShaderStage> {
+        self.candidates().map(|entry| entry.stage)
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = &EntryPoint> {
+        let named = |entry: &&EntryPoint| {
+            self.entry.as_ref().is_none_or(|name| name.as_bytes() == entry.name.to_bytes())
+        };
+        self.module.entry_points.iter().filter(named)
+    }
+
+    /// The entry point that the pipeline `object` gets for a stage.
+    pub(super) fn entry_for(
+        &self,
+        object: &dyn fmt::Display,
+        stage: ShaderStage,
+    ) -> Result<&EntryPoint> {
+        let found = Vec::from_iter(self.candidates().filter(|entry| entry.stage == stage));
+        require!(
+            !found.is_empty(),
+            object,
+            ("it needs a {stage} shader, and {self:?} has only {}", list(self.candidates())),
+            "check the order of the shaders",
+        );
+        let chosen = found.iter().find(|entry| found.len() == 1 || entry.name == c"main");
+        chosen.copied().ok_or_else(|| {
+            let remedy = "choose one with `Shader::entry`";
+            refusal!(Misuse, object, ("{self:?} has {}", list(found.iter().copied())), remedy)
+        })
     }
 }
 
-impl Reflection {
-    fn add(&mut self, variable: &Variable, object: &dyn fmt::Display) -> Result<()> {
-        match variable {
-            Variable::Descriptor { desc_bind, desc_ty, ty, nbind, .. } => {
-                let (set, binding) = desc_bind.into_inner();
-                let (kind, access) = match desc_ty {
-                    DescriptorType::Sampler() => (Some(Kind::SAMPLER), None),
-                    DescriptorType::CombinedImageSampler() => {
-                        (Some(Kind::COMBINED_IMAGE_SAMPLER), None)
-                    }
-                    DescriptorType::SampledImage() => (Some(Kind::SAMPLED_IMAGE), None),
-                    DescriptorType::UniformBuffer() => (Some(Kind::UNIFORM_BUFFER), None),
-                    DescriptorType::StorageImage(access) => {
-                        (Some(Kind::STORAGE_IMAGE), Some(access))
-                    }
-                    DescriptorType::StorageBuffer(access) => {
-                        (Some(Kind::STORAGE_BUFFER), Some(access))
-                    }
-                    _ => (None, None),
-                };
-                require_support!(
-                    kind.is_some(),
-                    object,
-                    ("set {set}, binding {binding} is {desc_ty:?}, which Kelson does not bind"),
-                    "use a storage buffer or an image",
-                );
-                let slot = slot(binding, kind.unwrap_or_default(), *nbind, ty);
-                let writes = access.is_some_and(|access| *access != AccessType::ReadOnly);
-                self.bindings.push(Declared { set, slot, writes });
-            }
-            Variable::PushConstant { ty, .. } => {
-                self.constants =
-                    self.constants.max(ty.nbyte().unwrap_or(0).next_multiple_of(4) as u32);
-            }
-            Variable::Input { location, ty, .. } if self.stage == Stage::VERTEX => {
-                let (scalar, locations) = attributes(ty);
-                let numeric = scalar.and_then(numeric);
-                self.inputs.extend((0..locations).map(|column| (location.loc() + column, numeric)));
-            }
-            _ => {}
+fn list<'a>(entries: impl IntoIterator<Item = &'a EntryPoint>) -> String {
+    let describe = |entry: &EntryPoint| format!("{:?} ({})", entry.name, entry.stage);
+    Vec::from_iter(entries.into_iter().map(describe)).join(", ")
+}
+
+pub(super) fn explain(object: &dyn fmt::Display, fault: Fault) -> Error {
+    match fault {
+        Fault::Damaged(why) => {
+            let remedy = "give the whole of a compiler's output";
+            refusal!(Misuse, object, ("it is not SPIR-V, or is damaged: {why}"), remedy)
         }
-        Ok(())
-    }
-}
-
-/// The kind of number of a vertex input, and how many locations it takes.
-fn attributes(ty: &Type) -> (Option<&ScalarType>, u32) {
-    match ty {
-        Type::Scalar(scalar) => (Some(scalar), 1),
-        Type::Vector(vector) => (Some(&vector.scalar_ty), 1),
-        Type::Matrix(matrix) => (Some(&matrix.vector_ty.scalar_ty), matrix.nvector),
-        Type::Array(array) => {
-            let (scalar, each) = attributes(&array.element_ty);
-            (scalar, each.saturating_mul(array.nelement.unwrap_or(1)))
+        Fault::Constants(why) => {
+            refusal!(Misuse, object, ("{why}"), "check the values and types given to `constant`")
         }
-        _ => (None, 1),
+        Fault::Unsupported(why) => {
+            refusal!(Unsupported, object, ("{why}"), "compile it for Vulkan 1.3 or earlier")
+        }
     }
-}
-
-fn numeric(scalar: &ScalarType) -> Option<Numeric> {
-    match scalar {
-        ScalarType::Float { .. } => Some(Numeric::Float),
-        ScalarType::Integer { is_signed: true, .. } => Some(Numeric::Signed),
-        ScalarType::Integer { is_signed: false, .. } => Some(Numeric::Unsigned),
-        _ => None,
-    }
-}
-
-fn slot(binding: u32, kind: Kind, count: u32, ty: &Type) -> Slot {
-    let sampled = match ty {
-        Type::CombinedImageSampler(combined) => Some(&combined.sampled_image_ty),
-        Type::SampledImage(image) => Some(image),
-        _ => None,
-    };
-    let (dim, array, multisampled) = match (sampled, ty) {
-        (Some(image), _) => (image.dim, image.is_array, image.is_multisampled),
-        (_, Type::StorageImage(image)) => (image.dim, image.is_array, image.is_multisampled),
-        _ => (Dim::Dim2D, false, false),
-    };
-    let view = match (dim, array) {
-        (Dim::Dim1D, false) => View::TYPE_1D,
-        (Dim::Dim1D, true) => View::TYPE_1D_ARRAY,
-        (Dim::Dim3D, _) => View::TYPE_3D,
-        (Dim::DimCube, false) => View::CUBE,
-        (Dim::DimCube, true) => View::CUBE_ARRAY,
-        (_, false) => View::TYPE_2D,
-        (_, true) => View::TYPE_2D_ARRAY,
-    };
-    let numeric = sampled.and_then(|image| numeric(&image.scalar_ty));
-    Slot { binding, kind, count, view, multisampled, numeric }
 }
 
 impl fmt::Debug for Shader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "shader {:?}", self.name())
+        write!(f, "shader {:?}", self.name())?;
+        self.entry.iter().try_for_each(|entry| write!(f, " at {entry:?}"))
     }
 }

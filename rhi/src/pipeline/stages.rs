@@ -1,58 +1,134 @@
-//! What graphics and compute pipelines do alike with their shaders.
+//! What pipelines of all kinds do alike with their shaders.
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use ash::vk;
 
-use super::Shader;
+use super::{BindingLayout, Shader, shader::explain};
 use crate::{
     Result,
     context::{Context, Owned},
-    error::{During, require},
+    error::{During, require_support},
+    kinds::ShaderStage,
+    reflect::{Constants, EntryPoint, Interface},
 };
 
-/// Specialization constants by id.
-pub(super) type Constants = BTreeMap<u32, u32>;
-
-/// The 32 bits of a specialization constant.
-pub(super) fn word<T: bytemuck::NoUninit>(value: T) -> u32 {
-    const { assert!(size_of::<T>() == 4, "a specialization constant is a u32, an i32 or an f32") };
-    bytemuck::pod_read_unaligned(bytemuck::bytes_of(&value))
+/// The part of a description that does not depend on the kind of pipeline.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Setup {
+    pub constants: Constants,
+    pub push_set: Option<u32>,
+    /// The sets whose layout is declared, and not reflected.
+    pub layouts: BTreeMap<u32, BindingLayout>,
 }
 
-/// Makes modules for `shaders`, each of the stage beside it, and a pipeline from them.
+/// An entry point as one pipeline uses it.
+pub(super) struct Stage<'a> {
+    pub shader: &'a Shader,
+    pub kind: ShaderStage,
+    entry: &'a EntryPoint,
+    pub interface: Interface,
+}
+
+impl<'a> Stage<'a> {
+    /// Reflects a stage, and checks that the device can run it.
+    pub(super) fn new(
+        context: &Context,
+        object: &dyn fmt::Display,
+        shader: &'a Shader,
+        kind: ShaderStage,
+        setup: &Setup,
+    ) -> Result<Self> {
+        let entry = shader.entry_for(object, kind)?;
+        let interface = shader.module.interface(entry, &setup.constants);
+        let interface =
+            interface.map_err(|fault| explain(&format_args!("{shader:?} of {object}"), fault))?;
+        let stage = Self { shader, kind, entry, interface };
+        if kind == ShaderStage::Compute {
+            stage.check_workgroup(context.limits(), object)?;
+        }
+        Ok(stage)
+    }
+
+    fn check_workgroup(
+        &self,
+        limits: &vk::PhysicalDeviceLimits,
+        object: &dyn fmt::Display,
+    ) -> Result<()> {
+        let Interface { workgroup, shared_memory, .. } = self.interface;
+        let sides = limits.max_compute_work_group_size;
+        let invocations = limits.max_compute_work_group_invocations;
+        require_support!(
+            (0..3).all(|axis| (1..=sides[axis]).contains(&workgroup[axis]))
+                && workgroup.into_iter().fold(1, u32::saturating_mul) <= invocations,
+            object,
+            ("a workgroup of {workgroup:?} is empty, or over this device's limits of {sides:?} \
+                 and {invocations} invocations"),
+            "every device takes 128 invocations",
+        );
+        let most = limits.max_compute_shared_memory_size;
+        require_support!(
+            shared_memory <= most.into(),
+            object,
+            ("{shared_memory} bytes of shared memory are over this device's {most}"),
+            "every device has 16,384",
+        );
+        Ok(())
+    }
+}
+
+impl fmt::Display for Stage<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} {:?}", self.kind, self.shader)
+    }
+}
+
+/// Makes a module for each stage, and a pipeline from them.
 pub(super) fn build(
     context: &Arc<Context>,
     object: &dyn fmt::Display,
-    shaders: &[(&Shader, vk::ShaderStageFlags)],
-    constants: &Constants,
+    stages: &[Stage<'_>],
     create: impl FnOnce(&[vk::PipelineShaderStageCreateInfo<'_>]) -> Created,
 ) -> Result<Owned<vk::Pipeline>> {
-    let entry =
-        |(offset, &constant_id)| vk::SpecializationMapEntry { constant_id, offset, size: 4 };
-    let entries: Vec<_> = (0..).step_by(4).zip(constants.keys()).map(entry).collect();
-    let data: Vec<_> = constants.values().flat_map(|word| word.to_ne_bytes()).collect();
-    let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
-
+    let constants = Vec::from_iter(stages.iter().map(|stage| pack(&stage.interface.constants)));
+    let specializations =
+        Vec::from_iter(constants.iter().map(|(entries, data)| {
+            vk::SpecializationInfo::default().map_entries(entries).data(data)
+        }));
     let mut modules = Vec::new();
-    let mut stages = Vec::new();
-    for &(shader, stage) in shaders {
-        require!(
-            shader.stage() == stage,
-            object,
-            ("{shader:?} is a {:?} shader, not {stage:?}", shader.stage()),
-            "check the order of the shaders",
-        );
-        let info = vk::ShaderModuleCreateInfo::default().code(&shader.0.spirv);
+    let mut infos = Vec::new();
+    for (stage, specialization) in stages.iter().zip(&specializations) {
+        let shader = stage.shader;
+        let info = vk::ShaderModuleCreateInfo::default().code(&shader.module.words);
         // SAFETY: whoever made the shader vouched for its code.
         let module = unsafe { context.raw.create_shader_module(&info, None) };
         let module = modules.push_mut(context.own(module.during(format_args!("load {shader:?}"))?));
         context.name(module.raw, shader.name());
-        let info = vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module.raw);
-        stages.push(info.name(&shader.0.entry).specialization_info(&specialization));
+        let info = vk::PipelineShaderStageCreateInfo::default()
+            .stage(stage.kind.row().flag)
+            .module(module.raw)
+            .name(&stage.entry.name);
+        infos.push(info.specialization_info(specialization));
     }
-    let pipelines = create(&stages).map_err(|(_, result)| result);
+    let pipelines = create(&infos).map_err(|(_, result)| result);
     Ok(context.own(pipelines.during(format_args!("compile {object}"))?[0]))
 }
 
 type Created = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>;
+
+fn pack(constants: &Constants) -> (Vec<vk::SpecializationMapEntry>, Vec<u8>) {
+    let mut entries = Vec::new();
+    let mut data = Vec::new();
+    for (&constant_id, constant) in constants {
+        let bytes = constant.bytes();
+        let offset = data.len().next_multiple_of(bytes.len());
+        entries.push(vk::SpecializationMapEntry {
+            constant_id,
+            offset: offset as u32,
+            size: bytes.len(),
+        });
+        data.resize(offset, 0);
+        data.extend(bytes);
+    }
+    (entries, data)
+}

@@ -4,12 +4,13 @@ use std::fmt;
 
 use ash::vk;
 
-use super::{MAX_VERTEX_BUFFERS, Shader};
+use super::{MAX_VERTEX_BUFFERS, stages::Stage};
 use crate::{
     Block, Result,
     context::Context,
     error::{require, require_support},
     format::{self, Numeric},
+    reflect::Location,
 };
 
 /// The layout of one vertex buffer.
@@ -71,7 +72,7 @@ impl VertexInput {
         context: &Context,
         object: &dyn fmt::Display,
         layouts: &[VertexLayout],
-        shader: &Shader,
+        shader: &Stage<'_>,
     ) -> Result<Self> {
         let limits = context.limits();
         let mut input = Self::default();
@@ -101,7 +102,17 @@ impl VertexInput {
             let input_rate = layout.rate;
             input.bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate });
         }
-        for &(location, numeric) in &shader.0.inputs {
+        for &Location { location, numeric, width, .. } in &shader.interface.inputs {
+            require_support!(
+                width <= 32,
+                object,
+                ("{shader} reads {width}-bit numbers at location {location}"),
+                "read them from a storage buffer",
+            );
+            // Several inputs can share the components of one location.
+            if input.attributes.iter().any(|known| known.location == location) {
+                continue;
+            }
             let all = (0..)
                 .zip(layouts)
                 .flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
@@ -110,7 +121,7 @@ impl VertexInput {
                 found.len() == 1,
                 object,
                 (
-                    "{shader:?} reads location {location}, for which {} attributes were given",
+                    "{shader} reads location {location}, for which {} attributes were given",
                     found.len()
                 ),
                 "describe it once, with `VertexLayout::attribute`",
@@ -129,8 +140,7 @@ impl VertexInput {
                     && format::vertex_alignment(format) <= 4
             };
             require!(
-                Block::of(format).is_some_and(usable)
-                    && numeric.is_none_or(|kind| kind == Numeric::of(format)),
+                Block::of(format).is_some_and(usable) && numeric == Numeric::of(format),
                 object,
                 ("location {location} cannot be {format:?} at offset {offset} of {stride} bytes"),
                 "use a vertex format with the shader's kind of number, aligned and within the stride",

@@ -91,6 +91,7 @@ pub(crate) struct SamplerObject {
     pub sampler: Owned<vk::Sampler>,
     /// It needs a format that can be filtered.
     pub filters: bool,
+    pub compares: bool,
     _place: Place,
 }
 
@@ -167,6 +168,7 @@ impl Device {
             id: new_id(),
             sampler: self.context().own(raw),
             filters,
+            compares: compare.is_some(),
             _place: place,
         })))
     }

@@ -21,7 +21,7 @@ fn mesh(vertex: &str, layout: VertexLayout) -> Result<GraphicsDesc> {
 fn descriptors_and_vertex_inputs() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        refused(device.kernel("crowd.comp"), "declare 2000000000 samplers");
+        refused(device.kernel("crowd.comp"), "has 2000000000 samplers");
         let pipeline =
             |layout| device.create_graphics_pipeline("pair", &mesh("pair.vert", layout)?);
         let first = VertexLayout::per_vertex::<[f32; 4]>().attribute(0, PAIR, 0);

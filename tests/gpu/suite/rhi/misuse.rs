@@ -47,7 +47,7 @@ fn pipelines() {
         // SAFETY: it is never used.
         refused(unsafe { Shader::new("text", &[1; 8]) }, "not SPIR-V");
         let wrong_stage = ComputeDesc::new(&shader("flat.frag")?);
-        refused(device.create_compute_pipeline("bad", &wrong_stage), "not COMPUTE");
+        refused(device.create_compute_pipeline("bad", &wrong_stage), "needs a compute shader");
         let graphics = |desc: GraphicsDesc| device.create_graphics_pipeline("bad", &desc);
         refused(graphics(cover("flat.frag", targets.samples(3))?), "3 samples");
         refused(graphics(cover("flat.frag", targets.depth(RGBA))?), "cannot be a");
@@ -158,10 +158,10 @@ fn dispatches() {
         let mut cmd = device.encoder(Compute)?;
         cmd.fill_buffer(&a, 1)?;
         refused(cmd.dispatch(&mix, &[&set], [1; 3]), "was not given");
-        refused(cmd.dispatch(&fetch, &[&set], [1; 3]), "other bindings");
+        refused(cmd.dispatch(&fetch, &[&set], [1; 3]), "was given buffer \"a\"");
         let twice = device.create_binding_set(&mix, 0, &[&a, &a].map(Binding::buffer))?;
         refused(cmd.dispatch(&mix, &[&twice], [1; 3]), "the same part");
-        refused(cmd.dispatch(&mix, &[&set, &set], [1; 3]), "no set 1");
+        refused(cmd.compute(&mix).bind(1, &set).constants(&0).dispatch([1; 3]), "not given set 0");
         refused(cmd.compute(&mix).bind(0, &set).constants(&0_u8).dispatch([1; 3]), "4 bytes");
         refused(cmd.compute(&mix).bind(0, &set).constants(&0).dispatch([1, u32::MAX, 1]), "limit");
         let float = [Binding::texture(&image, &sampler), Binding::buffer(&b)];

@@ -1,0 +1,59 @@
+//! How many descriptors a device takes in one layout.
+
+use std::fmt;
+
+use crate::{Result, context::Context, error::require_support, kinds::Limit, slot::Slot};
+
+/// Every binding is visible to all stages, so the limits for one stage hold for the whole layout.
+pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]) -> Result<()> {
+    let count = |limit: Limit, only_dynamic: bool| -> u64 {
+        let counted = slots.iter().filter(|slot| slot.kind.row().limits.contains(&limit));
+        counted.filter(|slot| slot.dynamic || !only_dynamic).map(|slot| u64::from(slot.count)).sum()
+    };
+    let samplers = count(Limit::Samplers, false);
+    let sampled = count(Limit::SampledImages, false);
+    let images = count(Limit::StorageImages, false);
+    let uniforms = count(Limit::UniformBuffers, false);
+    let buffers = count(Limit::StorageBuffers, false);
+    let all = sampled + uniforms + buffers + images;
+    let limits = context.limits();
+    let tables = slots.iter().filter(|slot| slot.count == 0).count() as u64;
+    let with_tables = tables * u64::from(context.table_capacity()) + all.max(samplers);
+    let totals = [
+        ("samplers", samplers, limits.max_per_stage_descriptor_samplers),
+        ("sampled images", sampled, limits.max_per_stage_descriptor_sampled_images),
+        ("uniform buffers", uniforms, limits.max_per_stage_descriptor_uniform_buffers),
+        ("storage buffers", buffers, limits.max_per_stage_descriptor_storage_buffers),
+        ("storage images", images, limits.max_per_stage_descriptor_storage_images),
+        ("samplers", samplers, limits.max_descriptor_set_samplers),
+        ("sampled images", sampled, limits.max_descriptor_set_sampled_images),
+        ("uniform buffers", uniforms, limits.max_descriptor_set_uniform_buffers),
+        ("storage buffers", buffers, limits.max_descriptor_set_storage_buffers),
+        ("storage images", images, limits.max_descriptor_set_storage_images),
+        (
+            "dynamic uniform buffers",
+            count(Limit::UniformBuffers, true),
+            limits.max_descriptor_set_uniform_buffers_dynamic,
+        ),
+        (
+            "dynamic storage buffers",
+            count(Limit::StorageBuffers, true),
+            limits.max_descriptor_set_storage_buffers_dynamic,
+        ),
+        ("resources", all, limits.max_per_stage_resources),
+    ];
+    let bindless = (tables > 0 && context.features.descriptor_indexing).then_some((
+        "resources with its tables",
+        with_tables,
+        context.adapter.table_limit,
+    ));
+    for (what, total, most) in totals.into_iter().chain(bindless) {
+        require_support!(
+            total <= most.into(),
+            object,
+            ("it has {total} {what}, and this device takes {most}"),
+            "declare fewer",
+        );
+    }
+    Ok(())
+}
