@@ -12,8 +12,8 @@ use crate::task::TaskBuilder;
 
 /// A work-stealing thread pool that makes [`Handle`]s. Clones share the pool.
 ///
-/// Dropping the last clone is a [`shutdown`](Self::shutdown). Handles do not keep it running, and
-/// finished ones stay usable afterwards.
+/// Dropping the last clone is a [`shutdown`](Self::shutdown), which on one of Kelson's own threads
+/// does not wait. Handles do not keep it running, and finished ones stay usable afterwards.
 ///
 /// ```
 /// let scheduler = kelson_runtime::Scheduler::builder().workers(2).thread_name("load").build()?;
@@ -49,8 +49,8 @@ impl Scheduler {
         }
     }
 
-    /// A clone that does not keep the workers running, and nor do its clones: the one to move into
-    /// a task. A task that holds an ordinary clone outlives your last one, and perhaps `main`.
+    /// A clone that does not keep the workers running, and nor do its clones. It is for work that
+    /// should be cancelled when the scheduler's owner lets go, as the texture cache's loads are.
     pub fn unowned(&self) -> Self {
         Self { pool: self.pool.clone(), workers: self.workers, _owner: None }
     }
@@ -109,6 +109,7 @@ impl Scheduler {
     /// - Every other task, now or later, fails with [`ShutDown`](crate::ErrorKind::ShutDown).
     pub fn shutdown(&self) {
         self.pool.close();
+        self.pool.join();
     }
 }
 
@@ -121,6 +122,9 @@ impl Default for Scheduler {
 impl Drop for Owner {
     fn drop(&mut self) {
         self.0.close();
+        if !kelson_exit::on_own_thread() {
+            self.0.join();
+        }
     }
 }
 

@@ -10,8 +10,8 @@ use crate::pipelines::Registry;
 /// A [`Device`] and the [`Scheduler`] whose workers feed it. Clones share both.
 ///
 /// Dropping the last clone, those in caches and renderers included, ends the tasks that are running
-/// and waits for the GPU. So no thread of Kelson's is in the driver when the process exits.
-/// [`std::process::exit`] drops nothing, so drop them before you call it.
+/// and waits for the GPU. On one of Kelson's own threads it starts that and does not wait, so a
+/// clone may go into any task, callback or [`Encoder::keep`]. The process may also exit first.
 ///
 /// ```no_run
 /// use kelson_gfx::{Gpu, rhi::{BufferDesc, Queue, vk}};
@@ -37,17 +37,19 @@ pub struct Gpu {
     pub(crate) pipelines: Arc<Registry>,
 }
 
-/// Waits for fence callbacks when dropped. One of them could otherwise let go of the device last,
-/// and destroy it on a thread that nobody joins.
+/// Stops the workers when dropped, and then waits for the GPU and its callbacks.
 struct Drain {
     device: Device,
-    /// The scheduler, if it was made for this device. Its workers must submit no more.
+    /// The only owning clone of a scheduler that was made for this device.
     workers: Option<Scheduler>,
 }
 
 impl Drop for Drain {
     fn drop(&mut self) {
-        self.workers.iter().for_each(Scheduler::shutdown);
+        self.workers = None;
+        if kelson_exit::on_own_thread() {
+            return;
+        }
         // Twice, since a callback may drop a texture cache, which submits its batch.
         for _ in 0..2 {
             // The callbacks of a lost device run too.
@@ -101,7 +103,8 @@ impl GpuBuilder {
         let workers = self.workers.into_iter().fold(Scheduler::builder(), |all, n| all.workers(n));
         let scheduler = workers.build()?;
         let device = self.device.build()?;
-        Ok(Gpu::join(Drain { device, workers: Some(scheduler.unowned()) }, scheduler))
+        let unowned = scheduler.unowned();
+        Ok(Gpu::join(Drain { device, workers: Some(scheduler) }, unowned))
     }
 }
 
@@ -112,9 +115,7 @@ impl Gpu {
     }
 
     /// Joins a device, which may be an adopted one, to a scheduler, which may run on your threads.
-    ///
-    /// Other clones of this scheduler keep it running. Before the process exits, drop them or
-    /// [shut it down](Scheduler::shutdown), and drop the last `Gpu` after that.
+    /// Other clones of this scheduler keep it running.
     pub fn new(device: Device, scheduler: Scheduler) -> Self {
         Self::join(Drain { device, workers: None }, scheduler)
     }
@@ -124,10 +125,8 @@ impl Gpu {
         Self { scheduler, _drain: Some(Arc::new(drain)), device, pipelines: Arc::default() }
     }
 
-    /// A clone whose scheduler is [unowned](Scheduler::unowned): the one to move into a task, a
-    /// fence's callback or [`Encoder::keep`]. If a callback dropped the last ordinary clone, it
-    /// would wait for the workers, which may be waiting for the next callback.
-    pub fn unowned(&self) -> Self {
+    /// A clone that does not count, for work that the application's last clone should cancel.
+    pub(crate) fn unowned(&self) -> Self {
         let (device, pipelines) = (self.device.clone(), self.pipelines.clone());
         Self { scheduler: self.scheduler.unowned(), _drain: None, device, pipelines }
     }

@@ -132,7 +132,7 @@ impl CloudRenderer {
 impl Tools {
     fn new(gpu: &Gpu) -> Self {
         let bake = gpu.compute_pipeline("cloud noise", SCENE_CLOUD_NOISE_COMP, |desc| desc);
-        let baker = gpu.unowned();
+        let baker = gpu.clone();
         let noise = bake.handle().then(move |pipeline| {
             let pipeline = pipeline.clone();
             baker.job(Queue::Compute, move |encoder| {

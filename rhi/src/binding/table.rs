@@ -134,7 +134,7 @@ impl TextureTable {
             .descriptor_type(Slot::TABLE.descriptor_type())
             .image_info(&descriptors.images);
         // SAFETY: no pending work uses this place, and the lock keeps other updates out.
-        unsafe { device.raw().update_descriptor_sets(&[write], &[]) };
+        unsafe { device.context().raw.update_descriptor_sets(&[write], &[]) };
         drop(guard);
 
         let entry = Entry {

@@ -1,6 +1,7 @@
 //! Giving a bound pipeline its sets and constants, for draws and dispatches alike.
 
 use ash::vk;
+use kelson_exit::guarded;
 
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
@@ -126,7 +127,9 @@ impl Binder<'_> {
             let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
             let writes = descriptors.writes(&wanted.layout, vk::DescriptorSet::null());
             // SAFETY: the descriptors were checked against the layout, and are kept alive.
-            unsafe { push.cmd_push_descriptor_set(self.commands, point, layout, index, &writes) };
+            guarded(|| unsafe {
+                push.cmd_push_descriptor_set(self.commands, point, layout, index, &writes)
+            });
             return Ok(Inputs::set(index));
         }
         require!(

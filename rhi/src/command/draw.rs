@@ -4,6 +4,7 @@ use std::{fmt, ops::Range};
 
 use ash::vk::{self, BufferUsageFlags as Usage};
 use bytemuck::NoUninit;
+use kelson_exit::guarded;
 
 use super::bind::{Binder, bind_pipeline, unbound};
 use crate::{
@@ -461,7 +462,7 @@ impl<'a> Pass<'a> {
     ) -> T {
         (self.pipeline, self.needed, self.given) = (None, Inputs::PIPELINE, Inputs::NONE);
         self.recorder.note(|| "raw commands".into());
-        let result = record(&self.recorder.context.raw, self.commands);
+        let result = guarded(|| record(self.recorder.context.raw.unguarded(), self.commands));
         self.reset_state();
         result
     }

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use ash::vk;
+use kelson_exit::guarded;
 use smallvec::SmallVec;
 
 use crate::{
@@ -71,6 +72,6 @@ impl Device {
     /// the queue afterwards.
     pub fn with_queue<T>(&self, role: Queue, work: impl FnOnce(vk::Queue) -> T) -> T {
         self.context().foreign_waits.store(true, Ordering::Relaxed);
-        self.0.device_queues[self.context().queue(role)].borrow(work)
+        self.0.device_queues[self.context().queue(role)].borrow(|queue| guarded(|| work(queue)))
     }
 }

@@ -1,6 +1,7 @@
 //! Telling the tracker more than the commands do.
 
 use ash::vk;
+use kelson_exit::guarded;
 
 use super::Encoder;
 use crate::{
@@ -85,6 +86,6 @@ impl Encoder {
         })?;
         recorder.compute_pipeline = 0;
         recorder.note(|| "raw commands".into());
-        Ok(record(&recorder.context.raw, commands))
+        Ok(guarded(|| record(recorder.context.raw.unguarded(), commands)))
     }
 }

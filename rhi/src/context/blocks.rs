@@ -11,6 +11,7 @@ use std::{
 };
 
 use ash::{prelude::VkResult, vk};
+use kelson_exit::guarded;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use vk_mem::{Allocation, Allocator};
@@ -51,8 +52,9 @@ impl Blocks {
         &self,
         create: impl Fn(&Allocator) -> VkResult<(T, Allocation)>,
     ) -> VkResult<(T, Allocation)> {
-        let (object, allocation) = match create(&self.allocator) {
-            Err(_) if self.release(self.state.lock(), |_| true) => create(&self.allocator),
+        let create = || guarded(|| create(&self.allocator));
+        let (object, allocation) = match create() {
+            Err(_) if self.release(self.state.lock(), |_| true) => create(),
             created => created,
         }?;
         let memory = self.allocator.get_allocation_info(&allocation).device_memory;
@@ -89,7 +91,7 @@ impl Blocks {
         }
         drop(state);
         // SAFETY: the caller's promise.
-        unsafe { self.allocator.free_memory(&mut allocation) };
+        guarded(|| unsafe { self.allocator.free_memory(&mut allocation) });
     }
 
     /// Gives back the blocks that have not been needed for a while.
@@ -110,7 +112,7 @@ impl Blocks {
         drop(state);
         for spare in &mut spares {
             // SAFETY: its resource has gone, and it has left the list.
-            unsafe { self.allocator.free_memory(&mut spare.keeper) };
+            guarded(|| unsafe { self.allocator.free_memory(&mut spare.keeper) });
         }
         !spares.is_empty()
     }

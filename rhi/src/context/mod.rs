@@ -18,6 +18,7 @@ use std::{
     ffi::CString,
     fmt,
     ops::Deref,
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
@@ -26,11 +27,12 @@ use std::{
 };
 
 use ash::{ext::debug_utils, khr::push_descriptor, vk};
+use kelson_exit::{Participant, guarded};
 use parking_lot::{Condvar, Mutex};
 
 use crate::{
     Adapter, Error, Features, Queue, QueueInfo, Result,
-    driver::Instance,
+    driver::{Instance, RawDevice},
     error::{During, require},
     journal::Journal,
     track::MAX_QUEUES,
@@ -40,7 +42,7 @@ pub(crate) use {
     blocks::Blocks,
     mappings::set_limit,
     owned::Owned,
-    pipeline_cache::{load_cache, save_cache},
+    pipeline_cache::load_cache,
     polling::Polling,
     registry::Registry,
     set_layout::{SetKind, SetLayout, SetLayouts},
@@ -77,11 +79,13 @@ pub(crate) struct Context {
     pub journal: Journal,
     pub set_layouts: SetLayouts,
     pub pipeline_cache: vk::PipelineCache,
+    /// `None` from the last save on. Locked only in guarded calls, so the exit handler can take it.
+    pub pipeline_cache_file: Mutex<Option<PathBuf>>,
     pub debug: Option<debug_utils::Device>,
     pub push: Option<push_descriptor::Device>,
     // The rest is in the order of destruction.
     pub blocks: Blocks,
-    pub allocator: Arc<vk_mem::Allocator>,
+    pub allocator: Allocator,
     pub raw: RawDevice,
     pub instance: Instance,
     pub end: End,
@@ -115,7 +119,9 @@ impl Context {
     pub(crate) fn format_features(&self, format: vk::Format) -> vk::FormatProperties {
         let instance = &self.instance.raw;
         // SAFETY: a query on our own physical device.
-        unsafe { instance.get_physical_device_format_properties(self.adapter.raw, format) }
+        guarded(|| unsafe {
+            instance.get_physical_device_format_properties(self.adapter.raw, format)
+        })
     }
 
     pub(crate) fn is_lost(&self) -> bool {
@@ -157,7 +163,7 @@ impl Context {
             let info = vk::DebugUtilsObjectNameInfoEXT::default();
             let info = info.object_handle(handle).object_name(&name);
             // SAFETY: no other thread has the handle yet. A name is not worth an error.
-            _ = unsafe { debug.set_debug_utils_object_name(&info) };
+            _ = guarded(|| unsafe { debug.set_debug_utils_object_name(&info) });
         }
     }
 }
@@ -173,27 +179,41 @@ impl Drop for Context {
     }
 }
 
-pub(crate) struct RawDevice {
-    pub device: ash::Device,
-    /// False when adopted.
-    pub owned: bool,
-}
+impl Participant for Context {
+    fn save(&self) {
+        self.close_pipeline_cache();
+    }
 
-impl Deref for RawDevice {
-    type Target = ash::Device;
-
-    fn deref(&self) -> &ash::Device {
-        &self.device
+    fn drain(&self) {
+        for queue in self.queues.iter().chain(&self.adapter.present_queue) {
+            // SAFETY: the device was created with this queue.
+            let raw = unsafe { self.raw.get_device_queue(queue.family, queue.index) };
+            // SAFETY: queues are used only in guarded calls, and no other thread is in one.
+            _ = unsafe { self.raw.queue_wait_idle(raw) };
+        }
     }
 }
 
-impl Drop for RawDevice {
+/// The allocator, which frees its memory when the last reference goes.
+pub(crate) struct Allocator(Option<Arc<vk_mem::Allocator>>);
+
+impl From<Arc<vk_mem::Allocator>> for Allocator {
+    fn from(allocator: Arc<vk_mem::Allocator>) -> Self {
+        Self(Some(allocator))
+    }
+}
+
+impl Deref for Allocator {
+    type Target = vk_mem::Allocator;
+
+    fn deref(&self) -> &vk_mem::Allocator {
+        self.0.as_ref().expect("it is taken only on drop")
+    }
+}
+
+impl Drop for Allocator {
     fn drop(&mut self) {
-        if self.owned {
-            let _alone = crate::driver::alone();
-            // SAFETY: every child holds the context, so none is left.
-            unsafe { self.device.destroy_device(None) };
-        }
+        guarded(|| self.0 = None);
     }
 }
 

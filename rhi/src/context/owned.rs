@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use kelson_exit::guarded;
 
 use super::Context;
 
@@ -52,6 +53,6 @@ impl Context {
 impl<H: Destroy> Drop for Owned<H> {
     fn drop(&mut self) {
         // SAFETY: the handle is ours alone, and submissions that used it have retired.
-        unsafe { self.raw.destroy(&self.context.raw) }
+        guarded(|| unsafe { self.raw.destroy(self.context.raw.unguarded()) });
     }
 }

@@ -15,6 +15,7 @@
 use std::{fs, io::Write, path::Path, sync::Arc};
 
 use ash::vk;
+use kelson_exit::guarded;
 
 use super::Context;
 use crate::{Error, Result, error::During};
@@ -50,7 +51,27 @@ pub(crate) fn load_cache(context: &Context, path: Option<&Path>) -> Result<vk::P
     loaded.map_or_else(|| create(empty), Ok).during("create the pipeline cache")
 }
 
-pub(crate) fn save_cache(context: &Context, path: &Path) -> Result<()> {
+impl Context {
+    pub(crate) fn save_pipeline_cache(&self) -> Result<()> {
+        // Guarded as a whole, so that an exit does not leave half a file.
+        guarded(|| {
+            self.pipeline_cache_file.lock().as_ref().map_or(Ok(()), |path| save_cache(self, path))
+        })
+    }
+
+    /// Saves it for the last time: when the device is dropped or the process exits.
+    pub(crate) fn close_pipeline_cache(&self) {
+        guarded(|| {
+            if let Some(path) = self.pipeline_cache_file.lock().take()
+                && let Err(error) = save_cache(self, &path)
+            {
+                log::warn!("the pipeline cache was not saved: {error}");
+            }
+        });
+    }
+}
+
+fn save_cache(context: &Context, path: &Path) -> Result<()> {
     // SAFETY: pipeline caches are internally synchronized.
     let data = unsafe { context.raw.get_pipeline_cache_data(context.pipeline_cache) };
     let contents = wrap(&context.adapter.properties, &data.during("read the pipeline cache")?);

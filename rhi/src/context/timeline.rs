@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::Context;
 use crate::{
     Error, Result,
+    driver::RawDevice,
     error::{During, contain_panic},
     track::{MAX_QUEUES, Point},
 };
@@ -43,7 +44,7 @@ struct Waiters {
 }
 
 impl Timeline {
-    pub(crate) fn new(device: &ash::Device) -> Result<Self> {
+    pub(crate) fn new(device: &RawDevice) -> Result<Self> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);

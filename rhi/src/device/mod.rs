@@ -4,7 +4,6 @@ mod hooks;
 
 use std::{
     fmt,
-    path::PathBuf,
     sync::{Arc, mpsc},
     thread::{self, JoinHandle},
 };
@@ -14,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Adapter, Block, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
-    context::{Context, save_cache},
+    context::Context,
     memory::StagingPool,
     queue::{Backlog, DeviceQueue},
     recording::Recorders,
@@ -24,8 +23,9 @@ use hooks::Hooks;
 
 /// A Vulkan device with its queues. Clones share it.
 ///
-/// Dropping the last clone waits for submitted work. The `VkDevice` itself goes with the last
-/// object made from it, so things may be dropped in any order and on any thread.
+/// Dropping the last clone waits for submitted work, except on one of Kelson's own threads. The
+/// `VkDevice` itself goes with the last object made from it, so things may be dropped in any order
+/// and on any thread, or never: the process may exit while the device is at work.
 ///
 /// ```
 /// # use kelson_rhi::*;
@@ -47,16 +47,12 @@ pub(crate) struct Shared {
     hooks: Hooks,
     /// Guards the queue that only presents.
     pub present_lock: Mutex<()>,
-    pub pipeline_cache_file: Option<PathBuf>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Device {
-    pub(crate) fn start(
-        context: Arc<Context>,
-        staging_limit: u64,
-        pipeline_cache_file: Option<PathBuf>,
-    ) -> Result<Self> {
+    pub(crate) fn start(context: Arc<Context>, staging_limit: u64) -> Result<Self> {
+        kelson_exit::participate(Arc::<Context>::downgrade(&context));
         let mut shared = Shared {
             device_queues: Vec::new(),
             recorders: Recorders::default(),
@@ -64,7 +60,6 @@ impl Device {
             hooks: Hooks::default(),
             present_lock: Mutex::default(),
             threads: Vec::new(),
-            pipeline_cache_file,
             context,
         };
         let backlog = Backlog::new(&shared.context);
@@ -72,7 +67,8 @@ impl Device {
             let device_queue = Arc::new(DeviceQueue::new(&shared.context, queue, &backlog)?);
             shared.device_queues.push(device_queue.clone());
             let name = format!("kelson-{}", shared.context.role(queue));
-            let thread = thread::Builder::new().name(name).spawn(move || device_queue.complete());
+            let complete = move || kelson_exit::as_own_thread(move || device_queue.complete());
+            let thread = thread::Builder::new().name(name).spawn(complete);
             let failed = |_| Error::OutOfMemory("start a completion thread".into());
             shared.threads.push(thread.map_err(failed)?);
         }
@@ -148,7 +144,7 @@ impl Device {
     /// # Errors
     /// If the file cannot be written. The old one is then as it was.
     pub fn save_pipeline_cache(&self) -> Result<()> {
-        self.0.pipeline_cache_file.as_ref().map_or(Ok(()), |path| save_cache(self.context(), path))
+        self.context().save_pipeline_cache()
     }
 
     /// Something to wait on after dropping the device and all that was made from it.
@@ -158,7 +154,7 @@ impl Device {
 
     /// The raw device.
     pub fn raw(&self) -> &ash::Device {
-        &self.context().raw
+        self.context().raw.unguarded()
     }
 
     /// The raw instance.
@@ -183,15 +179,11 @@ fn is_current(thread: &JoinHandle<()>) -> bool {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(file) = &self.pipeline_cache_file
-            && let Err(error) = save_cache(&self.context, file)
-        {
-            log::warn!("the pipeline cache was not saved: {error}");
-        }
+        self.context.close_pipeline_cache();
         self.device_queues.iter().for_each(|device_queue| device_queue.stop());
-        // A callback or a keep-alive may hold the last clone. Its thread drains by itself.
-        for thread in self.threads.drain(..).filter(|thread| !is_current(thread)) {
-            _ = thread.join();
+        // Otherwise they retire what is in flight by themselves, and the last destroys the device.
+        if !kelson_exit::on_own_thread() {
+            self.threads.drain(..).for_each(|thread| _ = thread.join());
         }
     }
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use ash::{ext, khr, vk};
+use kelson_exit::guarded;
 
 use super::loader::{INSTALL_DRIVER, alone, entry, keep_drivers};
 use crate::{
@@ -140,14 +141,16 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         let Some(messenger) = &self.owned else { return };
-        if messenger.raw != vk::DebugUtilsMessengerEXT::null() {
-            let functions = ext::debug_utils::Instance::new(&self.entry, &self.raw);
-            // SAFETY: it is ours, and nothing else calls into this instance any more.
-            unsafe { functions.destroy_debug_utils_messenger(messenger.raw, None) };
-        }
-        let _alone = alone();
-        // SAFETY: the device and the surfaces went first.
-        unsafe { self.raw.destroy_instance(None) };
+        guarded(|| {
+            if messenger.raw != vk::DebugUtilsMessengerEXT::null() {
+                let functions = ext::debug_utils::Instance::new(&self.entry, &self.raw);
+                // SAFETY: it is ours, and nothing else calls into this instance any more.
+                unsafe { functions.destroy_debug_utils_messenger(messenger.raw, None) };
+            }
+            let _alone = alone();
+            // SAFETY: the device and the surfaces went first.
+            unsafe { self.raw.destroy_instance(None) };
+        });
     }
 }
 

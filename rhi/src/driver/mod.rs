@@ -1,6 +1,7 @@
 //! What there is before a device: the loader, the instance, and what each physical device offers.
 
 mod adapter;
+mod device;
 mod features;
 mod instance;
 mod loader;
@@ -15,6 +16,7 @@ pub use {
     queue::{Queue, QueueInfo},
 };
 pub(crate) use {
+    device::RawDevice,
     features::Offer,
     instance::{Instance, Listener, VALIDATION},
     loader::alone,

@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use ash::{khr, vk};
+use kelson_exit::guarded;
 
 use super::{
     present::{AcquireFence, PresentQueue},
@@ -103,14 +104,17 @@ impl Chain {
             .present_mode(mode)
             .clipped(true)
             .old_swapchain(old.as_ref().map(|old| old.swapchain.raw).unwrap_or_default());
-        let functions = khr::swapchain::Device::new(&context.instance.raw, &context.raw);
+        let functions =
+            guarded(|| khr::swapchain::Device::new(&context.instance.raw, context.raw.unguarded()));
         // SAFETY: the settings are what the surface offers.
-        let raw = context
-            .watch(unsafe { functions.create_swapchain(&info, None) }, "create a swapchain")?;
+        let raw = context.watch(
+            guarded(|| unsafe { functions.create_swapchain(&info, None) }),
+            "create a swapchain",
+        )?;
         let swapchain = Arc::new(RawSwapchain { raw, functions, surface: surface.clone() });
 
         // SAFETY: a query, about a live swapchain.
-        let raws = unsafe { swapchain.functions.get_swapchain_images(raw) }
+        let raws = guarded(|| unsafe { swapchain.functions.get_swapchain_images(raw) })
             .during("list swapchain images")?;
         let image = |(index, raw)| {
             let image = Image::of_swapchain(
@@ -156,22 +160,23 @@ impl Chain {
                 free.map_or_else(|| semaphore(&surface.context), |(semaphore, _)| Ok(semaphore))?;
             let fence = self.acquire_fence.as_ref().map(AcquireFence::raw).unwrap_or_default();
             // SAFETY: the semaphore and the fence are unsignalled and idle, and no other image is held.
-            let index =
-                match unsafe { functions.acquire_next_image(*raw, TIMEOUT_NS, gate.raw, fence) } {
-                    Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(None),
-                    Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => {
-                        self.staleness.note_out_of_date();
-                        return Ok(None);
+            let index = match guarded(|| unsafe {
+                functions.acquire_next_image(*raw, TIMEOUT_NS, gate.raw, fence)
+            }) {
+                Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(None),
+                Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => {
+                    self.staleness.note_out_of_date();
+                    return Ok(None);
+                }
+                result => {
+                    let (index, suboptimal) =
+                        surface.context.watch(result, "acquire a swapchain image")?;
+                    if suboptimal {
+                        self.staleness.note_suboptimal();
                     }
-                    result => {
-                        let (index, suboptimal) =
-                            surface.context.watch(result, "acquire a swapchain image")?;
-                        if suboptimal {
-                            self.staleness.note_suboptimal();
-                        }
-                        index
-                    }
-                };
+                    index
+                }
+            };
             let mut status = self.images[index as usize].0.0.tracked.status.lock();
             status.states.reset(1, State::behind_foreign_semaphore());
             (status.unavailable, status.gate) = (false, Some(gate.raw));
@@ -242,6 +247,6 @@ impl Chain {
 impl Drop for RawSwapchain {
     fn drop(&mut self) {
         // SAFETY: its chain was closed, and no image of it is left.
-        unsafe { self.functions.destroy_swapchain(self.raw, None) };
+        guarded(|| unsafe { self.functions.destroy_swapchain(self.raw, None) });
     }
 }

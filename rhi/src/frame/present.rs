@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use kelson_exit::guarded;
 
 use super::surface::Surface;
 use crate::{
@@ -50,7 +51,8 @@ impl PresentQueue {
             Self::Own(own) => {
                 let _presenting = device.0.present_lock.lock();
                 // SAFETY: the device was created with this queue.
-                work(unsafe { device.context().raw.get_device_queue(own.family, own.index) })
+                let queue = unsafe { device.context().raw.get_device_queue(own.family, own.index) };
+                guarded(|| work(queue))
             }
             Self::Graphics => device.with_queue(Queue::Graphics, work),
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::{ext, khr, vk};
+use kelson_exit::guarded;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
 use crate::{
@@ -41,8 +42,10 @@ pub(crate) fn create_surface(instance: &Instance, window: &dyn Window) -> Result
         "install your GPU's Vulkan driver",
     );
     // SAFETY: the extensions are enabled, and the handles are live.
-    unsafe { ash_window::create_surface(&instance.entry, &instance.raw, display, window, None) }
-        .during("make a surface for the window")
+    guarded(|| unsafe {
+        ash_window::create_surface(&instance.entry, &instance.raw, display, window, None)
+    })
+    .during("make a surface for the window")
 }
 
 pub(super) struct Surface {
@@ -65,7 +68,7 @@ impl Surface {
         );
         let surface = Self {
             raw: create_surface(instance, &*window)?,
-            functions: khr::surface::Instance::new(&instance.entry, &instance.raw),
+            functions: guarded(|| khr::surface::Instance::new(&instance.entry, &instance.raw)),
             context: context.clone(),
             _window: window,
         };
@@ -79,25 +82,27 @@ impl Surface {
     pub(super) fn supports(&self, family: u32) -> Result<bool> {
         let device = self.context.adapter.raw;
         // SAFETY: a query, about a live surface.
-        unsafe { self.functions.get_physical_device_surface_support(device, family, self.raw) }
-            .during("ask about the window")
+        guarded(|| unsafe {
+            self.functions.get_physical_device_surface_support(device, family, self.raw)
+        })
+        .during("ask about the window")
     }
 
     pub(super) fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
         // SAFETY: a query, about a live surface that the device supports.
-        unsafe {
+        guarded(|| unsafe {
             self.functions
                 .get_physical_device_surface_capabilities(self.context.adapter.raw, self.raw)
-        }
+        })
         .during("ask for the window's size")
     }
 
     /// Those that Kelson knows, in colour spaces that the instance has enabled.
     pub(super) fn formats(&self) -> Result<Vec<vk::SurfaceFormatKHR>> {
         // SAFETY: as above.
-        let formats = unsafe {
+        let formats = guarded(|| unsafe {
             self.functions.get_physical_device_surface_formats(self.context.adapter.raw, self.raw)
-        };
+        });
         let mut formats = formats.during("ask for the window's formats")?;
         let wide = self.context.instance.has(ext::swapchain_colorspace::NAME);
         formats.retain(|offer| {
@@ -113,10 +118,10 @@ impl Surface {
 
     pub(super) fn present_modes(&self) -> Result<Vec<vk::PresentModeKHR>> {
         // SAFETY: as above.
-        let modes = unsafe {
+        let modes = guarded(|| unsafe {
             self.functions
                 .get_physical_device_surface_present_modes(self.context.adapter.raw, self.raw)
-        };
+        });
         // The modes of extensions need more than a different value.
         let plain = |mode: &vk::PresentModeKHR| *mode <= vk::PresentModeKHR::FIFO_RELAXED;
         Ok(modes.during("ask for the window's present modes")?.into_iter().filter(plain).collect())
@@ -126,6 +131,6 @@ impl Surface {
 impl Drop for Surface {
     fn drop(&mut self) {
         // SAFETY: each of its swapchains holds it, so none is left.
-        unsafe { self.functions.destroy_surface(self.raw, None) };
+        guarded(|| unsafe { self.functions.destroy_surface(self.raw, None) });
     }
 }

@@ -2,8 +2,10 @@
 
 use std::{
     fmt,
+    mem::ManuallyDrop,
     ops::{Deref, DerefMut},
     sync::Arc,
+    thread,
 };
 
 use ash::vk::{self, ImageUsageFlags as Usage};
@@ -270,20 +272,24 @@ impl Swapchain {
 
 impl Drop for Swapchain {
     fn drop(&mut self) {
-        let Some(mut chain) = self.chain.take() else { return };
-        match chain.close(&self.frames.device) {
+        let Some(chain) = self.chain.take() else { return };
+        let device = self.frames.device.clone();
+        // If it cannot be closed it may still be in use, and is leaked.
+        let mut chain = ManuallyDrop::new(chain);
+        let close = move || match chain.close(&device) {
             Ok(()) | Err(Error::DeviceLost) => {
                 // Once the frames have retired, the window is let go here and not on their thread.
-                _ = self.frames.device.drain_queues([self
-                    .frames
-                    .device
-                    .context()
-                    .queue(Queue::Graphics)]);
+                _ = device.drain_queues([device.context().queue(Queue::Graphics)]);
+                drop(ManuallyDrop::into_inner(chain));
             }
-            Err(error) => {
-                log::error!("a swapchain may still be in use, and is leaked: {error}");
-                std::mem::forget(chain);
-            }
+            Err(error) => log::error!("a swapchain may still be in use, and is leaked: {error}"),
+        };
+        if !kelson_exit::on_own_thread() {
+            return close();
+        }
+        let thread = thread::Builder::new().name("kelson-swapchain".into());
+        if let Err(error) = thread.spawn(|| kelson_exit::as_own_thread(close)) {
+            log::error!("a swapchain is leaked, for want of a thread to close it: {error}");
         }
     }
 }

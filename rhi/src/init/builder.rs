@@ -7,8 +7,8 @@ use ash::{ext, khr, vk};
 use super::Host;
 use crate::{
     Adapter, Device, Error, Features, Message, Queue, QueueInfo, Result, Window,
-    context::{Blocks, Context, Polling, RawDevice, Timeline, load_cache, set_limit},
-    driver::{self, Instance, Listener, Offer, VALIDATION, portability},
+    context::{Blocks, Context, Polling, Timeline, load_cache, set_limit},
+    driver::{self, Instance, Listener, Offer, RawDevice, VALIDATION, portability},
     error::{During, refusal, require},
     frame,
     track::MAX_QUEUES,
@@ -103,7 +103,7 @@ impl DeviceBuilder {
     /// # Errors
     /// [`Error::NoDevice`] if the loader, a driver or a requested layer is missing.
     pub fn adapters(&self) -> Result<Vec<Adapter>> {
-        self.survey().map(|(_, adapters)| adapters)
+        opening(|| self.survey().map(|(_, adapters)| adapters))
     }
 
     fn survey(&self) -> Result<(Instance, Vec<Adapter>)> {
@@ -127,11 +127,13 @@ impl DeviceBuilder {
     /// # Errors
     /// [`Error::NoDevice`], which says what to install or what each device lacks.
     pub fn build(self) -> Result<Device> {
-        let (instance, adapters) = self.survey()?;
-        let adapter = Adapter::choose(&adapters, self.select.as_deref())?;
-        let raw = RawDevice { device: self.create(&instance, &adapter)?, owned: true };
-        let features = adapter.features;
-        self.assemble(instance, raw, adapter, features, None)
+        opening(|| {
+            let (instance, adapters) = self.survey()?;
+            let adapter = Adapter::choose(&adapters, self.select.as_deref())?;
+            let raw = RawDevice::owned(self.create(&instance, &adapter)?);
+            let features = adapter.features;
+            self.assemble(instance, raw, adapter, features, None)
+        })
     }
 
     fn create(&self, instance: &Instance, adapter: &Adapter) -> Result<ash::Device> {
@@ -186,6 +188,10 @@ impl DeviceBuilder {
     ///   `vkQueueWaitIdle` there, not with `vkDeviceWaitIdle`.
     /// - You destroy neither instance nor device before [`Device::teardown`] signals.
     pub unsafe fn adopt(self, host: Host) -> Result<Device> {
+        opening(|| self.assemble_on(host))
+    }
+
+    fn assemble_on(self, host: Host) -> Result<Device> {
         let instance = Instance::adopted(host.entry, host.instance, host.debug_utils);
         let mut adapter = Adapter::new(&instance, 0, host.physical_device, None);
         if !adapter.lacks.is_empty() {
@@ -219,7 +225,7 @@ impl DeviceBuilder {
         let [graphics, compute, upload, download] = Queue::ALL.map(queue);
         adapter.roles = Some([graphics?, compute?, upload?, download?]);
         adapter.present_queue = None;
-        let raw = RawDevice { device: host.device, owned: false };
+        let raw = RawDevice::adopted(host.device);
         self.assemble(instance, raw, adapter, host.features, host.allocator)
     }
 
@@ -242,18 +248,22 @@ impl DeviceBuilder {
             });
             families[*role] = info.family;
         }
+        let device = raw.unguarded();
         let allocator = match allocator {
             Some(allocator) => allocator,
-            None => Arc::new(create_allocator(&instance.raw, &raw, adapter.raw, features)?),
+            None => Arc::new(create_allocator(&instance.raw, device, adapter.raw, features)?),
         };
         let mut context = Context {
-            debug: instance.debug_utils.then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
+            debug: instance
+                .debug_utils
+                .then(|| ext::debug_utils::Device::new(&instance.raw, device)),
             push: features
                 .push_descriptors
-                .then(|| khr::push_descriptor::Device::new(&instance.raw, &raw)),
+                .then(|| khr::push_descriptor::Device::new(&instance.raw, device)),
             timelines: Vec::new(),
             polling: Polling::if_needed(&instance, adapter.raw),
             pipeline_cache: vk::PipelineCache::null(),
+            pipeline_cache_file: self.pipeline_cache.clone().into(),
             lost: false.into(),
             samplers: 0.into(),
             set_limit: set_limit(&adapter),
@@ -268,7 +278,7 @@ impl DeviceBuilder {
             queues,
             roles,
             families,
-            allocator,
+            allocator: allocator.into(),
             raw,
             instance,
         };
@@ -278,8 +288,18 @@ impl DeviceBuilder {
             context.timelines.push(timeline);
         }
         context.pipeline_cache = load_cache(&context, self.pipeline_cache.as_deref())?;
-        Device::start(Arc::new(context), self.staging_limit, self.pipeline_cache)
+        Device::start(Arc::new(context), self.staging_limit)
     }
+}
+
+/// Runs `open`, which loads drivers and layers, so that the process may exit meanwhile or later.
+fn opening<T>(open: impl FnOnce() -> T) -> T {
+    kelson_exit::install();
+    kelson_exit::guarded(|| {
+        let opened = open();
+        kelson_exit::install();
+        opened
+    })
 }
 
 fn create_allocator(

@@ -1,6 +1,7 @@
 //! How much memory is used, and how much may be.
 
 use ash::vk;
+use kelson_exit::guarded;
 
 use crate::{Device, Result, error::During};
 
@@ -39,8 +40,8 @@ impl Device {
         let allocator = self.raw_allocator();
         // SAFETY: the allocator is synchronized. This is what makes it ask the driver again, and it
         // has no use for the number.
-        unsafe { allocator.set_current_frame_index(0) };
-        let budgets = allocator.get_heap_budgets().during("read the memory budget")?;
+        guarded(|| unsafe { allocator.set_current_frame_index(0) });
+        let budgets = guarded(|| allocator.get_heap_budgets()).during("read the memory budget")?;
         // SAFETY: reads what the allocator has cached.
         let heaps = unsafe { allocator.get_memory_properties() }.memory_heaps;
         let kept = |heap| self.context().blocks.kept_bytes(heap);

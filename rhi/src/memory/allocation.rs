@@ -3,6 +3,7 @@
 use std::{ptr::NonNull, sync::Arc};
 
 use ash::vk;
+use kelson_exit::guarded;
 use vk_mem::{Alloc, AllocationCreateFlags as Flags, Allocator, MemoryUsage};
 
 use crate::{Result, context::Context, error::During, track::Span};
@@ -93,8 +94,7 @@ impl RawBuffer {
     pub(crate) fn flush(&self, span: Span) -> Result<()> {
         let Some(allocation) = self.incoherent() else { return Ok(()) };
         let allocator = &self.context.allocator;
-        allocator
-            .flush_allocation(allocation, span.start, span.end - span.start)
+        guarded(|| allocator.flush_allocation(allocation, span.start, span.end - span.start))
             .during("flush memory")
     }
 
@@ -103,7 +103,8 @@ impl RawBuffer {
         let Some(allocation) = self.incoherent() else { return Ok(()) };
         let allocator = &self.context.allocator;
         let len = span.end - span.start;
-        allocator.invalidate_allocation(allocation, span.start, len).during("invalidate memory")
+        guarded(|| allocator.invalidate_allocation(allocation, span.start, len))
+            .during("invalidate memory")
     }
 
     /// The address of some bytes of a mapped buffer.

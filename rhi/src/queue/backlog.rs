@@ -21,6 +21,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::{
     context::Context,
+    driver::RawDevice,
     track::{MAX_QUEUES, Point},
 };
 
@@ -68,7 +69,7 @@ pub(super) struct Borrow<'a> {
 impl Batch<'_> {
     /// # Safety
     /// The batch is valid, and no other thread uses its queue.
-    pub(super) unsafe fn send(&self, device: &ash::Device) -> Result<(), vk::Result> {
+    pub(super) unsafe fn send(&self, device: &RawDevice) -> Result<(), vk::Result> {
         let info = vk::SubmitInfo2::default()
             .wait_semaphore_infos(self.waits)
             .command_buffer_infos(self.commands)

@@ -7,6 +7,7 @@ use std::{
 };
 
 use ash::vk;
+use kelson_exit::Renewal;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
@@ -23,6 +24,9 @@ use crate::{
 };
 
 const EXPIRE_EVERY: Duration = Duration::from_millis(250);
+
+/// A driver's own threads construct statics while they run its first work.
+static RETIRED: Renewal = Renewal::new();
 
 pub(crate) struct DeviceQueue {
     pub queue: Ranked<RawQueue>,
@@ -171,6 +175,7 @@ impl DeviceQueue {
                 expired = Instant::now();
                 self.context.expire();
             }
+            RETIRED.renew();
         }
         // Mesa 22.3's submit thread still touches a batch's timelines after it has signalled them,
         // and crashes if they are destroyed. This can go once no such driver is supported.

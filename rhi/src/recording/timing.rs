@@ -7,6 +7,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ash::vk::{self, QueryResultFlags as Flags};
+use kelson_exit::guarded;
 use smallvec::SmallVec;
 use vk_mem::{AllocationCreateFlags, MemoryUsage};
 
@@ -98,7 +99,7 @@ impl Timestamps {
             let label =
                 vk::DebugUtilsLabelEXT { p_label_name: name.as_ptr().cast(), ..Default::default() };
             // SAFETY: the buffer is open, and the name is terminated.
-            unsafe { debug.cmd_begin_debug_utils_label(commands, &label) };
+            guarded(|| unsafe { debug.cmd_begin_debug_utils_label(commands, &label) });
         }
         self.write(context, commands, timed, 0);
         OpenScope { label, timed }
@@ -115,7 +116,7 @@ impl Timestamps {
         self.write(context, commands, scope.timed, 1);
         if let (Some(debug), Label::Shown) = (&context.debug, scope.label) {
             // SAFETY: the caller's promise.
-            unsafe { debug.cmd_end_debug_utils_label(commands) };
+            guarded(|| unsafe { debug.cmd_end_debug_utils_label(commands) });
         }
     }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ash::vk::{self, ImageCreateFlags as Flags, ImageType as Type, ImageUsageFlags as Usage};
+use kelson_exit::guarded;
 
 use crate::{
     Block, Result,
@@ -230,11 +231,11 @@ impl ImageDesc {
         let tiling = vk::ImageTiling::OPTIMAL;
         let flags = self.flags();
         // SAFETY: a query, with valid values.
-        let found = unsafe {
+        let found = guarded(|| unsafe {
             instance.get_physical_device_image_format_properties(
                 device, format, kind, tiling, usage, flags,
             )
-        };
+        });
         require_support!(
             !matches!(found, Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)),
             object,

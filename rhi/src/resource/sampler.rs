@@ -162,7 +162,8 @@ impl Device {
             .min_lod(min)
             .max_lod(max);
         // SAFETY: the description was checked above.
-        let raw = unsafe { self.raw().create_sampler(&info, None) }.during("create a sampler")?;
+        let raw =
+            unsafe { self.context().raw.create_sampler(&info, None) }.during("create a sampler")?;
         let filters = (desc.linear.contains(&true) || desc.linear_mips) && compare.is_none();
         Ok(Sampler(Arc::new(SamplerObject {
             id: new_id(),

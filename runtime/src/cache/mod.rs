@@ -133,6 +133,21 @@ impl<K, V> Cache<K, V> {
         self.remove_entries(|entry| matches(&entry.key))
     }
 
+    /// Stops retaining every entry whose key `matches`, loads in flight included. Each stays in
+    /// the cache for as long as somebody holds it.
+    ///
+    /// `matches` runs under a lock, and must not use the cache.
+    pub fn release_if(&self, mut matches: impl FnMut(&K) -> bool) {
+        let mut usages = Vec::new();
+        for shard in 0..self.shared.shards.count() {
+            self.shared.shards.read(shard, |table| {
+                let entries = table.iter().filter(|entry| matches(&entry.key));
+                usages.extend(entries.filter_map(|entry| entry.usage.clone()));
+            });
+        }
+        usages.iter().for_each(|usage| drop(self.shared.retained.invalidate(usage)));
+    }
+
     /// Invalidates every failed entry, so that the next request for each is a retry.
     pub fn invalidate_failures(&self) -> usize {
         self.remove_entries(|entry| entry.phase() == Phase::Failed)

@@ -155,11 +155,15 @@ impl Pool {
         }
     }
 
-    /// Starts the shutdown, and waits for it unless this thread is one that it would wait for.
+    /// Starts the shutdown.
     pub(crate) fn close(&self) {
         self.closing.store(true, SeqCst);
         self.sleep.notify();
         self.threads.interrupt();
+    }
+
+    /// Waits for the shutdown, unless this thread is one that it would wait for.
+    pub(crate) fn join(&self) {
         if !is_worker_of(self.id) {
             lend_place(|| self.threads.join());
         }

@@ -75,7 +75,7 @@ impl Threads {
             if let Some(on_start) = &pool.threads.options.on_start {
                 contain_panic(on_start);
             }
-            worker::main(&pool, place);
+            kelson_exit::as_own_thread(move || worker::main(&pool, place));
         })?;
         if roster.handles.len() == roster.handles.capacity() {
             roster.handles.retain(|handle| !handle.is_finished());

@@ -65,7 +65,7 @@ pub(super) fn as_guest(pool: &Arc<Pool>, work: impl FnOnce()) {
         return work();
     }
     WORKER.set(Some(Worker { pool: pool.clone(), place: None }));
-    work();
+    kelson_exit::as_own_thread(work);
     WORKER.take();
 }
 

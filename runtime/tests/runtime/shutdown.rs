@@ -81,6 +81,18 @@ fn the_last_reference_may_be_dropped_on_a_worker_and_nothing_is_left() {
 }
 
 #[test]
+fn dropping_it_on_another_schedulers_worker_does_not_wait() {
+    without_hanging(|| {
+        for other in [scheduler(1), hosted()] {
+            let dropped = scheduler(1);
+            let _busy = occupy(&dropped);
+            let task = other.spawn(|| drop(dropped));
+            eventually(|| task.is_ready());
+        }
+    });
+}
+
+#[test]
 fn options_that_cannot_work_are_refused() {
     let error = Scheduler::builder().thread_name("a\0").build().unwrap_err();
     assert_eq!(error.to_string(), r#"the thread name "a\0" holds a NUL"#);

@@ -181,6 +181,21 @@ impl Compiler {
             let text = "the first line must give a version, such as `#version 450`";
             return Err(CompileError { files, ..CompileError::plain(path, text) });
         }
+        // shaderc has statics, and constructs some of them on first use.
+        static COMPILED: kelson_exit::Renewal = kelson_exit::Renewal::new();
+        kelson_exit::install();
+        let compiled = kelson_exit::guarded(|| self.run_shaderc(text, kind, path, files));
+        COMPILED.renew();
+        compiled
+    }
+
+    fn run_shaderc(
+        &self,
+        text: &str,
+        kind: ShaderKind,
+        path: &Path,
+        files: Vec<PathBuf>,
+    ) -> Result<Compiled, CompileError> {
         let fail = |error: shaderc::Error| CompileError::plain(path, error);
         let compiler = shaderc::Compiler::new().map_err(fail)?;
         let includes = RefCell::new(Includes::new(&self.include_dirs, files));

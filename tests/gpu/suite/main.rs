@@ -1,6 +1,8 @@
 //! Every test that opens a device through Kelson. The harness is the library of this crate.
 
 mod debug;
+#[cfg(target_os = "linux")]
+mod exit;
 #[cfg(feature = "scene")]
 mod graph;
 #[cfg(feature = "gltf")]

@@ -10,8 +10,9 @@ use std::sync::{Arc, OnceLock};
 use kelson_runtime::{Bytes, Equivalent};
 use parking_lot::Mutex;
 
+use super::loader::LoadFn;
 use super::watch::{Seen, Stamp};
-use super::{LoadOptions, Loader, TextureSource};
+use super::{LoadOptions, TextureSource};
 
 /// A request as the caller spelled it. Paths compare as text and bytes by their address, which
 /// stays taken while the key lives.
@@ -21,7 +22,7 @@ pub(super) struct Request(Arc<Asked>);
 pub(super) struct Asked {
     pub(super) source: TextureSource<'static>,
     pub(super) options: LoadOptions,
-    pub(super) loader: Option<Loader>,
+    pub(super) loader: Option<LoadFn>,
     real_path: OnceLock<PathBuf>,
     /// `None` unless the file is watched and its load has started.
     pub(super) seen: Mutex<Option<Box<Seen>>>,
@@ -32,7 +33,7 @@ pub(super) struct Asked {
 pub(super) struct RequestRef<'a> {
     pub(super) source: &'a TextureSource<'a>,
     pub(super) options: LoadOptions,
-    pub(super) loader: Option<&'a Loader>,
+    pub(super) loader: Option<&'a LoadFn>,
 }
 
 /// A request with its path resolved, or its bytes compared by value.
@@ -41,10 +42,10 @@ pub(super) struct Identity {
     name: PathBuf,
     bytes: Option<Bytes>,
     options: LoadOptions,
-    loader: Option<Loader>,
+    loader: Option<LoadFn>,
 }
 
-type Spelling<'a> = (&'a OsStr, Option<(usize, usize)>, LoadOptions, Option<&'a Loader>);
+type Spelling<'a> = (&'a OsStr, Option<(usize, usize)>, LoadOptions, Option<&'a LoadFn>);
 
 impl<'a> RequestRef<'a> {
     fn spelling(self) -> Spelling<'a> {

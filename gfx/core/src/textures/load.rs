@@ -1,9 +1,7 @@
-//! One load, from its source to the uploader; and loaders of the user's own.
+//! One load, from its source to the uploader.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use kelson_decode::{self as decode, ColorSpace, Cost, ImageFile};
@@ -11,50 +9,14 @@ use kelson_rhi::vk::{self, FormatFeatureFlags as Features};
 use kelson_runtime::{BoxError, Error, Handle, Permit, Source, is_wanted};
 
 use super::key::Request;
+use super::loader::Step;
 use super::pixels::Pixels;
 use super::{LoadOptions, Texture, TextureCache};
 
 /// More than any thumbnail on disk takes while it is read and fitted, for each of its pixels.
 const STORED_BYTES_PER_PIXEL: u64 = 16;
 
-/// Makes textures from files that are not pictures, for [`TextureCache::load_with`].
-///
-/// Its loads share the cache's keys, priorities, cancellation, memory bounds, budget and watching.
-/// Clones are the same loader, so make it once. Take the cache from [`Load::cache`]: one that the
-/// loader captured would be kept alive by its own entries.
-///
-/// ```
-/// use kelson_gfx::textures::Loader;
-///
-/// // A bar as long as the file has lines.
-/// let lines = Loader::new(|load| {
-///     let bytes = load.source().size()?;
-///     Ok(load.with_memory(bytes, |load| {
-///         let lines = load.source().read()?.split(|&byte| byte == b'\n').count().min(128);
-///         Ok(load.upload([lines as u32, 1], vec![255; lines * 4]))
-///     }))
-/// });
-/// ```
-#[derive(Clone)]
-pub struct Loader(Arc<dyn Fn(Load) -> Step + Send + Sync>);
-
-type Step = Result<Handle<Texture>, BoxError>;
-
-impl Loader {
-    /// `load` runs on a worker, once for each source and set of options. It may block on files,
-    /// and returns the handle of the rest of the work. An error or a panic fails only that load.
-    pub fn new(
-        load: impl Fn(Load) -> Result<Handle<Texture>, BoxError> + Send + Sync + 'static,
-    ) -> Self {
-        Self(Arc::new(load))
-    }
-
-    fn address(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
-    }
-}
-
-/// What a [`Loader`] is asked for, and the cache's means to make it.
+/// What a [`Loader`](super::Loader) is asked for, and the cache's means to make it.
 #[derive(Clone)]
 pub struct Load {
     cache: TextureCache,
@@ -67,7 +29,8 @@ impl Load {
         Self { cache: cache.unowned(), request: request.clone(), memory: None }
     }
 
-    /// The cache that it belongs to, [unowned](TextureCache::unowned), which also gives the GPU.
+    /// The cache that it belongs to, which also gives the GPU. Its clones do not keep the workers
+    /// running.
     pub fn cache(&self) -> &TextureCache {
         &self.cache
     }
@@ -143,7 +106,7 @@ impl Load {
     pub(super) fn spawn(self) -> Handle<Texture> {
         let scheduler = self.cache.gpu().scheduler().clone();
         scheduler.task().name("load texture").spawn_then(|| match self.request.loader.clone() {
-            Some(loader) => loader.0(self).unwrap_or_else(Handle::failed),
+            Some(loader) => loader.call(self).unwrap_or_else(Handle::failed),
             None => self.decode(),
         })
     }
@@ -213,26 +176,6 @@ impl Load {
     /// The decoder knows no name for bytes.
     fn named(&self, error: decode::Error) -> Error {
         Error::new(error.with_path(self.request.source.name()))
-    }
-}
-
-impl PartialEq for Loader {
-    fn eq(&self, other: &Self) -> bool {
-        self.address() == other.address()
-    }
-}
-
-impl Eq for Loader {}
-
-impl Hash for Loader {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.address().hash(state);
-    }
-}
-
-impl fmt::Debug for Loader {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Loader")
     }
 }
 

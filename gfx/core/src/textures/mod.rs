@@ -20,6 +20,7 @@ mod batch;
 mod builder;
 mod key;
 mod load;
+mod loader;
 mod options;
 mod outcome;
 mod parts;
@@ -43,7 +44,8 @@ use kelson_runtime::{Cache, CacheStats, Error, Handle, Permits};
 
 pub use self::builder::TextureCacheBuilder;
 use self::key::{Identity, Request, RequestRef};
-pub use self::load::{Load, Loader};
+pub use self::load::Load;
+pub use self::loader::Loader;
 pub use self::options::LoadOptions;
 use self::placeholders::Placeholders;
 pub use self::source::TextureSource;
@@ -120,9 +122,8 @@ impl TextureCache {
         &self.gpu
     }
 
-    /// A clone that keeps neither the [workers](Gpu::unowned) nor the watching of files going: the
-    /// one to move into a task.
-    pub fn unowned(&self) -> Self {
+    /// A clone that keeps neither the workers nor the watching of files going.
+    fn unowned(&self) -> Self {
         Self { _watcher: None, shared: self.shared.clone(), gpu: self.gpu.unowned() }
     }
 
@@ -159,7 +160,8 @@ impl TextureCache {
         source: impl Into<TextureSource<'a>>,
         options: LoadOptions,
     ) -> Handle<Texture> {
-        self.request(RequestRef { source: &source.into(), options, loader: Some(loader) })
+        let loader = Some(loader.function_for(&self.shared));
+        self.request(RequestRef { source: &source.into(), options, loader })
     }
 
     fn request(&self, wanted: RequestRef<'_>) -> Handle<Texture> {

@@ -37,7 +37,7 @@ impl Saver {
 
     /// Resolves to the file that was written.
     pub(super) fn save(&mut self, source: &Path, texture: &Handle<Texture>) -> Handle<PathBuf> {
-        let gpu = self.gpu.unowned();
+        let gpu = self.gpu.clone();
         let out = self.free_path(source);
         let copied = texture.then(move |texture| {
             let image = texture.image();
