@@ -15,12 +15,16 @@ pub struct Config {
     pub(crate) portability: bool,
     pub(crate) require_semaphores: bool,
     pub(crate) history: bool,
+    pub(crate) table_indices: Option<u32>,
 }
 
 impl Config {
     /// The `nonCoherentAtomSize` shown with [`non_coherent`](Self::non_coherent): the largest that
     /// Vulkan allows.
     pub const ATOM_SIZE: u64 = 256;
+
+    /// With [`table_indices`](Self::table_indices), says that a command uses no element of a table.
+    pub const NO_ELEMENT: u32 = u32::MAX;
 
     /// Shows `topology` and checks ownership, with nothing held back and no faults.
     pub fn new(topology: Topology) -> Self {
@@ -31,6 +35,7 @@ impl Config {
             portability: false,
             require_semaphores: false,
             history: true,
+            table_indices: None,
         }
     }
 
@@ -51,12 +56,22 @@ impl Config {
         Self { portability, ..self }
     }
 
-    /// Accepts only semaphores between a release and its acquire.
+    /// Accepts only semaphores between a release and its acquire, and around accesses through
+    /// tables.
     ///
     /// Vulkan also accepts a host wait. But a thread that watches every submission finish makes
     /// such waits by chance, and so hides a missing semaphore.
     pub fn require_semaphores(self, require_semaphores: bool) -> Self {
         Self { require_semaphores, ..self }
+    }
+
+    /// Follows accesses through tables: partially bound bindings and update-after-bind arrays.
+    ///
+    /// The layer cannot see which element a shader picks. With this, the 32-bit word
+    /// `first_word + N` of the push constants is the element that a draw or dispatch uses of the
+    /// table at binding `N`, in any set, or [`NO_ELEMENT`](Self::NO_ELEMENT).
+    pub fn table_indices(self, first_word: u32) -> Self {
+        Self { table_indices: Some(first_word), ..self }
     }
 
     /// Whether to keep the lists of submits, frees, flushes and invalidates. On by default.

@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex, RwLock};
 use crate::ffi::{self, Allocator, Next, Registry, array, hooks};
 use crate::hooks::Allocation;
 use crate::instance::Instance;
-use crate::model::{CommandBuffer, Objects, Recorder, Schedule};
+use crate::model::{CommandBuffer, Objects, Recorder, Schedule, Tables};
 use crate::queues::Batch;
 use crate::session::Session;
 use crate::{Finding, FindingKind, QueueId, entry};
@@ -33,6 +33,8 @@ pub(crate) struct Device {
     pub(crate) progress: Condvar,
     pub(crate) command_buffers: Mutex<HashMap<vk::CommandBuffer, CommandBuffer>>,
     pub(crate) objects: RwLock<Objects>,
+    /// `None` unless the program names the elements that it uses.
+    pub(crate) tables: Option<Mutex<Tables>>,
     pub(crate) allocations: Mutex<HashMap<vk::DeviceMemory, Allocation>>,
 }
 
@@ -106,6 +108,11 @@ pub(crate) unsafe extern "system" fn create(
         get_proc_addr,
         host_family,
         schedule: Mutex::new(Schedule::new(queues.len())),
+        tables: instance
+            .session
+            .config
+            .table_indices
+            .map(|_| Mutex::new(Tables::new(queues.len()))),
         queues,
         progress: Condvar::new(),
         command_buffers: Mutex::default(),

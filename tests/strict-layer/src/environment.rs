@@ -26,6 +26,7 @@ pub(crate) fn session() -> Result<Arc<Session>, String> {
         .portability(switch("PORTABILITY")?)
         .require_semaphores(switch("REQUIRE_SEMAPHORES")?)
         .history(false);
+    config.table_indices = read("TABLE_INDICES", "the number of a word", |text| text.parse().ok())?;
     let delay = read("HOLD_MS", "a number of milliseconds", |text| text.parse().ok())?;
     let hold = delay.map(Duration::from_millis).map(Hold::UntilOvertaken);
     let held = read("HOLD", "`all`, a family such as `1` or a queue such as `1.0`", queues)?;

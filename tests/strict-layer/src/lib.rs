@@ -28,8 +28,8 @@
 //!
 //! `hooks` intercepts Vulkan calls and turns them into the plain data of `model`, which makes no
 //! Vulkan call. `queues` joins the two: it checks each submission and decides when the driver gets
-//! it. Locks are taken in this order: a device's queues, its command buffers, its objects, one
-//! descriptor set, one resource, anything in the session.
+//! it. Locks are taken in this order: a device's queues, its command buffers, its objects, its
+//! tables, one descriptor set, one resource, anything in the session.
 
 mod config;
 mod control;

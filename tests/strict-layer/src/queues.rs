@@ -128,13 +128,22 @@ impl Device {
 
     fn make_progress(&self, schedule: &mut Locked) {
         let reached = |semaphore, value| self.counter(semaphore) >= value;
-        schedule.resolve(reached, |batch, at, clock| {
+        schedule.resolve(reached, |batch, at, clock, awaited| {
             let session = &*self.session;
             let objects = &*self.objects.read();
             let checker =
                 Checker { session, objects, queue: self.queues[at.queue_index].id, at, clock };
-            batch.commands.iter().flat_map(|list| list.iter()).for_each(|one| checker.run(one));
+            let commands = batch.commands.iter().flat_map(|list| list.iter());
+            commands.clone().for_each(|one| checker.run(one));
+            if let Some(tables) = &self.tables {
+                let mut tables = tables.lock();
+                tables.histories[at.queue_index].awaited.join(awaited);
+                commands.for_each(|one| tables.run(&checker, one));
+            }
         });
+        if let Some(tables) = &self.tables {
+            tables.lock().retire(&schedule.host);
+        }
         for (queue_index, queue) in self.queues.iter().enumerate() {
             let hold = self.session.config.hold;
             if !hold.is_some_and(|(held, _)| held.contains(queue.id, queue.handle())) {

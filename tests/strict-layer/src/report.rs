@@ -35,6 +35,14 @@ pub enum FindingKind {
     MismatchedTransfer,
     /// Nothing orders an acquire after its release, or a use after an acquire on another queue.
     UnorderedTransfer,
+    /// An element of a table is used that was never written, or names a destroyed object.
+    InvalidDescriptor,
+    /// An element of a table was rewritten, or lost an object, while pending work uses it.
+    ChangedInUse,
+    /// An image is used through a table while it is not in its descriptor's layout.
+    WrongLayout,
+    /// Nothing orders an access through a table and another that conflicts with it.
+    Hazard,
     /// An object outlived its device.
     Leak,
     /// A swapchain was asked for with a side of zero.

@@ -98,7 +98,7 @@ impl Recorder<'_> {
     }
 
     fn block(&self, image: vk::Image, aspect: vk::ImageAspectFlags) -> Option<Block> {
-        Block::of(self.objects.shapes.get(&image)?.format, aspect)
+        Block::of(self.objects.images.get(&image)?.shape.format, aspect)
     }
 
     /// The size of a copy in the destination's texels. It is given in the source's.
@@ -122,7 +122,7 @@ impl Recorder<'_> {
         let Texels { offset, row_length, image_height, layers, size } = *texels;
         let (Some(buffer), Some(shape), Some(block)) = (
             self.objects.buffers.get(&buffer),
-            self.objects.shapes.get(&image),
+            self.objects.images.get(&image).map(|image| image.shape),
             self.block(image, layers.aspect_mask),
         ) else {
             return;

@@ -3,13 +3,17 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ash::vk::{self, DescriptorType as Type, PipelineBindPoint as Point};
+use ash::vk::{
+    self, AccessFlags2 as Mask, DescriptorType as Type, Handle, PipelineBindPoint as Point,
+};
 
 use crate::device::Device;
 use crate::ffi::{Allocator, array, chained, commands, hooks};
-use crate::model::{Binding, BoundSet, DescriptorSet, Objects, Part, Recorder, SetLayout, View};
+use crate::model::{
+    Binding, BoundSet, Descriptor, DescriptorSet, Objects, Recorder, SetLayout, View,
+};
 
-/// Which of Vulkan's three structures describes a descriptor that holds a resource.
+/// Which of Vulkan's three structures describes a descriptor.
 enum Holds {
     Image,
     Buffer,
@@ -18,7 +22,8 @@ enum Holds {
 
 fn holds(kind: Type) -> Option<Holds> {
     match kind {
-        Type::COMBINED_IMAGE_SAMPLER
+        Type::SAMPLER
+        | Type::COMBINED_IMAGE_SAMPLER
         | Type::SAMPLED_IMAGE
         | Type::STORAGE_IMAGE
         | Type::INPUT_ATTACHMENT => Some(Holds::Image),
@@ -28,6 +33,17 @@ fn holds(kind: Type) -> Option<Holds> {
         | Type::STORAGE_BUFFER_DYNAMIC => Some(Holds::Buffer),
         Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Some(Holds::Texels),
         _ => None,
+    }
+}
+
+fn accesses(kind: Type) -> Mask {
+    match kind {
+        Type::UNIFORM_BUFFER | Type::UNIFORM_BUFFER_DYNAMIC => Mask::UNIFORM_READ,
+        Type::COMBINED_IMAGE_SAMPLER | Type::SAMPLED_IMAGE | Type::UNIFORM_TEXEL_BUFFER => {
+            Mask::SHADER_SAMPLED_READ
+        }
+        Type::INPUT_ATTACHMENT => Mask::INPUT_ATTACHMENT_READ,
+        _ => Mask::SHADER_STORAGE_READ | Mask::SHADER_STORAGE_WRITE,
     }
 }
 
@@ -43,22 +59,41 @@ fn write_entry(
         unsafe { at.cast::<T>().read_unaligned() }
     }
     let Some(holds) = holds(entry.descriptor_type) else { return };
-    let part = |index: usize| -> Option<Part> {
+    let kind = entry.descriptor_type;
+    let descriptor = |index: usize| {
         let at = data.wrapping_byte_add(entry.offset + index * entry.stride);
+        let mut descriptor = Descriptor { mask: accesses(kind), ..Descriptor::default() };
+        let mut handles = Vec::new();
         match holds {
-            Holds::Image => objects
-                .image_views
-                .get(&read::<vk::DescriptorImageInfo>(at).image_view)
-                .map(View::part),
+            Holds::Image => {
+                let info: vk::DescriptorImageInfo = read(at);
+                if [Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER].contains(&kind) {
+                    handles.push((vk::ObjectType::SAMPLER, info.sampler.as_raw()));
+                }
+                if kind != Type::SAMPLER {
+                    handles.push((vk::ObjectType::IMAGE_VIEW, info.image_view.as_raw()));
+                    descriptor.part = objects.image_views.get(&info.image_view).map(View::part);
+                    descriptor.layout = Some(info.image_layout);
+                }
+            }
             Holds::Buffer => {
                 let info: vk::DescriptorBufferInfo = read(at);
-                objects.bytes(info.buffer, info.offset, info.range)
+                descriptor.part = objects.bytes(info.buffer, info.offset, info.range);
             }
-            Holds::Texels => objects.buffer_views.get(&read(at)).cloned(),
+            Holds::Texels => {
+                let view: vk::BufferView = read(at);
+                handles.push((vk::ObjectType::BUFFER_VIEW, view.as_raw()));
+                descriptor.part = objects.buffer_views.get(&view).cloned();
+            }
         }
+        handles.extend(descriptor.part.iter().map(|it| (it.resource.kind, it.resource.handle)));
+        descriptor.objects.extend(handles.into_iter().filter_map(|(kind, handle)| {
+            Some((objects.describe_raw(kind, handle), objects.creation(kind, handle)?))
+        }));
+        Some(descriptor)
     };
-    let parts = (0..entry.descriptor_count as usize).map(part).collect();
-    set.write(entry.dst_binding, entry.dst_array_element, parts);
+    let descriptors = (0..entry.descriptor_count as usize).map(descriptor).collect();
+    set.write(entry.dst_binding, entry.dst_array_element, descriptors);
 }
 
 fn write(objects: &Objects, set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
@@ -136,7 +171,7 @@ impl Recorder<'_> {
         let Some(layout) = layouts.and_then(|sets| sets.get(number as usize)) else { return };
         let set = match self.bound.sets.get(&(point, number)) {
             Some(bound) if bound.set.layout == *layout => bound.set.duplicate(),
-            _ => DescriptorSet::new(layout.clone()),
+            _ => DescriptorSet::new(0, layout.clone()),
         };
         change(&set);
         self.bound
@@ -218,7 +253,7 @@ hooks! {
             let mut objects = device.objects.write();
             for (&set, layout) in array!(out, count).iter().zip(array!(info.p_set_layouts, count)) {
                 let layout = objects.set_layouts.get(layout).cloned().unwrap_or_default();
-                let state = Arc::new(DescriptorSet::new(layout));
+                let state = Arc::new(DescriptorSet::new(set.as_raw(), layout));
                 objects.sets.insert(set, (info.descriptor_pool, state));
             }
         }
@@ -251,6 +286,8 @@ hooks! {
                 to.write(one.dst_binding, one.dst_array_element, parts);
             }
         }
+        drop(objects);
+        device.check_pending_elements();
         next(handle, write_count, writes, copy_count, copies);
     }
 
@@ -282,6 +319,8 @@ hooks! {
         {
             entries.iter().for_each(|entry| write_entry(&objects, to, entry, data));
         }
+        drop(objects);
+        device.check_pending_elements();
         next(handle, set, template, data);
     }
 }

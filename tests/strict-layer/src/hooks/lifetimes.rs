@@ -35,6 +35,8 @@ impl Device {
         forget(&mut objects);
         let freed = objects.remove(handle);
         self.session.remember(|log| log.frees.extend(freed));
+        drop(objects);
+        self.check_pending_elements();
     }
 
     /// A driver would take the handle of an emulated queue for one of its own.

@@ -12,6 +12,7 @@ mod pipelines;
 mod resources;
 mod submits;
 mod swapchain;
+mod tables;
 mod waits;
 
 pub(crate) use memory::Allocation;
@@ -37,6 +38,7 @@ const TABLES: &[&[Hook]] = &[
     submits::HOOKS,
     submits::DIRECT,
     swapchain::HOOKS,
+    tables::HOOKS,
     waits::HOOKS,
     waits::FENCES,
 ];

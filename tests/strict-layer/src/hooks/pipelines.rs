@@ -1,5 +1,6 @@
 //! Shaders and pipelines: which descriptors and vertex bytes they use.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
@@ -13,6 +14,16 @@ fn parse(info: &vk::ShaderModuleCreateInfo) -> Shader {
     Shader::parse(array!(info.p_code, (info.code_size / 4) as u32))
 }
 
+fn pipeline_stage(shader: vk::ShaderStageFlags) -> vk::PipelineStageFlags2 {
+    use vk::{PipelineStageFlags2 as Stages, ShaderStageFlags as Shaders};
+    match shader {
+        Shaders::VERTEX => Stages::VERTEX_SHADER,
+        Shaders::FRAGMENT => Stages::FRAGMENT_SHADER,
+        Shaders::COMPUTE => Stages::COMPUTE_SHADER,
+        _ => Stages::PRE_RASTERIZATION_SHADERS,
+    }
+}
+
 fn with_stages(objects: &Objects, stages: &[vk::PipelineShaderStageCreateInfo]) -> Pipeline {
     let mut pipeline = Pipeline::default();
     for stage in stages {
@@ -21,6 +32,11 @@ fn with_stages(objects: &Objects, stages: &[vk::PipelineShaderStageCreateInfo]) 
         let name = unsafe { stage.name_as_c_str() }.unwrap_or_default();
         if let Some(shader) = objects.shaders.get(&stage.module).or(inline.as_ref()) {
             shader.add_uses(name.to_bytes(), &mut pipeline.bindings);
+            let mut own = BTreeMap::new();
+            shader.add_uses(name.to_bytes(), &mut own);
+            for slot in own.into_keys() {
+                *pipeline.stages.entry(slot).or_default() |= pipeline_stage(stage.stage);
+            }
         }
     }
     pipeline

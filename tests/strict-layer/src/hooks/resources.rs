@@ -27,10 +27,8 @@ hooks! {
         (real.sharing_mode, real.queue_family_index_count) =
             device.real_sharing(info.sharing_mode, info.queue_family_index_count);
         device.create(out, |out| next(handle, &real, allocator, out), |objects, buffer| {
-            if info.sharing_mode == vk::SharingMode::EXCLUSIVE {
-                let shape = Shape { bytes: info.size, ..Shape::default() };
-                objects.buffers.insert(buffer, Resource::new(buffer, shape));
-            }
+            let shape = Shape { bytes: info.size, ..Shape::default() };
+            objects.buffers.insert(buffer, Resource::new(buffer, shape, info.sharing_mode));
         })
     }
 

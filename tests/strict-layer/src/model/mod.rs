@@ -1,22 +1,27 @@
 //! What the layer knows about a program, as plain data. Nothing here calls Vulkan.
 
+mod barrier_log;
 mod clock;
 mod descriptor;
 mod format;
+mod hazards;
 mod objects;
 mod ownership;
 mod range_map;
 mod recorder;
 mod resource;
 mod schedule;
+mod scope;
 mod spirv;
+mod tables;
 
 pub(crate) use clock::Clock;
-pub(crate) use descriptor::{Binding, DescriptorSet, SetLayout};
+pub(crate) use descriptor::{Binding, Descriptor, DescriptorSet, SetLayout};
 pub(crate) use format::{Block, aspects_of};
 pub(crate) use objects::{Attachment, Objects, Pipeline, Swapchain, VertexBinding};
 pub(crate) use ownership::{Checker, Handover, Use};
-pub(crate) use recorder::{BoundSet, CommandBuffer, Recorded, Recorder, Step};
+pub(crate) use recorder::{BoundSet, CommandBuffer, Recorded, Recorder, Reference, Step};
 pub(crate) use resource::{Part, Resource, Shape, View};
 pub(crate) use schedule::{Demand, Schedule, Stamp, Timing};
 pub(crate) use spirv::Shader;
+pub(crate) use tables::Tables;

@@ -19,8 +19,6 @@ pub(crate) struct Objects {
 
     pub(crate) buffers: HashMap<vk::Buffer, Arc<Resource>>,
     pub(crate) images: HashMap<vk::Image, Arc<Resource>>,
-    /// Of every image, shared ones included, to measure the buffer's side of a copy.
-    pub(crate) shapes: HashMap<vk::Image, Shape>,
     pub(crate) buffer_views: HashMap<vk::BufferView, Part>,
     pub(crate) image_views: HashMap<vk::ImageView, View>,
     pub(crate) pool_families: HashMap<vk::CommandPool, u32>,
@@ -56,6 +54,8 @@ pub(crate) struct Attachment {
 pub(crate) struct Pipeline {
     /// What its shaders do with each (set, binding) that they use.
     pub(crate) bindings: BTreeMap<(u32, u32), Use>,
+    /// The stages that use each of those.
+    pub(crate) stages: BTreeMap<(u32, u32), vk::PipelineStageFlags2>,
     pub(crate) vertices: Vec<VertexBinding>,
     pub(crate) dynamic_stride: bool,
 }
@@ -82,6 +82,11 @@ impl Objects {
         self.live.remove(&key).map(|_| Object { kind: key.0, handle: key.1, name })
     }
 
+    /// The number of a live object's creation.
+    pub(crate) fn creation(&self, kind: vk::ObjectType, handle: u64) -> Option<u64> {
+        self.live.get(&(kind, handle)).copied()
+    }
+
     /// In the order of their creation.
     pub(crate) fn live(&self) -> Vec<Object> {
         let ordered: BTreeMap<_, _> = self.live.iter().map(|(key, number)| (number, key)).collect();
@@ -97,14 +102,10 @@ impl Objects {
     }
 
     pub(crate) fn add_image(&mut self, image: vk::Image, shape: Shape, sharing: vk::SharingMode) {
-        self.shapes.insert(image, shape);
-        if sharing == vk::SharingMode::EXCLUSIVE {
-            self.images.insert(image, Resource::new(image, shape));
-        }
+        self.images.insert(image, Resource::new(image, shape, sharing));
     }
 
     pub(crate) fn forget_image(&mut self, image: vk::Image) {
-        self.shapes.remove(&image);
         self.images.remove(&image);
     }
 

@@ -95,9 +95,9 @@ impl Checker<'_> {
         for step in &recorded.steps {
             match step {
                 Step::Use(part, usage) => self.touch(name, part, *usage),
-                Step::Descriptors(bound, binding, usage) => {
-                    for part in bound.set.parts(*binding, &bound.dynamic_offsets) {
-                        self.touch(name, &part, *usage);
+                Step::Descriptors(reference) => {
+                    for part in reference.descriptors().into_iter().filter_map(|one| one.part) {
+                        self.touch(name, &part, reference.usage);
                     }
                 }
                 Step::Handover(handover) => self.hand_over(name, handover),
@@ -106,6 +106,9 @@ impl Checker<'_> {
     }
 
     pub(crate) fn touch(&self, command: &str, part: &Part, usage: Use) {
+        if !part.resource.exclusive {
+            return;
+        }
         let runs = runs(part);
         let here = self.queue.family;
         let ours = |owner: &Owner| matches!(owner, Owner::Family { family, .. } if *family == here);
@@ -153,6 +156,9 @@ impl Checker<'_> {
     fn hand_over(&self, command: &str, handover: &Handover) {
         let external = |family| family >= vk::QUEUE_FAMILY_FOREIGN_EXT;
         let Handover { part, families: (from, to), layouts } = handover;
+        if !part.resource.exclusive {
+            return;
+        }
         let owner = if self.queue.family == *from {
             if layouts.is_none_or(|(old, _)| old != vk::ImageLayout::UNDEFINED) {
                 self.touch(&format!("the release in {command}"), part, Use::Read);
@@ -208,7 +214,7 @@ impl Checker<'_> {
             1;
     }
 
-    fn report(&self, kind: FindingKind, part: &Part, message: String) {
+    pub(super) fn report(&self, kind: FindingKind, part: &Part, message: String) {
         let object = self.objects.describe_raw(part.resource.kind, part.resource.handle);
         self.session.report(Finding { kind, object, message });
     }

@@ -5,15 +5,33 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{DescriptorSet, Handover, Objects, Part, Pipeline, Use};
-use crate::Command;
+use super::{Descriptor, DescriptorSet, Handover, Objects, Part, Pipeline, Use};
+use crate::{Command, Config};
 
 #[derive(Clone)]
 pub(crate) enum Step {
     Use(Part, Use),
-    /// One binding of a set. It is read at submit, since it may be updated after it is bound.
-    Descriptors(BoundSet, u32, Use),
+    Descriptors(Reference),
     Handover(Arc<Handover>),
+}
+
+/// A command's use of one binding. The set is read at submit, since it may be updated after it is
+/// bound.
+#[derive(Clone)]
+pub(crate) struct Reference {
+    pub(super) bound: BoundSet,
+    pub(super) binding: u32,
+    /// The one that is used, if the binding is a table. Otherwise all are.
+    pub(super) element: Option<u32>,
+    pub(super) usage: Use,
+    pub(super) stages: vk::PipelineStageFlags2,
+}
+
+impl Reference {
+    pub(super) fn descriptors(&self) -> Vec<Descriptor> {
+        let elements = self.element.map_or(0..=u32::MAX, |one| one..=one);
+        self.bound.set.placed(self.binding, elements, &self.bound.dynamic_offsets)
+    }
 }
 
 #[derive(Clone)]
@@ -28,7 +46,7 @@ pub(crate) struct CommandBuffer {
     pub(crate) family: u32,
     /// Shared with the batches that have not been checked yet.
     pub(crate) commands: Arc<Vec<Recorded>>,
-    bound: Bound,
+    pub(crate) bound: Bound,
 }
 
 #[derive(Default)]
@@ -38,6 +56,8 @@ pub(crate) struct Bound {
     pub(crate) vertices: HashMap<u32, BoundVertices>,
     /// The bytes, and the size of one index.
     pub(crate) indices: Option<(Part, u64)>,
+    /// By binding, the elements of tables that push constants name.
+    pub(crate) elements: HashMap<u32, u32>,
 }
 
 #[derive(Clone)]
@@ -94,9 +114,23 @@ impl Recorder<'_> {
         for overwrites in [false, true] {
             for (&(set, binding), &usage) in &pipeline.bindings {
                 if let Some(bound) = self.bound.sets.get(&(point, set))
+                    && let Some(declared) = bound.set.layout.0.get(&binding)
                     && (usage == Use::Overwrite) == overwrites
                 {
-                    steps.push(Step::Descriptors(bound.clone(), binding, usage));
+                    let element = match self.bound.elements.get(&binding) {
+                        _ if declared.followed => None,
+                        None | Some(&Config::NO_ELEMENT) => continue,
+                        Some(&element) => Some(element),
+                    };
+                    let bound = bound.clone();
+                    let stages = pipeline.stages[&(set, binding)];
+                    steps.push(Step::Descriptors(Reference {
+                        bound,
+                        binding,
+                        element,
+                        usage,
+                        stages,
+                    }));
                 }
             }
         }

@@ -8,15 +8,20 @@ use std::sync::Arc;
 use ash::vk::{self, Handle, ImageAspectFlags as Aspect};
 use parking_lot::Mutex;
 
+use super::hazards::Cell;
 use super::ownership::Owner;
 use super::range_map::RangeMap;
 
-/// A buffer or image with `EXCLUSIVE` sharing. Others are not followed at all.
+/// A buffer or an image.
 pub(crate) struct Resource {
     pub(crate) kind: vk::ObjectType,
     pub(crate) handle: u64,
     pub(crate) shape: Shape,
+    /// Only then has it owners.
+    pub(super) exclusive: bool,
     pub(super) owners: Mutex<RangeMap<Owner>>,
+    /// Kept only where tables are followed.
+    pub(super) cells: Mutex<RangeMap<Cell>>,
 }
 
 /// A buffer has only `bytes`, and an image only the rest.
@@ -43,9 +48,15 @@ pub(crate) struct View {
 }
 
 impl Resource {
-    pub(crate) fn new<H: Handle>(handle: H, shape: Shape) -> Arc<Self> {
-        let owners = Mutex::new(RangeMap::new(Owner::Nobody));
-        Arc::new(Self { kind: H::TYPE, handle: handle.as_raw(), shape, owners })
+    pub(crate) fn new<H: Handle>(handle: H, shape: Shape, sharing: vk::SharingMode) -> Arc<Self> {
+        Arc::new(Self {
+            kind: H::TYPE,
+            handle: handle.as_raw(),
+            shape,
+            exclusive: sharing == vk::SharingMode::EXCLUSIVE,
+            owners: Mutex::new(RangeMap::new(Owner::Nobody)),
+            cells: Mutex::new(RangeMap::new(Cell::UNUSED)),
+        })
     }
 
     /// Bytes of a buffer, cut to its end, which also resolves `WHOLE_SIZE`.
@@ -101,6 +112,10 @@ impl Resource {
             && fills(size.depth, whole.depth)
     }
 
+    pub(super) fn is_stencil(&self, cell: u64) -> bool {
+        cell >= u64::from(self.shape.mips) * u64::from(self.shape.layers)
+    }
+
     /// Names a span in the program's terms.
     pub(super) fn describe(&self, span: &Range<u64>) -> String {
         if self.kind == vk::ObjectType::BUFFER {
@@ -108,7 +123,7 @@ impl Resource {
         }
         let (mips, layers) = (u64::from(self.shape.mips), u64::from(self.shape.layers));
         let name = |index: u64| {
-            let aspect = if index / layers >= mips { "stencil " } else { "" };
+            let aspect = if self.is_stencil(index) { "stencil " } else { "" };
             format!("{aspect}mip {} layer {}", index / layers % mips, index % layers)
         };
         match span.end - span.start {

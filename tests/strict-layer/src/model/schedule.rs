@@ -57,6 +57,8 @@ struct Entry<B> {
     /// Only the timeline semaphores: binary ones are in `after`.
     timing: Timing,
     after: Vec<Stamp>,
+    /// Of the batch before it on its queue.
+    previous: Option<Stamp>,
     /// Complete once the entry is held.
     clock: Clock,
     stamp: Stamp,
@@ -94,14 +96,14 @@ impl<B> Schedule<B> {
         queue_index: usize,
         batch: B,
         mut timing: Timing,
-        mut clock: Clock,
+        clock: Clock,
     ) -> Stamp {
         let stamp = Stamp::default();
         let binary =
             |(semaphore, _): &mut (vk::Semaphore, u64)| !self.timelines.contains_key(semaphore);
         // A binary semaphore with no known signal was signalled by a swapchain or from outside.
         let waits = timing.waits.extract_if(.., binary);
-        let mut after: Vec<_> = waits.filter_map(|(one, _)| self.binaries.remove(&one)).collect();
+        let after: Vec<_> = waits.filter_map(|(one, _)| self.binaries.remove(&one)).collect();
         self.binaries
             .extend(timing.signals.extract_if(.., binary).map(|(one, _)| (one, stamp.clone())));
         if timing.fence != vk::Fence::null() {
@@ -110,9 +112,8 @@ impl<B> Schedule<B> {
         self.submitted += 1;
         let queue = &mut self.queues[queue_index];
         queue.count += 1;
-        after.extend(queue.last.replace(stamp.clone()));
+        let previous = queue.last.replace(stamp.clone());
         let point = Point { queue_index, number: queue.count };
-        clock.include(point);
         queue.waiting.push_back(Entry {
             batch,
             point,
@@ -120,6 +121,7 @@ impl<B> Schedule<B> {
             since: Instant::now(),
             timing,
             after,
+            previous,
             clock,
             stamp: stamp.clone(),
             overtaken: false,
@@ -129,18 +131,23 @@ impl<B> Schedule<B> {
 
     /// Gives clocks to the batches whose signals are all known, oldest first, and has them checked.
     /// `reached` says whether a timeline got to a value in some way that the layer did not see.
+    /// `check` gets the clock, and the part of it that the batch itself waits for.
     pub(crate) fn resolve(
         &mut self,
         reached: impl Fn(vk::Semaphore, u64) -> bool,
-        mut check: impl FnMut(&B, Point, &Clock),
+        mut check: impl FnMut(&B, Point, &Clock, &Clock),
     ) {
         loop {
             let heads = self.queues.iter().filter_map(|queue_index| queue_index.waiting.front());
-            let ready = heads.filter_map(|entry| Some((entry, self.clock_of(entry, &reached)?)));
-            let Some((entry, clock)) = ready.min_by_key(|(entry, _)| entry.order) else { return };
+            let ready = heads.filter_map(|entry| Some((entry, self.awaited_by(entry, &reached)?)));
+            let Some((entry, awaited)) = ready.min_by_key(|(entry, _)| entry.order) else { return };
             let queue_index = entry.point.queue_index;
             let Some(mut entry) = self.queues[queue_index].waiting.pop_front() else { return };
-            check(&entry.batch, entry.point, &clock);
+            let previous = entry.previous.take();
+            let mut clock = previous.and_then(|stamp| stamp.get().cloned()).unwrap_or_default();
+            clock.join(&awaited);
+            clock.include(entry.point);
+            check(&entry.batch, entry.point, &clock, &awaited);
             for &(semaphore, value) in &entry.timing.signals {
                 self.signal(semaphore, value, clock.clone());
             }
@@ -150,7 +157,7 @@ impl<B> Schedule<B> {
         }
     }
 
-    fn clock_of(
+    fn awaited_by(
         &self,
         entry: &Entry<B>,
         reached: impl Fn(vk::Semaphore, u64) -> bool,

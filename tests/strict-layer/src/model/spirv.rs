@@ -118,6 +118,9 @@ impl Function {
     fn note(&mut self, opcode: u32, operands: &[u32], origins: &mut HashMap<u32, Origin>) {
         let mut touch =
             |id: u32, usage| self.uses.extend(origins.get(&id).map(|from| (from.slot, usage)));
+        if let (SAMPLED_IMAGE, &[_, _, _, sampler]) = (opcode, operands) {
+            touch(sampler, Use::Read);
+        }
         match (opcode, operands) {
             (LOAD, &[_, _, from, ..]) if origins.get(&from).is_some_and(|from| !from.opaque) => {
                 touch(from, Use::Read);

@@ -221,13 +221,7 @@ fn ownership_follows_push_descriptors() {
 #[test]
 fn ownership_is_not_needed_for_tables_whose_use_is_unknown() {
     use vk::DescriptorBindingFlags as Flags;
-    let mut rig = Rig::new(three_families());
-    if !rig.has_descriptor_indexing {
-        // Lavapipe 22.3 ignores the flags, which the layer still sees. Validation would refuse
-        // them.
-        rig.finish();
-        rig = Rig::unvalidated();
-    }
+    let rig = Rig::for_tables(three_families());
     for flags in [Flags::PARTIALLY_BOUND, Flags::UPDATE_AFTER_BIND] {
         let program = Program::new(&rig, Kind::Indexed(flags));
         let descriptors = program.with_second_texture(rig.foreign_image(&image_info(RGBA), None));

@@ -129,6 +129,7 @@ fn a_bad_value_is_named_and_refused() {
         ("HOLD", "1.x"),
         ("HOLD_MS", "soon"),
         ("ABORT", "yes"),
+        ("TABLE_INDICES", "first"),
     ] {
         let (success, text) = run(&[(name, value)]);
         assert!(

@@ -176,7 +176,7 @@ impl Rig {
         }
     }
 
-    fn stage(
+    pub(crate) fn stage(
         &self,
         stage: vk::ShaderStageFlags,
         code: &[u8],

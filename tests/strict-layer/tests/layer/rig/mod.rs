@@ -80,8 +80,8 @@ impl Rig {
         Self::open(Layer::new(config).unwrap(), &LAYERS, false)
     }
 
-    pub(crate) fn unvalidated() -> Self {
-        Self::open(Layer::new(three_families()).unwrap(), &[kelson_strict_layer::NAME], false)
+    pub(crate) fn unvalidated(config: Config) -> Self {
+        Self::open(Layer::new(config).unwrap(), &[kelson_strict_layer::NAME], false)
     }
 
     pub(crate) fn open(layer: Layer, layers: &[&CStr], window: bool) -> Self {
