@@ -156,6 +156,19 @@ impl Numeric {
     }
 }
 
+/// Aspects in words, for messages.
+pub(crate) fn aspect_names(aspects: vk::ImageAspectFlags) -> String {
+    type Aspects = vk::ImageAspectFlags;
+    match aspects {
+        Aspects::COLOR => "colour".into(),
+        Aspects::DEPTH => "depth".into(),
+        Aspects::STENCIL => "stencil".into(),
+        _ if aspects == Aspects::DEPTH | Aspects::STENCIL => "depth and stencil".into(),
+        _ if aspects.is_empty() => "no aspect".into(),
+        _ => format!("{aspects:?}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

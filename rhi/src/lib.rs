@@ -74,7 +74,8 @@ pub use {
     binding::{Binding, BindingSet, TextureSlot, TextureTable},
     bytemuck,
     command::{
-        Attachment, Bundle, Clear, Compute, Encoder, Export, Pass, PassDesc, Readback, Recording,
+        Attachment, Bundle, Clear, Compute, Encoder, Export, Pass, PassDesc, Query, Readback,
+        Recording,
     },
     context::{Fence, Teardown},
     device::{Device, FrameHook},

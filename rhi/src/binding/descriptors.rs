@@ -233,11 +233,11 @@ fn view<'a>(
         "match the shader in format, kind of number and multisampling; only depth can be compared",
     );
     let view = slice.raw_view(slot.view, usage)?;
+    let needs = sampler.map(|sampler| sampler.0.needs).unwrap_or_default();
     require_support!(
-        !sampler.is_some_and(|sampler| sampler.0.filters)
-            || slice.features().contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR),
+        needs.is_empty() || slice.features().contains(needs),
         slice.tracked(),
-        ("this device cannot filter {:?}", slice.format),
+        ("this device cannot filter {:?} as the sampler does, which takes {needs:?}", slice.format),
         "use `SamplerDesc::NEAREST`",
     );
     Ok((slice, view))

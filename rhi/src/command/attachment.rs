@@ -1,29 +1,25 @@
 //! What a pass draws into.
 
+use std::ops::Range;
+
 use ash::vk::{
-    self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageAspectFlags as Aspects,
-    ImageUsageFlags as Usage, ResolveModeFlags as Resolve,
+    self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageUsageFlags as Usage,
 };
 use smallvec::SmallVec;
 
-use super::Clear;
-use crate::{
-    Access, ImageSlice, Result, Targets,
-    context::Context,
-    error::{refusal, require, require_support},
-    format::Numeric,
-    track::CommandAccess,
-};
+use super::{Clear, framebuffer::Area};
+use crate::{ImageSlice, Result, Targets, context::Context, error::require};
 
 /// One mip of an image to draw into, and what happens to it before and after.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Attachment<'a> {
-    slice: ImageSlice<'a>,
-    load: Load,
-    clear: Option<Clear>,
-    store: Store,
-    resolve: Option<ImageSlice<'a>>,
+    pub(super) slice: ImageSlice<'a>,
+    pub(super) load: Load,
+    pub(super) clear: Option<Clear>,
+    pub(super) store: Store,
+    pub(super) resolve: Option<ImageSlice<'a>>,
+    slices: Option<Range<u32>>,
 }
 
 impl<'a> Attachment<'a> {
@@ -35,25 +31,26 @@ impl<'a> Attachment<'a> {
             clear: None,
             store: Store::STORE,
             resolve: None,
+            slices: None,
         }
     }
 
-    /// Clears it first.
+    /// Clears the pass's area of it first.
     pub fn clear(image: impl Into<ImageSlice<'a>>, value: impl Into<Clear>) -> Self {
         Self { load: Load::CLEAR, clear: Some(value.into()), ..Self::load(image) }
     }
 
-    /// Starts from undefined contents, for a pass that covers every pixel.
+    /// Starts from undefined contents, for a pass that covers every pixel of its area.
     pub fn overwrite(image: impl Into<ImageSlice<'a>>) -> Self {
         Self { load: Load::DONT_CARE, ..Self::load(image) }
     }
 
-    /// A depth attachment that is tested and not written, which the pass may also sample.
+    /// A depth or stencil attachment that is tested and not written, which the pass may also sample.
     pub fn read_only(image: impl Into<ImageSlice<'a>>) -> Self {
         Self { store: Store::NONE, ..Self::load(image) }
     }
 
-    /// Leaves its contents undefined after the pass, as suits depth and multisampled images.
+    /// Leaves the pass's area of it undefined afterwards, as suits depth and multisampled images.
     pub fn transient(self) -> Self {
         Self { store: if self.is_read_only() { Store::NONE } else { Store::DONT_CARE }, ..self }
     }
@@ -64,36 +61,117 @@ impl<'a> Attachment<'a> {
         Self { resolve: Some(into.into()), ..self }
     }
 
-    fn is_read_only(&self) -> bool {
+    /// Only these depth slices of a volume, which the pass sees as layers. The default is all.
+    pub fn slices(self, slices: Range<u32>) -> Self {
+        Self { slices: Some(slices), ..self }
+    }
+
+    pub(super) fn is_read_only(&self) -> bool {
         self.store == Store::NONE
+    }
+
+    pub(super) fn as_read_only(&self) -> Self {
+        Self { slices: self.slices.clone(), ..Self::read_only(self.slice.clone()) }
+    }
+
+    fn is_volume(&self) -> bool {
+        self.slice.image.kind() == vk::ImageType::TYPE_3D
+    }
+
+    /// Its layers, or its slices if it is a volume.
+    pub(super) fn layers(&self) -> Range<u32> {
+        match &self.slices {
+            Some(slices) => slices.clone(),
+            None if self.is_volume() => 0..self.slice.image.extent(self.slice.part.mips.start)[2],
+            None => self.slice.part.layers.clone(),
+        }
+    }
+
+    /// Checks what does not depend on the rest of the pass.
+    pub(super) fn check(&self, context: &Context, usage: Usage) -> Result<()> {
+        let slice = &self.slice;
+        let tracked = slice.tracked();
+        context.require_same(&tracked.context, tracked)?;
+        require!(
+            !self.is_volume() || slice.part.layers == (0..1),
+            tracked,
+            ("it is a volume, which has slices and no layers {:?}", slice.part.layers),
+            "choose them with `Attachment::slices`",
+        );
+        slice.check(usage)?;
+        require!(
+            slice.part.mips.len() == 1,
+            tracked,
+            ("it is attached with {} mips, but a pass draws into one", slice.part.mips.len()),
+            "pick a level with `mip`",
+        );
+        if let Some(slices) = &self.slices {
+            require!(
+                self.is_volume(),
+                tracked,
+                ("it is no volume, so it has no slices"),
+                "choose layers with `ImageSlice::layers`",
+            );
+            let depth = slice.image.extent(slice.part.mips.start)[2];
+            require!(
+                !slices.is_empty() && slices.end <= depth,
+                tracked,
+                ("the slices {slices:?} are empty or reach past the {depth} of that mip"),
+                "name slices inside the volume",
+            );
+        }
+        require!(
+            !self.is_read_only() || usage != Usage::COLOR_ATTACHMENT,
+            tracked,
+            ("a colour attachment cannot be read-only"),
+            "use `Attachment::load`",
+        );
+        if let Some(clear) = self.clear {
+            clear.check(tracked, slice.format)?;
+        }
+        self.resolve.as_ref().map_or(Ok(()), |into| self.check_resolve(context, into, usage))
+    }
+
+    fn check_resolve(&self, context: &Context, into: &ImageSlice<'a>, usage: Usage) -> Result<()> {
+        require!(
+            !self.is_read_only(),
+            self.slice.tracked(),
+            ("a read-only attachment cannot be resolved"),
+            "use `Attachment::load`",
+        );
+        Self::load(into.clone()).check(context, usage)?;
+        super::blit::check_resolve(&self.slice, into, [self.slice.format, into.format])
     }
 }
 
-/// Describes a [`Pass`](crate::Pass). Its attachments must agree in size, layers and samples.
+/// Describes a [`Pass`](crate::Pass). Its attachments must agree in layers and samples, and may
+/// differ in size.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PassDesc<'a> {
     pub(super) name: &'a str,
-    colors: SmallVec<[Attachment<'a>; 2]>,
-    depth: Option<Attachment<'a>>,
-}
-
-/// A checked [`PassDesc`].
-pub(super) struct Framebuffer<'a> {
-    pub targets: Targets,
-    pub size: [u32; 2],
-    pub layers: u32,
-    pub read_only_depth: bool,
-    pub colors: SmallVec<[vk::RenderingAttachmentInfo<'static>; 2]>,
-    pub depth: Option<vk::RenderingAttachmentInfo<'static>>,
-    /// No two of them meet.
-    pub uses: SmallVec<[(&'a ImageSlice<'a>, CommandAccess); 4]>,
+    pub(super) colors: SmallVec<[Attachment<'a>; 2]>,
+    pub(super) depth: Option<Attachment<'a>>,
+    pub(super) stencil: Option<Attachment<'a>>,
+    pub(super) area: Option<Area>,
+    pub(super) layers: Option<u32>,
+    samples: Option<u32>,
+    view_mask: u32,
 }
 
 impl<'a> PassDesc<'a> {
     /// A pass with no attachments yet. `name` appears in errors, timings and debuggers.
     pub fn new(name: &'a str) -> Self {
-        Self { name, colors: SmallVec::new(), depth: None }
+        Self {
+            name,
+            colors: SmallVec::new(),
+            depth: None,
+            stencil: None,
+            area: None,
+            layers: None,
+            samples: None,
+            view_mask: 0,
+        }
     }
 
     /// Adds a colour attachment.
@@ -102,173 +180,62 @@ impl<'a> PassDesc<'a> {
         self
     }
 
-    /// Sets the depth and stencil attachment.
-    pub fn depth(self, attachment: Attachment<'a>) -> Self {
-        Self { depth: Some(attachment), ..self }
+    /// Sets the depth and stencil attachment. An [aspect](ImageSlice::aspect) that it leaves out
+    /// is read-only.
+    pub fn depth(mut self, attachment: Attachment<'a>) -> Self {
+        self.depth = Some(attachment);
+        self
     }
 
-    /// The formats and sample count that pipelines for this pass need.
+    /// Treats the stencil of the [depth](Self::depth) attachment in a way of its own, such as
+    /// written while depth is read-only and sampled. With no depth attachment, depth is read-only.
+    pub fn stencil(mut self, attachment: Attachment<'a>) -> Self {
+        self.stencil = Some(attachment);
+        self
+    }
+
+    /// Limits the pass to a rectangle in pixels, and leaves the rest of each attachment as it is.
+    /// The default is as much as all attachments have; a pass with none needs an area.
+    ///
+    /// Viewports, scissors and clears inside the pass count from the corner of the area.
+    pub fn area(mut self, offset: [u32; 2], size: [u32; 2]) -> Self {
+        self.area = Some(Area { offset, size });
+        self
+    }
+
+    /// The number of layers of a pass with no attachments: one by default.
+    pub fn layers(mut self, layers: u32) -> Self {
+        self.layers = Some(layers);
+        self
+    }
+
+    /// The number of samples of a pass with no attachments: one by default.
+    pub fn samples(mut self, samples: u32) -> Self {
+        self.samples = Some(samples);
+        self
+    }
+
+    /// Makes each draw once for each bit, into the layer of that number, which shaders get as
+    /// `gl_ViewIndex`. The other layers stay as they are. It needs the feature `multiview`.
+    pub fn view_mask(mut self, mask: u32) -> Self {
+        self.view_mask = mask;
+        self
+    }
+
+    /// The formats, sample count and view mask that pipelines for this pass need.
     pub fn targets(&self) -> Targets {
         let formats: SmallVec<[_; 8]> =
             self.colors.iter().map(|color| color.slice.format).collect();
-        let depth = self.depth.as_ref().map_or(vk::Format::UNDEFINED, |depth| depth.slice.format);
-        let samples = self.first().map_or(1, |slice| slice.image.samples());
-        Targets::new(&formats).depth(depth).samples(samples)
+        let depth = self.depth.as_ref().or(self.stencil.as_ref());
+        let first = self.attachments().next();
+        let samples = self.samples.or(first.map(|first| first.slice.image.samples()));
+        Targets::new(&formats)
+            .depth(depth.map_or(vk::Format::UNDEFINED, |depth| depth.slice.format))
+            .samples(samples.unwrap_or(1))
+            .view_mask(self.view_mask)
     }
 
-    fn first(&self) -> Option<&ImageSlice<'a>> {
-        self.colors.iter().chain(&self.depth).map(|attachment| &attachment.slice).next()
-    }
-
-    pub(super) fn check(&self, context: &Context) -> Result<Framebuffer<'_>> {
-        let object = format_args!("pass {:?}", self.name);
-        let first = self.first().ok_or_else(|| {
-            refusal!(
-                Misuse,
-                object,
-                ("it has no attachment"),
-                "give it a colour or a depth attachment"
-            )
-        })?;
-        let targets = self.targets();
-        targets.check_count(context, &object)?;
-        let [width, height, _] = first.image.extent(first.part.mips.start);
-        let layers = first.part.layers.len() as u32;
-        let most = context.limits().max_framebuffer_layers;
-        require_support!(
-            layers <= most,
-            object,
-            ("{layers} layers are over this device's limit of {most} for one pass"),
-            "draw them in several passes",
-        );
-        let mut framebuffer = Framebuffer {
-            targets,
-            size: [width, height],
-            layers,
-            read_only_depth: self.depth.as_ref().is_some_and(Attachment::is_read_only),
-            colors: SmallVec::new(),
-            depth: None,
-            uses: SmallVec::new(),
-        };
-        for color in &self.colors {
-            let info = framebuffer.attach(context, color, Usage::COLOR_ATTACHMENT)?;
-            framebuffer.colors.push(info);
-        }
-        if let Some(depth) = &self.depth {
-            framebuffer.depth =
-                Some(framebuffer.attach(context, depth, Usage::DEPTH_STENCIL_ATTACHMENT)?);
-        }
-        Ok(framebuffer)
-    }
-}
-
-impl<'a> Framebuffer<'a> {
-    fn attach(
-        &mut self,
-        context: &Context,
-        attachment: &'a Attachment<'a>,
-        usage: Usage,
-    ) -> Result<vk::RenderingAttachmentInfo<'static>> {
-        let Attachment { slice, load, clear, store, resolve } = attachment;
-        let colour = usage == Usage::COLOR_ATTACHMENT;
-        require!(
-            !attachment.is_read_only() || (!colour && resolve.is_none()),
-            slice.tracked(),
-            ("only a depth attachment that is not resolved can be read-only"),
-            "use `Attachment::load`",
-        );
-        let access = match (colour, attachment.is_read_only()) {
-            (true, _) => Access::COLOR_ATTACHMENT,
-            (false, false) => Access::DEPTH_ATTACHMENT,
-            (false, true) => Access::DEPTH_READ,
-        };
-        // Resolves run in the colour output stage, even for depth.
-        let resolving =
-            Access { scope: access.scope.union(Access::COLOR_ATTACHMENT.scope), ..access };
-        let next = CommandAccess::of(if resolve.is_some() { resolving } else { access })
-            .discarding(*load != Load::LOAD);
-        let mut info = vk::RenderingAttachmentInfo::default()
-            .image_view(self.add(context, slice, usage, self.targets.sample_count(), next)?)
-            .image_layout(access.layout)
-            .load_op(*load)
-            .store_op(*store);
-        if let Some(clear) = clear {
-            clear.check(slice, slice.format)?;
-            info = info.clear_value(clear.raw());
-        }
-        if let Some(into) = resolve {
-            require!(
-                slice.image.samples() > 1 && slice.format == into.format,
-                into.tracked(),
-                ("{:?} cannot be resolved into it", slice.image),
-                "resolve a multisampled image into one of the same format",
-            );
-            let averages = colour && Numeric::of(slice.format) == Numeric::Float;
-            info = info
-                .resolve_image_view(self.add(
-                    context,
-                    into,
-                    usage,
-                    1,
-                    CommandAccess::of(resolving).discarding(true),
-                )?)
-                .resolve_image_layout(access.layout)
-                .resolve_mode(if averages { Resolve::AVERAGE } else { Resolve::SAMPLE_ZERO });
-        }
-        Ok(info)
-    }
-
-    fn add(
-        &mut self,
-        context: &Context,
-        slice: &'a ImageSlice<'a>,
-        usage: Usage,
-        samples: u32,
-        next: CommandAccess,
-    ) -> Result<vk::ImageView> {
-        context.require_same(&slice.tracked().context, slice.tracked())?;
-        slice.check(usage)?;
-        let [width, height, _] = slice.image.extent(slice.part.mips.start);
-        let shape = ([width, height], slice.part.layers.len() as u32, slice.image.samples());
-        let wanted = (self.size, self.layers, samples);
-        require!(
-            shape == wanted
-                && slice.part.mips.len() == 1
-                && slice.part.aspects == slice.object().shape.aspects,
-            slice.tracked(),
-            ("the pass needs all aspects of one mip with (size, layers, samples) {wanted:?}, not {shape:?}"),
-            "pick a level with `mip`, and make all attachments agree",
-        );
-        require!(
-            !self.uses.iter().any(|(other, _)| other.meets(slice)),
-            slice.tracked(),
-            ("it is attached twice"),
-            "give each attachment its own image, mip or layer",
-        );
-        self.uses.push((slice, next));
-        let kind = if self.layers == 1 {
-            vk::ImageViewType::TYPE_2D
-        } else {
-            vk::ImageViewType::TYPE_2D_ARRAY
-        };
-        slice.raw_view(kind, usage)
-    }
-
-    pub(super) fn info(&self, flags: vk::RenderingFlags) -> vk::RenderingInfo<'_> {
-        let [width, height] = self.size;
-        let mut info = vk::RenderingInfo::default()
-            .flags(flags)
-            .render_area(vk::Extent2D { width, height }.into())
-            .layer_count(self.layers)
-            .color_attachments(&self.colors);
-        if let Some(depth) = &self.depth {
-            if self.targets.has(Aspects::DEPTH) {
-                info = info.depth_attachment(depth);
-            }
-            if self.targets.has(Aspects::STENCIL) {
-                info = info.stencil_attachment(depth);
-            }
-        }
-        info
+    pub(super) fn attachments(&self) -> impl Iterator<Item = &Attachment<'a>> {
+        self.colors.iter().chain(&self.depth).chain(&self.stencil)
     }
 }

@@ -201,3 +201,34 @@ unsafe fn blit(
         format!("blit {} to mip {} of {}", src.tracked(), dst.part.mips.start, dst.tracked())
     });
 }
+
+/// What a resolve asks of its two images, by a command or by a pass.
+pub(super) fn check_resolve(
+    from: &ImageSlice<'_>,
+    into: &ImageSlice<'_>,
+    [from_format, into_format]: [vk::Format; 2],
+) -> Result<()> {
+    require!(
+        from.image.samples() > 1,
+        from.tracked(),
+        ("it cannot be resolved, since it has one sample"),
+        "copy it instead",
+    );
+    require!(
+        into.image.samples() == 1,
+        into.tracked(),
+        (
+            "{} cannot be resolved into it, since it has {} samples",
+            from.tracked(),
+            into.image.samples()
+        ),
+        "resolve into an image with one",
+    );
+    require!(
+        from_format == into_format,
+        into.tracked(),
+        ("{} is {from_format:?}, and cannot be resolved into its {into_format:?}", from.tracked()),
+        "resolve into the same format, and blit from there",
+    );
+    Ok(())
+}

@@ -2,14 +2,20 @@
 
 use std::{fmt, ops::Range};
 
-use ash::vk::{self, BufferUsageFlags as Usage};
+use ash::vk::{self, BufferUsageFlags as Usage, ImageAspectFlags as Aspects};
 use bytemuck::NoUninit;
 use kelson_exit::guarded;
 
-use super::bind::{Binder, bind_pipeline, unbound};
+use super::{
+    bind::{Binder, bind_pipeline, unbound},
+    draw_state::DynamicValues,
+    framebuffer::Rendering,
+    read_ranges::ReadRanges,
+};
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Source, Targets, TextureTable,
     error::{refusal, require, require_support},
+    format::aspect_names,
     pipeline::{Inputs, MAX_VERTEX_BUFFERS},
     recording::Recorder,
     track::CommandAccess,
@@ -18,9 +24,9 @@ use crate::{
 /// Draws into the attachments of a [`PassDesc`](crate::PassDesc).
 ///
 /// Choose a pipeline, give it its sets and constants, and draw. Another pipeline needs its sets
-/// and constants anew; vertices, indices, viewport and scissor stay. The viewport and the scissor
-/// start out covering the attachments. No barrier can come between the draws of a pass, so one
-/// cannot read what another writes.
+/// and constants anew; vertices, indices and the dynamic state stay. The viewport and the scissor
+/// start out covering the pass's [area](crate::PassDesc::area). No barrier can come between the
+/// draws of a pass, so one cannot read what another writes.
 ///
 /// ```
 /// # use kelson_rhi::*;
@@ -36,111 +42,63 @@ use crate::{
 /// ```
 pub struct Pass<'a> {
     pub(super) recorder: &'a mut Recorder,
-    commands: vk::CommandBuffer,
-    targets: Targets,
-    size: [u32; 2],
-    read_only_depth: bool,
-    /// Some pipeline of the pass writes depth or stencil.
-    pub(super) writes_depth: bool,
+    pub(super) commands: vk::CommandBuffer,
+    pub(super) rendering: Rendering,
+    /// What its pipelines and clears write of depth and stencil.
+    pub(super) written: Aspects,
+    /// It has cleared a rectangle, in as many layers as `rendering` says.
+    pub(super) clears: bool,
+    pub(super) dynamic: DynamicValues,
+    pub(super) read_ranges: ReadRanges,
     pipeline: Option<Pipeline>,
+    /// With a view mask this always has `PIPELINE`, so that each draw is [examined](Self::examine).
     needed: Inputs,
     given: Inputs,
     indices: u64,
 }
 
 impl<'a> Pass<'a> {
-    /// `commands` must be inside rendering that matches the rest.
+    /// `commands` must be inside such rendering, and the pass must be [ended](Self::end) there.
     pub(super) fn begin(
         recorder: &'a mut Recorder,
         commands: vk::CommandBuffer,
-        targets: Targets,
-        size: [u32; 2],
-        read_only_depth: bool,
+        rendering: Rendering,
     ) -> Self {
-        let (needed, given) = (Inputs::PIPELINE, Inputs::NONE);
-        let (pipeline, indices, writes_depth) = (None, 0, false);
         let mut pass = Self {
             recorder,
             commands,
-            targets,
-            size,
-            read_only_depth,
-            writes_depth,
-            pipeline,
-            needed,
-            given,
-            indices,
+            rendering,
+            written: Aspects::empty(),
+            clears: false,
+            dynamic: DynamicValues::default(),
+            read_ranges: ReadRanges::default(),
+            pipeline: None,
+            needed: Inputs::PIPELINE,
+            given: Inputs::NONE,
+            indices: 0,
         };
         pass.reset_state();
         pass
     }
 
-    fn reset_state(&mut self) {
-        let [width, height] = self.size.map(|side| side as f32);
-        let viewport = vk::Viewport { width, height, max_depth: 1.0, ..Default::default() };
-        // SAFETY: attachments are never larger than a viewport can be.
-        unsafe { self.recorder.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
-        self.scissor([0, 0], self.size);
-        self.stencil_reference(0);
+    pub(super) fn end(self) {
+        self.recorder.end_queries(0);
+        self.read_ranges.apply(self.recorder);
     }
 
-    /// The formats and sample count that its pipelines need.
+    /// The formats, sample count and view mask that its pipelines need.
     pub fn targets(&self) -> Targets {
-        self.targets
+        self.rendering.targets
     }
 
-    /// The size of the attachments.
+    /// The size of its area, which by default is that of the attachments.
     pub fn size(&self) -> [u32; 2] {
-        self.size
+        self.rendering.area.size
     }
 
     /// Holds `value` until the work has finished or is dropped. It may be dropped on any thread.
     pub fn keep(&mut self, value: impl Send + 'static) {
         self.recorder.recorded.keep_alive.values.push(Box::new(value));
-    }
-
-    /// Maps clip space to a rectangle in pixels. A negative height turns it upside down.
-    ///
-    /// # Errors
-    /// If it is empty, not finite, or outside the device's limits.
-    pub fn viewport(&mut self, [x, y]: [f32; 2], [width, height]: [f32; 2]) -> Result<()> {
-        let limits = self.recorder.context.limits();
-        let [low, high] = limits.viewport_bounds_range;
-        let [widest, tallest] = limits.max_viewport_dimensions;
-        require!(
-            (width > 0.0 && width <= widest as f32 && height.abs() <= tallest as f32)
-                && [x, y, x + width, y + height].iter().all(|edge| (low..=high).contains(edge)),
-            "the viewport",
-            ("{width}×{height} at ({x}, {y}) is empty or outside the device's limits"),
-            "give it a finite size above 0",
-        );
-        let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        // SAFETY: it was checked above.
-        unsafe { self.recorder.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
-        Ok(())
-    }
-
-    /// Limits drawing to a rectangle in pixels, which is cut to the attachments.
-    pub fn scissor(&mut self, offset: [u32; 2], size: [u32; 2]) {
-        let [x, y] = [0, 1].map(|axis| offset[axis].min(self.size[axis]));
-        let extent = vk::Extent2D {
-            width: size[0].min(self.size[0] - x),
-            height: size[1].min(self.size[1] - y),
-        };
-        let scissor = vk::Rect2D { offset: vk::Offset2D { x: x as i32, y: y as i32 }, extent };
-        // SAFETY: it lies within the attachments.
-        unsafe { self.recorder.context.raw.cmd_set_scissor(self.commands, 0, &[scissor]) };
-    }
-
-    /// Sets the value that stencil tests compare with. It starts as 0.
-    pub fn stencil_reference(&mut self, reference: u32) {
-        if self.targets.has(vk::ImageAspectFlags::STENCIL) {
-            let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
-            // SAFETY: the state is dynamic in every pipeline for these targets.
-            unsafe {
-                self.recorder.context.raw.cmd_set_stencil_reference(self.commands, faces, reference)
-            };
-        }
     }
 
     /// Chooses the pipeline. Choosing the current one again costs nothing.
@@ -152,22 +110,28 @@ impl<'a> Pass<'a> {
         if self.pipeline.as_ref() == Some(pipeline) {
             return Ok(());
         }
+        let Rendering { targets, read_only, .. } = &self.rendering;
+        if pipeline.targets() != Some(*targets) || pipeline.0.for_render_pass {
+            return Err(unsuited(pipeline, targets));
+        }
         require!(
-            pipeline.targets() == Some(self.targets) && !pipeline.0.for_render_pass,
+            !pipeline.0.writes.intersects(*read_only),
             pipeline,
-            ("it is not for dynamic rendering into {:?}", self.targets),
-            "make a graphics pipeline for `Pass::targets`",
-        );
-        require!(
-            !(pipeline.0.writes_depth && self.read_only_depth),
-            pipeline,
-            ("it writes depth or stencil, which this pass only reads"),
+            (
+                "it writes {}, which this pass only reads",
+                aspect_names(pipeline.0.writes & *read_only)
+            ),
             "use `Attachment::load`, or a pipeline that only tests",
         );
         bind_pipeline(self.recorder, self.commands, pipeline)?;
         self.recorder.note(|| format!("use {pipeline}"));
-        self.writes_depth |= pipeline.0.writes_depth;
-        (self.needed, self.given) = (pipeline.0.inputs, self.given.across_pipelines());
+        self.set_dynamic_states(pipeline.0.dynamic);
+        self.written |= pipeline.0.writes;
+        self.needed = pipeline.0.inputs;
+        if self.rendering.targets.views() != 0 {
+            self.needed |= Inputs::PIPELINE;
+        }
+        self.given = self.given.across_pipelines();
         self.pipeline = Some(pipeline.clone());
         Ok(())
     }
@@ -296,13 +260,31 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    /// Checks a draw whose instances end at `instances`.
     #[inline]
-    fn ready(&self, also: Inputs) -> Result<()> {
-        match ((self.needed | also).without(self.given), &self.pipeline) {
-            (Inputs::NONE, _) => Ok(()),
-            (missing, Some(pipeline)) => Err(unbound(pipeline, missing)),
-            (_, None) => Err(no_pipeline()),
+    pub(super) fn ready(&self, also: Inputs, instances: u32) -> Result<()> {
+        match (self.needed | also).without(self.given) {
+            Inputs::NONE => Ok(()),
+            missing => self.examine(missing, instances),
         }
+    }
+
+    /// The checks that most draws do without.
+    #[cold]
+    fn examine(&self, missing: Inputs, instances: u32) -> Result<()> {
+        let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
+        if missing != Inputs::PIPELINE {
+            return Err(unbound(pipeline, missing));
+        }
+        let last = instances.saturating_sub(1);
+        let most = self.recorder.context.adapter.multiview.max_instance;
+        require_support!(
+            last <= most,
+            pipeline,
+            ("it draws instance {last}, but with a view mask this device ends at {most}"),
+            "number the instances from 0, and pass their base as a constant",
+        );
+        Ok(())
     }
 
     /// Draws instances of a range of vertices.
@@ -311,7 +293,7 @@ impl<'a> Pass<'a> {
     /// If there is no pipeline, or it lacks a set, its constants or its vertices.
     #[inline(always)]
     pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) -> Result<()> {
-        self.ready(Inputs::NONE)?;
+        self.ready(Inputs::NONE, instances.end)?;
         let (count, copies) = (vertices.len() as u32, instances.len() as u32);
         // SAFETY: the pipeline has all its inputs.
         unsafe {
@@ -338,7 +320,7 @@ impl<'a> Pass<'a> {
         base_vertex: i32,
         instances: Range<u32>,
     ) -> Result<()> {
-        self.ready(Inputs::INDICES)?;
+        self.ready(Inputs::INDICES, instances.end)?;
         require!(
             u64::from(indices.start.max(indices.end)) <= self.indices,
             "a draw",
@@ -363,93 +345,6 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Makes `count` draws from tightly packed `VkDrawIndirectCommand`s.
-    ///
-    /// # Errors
-    /// As for [`draw`](Self::draw); if the arguments are too short or not aligned; or if the device
-    /// cannot make so many.
-    ///
-    /// # Safety
-    /// The arguments must be valid for the device, as for `vkCmdDrawIndirect`.
-    pub unsafe fn draw_indirect<'b>(
-        &mut self,
-        arguments: impl Into<Source<'b>>,
-        count: u32,
-    ) -> Result<()> {
-        type Command = vk::DrawIndirectCommand;
-        let place = self.indirect::<Command>(&arguments.into(), count, Inputs::NONE)?;
-        let Some((buffer, offset)) = place else { return Ok(()) };
-        let stride = size_of::<Command>() as u32;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        unsafe {
-            self.recorder.context.raw.cmd_draw_indirect(
-                self.commands,
-                buffer,
-                offset,
-                count,
-                stride,
-            )
-        };
-        Ok(())
-    }
-
-    /// Makes `count` draws from tightly packed `VkDrawIndexedIndirectCommand`s.
-    ///
-    /// # Errors
-    /// As for [`draw_indirect`](Self::draw_indirect).
-    ///
-    /// # Safety
-    /// The arguments must be valid for the device, and stay within the bound indices.
-    pub unsafe fn draw_indexed_indirect<'b>(
-        &mut self,
-        arguments: impl Into<Source<'b>>,
-        count: u32,
-    ) -> Result<()> {
-        type Command = vk::DrawIndexedIndirectCommand;
-        let place = self.indirect::<Command>(&arguments.into(), count, Inputs::INDICES)?;
-        let Some((buffer, offset)) = place else { return Ok(()) };
-        let stride = size_of::<Command>() as u32;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        unsafe {
-            self.recorder.context.raw.cmd_draw_indexed_indirect(
-                self.commands,
-                buffer,
-                offset,
-                count,
-                stride,
-            )
-        };
-        Ok(())
-    }
-
-    /// The place of the arguments, unless there is nothing to draw.
-    fn indirect<T>(
-        &mut self,
-        source: &Source<'_>,
-        count: u32,
-        also: Inputs,
-    ) -> Result<Option<(vk::Buffer, u64)>> {
-        self.ready(also)?;
-        if count == 0 {
-            return Ok(None);
-        }
-        let context = &self.recorder.context;
-        let most = if context.features.multi_draw_indirect {
-            context.limits().max_draw_indirect_count
-        } else {
-            1
-        };
-        require_support!(
-            count <= most,
-            source,
-            ("this device makes at most {most} indirect draws in one call, not {count}"),
-            "make several calls",
-        );
-        let place = self.recorder.arguments::<T>(source, count)?;
-        self.recorder.note(|| format!("{count} indirect draws from {source}"));
-        Ok(Some(place))
-    }
-
     /// Records your own Vulkan commands. Afterwards the pass is as it began, with nothing bound.
     ///
     /// # Safety
@@ -469,12 +364,31 @@ impl<'a> Pass<'a> {
 }
 
 #[cold]
+fn unsuited(pipeline: &Pipeline, targets: &Targets) -> Error {
+    let remedy = "make a graphics pipeline for `Pass::targets`";
+    match pipeline.targets() {
+        None => refusal!(Misuse, pipeline, ("it is not a graphics pipeline"), remedy),
+        Some(_) if pipeline.0.for_render_pass => {
+            refusal!(Misuse, pipeline, ("it was made for a host's render pass"), remedy)
+        }
+        Some(own) => {
+            refusal!(
+                Misuse,
+                pipeline,
+                ("it was made for {own}, but the pass has {targets}"),
+                remedy
+            )
+        }
+    }
+}
+
+#[cold]
 fn no_pipeline() -> Error {
     refusal!(Misuse, "the pass", ("it has no pipeline"), "call `Pass::pipeline` first")
 }
 
 impl fmt::Debug for Pass<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Pass({:?}, {:?})", self.targets, self.size)
+        write!(f, "Pass({}, {})", self.rendering.targets, self.rendering.area)
     }
 }

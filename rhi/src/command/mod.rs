@@ -9,9 +9,14 @@ mod compute;
 mod copy;
 mod declare;
 mod draw;
+mod draw_indirect;
+mod draw_state;
 mod encoder;
 mod export;
+mod framebuffer;
 mod pass;
+mod query;
+mod read_ranges;
 mod readback;
 mod secondary;
 mod submit;
@@ -24,6 +29,7 @@ pub use {
     draw::Pass,
     encoder::{Encoder, Recording},
     export::Export,
+    query::Query,
     readback::Readback,
     secondary::Bundle,
 };

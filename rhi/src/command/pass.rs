@@ -5,7 +5,7 @@
 
 use ash::vk;
 
-use super::{Encoder, Pass, PassDesc, attachment::Framebuffer};
+use super::{Encoder, Pass, PassDesc, framebuffer::Framebuffer};
 use crate::{Result, recording::Label, recording::Recorder};
 
 impl Encoder {
@@ -18,15 +18,17 @@ impl Encoder {
         desc: &PassDesc<'_>,
         draw: impl FnOnce(&mut Pass<'_>) -> Result<T>,
     ) -> Result<T> {
-        let framebuffer = desc.check(&self.recorder.context)?;
+        let framebuffer = Framebuffer::new(&self.recorder.context, desc)?;
         render(
             &mut self.recorder,
             desc.name,
             &framebuffer,
             vk::RenderingFlags::empty(),
             |recorder, commands| {
-                let Framebuffer { targets, size, read_only_depth, .. } = framebuffer;
-                draw(&mut Pass::begin(recorder, commands, targets, size, read_only_depth))
+                let mut pass = Pass::begin(recorder, commands, framebuffer.rendering);
+                let result = draw(&mut pass);
+                pass.end();
+                result
             },
         )
     }
@@ -41,6 +43,7 @@ pub(super) fn render<T>(
 ) -> Result<T> {
     recorder.require(vk::QueueFlags::GRAPHICS, "render")?;
     recorder.require_intact()?;
+    recorder.require_no_query("render")?;
     let commands = recorder.begin(None)?;
     let scope = recorder.begin_scope(commands, name, Label::Shown)?;
 
@@ -49,10 +52,10 @@ pub(super) fn render<T>(
     recorder.epoch += 1;
     let before = recorder.current.take();
     let earlier_steps = recorder.recorded.log.as_mut().map(std::mem::take);
-    for (slice, next) in &framebuffer.uses {
-        recorder.declare(&(*slice).clone().into(), *next)?;
+    for attached in &framebuffer.uses {
+        recorder.declare(&attached.slice.clone().into(), attached.access)?;
     }
-    recorder.note(|| format!("begin pass {name:?}, {:?}", framebuffer.size));
+    recorder.note(|| format!("begin pass {name:?}, {}", framebuffer.rendering.area));
     // SAFETY: the attachments were checked and declared.
     unsafe { recorder.context.raw.cmd_begin_rendering(commands, &framebuffer.info(flags)) };
     let result = contents(recorder, commands);
@@ -67,7 +70,9 @@ pub(super) fn render<T>(
         log.extend(steps);
     }
     recorder.recorded.command_buffers.push(commands);
-    (recorder.current, recorder.in_pass) = (Some(commands), false);
+    recorder.current = Some(commands);
+    recorder.copy_query_results()?;
+    recorder.in_pass = false;
     result
 }
 

@@ -5,21 +5,26 @@ use std::fmt;
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use smallvec::SmallVec;
 
-use super::{Encoder, Pass, PassDesc, Recording, pass::render};
+use super::{
+    Encoder, Pass, PassDesc, Recording,
+    framebuffer::{Area, Framebuffer, Rendering},
+    pass::render,
+};
 use crate::{
     Device, Queue, Result, Targets,
     error::require,
-    recording::Recorder,
-    recording::{Finished, Recorded},
+    format::aspect_names,
+    recording::{Finished, Recorded, Recorder},
 };
 
 /// Draws that were recorded apart from their pass, for [`Encoder::render_bundles`].
 #[must_use = "nothing is drawn until it is rendered"]
 pub struct Bundle {
     finished: Finished,
-    targets: Targets,
-    size: [u32; 2],
-    writes_depth: bool,
+    rendering: Rendering,
+    /// As in `Pass`.
+    written: Aspects,
+    clears: bool,
 }
 
 impl Device {
@@ -35,26 +40,83 @@ impl Device {
         draw: impl FnOnce(&mut Pass<'_>) -> Result<()>,
     ) -> Result<Bundle> {
         targets.check(self.context(), &"a bundle")?;
-        let most = [self.limits().max_framebuffer_width, self.limits().max_framebuffer_height];
-        require!(
-            (0..2).all(|axis| (1..=most[axis]).contains(&size[axis])),
-            "a bundle",
-            ("no pass can have the size {size:?}"),
-            "give the size of the attachments",
-        );
+        let area = Area { offset: [0; 2], size };
+        area.check(self.context(), &"a bundle")?;
+        self.record_bundle(
+            Rendering { targets, area, layers: 1, read_only: Aspects::empty() },
+            draw,
+        )
+    }
+
+    /// The same for a pass like this one, which may have an area and layers. The bundle is not tied
+    /// to these attachments, and does not keep them.
+    ///
+    /// # Errors
+    /// If the attachments are not valid together, and those of `draw`.
+    pub fn bundle_for(
+        &self,
+        desc: &PassDesc<'_>,
+        draw: impl FnOnce(&mut Pass<'_>) -> Result<()>,
+    ) -> Result<Bundle> {
+        self.record_bundle(Framebuffer::new(self.context(), desc)?.rendering, draw)
+    }
+
+    fn record_bundle(
+        &self,
+        rendering: Rendering,
+        draw: impl FnOnce(&mut Pass<'_>) -> Result<()>,
+    ) -> Result<Bundle> {
+        let targets = &rendering.targets;
         let mut recorder = self.recorder(Queue::Graphics, true)?;
-        let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
+        let mut inherited = vk::CommandBufferInheritanceRenderingInfo::default()
+            .view_mask(targets.views())
             .color_attachment_formats(targets.color_formats())
             .depth_attachment_format(targets.format_of(Aspects::DEPTH))
             .stencil_attachment_format(targets.format_of(Aspects::STENCIL))
             .rasterization_samples(vk::SampleCountFlags::from_raw(targets.sample_count()));
-        let commands = recorder.begin(Some(&mut rendering))?;
+        let commands = recorder.begin(Some(&mut inherited))?;
         recorder.recorded.command_buffers.push(commands);
         recorder.epoch += 1;
-        let mut pass = Pass::begin(&mut recorder, commands, targets, size, false);
+        let mut pass = Pass::begin(&mut recorder, commands, rendering);
         draw(&mut pass)?;
-        let writes_depth = pass.writes_depth;
-        Ok(Bundle { finished: recorder.finish_bundle(commands)?, targets, size, writes_depth })
+        let Pass { written, clears, .. } = pass;
+        pass.end();
+        Ok(Bundle { finished: recorder.finish_bundle(commands)?, rendering, written, clears })
+    }
+}
+
+impl Bundle {
+    fn check(&self, pass: &Rendering, object: &dyn fmt::Display) -> Result<()> {
+        let own = &self.rendering;
+        let remedy = "record it with `Device::bundle_for` and the pass's description";
+        require!(
+            own.targets == pass.targets,
+            object,
+            ("it was recorded for {}, but the pass has {}", own.targets, pass.targets),
+            remedy,
+        );
+        require!(
+            own.area == pass.area,
+            object,
+            ("it was recorded for an area of {}, but the pass has {}", own.area, pass.area),
+            remedy,
+        );
+        require!(
+            !self.clears || own.layers == pass.layers,
+            object,
+            ("it clears {} layers, but the pass has {}", own.layers, pass.layers),
+            remedy,
+        );
+        require!(
+            !self.written.intersects(pass.read_only),
+            object,
+            (
+                "it writes {}, which the pass only reads",
+                aspect_names(self.written & pass.read_only)
+            ),
+            "use `Attachment::load`, or pipelines that only test",
+        );
+        Ok(())
     }
 }
 
@@ -62,7 +124,7 @@ impl Encoder {
     /// Runs a pass that consists of bundles, in order.
     ///
     /// # Errors
-    /// As for [`render`](Self::render); if a bundle was made for other targets or another size;
+    /// As for [`render`](Self::render); if a bundle was made for other targets or another area;
     /// in a secondary encoder; or if two bundles conflict over a resource, in which case the pass
     /// runs with no draws.
     pub fn render_bundles(
@@ -70,17 +132,12 @@ impl Encoder {
         desc: &PassDesc<'_>,
         bundles: impl IntoIterator<Item = Bundle>,
     ) -> Result<()> {
-        let framebuffer = desc.check(&self.recorder.context)?;
+        let framebuffer = Framebuffer::new(&self.recorder.context, desc)?;
         let bundles = Few::from_iter(bundles);
-        for bundle in &bundles {
+        for (index, bundle) in bundles.iter().enumerate() {
             check_child(&self.recorder, &bundle.finished)?;
-            require!(
-                (bundle.targets, bundle.size) == (framebuffer.targets, framebuffer.size)
-                    && !(bundle.writes_depth && framebuffer.read_only_depth),
-                format_args!("pass {:?}", desc.name),
-                ("{bundle:?} does not suit its attachments"),
-                "record the bundle for `PassDesc::targets` and the attachments' size",
-            );
+            let object = format_args!("bundle {index} of pass {:?}", desc.name);
+            bundle.check(&framebuffer.rendering, &object)?;
         }
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
         render(&mut self.recorder, desc.name, &framebuffer, flags, |recorder, commands| {
@@ -96,7 +153,10 @@ impl Encoder {
                 .flat_map(|bundle| bundle.finished.command_buffers.iter().copied())
                 .collect();
             execute(recorder, commands, &buffers);
-            bundles.into_iter().for_each(|bundle| adopt(recorder, bundle.finished));
+            for bundle in bundles {
+                recorder.adopt_queries(&bundle.finished);
+                adopt(recorder, bundle.finished);
+            }
             Ok(())
         })
     }
@@ -109,6 +169,7 @@ impl Encoder {
     /// None is run then.
     pub fn execute(&mut self, recordings: impl IntoIterator<Item = Recording>) -> Result<()> {
         let recorder = &mut *self.recorder;
+        recorder.require_no_query("execute a recording")?;
         let recordings = Few::from_iter(recordings);
         recordings.iter().try_for_each(|recording| check_child(recorder, &recording.0))?;
         let sets = |child: &Recording| child.0.driver_sets;
@@ -134,10 +195,22 @@ type Few<T> = SmallVec<[T; 16]>;
 fn check_child(recorder: &Recorder, child: &Recorded) -> Result<()> {
     recorder.context.require_same(child.context(), &"a secondary recording")?;
     require!(
-        !recorder.recorded.secondary && child.secondary && child.queue == recorder.recorded.queue,
+        !recorder.recorded.secondary,
         recorder,
-        ("it cannot execute that recording for the {} queue", child.role),
-        "execute secondary recordings in a primary encoder of the same queue",
+        ("it cannot execute recordings or bundles, since it is itself secondary"),
+        "do that in a primary encoder",
+    );
+    require!(
+        child.secondary,
+        recorder,
+        ("it cannot execute a primary recording"),
+        "submit that, or record it with `Device::secondary_encoder`",
+    );
+    require!(
+        child.queue == recorder.recorded.queue,
+        recorder,
+        ("it cannot execute a recording for the {} queue", child.role),
+        "execute it in an encoder of the queue that it was recorded for",
     );
     Ok(())
 }
@@ -160,6 +233,6 @@ fn execute(recorder: &mut Recorder, commands: vk::CommandBuffer, buffers: &[vk::
 
 impl fmt::Debug for Bundle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bundle({:?}, {:?})", self.targets, self.size)
+        write!(f, "Bundle({}, {})", self.rendering.targets, self.rendering.area)
     }
 }

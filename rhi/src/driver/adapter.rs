@@ -34,7 +34,14 @@ pub struct Adapter {
     pub(crate) table_limit: u32,
     /// The size of the largest buffer.
     pub(crate) buffer_limit: u64,
+    pub(crate) multiview: MultiviewLimits,
     pub(crate) portability: Portability,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MultiviewLimits {
+    pub max_views: u32,
+    pub max_instance: u32,
 }
 
 impl Adapter {
@@ -91,6 +98,7 @@ impl Adapter {
             present_queue,
             table_limit: 0,
             buffer_limit: 0,
+            multiview: MultiviewLimits::default(),
             portability: Portability::FULL,
             properties,
             families,
@@ -111,14 +119,19 @@ impl Adapter {
     }
 
     fn examine(&mut self, instance: &Instance) {
+        let mut views = vk::PhysicalDeviceMultiviewProperties::default();
         let mut more = vk::PhysicalDeviceVulkan12Properties::default();
         let mut latest = vk::PhysicalDeviceVulkan13Properties::default();
         let all = vk::PhysicalDeviceProperties2::default();
-        let mut all = all.push_next(&mut more).push_next(&mut latest);
+        let mut all = all.push_next(&mut views).push_next(&mut more).push_next(&mut latest);
         // SAFETY: a query, with structures that the device's version knows.
         unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut all) };
         let (name, info) = (more.driver_name_as_c_str().ok(), more.driver_info_as_c_str().ok());
         self.driver = format!("{} {}", string(name), string(info));
+        self.multiview = MultiviewLimits {
+            max_views: views.max_multiview_view_count,
+            max_instance: views.max_multiview_instance_index,
+        };
         self.buffer_limit = latest.max_buffer_size.min(1 << 48);
         self.table_limit = more
             .max_per_stage_descriptor_update_after_bind_sampled_images
@@ -199,6 +212,7 @@ mod tests {
             present_queue: None,
             table_limit: 0,
             buffer_limit: 0,
+            multiview: MultiviewLimits::default(),
             portability: Portability::FULL,
         };
         let all = [

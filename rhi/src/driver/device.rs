@@ -76,6 +76,8 @@ functions! {
         -> VkResult<Vec<vk::DescriptorSet>>;
     fn begin_command_buffer(commands: vk::CommandBuffer,
         begin_info: &vk::CommandBufferBeginInfo<'_>) -> VkResult<()>;
+    fn cmd_begin_query(commands: vk::CommandBuffer, pool: vk::QueryPool, query: u32,
+        flags: vk::QueryControlFlags);
     fn cmd_begin_rendering(commands: vk::CommandBuffer, rendering_info: &vk::RenderingInfo<'_>);
     fn cmd_bind_descriptor_sets(commands: vk::CommandBuffer,
         pipeline_bind_point: vk::PipelineBindPoint, layout: vk::PipelineLayout, first_set: u32,
@@ -89,6 +91,8 @@ functions! {
     fn cmd_blit_image(commands: vk::CommandBuffer, src_image: vk::Image,
         src_image_layout: vk::ImageLayout, dst_image: vk::Image, dst_image_layout: vk::ImageLayout,
         regions: &[vk::ImageBlit], filter: vk::Filter);
+    fn cmd_clear_attachments(commands: vk::CommandBuffer, attachments: &[vk::ClearAttachment],
+        rects: &[vk::ClearRect]);
     fn cmd_clear_color_image(commands: vk::CommandBuffer, image: vk::Image,
         image_layout: vk::ImageLayout, clear_color_value: &vk::ClearColorValue,
         ranges: &[vk::ImageSubresourceRange]);
@@ -116,8 +120,13 @@ functions! {
         first_index: u32, vertex_offset: i32, first_instance: u32);
     fn cmd_draw_indexed_indirect(commands: vk::CommandBuffer, buffer: vk::Buffer, offset: u64,
         draw_count: u32, stride: u32);
+    fn cmd_draw_indexed_indirect_count(commands: vk::CommandBuffer, buffer: vk::Buffer,
+        offset: u64, count_buffer: vk::Buffer, count_offset: u64, most: u32, stride: u32);
     fn cmd_draw_indirect(commands: vk::CommandBuffer, buffer: vk::Buffer, offset: u64,
         draw_count: u32, stride: u32);
+    fn cmd_draw_indirect_count(commands: vk::CommandBuffer, buffer: vk::Buffer,
+        offset: u64, count_buffer: vk::Buffer, count_offset: u64, most: u32, stride: u32);
+    fn cmd_end_query(commands: vk::CommandBuffer, pool: vk::QueryPool, query: u32);
     fn cmd_end_rendering(commands: vk::CommandBuffer);
     fn cmd_execute_commands(primary_command_buffer: vk::CommandBuffer,
         secondary_command_buffers: &[vk::CommandBuffer]);
@@ -129,6 +138,8 @@ functions! {
     fn cmd_resolve_image(commands: vk::CommandBuffer, src_image: vk::Image,
         src_image_layout: vk::ImageLayout, dst_image: vk::Image, dst_image_layout: vk::ImageLayout,
         regions: &[vk::ImageResolve]);
+    fn cmd_set_blend_constants(commands: vk::CommandBuffer, constants: &[f32; 4]);
+    fn cmd_set_depth_bias(commands: vk::CommandBuffer, constant: f32, clamp: f32, slope: f32);
     fn cmd_set_scissor(commands: vk::CommandBuffer, first_scissor: u32, scissors: &[vk::Rect2D]);
     fn cmd_set_stencil_reference(commands: vk::CommandBuffer, face_mask: vk::StencilFaceFlags,
         reference: u32);

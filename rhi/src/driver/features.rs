@@ -31,6 +31,22 @@ pub struct Features {
     pub independent_blend: bool,
     /// `textureCompressionBC`.
     pub bc_formats: bool,
+    /// `drawIndirectCount`.
+    pub draw_indirect_count: bool,
+    /// `multiview`.
+    pub multiview: bool,
+    /// `tessellationShader`.
+    pub tessellation: bool,
+    /// `geometryShader`.
+    pub geometry_shaders: bool,
+    /// `occlusionQueryPrecise`.
+    pub precise_occlusion: bool,
+    /// `pipelineStatisticsQuery`.
+    pub statistics_queries: bool,
+    /// `samplerFilterMinmax`.
+    pub min_max_samplers: bool,
+    /// `depthBiasClamp`.
+    pub depth_bias_clamp: bool,
 }
 
 impl Features {
@@ -48,6 +64,14 @@ impl Features {
             ("wireframe", self.wireframe),
             ("independent_blend", self.independent_blend),
             ("bc_formats", self.bc_formats),
+            ("draw_indirect_count", self.draw_indirect_count),
+            ("multiview", self.multiview),
+            ("tessellation", self.tessellation),
+            ("geometry_shaders", self.geometry_shaders),
+            ("precise_occlusion", self.precise_occlusion),
+            ("statistics_queries", self.statistics_queries),
+            ("min_max_samplers", self.min_max_samplers),
+            ("depth_bias_clamp", self.depth_bias_clamp),
         ]
         .into_iter()
     }
@@ -175,6 +199,14 @@ impl Offer {
             wireframe: core.fill_mode_non_solid == vk::TRUE,
             independent_blend: core.independent_blend == vk::TRUE,
             bc_formats: core.texture_compression_bc == vk::TRUE,
+            draw_indirect_count: vulkan_12.draw_indirect_count == vk::TRUE,
+            multiview: self.vulkan_11.multiview == vk::TRUE,
+            tessellation: core.tessellation_shader == vk::TRUE,
+            geometry_shaders: core.geometry_shader == vk::TRUE,
+            precise_occlusion: core.occlusion_query_precise == vk::TRUE,
+            statistics_queries: core.pipeline_statistics_query == vk::TRUE,
+            min_max_samplers: vulkan_12.sampler_filter_minmax == vk::TRUE,
+            depth_bias_clamp: core.depth_bias_clamp == vk::TRUE,
         }
     }
 
@@ -188,7 +220,15 @@ impl Offer {
         }
         let mut enabled = RequiredFeatures { core: self.features.core, ..<_>::default() };
         let mut vulkan_11 = vk::PhysicalDeviceVulkan11Features::default();
-        copy!(vulkan_11, self.vulkan_11, shader_draw_parameters, storage_buffer16_bit_access);
+        copy!(
+            vulkan_11,
+            self.vulkan_11,
+            shader_draw_parameters,
+            storage_buffer16_bit_access,
+            multiview,
+            multiview_geometry_shader,
+            multiview_tessellation_shader
+        );
         copy!(
             enabled.vulkan_12,
             self.features.vulkan_12,
@@ -199,6 +239,7 @@ impl Offer {
             shader_sampled_image_array_non_uniform_indexing,
             buffer_device_address,
             draw_indirect_count,
+            sampler_filter_minmax,
             scalar_block_layout,
             uniform_buffer_standard_layout,
             storage_buffer8_bit_access,

@@ -11,6 +11,10 @@ pub(crate) struct Portability {
     pub reinterpretation: bool,
     pub multisampled_arrays: bool,
     pub comparison_samplers: bool,
+    /// 2D views of a volume.
+    pub volume_slices: bool,
+    /// The blend factors `CONSTANT_ALPHA` and its complement, for colour.
+    pub constant_alpha: bool,
     /// What the stride of vertices must be a multiple of, other than 0.
     pub stride_unit: Option<usize>,
 }
@@ -22,6 +26,8 @@ impl Portability {
         reinterpretation: true,
         multisampled_arrays: true,
         comparison_samplers: true,
+        volume_slices: true,
+        constant_alpha: true,
         stride_unit: None,
     };
 
@@ -37,6 +43,8 @@ impl Portability {
             reinterpretation: has.image_view_format_reinterpretation == vk::TRUE,
             multisampled_arrays: has.multisample_array_image == vk::TRUE,
             comparison_samplers: has.mutable_comparison_samplers == vk::TRUE,
+            volume_slices: has.image_view2_d_on3_d_image == vk::TRUE,
+            constant_alpha: has.constant_alpha_color_blend_factors == vk::TRUE,
             stride_unit: Some(limits.min_vertex_input_binding_stride_alignment.max(1) as usize),
         }
     }

@@ -53,27 +53,58 @@ impl Blend {
         })
     }
 
-    /// Any other state, without constant or dual-source factors, or the operations of extensions.
+    /// Any other state, without dual-source factors or the operations of extensions. The constant
+    /// factors take their colour from [the pass](crate::Pass::blend_constants).
     pub const fn custom(state: vk::PipelineColorBlendAttachmentState) -> Self {
         Self(state)
     }
 
-    fn is_core(&self) -> bool {
+    fn factors(&self) -> [Factor; 4] {
         let state = &self.0;
-        let factors = [
+        [
             state.src_color_blend_factor,
             state.dst_color_blend_factor,
             state.src_alpha_blend_factor,
             state.dst_alpha_blend_factor,
-        ];
-        let plain = Factor::ZERO..=Factor::ONE_MINUS_DST_ALPHA;
-        factors.iter().all(|factor| plain.contains(factor) || *factor == Factor::SRC_ALPHA_SATURATE)
+        ]
+    }
+
+    fn uses_constants(&self) -> bool {
+        let constants = Factor::CONSTANT_COLOR..=Factor::ONE_MINUS_CONSTANT_ALPHA;
+        self.factors().iter().any(|factor| constants.contains(factor))
+    }
+
+    fn scales_colour_by_constant_alpha(&self) -> bool {
+        let alpha = [Factor::CONSTANT_ALPHA, Factor::ONE_MINUS_CONSTANT_ALPHA];
+        self.factors()[..2].iter().any(|factor| alpha.contains(factor))
+    }
+
+    fn is_core(&self) -> bool {
+        let state = &self.0;
+        self.factors()
+            .iter()
+            .all(|factor| (Factor::ZERO..=Factor::SRC_ALPHA_SATURATE).contains(factor))
             && [state.color_blend_op, state.alpha_blend_op]
                 .iter()
                 .all(|op| (0..=4).contains(&op.as_raw()))
             && vk::ColorComponentFlags::RGBA.contains(state.color_write_mask)
             && state.blend_enable <= 1
     }
+}
+
+/// The states that only some pipelines take from their pass.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct DynamicStates {
+    pub blend_constants: bool,
+    pub depth_bias: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum DepthBias {
+    Off,
+    /// The constant and the slope.
+    Fixed([f32; 2]),
+    Dynamic,
 }
 
 /// Describes a graphics [`Pipeline`]. By default it draws filled triangles from no vertex buffer,
@@ -103,7 +134,7 @@ pub struct GraphicsDesc {
     front_face: vk::FrontFace,
     wireframe: bool,
     depth: Option<(vk::CompareOp, bool)>,
-    depth_bias: Option<[f32; 2]>,
+    depth_bias: DepthBias,
     stencil: Option<[vk::StencilOpState; 2]>,
     blends: Vec<Blend>,
     alpha_to_coverage: bool,
@@ -128,7 +159,7 @@ impl GraphicsDesc {
             front_face: vk::FrontFace::COUNTER_CLOCKWISE,
             wireframe: false,
             depth: None,
-            depth_bias: None,
+            depth_bias: DepthBias::Off,
             stencil: None,
             blends: vec![Blend::REPLACE; targets.color_formats().len()],
             alpha_to_coverage: false,
@@ -175,7 +206,12 @@ impl GraphicsDesc {
 
     /// Shifts the depth of triangles.
     pub fn depth_bias(self, constant: f32, slope: f32) -> Self {
-        Self { depth_bias: Some([constant, slope]), ..self }
+        Self { depth_bias: DepthBias::Fixed([constant, slope]), ..self }
+    }
+
+    /// Shifts the depth of triangles as [the pass says](crate::Pass::depth_bias).
+    pub fn dynamic_depth_bias(self) -> Self {
+        Self { depth_bias: DepthBias::Dynamic, ..self }
     }
 
     /// Tests and writes stencil, if the targets have any. The reference comes from the pass.
@@ -267,6 +303,13 @@ impl GraphicsDesc {
             "check `Device::features`",
         );
         for (blend, &format) in self.blends.iter().zip(self.targets.color_formats()) {
+            require_support!(
+                context.adapter.portability.constant_alpha
+                    || !blend.scales_colour_by_constant_alpha(),
+                object,
+                ("this portability device has no blending of colour by the constant's alpha"),
+                "use `CONSTANT_COLOR`, with the value in every component",
+            );
             let can = context.format_features(format).optimal_tiling_features;
             require_support!(
                 blend.0.blend_enable == vk::FALSE
@@ -310,7 +353,10 @@ impl GraphicsDesc {
     }
 
     fn rasterization(&self) -> vk::PipelineRasterizationStateCreateInfo<'static> {
-        let [constant, slope] = self.depth_bias.unwrap_or_default();
+        let [constant, slope] = match self.depth_bias {
+            DepthBias::Fixed(bias) => bias,
+            DepthBias::Off | DepthBias::Dynamic => [0.0; 2],
+        };
         vk::PipelineRasterizationStateCreateInfo::default()
             .polygon_mode(if self.wireframe {
                 vk::PolygonMode::LINE
@@ -319,7 +365,7 @@ impl GraphicsDesc {
             })
             .cull_mode(self.cull)
             .front_face(self.front_face)
-            .depth_bias_enable(self.depth_bias.is_some())
+            .depth_bias_enable(self.depth_bias != DepthBias::Off)
             .depth_bias_constant_factor(constant)
             .depth_bias_slope_factor(slope)
             .line_width(1.0)
@@ -377,8 +423,15 @@ impl Device {
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let mut states = vec![vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
         states.extend(targets.has(Aspects::STENCIL).then_some(vk::DynamicState::STENCIL_REFERENCE));
+        let taken = DynamicStates {
+            blend_constants: desc.blends.iter().any(Blend::uses_constants),
+            depth_bias: desc.depth_bias == DepthBias::Dynamic,
+        };
+        states.extend(taken.blend_constants.then_some(vk::DynamicState::BLEND_CONSTANTS));
+        states.extend(taken.depth_bias.then_some(vk::DynamicState::DEPTH_BIAS));
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states);
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .view_mask(targets.views())
             .color_attachment_formats(targets.color_formats())
             .depth_attachment_format(targets.format_of(Aspects::DEPTH))
             .stencil_attachment_format(targets.format_of(Aspects::STENCIL));
@@ -409,8 +462,13 @@ impl Device {
             .for_each(|attribute| object.inputs |= Inputs::vertices(attribute.binding));
         object.targets = Some(*targets);
         object.for_render_pass = desc.render_pass.0 != vk::RenderPass::null();
-        object.writes_depth = depth_stencil.depth_write_enable == vk::TRUE
-            || (depth_stencil.front.write_mask | depth_stencil.back.write_mask) != 0;
+        object.dynamic = taken;
+        if depth_stencil.depth_write_enable == vk::TRUE {
+            object.writes |= Aspects::DEPTH;
+        }
+        if depth_stencil.front.write_mask | depth_stencil.back.write_mask != 0 {
+            object.writes |= Aspects::STENCIL;
+        }
         Ok(Pipeline::new(object))
     }
 }

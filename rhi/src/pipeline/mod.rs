@@ -29,6 +29,7 @@ pub use {
     vertex::VertexLayout,
 };
 pub(crate) use {
+    graphics::DynamicStates,
     inputs::{Inputs, MAX_VERTEX_BUFFERS},
     layout::SetUse,
 };
@@ -46,7 +47,9 @@ pub(crate) struct PipelineObject {
     pub inputs: Inputs,
     /// What it draws into, if it is of a kind that draws.
     targets: Option<Targets>,
-    pub writes_depth: bool,
+    /// What it writes of depth and stencil.
+    pub writes: vk::ImageAspectFlags,
+    pub dynamic: DynamicStates,
     pub for_render_pass: bool,
     /// No side is 0.
     pub workgroup: [u32; 3],
@@ -65,7 +68,8 @@ impl PipelineObject {
             id: new_id(),
             inputs: layout.inputs(),
             targets: None,
-            writes_depth: false,
+            writes: vk::ImageAspectFlags::empty(),
+            dynamic: DynamicStates::default(),
             for_render_pass: false,
             workgroup: [1; 3],
             name: name.into(),
@@ -106,7 +110,8 @@ impl Pipeline {
         self.0.targets
     }
 
-    /// The raw handle. Viewport and scissor are dynamic, and so is the stencil reference.
+    /// The raw handle. Viewport and scissor are dynamic, and so is the stencil reference. Blend
+    /// constants are if it uses them, and the depth bias if it asks for that.
     #[inline]
     pub fn raw(&self) -> vk::Pipeline {
         self.0.raw.raw

@@ -8,8 +8,8 @@ use crate::{Block, Result, context::Context, error::require_support, format};
 
 const MAX_COLORS: usize = 8;
 
-/// The formats and the sample count of a pass's attachments. A renderer can keep one pipeline for
-/// each value that [`Pass::targets`](crate::Pass::targets) gives it.
+/// The formats, sample count and view mask of a pass. A renderer can keep one pipeline for each
+/// value that [`Pass::targets`](crate::Pass::targets) gives it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Targets {
@@ -18,13 +18,20 @@ pub struct Targets {
     count: u32,
     depth: vk::Format,
     samples: u32,
+    view_mask: u32,
 }
 
 impl Targets {
     /// These colour formats, with no depth and one sample.
     pub fn new(colors: &[vk::Format]) -> Self {
         let all = std::array::from_fn(|index| colors.get(index).copied().unwrap_or_default());
-        Self { colors: all, count: colors.len() as u32, depth: vk::Format::UNDEFINED, samples: 1 }
+        Self {
+            colors: all,
+            count: colors.len() as u32,
+            depth: vk::Format::UNDEFINED,
+            samples: 1,
+            view_mask: 0,
+        }
     }
 
     /// With a depth or stencil attachment. `UNDEFINED` means none.
@@ -35,6 +42,17 @@ impl Targets {
     /// With this many samples.
     pub fn samples(self, samples: u32) -> Self {
         Self { samples, ..self }
+    }
+
+    /// With this [view mask](crate::PassDesc::view_mask). 0 means none.
+    pub fn view_mask(self, view_mask: u32) -> Self {
+        Self { view_mask, ..self }
+    }
+
+    /// The view mask, or 0.
+    #[inline]
+    pub fn views(&self) -> u32 {
+        self.view_mask
     }
 
     /// The colour formats.
@@ -60,7 +78,7 @@ impl Targets {
         if self.has(aspect) { self.depth } else { vk::Format::UNDEFINED }
     }
 
-    pub(crate) fn check_count(&self, context: &Context, object: &dyn fmt::Display) -> Result<()> {
+    pub(crate) fn check_counts(&self, context: &Context, object: &dyn fmt::Display) -> Result<()> {
         let most = context.limits().max_color_attachments.min(MAX_COLORS as u32);
         require_support!(
             self.count <= most,
@@ -68,11 +86,26 @@ impl Targets {
             ("{} colour attachments are over the limit of {most}", self.count),
             "use fewer",
         );
+        if let Some(highest) = self.view_mask.checked_ilog2() {
+            require_support!(
+                context.features.multiview,
+                object,
+                ("it has a view mask, but this device lacks the feature `multiview`"),
+                "draw each layer in a pass of its own",
+            );
+            let most = context.adapter.multiview.max_views;
+            require_support!(
+                highest < most,
+                object,
+                ("its view mask has bit {highest}, but this device has only {most} views"),
+                "draw the others in a second pass",
+            );
+        }
         Ok(())
     }
 
     pub(crate) fn check(&self, context: &Context, object: &dyn fmt::Display) -> Result<()> {
-        self.check_count(context, object)?;
+        self.check_counts(context, object)?;
         let colors = self.color_formats().iter().map(|format| (*format, Can::COLOR_ATTACHMENT));
         for (format, can) in
             colors.chain(self.depth_format().map(|depth| (depth, Can::DEPTH_STENCIL_ATTACHMENT)))
@@ -104,14 +137,28 @@ impl Targets {
     }
 }
 
+impl fmt::Display for Targets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.color_formats() {
+            [] => f.write_str("no colour")?,
+            colors => write!(f, "colour {colors:?}")?,
+        }
+        match self.depth_format() {
+            Some(depth) => write!(f, " and depth {depth:?}")?,
+            None => f.write_str(" and no depth")?,
+        }
+        if self.samples != 1 {
+            write!(f, " with {} samples", self.samples)?;
+        }
+        if self.view_mask != 0 {
+            write!(f, " in the views {:#b}", self.view_mask)?;
+        }
+        Ok(())
+    }
+}
+
 impl fmt::Debug for Targets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{:?} with depth {:?} and {} samples",
-            self.color_formats(),
-            self.depth_format(),
-            self.samples
-        )
+        fmt::Display::fmt(self, f)
     }
 }

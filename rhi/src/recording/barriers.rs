@@ -75,7 +75,7 @@ impl BarrierWriter {
                 Handle::Buffer(buffer, _) => self.add_buffer(barrier, buffer),
                 // Neighbouring mips are merged already, and there is nothing else to join.
                 Handle::Image(image, shape) if let Some(part) = shape.flat_box(&barrier.span) => {
-                    self.add_image(barrier, image, &part);
+                    self.add_image(barrier, image, shape.barrier_range(&part));
                 }
                 Handle::Image(image, shape) => shape.boxes(barrier.span.clone(), |part| {
                     if let (Some((last, grown)), Some(raw)) = (&mut open, self.images.last_mut())
@@ -84,9 +84,9 @@ impl BarrierWriter {
                         && barrier.transfer.is_none()
                         && grown.join(&part)
                     {
-                        return raw.subresource_range = grown.raw();
+                        return raw.subresource_range = shape.barrier_range(grown);
                     }
-                    self.add_image(barrier, image, &part);
+                    self.add_image(barrier, image, shape.barrier_range(&part));
                     open = barrier.transfer.is_none().then_some((barrier, part));
                 }),
             }
@@ -107,7 +107,7 @@ impl BarrierWriter {
     }
 
     #[inline]
-    fn add_image(&mut self, barrier: &Barrier, image: vk::Image, part: &Subresources) {
+    fn add_image(&mut self, barrier: &Barrier, image: vk::Image, range: vk::ImageSubresourceRange) {
         let ignored = (vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED);
         let (from, to) = barrier.transfer.unwrap_or(ignored);
         self.images.push(
@@ -117,7 +117,7 @@ impl BarrierWriter {
                 .src_queue_family_index(from)
                 .dst_queue_family_index(to)
                 .image(image)
-                .subresource_range(part.raw()),
+                .subresource_range(range),
         );
     }
 

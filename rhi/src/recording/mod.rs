@@ -12,6 +12,7 @@ mod barriers;
 mod command_pool;
 mod keep_alive;
 mod lease;
+mod queries;
 mod recorded;
 mod recorder;
 mod resource_ref;
@@ -22,6 +23,7 @@ pub(crate) use {
     barriers::BarrierWriter,
     command_pool::{allocate_command_buffer, begin_command_buffer},
     lease::{Finished, Lease, Recorders},
+    queries::{QueryKind, QueryResults},
     recorded::Recorded,
     recorder::{LaterUses, Recorder},
     resource_ref::ResourceRef,

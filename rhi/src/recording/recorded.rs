@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{
-    Finished, ResourceRef, command_pool::CommandPool, keep_alive::KeepAlive, scratch::Scratch,
-    timing::Timestamps,
+    Finished, ResourceRef, command_pool::CommandPool, keep_alive::KeepAlive, queries::Queries,
+    scratch::Scratch, timing::Timestamps,
 };
 use crate::{
     Access, Queue, Result,
@@ -39,6 +39,7 @@ pub(crate) struct Recorded {
     pub keep_alive: KeepAlive,
     pub scratch: Scratch,
     pub(super) timestamps: Timestamps,
+    pub(super) queries: Queries,
     /// It comes last, so that the device outlives all that the user had kept.
     pub(super) pool: CommandPool,
 }
@@ -63,6 +64,7 @@ impl Recorded {
             keep_alive: KeepAlive::default(),
             scratch: Scratch::new(staging),
             timestamps: Timestamps::default(),
+            queries: Queries::default(),
             pool: CommandPool::new(context, queue)?,
         })
     }
@@ -87,6 +89,7 @@ impl Recorded {
         self.keep_alive.clear();
         self.scratch.clear();
         self.timestamps.clear();
+        self.queries.clear();
         Ok(())
     }
 

@@ -276,6 +276,7 @@ impl Recorder {
 
     pub(super) fn finish(&mut self) -> Result<()> {
         self.require_intact()?;
+        self.require_no_query("finish")?;
         self.flush_alone()?;
         while self.leave_scope()? {}
         // A secondary leaves the rest to the primary that executes it.

@@ -67,7 +67,7 @@ impl Device {
         let [width, height, depth] = desc.extent;
         let (mode, families) = context.sharing(desc.concurrent);
         let mut info = vk::ImageCreateInfo::default()
-            .flags(desc.flags())
+            .flags(desc.flags(context))
             .image_type(desc.kind)
             .format(desc.format)
             .extent(vk::Extent3D { width, height, depth })
@@ -103,8 +103,12 @@ impl Image {
         backing: Backing,
         settles: bool,
     ) -> Self {
-        let shape =
-            Shape { aspects: format::aspects(desc.format), mips: desc.mips, layers: desc.layers };
+        let shape = Shape {
+            aspects: format::aspects(desc.format),
+            mips: desc.mips,
+            layers: desc.layers,
+            has_slices: desc.is_volume_target(),
+        };
         let mut tracked = Tracked::new(context, name, Handle::Image(raw, shape), desc.concurrent);
         tracked.settles = settles;
         tracked.status.lock().must_be_written = desc.must_be_written;

@@ -116,9 +116,23 @@ impl ImageDesc {
         u32::BITS - self.extent.into_iter().fold(1, u32::max).leading_zeros()
     }
 
-    pub(super) fn flags(&self) -> Flags {
-        let cube = if self.cube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
-        self.view_format.map_or(cube, |_| cube | Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE)
+    pub(super) fn flags(&self, context: &Context) -> Flags {
+        let mut flags = Flags::empty();
+        if self.cube {
+            flags |= Flags::CUBE_COMPATIBLE;
+        }
+        if self.view_format.is_some() {
+            flags |= Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE;
+        }
+        if self.is_volume_target() && context.adapter.portability.volume_slices {
+            flags |= Flags::TYPE_2D_ARRAY_COMPATIBLE;
+        }
+        flags
+    }
+
+    pub(super) fn is_volume_target(&self) -> bool {
+        self.kind == Type::TYPE_3D
+            && self.usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT)
     }
 
     /// Checks what does not depend on the device, and returns the format's block.
@@ -229,7 +243,7 @@ impl ImageDesc {
         let instance = &context.instance.raw;
         let device = context.adapter.raw;
         let tiling = vk::ImageTiling::OPTIMAL;
-        let flags = self.flags();
+        let flags = self.flags(context);
         // SAFETY: a query, with valid values.
         let found = guarded(|| unsafe {
             instance.get_physical_device_image_format_properties(

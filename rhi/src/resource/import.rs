@@ -22,7 +22,8 @@ impl Device {
     /// # Safety
     /// `raw` is an optimally tiled image of this device, bound to memory, which matches `desc` and
     /// `last_use`. It lives until `owner` is dropped, and until then you use it only through
-    /// Kelson or while it is [exported](Self::export).
+    /// Kelson or while it is [exported](Self::export). A volume that is drawn into is
+    /// `2D_ARRAY_COMPATIBLE`.
     pub unsafe fn import_image(
         &self,
         name: &str,

@@ -25,6 +25,7 @@ pub struct SamplerDesc {
     anisotropy: f32,
     compare: Option<vk::CompareOp>,
     lod: [f32; 2],
+    reduction: vk::SamplerReductionMode,
 }
 
 impl SamplerDesc {
@@ -39,6 +40,7 @@ impl SamplerDesc {
         anisotropy: 1.0,
         compare: None,
         lod: [0.0, vk::LOD_CLAMP_NONE],
+        reduction: vk::SamplerReductionMode::WEIGHTED_AVERAGE,
     };
 
     /// Repeats along every axis.
@@ -76,6 +78,72 @@ impl SamplerDesc {
         Self { compare: Some(compare), ..self }
     }
 
+    /// Takes the least of the texels that it would blend, in each component, as for a depth
+    /// pyramid. It needs the feature `min_max_samplers`.
+    pub fn min(self) -> Self {
+        Self { reduction: vk::SamplerReductionMode::MIN, ..self }
+    }
+
+    /// Like [`min`](Self::min), but takes the greatest.
+    pub fn max(self) -> Self {
+        Self { reduction: vk::SamplerReductionMode::MAX, ..self }
+    }
+
+    fn reduces(&self) -> bool {
+        self.reduction != vk::SamplerReductionMode::WEIGHTED_AVERAGE
+    }
+
+    /// What a format must be able to do to be sampled in this way.
+    fn needs(&self) -> vk::FormatFeatureFlags {
+        let blends = self.linear.contains(&true) || self.linear_mips;
+        match (blends && self.compare.is_none(), self.reduces()) {
+            (false, _) => vk::FormatFeatureFlags::empty(),
+            (true, false) => vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR,
+            (true, true) => vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_MINMAX,
+        }
+    }
+
+    fn check(&self, context: &Context) -> Result<()> {
+        let object = "a sampler";
+        let [min, max] = self.lod;
+        require!(
+            min <= max,
+            object,
+            ("its levels of detail, from {min} to {max}, are not valid"),
+            "give two numbers, the lower first",
+        );
+        let core = "use a value of Vulkan 1.0";
+        for mode in self.address {
+            let known = (0..=3).contains(&mode.as_raw());
+            require!(known, object, ("the address mode {mode:?} is not valid here"), core);
+        }
+        let known = (0..=5).contains(&self.border.as_raw());
+        require!(known, object, ("the border {:?} is not valid here", self.border), core);
+        require_support!(
+            !self.reduces() || context.features.min_max_samplers,
+            object,
+            ("this device lacks the feature `min_max_samplers`"),
+            "gather the four texels in the shader",
+        );
+        if let Some(compare) = self.compare {
+            let known = (0..=7).contains(&compare.as_raw());
+            require!(known, object, ("the comparison {compare:?} is not valid"), core);
+            require!(
+                !self.reduces(),
+                object,
+                ("it cannot both compare and take the {:?}", self.reduction),
+                "make a sampler for each",
+            );
+            require_support!(
+                context.adapter.portability.comparison_samplers,
+                object,
+                ("this portability device cannot bind one that compares"),
+                "compare in the shader",
+            );
+        }
+        Ok(())
+    }
+
     /// Limits the level of detail.
     pub fn lod(self, min: f32, max: f32) -> Self {
         Self { lod: [min, max], ..self }
@@ -89,8 +157,8 @@ pub struct Sampler(pub(crate) Arc<SamplerObject>);
 pub(crate) struct SamplerObject {
     pub id: u64,
     pub sampler: Owned<vk::Sampler>,
-    /// It needs a format that can be filtered.
-    pub filters: bool,
+    /// What a format must be able to do to be sampled with it.
+    pub needs: vk::FormatFeatureFlags,
     pub compares: bool,
     _place: Place,
 }
@@ -122,29 +190,15 @@ impl Device {
     /// Makes a sampler.
     ///
     /// # Errors
-    /// If the limits of detail are out of order, a value belongs to an extension, or the device
-    /// has as many samplers as it can: on some, 4,000.
+    /// If the limits of detail are out of order, a value belongs to an extension or needs a feature
+    /// that the device lacks, or the device has as many samplers as it can: on some, 4,000.
     pub fn create_sampler(&self, desc: &SamplerDesc) -> Result<Sampler> {
         let SamplerDesc { address: [u, v, w], lod: [min, max], compare, border, .. } = *desc;
-        require!(
-            min <= max
-                && [u, v, w].iter().all(|mode| (0..=3).contains(&mode.as_raw()))
-                && (0..=5).contains(&border.as_raw())
-                && (0..=7).contains(&compare.unwrap_or_default().as_raw()),
-            "a sampler",
-            ("{desc:?} is not valid"),
-            "use values of Vulkan 1.0, and a lowest level of detail that is not above the highest",
-        );
-        require_support!(
-            compare.is_none() || self.adapter().portability.comparison_samplers,
-            "a sampler",
-            ("this portability device cannot bind one that compares"),
-            "compare in the shader",
-        );
+        desc.check(self.context())?;
         let place = Place::take(self.context())?;
         let filter = |linear| if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
         let anisotropic = desc.anisotropy > 1.0 && self.features().anisotropy;
-        let info = vk::SamplerCreateInfo::default()
+        let mut info = vk::SamplerCreateInfo::default()
             .mag_filter(filter(desc.linear[0]))
             .min_filter(filter(desc.linear[1]))
             .mipmap_mode(match desc.linear_mips {
@@ -161,14 +215,18 @@ impl Device {
             .compare_op(compare.unwrap_or_default())
             .min_lod(min)
             .max_lod(max);
+        let mut reduction =
+            vk::SamplerReductionModeCreateInfo::default().reduction_mode(desc.reduction);
+        if desc.reduces() {
+            info = info.push_next(&mut reduction);
+        }
         // SAFETY: the description was checked above.
         let raw =
             unsafe { self.context().raw.create_sampler(&info, None) }.during("create a sampler")?;
-        let filters = (desc.linear.contains(&true) || desc.linear_mips) && compare.is_none();
         Ok(Sampler(Arc::new(SamplerObject {
             id: new_id(),
             sampler: self.context().own(raw),
-            filters,
+            needs: desc.needs(),
             compares: compare.is_some(),
             _place: place,
         })))

@@ -1,6 +1,6 @@
 //! Image views, made on demand and kept with their image.
 
-use std::sync::OnceLock;
+use std::{ops::Range, sync::OnceLock};
 
 use ash::vk::{
     self, FormatFeatureFlags as Can, ImageType as Type, ImageUsageFlags as Usage,
@@ -48,6 +48,38 @@ impl ImageSlice<'_> {
         usage: vk::ImageUsageFlags,
     ) -> Result<vk::ImageView> {
         self.check(usage)?;
+        self.view(kind, usage, || self.check_kind(kind))
+    }
+
+    /// The view of a checked attachment, with all aspects. `layers` are slices of a volume.
+    pub(crate) fn attachment_view(&self, layers: Range<u32>) -> Result<vk::ImageView> {
+        let kind = if layers.len() == 1 { View::TYPE_2D } else { View::TYPE_2D_ARRAY };
+        let aspects = self.object().shape.aspects;
+        let usage = match aspects {
+            vk::ImageAspectFlags::COLOR => Usage::COLOR_ATTACHMENT,
+            _ => Usage::DEPTH_STENCIL_ATTACHMENT,
+        };
+        self.clone().aspect(aspects).layers(layers).view(kind, usage, || {
+            if self.image.kind() != Type::TYPE_3D {
+                return self.check_kind(kind);
+            }
+            require_support!(
+                self.tracked().context.adapter.portability.volume_slices,
+                self.tracked(),
+                ("this portability device cannot draw into a volume"),
+                "write it from a compute shader",
+            );
+            Ok(())
+        })
+    }
+
+    /// The checks are made only for a new view.
+    fn view(
+        &self,
+        kind: View,
+        usage: Usage,
+        check_kind: impl FnOnce() -> Result<()>,
+    ) -> Result<vk::ImageView> {
         let views = &self.object().views;
         let key = Key { part: self.part.clone(), format: self.format, kind, usage };
         if let Some((_, view)) = views.first.iter().flat_map(OnceLock::get).find(|(k, _)| *k == key)
@@ -58,7 +90,8 @@ impl ImageSlice<'_> {
         if let Some(view) = all.get(&key) {
             return Ok(*view);
         }
-        self.check_view(kind, usage)?;
+        check_kind()?;
+        self.check_format(usage)?;
         let view = self.create_view(kind, usage)?;
         if let Some(place) = views.first.get(all.len()) {
             place.get_or_init(|| (key.clone(), view));
@@ -75,7 +108,7 @@ impl ImageSlice<'_> {
         }
     }
 
-    fn check_view(&self, kind: View, usage: Usage) -> Result<()> {
+    fn check_kind(&self, kind: View) -> Result<()> {
         let desc = &self.object().desc;
         let layers = self.part.layers.len();
         let fits = match kind {
@@ -96,6 +129,11 @@ impl ImageSlice<'_> {
             ("{layers} layers of a {:?} image cannot be seen as {kind:?}", desc.kind),
             "match the shader's image type; `.layer(n)` picks one layer",
         );
+        Ok(())
+    }
+
+    fn check_format(&self, usage: Usage) -> Result<()> {
+        let desc = &self.object().desc;
         require!(
             self.format == desc.format || Some(self.format) == desc.view_format,
             self.tracked(),
@@ -130,7 +168,7 @@ impl ImageSlice<'_> {
             .subresource_range(self.part.raw())
             .push_next(&mut only);
         let tracked = self.tracked();
-        // SAFETY: `check` and `check_view` have passed.
+        // SAFETY: the slice, the kind and the format were checked.
         let view = unsafe { tracked.context.raw.create_image_view(&info, None) };
         let view = view.during(format_args!("make a view of {tracked}"))?;
         tracked.context.name(view, &tracked.name);

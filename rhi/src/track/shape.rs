@@ -48,6 +48,8 @@ pub(crate) struct Shape {
     pub aspects: Aspects,
     pub mips: u32,
     pub layers: u32,
+    /// It is a volume whose views may take its depth slices for layers. They are no subresources.
+    pub has_slices: bool,
 }
 
 impl Shape {
@@ -55,6 +57,16 @@ impl Shape {
         [Aspects::COLOR, Aspects::DEPTH, Aspects::STENCIL]
             .into_iter()
             .filter(move |aspect| self.aspects.contains(*aspect))
+    }
+
+    /// A part as a barrier names it. Under `VK_KHR_maintenance9`, a count of 1 means one slice.
+    #[inline]
+    pub(crate) fn barrier_range(self, part: &Subresources) -> vk::ImageSubresourceRange {
+        if self.has_slices {
+            part.raw().layer_count(vk::REMAINING_ARRAY_LAYERS)
+        } else {
+            part.raw()
+        }
     }
 
     fn plane_len(self) -> u64 {
@@ -136,7 +148,12 @@ mod tests {
 
     #[test]
     fn the_boxes_of_every_span_hold_exactly_its_cells() {
-        let shape = Shape { aspects: Aspects::DEPTH | Aspects::STENCIL, mips: 4, layers: 3 };
+        let shape = Shape {
+            aspects: Aspects::DEPTH | Aspects::STENCIL,
+            mips: 4,
+            layers: 3,
+            has_slices: false,
+        };
         for start in 0..shape.len() {
             for end in start + 1..=shape.len() {
                 let mut cells = Vec::new();

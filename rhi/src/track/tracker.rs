@@ -167,6 +167,16 @@ impl<R: Clone> Tracker<R> {
         self.runs[index].update(span, |_, id| self.table.change(id, |cell| cell.discarded = true));
     }
 
+    /// Takes back what the next command was declared to read, but for indirect arguments.
+    pub(crate) fn retract_reads(&mut self, index: usize, span: Span) {
+        let is_plain_read = |next: &mut CommandAccess| {
+            !next.access.scope.writes() && !next.access.mask().intersects(Access::INDIRECT.mask())
+        };
+        self.runs[index].update(span, |_, id| {
+            self.table.change(id, |cell| _ = cell.pending.take_if(is_plain_read));
+        });
+    }
+
     pub(crate) fn hand_over(&mut self, index: usize, span: Span, to: Destination) {
         self.hand_overs.push((index, span, to));
     }

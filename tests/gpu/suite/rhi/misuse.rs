@@ -198,14 +198,13 @@ fn passes() {
         let mut cmd = device.encoder(Graphics)?;
         let mut begin = |desc: PassDesc<'_>| cmd.render(&desc, |_| Ok(()));
         refused(begin(PassDesc::new("empty")), "no attachment");
-        refused(begin(desc.clone().color(Attachment::load(&other))), "(size, layers, samples)");
         refused(begin(desc.clone().color(Attachment::load(&image))), "attached twice");
         refused(begin(desc.clone().depth(Attachment::load(&other))), "lacks the usage");
         let small = device.bundle(desc.targets(), [1, 1], |_| Ok(()))?;
-        refused(cmd.render_bundles(&desc, [small]), "does not suit");
+        refused(cmd.render_bundles(&desc, [small]), "recorded for an area of");
         let failed = cmd.render(&desc, |pass| {
             refused(pass.draw(0..3, 0..1), "no pipeline");
-            refused(pass.pipeline(&smooth), "not for dynamic rendering into");
+            refused(pass.pipeline(&smooth), "with 4 samples, but the pass has");
             refused(pass.viewport([0.0; 2], [f32::NAN, 1.0]), "viewport");
             pass.pipeline(&show)?;
             refused(pass.push(0, &[Binding::texture(&image, &sampler)]), "the same part");

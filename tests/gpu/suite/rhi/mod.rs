@@ -3,6 +3,7 @@
 mod allocations;
 mod barriers;
 mod bounds;
+mod drawing;
 mod faults;
 mod guest;
 mod harness;

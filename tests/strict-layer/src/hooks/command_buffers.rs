@@ -80,14 +80,11 @@ hooks! {
 commands! {
     COMMANDS, |_recorder|
 
-    fn vkCmdResetQueryPool(pool: vk::QueryPool, first: u32, count: u32) {}
-    fn vkCmdBeginQuery(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags) {}
-    fn vkCmdEndQuery(pool: vk::QueryPool, query: u32) {}
-    fn vkCmdWriteTimestamp(stage: vk::PipelineStageFlags, pool: vk::QueryPool, query: u32) {}
-    fn vkCmdWriteTimestamp2(stage: vk::PipelineStageFlags2, pool: vk::QueryPool, query: u32) {}
     fn vkCmdBeginDebugUtilsLabelEXT(label: *const c_void) {}
     fn vkCmdEndDebugUtilsLabelEXT() {}
     fn vkCmdClearAttachments(count: u32, clears: *const c_void, boxes: u32, rects: *const c_void) {}
+    fn vkCmdSetBlendConstants(constants: *const f32) {}
+    fn vkCmdSetDepthBias(constant: f32, clamp: f32, slope: f32) {}
     fn vkCmdEndRendering() {}
     fn vkCmdEndRenderPass() {}
     fn vkCmdEndRenderPass2(info: *const c_void) {}

@@ -235,13 +235,4 @@ commands! {
     fn vkCmdUpdateBuffer(dst: vk::Buffer, offset: u64, size: u64, data: *const c_void) {
         recorder.touch_bytes(dst, offset, size, Use::Overwrite)
     }
-
-    fn vkCmdCopyQueryPoolResults(
-        pool: vk::QueryPool, first: u32, count: u32, dst: vk::Buffer, offset: u64, stride: u64,
-        flags: vk::QueryResultFlags,
-    ) {
-        // A query has at least one value, and the stride leaves room for all.
-        let value = if flags.contains(vk::QueryResultFlags::TYPE_64) { 8 } else { 4 };
-        recorder.touch_bytes(dst, offset, u64::from(count) * stride.max(value), Use::Overwrite)
-    }
 }

@@ -69,7 +69,6 @@ macro_rules! plain_objects {
 
 plain_objects! {
     vkCreateEvent, vkDestroyEvent: vk::Event;
-    vkCreateQueryPool, vkDestroyQueryPool: vk::QueryPool;
     vkCreateSampler, vkDestroySampler: vk::Sampler;
     vkCreateSamplerYcbcrConversion, vkDestroySamplerYcbcrConversion: vk::SamplerYcbcrConversion;
     vkCreatePipelineCache, vkDestroyPipelineCache: vk::PipelineCache;

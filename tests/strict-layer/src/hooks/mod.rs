@@ -9,6 +9,7 @@ mod lifetimes;
 mod memory;
 mod passes;
 mod pipelines;
+mod queries;
 mod resources;
 mod submits;
 mod swapchain;
@@ -34,6 +35,9 @@ const TABLES: &[&[Hook]] = &[
     passes::HOOKS,
     passes::COMMANDS,
     pipelines::HOOKS,
+    queries::HOOKS,
+    queries::COMMANDS,
+    queries::COPIES,
     resources::HOOKS,
     submits::HOOKS,
     submits::DIRECT,

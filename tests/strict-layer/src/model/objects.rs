@@ -21,6 +21,8 @@ pub(crate) struct Objects {
     pub(crate) images: HashMap<vk::Image, Arc<Resource>>,
     pub(crate) buffer_views: HashMap<vk::BufferView, Part>,
     pub(crate) image_views: HashMap<vk::ImageView, View>,
+    /// How many values each query of a pool gives.
+    pub(crate) query_pools: HashMap<vk::QueryPool, u32>,
     pub(crate) pool_families: HashMap<vk::CommandPool, u32>,
     pub(crate) swapchains: HashMap<vk::SwapchainKHR, Swapchain>,
     pub(crate) render_passes: HashMap<vk::RenderPass, Vec<Attachment>>,

@@ -1,6 +1,7 @@
 //! Ownership through attachments.
 
 use ash::vk::{self, AttachmentLoadOp as Load, ImageAspectFlags as Aspect};
+use kelson_strict_layer::FindingKind::UseWithoutOwnership;
 
 use crate::rig::*;
 
@@ -48,6 +49,30 @@ fn ownership_follows_the_layers_of_a_view_mask() {
         let colors = [attachment(rig.view(image, RGBA, at(0, 0).layer_count(3)), Load::LOAD)];
         render(&rig, cmd, over(SIDE).view_mask(0b100).color_attachments(&colors));
     });
+    rig.finish();
+}
+
+#[test]
+fn a_clear_of_one_slice_needs_the_whole_volume() {
+    let rig = Rig::new(three_families());
+    let info = image_info(RGBA)
+        .flags(vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE)
+        .image_type(vk::ImageType::TYPE_3D)
+        .extent(square(SIDE).depth(4))
+        .array_layers(1);
+    let clear = |cmd, image, first, count| {
+        let colors =
+            [attachment(rig.view(image, RGBA, at(0, first).layer_count(count)), Load::CLEAR)];
+        render(&rig, cmd, over(SIDE).layer_count(count).color_attachments(&colors));
+    };
+    let mip = at(0, 0).layer_count(vk::REMAINING_ARRAY_LAYERS);
+    for (handed, first, count, findings) in
+        [(None, 2, 1, &[UseWithoutOwnership][..]), (Some(mip), 2, 1, &[]), (None, 0, 4, &[])]
+    {
+        let image = rig.foreign_image(&info, handed);
+        rig.run(rig.graphics(), |cmd| clear(cmd, image, first, count));
+        rig.expect(findings);
+    }
     rig.finish();
 }
 

@@ -233,6 +233,23 @@ fn ownership_is_taken_by_query_results() {
 }
 
 #[test]
+fn query_results_take_their_own_bytes_and_not_the_rest_of_their_stride() {
+    let rig = Rig::new(three_families());
+    let info =
+        vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(1);
+    let pool =
+        rig.own(unsafe { rig.create_query_pool(&info, None) }, ash::Device::destroy_query_pool);
+    let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+    rig.takes_bytes(16..32, |cmd, buffer| unsafe {
+        rig.cmd_reset_query_pool(cmd, pool, 0, 1);
+        rig.cmd_begin_query(cmd, pool, 0, vk::QueryControlFlags::empty());
+        rig.cmd_end_query(cmd, pool, 0);
+        rig.cmd_copy_query_pool_results(cmd, pool, 0, 1, buffer, 16, 64, flags);
+    });
+    rig.finish();
+}
+
+#[test]
 fn ownership_follows_secondary_command_buffers() {
     let rig = Rig::new(three_families());
     let sink = rig.buffer().raw;

@@ -46,6 +46,11 @@ fn as_guest(test: impl Fn(&Rig, &Engine, &Device) -> Outcome) {
 }
 
 #[test]
+fn what_the_host_has_not_enabled_is_unsupported() {
+    as_guest(|_, _, device| Ok(super::drawing::assert_all_unsupported(device)?));
+}
+
+#[test]
 fn a_host_samples_an_exported_texture_after_its_ownership_transfer() {
     as_guest(|rig, engine, device| {
         let texture = device.create_image("texture", &ImageDesc::d2(WORD, [4, 4]))?;

@@ -1,0 +1,231 @@
+//! The queries of a recording.
+//!
+//! A query in Vulkan has a state of its own: it must be reset before it begins, and a wait for one
+//! that never ran does not end. None of that is left to the user. A recording takes slots from its
+//! own pools and resets them on the host, and the GPU copies each result into the user's buffer as
+//! soon as it may, which is after the pass. From there on it is ordinary data with derived barriers.
+//! The host never reads a pool, which on lavapipe would wait for the whole device.
+
+use std::sync::Arc;
+
+use ash::vk::{self, QueryResultFlags as Flags};
+
+use super::{LaterUses, Recorded, Recorder};
+use crate::{
+    Access, Result,
+    context::{Context, Owned},
+    error::{During, require},
+    track::{CommandAccess, Span},
+    tracked::AnyResource,
+};
+
+/// Slots in each pool.
+const POOL_SIZE: u32 = 256;
+/// How many pools an idle recorder keeps.
+const IDLE_POOLS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum QueryKind {
+    Occlusion,
+    Statistics(vk::QueryPipelineStatisticFlags),
+}
+
+/// Where the results of some slots go. It has exactly their size.
+#[derive(Clone)]
+pub(crate) struct QueryResults {
+    pub buffer: AnyResource,
+    pub raw: vk::Buffer,
+    pub span: Span,
+}
+
+#[derive(Default)]
+pub(super) struct Queries {
+    pools: Vec<Pool>,
+    /// Those that have begun and not ended, outermost first, each with its command buffer.
+    open: Vec<(vk::CommandBuffer, Slots)>,
+    /// Those whose results have yet to be copied, in order.
+    ended: Vec<Slots>,
+}
+
+struct Pool {
+    raw: Owned<vk::QueryPool>,
+    kind: QueryKind,
+    used: u32,
+}
+
+#[derive(Clone)]
+struct Slots {
+    pool: vk::QueryPool,
+    kind: QueryKind,
+    first: u32,
+    count: u32,
+    results: QueryResults,
+}
+
+impl QueryKind {
+    /// The size of one slot's results.
+    pub(crate) fn bytes(self) -> u64 {
+        match self {
+            Self::Occlusion => 8,
+            Self::Statistics(flags) => 8 * u64::from(flags.as_raw().count_ones()),
+        }
+    }
+
+    fn info(self) -> vk::QueryPoolCreateInfo<'static> {
+        let info = vk::QueryPoolCreateInfo::default().query_count(POOL_SIZE);
+        match self {
+            Self::Occlusion => info.query_type(vk::QueryType::OCCLUSION),
+            Self::Statistics(flags) => {
+                info.query_type(vk::QueryType::PIPELINE_STATISTICS).pipeline_statistics(flags)
+            }
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Occlusion => "an occlusion query",
+            Self::Statistics(_) => "a query of statistics",
+        }
+    }
+}
+
+impl Queries {
+    pub(super) fn clear(&mut self) {
+        self.open.clear();
+        self.ended.clear();
+        self.pools.drain(..self.pools.len().saturating_sub(IDLE_POOLS));
+        self.pools.iter_mut().for_each(|pool| pool.used = 0);
+    }
+
+    /// `count` neighbouring slots that are reset: their pool, and the first.
+    fn take(
+        &mut self,
+        context: &Arc<Context>,
+        kind: QueryKind,
+        count: u32,
+    ) -> Result<(vk::QueryPool, u32)> {
+        let has_room = |pool: &Pool| pool.kind == kind && pool.used + count <= POOL_SIZE;
+        let pool = match self.pools.iter().rposition(has_room) {
+            Some(index) => &mut self.pools[index],
+            None => {
+                // SAFETY: the caller has checked that the device has this kind.
+                let raw = unsafe { context.raw.create_query_pool(&kind.info(), None) };
+                let raw = context.own(raw.during("create a query pool")?);
+                self.pools.push_mut(Pool { raw, kind, used: 0 })
+            }
+        };
+        let first = pool.used;
+        pool.used += count;
+        // SAFETY: the work that last used them has retired.
+        unsafe { context.raw.reset_query_pool(pool.raw.raw, first, count) };
+        Ok((pool.raw.raw, first))
+    }
+
+    /// Slots that follow the last ones, in their pool and in their buffer, share one copy.
+    fn add_ended(&mut self, next: Slots) {
+        match self.ended.last_mut() {
+            Some(last)
+                if (last.pool, last.first + last.count) == (next.pool, next.first)
+                    && last.results.buffer.tracked.id == next.results.buffer.tracked.id
+                    && last.results.span.end == next.results.span.start =>
+            {
+                last.count += next.count;
+                last.results.span.end = next.results.span.end;
+            }
+            _ => self.ended.push(next),
+        }
+    }
+}
+
+impl Recorder {
+    /// # Safety
+    /// `commands` is open, and stays so until the query is ended. Its queue and the device can
+    /// count this, and `views` is that of the open pass, or 1.
+    pub(crate) unsafe fn begin_query(
+        &mut self,
+        commands: vk::CommandBuffer,
+        kind: QueryKind,
+        control: vk::QueryControlFlags,
+        views: u32,
+        results: QueryResults,
+    ) -> Result<()> {
+        let alike = |open: QueryKind| open.info().query_type == kind.info().query_type;
+        require!(
+            !self.recorded.queries.open.iter().any(|(_, open)| alike(open.kind)),
+            self,
+            ("{} cannot begin inside another", kind.name()),
+            "end the first before the second begins",
+        );
+        let (pool, first) = self.recorded.queries.take(&self.context, kind, views)?;
+        // SAFETY: the caller's promise; the slots are reset, and none of this type is active.
+        unsafe { self.context.raw.cmd_begin_query(commands, pool, first, control) };
+        self.note(|| format!("begin {}", kind.name()));
+        let slots = Slots { pool, kind, first, count: views, results };
+        self.recorded.queries.open.push((commands, slots));
+        Ok(())
+    }
+
+    pub(crate) fn open_queries(&self) -> usize {
+        self.recorded.queries.open.len()
+    }
+
+    /// Ends all but the `outer` outermost queries. There can be more than one after a panic.
+    pub(crate) fn end_queries(&mut self, outer: usize) {
+        let queries = &mut self.recorded.queries;
+        while queries.open.len() > outer
+            && let Some((commands, slots)) = queries.open.pop()
+        {
+            // SAFETY: it was begun in this buffer, which is still open and in the same pass.
+            unsafe { self.context.raw.cmd_end_query(commands, slots.pool, slots.first) };
+            queries.add_ended(slots);
+        }
+    }
+
+    /// Refuses what would end the command buffer that a query began in, or run another inside it.
+    pub(crate) fn require_no_query(&self, what: &str) -> Result<()> {
+        require!(
+            self.recorded.queries.open.is_empty(),
+            self,
+            ("it cannot {what} while it counts invocations"),
+            "do that after `count_invocations` has returned; `Pass::query` counts inside a pass",
+        );
+        Ok(())
+    }
+
+    /// Takes over the copying for a bundle that has been executed, and will be kept alive.
+    pub(crate) fn adopt_queries(&mut self, bundle: &Recorded) {
+        self.recorded.queries.ended.extend_from_slice(&bundle.queries.ended);
+    }
+
+    /// To be called outside a pass.
+    pub(crate) fn copy_query_results(&mut self) -> Result<()> {
+        for slots in std::mem::take(&mut self.recorded.queries.ended) {
+            let Slots { pool, kind, first, count, results } = slots;
+            let QueryResults { buffer, raw, span } = results;
+            let access = Access { layout: vk::ImageLayout::UNDEFINED, ..Access::TRANSFER_WRITE };
+            let next = CommandAccess::of(access).discarding(true);
+            let (commands, ()) = self.prepare(|recorder| {
+                let index = recorder.index(&buffer.tracked, || buffer.clone())?;
+                let declared =
+                    recorder.declare_span(index, span.clone(), &next, LaterUses::MayOverlap);
+                declared.map_err(|conflict| conflict.explain(&buffer.tracked))
+            })?;
+            let flags = Flags::TYPE_64 | Flags::WAIT;
+            // SAFETY: the queries have ended earlier in this recording, and the range was declared.
+            unsafe {
+                self.context.raw.cmd_copy_query_pool_results(
+                    commands,
+                    pool,
+                    first,
+                    count,
+                    raw,
+                    span.start,
+                    kind.bytes(),
+                    flags,
+                )
+            };
+            self.note(|| format!("copy {count} query results to {span:?} of {}", buffer.tracked));
+        }
+        Ok(())
+    }
+}
