@@ -71,7 +71,7 @@ pub(crate) use access::Scope;
 pub use {
     access::Access,
     ash::{self, vk},
-    binding::{Binding, BindingSet, TextureSlot, TextureTable},
+    binding::{Binding, BindingSet, TableEntry, TextureSlot, TextureTable},
     bytemuck,
     command::{
         Attachment, Bundle, Clear, Compute, Encoder, Export, Pass, PassDesc, Query, Readback,

@@ -28,13 +28,6 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    /// `uniform sampler2D textures[]`
-    pub(crate) const TABLE: Self = Self {
-        count: 0,
-        numeric: Some(Numeric::Float),
-        ..Self::new(0, DescriptorKind::CombinedImageSampler)
-    };
-
     /// One descriptor, which asks nothing more of its resource than two dimensions.
     pub(crate) const fn new(binding: u32, kind: DescriptorKind) -> Self {
         Self {

@@ -48,7 +48,7 @@ pub(crate) trait BindingSink {
 /// One entry for each descriptor of a layout, in the order of its slots.
 #[derive(Default)]
 pub(crate) struct Descriptors {
-    buffers: SmallVec<[vk::DescriptorBufferInfo; 8]>,
+    pub(super) buffers: SmallVec<[vk::DescriptorBufferInfo; 8]>,
     pub(super) images: SmallVec<[vk::DescriptorImageInfo; 8]>,
 }
 
@@ -63,7 +63,7 @@ impl Descriptors {
         require!(
             layout.kind() != SetKind::Table,
             name,
-            ("it is a table of textures"),
+            ("it has a run-time array"),
             "bind a `TextureTable` there",
         );
         for (index, slot) in layout.slots().iter().enumerate() {

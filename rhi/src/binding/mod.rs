@@ -13,7 +13,7 @@ use crate::{ImageSlice, Sampler, Source};
 pub(crate) use descriptors::{BindingSink, Descriptors, SetName};
 pub use {
     set::BindingSet,
-    table::{TextureSlot, TextureTable},
+    table::{TableEntry, TextureSlot, TextureTable},
 };
 
 /// What goes into one binding of a set. In a list of them, the place is the binding number;

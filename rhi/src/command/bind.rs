@@ -77,26 +77,15 @@ impl Binder<'_> {
 
     pub(super) fn table(self, index: u32, table: &TextureTable) -> Result<Inputs> {
         let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
-        let contents = table.contents();
         require!(
-            std::ptr::eq(&*wanted.layout, &*contents.store.set.layout),
-            self.pipeline,
-            ("its set {index} is not a table of textures on this device"),
-            "declare `uniform sampler2D textures[]` at binding 0, alone in that set",
+            wanted.layout.kind() == SetKind::Table,
+            SetName::Of(self.pipeline, index),
+            ("it has no run-time array, so a table cannot fill it"),
+            "bind a `BindingSet` there, or declare an array such as `sampler2D textures[]`",
         );
-        let stamp = self.recorder.epoch;
-        if *self.recorder.recorded.keep_alive.keep(contents.id, &contents) != stamp {
-            let access =
-                Access::SAMPLED.on_queue(self.recorder.abilities).unwrap_or(Access::SAMPLED);
-            for entry in &contents.entries {
-                // SAFETY: the contents were just kept, and their layout shows their device.
-                unsafe {
-                    declare_bound(self.recorder, &entry.bound, access, LaterUses::MayOverlap)
-                }?;
-            }
-            *self.recorder.recorded.keep_alive.keep(contents.id, &contents) = stamp;
-        }
-        Ok(self.raw_set(index, contents.store.set.raw, &[]))
+        let set = table.store.bind(&mut self.recorder.recorded, &wanted.layout)?;
+        self.recorder.note(|| format!("bind a table to set {index}"));
+        Ok(self.raw_set(index, set, &[]))
     }
 
     #[inline]

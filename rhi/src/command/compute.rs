@@ -112,7 +112,9 @@ fn ready_dispatch(
     pipeline: &Pipeline,
     given: Inputs,
 ) -> Result<()> {
+    let groups = recorder.declare_groups();
     recorder.flush(commands);
+    groups?;
     match pipeline.0.inputs.without(given) {
         Inputs::NONE => Ok(()),
         missing => Err(unbound(pipeline, missing)),
@@ -170,7 +172,7 @@ impl Compute<'_> {
         self.step(|binder| binder.push(set, bindings))
     }
 
-    /// Binds a table, with the textures that it holds now.
+    /// Binds a table, with the entries that it holds now.
     pub fn bind_table(self, set: u32, table: &TextureTable) -> Self {
         self.step(|binder| binder.table(set, table))
     }
@@ -234,13 +236,8 @@ impl Compute<'_> {
 }
 
 impl Drop for Compute<'_> {
-    /// What was declared for a dispatch that never came must not clash with the next command.
     fn drop(&mut self) {
-        if let (true, Some(commands)) =
-            (self.recorder.recorded.tracker.has_declared(), self.recorder.current)
-        {
-            self.recorder.flush(commands);
-        }
+        self.recorder.abandon_command();
     }
 }
 

@@ -170,10 +170,10 @@ impl<'a> Pass<'a> {
         self.give(|binder| binder.push(set, bindings))
     }
 
-    /// Binds a table, with the textures that it holds now.
+    /// Binds a table, with the entries that it holds now.
     ///
     /// # Errors
-    /// If the pipeline has no table there, or a texture conflicts with another use in the pass.
+    /// If the pipeline has no run-time array there.
     pub fn bind_table(&mut self, set: u32, table: &TextureTable) -> Result<()> {
         self.give(|binder| binder.table(set, table))
     }

@@ -78,7 +78,8 @@ pub(super) fn render<T>(
 
 /// Ends the command buffer before a pass with the pass's barriers.
 fn close(recorder: &mut Recorder, before: Option<vk::CommandBuffer>) -> Result<()> {
-    recorder.recorded.tracker.flush(&mut recorder.batch);
+    recorder.declare_groups()?;
+    recorder.flush_to_batch();
     let before = match before {
         Some(before) => before,
         None if recorder.batch.is_empty() => return Ok(()),

@@ -142,6 +142,7 @@ impl Encoder {
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
         render(&mut self.recorder, desc.name, &framebuffer, flags, |recorder, commands| {
             for bundle in &bundles {
+                recorder.recorded.groups.add_all(&bundle.finished.groups);
                 let declared = recorder.recorded.tracker.declare_all(&bundle.finished.tracker);
                 declared.map_err(|(index, conflict)| {
                     conflict.explain(&recorder.recorded.tracker.resource(index).tracked)
@@ -177,8 +178,7 @@ impl Encoder {
         let (commands, ()) = recorder
             .prepare(|recorder| recorder.count_driver_sets(recordings.iter().map(sets).sum()))?;
         for Recording(child) in recordings {
-            recorder.recorded.tracker.append(&child.tracker, &mut recorder.batch);
-            recorder.write_batch(commands);
+            recorder.append(commands, &child)?;
             // Validation 1.4.341 misses the layout changes of earlier buffers in the same call.
             // They can share one once that is mended.
             for one in child.command_buffers.chunks(1) {

@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::{Context, Owned, set_pool::Pools};
-use crate::{Result, error::During, slot::Slot};
+use crate::{Result, error::During, kinds::DescriptorKind as Kind, slot::Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SetKind {
     Plain,
     Push,
-    /// Its one slot is [`Slot::TABLE`].
+    /// It has run-time arrays, and perhaps samplers. Its slots ask nothing of their resources.
     Table,
 }
 
@@ -35,9 +35,26 @@ pub(crate) struct SetLayout {
 }
 
 impl Context {
-    /// The number of places in every table. The rest of the limit is left to other sets.
-    pub(crate) fn table_capacity(&self) -> u32 {
-        (self.adapter.table_limit / 2).min(1 << 16)
+    /// The number of places for one kind in every table, or 0 if tables cannot hold it. The rest
+    /// of the device's limits is left to other arrays and sets.
+    pub(crate) fn table_capacity(&self, kind: Kind) -> u32 {
+        let (most, offered) = match kind {
+            Kind::CombinedImageSampler | Kind::SampledImage => {
+                (1 << 17, self.features.descriptor_indexing)
+            }
+            Kind::Sampler => (1 << 12, self.features.descriptor_indexing),
+            Kind::StorageImage => (1 << 14, self.features.storage_tables),
+            Kind::StorageBuffer => (1 << 17, self.features.storage_tables),
+            Kind::UniformBuffer
+            | Kind::UniformTexelBuffer
+            | Kind::StorageTexelBuffer
+            | Kind::InputAttachment
+            | Kind::AccelerationStructure => (0, false),
+        };
+        let limits = &self.adapter.table_limits;
+        let limits =
+            kind.row().limits.iter().map(|limit| limits.of(*limit)).chain([limits.resources]);
+        if offered { limits.map(|limit| limit / 2).fold(most, u32::min) } else { 0 }
     }
 
     /// `slots` must be sorted by binding, and `kind` supported.
@@ -61,8 +78,8 @@ impl Context {
         Ok(layout)
     }
 
-    pub(super) fn descriptor_count(&self, slot: &Slot) -> u32 {
-        if slot.count == 0 { self.table_capacity() } else { slot.count }
+    pub(crate) fn descriptor_count(&self, slot: &Slot) -> u32 {
+        if slot.count == 0 { self.table_capacity(slot.kind) } else { slot.count }
     }
 
     fn create_set_layout(
@@ -78,7 +95,8 @@ impl Context {
                 .stage_flags(vk::ShaderStageFlags::ALL)
         };
         let bindings: Vec<_> = slots.iter().map(binding).collect();
-        let table = [Is::PARTIALLY_BOUND | Is::UPDATE_AFTER_BIND | Is::UPDATE_UNUSED_WHILE_PENDING];
+        let table = Is::PARTIALLY_BOUND | Is::UPDATE_AFTER_BIND | Is::UPDATE_UNUSED_WHILE_PENDING;
+        let table = vec![table; slots.len()];
         let mut table =
             vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&table);
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);

@@ -4,7 +4,10 @@ use std::{ffi::CStr, fmt::Write};
 
 use ash::{khr, vk};
 
-use super::{Instance, features::Offer, loader::INSTALL_DRIVER, portability::Portability, roles};
+use super::{
+    Instance, features::Offer, loader::INSTALL_DRIVER, portability::Portability, roles,
+    table_limits::TableLimits,
+};
 use crate::{Error, Features, Queue, QueueInfo, Result, error::During};
 
 /// A physical device, and what Kelson would make of it.
@@ -30,8 +33,7 @@ pub struct Adapter {
     pub(crate) roles: Option<[QueueInfo; 4]>,
     /// A queue that no role has, to present on.
     pub(crate) present_queue: Option<QueueInfo>,
-    /// The most textures that a bindless table could hold.
-    pub(crate) table_limit: u32,
+    pub(crate) table_limits: TableLimits,
     /// The size of the largest buffer.
     pub(crate) buffer_limit: u64,
     pub(crate) multiview: MultiviewLimits,
@@ -96,7 +98,7 @@ impl Adapter {
             lacks: Vec::new(),
             roles,
             present_queue,
-            table_limit: 0,
+            table_limits: <_>::default(),
             buffer_limit: 0,
             multiview: MultiviewLimits::default(),
             portability: Portability::FULL,
@@ -133,12 +135,7 @@ impl Adapter {
             max_instance: views.max_multiview_instance_index,
         };
         self.buffer_limit = latest.max_buffer_size.min(1 << 48);
-        self.table_limit = more
-            .max_per_stage_descriptor_update_after_bind_sampled_images
-            .min(more.max_per_stage_descriptor_update_after_bind_samplers)
-            .min(more.max_descriptor_set_update_after_bind_sampled_images)
-            .min(more.max_descriptor_set_update_after_bind_samplers)
-            .min(more.max_per_stage_update_after_bind_resources);
+        self.table_limits = TableLimits::new(&more);
 
         let offer = Offer::of(&instance.raw, self.raw, instance.has(khr::surface::NAME));
         self.features = offer.optional();
@@ -210,7 +207,7 @@ mod tests {
             raw: vk::PhysicalDevice::null(),
             roles: None,
             present_queue: None,
-            table_limit: 0,
+            table_limits: <_>::default(),
             buffer_limit: 0,
             multiview: MultiviewLimits::default(),
             portability: Portability::FULL,

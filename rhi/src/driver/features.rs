@@ -17,6 +17,8 @@ pub struct Features {
     /// Partly bound run-time arrays of sampled images, updated after binding and while pending,
     /// with non-uniform indexing: what a [`TextureTable`](crate::TextureTable) needs.
     pub descriptor_indexing: bool,
+    /// The same for storage images and storage buffers.
+    pub storage_tables: bool,
     /// `bufferDeviceAddress`.
     pub buffer_device_address: bool,
     /// `samplerAnisotropy`.
@@ -57,6 +59,7 @@ impl Features {
             ("push_descriptors", self.push_descriptors),
             ("memory_budget", self.memory_budget),
             ("descriptor_indexing", self.descriptor_indexing),
+            ("storage_tables", self.storage_tables),
             ("buffer_device_address", self.buffer_device_address),
             ("anisotropy", self.anisotropy),
             ("cube_arrays", self.cube_arrays),
@@ -187,7 +190,14 @@ impl Offer {
             vulkan_12.descriptor_binding_update_unused_while_pending,
             vulkan_12.shader_sampled_image_array_non_uniform_indexing,
         ];
+        let storage = [
+            vulkan_12.descriptor_binding_storage_image_update_after_bind,
+            vulkan_12.descriptor_binding_storage_buffer_update_after_bind,
+            vulkan_12.shader_storage_image_array_non_uniform_indexing,
+            vulkan_12.shader_storage_buffer_array_non_uniform_indexing,
+        ];
         Features {
+            storage_tables: !indexing.contains(&vk::FALSE) && !storage.contains(&vk::FALSE),
             swapchain: self.extensions.contains(&khr::swapchain::NAME),
             push_descriptors: self.extensions.contains(&khr::push_descriptor::NAME),
             memory_budget: self.extensions.contains(&ext::memory_budget::NAME),
@@ -237,6 +247,10 @@ impl Offer {
             descriptor_binding_sampled_image_update_after_bind,
             descriptor_binding_update_unused_while_pending,
             shader_sampled_image_array_non_uniform_indexing,
+            descriptor_binding_storage_image_update_after_bind,
+            descriptor_binding_storage_buffer_update_after_bind,
+            shader_storage_image_array_non_uniform_indexing,
+            shader_storage_buffer_array_non_uniform_indexing,
             buffer_device_address,
             draw_indirect_count,
             sampler_filter_minmax,

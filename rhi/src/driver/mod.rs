@@ -8,6 +8,7 @@ mod loader;
 pub(crate) mod portability;
 mod queue;
 mod roles;
+mod table_limits;
 
 pub use {
     adapter::Adapter,

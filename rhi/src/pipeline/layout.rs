@@ -19,7 +19,7 @@ use crate::{
     Access, Result,
     context::{Context, Owned, SetKind, SetLayout},
     error::{During, refusal, require, require_support},
-    kinds::Payload,
+    kinds::{DescriptorKind, Payload},
     reflect::Declared,
     slot::Slot,
 };
@@ -196,7 +196,7 @@ impl SetUse {
         set: &Joined,
         push: bool,
     ) -> Result<Self> {
-        let slots: Vec<_> = set.values().map(|used| used.slot).collect();
+        let mut slots: Vec<_> = set.values().map(|used| used.slot).collect();
         let descriptors = slots.iter().fold(0, |sum: u32, slot| sum.saturating_add(slot.count));
         require!(
             !(push && slots.iter().any(|slot| slot.dynamic)),
@@ -212,12 +212,23 @@ impl SetUse {
                 ("set {index}, binding {binding} is {array}, and this device has no tables"),
                 "check `Features::descriptor_indexing`",
             );
-            require_support!(
-                slots == [Slot::TABLE],
-                object,
-                ("set {index}, binding {binding} is {array}, which no table holds"),
-                "declare `sampler2D[]` alone at binding 0",
-            );
+            for slot in &mut slots {
+                let binding = slot.binding;
+                require_support!(
+                    slot.count == 0 || slot.kind == DescriptorKind::Sampler,
+                    object,
+                    ("set {index}, binding {binding} is {slot}, in a set that a table fills"),
+                    "move it to another set; in GLSL, only an array indexed by a variable is run-time",
+                );
+                require_support!(
+                    context.table_capacity(slot.kind) > 0,
+                    object,
+                    ("set {index}, binding {binding} is {slot}, which no table of this device holds"),
+                    "use textures, images, samplers or, with `Features::storage_tables`, storage",
+                );
+                // Entries are of all types, so pipelines that differ only in those share a layout.
+                *slot = Slot { count: slot.count, ..Slot::new(binding, slot.kind) };
+            }
             SetKind::Table
         } else if push && context.push.is_some() && (1..=MAX_PUSHED).contains(&descriptors) {
             SetKind::Push

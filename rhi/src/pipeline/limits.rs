@@ -17,8 +17,6 @@ pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]
     let buffers = count(Limit::StorageBuffers, false);
     let all = sampled + uniforms + buffers + images;
     let limits = context.limits();
-    let tables = slots.iter().filter(|slot| slot.count == 0).count() as u64;
-    let with_tables = tables * u64::from(context.table_capacity()) + all.max(samplers);
     let totals = [
         ("samplers", samplers, limits.max_per_stage_descriptor_samplers),
         ("sampled images", sampled, limits.max_per_stage_descriptor_sampled_images),
@@ -42,12 +40,9 @@ pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]
         ),
         ("resources", all, limits.max_per_stage_resources),
     ];
-    let bindless = (tables > 0 && context.features.descriptor_indexing).then_some((
-        "resources with its tables",
-        with_tables,
-        context.adapter.table_limit,
-    ));
-    for (what, total, most) in totals.into_iter().chain(bindless) {
+    let with_tables =
+        slots.iter().any(|slot| slot.count == 0).then(|| table_totals(context, slots));
+    for (what, total, most) in totals.into_iter().chain(with_tables.into_iter().flatten()) {
         require_support!(
             total <= most.into(),
             object,
@@ -56,4 +51,23 @@ pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]
         );
     }
     Ok(())
+}
+
+/// Each run-time array counts with all the places that a table has.
+fn table_totals(context: &Context, slots: &[Slot]) -> [(&'static str, u64, u32); 5] {
+    let count = |limit: Limit| -> u64 {
+        let counted = slots.iter().filter(|slot| slot.kind.row().limits.contains(&limit));
+        counted.map(|slot| u64::from(context.descriptor_count(slot))).sum()
+    };
+    let limits = &context.adapter.table_limits;
+    let total = |what, limit| (what, count(limit), limits.of(limit));
+    let resources =
+        [Limit::SampledImages, Limit::StorageImages, Limit::UniformBuffers, Limit::StorageBuffers];
+    [
+        total("samplers with its tables", Limit::Samplers),
+        total("sampled images with its tables", Limit::SampledImages),
+        total("storage images with its tables", Limit::StorageImages),
+        total("storage buffers with its tables", Limit::StorageBuffers),
+        ("resources with its tables", resources.map(count).iter().sum(), limits.resources),
+    ]
 }

@@ -206,7 +206,7 @@ impl RawQueue {
     /// Records barriers into a command buffer for the next submission.
     pub(super) fn record<'a>(
         &mut self,
-        prologue: &mut Prologue,
+        prologues: &mut [Prologue],
         resource: impl Fn(usize) -> &'a Tracked,
         mut log: Option<&mut Vec<Step>>,
     ) -> Result<vk::CommandBuffer> {
@@ -224,7 +224,7 @@ impl RawQueue {
         self.prologues.push_back((self.next_value(), commands));
         // SAFETY: the buffer is not pending, and `&mut self` guards its pool.
         unsafe { begin_command_buffer(context, commands, None) }?;
-        for batch in [&mut prologue.early, &mut prologue.main] {
+        for batch in prologues.iter_mut().flat_map(|it| [&mut it.early, &mut it.main]) {
             // SAFETY: it is recording, and the submission keeps the resources alive.
             unsafe { self.writer.write(context, commands, batch, &resource, log.as_deref_mut()) };
         }

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod device_queue;
+mod group_reads;
 mod reconcile;
 mod submit;
 mod throttle;

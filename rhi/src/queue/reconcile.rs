@@ -1,6 +1,9 @@
 //! One attempt at a submission, under the locks of some queues: plans it and carries the plan out.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    slice,
+    sync::{Arc, atomic::Ordering},
+};
 
 use ash::vk;
 use smallvec::SmallVec;
@@ -8,6 +11,7 @@ use smallvec::SmallVec;
 use super::{
     DeviceQueue, Foreign,
     device_queue::{InFlight, RawQueue},
+    group_reads,
 };
 use crate::{
     Result,
@@ -16,8 +20,8 @@ use crate::{
     journal::{Step, Submission},
     lock::Guard,
     recording::Finished,
-    track::{self, Cells, MAX_QUEUES, Plan, Queues, Settled, Subject},
-    tracked::{AnyResource, Status},
+    track::{self, Cells, MAX_QUEUES, Plan, Point, Prologue, Queues, Settled, Subject, Tracker},
+    tracked::{AnyResource, Member, Status},
 };
 
 pub(super) struct Attempt<'a, 'lock> {
@@ -38,8 +42,8 @@ pub(super) enum Outcome {
 struct Unsettled<'a> {
     resources: &'a [&'a AnyResource],
     statuses: Vec<Guard<'a, Status>>,
-    /// For each recording, those that it uses.
-    uses: SmallVec<[Uses<'a>; 1]>,
+    /// Two lists for each recording: those that it reads through groups, and those that it names.
+    uses: SmallVec<[Uses<'a>; 2]>,
 }
 
 /// Resources by their index, each with what one recording does to it.
@@ -48,33 +52,70 @@ type Uses<'a> = Vec<(usize, Cells<'a>)>;
 impl<'a> Attempt<'a, '_> {
     pub(super) fn run(mut self, foreign: Foreign<'_>) -> Result<Outcome> {
         let queues = self.snapshot();
-        let (ids, resources) = self.unsettled(queues.submitted[self.queue] + 1);
-        let mut unsettled = self.lock(&ids, &resources);
+        let restless = group_reads::restless(self.recordings, self.queue);
+        let (ids, resources) = self.unsettled(queues.submitted[self.queue] + 1, &restless);
+        // What one recording unsettles is planned for all of them.
+        let direct: SmallVec<[Uses<'_>; 1]> =
+            self.recordings.iter().map(|recording| uses_among(recording, &ids)).collect();
+        let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
+        let index = |resource: &AnyResource| ids.partition_point(|id| *id < resource.tracked.id);
+        let members = group_reads::affected(&resources, direct.iter().flatten(), &restless, index);
 
-        // A settled word changes only under the lock of the queue that it names.
-        let named = resources.iter().filter_map(|resource| resource.tracked.settled().queue());
-        if let Some(more) = self.unlocked(named) {
+        // A settled word, and a member's rest, change only under the lock of the queue concerned.
+        let settled = resources.iter().filter_map(|resource| resource.tracked.settled().queue());
+        let resting = members.iter().flat_map(|(_, member)| member.resting_queues());
+        if let Some(more) = self.unlocked(settled.chain(resting)) {
             return Ok(Outcome::Needs(more));
         }
+        let implied: SmallVec<[_; 1]> =
+            self.recordings.iter().map(|it| group_reads::implied(it, &members)).collect();
+        let uses = implied.iter().zip(direct).flat_map(|(implied, direct)| {
+            let implied = implied.iter().flat_map(Tracker::iter);
+            [implied.map(|(index, cells)| (*index, cells)).collect(), direct]
+        });
+        let mut unsettled = Unsettled { resources: &resources, statuses, uses: uses.collect() };
         for (resource, status) in resources.iter().zip(&mut unsettled.statuses) {
             resource.tracked.fold_reads(status);
         }
-        for (recording, uses) in self.recordings.iter().zip(&unsettled.uses) {
-            for &(index, cells) in uses {
-                recording.admit(&resources[index].tracked, &unsettled.statuses[index], cells)?;
+        for (index, member) in &members {
+            member.fold_reads(&mut unsettled.statuses[*index]);
+        }
+        // Releases can have changed states even if the submission itself fails.
+        let outcome = self.plan_and_submit(&queues, &mut unsettled, foreign);
+        for (index, member) in &members {
+            member.update(&unsettled.statuses[*index], self.queue);
+        }
+        outcome
+    }
+
+    fn plan_and_submit(
+        &mut self,
+        queues: &Queues,
+        unsettled: &mut Unsettled<'_>,
+        foreign: Foreign<'_>,
+    ) -> Result<Outcome> {
+        for (recording, uses) in self.recordings.iter().zip(unsettled.uses.chunks(2)) {
+            for &(index, cells) in uses.iter().flatten() {
+                recording.admit(
+                    &unsettled.resources[index].tracked,
+                    &unsettled.statuses[index],
+                    cells,
+                )?;
             }
         }
-
-        let mut plan = unsettled.plan(&queues, self.queue)?;
+        let mut plan = unsettled.plan(queues, self.queue)?;
         let releases = (0..MAX_QUEUES).filter(|queue| !plan.releases[*queue].changes.is_empty());
         if let Some(more) = self.unlocked(releases) {
             return Ok(Outcome::Needs(more));
         }
         for queue in 0..MAX_QUEUES {
-            self.submit_releases(queue, &mut plan, &mut unsettled)?;
+            self.submit_releases(queue, &mut plan, unsettled)?;
         }
-        let value = self.submit(&mut plan, &unsettled, foreign)?;
+        let value = self.submit(&mut plan, unsettled, foreign)?;
         unsettled.commit(plan, self.queue);
+        for (group, _) in self.recordings.iter().flat_map(|recording| recording.groups.iter()) {
+            group.read_by(Point { queue: self.queue, value });
+        }
         Ok(Outcome::Submitted(value))
     }
 
@@ -93,7 +134,14 @@ impl<'a> Attempt<'a, '_> {
     }
 
     /// Notes the reads that need no planning, and lists the other resources by rising id.
-    fn unsettled(&self, value: u64) -> (Vec<u64>, Vec<&'a AnyResource>) {
+    fn unsettled<'b>(
+        &self,
+        value: u64,
+        restless: &'b [Arc<Member>],
+    ) -> (Vec<u64>, Vec<&'b AnyResource>)
+    where
+        'a: 'b,
+    {
         let most = self.recordings.iter().map(|recording| recording.tracker.len()).sum();
         let mut unsettled = Vec::with_capacity(most);
         for recording in self.recordings {
@@ -104,25 +152,11 @@ impl<'a> Attempt<'a, '_> {
                 }
             }
         }
+        unsettled
+            .extend(restless.iter().map(|member| (member.resource.tracked.id, &member.resource)));
         unsettled.sort_unstable_by_key(|(id, _)| *id);
         unsettled.dedup_by_key(|(id, _)| *id);
         unsettled.into_iter().unzip()
-    }
-
-    fn lock<'b>(&self, ids: &[u64], resources: &'b [&'b AnyResource]) -> Unsettled<'b>
-    where
-        'a: 'b,
-    {
-        // What one recording unsettles is planned for all of them.
-        let uses = |recording: &'a Finished| {
-            let used = recording.tracker.ids().zip(recording.tracker.iter());
-            let find = |(id, (_, cells))| Some((ids.binary_search(&id).ok()?, cells));
-            let mut uses = Vec::with_capacity(ids.len().min(recording.tracker.len()));
-            uses.extend(used.filter_map(find).take(ids.len()));
-            uses
-        };
-        let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
-        Unsettled { resources, statuses, uses: self.recordings.iter().map(uses).collect() }
     }
 
     fn raw_queue(&mut self, queue: usize) -> &mut RawQueue {
@@ -153,8 +187,11 @@ impl<'a> Attempt<'a, '_> {
         let mut log = self.begin_log(queue, submission.waits);
         let raw = self.raw_queue(queue);
         let steps = log.as_mut().map(|log| &mut log.steps);
-        let commands =
-            raw.record(&mut submission.barriers, |index| &resources[index].tracked, steps)?;
+        let commands = raw.record(
+            slice::from_mut(&mut submission.barriers),
+            |index| &resources[index].tracked,
+            steps,
+        )?;
         let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
         // SAFETY: the planner ordered these barriers, and their resources are kept alive below.
         let value = unsafe { raw.submit(&commands, submission.waits, Foreign::default()) }?;
@@ -184,11 +221,11 @@ impl<'a> Attempt<'a, '_> {
         let raw = self.raw_queue(self.queue);
         let mut commands = SmallVec::<[_; 8]>::new();
         let info = |commands| vk::CommandBufferSubmitInfo::default().command_buffer(commands);
-        for (recording, prologue) in recordings.iter().zip(&mut plan.prologues) {
-            if !prologue.is_empty() {
+        for (recording, prologues) in recordings.iter().zip(plan.prologues.chunks_mut(2)) {
+            if !prologues.iter().all(Prologue::is_empty) {
                 let steps: Option<&mut Vec<Step>> = log.as_mut().map(|log| &mut log.steps);
                 let resource = |index: usize| &unsettled.resources[index].tracked;
-                commands.push(info(raw.record(prologue, resource, steps)?));
+                commands.push(info(raw.record(prologues, resource, steps)?));
             }
             commands.extend(recording.command_buffers.iter().copied().map(info));
             if let Some(log) = &mut log {
@@ -197,12 +234,21 @@ impl<'a> Attempt<'a, '_> {
         }
         let waits: SmallVec<[_; 2]> =
             foreign.waits.iter().copied().chain(unsettled.gates()).collect();
-        // SAFETY: the planner ordered the recordings, and their recordings go into the in-flight list.
+        // SAFETY: the planner ordered the recordings, which go into the in-flight list.
         let value =
             unsafe { raw.submit(&commands, plan.waits, Foreign { waits: &waits, ..foreign }) }?;
         self.context.journal.log(log, value);
         Ok(value)
     }
+}
+
+/// What a recording does with the resources that have these ids.
+fn uses_among<'a>(recording: &'a Finished, ids: &[u64]) -> Uses<'a> {
+    let used = recording.tracker.ids().zip(recording.tracker.iter());
+    let find = |(id, (_, cells))| Some((ids.binary_search(&id).ok()?, cells));
+    let mut uses = Vec::with_capacity(ids.len().min(recording.tracker.len()));
+    uses.extend(used.filter_map(find).take(ids.len()));
+    uses
 }
 
 impl Unsettled<'_> {
@@ -233,7 +279,7 @@ impl Unsettled<'_> {
         })
     }
 
-    fn commit(mut self, plan: Plan, queue: usize) {
+    fn commit(&mut self, plan: Plan, queue: usize) {
         for (status, states) in self.statuses.iter_mut().zip(plan.states) {
             status.states = states;
         }

@@ -78,8 +78,9 @@ fn first_to_reuse_a_release(recordings: &[Finished]) -> Option<usize> {
     }
     let mut released = FxHashSet::default();
     recordings.iter().position(|recording| {
-        let reuses =
-            !released.is_empty() && recording.tracker.ids().any(|id| released.contains(&id));
+        let reuses = !released.is_empty()
+            && (!recording.groups.is_empty()
+                || recording.tracker.ids().any(|id| released.contains(&id)));
         released.extend(recording.tracker.released());
         reuses
     })

@@ -10,6 +10,7 @@
 
 mod barriers;
 mod command_pool;
+mod groups;
 mod keep_alive;
 mod lease;
 mod queries;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{
-    Finished, ResourceRef, command_pool::CommandPool, keep_alive::KeepAlive, queries::Queries,
-    scratch::Scratch, timing::Timestamps,
+    Finished, ResourceRef, command_pool::CommandPool, groups::GroupReads, keep_alive::KeepAlive,
+    queries::Queries, scratch::Scratch, timing::Timestamps,
 };
 use crate::{
     Access, Queue, Result,
@@ -29,6 +29,7 @@ pub(crate) struct Recorded {
     /// The id of the swapchain image that it takes to the screen, or 0.
     pub presents: u64,
     pub tracker: Tracker<ResourceRef>,
+    pub groups: GroupReads,
     /// In the order in which they run.
     pub command_buffers: Vec<vk::CommandBuffer>,
     /// The descriptor sets that the driver may make by itself when they run.
@@ -57,6 +58,7 @@ impl Recorded {
             for_export: false,
             presents: 0,
             tracker: Tracker::default(),
+            groups: GroupReads::default(),
             command_buffers: Vec::new(),
             driver_sets: 0,
             log: None,
@@ -86,6 +88,7 @@ impl Recorded {
         self.command_buffers.clear();
         self.children.clear();
         self.tracker.clear();
+        self.groups.clear();
         self.keep_alive.clear();
         self.scratch.clear();
         self.timestamps.clear();

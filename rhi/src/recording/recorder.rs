@@ -219,10 +219,61 @@ impl Recorder {
     /// Records the barriers for the declared uses into one of our open command buffers.
     #[inline(always)]
     pub(crate) fn flush(&mut self, commands: vk::CommandBuffer) {
+        self.before_flush();
         let writer = &mut self.writer;
         let logs = self.recorded.log.is_some();
         self.recorded.tracker.flush_unless(&mut self.batch, |barrier| folds(writer, logs, barrier));
         self.write_batch(commands);
+    }
+
+    /// Takes the declared uses as made, and leaves their barriers in the batch.
+    pub(crate) fn flush_to_batch(&mut self) {
+        self.before_flush();
+        self.recorded.tracker.flush(&mut self.batch);
+    }
+
+    #[inline(always)]
+    fn before_flush(&mut self) {
+        let Recorded { groups, tracker, queue, .. } = &mut self.recorded;
+        if !groups.is_empty() {
+            groups.before_flush(tracker, *queue);
+        }
+    }
+
+    /// Declares the next command's reads of groups. All its other uses must have been declared,
+    /// and a flush must follow even after an error.
+    #[inline(always)]
+    pub(crate) fn declare_groups(&mut self) -> Result<()> {
+        let Recorded { groups, tracker, queue, .. } = &mut self.recorded;
+        if groups.is_empty() { Ok(()) } else { groups.declare(tracker, *queue) }
+    }
+
+    /// Ends what was declared for a dispatch, if that never came. It must not clash with the next.
+    #[inline]
+    pub(crate) fn abandon_command(&mut self) {
+        self.recorded.groups.abandon();
+        if let (true, Some(commands)) = (self.recorded.tracker.has_declared(), self.current) {
+            self.flush(commands);
+        }
+    }
+
+    /// Adds the uses of a secondary recording, and records the barriers that go before it.
+    pub(crate) fn append(&mut self, commands: vk::CommandBuffer, child: &Recorded) -> Result<()> {
+        let Recorded { groups, tracker, queue, .. } = &mut self.recorded;
+        if !groups.is_empty() {
+            groups.before_append(tracker, *queue, &child.tracker);
+        }
+        if !child.groups.is_empty() {
+            groups.add_all(&child.groups);
+            let declared = self.declare_groups();
+            self.flush(commands);
+            declared?;
+            let Recorded { groups, tracker, .. } = &mut self.recorded;
+            groups.name_all(tracker, &child.tracker);
+        }
+        self.recorded.tracker.append(&child.tracker, &mut self.batch);
+        self.write_batch(commands);
+        Ok(())
     }
 
     #[inline(always)]
@@ -252,7 +303,7 @@ impl Recorder {
         next: &CommandAccess,
         later: LaterUses,
     ) -> Result<(), Conflict> {
-        if later == LaterUses::MayOverlap {
+        if later == LaterUses::MayOverlap || !self.recorded.groups.is_empty() {
             return self.recorded.tracker.declare(index, span, next);
         }
         if let Some(barrier) = self.recorded.tracker.declare_last(index, span.clone(), next)?
@@ -281,6 +332,10 @@ impl Recorder {
         while self.leave_scope()? {}
         // A secondary leaves the rest to the primary that executes it.
         if !self.recorded.secondary {
+            let Recorded { groups, tracker, queue, .. } = &mut self.recorded;
+            if !groups.is_empty() {
+                groups.before_hand_overs(tracker, *queue);
+            }
             let families = &self.context.families;
             // The host first: barriers of one call do not chain, so its own must name the write.
             self.recorded.tracker.show_host(|resource| resource.mapped, &mut self.batch);
@@ -297,7 +352,7 @@ impl Recorder {
 
     /// Takes pending transitions as made, with no command to follow.
     fn flush_alone(&mut self) -> Result<()> {
-        self.recorded.tracker.flush(&mut self.batch);
+        self.flush_to_batch();
         self.write_alone()
     }
 

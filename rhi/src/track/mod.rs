@@ -54,6 +54,11 @@ pub(crate) const MAX_QUEUES: usize = 4;
 /// A range of cells.
 pub(crate) type Span = Range<u64>;
 
+/// The cells that two overlapping spans share.
+pub(crate) fn common(a: &Span, b: &Span) -> Span {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
 pub(crate) fn overlap<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {
     a.start < b.end && b.start < a.end
 }

@@ -56,7 +56,7 @@ pub(crate) struct Plan {
     /// The value to wait for on each other queue, or 0.
     pub waits: [u64; MAX_QUEUES],
     /// One for each recording.
-    pub prologues: SmallVec<[Prologue; 1]>,
+    pub prologues: SmallVec<[Prologue; 2]>,
     /// One for each subject, true once everything is submitted.
     pub states: Vec<Runs<State>>,
     /// Subjects of which a cell is read that nothing has written.

@@ -3,7 +3,7 @@
 use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
 
 use super::{MAX_QUEUES, Span, hazards::Hazards};
-use crate::Scope;
+use crate::{Access, Scope};
 
 /// A submission: a value on one queue's timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +102,14 @@ impl State {
     pub(crate) fn read_again(&mut self, point: Point) {
         let reads = &mut self.reads[point.queue];
         reads.value = reads.value.max(point.value);
+    }
+
+    /// Whether `queue` has made this read since the last change, and so can again for nothing.
+    pub(crate) fn is_read_as(&self, queue: usize, access: Access) -> bool {
+        let Hazards { write, visible, reads } = self.hazards_on(queue, false);
+        self.layout == access.layout
+            && reads.contains(access.stages())
+            && (write.stages.is_empty() || visible.covers(access.scope))
     }
 
     fn written_on(&self, queue: usize) -> bool {

@@ -85,7 +85,7 @@ impl<R: Clone> Tracker<R> {
         &self.resources.entries()[index].1
     }
 
-    fn cells(&self, index: usize) -> Cells<'_> {
+    pub(crate) fn cells(&self, index: usize) -> Cells<'_> {
         Cells { runs: &self.runs[index], table: &self.table }
     }
 
@@ -160,6 +160,52 @@ impl<R: Clone> Tracker<R> {
     #[inline]
     pub(crate) fn has_declared(&self) -> bool {
         !self.declared.is_empty()
+    }
+
+    /// The index of the resource with this id, if it has one.
+    pub(crate) fn find(&self, id: u64) -> Option<usize> {
+        self.resources.find(id).ok()
+    }
+
+    /// What was declared since the last flush, by index and in order.
+    pub(crate) fn declared(&self) -> &[(usize, Span)] {
+        &self.declared
+    }
+
+    /// What is handed over at the end, by index.
+    pub(crate) fn handed_over(&self) -> impl Iterator<Item = (usize, Span)> {
+        self.hand_overs.iter().map(|(index, span, _)| (*index, span.clone()))
+    }
+
+    /// Notes that earlier commands made a read, in those cells that none of them named.
+    pub(crate) fn assume_read(&mut self, index: usize, span: Span, read: Access) {
+        let read = CommandAccess::of(read).into();
+        self.runs[index].update(span, |_, id| {
+            if self.table.cell(*id).summary.is_none() {
+                self.table.change(id, |cell| cell.summary = Some(read));
+            }
+        });
+    }
+
+    /// Notes a read by the next command, in those cells that the command does not write.
+    pub(crate) fn declare_unless_written(
+        &mut self,
+        index: usize,
+        span: Span,
+        read: Access,
+    ) -> Result<(), Conflict> {
+        let mut outcome = Ok(());
+        self.runs[index].update(span.clone(), |_, id| {
+            let pending = self.table.cell(*id).pending;
+            if !pending.is_some_and(|next| !next.hint && next.access.scope.writes()) {
+                match self.table.declare(*id, &CommandAccess::of(read)) {
+                    Ok(next) => *id = next,
+                    Err(conflict) => outcome = Err(conflict),
+                }
+            }
+        });
+        self.declared.push((index, span));
+        outcome
     }
 
     /// Lets the next use, if it writes, do without the contents.

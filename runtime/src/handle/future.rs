@@ -1,7 +1,8 @@
 //! Awaiting a handle on any executor.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll, Wake};
 
 use super::{Handle, Ready};
 use crate::error::Error;
@@ -13,6 +14,28 @@ use crate::node::state::AWAITED;
 pub struct HandleFuture<T> {
     handle: Handle<T>,
     waker_key: Option<usize>,
+}
+
+impl<T> Handle<T> {
+    /// Calls `callback` when this has become ready or has failed: on the thread that finishes it,
+    /// or here if that has happened. So it should be brief, and must not wait.
+    ///
+    /// Unlike a step or a wait, this neither starts the work, nor keeps it alive, nor raises it.
+    pub fn on_finished(&self, callback: impl FnOnce() + Send + 'static) {
+        let callback = Arc::new(Callback(Mutex::new(Some(callback))));
+        if self.is_finished() || self.node.add_waker(None, callback.clone().into()).is_none() {
+            callback.wake();
+        }
+    }
+}
+
+struct Callback<F>(Mutex<Option<F>>);
+
+impl<F: FnOnce()> Wake for Callback<F> {
+    fn wake(self: Arc<Self>) {
+        let callback = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        callback.into_iter().for_each(|callback| callback());
+    }
 }
 
 impl<T> IntoFuture for Handle<T> {

@@ -273,3 +273,27 @@ const _: () = {
     shared::<(Scheduler, Job, Cache<String, u8>, Permits, Permit, LiveHandles<u8>, Source)>();
     shared::<(trace::Recorder, trace::Trace)>();
 };
+
+#[test]
+fn a_callback_hears_of_either_outcome_and_keeps_nothing_alive() {
+    let scheduler = kelson_runtime::Scheduler::new();
+    let (sender, heard) = std::sync::mpsc::channel();
+    let listen = |handle: &kelson_runtime::Handle<u32>, name| {
+        let sender = sender.clone();
+        handle.on_finished(move || sender.send(name).unwrap());
+    };
+    let (kept, ready) = scheduler.promise();
+    let (broken, failed) = scheduler.promise();
+    let (unwanted, dropped) = scheduler.promise();
+    listen(&ready, "ready");
+    listen(&failed, "failed");
+    listen(&dropped, "dropped");
+    drop(dropped);
+    assert!(!unwanted.is_wanted() && !kept.is_awaited());
+    heard.try_iter().for_each(|name| assert_eq!(name, "dropped"));
+
+    kept.resolve(1);
+    drop(broken);
+    listen(&ready, "late");
+    assert_eq!(Vec::from_iter(heard.try_iter()), ["ready", "failed", "late"]);
+}

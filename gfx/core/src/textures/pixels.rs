@@ -37,6 +37,7 @@ impl Pixels {
         }
     }
 
+    /// Concurrent, since any queue may read a texture, and none writes it again.
     pub(super) fn desc(&self) -> ImageDesc {
         let [width, height, _] = self.extent;
         let desc = match self.shape {
@@ -44,7 +45,7 @@ impl Pixels {
             Shape::Cube | Shape::CubeArray => ImageDesc::cube(self.format, width),
             _ => ImageDesc::d2(self.format, [width, height]),
         };
-        desc.layers(self.layers).mips(self.levels.len() as u32).must_be_written()
+        desc.layers(self.layers).mips(self.levels.len() as u32).must_be_written().concurrent()
     }
 }
 

@@ -15,7 +15,10 @@ impl Placeholders {
     /// Later work is ordered behind their upload, so nothing waits for it here.
     pub(super) fn new(device: &Device) -> rhi::Result<Self> {
         let create = |name, side| {
-            device.create_image(name, &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [side; 2]))
+            device.create_image(
+                name,
+                &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [side; 2]).concurrent(),
+            )
         };
         let pending = create("pending texture", 1)?;
         let failed = create("failed texture", SIDE)?;

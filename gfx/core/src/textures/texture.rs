@@ -5,12 +5,18 @@ use std::fmt;
 use kelson_rhi::Image;
 use parking_lot::RwLock;
 
+use super::slot::Followers;
+
 /// A loaded picture, ready for any queue.
 ///
 /// In a cache that [watches](super::TextureCacheBuilder::watch) its files, the image is replaced
 /// when the file changes. Ask for it in each frame, and key what you derive from it, such as a
 /// binding set, by [`Image::id`].
-pub struct Texture(RwLock<Contents>);
+pub struct Texture {
+    contents: RwLock<Contents>,
+    /// The table entries that show it.
+    pub(super) followers: Followers,
+}
 
 #[derive(Clone)]
 struct Contents {
@@ -26,28 +32,29 @@ impl Texture {
     }
 
     pub(super) fn made_from(image: Image, source_size: [u32; 2]) -> Self {
-        Self(RwLock::new(Contents { image, source_size }))
+        Self { contents: RwLock::new(Contents { image, source_size }), followers: <_>::default() }
     }
 
     /// The image, which can be sampled and copied.
     pub fn image(&self) -> Image {
-        self.0.read().image.clone()
+        self.contents.read().image.clone()
     }
 
     /// The width and height of the image.
     pub fn size(&self) -> [u32; 2] {
-        self.0.read().image.size()
+        self.contents.read().image.size()
     }
 
     /// The width and height of the picture that it was made from, upright.
     pub fn source_size(&self) -> [u32; 2] {
-        self.0.read().source_size
+        self.contents.read().source_size
     }
 
     pub(super) fn replace(&self, newer: &Self) {
-        let newer = newer.0.read().clone();
+        let newer = newer.contents.read().clone();
         // Bound to a name, so that the old image is freed after the lock is.
-        let _older = std::mem::replace(&mut *self.0.write(), newer);
+        let _older = std::mem::replace(&mut *self.contents.write(), newer);
+        self.followers.refresh();
     }
 }
 

@@ -11,7 +11,7 @@ use super::work::{
 pub(super) const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 pub(super) const STEP: &[u32] = include_spirv!("../../shaders/step.comp.spv");
 
-fn shader(spirv: &[u32]) -> Result<Shader> {
+pub(super) fn shader(spirv: &[u32]) -> Result<Shader> {
     // SAFETY: the shaders of this suite are valid, and reach only their bindings.
     Ok(unsafe { Shader::new("bench", spirv) }?)
 }
@@ -38,7 +38,7 @@ pub(super) fn word_buffer(device: &Device, word: u32) -> Result<Buffer> {
     Ok(buffer)
 }
 
-fn images(device: &Device, count: u32, desc: ImageDesc) -> Result<Vec<Image>> {
+pub(super) fn images(device: &Device, count: u32, desc: ImageDesc) -> Result<Vec<Image>> {
     (0..count).map(|_| Ok(device.create_image("texture", &desc)?)).collect()
 }
 
@@ -55,7 +55,7 @@ pub(super) fn finish<T>(
     Ok(result)
 }
 
-fn read<'a>(
+pub(super) fn read<'a>(
     device: &Device,
     queue: Queue,
     slices: impl Iterator<Item = ImageSlice<'a>>,
@@ -66,7 +66,11 @@ fn read<'a>(
     Ok(words.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-fn write_first_texels(encoder: &mut Encoder, images: &[Image], round: u32) -> Result<()> {
+pub(super) fn write_first_texels(
+    encoder: &mut Encoder,
+    images: &[Image],
+    round: u32,
+) -> Result<()> {
     for (index, image) in (0..).zip(images) {
         encoder.write_image(image.mip(0).region([0; 3], [1; 3]), &[work::texel(index, round)])?;
     }

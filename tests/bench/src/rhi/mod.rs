@@ -1,5 +1,6 @@
 //! CPU time to record, finish and submit, against hand-written Vulkan, wgpu and vk-graph.
 
+mod bindless;
 mod fixtures;
 mod graph;
 mod growth;
@@ -89,6 +90,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
             ("wgpu write_texture", None, &|| web.upload(false)),
         ],
     )?;
+    bindless::run(bench, device)?;
     growth::run(bench, device)?;
     streaming::run(bench, web, on_gpu)
 }

@@ -27,7 +27,7 @@ const FROM: Layout = Layout::TRANSFER_SRC_OPTIMAL;
 const INTO: Layout = Layout::TRANSFER_DST_OPTIMAL;
 
 /// A command buffer with its own pool and fence.
-struct Commands<'a> {
+pub(super) struct Commands<'a> {
     device: &'a Device,
     queue: Queue,
     pool: vk::CommandPool,
@@ -36,7 +36,7 @@ struct Commands<'a> {
 }
 
 impl<'a> Commands<'a> {
-    fn new(device: &'a Device, queue: Queue) -> Result<Self> {
+    pub(super) fn new(device: &'a Device, queue: Queue) -> Result<Self> {
         let raw = device.raw();
         let family = device.queue_info(queue).family;
         let info =
@@ -52,7 +52,10 @@ impl<'a> Commands<'a> {
     }
 
     /// Each call must be followed by one of [`wait`](Self::wait).
-    fn submit(&mut self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
+    pub(super) fn submit(
+        &mut self,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<()> {
         let device = self.device.raw();
         let begin = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
@@ -69,7 +72,7 @@ impl<'a> Commands<'a> {
         }
     }
 
-    fn wait(&mut self) -> Result<()> {
+    pub(super) fn wait(&mut self) -> Result<()> {
         let device = self.device.raw();
         // SAFETY: nothing is reset before its work has finished.
         unsafe {
@@ -90,7 +93,7 @@ impl Drop for Commands<'_> {
     }
 }
 
-fn export<'a>(
+pub(super) fn export<'a>(
     device: &Device,
     parts: impl IntoIterator<Item = impl Into<Part<'a>>>,
     (queue, access): (Queue, Access),

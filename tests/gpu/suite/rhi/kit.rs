@@ -36,6 +36,7 @@ pub(super) fn shader(name: &str) -> Result<Shader> {
     let spirv = among!(
         "address.comp" "bump.comp" "fetch.comp" "kinds.comp" "mix.comp" "sized.comp" "table.comp"
         "crowd.comp" "cover.vert" "mesh.vert" "pair.vert" "flat.frag" "sample.frag" "sum.frag"
+        "table.frag" "table_kinds.comp" "table_write.comp"
     );
     // SAFETY: shaderc made it from the GLSL beside it, and validation checks each use.
     unsafe { Shader::new(name, spirv) }

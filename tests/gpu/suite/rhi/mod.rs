@@ -20,4 +20,5 @@ mod passes;
 mod pipelines;
 mod random;
 mod secondaries;
+mod tables;
 mod window;

@@ -3,12 +3,12 @@
 use std::fs;
 
 use kelson_rhi::{
-    Access, Binding, BufferDesc, ComputeDesc, Error, ImageDesc,
+    Access, Binding, BufferDesc, ComputeDesc, Error,
     Queue::{Compute, Download, Graphics, Upload},
-    Result, SamplerDesc,
+    Result,
     vk::BufferUsageFlags as Usage,
 };
-use kelson_tests::{on_each_topology, on_one_topology, strict::Queues};
+use kelson_tests::{on_each_topology, on_one_topology};
 
 use super::kit::*;
 
@@ -87,47 +87,6 @@ fn a_thousand_sets_of_one_layout_each_keep_their_bindings() {
             let totals = device.words(Compute, &totals)?;
             assert_eq!(Vec::from_iter(totals.into_iter().step_by(64)), [2; 10]);
         }
-        Ok(())
-    });
-}
-
-#[test]
-fn a_table_serves_its_textures_or_is_refused_without_descriptor_indexing() {
-    on_each_topology(|rig| {
-        let device = rig.device()?;
-        if !device.features().descriptor_indexing {
-            refused(device.create_texture_table(), "descriptor indexing");
-            refused(device.kernel("table.comp"), "no tables");
-            return Ok(());
-        }
-        let (table, pick) = (device.create_texture_table()?, device.kernel("table.comp")?);
-        let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
-        let insert = |texel: u32| {
-            let image = device.create_image("texture", &ImageDesc::d2(RGBA, [1, 1]))?;
-            device.run(Upload, |cmd| cmd.write_image(&image, &[texel]))?;
-            table.insert(&image, &sampler)
-        };
-        let look_up = |indices: [u32; 2]| {
-            let words = device.buffer("words", 2)?;
-            device.run(Compute, |cmd| {
-                cmd.write_buffer(&words, &indices)?;
-                let bound = cmd.compute(&pick).push(0, &[Binding::buffer(&words)]);
-                bound.bind_table(1, &table).dispatch([2, 1, 1])?;
-                cmd.read_buffer(&words)
-            })
-        };
-        let gate = rig.layer().close_gate(Queues::All);
-        let (red, green) = (insert(RED)?, insert(GREEN)?);
-        let first = look_up([green.index(), red.index()])?;
-        let place = red.index();
-        drop(red);
-        let blue = insert(BLUE)?;
-        assert_ne!(blue.index(), place, "pending work still reads that place");
-        let second = look_up([blue.index(), green.index()])?;
-        drop(gate);
-        assert_eq!([first.wait::<u32>()?, second.wait()?], [[GREEN, RED], [BLUE, GREEN]]);
-        device.drain()?;
-        assert_eq!(insert(RED)?.index(), place);
         Ok(())
     });
 }

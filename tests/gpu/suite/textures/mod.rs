@@ -8,6 +8,7 @@ mod pictures;
 mod routes;
 mod sharing;
 mod sprites;
+mod tables;
 mod watching;
 
 use std::fs;

@@ -11,7 +11,7 @@ fn ramp_pixels(side: u32) -> Vec<Pixel> {
 }
 
 #[test]
-fn ownership_goes_to_graphics_in_time_for_the_first_frame_that_sees_the_texture() {
+fn an_upload_leaves_the_texture_ready_for_the_first_frame_that_sees_it() {
     on_each_topology(|rig| {
         let cache = cache(rig)?;
         let canvas = Canvas::new(cache.gpu())?;
@@ -26,19 +26,19 @@ fn ownership_goes_to_graphics_in_time_for_the_first_frame_that_sees_the_texture(
         let [from, to] = [Queue::Upload, Queue::Graphics].map(|q| device.queue_info(q).family);
         assert!(upload.len() == 1 && upload[0].queue.family == from);
         assert!(frame.iter().all(|submit| submit.queue.family == to));
-        let [released, acquired] = [&upload, &frame].map(|submits| {
+        let [uploading, drawing] = [&upload, &frame].map(|submits| {
             let halves = submits.iter().flat_map(|submit| submit.barriers());
             Vec::from_iter(halves.filter_map(|barrier| match &barrier.target {
                 Target::Image { range, old_layout, new_layout, .. } => {
-                    Some((barrier.transfer?, *old_layout, *new_layout, range.level_count))
+                    let is_ours =
+                        range.level_count == 6 && *old_layout != vk::ImageLayout::UNDEFINED;
+                    is_ours.then_some((barrier.transfer, *old_layout, *new_layout))
                 }
                 _ => None,
             }))
         });
         let layouts = (vk::ImageLayout::TRANSFER_DST_OPTIMAL, rhi::Access::SAMPLED.layout());
-        let expected =
-            Vec::from_iter((from != to).then_some(((from, to), layouts.0, layouts.1, 6)));
-        assert_eq!((released, acquired), (expected.clone(), expected));
+        assert_eq!((uploading, drawing), (vec![(None, layouts.0, layouts.1)], vec![]));
         Ok(())
     });
 }

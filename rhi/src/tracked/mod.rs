@@ -1,5 +1,7 @@
 //! What buffers and images have in common: the state that submissions read and change.
 
+mod group;
+
 use std::{
     fmt,
     sync::{
@@ -18,6 +20,8 @@ use crate::{
     lock::{Rank, Ranked},
     track::{Point, Runs, Settled, Shape, Span, State, Subresources},
 };
+
+pub(crate) use group::{Group, Member, Members, Membership, OtherLayout, Window};
 
 #[repr(C)]
 pub(crate) struct Resource<T: ?Sized> {
@@ -53,6 +57,7 @@ pub(crate) struct Tracked {
     pub settles: bool,
     pub name: Box<str>,
     pub status: Ranked<Status>,
+    pub members: Members,
 }
 
 pub(crate) struct Status {
@@ -111,6 +116,7 @@ impl Tracked {
             mapped: false,
             settles: true,
             name: name.into(),
+            members: Members::default(),
             status: Ranked::new(Rank::resource(id), status),
         }
     }

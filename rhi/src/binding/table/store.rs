@@ -1,0 +1,252 @@
+//! A table's entries over time.
+//!
+//! Each change is one tick of the table's clock. A recording takes a [`Snapshot`] when it first
+//! binds the table, and holds it until its work has retired. An entry that is removed or replaced
+//! stays, with its resource and its index, while there is a snapshot from before then. So no
+//! recording holds entries one by one.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
+
+use ash::vk;
+use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{
+    entry::{Checked, Descriptor},
+    sets::Sets,
+};
+use crate::{
+    Result,
+    context::{Context, SetLayout, new_id},
+    error::{refusal, require, require_support},
+    kinds::DescriptorKind as Kind,
+    recording::Recorded,
+    tracked::{Group, Membership, OtherLayout, Window},
+};
+
+pub(crate) struct Store {
+    id: u64,
+    state: Mutex<State>,
+    context: Arc<Context>,
+}
+
+#[derive(Default)]
+struct State {
+    history: History,
+    arrays: FxHashMap<Kind, Array>,
+    /// The entries that are no longer current, in the order in which they left.
+    departed: VecDeque<Departure>,
+    sets: Sets,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// The time of the last change.
+    pub now: u64,
+    /// The time of the last replacement. Recordings of one generation can share a set.
+    pub generation: u64,
+    /// By the time at which each was added.
+    pub entries: BTreeMap<u64, Entry>,
+    /// For each time at which some were taken, their generation and how many there are.
+    snapshots: BTreeMap<u64, (u64, usize)>,
+}
+
+pub(super) struct Entry {
+    pub kind: Kind,
+    pub index: u32,
+    pub descriptor: Descriptor,
+    /// It took the place of another.
+    pub replaces: bool,
+    memberships: SmallVec<[Arc<Membership>; 1]>,
+    _sampler: Option<Arc<dyn Send + Sync>>,
+}
+
+/// The entries of one kind.
+#[derive(Default)]
+struct Array {
+    /// For each index that was ever used, when its last entry was added.
+    added: Vec<u64>,
+    free: Vec<u32>,
+    group: Arc<Group>,
+}
+
+struct Departure {
+    added: u64,
+    left: u64,
+    frees_index: bool,
+}
+
+/// Keeps the entries that a recording can see.
+struct Snapshot {
+    store: Arc<Store>,
+    time: u64,
+}
+
+impl History {
+    /// Whether a recording of this generation is still about.
+    pub(super) fn is_in_use(&self, generation: u64) -> bool {
+        let first = self.snapshots.range(generation..).next();
+        first.is_some_and(|(_, (known, _))| *known == generation)
+    }
+}
+
+impl State {
+    fn array(&mut self, kind: Kind) -> &mut Array {
+        self.arrays.entry(kind).or_default()
+    }
+
+    /// Makes an entry, as of the next tick, which the caller must then enter in the history.
+    fn join(&mut self, checked: &Checked, index: u32, replaces: bool) -> Result<Entry> {
+        let Checked { kind, descriptor, .. } = *checked;
+        let time = self.history.now + 1;
+        let group = &self.array(kind).group;
+        let mut memberships = SmallVec::new();
+        for (bound, span) in
+            checked.resource.iter().flat_map(|it| it.spans.iter().map(move |span| (it, span)))
+        {
+            // Only the first span can be refused, since it fixes the layout.
+            let joined = group.join(&bound.resource, span.clone(), bound.layout, time);
+            memberships.push(joined.map_err(|OtherLayout| {
+                refusal!(
+                    Misuse,
+                    bound.resource.tracked,
+                    ("it is in a table with its sampler, in a layout that a storage image cannot have"),
+                    "add it as a storage image first, or sample it through `TableEntry::image`",
+                )
+            })?);
+        }
+        Ok(Entry {
+            kind,
+            index,
+            descriptor,
+            replaces,
+            memberships,
+            _sampler: checked.sampler.clone(),
+        })
+    }
+
+    /// Lets the current entry at an index leave, at the present time.
+    fn depart(&mut self, kind: Kind, index: u32, frees_index: bool) {
+        let added = self.array(kind).added[index as usize];
+        let left = self.history.now;
+        self.history.entries[&added].memberships.iter().for_each(|member| member.leave(left));
+        self.departed.push_back(Departure { added, left, frees_index });
+    }
+}
+
+/// Frees the entries that no recording can see. Their resources go after the lock has.
+fn release(mut state: MutexGuard<'_, State>) {
+    let oldest = state.history.snapshots.first_key_value().map_or(u64::MAX, |(time, _)| *time);
+    let mut unseen = SmallVec::<[Entry; 4]>::new();
+    while let Some(departure) = state.departed.pop_front_if(|it| it.left <= oldest) {
+        let entry = state.history.entries.remove(&departure.added).expect("it leaves once");
+        if departure.frees_index {
+            state.array(entry.kind).free.push(entry.index);
+        }
+        unseen.push(entry);
+    }
+    drop(state);
+}
+
+impl Store {
+    pub(super) fn new(context: &Arc<Context>) -> Arc<Self> {
+        Arc::new(Self { id: new_id(), state: Mutex::default(), context: context.clone() })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        let state = self.state.lock();
+        state.history.entries.len() - state.departed.len()
+    }
+
+    pub(super) fn add(&self, checked: Checked) -> Result<u32> {
+        let kind = checked.kind;
+        let capacity = self.context.table_capacity(kind);
+        let mut state = self.state.lock();
+        let array = state.array(kind);
+        let index = array.free.last().copied().unwrap_or(array.added.len() as u32);
+        require_support!(
+            index < capacity,
+            "a texture table",
+            ("its {capacity} places for a {kind} are full"),
+            "drop some slots, or use a second table",
+        );
+        let entry = state.join(&checked, index, false)?;
+        state.history.now += 1;
+        let now = state.history.now;
+        state.history.entries.insert(now, entry);
+        let array = state.array(kind);
+        match array.free.pop() {
+            Some(_) => array.added[index as usize] = now,
+            None => array.added.push(now),
+        }
+        Ok(index)
+    }
+
+    pub(super) fn replace(&self, index: u32, checked: Checked) -> Result<()> {
+        let mut state = self.state.lock();
+        let entry = state.join(&checked, index, true)?;
+        state.history.now += 1;
+        let now = state.history.now;
+        state.history.generation = now;
+        state.history.entries.insert(now, entry);
+        state.depart(checked.kind, index, false);
+        state.array(checked.kind).added[index as usize] = now;
+        release(state);
+        Ok(())
+    }
+
+    pub(super) fn remove(&self, kind: Kind, index: u32) {
+        let mut state = self.state.lock();
+        state.history.now += 1;
+        state.depart(kind, index, true);
+        release(state);
+    }
+
+    /// A set with the entries that `recorded` sees, whose next command then reads the groups of
+    /// the layout's kinds. The set stays as it is while the recording lives, but for additions.
+    pub(crate) fn bind(
+        self: &Arc<Self>,
+        recorded: &mut Recorded,
+        layout: &Arc<SetLayout>,
+    ) -> Result<vk::DescriptorSet> {
+        self.context.require_same(layout.context(), &"a texture table")?;
+        let state = &mut *self.state.lock();
+        for slot in layout.slots().iter().filter(|slot| slot.count > 0) {
+            require!(
+                !state.array(slot.kind).added.is_empty(),
+                "a texture table",
+                ("binding {} of its set is {slot}, and it has no sampler", slot.binding),
+                "add one with `TableEntry::sampler`",
+            );
+        }
+        let History { now, generation, snapshots, .. } = &mut state.history;
+        let last = *now;
+        let first = *recorded.keep_alive.keep_with(self.id, || {
+            snapshots.entry(last).or_insert((*generation, 0)).1 += 1;
+            (last, Arc::new(Snapshot { store: self.clone(), time: last }))
+        });
+        let (generation, _) = snapshots[&first];
+        let set = state.sets.get(layout, &state.history, generation)?;
+        for slot in layout.slots().iter().filter(|slot| slot.kind != Kind::Sampler) {
+            recorded.groups.add(&state.array(slot.kind).group, Window { first, last });
+        }
+        Ok(set)
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        let mut state = self.store.state.lock();
+        let snapshots = &mut state.history.snapshots;
+        let (_, count) = snapshots.get_mut(&self.time).expect("`bind` has counted it");
+        *count -= 1;
+        if *count == 0 {
+            snapshots.remove(&self.time);
+            release(state);
+        }
+    }
+}

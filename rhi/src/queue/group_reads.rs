@@ -1,0 +1,69 @@
+//! What a submission has to plan for the groups that it reads, and for the members that it uses.
+
+use std::sync::Arc;
+
+use crate::{
+    recording::Finished,
+    track::{Cells, Span, Tracker},
+    tracked::{AnyResource, Member},
+};
+
+/// The members of the recordings' groups that do not rest on `queue`.
+pub(super) fn restless(recordings: &[Finished], queue: usize) -> Vec<Arc<Member>> {
+    let mut members = Vec::new();
+    for (group, window) in recordings.iter().flat_map(|recording| recording.groups.iter()) {
+        group.restless(queue, window, &mut members);
+    }
+    members
+}
+
+/// Every member whose state the plan can touch, with the index of its resource. `direct` has the
+/// recordings' own uses, and `index` finds a restless member's resource.
+pub(super) fn affected<'a>(
+    resources: &[&AnyResource],
+    direct: impl Iterator<Item = &'a (usize, Cells<'a>)>,
+    restless: &[Arc<Member>],
+    index: impl Fn(&AnyResource) -> usize,
+) -> Vec<(usize, Arc<Member>)> {
+    let direct = direct.filter(|(index, _)| !resources[*index].tracked.members.is_empty());
+    let direct =
+        direct.flat_map(|&(index, cells)| cells.summaries().map(move |(span, _)| (index, span)));
+    let read = restless.iter().map(|member| (index(&member.resource), member.span.clone()));
+    let mut affected = Vec::new();
+    let mut found = Vec::new();
+    for (index, span) in direct.chain(read) {
+        resources[index].tracked.members.meeting(&span, &mut found);
+        affected.extend(found.drain(..).map(|member| (index, member)));
+    }
+    affected.sort_unstable_by_key(|(_, member)| Arc::as_ptr(member));
+    affected.dedup_by_key(|(_, member)| Arc::as_ptr(member));
+    affected
+}
+
+/// The reads that a recording makes of these members and does not know of, if there are any. The
+/// result holds the index of each resource, and is planned like a recording that comes first.
+pub(super) fn implied(
+    recording: &Finished,
+    members: &[(usize, Arc<Member>)],
+) -> Option<Tracker<usize>> {
+    let mut reads = None;
+    for (index, member) in members.iter().filter(|(_, member)| recording.groups.has(member)) {
+        let tracked = &member.resource.tracked;
+        let mut read = |span: Span| {
+            if !span.is_empty() {
+                let reads = reads.get_or_insert_with(Tracker::default);
+                let own = reads.index(tracked.id, tracked.len, || *index);
+                reads.assume_read(own, span, member.access(recording.queue));
+            }
+        };
+        let cells = recording.tracker.find(tracked.id).map(|own| recording.tracker.cells(own));
+        let mut start = member.span.start;
+        for (known, _) in cells.into_iter().flat_map(|it| it.summaries_within(member.span.clone()))
+        {
+            read(start..known.start);
+            start = known.end;
+        }
+        read(start..member.span.end);
+    }
+    reads
+}
