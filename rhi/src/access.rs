@@ -20,6 +20,7 @@ const fn mask<const N: usize>(list: [Mask; N]) -> Mask {
     Mask::from_raw(bits)
 }
 
+/// Stands for any shader. A device adds the other stages that it has enabled.
 const SHADERS: Stages =
     stages([Stages::VERTEX_SHADER, Stages::FRAGMENT_SHADER, Stages::COMPUTE_SHADER]);
 const DEPTH_TESTS: Stages = stages([Stages::EARLY_FRAGMENT_TESTS, Stages::LATE_FRAGMENT_TESTS]);
@@ -44,6 +45,11 @@ const GRAPHICS_ONLY_STAGES: Stages = stages([
     Stages::TESSELLATION_CONTROL_SHADER,
     Stages::TESSELLATION_EVALUATION_SHADER,
     Stages::GEOMETRY_SHADER,
+    Stages::TASK_SHADER_EXT,
+    Stages::MESH_SHADER_EXT,
+    Stages::TRANSFORM_FEEDBACK_EXT,
+    Stages::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+    Stages::FRAGMENT_DENSITY_PROCESS_EXT,
     Stages::FRAGMENT_SHADER,
     Stages::COLOR_ATTACHMENT_OUTPUT,
     DEPTH_TESTS,
@@ -52,6 +58,9 @@ const GRAPHICS_ONLY_MASK: Mask = mask([
     Mask::INDEX_READ,
     Mask::VERTEX_ATTRIBUTE_READ,
     Mask::INPUT_ATTACHMENT_READ,
+    Mask::TRANSFORM_FEEDBACK_WRITE_EXT,
+    Mask::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR,
+    Mask::FRAGMENT_DENSITY_MAP_READ_EXT,
     Mask::COLOR_ATTACHMENT_READ,
     Mask::COLOR_ATTACHMENT_WRITE,
     Mask::DEPTH_STENCIL_ATTACHMENT_READ,
@@ -119,6 +128,7 @@ impl Scope {
 /// Ordinary commands derive their accesses. You name one to hand a resource over to another
 /// queue, to export it, or to declare what raw commands and device addresses touch. Stages that
 /// a queue lacks are left out, so [`Access::SAMPLED`] serves on graphics and compute alike.
+/// "Any shader" is every stage that the device has enabled, mesh and ray stages too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub(crate) scope: Scope,
@@ -198,7 +208,7 @@ impl Access {
         Self::of(Stages::ALL_COMMANDS, Mask::NONE, layout)
     }
 
-    /// The pipeline stages.
+    /// The pipeline stages. For "any shader" they are the three that every device has.
     pub const fn stages(self) -> Stages {
         self.scope.stages
     }
@@ -218,14 +228,10 @@ impl Access {
         Self::of(stages, self.scope.mask, self.layout)
     }
 
-    /// Limited to `stages`, unless that leaves none or the access is not a shader's.
-    pub(crate) fn narrowed(self, stages: Stages) -> Self {
-        let left = self.scope.stages & stages;
-        if left.is_empty() || !SHADERS.contains(self.scope.stages) {
-            self
-        } else {
-            self.in_stages(left)
-        }
+    /// If it is that of any shader, the same access in `shaders`.
+    #[inline]
+    pub(crate) fn of_shaders(self, shaders: Stages) -> Self {
+        if self.scope.stages == SHADERS { self.in_stages(shaders) } else { self }
     }
 
     /// The part of this access that a queue with `abilities` can make, if there is any.

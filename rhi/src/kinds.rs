@@ -64,8 +64,11 @@ pub(crate) struct StageRow {
     pub stages: Stages,
     /// Whether its inputs, and its outputs, are arrays with an element for each vertex.
     pub per_vertex: [bool; 2],
+    /// The kind of pipeline that it is part of, if Kelson has that kind.
+    pub pipeline: Option<PipelineKind>,
+    /// The feature without which it does not exist.
+    pub feature: Option<&'static str>,
     /// The feature without which it may not write to storage.
-    #[expect(dead_code, reason = "a device does not list its features by name yet")]
     pub stores: Option<&'static str>,
 }
 
@@ -93,23 +96,26 @@ impl ShaderStage {
         const VERTEX: Option<&str> = Some("vertex_pipeline_stores_and_atomics");
         const FRAGMENT: Option<&str> = Some("fragment_stores_and_atomics");
         const PLAIN: [bool; 2] = [false, false];
-        let (name, model, flag, stages, per_vertex, stores) = match self {
-            Self::Vertex => ("vertex", Model::Vertex, Flags::VERTEX, Stages::VERTEX_SHADER, PLAIN, VERTEX),
-            Self::TessellationControl => ("tessellation control", Model::TessellationControl, Flags::TESSELLATION_CONTROL, Stages::TESSELLATION_CONTROL_SHADER, [true, true], VERTEX),
-            Self::TessellationEvaluation => ("tessellation evaluation", Model::TessellationEvaluation, Flags::TESSELLATION_EVALUATION, Stages::TESSELLATION_EVALUATION_SHADER, [true, false], VERTEX),
-            Self::Geometry => ("geometry", Model::Geometry, Flags::GEOMETRY, Stages::GEOMETRY_SHADER, [true, false], VERTEX),
-            Self::Task => ("task", Model::TaskEXT, Flags::TASK_EXT, Stages::TASK_SHADER_EXT, PLAIN, None),
-            Self::Mesh => ("mesh", Model::MeshEXT, Flags::MESH_EXT, Stages::MESH_SHADER_EXT, [false, true], None),
-            Self::Fragment => ("fragment", Model::Fragment, Flags::FRAGMENT, Stages::FRAGMENT_SHADER, PLAIN, FRAGMENT),
-            Self::Compute => ("compute", Model::GLCompute, Flags::COMPUTE, Stages::COMPUTE_SHADER, PLAIN, None),
-            Self::RayGeneration => ("ray generation", Model::RayGenerationKHR, Flags::RAYGEN_KHR, RAYS, PLAIN, None),
-            Self::Intersection => ("intersection", Model::IntersectionKHR, Flags::INTERSECTION_KHR, RAYS, PLAIN, None),
-            Self::AnyHit => ("any-hit", Model::AnyHitKHR, Flags::ANY_HIT_KHR, RAYS, PLAIN, None),
-            Self::ClosestHit => ("closest-hit", Model::ClosestHitKHR, Flags::CLOSEST_HIT_KHR, RAYS, PLAIN, None),
-            Self::Miss => ("miss", Model::MissKHR, Flags::MISS_KHR, RAYS, PLAIN, None),
-            Self::Callable => ("callable", Model::CallableKHR, Flags::CALLABLE_KHR, RAYS, PLAIN, None),
+        const GRAPHICS: Option<PipelineKind> = Some(PipelineKind::Graphics);
+        const COMPUTE: Option<PipelineKind> = Some(PipelineKind::Compute);
+        const TRACING: Option<&str> = Some("ray_tracing_pipeline");
+        let (name, model, flag, stages, per_vertex, pipeline, feature, stores) = match self {
+            Self::Vertex => ("vertex", Model::Vertex, Flags::VERTEX, Stages::VERTEX_SHADER, PLAIN, GRAPHICS, None, VERTEX),
+            Self::TessellationControl => ("tessellation control", Model::TessellationControl, Flags::TESSELLATION_CONTROL, Stages::TESSELLATION_CONTROL_SHADER, [true, true], GRAPHICS, Some("tessellation_shader"), VERTEX),
+            Self::TessellationEvaluation => ("tessellation evaluation", Model::TessellationEvaluation, Flags::TESSELLATION_EVALUATION, Stages::TESSELLATION_EVALUATION_SHADER, [true, false], GRAPHICS, Some("tessellation_shader"), VERTEX),
+            Self::Geometry => ("geometry", Model::Geometry, Flags::GEOMETRY, Stages::GEOMETRY_SHADER, [true, false], GRAPHICS, Some("geometry_shader"), VERTEX),
+            Self::Task => ("task", Model::TaskEXT, Flags::TASK_EXT, Stages::TASK_SHADER_EXT, PLAIN, GRAPHICS, Some("task_shader"), None),
+            Self::Mesh => ("mesh", Model::MeshEXT, Flags::MESH_EXT, Stages::MESH_SHADER_EXT, [false, true], GRAPHICS, Some("mesh_shader"), None),
+            Self::Fragment => ("fragment", Model::Fragment, Flags::FRAGMENT, Stages::FRAGMENT_SHADER, PLAIN, GRAPHICS, None, FRAGMENT),
+            Self::Compute => ("compute", Model::GLCompute, Flags::COMPUTE, Stages::COMPUTE_SHADER, PLAIN, COMPUTE, None, None),
+            Self::RayGeneration => ("ray generation", Model::RayGenerationKHR, Flags::RAYGEN_KHR, RAYS, PLAIN, None, TRACING, None),
+            Self::Intersection => ("intersection", Model::IntersectionKHR, Flags::INTERSECTION_KHR, RAYS, PLAIN, None, TRACING, None),
+            Self::AnyHit => ("any-hit", Model::AnyHitKHR, Flags::ANY_HIT_KHR, RAYS, PLAIN, None, TRACING, None),
+            Self::ClosestHit => ("closest-hit", Model::ClosestHitKHR, Flags::CLOSEST_HIT_KHR, RAYS, PLAIN, None, TRACING, None),
+            Self::Miss => ("miss", Model::MissKHR, Flags::MISS_KHR, RAYS, PLAIN, None, TRACING, None),
+            Self::Callable => ("callable", Model::CallableKHR, Flags::CALLABLE_KHR, RAYS, PLAIN, None, TRACING, None),
         };
-        StageRow { name, model, flag, stages, per_vertex, stores }
+        StageRow { name, model, flag, stages, per_vertex, pipeline, feature, stores }
     }
 }
 

@@ -24,7 +24,7 @@
 //!
 //! | To | Start at |
 //! | --- | --- |
-//! | Open a device, or adopt your engine's | [`DeviceBuilder`], [`Host`] |
+//! | Open a device, or adopt your engine's | [`DeviceBuilder`], [`FeatureSet`], [`Host`] |
 //! | Make resources | [`BufferDesc`], [`ImageDesc`], [`SamplerDesc`], [`Staging`] |
 //! | Make pipelines | [`Shader`], [`GraphicsDesc`], [`ComputeDesc`] |
 //! | Bind resources | [`Binding`], [`BindingSet`], [`BindingLayout`], [`TextureTable`] |
@@ -79,15 +79,15 @@ pub use {
     },
     context::{Fence, Teardown},
     device::{Device, FrameHook},
-    driver::{Adapter, Features, Message, Queue, QueueInfo, RequiredFeatures},
+    driver::{Adapter, FeatureSet, Features, Message, Queue, QueueInfo, RequiredFeatures},
     error::{Error, Explanation, Result},
     format::{Block, Numeric},
     frame::{Frame, Frames, HostFrame, Swapchain, SwapchainDesc, Window, WindowFrame},
     init::{DeviceBuilder, Host},
     memory::Memory,
     pipeline::{
-        BindingDesc, BindingLayout, Blend, ComputeDesc, GraphicsDesc, Pipeline, Shader, Targets,
-        VertexLayout,
+        BindingDesc, BindingLayout, Blend, ComputeDesc, GraphicsDesc, ImportDesc, LayoutDesc,
+        Pipeline, PipelineLayout, Shader, Targets, VertexLayout,
     },
     raw_window_handle,
     resource::{

@@ -122,7 +122,7 @@ impl Descriptors {
         };
         let mut info = vk::DescriptorImageInfo::default();
         if let Some(sampler) = sampler {
-            context.require_same(&sampler.0.sampler.context, &"a sampler")?;
+            context.require_same(sampler.0.context(), &"a sampler")?;
             require!(
                 slot.compares.is_none_or(|compares| compares == sampler.0.compares),
                 "a sampler",

@@ -55,6 +55,7 @@ impl Binder<'_> {
         let Some(wanted) = self.pipeline.set(index) else { return Ok(Inputs::NONE) };
         let set = set.variant(self.pipeline, index, &wanted.layout)?;
         check_offsets(SetName::Of(self.pipeline, index), set, offsets)?;
+        self.recorder.count_driver_sets((!offsets.is_empty()).into())?;
         // SAFETY: its layout shows that it is of this device.
         unsafe { track_set_once(self.recorder, set, wanted) }?;
         for (buffer, &offset) in set.object.dynamic.iter().zip(offsets) {

@@ -185,7 +185,7 @@ impl Compute<'_> {
 
     /// Declares what the shader reaches without a binding, as through a device address.
     pub fn uses<'b>(self, resource: impl Into<Part<'b>>, access: Access) -> Self {
-        let access = access.narrowed(vk::PipelineStageFlags2::COMPUTE_SHADER);
+        let access = access.of_shaders(vk::PipelineStageFlags2::COMPUTE_SHADER);
         self.step(|binder| {
             binder
                 .recorder

@@ -94,6 +94,7 @@ impl Recorder {
         kind: impl FnOnce(Access) -> CommandAccess,
     ) -> Result<()> {
         part.check(access)?;
+        let access = access.of_shaders(self.context.enabled.shader_stages);
         let access = access.on_queue(self.abilities).ok_or_else(|| {
             let remedy = "record this for a queue that has those stages, or use `hand_over`";
             refusal!(Misuse, part.tracked(), ("{self} has no {:?} stage", access.stages()), remedy)

@@ -192,7 +192,7 @@ impl<'a> Pass<'a> {
     /// # Errors
     /// If the resource cannot serve the access, or it conflicts with another use in the pass.
     pub fn uses<'b>(&mut self, resource: impl Into<Part<'b>>, access: Access) -> Result<()> {
-        let access = access.narrowed(!vk::PipelineStageFlags2::COMPUTE_SHADER);
+        let access = access.of_shaders(self.recorder.context.enabled.graphics_stages);
         self.recorder.declare_named(&resource.into(), access, CommandAccess::of)
     }
 

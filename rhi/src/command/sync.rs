@@ -49,6 +49,7 @@ impl Encoder {
         let recorder = &mut *self.recorder;
         part.check(access)?;
         let access = Access { layout: part.layout(access.layout), ..access };
+        let access = access.of_shaders(recorder.context.enabled.shader_stages);
         let to = recorder.context.queue(to);
         let families = &recorder.context.families;
         let destination =

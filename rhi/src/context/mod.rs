@@ -32,7 +32,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::{
     Adapter, Error, Features, Queue, QueueInfo, Result,
-    driver::{Instance, RawDevice},
+    driver::{Enabled, Instance, RawDevice},
     error::{During, require},
     journal::Journal,
     track::MAX_QUEUES,
@@ -59,6 +59,7 @@ pub(crate) fn new_id() -> u64 {
 pub(crate) struct Context {
     pub adapter: Adapter,
     pub features: Features,
+    pub enabled: Enabled,
     /// The distinct `VkQueue`s. An index into this list is what the crate calls a queue.
     pub queues: Vec<QueueInfo>,
     /// The queue of each role.

@@ -5,8 +5,8 @@ use std::{ffi::CStr, fmt::Write};
 use ash::{khr, vk};
 
 use super::{
-    Instance, features::Offer, loader::INSTALL_DRIVER, portability::Portability, roles,
-    table_limits::TableLimits,
+    FeatureSet, Instance, Wanted, loader::INSTALL_DRIVER, offer::Offer, portability::Portability,
+    roles, table_limits::TableLimits,
 };
 use crate::{Error, Features, Queue, QueueInfo, Result, error::During};
 
@@ -30,6 +30,10 @@ pub struct Adapter {
     pub lacks: Vec<String>,
     /// The raw handle. It dangles in the list from [`adapters`](crate::DeviceBuilder::adapters).
     pub raw: vk::PhysicalDevice,
+    /// What it is opened with.
+    pub(crate) enabled: FeatureSet,
+    /// The operations that subgroups have, and in which stages.
+    pub(crate) subgroups: (vk::SubgroupFeatureFlags, vk::ShaderStageFlags),
     pub(crate) roles: Option<[QueueInfo; 4]>,
     /// A queue that no role has, to present on.
     pub(crate) present_queue: Option<QueueInfo>,
@@ -52,7 +56,11 @@ impl Adapter {
         self.roles.as_ref().map(|roles| &roles[role as usize])
     }
 
-    pub(crate) fn all(instance: &Instance, surface: Option<vk::SurfaceKHR>) -> Result<Vec<Self>> {
+    pub(crate) fn all(
+        instance: &Instance,
+        surface: Option<vk::SurfaceKHR>,
+        wanted: &Wanted,
+    ) -> Result<Vec<Self>> {
         // SAFETY: a query.
         let devices = match unsafe { instance.raw.enumerate_physical_devices() } {
             // What the loader says when each of its drivers found no hardware.
@@ -61,7 +69,7 @@ impl Adapter {
         };
         Ok((0..)
             .zip(devices)
-            .map(|(index, raw)| Self::new(instance, index, raw, surface))
+            .map(|(index, raw)| Self::new(instance, index, raw, surface, wanted))
             .collect())
     }
 
@@ -70,6 +78,7 @@ impl Adapter {
         index: usize,
         raw: vk::PhysicalDevice,
         surface: Option<vk::SurfaceKHR>,
+        wanted: &Wanted,
     ) -> Self {
         // SAFETY: a query, about a device of this instance.
         let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
@@ -96,6 +105,8 @@ impl Adapter {
             driver: String::new(),
             features: Features::default(),
             lacks: Vec::new(),
+            enabled: FeatureSet::new(),
+            subgroups: <_>::default(),
             roles,
             present_queue,
             table_limits: <_>::default(),
@@ -110,7 +121,7 @@ impl Adapter {
             let minor = vk::api_version_minor(properties.api_version);
             adapter.lacks.push(format!("Vulkan 1.3 (its driver has 1.{minor})"));
         } else {
-            adapter.examine(instance);
+            adapter.examine(instance, wanted);
         }
         adapter.present_queue = adapter.present_queue.filter(|_| adapter.features.swapchain);
         if adapter.roles.is_none() {
@@ -120,12 +131,14 @@ impl Adapter {
         adapter
     }
 
-    fn examine(&mut self, instance: &Instance) {
+    fn examine(&mut self, instance: &Instance, wanted: &Wanted) {
+        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
         let mut views = vk::PhysicalDeviceMultiviewProperties::default();
         let mut more = vk::PhysicalDeviceVulkan12Properties::default();
         let mut latest = vk::PhysicalDeviceVulkan13Properties::default();
         let all = vk::PhysicalDeviceProperties2::default();
-        let mut all = all.push_next(&mut views).push_next(&mut more).push_next(&mut latest);
+        let all = all.push_next(&mut subgroups).push_next(&mut views);
+        let mut all = all.push_next(&mut more).push_next(&mut latest);
         // SAFETY: a query, with structures that the device's version knows.
         unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut all) };
         let (name, info) = (more.driver_name_as_c_str().ok(), more.driver_info_as_c_str().ok());
@@ -137,12 +150,15 @@ impl Adapter {
         self.buffer_limit = latest.max_buffer_size.min(1 << 48);
         self.table_limits = TableLimits::new(&more);
 
-        let offer = Offer::of(&instance.raw, self.raw, instance.has(khr::surface::NAME));
-        self.features = offer.optional();
-        if offer.extensions.contains(&khr::portability_subset::NAME) {
+        self.subgroups = (subgroups.supported_operations, subgroups.supported_stages);
+
+        let offer = Offer::of(instance, self.raw, wanted);
+        self.features = Features::of(&offer.enabled);
+        if offer.enabled.has_extension(khr::portability_subset::NAME) {
             self.portability = Portability::of(&instance.raw, self.raw);
         }
-        self.lacks.extend(offer.lacking().into_iter().map(String::from));
+        self.lacks.extend(offer.lacks);
+        self.enabled = offer.enabled;
     }
 
     /// The best usable one that `wanted`, an index or part of a name, allows.
@@ -205,6 +221,8 @@ mod tests {
             features: Features::default(),
             lacks: lacks.iter().map(ToString::to_string).collect(),
             raw: vk::PhysicalDevice::null(),
+            enabled: FeatureSet::new(),
+            subgroups: <_>::default(),
             roles: None,
             present_queue: None,
             table_limits: <_>::default(),

@@ -1,83 +1,89 @@
 //! What Kelson needs of a device, and what it uses when it is there.
 
-use std::ffi::CStr;
+use ash::vk::{self, BufferUsageFlags as BufferUsage, ImageUsageFlags as ImageUsage};
 
-use ash::{ext, khr, vk};
+use super::{FeatureSet, offer::EXTENSIONS};
+use crate::kinds::{PipelineKind, ShaderStage};
 
-/// The optional abilities of a device.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Features {
-    /// `VK_KHR_swapchain`.
-    pub swapchain: bool,
-    /// `VK_KHR_push_descriptor`. Without it, pushed bindings go through ordinary sets.
-    pub push_descriptors: bool,
-    /// `VK_EXT_memory_budget`. Without it, budgets are estimates.
-    pub memory_budget: bool,
-    /// Partly bound run-time arrays of sampled images, updated after binding and while pending,
-    /// with non-uniform indexing: what a [`TextureTable`](crate::TextureTable) needs.
-    pub descriptor_indexing: bool,
-    /// The same for storage images and storage buffers.
-    pub storage_tables: bool,
-    /// `bufferDeviceAddress`.
-    pub buffer_device_address: bool,
-    /// `samplerAnisotropy`.
-    pub anisotropy: bool,
-    /// `imageCubeArray`.
-    pub cube_arrays: bool,
-    /// `multiDrawIndirect`.
-    pub multi_draw_indirect: bool,
-    /// `fillModeNonSolid`.
-    pub wireframe: bool,
-    /// `independentBlend`.
-    pub independent_blend: bool,
-    /// `textureCompressionBC`.
-    pub bc_formats: bool,
-    /// `drawIndirectCount`.
-    pub draw_indirect_count: bool,
-    /// `multiview`.
-    pub multiview: bool,
-    /// `tessellationShader`.
-    pub tessellation: bool,
-    /// `geometryShader`.
-    pub geometry_shaders: bool,
-    /// `occlusionQueryPrecise`.
-    pub precise_occlusion: bool,
-    /// `pipelineStatisticsQuery`.
-    pub statistics_queries: bool,
-    /// `samplerFilterMinmax`.
-    pub min_max_samplers: bool,
-    /// `depthBiasClamp`.
-    pub depth_bias_clamp: bool,
+/// Names each ability once, with the extensions and features that make it up.
+macro_rules! abilities {
+    ($($(#[$doc:meta])* $field:ident: $needs:expr,)*) => {
+        /// The optional abilities of a device that Kelson itself uses.
+        /// [`Device::enabled`](crate::Device::enabled) has every extension and feature.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Features {
+            $($(#[$doc])* pub $field: bool,)*
+        }
+
+        impl Features {
+            pub(crate) fn of(enabled: &FeatureSet) -> Self {
+                Self { $($field: $needs.into_iter().all(|name| enabled.has(name)),)* }
+            }
+
+            /// Each feature by name, for display.
+            pub fn list(&self) -> impl Iterator<Item = (&'static str, bool)> + use<> {
+                [$((stringify!($field), self.$field)),*].into_iter()
+            }
+        }
+    };
 }
 
-impl Features {
-    /// Each feature by name, for display.
-    pub fn list(&self) -> impl Iterator<Item = (&'static str, bool)> + use<> {
-        [
-            ("swapchain", self.swapchain),
-            ("push_descriptors", self.push_descriptors),
-            ("memory_budget", self.memory_budget),
-            ("descriptor_indexing", self.descriptor_indexing),
-            ("storage_tables", self.storage_tables),
-            ("buffer_device_address", self.buffer_device_address),
-            ("anisotropy", self.anisotropy),
-            ("cube_arrays", self.cube_arrays),
-            ("multi_draw_indirect", self.multi_draw_indirect),
-            ("wireframe", self.wireframe),
-            ("independent_blend", self.independent_blend),
-            ("bc_formats", self.bc_formats),
-            ("draw_indirect_count", self.draw_indirect_count),
-            ("multiview", self.multiview),
-            ("tessellation", self.tessellation),
-            ("geometry_shaders", self.geometry_shaders),
-            ("precise_occlusion", self.precise_occlusion),
-            ("statistics_queries", self.statistics_queries),
-            ("min_max_samplers", self.min_max_samplers),
-            ("depth_bias_clamp", self.depth_bias_clamp),
-        ]
-        .into_iter()
-    }
+const TABLES: [&str; 5] = [
+    "runtime_descriptor_array",
+    "descriptor_binding_partially_bound",
+    "descriptor_binding_sampled_image_update_after_bind",
+    "descriptor_binding_update_unused_while_pending",
+    "shader_sampled_image_array_non_uniform_indexing",
+];
+
+abilities! {
+    /// `VK_KHR_swapchain`.
+    swapchain: ["VK_KHR_swapchain"],
+    /// `VK_KHR_push_descriptor`. Without it, pushed bindings go through ordinary sets.
+    push_descriptors: ["VK_KHR_push_descriptor"],
+    /// `VK_EXT_memory_budget`. Without it, budgets are estimates.
+    memory_budget: ["VK_EXT_memory_budget"],
+    /// Partly bound run-time arrays of sampled images, updated after binding and while pending,
+    /// with non-uniform indexing: what a [`TextureTable`](crate::TextureTable) needs.
+    descriptor_indexing: TABLES,
+    /// The same for storage images and storage buffers.
+    storage_tables: TABLES.into_iter().chain([
+        "descriptor_binding_storage_image_update_after_bind",
+        "descriptor_binding_storage_buffer_update_after_bind",
+        "shader_storage_image_array_non_uniform_indexing",
+        "shader_storage_buffer_array_non_uniform_indexing",
+    ]),
+    /// `bufferDeviceAddress`.
+    buffer_device_address: ["buffer_device_address"],
+    /// `samplerAnisotropy`.
+    anisotropy: ["sampler_anisotropy"],
+    /// `imageCubeArray`.
+    cube_arrays: ["image_cube_array"],
+    /// `multiDrawIndirect`.
+    multi_draw_indirect: ["multi_draw_indirect"],
+    /// `fillModeNonSolid`.
+    wireframe: ["fill_mode_non_solid"],
+    /// `independentBlend`.
+    independent_blend: ["independent_blend"],
+    /// `textureCompressionBC`.
+    bc_formats: ["texture_compression_bc"],
+    /// `drawIndirectCount`.
+    draw_indirect_count: ["draw_indirect_count"],
+    /// `multiview`.
+    multiview: ["multiview"],
+    /// `tessellationShader`.
+    tessellation: ["tessellation_shader"],
+    /// `geometryShader`.
+    geometry_shaders: ["geometry_shader"],
+    /// `occlusionQueryPrecise`.
+    precise_occlusion: ["occlusion_query_precise"],
+    /// `pipelineStatisticsQuery`.
+    statistics_queries: ["pipeline_statistics_query"],
+    /// `samplerFilterMinmax`.
+    min_max_samplers: ["sampler_filter_minmax"],
+    /// `depthBiasClamp`.
+    depth_bias_clamp: ["depth_bias_clamp"],
 }
 
 /// The Vulkan features that a host must enable on a device for Kelson to adopt it. Every
@@ -88,9 +94,10 @@ impl Features {
 /// and `shaderDemoteToHelperInvocation` of 1.3.
 ///
 /// ```
-/// # use kelson_rhi::{RequiredFeatures, vk};
+/// # use kelson_rhi::{FeatureSet, RequiredFeatures, vk};
 /// let mut features = RequiredFeatures::default();
 /// features.core.sampler_anisotropy = vk::TRUE;
+/// let enabled = FeatureSet::from(features); // for `Host::enabled`
 /// let info = vk::DeviceCreateInfo::default()
 ///     .enabled_features(&features.core)
 ///     .push_next(&mut features.vulkan_12)
@@ -107,169 +114,85 @@ pub struct RequiredFeatures {
     pub vulkan_13: vk::PhysicalDeviceVulkan13Features<'static>,
 }
 
-/// Names each required feature once, for both enabling and checking.
-macro_rules! required {
-    ($($group:ident.$feature:ident),* $(,)?) => {
-        impl Default for RequiredFeatures {
-            fn default() -> Self {
-                let mut all = Self::none();
-                $(all.$group.$feature = vk::TRUE;)*
-                all
-            }
+impl Default for RequiredFeatures {
+    fn default() -> Self {
+        Self {
+            core: vk::PhysicalDeviceFeatures::default().robust_buffer_access(true),
+            vulkan_12: vk::PhysicalDeviceVulkan12Features::default()
+                .timeline_semaphore(true)
+                .host_query_reset(true)
+                .separate_depth_stencil_layouts(true),
+            vulkan_13: vk::PhysicalDeviceVulkan13Features::default()
+                .synchronization2(true)
+                .dynamic_rendering(true)
+                // Compilers use these two by themselves when they target Vulkan 1.3.
+                .maintenance4(true)
+                .shader_demote_to_helper_invocation(true),
         }
-
-        impl RequiredFeatures {
-            fn lacking(&self) -> Vec<&'static str> {
-                let all = [$((stringify!($feature), self.$group.$feature)),*];
-                all.into_iter().filter(|(_, has)| *has == vk::FALSE).map(|(name, _)| name).collect()
-            }
-        }
-    };
-}
-
-required!(
-    core.robust_buffer_access,
-    vulkan_12.timeline_semaphore,
-    vulkan_12.host_query_reset,
-    vulkan_12.separate_depth_stencil_layouts,
-    vulkan_13.synchronization2,
-    vulkan_13.dynamic_rendering,
-    // Compilers use these two by themselves when they target Vulkan 1.3.
-    vulkan_13.maintenance4,
-    vulkan_13.shader_demote_to_helper_invocation,
-);
-
-impl RequiredFeatures {
-    fn none() -> Self {
-        Self { core: <_>::default(), vulkan_12: <_>::default(), vulkan_13: <_>::default() }
     }
 }
 
-/// What a physical device offers.
-#[derive(Clone, Debug)]
-pub(crate) struct Offer {
-    features: RequiredFeatures,
-    vulkan_11: vk::PhysicalDeviceVulkan11Features<'static>,
-    /// Those of interest that it has.
-    pub extensions: Vec<&'static CStr>,
+impl From<RequiredFeatures> for FeatureSet {
+    fn from(RequiredFeatures { core, vulkan_12, vulkan_13 }: RequiredFeatures) -> Self {
+        Self::new().core_features(core).features(vulkan_12).features(vulkan_13)
+    }
 }
 
-impl Offer {
-    /// `device` must have Vulkan 1.3.
-    pub(crate) fn of(instance: &ash::Instance, device: vk::PhysicalDevice, surfaces: bool) -> Self {
-        let mut features = RequiredFeatures::none();
-        let mut vulkan_11 = vk::PhysicalDeviceVulkan11Features::default();
-        let mut all = vk::PhysicalDeviceFeatures2::default()
-            .push_next(&mut vulkan_11)
-            .push_next(&mut features.vulkan_12)
-            .push_next(&mut features.vulkan_13);
-        // SAFETY: a query, with structures that the device's version knows.
-        unsafe { instance.get_physical_device_features2(device, &mut all) };
-        features.core = all.features;
+/// The usages that Vulkan 1.0 lacks, each with the extension or feature that brings it.
+const BUFFER_USAGES: [(BufferUsage, &str); 11] = [
+    (BufferUsage::SHADER_DEVICE_ADDRESS, "buffer_device_address"),
+    (BufferUsage::TRANSFORM_FEEDBACK_BUFFER_EXT, "VK_EXT_transform_feedback"),
+    (BufferUsage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT, "VK_EXT_transform_feedback"),
+    (BufferUsage::CONDITIONAL_RENDERING_EXT, "VK_EXT_conditional_rendering"),
+    (
+        BufferUsage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR,
+        "VK_KHR_acceleration_structure",
+    ),
+    (BufferUsage::ACCELERATION_STRUCTURE_STORAGE_KHR, "VK_KHR_acceleration_structure"),
+    (BufferUsage::SHADER_BINDING_TABLE_KHR, "VK_KHR_ray_tracing_pipeline"),
+    (BufferUsage::SAMPLER_DESCRIPTOR_BUFFER_EXT, "VK_EXT_descriptor_buffer"),
+    (BufferUsage::RESOURCE_DESCRIPTOR_BUFFER_EXT, "VK_EXT_descriptor_buffer"),
+    (BufferUsage::MICROMAP_BUILD_INPUT_READ_ONLY_EXT, "VK_EXT_opacity_micromap"),
+    (BufferUsage::MICROMAP_STORAGE_EXT, "VK_EXT_opacity_micromap"),
+];
 
-        // SAFETY: a query.
-        let offered = unsafe { instance.enumerate_device_extension_properties(device) };
-        let offered = offered.unwrap_or_default();
-        let wanted =
-            [khr::push_descriptor::NAME, ext::memory_budget::NAME, khr::portability_subset::NAME];
-        let wanted = wanted.into_iter().chain(surfaces.then_some(khr::swapchain::NAME));
-        let has = |name: &&CStr| offered.iter().any(|e| e.extension_name_as_c_str() == Ok(name));
-        Self { features, vulkan_11, extensions: wanted.filter(has).collect() }
-    }
+const IMAGE_USAGES: [(ImageUsage, &str); 4] = [
+    (ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR, "attachment_fragment_shading_rate"),
+    (ImageUsage::FRAGMENT_DENSITY_MAP_EXT, "fragment_density_map"),
+    (ImageUsage::ATTACHMENT_FEEDBACK_LOOP_EXT, "attachment_feedback_loop_layout"),
+    (ImageUsage::HOST_TRANSFER_EXT, "host_image_copy"),
+];
 
-    pub(crate) fn lacking(&self) -> Vec<&'static str> {
-        self.features.lacking()
-    }
+/// What follows from the extensions and features that a device was made with.
+pub(crate) struct Enabled {
+    pub set: FeatureSet,
+    /// The stages of all the shaders that it can run.
+    pub shader_stages: vk::PipelineStageFlags2,
+    /// Those of them that draws run.
+    pub graphics_stages: vk::PipelineStageFlags2,
+    pub buffer_usages: BufferUsage,
+    pub image_usages: ImageUsage,
+    /// It has a device extension that Kelson does not enable by itself.
+    pub other_extensions: bool,
+}
 
-    pub(crate) fn optional(&self) -> Features {
-        let RequiredFeatures { core, vulkan_12, .. } = &self.features;
-        let indexing = [
-            vulkan_12.runtime_descriptor_array,
-            vulkan_12.descriptor_binding_partially_bound,
-            vulkan_12.descriptor_binding_sampled_image_update_after_bind,
-            vulkan_12.descriptor_binding_update_unused_while_pending,
-            vulkan_12.shader_sampled_image_array_non_uniform_indexing,
-        ];
-        let storage = [
-            vulkan_12.descriptor_binding_storage_image_update_after_bind,
-            vulkan_12.descriptor_binding_storage_buffer_update_after_bind,
-            vulkan_12.shader_storage_image_array_non_uniform_indexing,
-            vulkan_12.shader_storage_buffer_array_non_uniform_indexing,
-        ];
-        Features {
-            storage_tables: !indexing.contains(&vk::FALSE) && !storage.contains(&vk::FALSE),
-            swapchain: self.extensions.contains(&khr::swapchain::NAME),
-            push_descriptors: self.extensions.contains(&khr::push_descriptor::NAME),
-            memory_budget: self.extensions.contains(&ext::memory_budget::NAME),
-            descriptor_indexing: !indexing.contains(&vk::FALSE),
-            buffer_device_address: vulkan_12.buffer_device_address == vk::TRUE,
-            anisotropy: core.sampler_anisotropy == vk::TRUE,
-            cube_arrays: core.image_cube_array == vk::TRUE,
-            multi_draw_indirect: core.multi_draw_indirect == vk::TRUE,
-            wireframe: core.fill_mode_non_solid == vk::TRUE,
-            independent_blend: core.independent_blend == vk::TRUE,
-            bc_formats: core.texture_compression_bc == vk::TRUE,
-            draw_indirect_count: vulkan_12.draw_indirect_count == vk::TRUE,
-            multiview: self.vulkan_11.multiview == vk::TRUE,
-            tessellation: core.tessellation_shader == vk::TRUE,
-            geometry_shaders: core.geometry_shader == vk::TRUE,
-            precise_occlusion: core.occlusion_query_precise == vk::TRUE,
-            statistics_queries: core.pipeline_statistics_query == vk::TRUE,
-            min_max_samplers: vulkan_12.sampler_filter_minmax == vk::TRUE,
-            depth_bias_clamp: core.depth_bias_clamp == vk::TRUE,
+impl Enabled {
+    pub(crate) fn new(set: FeatureSet) -> Self {
+        let stages = ShaderStage::ALL.into_iter().map(ShaderStage::row);
+        let stages = stages.filter(|row| row.feature.is_none_or(|name| set.has(name)));
+        let graphics = stages.clone().filter(|row| row.pipeline == Some(PipelineKind::Graphics));
+        let buffers = BUFFER_USAGES.into_iter().filter(|(_, name)| set.has(name));
+        let images = IMAGE_USAGES.into_iter().filter(|(_, name)| set.has(name));
+        // Those of Vulkan 1.0, but for transient attachments, whose memory is of another kind.
+        let core_buffers = BufferUsage::from_raw(0x1ff);
+        let core_images = ImageUsage::from_raw(0xff) & !ImageUsage::TRANSIENT_ATTACHMENT;
+        Self {
+            graphics_stages: graphics.fold(<_>::default(), |all, row| all | row.stages),
+            shader_stages: stages.fold(<_>::default(), |all, row| all | row.stages),
+            buffer_usages: buffers.fold(core_buffers, |all, (usage, _)| all | usage),
+            image_usages: images.fold(core_images, |all, (usage, _)| all | usage),
+            other_extensions: set.extensions.iter().any(|name| !EXTENSIONS.contains(&&**name)),
+            set,
         }
-    }
-
-    /// What to enable: all of Vulkan 1.0, and of later versions what costs nothing when unused
-    /// and lets a shader do more.
-    pub(crate) fn enabled(
-        &self,
-    ) -> (RequiredFeatures, vk::PhysicalDeviceVulkan11Features<'static>) {
-        macro_rules! copy {
-            ($to:expr, $from:expr, $($feature:ident),* $(,)?) => { $($to.$feature = $from.$feature;)* };
-        }
-        let mut enabled = RequiredFeatures { core: self.features.core, ..<_>::default() };
-        let mut vulkan_11 = vk::PhysicalDeviceVulkan11Features::default();
-        copy!(
-            vulkan_11,
-            self.vulkan_11,
-            shader_draw_parameters,
-            storage_buffer16_bit_access,
-            multiview,
-            multiview_geometry_shader,
-            multiview_tessellation_shader
-        );
-        copy!(
-            enabled.vulkan_12,
-            self.features.vulkan_12,
-            runtime_descriptor_array,
-            descriptor_binding_partially_bound,
-            descriptor_binding_sampled_image_update_after_bind,
-            descriptor_binding_update_unused_while_pending,
-            shader_sampled_image_array_non_uniform_indexing,
-            descriptor_binding_storage_image_update_after_bind,
-            descriptor_binding_storage_buffer_update_after_bind,
-            shader_storage_image_array_non_uniform_indexing,
-            shader_storage_buffer_array_non_uniform_indexing,
-            buffer_device_address,
-            draw_indirect_count,
-            sampler_filter_minmax,
-            scalar_block_layout,
-            uniform_buffer_standard_layout,
-            storage_buffer8_bit_access,
-            shader_float16,
-            shader_int8,
-            shader_output_layer,
-            shader_subgroup_extended_types,
-        );
-        copy!(
-            enabled.vulkan_13,
-            self.features.vulkan_13,
-            robust_image_access,
-            shader_terminate_invocation,
-            shader_integer_dot_product,
-            shader_zero_initialize_workgroup_memory,
-        );
-        (enabled, vulkan_11)
     }
 }

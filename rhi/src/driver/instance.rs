@@ -1,6 +1,7 @@
 //! The loader, the instance, its layers and their messages.
 
 use std::{
+    collections::BTreeSet,
     ffi::{CStr, CString, c_void},
     sync::Arc,
 };
@@ -52,7 +53,7 @@ pub(crate) struct Instance {
     pub raw: ash::Instance,
     pub debug_utils: bool,
     /// The enabled extensions, unless it is adopted.
-    extensions: Option<Vec<&'static CStr>>,
+    extensions: Option<Vec<CString>>,
     /// `None` when adopted.
     owned: Option<Messenger>,
 }
@@ -64,7 +65,12 @@ struct Messenger {
 }
 
 impl Instance {
-    pub(crate) fn new(layers: &[&str], listener: Option<Listener>) -> Result<Self> {
+    /// Of `wanted`, it enables the extensions that exist.
+    pub(crate) fn new<'a>(
+        layers: &[&str],
+        wanted: impl Iterator<Item = &'a CStr>,
+        listener: Option<Listener>,
+    ) -> Result<Self> {
         let entry = entry()?;
         let alone = alone();
         keep_drivers(&entry);
@@ -80,7 +86,8 @@ impl Instance {
         let has = |name: &CStr| {
             offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
         };
-        let extensions: Vec<_> = EXTENSIONS.into_iter().filter(|name| has(name)).collect();
+        let extensions = BTreeSet::from_iter(wanted.chain(EXTENSIONS).filter(|name| has(name)));
+        let extensions = Vec::from_iter(extensions.into_iter().map(CString::from));
         let pointers: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let layers: Vec<_> = layers.iter().map(|name| name.as_ptr()).collect();
 
@@ -134,7 +141,14 @@ impl Instance {
 
     /// Whether an extension for windows is enabled. A host that names swapchains vouches for these.
     pub(crate) fn has(&self, extension: &CStr) -> bool {
-        self.extensions.as_ref().is_none_or(|enabled| enabled.contains(&extension))
+        self.extensions
+            .as_ref()
+            .is_none_or(|enabled| enabled.iter().any(|name| **name == *extension))
+    }
+
+    /// The enabled extensions, unless it is adopted.
+    pub(super) fn extensions(&self) -> impl Iterator<Item = &CStr> {
+        self.extensions.iter().flatten().map(CString::as_c_str)
     }
 }
 

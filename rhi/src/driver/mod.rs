@@ -2,23 +2,27 @@
 
 mod adapter;
 mod device;
+mod feature_set;
 mod features;
 mod instance;
 mod loader;
-pub(crate) mod portability;
+mod offer;
+mod portability;
 mod queue;
 mod roles;
 mod table_limits;
 
 pub use {
     adapter::Adapter,
+    feature_set::FeatureSet,
     features::{Features, RequiredFeatures},
     instance::Message,
     queue::{Queue, QueueInfo},
 };
 pub(crate) use {
     device::RawDevice,
-    features::Offer,
+    features::Enabled,
     instance::{Instance, Listener, VALIDATION},
     loader::alone,
+    offer::Wanted,
 };

@@ -51,7 +51,7 @@ impl Portability {
 }
 
 /// `device` must have the extension.
-pub(crate) fn features(
+fn features(
     instance: &ash::Instance,
     device: vk::PhysicalDevice,
 ) -> vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static> {

@@ -6,9 +6,9 @@ use ash::{ext, khr, vk};
 
 use super::Host;
 use crate::{
-    Adapter, Device, Error, Features, Message, Queue, QueueInfo, Result, Window,
+    Adapter, Device, Error, FeatureSet, Features, Message, Queue, QueueInfo, Result, Window,
     context::{Blocks, Context, Polling, Timeline, load_cache, set_limit},
-    driver::{self, Instance, Listener, Offer, RawDevice, VALIDATION, portability},
+    driver::{self, Enabled, Instance, Listener, RawDevice, VALIDATION, Wanted},
     error::{During, refusal, require},
     frame,
     track::MAX_QUEUES,
@@ -24,6 +24,7 @@ pub struct DeviceBuilder {
     listener: Option<Listener>,
     window: Option<Arc<dyn Window>>,
     robust: bool,
+    wanted: Wanted,
     pipeline_cache: Option<PathBuf>,
     staging_limit: u64,
 }
@@ -32,6 +33,11 @@ impl Device {
     /// Starts to describe a device.
     pub fn builder() -> DeviceBuilder {
         DeviceBuilder::default()
+    }
+
+    /// The extensions and features that it was made with, or that its host has named.
+    pub fn enabled(&self) -> &FeatureSet {
+        &self.context().enabled.set
     }
 }
 
@@ -44,6 +50,7 @@ impl Default for DeviceBuilder {
             listener: None,
             window: None,
             robust: true,
+            wanted: Wanted::default(),
             pipeline_cache: None,
             staging_limit: 256 << 20,
         }
@@ -90,6 +97,28 @@ impl DeviceBuilder {
         Self { staging_limit: bytes, ..self }
     }
 
+    /// Enables these extensions and features, and passes over devices that lack any. Without being
+    /// asked, Kelson enables what a device has of Vulkan 1.0 to 1.3, but for protected memory and
+    /// the capture and multi-device features of buffer addresses.
+    ///
+    /// # Safety
+    /// The set has the extension of each of its structures, and the extensions and features that
+    /// its own depend on. It has none that Vulkan forbids together with the rest.
+    pub unsafe fn require(mut self, set: &FeatureSet) -> Self {
+        self.wanted.required = self.wanted.required.union(set);
+        self
+    }
+
+    /// Enables these extensions and features if the chosen device has all of them.
+    /// [`Device::enabled`] says whether it did.
+    ///
+    /// # Safety
+    /// As for [`require`](Self::require).
+    pub unsafe fn request(mut self, set: &FeatureSet) -> Self {
+        self.wanted.requested.push(set.clone());
+        self
+    }
+
     /// Turns `robustBufferAccess` and `robustImageAccess` off.
     ///
     /// # Safety
@@ -110,10 +139,12 @@ impl DeviceBuilder {
         let layers = self.layers.iter().map(String::as_str);
         let layers: Vec<_> =
             self.validation.then_some(VALIDATION).into_iter().chain(layers).collect();
-        let instance = Instance::new(&layers, self.listener.clone())?;
+        let sets = self.wanted.requested.iter().chain([&self.wanted.required]);
+        let extensions = sets.flat_map(|set| &set.instance_extensions).map(|name| name.as_c_str());
+        let instance = Instance::new(&layers, extensions, self.listener.clone())?;
         let surface =
             self.window.as_deref().map(|w| frame::create_surface(&instance, w)).transpose()?;
-        let adapters = Adapter::all(&instance, surface);
+        let adapters = Adapter::all(&instance, surface, &self.wanted);
         if let Some(surface) = surface {
             let functions = khr::surface::Instance::new(&instance.entry, &instance.raw);
             // SAFETY: it was made above, and has no swapchain.
@@ -129,10 +160,13 @@ impl DeviceBuilder {
     pub fn build(self) -> Result<Device> {
         opening(|| {
             let (instance, adapters) = self.survey()?;
-            let adapter = Adapter::choose(&adapters, self.select.as_deref())?;
+            let mut adapter = Adapter::choose(&adapters, self.select.as_deref())?;
+            if !self.robust {
+                adapter.enabled =
+                    adapter.enabled.without(&["robust_buffer_access", "robust_image_access"]);
+            }
             let raw = RawDevice::owned(self.create(&instance, &adapter)?);
-            let features = adapter.features;
-            self.assemble(instance, raw, adapter, features, None)
+            self.assemble(instance, raw, adapter, None)
         })
     }
 
@@ -147,25 +181,12 @@ impl DeviceBuilder {
         });
         let queues: Vec<_> = queues.collect();
 
-        let offer = Offer::of(&instance.raw, adapter.raw, instance.has(khr::surface::NAME));
-        let (mut features, mut vulkan_11) = offer.enabled();
-        features.core.robust_buffer_access &= u32::from(self.robust);
-        features.vulkan_13.robust_image_access &= u32::from(self.robust);
-        let extensions: Vec<_> = offer.extensions.iter().map(|name| name.as_ptr()).collect();
-        let mut info = vk::DeviceCreateInfo::default()
+        let extensions =
+            Vec::from_iter(adapter.enabled.extensions.iter().map(|name| name.as_ptr()));
+        let mut features = adapter.enabled.chain();
+        let info = vk::DeviceCreateInfo { p_next: features.link(), ..Default::default() }
             .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions)
-            .enabled_features(&features.core)
-            .push_next(&mut vulkan_11)
-            .push_next(&mut features.vulkan_12)
-            .push_next(&mut features.vulkan_13);
-
-        // On a portability device, even such things as view swizzles must be asked for.
-        let mut subset;
-        if offer.extensions.contains(&khr::portability_subset::NAME) {
-            subset = portability::features(&instance.raw, adapter.raw);
-            info = info.push_next(&mut subset);
-        }
+            .enabled_extension_names(&extensions);
         let _alone = driver::alone();
         // SAFETY: everything in `info` is offered by the device.
         unsafe { instance.raw.create_device(adapter.raw, &info, None) }
@@ -193,7 +214,8 @@ impl DeviceBuilder {
 
     fn assemble_on(self, host: Host) -> Result<Device> {
         let instance = Instance::adopted(host.entry, host.instance, host.debug_utils);
-        let mut adapter = Adapter::new(&instance, 0, host.physical_device, None);
+        let mut adapter =
+            Adapter::new(&instance, 0, host.physical_device, None, &Wanted::default());
         if !adapter.lacks.is_empty() {
             let text = format!("{} lacks {}", adapter.name, adapter.lacks.join(", "));
             return Err(Error::NoDevice(text.into()));
@@ -225,8 +247,9 @@ impl DeviceBuilder {
         let [graphics, compute, upload, download] = Queue::ALL.map(queue);
         adapter.roles = Some([graphics?, compute?, upload?, download?]);
         adapter.present_queue = None;
+        adapter.enabled = host.enabled;
         let raw = RawDevice::adopted(host.device);
-        self.assemble(instance, raw, adapter, host.features, host.allocator)
+        self.assemble(instance, raw, adapter, host.allocator)
     }
 
     // Parameters are dropped last to first, so on failure the device goes before the instance.
@@ -235,9 +258,9 @@ impl DeviceBuilder {
         instance: Instance,
         raw: RawDevice,
         adapter: Adapter,
-        features: Features,
         allocator: Option<Arc<vk_mem::Allocator>>,
     ) -> Result<Device> {
+        let features = Features::of(&adapter.enabled);
         let mut queues = Vec::new();
         let mut roles = [0; 4];
         let mut families = [0; MAX_QUEUES];
@@ -273,6 +296,7 @@ impl DeviceBuilder {
             journal: <_>::default(),
             set_layouts: <_>::default(),
             end: <_>::default(),
+            enabled: Enabled::new(adapter.enabled.clone()),
             adapter,
             features,
             queues,

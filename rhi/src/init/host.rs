@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use crate::{Features, Queue};
+use crate::{FeatureSet, Queue, RequiredFeatures};
 
 /// An instance, a device and queues that belong to your engine, for
 /// [`DeviceBuilder::adopt`](crate::DeviceBuilder::adopt). Kelson never destroys them.
@@ -30,7 +30,7 @@ pub struct Host {
     pub(super) device: ash::Device,
     /// The family and index of each role.
     pub(super) queues: [(u32, u32); 4],
-    pub(super) features: Features,
+    pub(super) enabled: FeatureSet,
     pub(super) allocator: Option<Arc<vk_mem::Allocator>>,
     pub(super) debug_utils: bool,
 }
@@ -50,7 +50,7 @@ impl Host {
             physical_device,
             device: device.clone(),
             queues: [(graphics_family, 0); 4],
-            features: Features::default(),
+            enabled: RequiredFeatures::default().into(),
             allocator: None,
             debug_utils: false,
         }
@@ -62,9 +62,10 @@ impl Host {
         self
     }
 
-    /// Names the optional features that the device was created with. The default is none.
-    pub fn features(self, features: Features) -> Self {
-        Self { features, ..self }
+    /// Names extensions and features that the device was created with, beyond the required ones.
+    /// Kelson uses, and lets shaders use, only what is named.
+    pub fn enabled(self, enabled: &FeatureSet) -> Self {
+        Self { enabled: self.enabled.union(enabled), ..self }
     }
 
     /// Shares your allocator, in place of one of Kelson's own.

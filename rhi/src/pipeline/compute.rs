@@ -70,12 +70,12 @@ impl Device {
             [Stage::new(context, &object, &desc.shader, ShaderStage::Compute, &desc.setup)?];
         let layout = Layout::new(context, &object, &stages, &desc.setup)?;
         let raw = stages::build(context, &object, &stages, |stages| {
-            let info =
-                vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout.raw.raw);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout.raw);
             // SAFETY: the layout was reflected from the shader.
             unsafe { context.raw.create_compute_pipelines(context.pipeline_cache, &[info], None) }
         })?;
-        let mut object = PipelineObject::new(name, PipelineKind::Compute, raw, layout);
+        let mut object =
+            PipelineObject::new(name, PipelineKind::Compute, raw.raw, Box::new(raw), layout);
         object.workgroup = stages[0].interface.workgroup;
         Ok(Pipeline::new(object))
     }

@@ -447,7 +447,7 @@ impl Device {
                 .depth_stencil_state(&depth_stencil)
                 .color_blend_state(&blend)
                 .dynamic_state(&dynamic)
-                .layout(layout.raw.raw)
+                .layout(layout.raw)
                 .render_pass(desc.render_pass.0)
                 .subpass(desc.render_pass.1)
                 .push_next(&mut rendering);
@@ -455,7 +455,8 @@ impl Device {
             unsafe { context.raw.create_graphics_pipelines(context.pipeline_cache, &[info], None) }
         })?;
 
-        let mut object = PipelineObject::new(name, PipelineKind::Graphics, raw, layout);
+        let mut object =
+            PipelineObject::new(name, PipelineKind::Graphics, raw.raw, Box::new(raw), layout);
         input
             .attributes
             .iter()

@@ -10,7 +10,7 @@ use std::{
 use ash::vk::{self, PipelineStageFlags2 as Stages};
 
 use super::{
-    BindingLayout, Inputs,
+    BindingLayout, Inputs, capabilities,
     inputs::MAX_SETS,
     limits,
     stages::{Setup, Stage},
@@ -27,8 +27,11 @@ use crate::{
 /// What every device with push descriptors can push.
 const MAX_PUSHED: u32 = 32;
 
+#[derive(Clone)]
 pub(crate) struct Layout {
-    pub raw: Owned<vk::PipelineLayout>,
+    pub raw: vk::PipelineLayout,
+    _owner: Arc<Owned<vk::PipelineLayout>>,
+    pub context: Arc<Context>,
     /// By index. Gaps are empty sets.
     pub sets: Vec<SetUse>,
     /// The bytes of push constants.
@@ -36,6 +39,7 @@ pub(crate) struct Layout {
 }
 
 /// A set, and how this pipeline uses it.
+#[derive(Clone)]
 pub(crate) struct SetUse {
     pub layout: Arc<SetLayout>,
     /// One for each slot; `None` where a declared layout has more than the shaders use.
@@ -85,6 +89,8 @@ impl Layout {
         };
         let sets = (0..last.map_or(0, |last| last + 1)).map(set).collect::<Result<Vec<_>>>()?;
 
+        stages.iter().try_for_each(|stage| capabilities::check(context, object, stage))?;
+
         let constants = stages.iter().map(|stage| stage.interface.push_constants).fold(0, u64::max);
         let most = limits.max_push_constants_size;
         require_support!(
@@ -106,11 +112,9 @@ impl Layout {
             .push_constant_ranges(range.as_slice());
         // SAFETY: the sets and the range are within the device's limits.
         let raw = unsafe { context.raw.create_pipeline_layout(&info, None) };
-        Ok(Self {
-            raw: context.own(raw.during(format_args!("lay out {object}"))?),
-            sets,
-            constants,
-        })
+        let raw = raw.during(format_args!("lay out {object}"))?;
+        let owner = Arc::new(context.own(raw));
+        Ok(Self { raw, _owner: owner, context: context.clone(), sets, constants })
     }
 
     pub(super) fn inputs(&self) -> Inputs {

@@ -1,8 +1,10 @@
 //! Shaders and pipelines, with layouts reflected from SPIR-V.
 
 mod binding_layout;
+mod capabilities;
 mod compute;
 mod graphics;
+mod import;
 mod inputs;
 mod layout;
 mod limits;
@@ -17,13 +19,14 @@ use std::{fmt, sync::Arc};
 use ash::vk;
 
 use crate::{
-    context::{Context, Owned, new_id},
+    context::{Context, new_id},
     kinds::PipelineKind,
 };
 pub use {
     binding_layout::{BindingDesc, BindingLayout},
     compute::ComputeDesc,
     graphics::{Blend, GraphicsDesc},
+    import::{ImportDesc, LayoutDesc, PipelineLayout},
     shader::Shader,
     targets::Targets,
     vertex::VertexLayout,
@@ -40,7 +43,9 @@ pub struct Pipeline(pub(crate) Arc<PipelineObject>);
 
 pub(crate) struct PipelineObject {
     id: u64,
-    raw: Owned<vk::Pipeline>,
+    raw: vk::Pipeline,
+    /// Destroys it, while `layout` still holds the device.
+    _owner: Box<dyn Send + Sync>,
     pub kind: PipelineKind,
     pub layout: layout::Layout,
     /// What it must be given before it runs.
@@ -60,10 +65,11 @@ impl PipelineObject {
     fn new(
         name: &str,
         kind: PipelineKind,
-        raw: Owned<vk::Pipeline>,
+        raw: vk::Pipeline,
+        owner: Box<dyn Send + Sync>,
         layout: layout::Layout,
     ) -> Self {
-        raw.context.name(raw.raw, name);
+        layout.context.name(raw, name);
         Self {
             id: new_id(),
             inputs: layout.inputs(),
@@ -74,6 +80,7 @@ impl PipelineObject {
             workgroup: [1; 3],
             name: name.into(),
             raw,
+            _owner: owner,
             kind,
             layout,
         }
@@ -82,14 +89,14 @@ impl PipelineObject {
 
 impl Drop for PipelineObject {
     fn drop(&mut self) {
-        self.raw.context.registry.remove(self.id);
+        self.layout.context.registry.remove(self.id);
     }
 }
 
 impl Pipeline {
     fn new(object: PipelineObject) -> Self {
         let object = Arc::new(object);
-        object.raw.context.registry.add(object.id, &object);
+        object.layout.context.registry.add(object.id, &object);
         Self(object)
     }
 
@@ -114,13 +121,13 @@ impl Pipeline {
     /// constants are if it uses them, and the depth bias if it asks for that.
     #[inline]
     pub fn raw(&self) -> vk::Pipeline {
-        self.0.raw.raw
+        self.0.raw
     }
 
     /// The raw layout. Its descriptors and its one range of push constants are for `ALL` stages.
     #[inline]
     pub fn raw_layout(&self) -> vk::PipelineLayout {
-        self.0.layout.raw.raw
+        self.0.layout.raw
     }
 
     /// The raw layout of one of its sets.
@@ -129,7 +136,7 @@ impl Pipeline {
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.0.raw.context
+        &self.0.layout.context
     }
 
     #[inline]

@@ -71,16 +71,12 @@ impl Device {
     pub fn create_buffer(&self, name: &str, desc: &BufferDesc) -> Result<Buffer> {
         let object = format_args!("buffer {name:?}");
         require!(desc.size > 0, object, ("its size is 0"), "give it at least one byte");
-        // The usages of Vulkan 1.0.
-        let mut supported = Usage::from_raw(0x1ff);
-        if self.features().buffer_device_address {
-            supported |= Usage::SHADER_DEVICE_ADDRESS;
-        }
+        let supported = self.context().enabled.buffer_usages;
         require_support!(
             supported.contains(desc.usage),
             object,
             ("the usage {:?} is not enabled on this device", desc.usage & !supported),
-            "check `Device::features`, or make the buffer yourself and import it",
+            "enable its extension with `DeviceBuilder::require`, or make the buffer and import it",
         );
         let limit = self.adapter().buffer_limit;
         require_support!(

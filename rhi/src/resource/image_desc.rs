@@ -227,17 +227,12 @@ impl ImageDesc {
     pub(super) fn check_support(&self, context: &Context, name: &str, block: Block) -> Result<()> {
         let Self { extent, mips, layers, samples, usage, format, kind, .. } = *self;
         let object = format_args!("image {name:?}");
-        let known = Usage::TRANSFER_SRC
-            | Usage::TRANSFER_DST
-            | Usage::SAMPLED
-            | Usage::STORAGE
-            | Usage::COLOR_ATTACHMENT
-            | Usage::DEPTH_STENCIL_ATTACHMENT;
+        let known = context.enabled.image_usages;
         require_support!(
             known.contains(usage),
             object,
-            ("Kelson has no use for {:?}", usage & !known),
-            "make the image yourself and import it",
+            ("the usage {:?} is not enabled on this device", usage & !known),
+            "enable its feature with `DeviceBuilder::require`, or make the image and import it",
         );
         self.check_portability(context, &object)?;
         let instance = &context.instance.raw;

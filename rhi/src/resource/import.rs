@@ -83,6 +83,7 @@ impl Device {
     ) -> Result<Access> {
         part.check(access)?;
         let access = Access { layout: part.layout(access.layout), ..access };
+        let access = access.of_shaders(self.context().enabled.shader_stages);
         access.on_queue(self.queue_info(queue).abilities).ok_or_else(|| {
             let remedy = "name a queue that has those stages";
             refusal!(Misuse, part.tracked(), ("the {queue} queue cannot make {access:?}"), remedy)

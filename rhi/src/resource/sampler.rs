@@ -9,7 +9,7 @@ use ash::vk;
 
 use crate::{
     Device, Result,
-    context::{Context, Owned, new_id},
+    context::{Context, new_id},
     error::{During, require, require_support},
 };
 
@@ -156,11 +156,19 @@ pub struct Sampler(pub(crate) Arc<SamplerObject>);
 
 pub(crate) struct SamplerObject {
     pub id: u64,
-    pub sampler: Owned<vk::Sampler>,
+    raw: vk::Sampler,
+    /// Destroys it, while `place` still holds the device.
+    _owner: Box<dyn Send + Sync>,
     /// What a format must be able to do to be sampled with it.
     pub needs: vk::FormatFeatureFlags,
     pub compares: bool,
-    _place: Place,
+    place: Place,
+}
+
+impl SamplerObject {
+    pub(crate) fn context(&self) -> &Context {
+        &self.place.0
+    }
 }
 
 /// One of the samplers that a device can have at a time.
@@ -223,20 +231,42 @@ impl Device {
         // SAFETY: the description was checked above.
         let raw =
             unsafe { self.context().raw.create_sampler(&info, None) }.during("create a sampler")?;
-        Ok(Sampler(Arc::new(SamplerObject {
-            id: new_id(),
-            sampler: self.context().own(raw),
-            needs: desc.needs(),
-            compares: compare.is_some(),
-            _place: place,
-        })))
+        Ok(Sampler::new(raw, desc, Box::new(self.context().own(raw)), place))
+    }
+
+    /// Takes a sampler that you made, to be bound like Kelson's own. Of `desc`, only the filters,
+    /// the reduction and the comparison count. `owner` is dropped, on any thread, when Kelson has
+    /// done with the sampler, and before the device goes.
+    ///
+    /// # Safety
+    /// `raw` is of this device, matches `desc`, and lives until `owner` is dropped. It is bound only
+    /// with images and shaders that suit its other settings, and has no Y′CbCr conversion.
+    pub unsafe fn import_sampler(
+        &self,
+        raw: vk::Sampler,
+        desc: &SamplerDesc,
+        owner: impl Send + Sync + 'static,
+    ) -> Sampler {
+        self.context().samplers.fetch_add(1, Ordering::Acquire);
+        Sampler::new(raw, desc, Box::new(owner), Place(self.context().clone()))
     }
 }
 
 impl Sampler {
+    fn new(
+        raw: vk::Sampler,
+        desc: &SamplerDesc,
+        owner: Box<dyn Send + Sync>,
+        place: Place,
+    ) -> Self {
+        let compares = desc.compare.is_some();
+        let needs = desc.needs();
+        Self(Arc::new(SamplerObject { id: new_id(), raw, _owner: owner, needs, compares, place }))
+    }
+
     /// The raw handle.
     pub fn raw(&self) -> vk::Sampler {
-        self.0.sampler.raw
+        self.0.raw
     }
 }
 

@@ -145,6 +145,10 @@ impl ImageSlice<'_> {
             Usage::STORAGE => Some(Can::STORAGE_IMAGE),
             Usage::COLOR_ATTACHMENT => Some(Can::COLOR_ATTACHMENT),
             Usage::DEPTH_STENCIL_ATTACHMENT => Some(Can::DEPTH_STENCIL_ATTACHMENT),
+            Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR => {
+                Some(Can::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
+            }
+            Usage::FRAGMENT_DENSITY_MAP_EXT => Some(Can::FRAGMENT_DENSITY_MAP_EXT),
             _ => None,
         };
         require_support!(

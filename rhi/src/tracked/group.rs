@@ -225,7 +225,7 @@ impl Member {
             }
             _ => Mask::SHADER_SAMPLED_READ,
         };
-        let access = Access::of(Access::SAMPLED.stages(), mask, self.layout);
+        let access = Access::of(context.enabled.shader_stages, mask, self.layout);
         access.on_queue(context.queues[queue].abilities).unwrap_or(access)
     }
 

@@ -9,8 +9,9 @@ layout(set = 0, binding = 2) writeonly buffer Groups { uint groups[]; };
 void main() {
     vec2 clock;
     bool first = gl_LocalInvocationIndex == 0;
-    uint count = count_votes(survives(gl_GlobalInvocationID.x, clock), first ? GROUP : 0);
-    if (first) {
-        groups[gl_WorkGroupID.x] = count;
+    uint start = group_index() * GROUP;
+    uint count = count_votes(survives(start + gl_LocalInvocationIndex, clock), first ? GROUP : 0);
+    if (first && start < old_limit) {
+        groups[group_index()] = count;
     }
 }

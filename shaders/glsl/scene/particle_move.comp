@@ -53,7 +53,7 @@ void emit(uint birth) {
 }
 
 void main() {
-    uint index = gl_GlobalInvocationID.x;
+    uint index = group_index() * GROUP + gl_LocalInvocationIndex;
     uint old_end = (old_limit + GROUP - 1) / GROUP * GROUP;
     // Loaded before the vote, so that no load waits for another.
     uint plane = old_motion.length() / 3;

@@ -4,8 +4,13 @@
 // A step copies the survivors from one pool to the other, in order, and appends the newborn. The
 // order never changes, so blended particles do not flicker and every run gives the same picture.
 
-const uint GROUP = 256;
+const uint GROUP = 128;
 layout(local_size_x = GROUP) in;
+
+// Groups are dispatched in rows, since one axis may hold only 65,535. The last row has spare ones.
+uint group_index() {
+    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+}
 
 layout(push_constant) uniform Constants {
     vec3 origin;

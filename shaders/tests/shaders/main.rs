@@ -2,6 +2,8 @@
 
 #[cfg(feature = "compile")]
 mod compile;
+mod other_compilers;
 #[path = "../../renew/record.rs"]
 mod record;
 mod stale;
+mod workgroups;

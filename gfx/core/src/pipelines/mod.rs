@@ -60,10 +60,11 @@ struct Recipe {
 impl Recipe {
     /// `spirv` must have come from the sources, in their order.
     fn build(&self, device: &Device, spirv: Vec<Vec<u32>>) -> Result<Pipeline, BoxError> {
-        // SAFETY: built-in shaders are ours. Whoever made any other source, or turned hot reload
-        // on, vouched for the code.
-        let shader = |(source, words): (&ShaderSource, &Vec<u32>)| unsafe {
-            Shader::new(source.name(), words)
+        let shader = |(source, words): (&ShaderSource, &Vec<u32>)| {
+            // SAFETY: built-in shaders are ours. Whoever made any other source, or turned hot
+            // reload on, vouched for the code.
+            let module = unsafe { Shader::new(source.name(), words) }?;
+            source.entry.iter().try_fold(module, |module, name| module.entry(name))
         };
         let shaders = self.sources.iter().zip(&spirv).map(shader).collect::<Result<Vec<_>, _>>()?;
         let pipeline = (self.create)(device, &self.name, &shaders)?;

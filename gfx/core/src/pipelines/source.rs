@@ -13,6 +13,7 @@ use kelson_shaders::Builtin;
 pub struct ShaderSource {
     name: Cow<'static, str>,
     origin: Origin,
+    pub(super) entry: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +26,7 @@ enum Origin {
 
 impl From<Builtin> for ShaderSource {
     fn from(builtin: Builtin) -> Self {
-        Self { name: builtin.path().into(), origin: Origin::Builtin(builtin.spirv()) }
+        Self { name: builtin.path().into(), origin: Origin::Builtin(builtin.spirv()), entry: None }
     }
 }
 
@@ -35,7 +36,7 @@ impl ShaderSource {
     /// # Safety
     /// As for [`Shader::new`](kelson_rhi::Shader::new).
     pub unsafe fn from_spirv(name: &str, spirv: impl Into<Cow<'static, [u32]>>) -> Self {
-        Self { name: name.to_owned().into(), origin: Origin::Spirv(spirv.into()) }
+        Self { name: name.to_owned().into(), origin: Origin::Spirv(spirv.into()), entry: None }
     }
 
     /// A GLSL file, whose extension gives its stage. It may include Kelson's own GLSL files.
@@ -46,7 +47,13 @@ impl ShaderSource {
     #[cfg(feature = "compile")]
     pub unsafe fn from_file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self { name: path.display().to_string().into(), origin: Origin::File(path) }
+        Self { name: path.display().to_string().into(), origin: Origin::File(path), entry: None }
+    }
+
+    /// Names the entry point, where the module has several of the stage that it is used for.
+    #[must_use]
+    pub fn entry(self, name: &str) -> Self {
+        Self { entry: Some(name.into()), ..self }
     }
 
     pub(super) fn name(&self) -> &str {

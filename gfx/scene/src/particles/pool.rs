@@ -4,7 +4,9 @@ use kelson_rhi::vk::BufferUsageFlags as Usage;
 use kelson_rhi::{Buffer, BufferDesc, Device, Result};
 
 /// The invocations of a workgroup, as in `scene/particles.glsl`.
-pub(super) const GROUP: u32 = 256;
+pub(super) const GROUP: u32 = 128;
+/// The workgroups in each row of a dispatch.
+pub(super) const ROW: u32 = 64;
 /// Where `Header` in that file has the count, and its size.
 pub(super) const COUNT_WORD: usize = 4;
 const HEADER_BYTES: u64 = 32;

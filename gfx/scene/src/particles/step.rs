@@ -10,7 +10,7 @@ use kelson_rhi::{Binding, Encoder, Pipeline, Result};
 
 use super::Emitter;
 use super::births::Census;
-use super::pool::{GROUP, Pool};
+use super::pool::{GROUP, Pool, ROW};
 use crate::shaders::{
     SCENE_PARTICLE_COUNT_COMP, SCENE_PARTICLE_MOVE_COMP, SCENE_PARTICLE_SCAN_COMP,
 };
@@ -124,7 +124,7 @@ impl System {
         encoder.scope("particle step", |encoder| {
             for (kernel, groups) in [(count, old_groups), (scan, 1), (advance, all_groups)] {
                 let dispatch = encoder.compute(kernel).push(0, &bindings).constants(&constants);
-                dispatch.dispatch([groups, 1, 1])?;
+                dispatch.dispatch([groups.min(ROW), groups.div_ceil(ROW), 1])?;
             }
             Ok(())
         })?;

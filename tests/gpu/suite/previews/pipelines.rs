@@ -65,3 +65,26 @@ fn variants_are_built_once_for_each_kind_of_pass() {
         Ok(())
     });
 }
+
+#[test]
+fn a_source_can_name_its_entry_point_and_serve_two_stages() {
+    on_one_topology(|rig| {
+        let gpu = open(rig)?;
+        let spirv = include_spirv!("../../compilers/spirv/stages-naga.spv");
+        // SAFETY: it is valid, and never run.
+        let source = unsafe { ShaderSource::from_spirv("stages", spirv) };
+        let built =
+            |source| gpu.compute_pipeline("one", source, |desc| desc).handle().wait().cloned();
+        built(source.clone().entry("add"))?;
+        let unchosen = built(source.clone()).unwrap_err().to_string();
+        assert!(unchosen.contains("\"add\" (compute)"), "{unchosen}");
+
+        let targets = Targets::new(&[vk::Format::R8G8B8A8_UNORM]);
+        let both = gpu.graphics_pipeline("both", (source.clone(), source), targets, |desc| {
+            let layout = kelson_rhi::VertexLayout::per_vertex::<[f32; 2]>();
+            desc.vertices(layout.attribute(0, vk::Format::R32G32_SFLOAT, 0))
+        });
+        both.handle().wait()?;
+        Ok(())
+    });
+}

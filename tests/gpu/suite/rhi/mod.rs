@@ -3,7 +3,9 @@
 mod allocations;
 mod barriers;
 mod bounds;
+mod compilers;
 mod drawing;
+mod extensions;
 mod faults;
 mod guest;
 mod harness;
@@ -11,6 +13,7 @@ mod images;
 mod inspect;
 mod installation;
 mod kit;
+mod layouts;
 mod lifetimes;
 mod limits;
 mod memory;
