@@ -19,36 +19,33 @@
 //! # Ok::<(), kelson_runtime::Error>(())
 //! ```
 
-mod blocking;
-mod blocks;
 mod cache;
 mod error;
+mod execution;
 mod handle;
+mod join;
 mod live;
-mod node;
 mod permits;
-mod pool;
 mod priority;
-mod promise;
 mod scheduler;
 mod scope;
 mod source;
 mod sync;
-mod task;
 pub mod trace;
 
-pub use blocking::{NonBlocking, block_in_place};
 pub use bytes::Bytes;
 pub use cache::{Cache, CacheBuilder, CacheKey, CacheStats};
 pub use equivalent::Equivalent;
 pub use error::{BoxError, Error, ErrorKind};
-pub use handle::{Handle, HandleFuture, Join, Ready, Status, WeakHandle};
+pub use execution::blocking::{NonBlocking, block_in_place};
+pub use execution::pool::Job;
+pub use handle::{
+    Handle, HandleFuture, Promise, Ready, Status, TaskBuilder, WeakHandle, is_wanted,
+};
+pub use join::Join;
 pub use live::LiveHandles;
 pub use permits::{Permit, Permits};
-pub use pool::Job;
 pub use priority::Priority;
-pub use promise::Promise;
 pub use scheduler::{Scheduler, SchedulerBuilder};
 pub use scope::Scope;
 pub use source::{Source, write_atomically};
-pub use task::{TaskBuilder, is_wanted};

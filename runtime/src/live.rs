@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::execution::node::NodeRef;
+use crate::execution::pool::{Listing, Pool};
 use crate::handle::Handle;
-use crate::node::NodeRef;
-use crate::pool::Pool;
 use crate::scheduler::Scheduler;
 
 /// Knows every `Handle<T>` made since [`Scheduler::live_handles`], without keeping any alive.
@@ -18,27 +18,6 @@ pub struct LiveHandles<T> {
     pool: Arc<Pool>,
     listing: Arc<Listing>,
     value: PhantomData<fn(T) -> T>,
-}
-
-pub(crate) struct Listing {
-    value: TypeId,
-    nodes: Mutex<Vec<NodeRef>>,
-}
-
-impl Listing {
-    pub(crate) fn offer(&self, value: TypeId, node: &NodeRef) {
-        if value != self.value {
-            return;
-        }
-        let mut nodes = self.nodes.lock();
-        if nodes.len() == nodes.capacity() {
-            // An abandoned node has let go of all user data, so freeing it runs no user code.
-            nodes.retain(|node| node.is_wanted());
-            let live = nodes.len();
-            nodes.reserve(live);
-        }
-        nodes.push(node.clone());
-    }
 }
 
 impl Scheduler {

@@ -9,10 +9,9 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::handle::Handle;
-use crate::node::{NodeRef, Observer};
+use crate::execution::node::{NodeRef, Observer};
+use crate::handle::{Handle, Promise};
 use crate::priority::Priority;
-use crate::promise::Promise;
 use crate::scheduler::Scheduler;
 
 /// A budget, such as bytes of memory, that work waits for without holding a thread.
@@ -50,13 +49,13 @@ struct Share {
 struct Budget {
     capacity: u64,
     next_ticket: AtomicU64,
-    ledger: Mutex<Ledger>,
+    state: Mutex<State>,
 }
 
 type Position = (Reverse<Priority>, u64);
 
 #[derive(Default)]
-struct Ledger {
+struct State {
     held: u64,
     queue: BTreeMap<Position, Request>,
     /// Some thread is in the loop of `serve`, and will see any change.
@@ -71,7 +70,7 @@ struct Request {
 impl Permits {
     /// A budget of `capacity` units.
     pub fn new(scheduler: &Scheduler, capacity: u64) -> Self {
-        let budget = Budget { capacity, next_ticket: AtomicU64::new(0), ledger: Mutex::default() };
+        let budget = Budget { capacity, next_ticket: AtomicU64::new(0), state: Mutex::default() };
         Self { scheduler: scheduler.clone(), budget: Arc::new(budget) }
     }
 
@@ -90,17 +89,17 @@ impl Permits {
         let watch = Arc::new(Watch { budget: Arc::downgrade(&self.budget), ticket });
         let task = priority.into_iter().fold(self.scheduler.task(), |task, p| task.priority(p));
         let (promise, handle) = task.name("permit").observed_promise(Some(watch));
-        let mut ledger = self.budget.ledger.lock();
-        ledger.queue.insert((Reverse(promise.priority()), ticket), Request { weight, promise });
-        self.budget.serve(ledger);
+        let mut state = self.budget.state.lock();
+        state.queue.insert((Reverse(promise.priority()), ticket), Request { weight, promise });
+        self.budget.serve(state);
         handle
     }
 
     /// `weight` units now, if they fit and no request is waiting.
     pub fn try_acquire(&self, weight: u64) -> Option<Permit> {
-        let mut ledger = self.budget.ledger.lock();
-        (ledger.queue.is_empty() && self.budget.fits(ledger.held, weight))
-            .then(|| self.budget.grant(&mut ledger, weight))
+        let mut state = self.budget.state.lock();
+        (state.queue.is_empty() && self.budget.fits(state.held, weight))
+            .then(|| self.budget.grant(&mut state, weight))
     }
 
     /// The size of the budget.
@@ -110,12 +109,12 @@ impl Permits {
 
     /// The units that are held now.
     pub fn held(&self) -> u64 {
-        self.budget.ledger.lock().held
+        self.budget.state.lock().held
     }
 
     /// The number of requests that are waiting.
     pub fn waiting(&self) -> usize {
-        self.budget.ledger.lock().queue.len()
+        self.budget.state.lock().queue.len()
     }
 }
 
@@ -131,29 +130,29 @@ impl Budget {
         held == 0 || held.checked_add(weight).is_some_and(|total| total <= self.capacity)
     }
 
-    fn grant(self: &Arc<Self>, ledger: &mut Ledger, weight: u64) -> Permit {
-        ledger.held += weight;
+    fn grant(self: &Arc<Self>, state: &mut State, weight: u64) -> Permit {
+        state.held += weight;
         Permit(Arc::new(Share { budget: self.clone(), weight }))
     }
 
     /// Grants what fits. A permit can come straight back, so this loops where it could recurse.
-    fn serve(self: &Arc<Self>, mut ledger: MutexGuard<'_, Ledger>) {
-        if std::mem::replace(&mut ledger.serving, true) {
+    fn serve(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        if std::mem::replace(&mut state.serving, true) {
             return;
         }
-        while let held = ledger.held
-            && let Some(first) = ledger.queue.first_entry()
+        while let held = state.held
+            && let Some(first) = state.queue.first_entry()
             && self.fits(held, first.get().weight)
         {
             let Request { weight, promise } = first.remove();
-            let permit = self.grant(&mut ledger, weight);
-            MutexGuard::unlocked(&mut ledger, || promise.resolve(permit));
+            let permit = self.grant(&mut state, weight);
+            MutexGuard::unlocked(&mut state, || promise.resolve(permit));
         }
-        ledger.serving = false;
+        state.serving = false;
     }
 }
 
-impl Ledger {
+impl State {
     fn remove(&mut self, ticket: u64) -> Option<Request> {
         Priority::ALL
             .into_iter()
@@ -163,9 +162,9 @@ impl Ledger {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        let mut ledger = self.budget.ledger.lock();
-        ledger.held -= self.weight;
-        self.budget.serve(ledger);
+        let mut state = self.budget.state.lock();
+        state.held -= self.weight;
+        self.budget.serve(state);
     }
 }
 
@@ -178,18 +177,18 @@ struct Watch {
 impl Observer for Watch {
     fn reprioritized(&self) {
         let Some(budget) = self.budget.upgrade() else { return };
-        let mut ledger = budget.ledger.lock();
-        if let Some(request) = ledger.remove(self.ticket) {
-            ledger.queue.insert((Reverse(request.promise.priority()), self.ticket), request);
-            budget.serve(ledger);
+        let mut state = budget.state.lock();
+        if let Some(request) = state.remove(self.ticket) {
+            state.queue.insert((Reverse(request.promise.priority()), self.ticket), request);
+            budget.serve(state);
         }
     }
 
     fn abandoned(&self, _: &NodeRef) {
         let Some(budget) = self.budget.upgrade() else { return };
-        let mut ledger = budget.ledger.lock();
-        if let Some(withdrawn) = ledger.remove(self.ticket) {
-            budget.serve(ledger);
+        let mut state = budget.state.lock();
+        if let Some(withdrawn) = state.remove(self.ticket) {
+            budget.serve(state);
             drop(withdrawn);
         }
     }

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::{fmt, io, thread};
 
 use crate::error::BoxError;
-use crate::handle::Handle;
-use crate::pool::{Executor, Job, Pool, ThreadOptions};
-use crate::promise::Promise;
-use crate::task::TaskBuilder;
+use crate::execution::pool::{Executor, Job, Pool, ThreadOptions};
+use crate::handle::{Handle, Promise, TaskBuilder};
 
 /// A work-stealing thread pool that makes [`Handle`]s. Clones share the pool.
 ///

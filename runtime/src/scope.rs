@@ -9,13 +9,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use crate::blocking;
 use crate::error::Error;
+use crate::execution::blocking;
+use crate::execution::node::state::ESSENTIAL;
+use crate::execution::node::{current_span, current_state};
+use crate::execution::span::Span;
 use crate::handle::Handle;
-use crate::node::state::ESSENTIAL;
-use crate::node::{current_span, current_state};
 use crate::scheduler::Scheduler;
-use crate::trace::Span;
 
 /// Spawns tasks that end before [`Scheduler::scope`] returns.
 pub struct Scope<'scope, 'env: 'scope> {
@@ -50,7 +50,7 @@ impl<'scope> Scope<'scope, '_> {
             tasks.iter().rev().for_each(|task| blocking::run_nested(task.node()));
             for task in tasks {
                 while !blocking::finishes_soon(task.node()) {
-                    // With no deadline and no employer this cannot fail.
+                    // With no deadline and no pool this cannot fail.
                     let _ = blocking::park(task.node(), None, None);
                 }
                 first_error = first_error.or_else(|| task.error());

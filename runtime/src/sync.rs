@@ -1,6 +1,6 @@
 //! The primitives of the code that is model-checked.
 //!
-//! `tests/loom` compiles `node`, `pool::sleep` and `cache::shards` unchanged, against a module of
+//! `tests/loom` compiles the nodes, `pool::sleep` and `cache::shards` unchanged, against a module of
 //! this name that holds loom's versions.
 
 pub(crate) use std::sync::atomic::{AtomicU32, AtomicU64, fence};

@@ -4,7 +4,7 @@
 //! and there is no second table of loads. A miss puts in a promise, leaves the lock, calls the
 //! loader, and forwards the promise to the handle that the loader returned.
 //!
-//! Dropping an [`Interest`](crate::node::Interest) can remove an entry, so none is dropped under a
+//! Dropping an [`Interest`](crate::execution::node::Interest) can remove an entry, so none is dropped under a
 //! shard's lock. Nor is a key, which could hold one.
 
 mod builder;
@@ -31,11 +31,11 @@ use self::retain::{Retained, Usage};
 use self::shards::Shards;
 pub use self::stats::CacheStats;
 use self::stats::{Counters, Event, stripe};
-use crate::blocks;
 use crate::error::Error;
+use crate::execution::blocks;
+use crate::execution::node::state::Phase;
+use crate::execution::node::{NodeRef, Observer};
 use crate::handle::{Handle, WeakHandle};
-use crate::node::state::Phase;
-use crate::node::{NodeRef, Observer};
 use crate::scheduler::Scheduler;
 
 /// Gives equal requests one shared load, and keeps each value for as long as somebody holds it.
@@ -220,7 +220,7 @@ where
     #[inline]
     fn find<Q: Equivalent<K> + ?Sized>(&self, hash: u64, key: &Q) -> Option<Handle<V>> {
         let shared = &*self.shared;
-        let (handle, evicted) = shared.shards.glance(shard(hash), stripe(), |table| {
+        let (handle, evicted) = shared.shards.read_briefly(shard(hash), stripe(), |table| {
             // Most entries lie where the search starts, and can load while it reads its tags.
             let likely = table.get_bucket(hash as usize & (table.num_buckets() - 1));
             likely.inspect(|entry| blocks::prefetch(*entry));

@@ -14,7 +14,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
-use crate::node::Interest;
+use crate::execution::node::Interest;
 
 /// What the cache knows about the use of one entry.
 #[derive(Default)]

@@ -3,11 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Handle;
+use super::Promise;
+use super::task::{TaskBuilder, fallible};
 use crate::error::{BoxError, Error};
-use crate::node::state::HOOKED;
-use crate::node::{Blueprint, Interest, Step};
-use crate::promise::Promise;
-use crate::task::{TaskBuilder, fallible};
+use crate::execution::node::state::HOOKED;
+use crate::execution::node::{Interest, NodeDesc, Step};
 
 /// Each of these runs its closure on a worker once this handle is ready, and holds no thread until
 /// then. If this handle fails, the closure is dropped and the new handle has the same error.
@@ -82,7 +82,7 @@ impl<T: Send + Sync + 'static> Handle<T> {
             // SAFETY: `follow` forwards only to handles of `U`.
             Step::Forward(inner) => unsafe { Handle::from_node(inner) },
             step => {
-                let (promise, handle) = Promise::new(Blueprint::default());
+                let (promise, handle) = Promise::new(NodeDesc::default());
                 promise.finish(step);
                 handle
             }

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Wake};
 
 use super::{Handle, Ready};
 use crate::error::Error;
-use crate::node::state::AWAITED;
+use crate::execution::node::state::AWAITED;
 
 /// The future of `handle.await`. Its first poll starts lazy work.
 #[derive(Debug)]

@@ -2,8 +2,9 @@
 
 mod combine;
 mod future;
-mod join;
+mod promise;
 mod ready;
+mod task;
 mod weak;
 
 use std::fmt;
@@ -12,15 +13,15 @@ use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
 pub use self::future::HandleFuture;
-pub use self::join::Join;
+pub use self::promise::Promise;
 pub use self::ready::Ready;
+pub use self::task::{TaskBuilder, is_wanted};
 pub use self::weak::WeakHandle;
-use crate::blocking;
 use crate::error::{BoxError, Error};
-use crate::node::state::Phase;
-use crate::node::{Blueprint, Interest};
+use crate::execution::blocking;
+use crate::execution::node::state::Phase;
+use crate::execution::node::{Interest, NodeDesc};
 use crate::priority::Priority;
-use crate::promise::Promise;
 
 /// A shared value that may not exist yet: a task, a lazy value, a promise or a cache entry.
 ///
@@ -69,14 +70,14 @@ impl<T: Send + Sync + 'static> Handle<T> {
     ///
     /// It belongs to no scheduler, so [`map`](Self::map) and its kin call their closures at once.
     pub fn ready(value: T) -> Self {
-        let (promise, handle) = Promise::new(Blueprint::default());
+        let (promise, handle) = Promise::new(NodeDesc::default());
         promise.resolve(value);
         handle
     }
 
     /// A handle that has already failed.
     pub fn failed(error: impl Into<BoxError>) -> Self {
-        let (promise, handle) = Promise::new(Blueprint::default());
+        let (promise, handle) = Promise::new(NodeDesc::default());
         promise.fail(error);
         handle
     }

@@ -15,7 +15,7 @@ impl<T> Handle<T> {
     }
 
     /// For a handle that is an input of the running task, or that was seen to be ready.
-    pub(super) fn assume_ready(self) -> Ready<T> {
+    pub(crate) fn assume_ready(self) -> Ready<T> {
         debug_assert!(self.is_ready());
         Ready(self)
     }

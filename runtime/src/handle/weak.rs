@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::Handle;
-use crate::node::NodeRef;
+use crate::execution::node::NodeRef;
 
 /// Points at a value, or at work in flight, without keeping either alive.
 ///

@@ -14,15 +14,12 @@
 
 mod chrome;
 mod recorder;
-mod span;
 mod summary;
 
 use std::ops::Range;
 use std::time::Duration;
 
 pub use self::recorder::Recorder;
-pub(crate) use self::recorder::Recording;
-pub(crate) use self::span::Span;
 pub use self::summary::Summary;
 
 /// The tasks that ran during a recording. Times count from its start.

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::span::{Events, Span};
 use super::{TaskRecord, Trace};
-use crate::pool::Pool;
+use crate::execution::pool::{Pool, Recording};
+use crate::execution::span::{Events, Span};
 use crate::scheduler::Scheduler;
 
 /// Records the tasks that are made while it lives. Made by [`Scheduler::record`].
@@ -18,17 +18,6 @@ pub struct Recorder {
     pool: Arc<Pool>,
     recording: Arc<Recording>,
     worker_count: usize,
-}
-
-pub(crate) struct Recording {
-    began: Instant,
-    spans: Mutex<Vec<Arc<Span>>>,
-}
-
-impl Recording {
-    pub(crate) fn add(&self, span: Arc<Span>) {
-        self.spans.lock().push(span);
-    }
 }
 
 impl Scheduler {
@@ -58,7 +47,7 @@ impl Recorder {
             let edges = [&[*start], &events.pauses[..], &[end]].concat();
             Some(TaskRecord {
                 name: span.name,
-                worker: lane(&mut threads, thread),
+                worker: worker_index(&mut threads, thread),
                 queued: since(events.queued?),
                 start: since(*start),
                 end: since(end),
@@ -102,7 +91,7 @@ impl Recorder {
     }
 }
 
-fn lane(threads: &mut Vec<Thread>, thread: &Thread) -> usize {
+fn worker_index(threads: &mut Vec<Thread>, thread: &Thread) -> usize {
     threads.iter().position(|known| known.id() == thread.id()).unwrap_or_else(|| {
         threads.push(thread.clone());
         threads.len() - 1

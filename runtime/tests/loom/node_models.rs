@@ -11,7 +11,7 @@ use loom::thread;
 
 use crate::error::Error;
 use crate::node::state::{AWAITED, HOOKED, Phase};
-use crate::node::{Blueprint, Interest, NodeRef, Observer, Popped, Step};
+use crate::node::{Interest, NodeDesc, NodeRef, Observer, Popped, Step};
 use crate::priority::Priority;
 
 /// Loom checks that its write, its reads and its drop are ordered.
@@ -35,9 +35,9 @@ struct World {
 }
 
 impl World {
-    fn blueprint(&self, inputs: &[&Interest]) -> Blueprint {
+    fn desc(&self, inputs: &[&Interest]) -> NodeDesc {
         let inputs = inputs.iter().copied().cloned().collect();
-        Blueprint { pool: Some(()), inputs, ..Blueprint::default() }
+        NodeDesc { pool: Some(()), inputs, ..NodeDesc::default() }
     }
 
     fn value(self: &Arc<Self>, number: u32) -> Step<Value> {
@@ -54,11 +54,11 @@ impl World {
     }
 
     fn task(self: &Arc<Self>, inputs: &[&Interest]) -> Interest {
-        self.blueprint(inputs).spawn(self.work(), NodeRef::enqueue)
+        self.desc(inputs).spawn(self.work(), NodeRef::enqueue)
     }
 
     fn promise(&self) -> (Interest, NodeRef) {
-        self.blueprint(&[]).promise::<Value>()
+        self.desc(&[]).promise::<Value>()
     }
 
     fn drain(&self) {
@@ -286,7 +286,7 @@ fn forwarding_races_with_cancelling() {
 #[test]
 fn two_threads_start_a_lazy_value_once() {
     model(4, |world| {
-        let lazy = world.blueprint(&[]).lazy(world.work());
+        let lazy = world.desc(&[]).lazy(world.work());
         let other = lazy.clone();
         let starter = world.thread(move |_| other.start());
         lazy.start();
@@ -301,10 +301,10 @@ fn two_threads_start_a_lazy_value_once() {
 fn a_hook_fires_once_whether_the_wait_or_the_forward_comes_first() {
     model(2, |world| {
         let hook = Arc::new(Count::default());
-        let hooked = || Blueprint { flags: HOOKED, ..world.blueprint(&[]) };
+        let hooked = || NodeDesc { flags: HOOKED, ..world.desc(&[]) };
         let (outer, forward) = hooked().promise::<Value>();
         let (inner, claim) =
-            Blueprint { observer: Some(hook.clone()), ..hooked() }.promise::<Value>();
+            NodeDesc { observer: Some(hook.clone()), ..hooked() }.promise::<Value>();
         let loader = world.thread(|_| complete(forward, Step::Forward(inner)));
         outer.demand(AWAITED);
         loader.join().unwrap();

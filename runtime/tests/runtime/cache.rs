@@ -41,7 +41,7 @@ fn a_loader_may_use_the_cache() {
         })
     }
     let cache = Cache::builder(&scheduler(2)).lru(100, |_| 1).build();
-    assert_eq!(fibonacci(&cache, 20).wait_timeout(PATIENCE).unwrap(), &6765);
+    assert_eq!(fibonacci(&cache, 20).wait_timeout(TIMEOUT).unwrap(), &6765);
     let own_key = cache.get_or_load(&99, || cache.get(&99).unwrap());
     assert!(own_key.error().is_some());
 }
@@ -69,7 +69,7 @@ fn eight_threads_that_drop_and_ask_again_always_get_the_live_entry() {
             let key = random.u8(..3);
             let handle = cache.get_or_load(&key, || scheduler.spawn(move || key));
             if random.bool() {
-                assert_eq!(handle.wait_timeout(PATIENCE).unwrap(), &key);
+                assert_eq!(handle.wait_timeout(TIMEOUT).unwrap(), &key);
             }
             assert_eq!(cache.get_or_load(&key, || unreachable!("it is held")), handle);
             drop(handle);
@@ -154,7 +154,7 @@ fn a_loader_that_panics_fails_all_its_callers_and_nothing_else() {
     let caller = || {
         let handle = cache.get_or_load(&0, || scheduler.spawn(|| panic!("in the task")));
         all_asked.wait();
-        assert_eq!(handle.wait_timeout(PATIENCE).unwrap_err().kind(), ErrorKind::Panicked);
+        assert_eq!(handle.wait_timeout(TIMEOUT).unwrap_err().kind(), ErrorKind::Panicked);
     };
     thread::scope(|scope| {
         (0..4).for_each(|_| _ = scope.spawn(caller));

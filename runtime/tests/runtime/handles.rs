@@ -48,7 +48,7 @@ fn looking_at_a_lazy_value_does_not_start_it_but_needing_it_does() {
     assert!(lazy.try_get().is_none() && !lazy.is_ready() && lazy.try_result().is_none());
     drain(&scheduler);
     assert_eq!((runs.get(), lazy.status(), later.status()), (0, Status::Lazy, Status::Lazy));
-    assert_eq!(later.map(|n| *n).wait_timeout(PATIENCE).unwrap(), &1);
+    assert_eq!(later.map(|n| *n).wait_timeout(TIMEOUT).unwrap(), &1);
     assert_eq!((lazy.wait().unwrap(), runs.get()), (&0, 2));
 }
 
@@ -66,7 +66,7 @@ fn an_error_reaches_every_dependant_with_its_own_type() {
     ];
     promise.fail(io::Error::new(io::ErrorKind::NotFound, "no rock.png"));
     for dependant in dependants {
-        let error = dependant.wait_timeout(PATIENCE).unwrap_err();
+        let error = dependant.wait_timeout(TIMEOUT).unwrap_err();
         assert_eq!((error.kind(), error.to_string()), (ErrorKind::Failed, "no rock.png".into()));
         assert_eq!(error.downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::NotFound);
     }
@@ -89,7 +89,7 @@ fn panics_in_tasks_and_destructors_leave_the_worker_alive() {
     let busy = occupy(&scheduler);
     scheduler.spawn(|| Bomb).detach();
     drop(busy);
-    assert_eq!(scheduler.spawn(thread_name).wait_timeout(PATIENCE).unwrap(), "kelson-0");
+    assert_eq!(scheduler.spawn(thread_name).wait_timeout(TIMEOUT).unwrap(), "kelson-0");
 }
 
 #[test]

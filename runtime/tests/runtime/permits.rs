@@ -54,7 +54,7 @@ fn a_priority_set_on_the_end_of_a_chain_reorders_the_queue() {
     loads[0].set_priority(Priority::Low);
     loads[3].set_priority(Priority::Urgent);
     drop(held);
-    scheduler.join_all(loads).wait_timeout(PATIENCE).unwrap();
+    scheduler.join_all(loads).wait_timeout(TIMEOUT).unwrap();
     assert_eq!((log.text().as_str(), permits.held()), ("abcd", 0));
 }
 
@@ -74,6 +74,6 @@ fn the_budget_holds_under_cancellation_and_changes_of_priority() {
             _ => {}
         }
     }
-    assert!(loads.iter().all(|load| *load.wait_timeout(PATIENCE).unwrap() <= 100));
+    assert!(loads.iter().all(|load| *load.wait_timeout(TIMEOUT).unwrap() <= 100));
     eventually(|| permits.held() == 0 && permits.waiting() == 0);
 }

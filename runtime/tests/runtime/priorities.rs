@@ -70,6 +70,6 @@ fn a_worker_that_feeds_itself_still_takes_tasks_from_outside() {
     let scheduler = scheduler(1);
     let stop = Counter::default();
     respawn(scheduler.clone(), stop.clone());
-    scheduler.spawn(|| ()).wait_timeout(PATIENCE).unwrap();
-    scheduler.spawn(stop.adder()).wait_timeout(PATIENCE).unwrap();
+    scheduler.spawn(|| ()).wait_timeout(TIMEOUT).unwrap();
+    scheduler.spawn(stop.adder()).wait_timeout(TIMEOUT).unwrap();
 }

@@ -73,7 +73,7 @@ fn the_last_reference_may_be_dropped_on_a_worker_and_nothing_is_left() {
             drop(last);
         });
         drop((scheduler, go));
-        task.wait_timeout(PATIENCE).unwrap();
+        task.wait_timeout(TIMEOUT).unwrap();
         drop(task);
         eventually(|| held_by_pool.clones() == 0);
         assert_eq!(held_by_pool.get(), workers);

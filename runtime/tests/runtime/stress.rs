@@ -80,7 +80,7 @@ impl World {
 }
 
 fn check((handle, expected): &Known) {
-    match handle.wait_timeout(PATIENCE) {
+    match handle.wait_timeout(TIMEOUT) {
         Ok(value) => assert_eq!(Some(value.0), *expected),
         Err(error) if error.kind() == ErrorKind::TimedOut => panic!("stuck: {:?}", handle.status()),
         Err(error) => assert!(expected.is_none() || error.kind() != ErrorKind::Failed, "{error}"),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use kelson_runtime::{Job, Priority, Scheduler};
 use parking_lot::Mutex;
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) fn scheduler(workers: usize) -> Scheduler {
     Scheduler::builder().workers(workers).build().unwrap()
@@ -31,7 +31,7 @@ pub(crate) fn without_hanging(test: impl FnOnce() + Send + 'static) {
         let _alive = alive;
         test();
     });
-    assert_eq!(ended.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected), "it hangs");
+    assert_eq!(ended.recv_timeout(TIMEOUT), Err(mpsc::RecvTimeoutError::Disconnected), "it hangs");
     thread.join().unwrap();
 }
 
@@ -39,7 +39,7 @@ pub(crate) fn without_hanging(test: impl FnOnce() + Send + 'static) {
 pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < PATIENCE, "the condition never came true");
+        assert!(start.elapsed() < TIMEOUT, "the condition never came true");
         thread::sleep(Duration::from_micros(200));
     }
 }
@@ -53,13 +53,13 @@ pub(crate) fn occupy(scheduler: &Scheduler) -> impl Send + use<> {
         released.recv().unwrap_err();
     };
     scheduler.task().priority(Priority::Urgent).spawn(work).detach();
-    started.recv_timeout(PATIENCE).unwrap();
+    started.recv_timeout(TIMEOUT).unwrap();
     release
 }
 
 /// Returns once a scheduler of one worker has run all that was queued.
 pub(crate) fn drain(scheduler: &Scheduler) {
-    scheduler.task().priority(Priority::Low).spawn(|| ()).wait_timeout(PATIENCE).unwrap();
+    scheduler.task().priority(Priority::Low).spawn(|| ()).wait_timeout(TIMEOUT).unwrap();
 }
 
 #[derive(Clone, Default)]

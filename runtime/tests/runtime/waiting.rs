@@ -44,7 +44,7 @@ fn a_worker_runs_the_task_that_it_waits_for() {
     let scheduler = scheduler(1);
     let inner = scheduler.clone();
     let name = scheduler.spawn(move || inner.spawn(thread_name).wait().unwrap().clone());
-    assert_eq!(name.wait_timeout(PATIENCE).unwrap(), "kelson-0");
+    assert_eq!(name.wait_timeout(TIMEOUT).unwrap(), "kelson-0");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn deeply_nested_waits_move_to_fresh_stacks() {
             .spawn(move || n.checked_sub(1).map_or(0, |n| count_down(inner, n).wait().unwrap() + 1))
     }
     let scheduler = Scheduler::builder().workers(1).stack_size(256 << 10).build().unwrap();
-    assert_eq!(count_down(scheduler.clone(), 2000).wait_timeout(PATIENCE).unwrap(), &2000);
+    assert_eq!(count_down(scheduler.clone(), 2000).wait_timeout(TIMEOUT).unwrap(), &2000);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn foreign_blocking_lets_queued_tasks_run() {
     let blocked = scheduler.spawn(move || block_in_place(|| receive.recv().unwrap()));
     eventually(|| blocked.status() == Status::Running);
     scheduler.spawn(move || send.send(8).unwrap()).detach();
-    assert_eq!(blocked.wait_timeout(PATIENCE).unwrap(), &8);
+    assert_eq!(blocked.wait_timeout(TIMEOUT).unwrap(), &8);
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn the_hook_fires_when_a_dependant_is_waited_for_and_not_before() {
     let texture = upload.map(|n: &u8| n + 1).map(|n| n + 1);
     assert!(texture.try_get().is_none() && flushed.try_recv().is_err() && !promise.is_awaited());
     std::thread::spawn(move || flushed.recv().map(|()| promise.resolve(1)));
-    assert_eq!(texture.wait_timeout(PATIENCE).unwrap(), &3);
+    assert_eq!(texture.wait_timeout(TIMEOUT).unwrap(), &3);
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn the_hook_fires_when_its_promise_joins_a_chain_that_is_already_waited_for() {
         decode.resolve(());
         flushed.recv().map(|()| promise.resolve(1))
     });
-    assert_eq!(texture.wait_timeout(PATIENCE).unwrap(), &1);
+    assert_eq!(texture.wait_timeout(TIMEOUT).unwrap(), &1);
 }
 
 #[cfg(target_os = "linux")]

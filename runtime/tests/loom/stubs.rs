@@ -113,7 +113,7 @@ pub(crate) mod pool {
     }
 }
 
-pub(crate) mod trace {
+pub(crate) mod span {
     /// No model records a trace.
     pub(crate) enum Span {}
 

@@ -12,11 +12,11 @@ use smallvec::SmallVec;
 use super::demand::Lower;
 use super::state::{ESSENTIAL, HAS_INPUTS, INPUT_FAILED, Phase, Snapshot};
 use super::{Dependant, Inputs, Node, NodeRef, Outcome};
-use crate::blocks;
 use crate::error::{Error, contain_panic};
+use crate::execution::blocks;
+use crate::execution::span::Span;
 use crate::priority::Priority;
 use crate::sync::thread_local;
-use crate::trace::Span;
 
 thread_local! {
     /// The node whose closure is innermost on this thread's stack.
@@ -122,7 +122,7 @@ impl NodeRef {
     #[inline]
     pub(crate) fn enqueue(self) {
         self.note_queued();
-        crate::pool::enqueue(self);
+        crate::execution::pool::enqueue(self);
     }
 
     #[inline]

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::{Dependant, Interest, Node, Observer};
 use crate::error::Error;
+use crate::execution::span::Span;
 use crate::sync::MutexGuard;
-use crate::trace::Span;
 
 pub(crate) type Inputs = SmallVec<[Interest; 3]>;
 

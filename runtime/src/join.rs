@@ -1,8 +1,7 @@
 //! Work that follows several handles.
 
-use super::{Handle, Ready};
+use crate::handle::{Handle, Ready, TaskBuilder};
 use crate::scheduler::Scheduler;
-use crate::task::TaskBuilder;
 
 /// A tuple of up to eight references to handles. See [`Scheduler::join`].
 pub trait Join: sealed::Sealed {

@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::{Handle, Promise};
 use crate::error::{BoxError, Error};
-use crate::handle::Handle;
-use crate::node::state::{ABANDONED, ESSENTIAL, HOOKED};
-use crate::node::{Blueprint, Interest, NodeRef, Observer, Step, current_state};
-use crate::pool::{self, Pool, PoolId};
+use crate::execution::node::state::{ABANDONED, ESSENTIAL, HOOKED};
+use crate::execution::node::{Interest, NodeDesc, NodeRef, Observer, Step, current_state};
+use crate::execution::pool::{self, Pool, PoolId};
 use crate::priority::Priority;
-use crate::promise::Promise;
 
 /// Whether the task running on this thread should go on. Long tasks ask between steps.
 ///
@@ -49,13 +48,13 @@ pub struct TaskBuilder<'a> {
     /// Saves looking it up, where the caller has it at hand.
     pool: Option<&'a Arc<Pool>>,
     name: &'static str,
-    blueprint: Blueprint,
+    desc: NodeDesc,
 }
 
 impl<'a> TaskBuilder<'a> {
     #[inline]
     pub(crate) fn new(id: PoolId, pool: Option<&'a Arc<Pool>>) -> Self {
-        Self { pool, name: "task", blueprint: Blueprint { pool: Some(id), ..Blueprint::default() } }
+        Self { pool, name: "task", desc: NodeDesc { pool: Some(id), ..NodeDesc::default() } }
     }
 
     /// The name that traces show.
@@ -69,14 +68,14 @@ impl<'a> TaskBuilder<'a> {
     /// of the most urgent; and with no dependencies, normal.
     #[inline]
     pub fn priority(mut self, priority: Priority) -> Self {
-        self.blueprint.priority = Some(priority);
+        self.desc.priority = Some(priority);
         self
     }
 
     /// Adds a dependency: the task runs once `handle` is ready, and fails if `handle` does.
     #[inline]
     pub fn after<T>(mut self, handle: &Handle<T>) -> Self {
-        self.blueprint.inputs.push(handle.node().clone());
+        self.desc.inputs.push(handle.node().clone());
         self
     }
 
@@ -87,14 +86,14 @@ impl<'a> TaskBuilder<'a> {
         handles: impl IntoIterator<Item = &'h Handle<T>>,
     ) -> Self {
         for handle in handles {
-            self.blueprint.inputs.push(handle.node().clone());
+            self.desc.inputs.push(handle.node().clone());
         }
         self
     }
 
     #[inline]
     pub(crate) fn flags(mut self, flags: u32) -> Self {
-        self.blueprint.flags |= flags;
+        self.desc.flags |= flags;
         self
     }
 
@@ -171,10 +170,9 @@ impl<'a> TaskBuilder<'a> {
         mut self,
         observer: Option<Arc<dyn Observer>>,
     ) -> (Promise<T>, Handle<T>) {
-        assert!(self.blueprint.inputs.is_empty(), "a promise cannot come `after` another handle");
+        assert!(self.desc.inputs.is_empty(), "a promise cannot come `after` another handle");
         self.trace();
-        let (promise, handle) =
-            Promise::new(Blueprint { observer, ..self.flags(HOOKED).blueprint });
+        let (promise, handle) = Promise::new(NodeDesc { observer, ..self.flags(HOOKED).desc });
         (promise, listed(handle))
     }
 
@@ -185,7 +183,7 @@ impl<'a> TaskBuilder<'a> {
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
         self.trace();
-        let node = self.blueprint.spawn(work, |task| match self.pool {
+        let node = self.desc.spawn(work, |task| match self.pool {
             Some(pool) => pool.enqueue(task),
             None => task.enqueue(),
         });
@@ -198,15 +196,15 @@ impl<'a> TaskBuilder<'a> {
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
         self.trace();
-        let node = self.blueprint.lazy(work);
+        let node = self.desc.lazy(work);
         // SAFETY: the node was just made for a `T`.
         listed(unsafe { Handle::from_node(node) })
     }
 
     #[inline]
     fn trace(&mut self) {
-        if let Some(pool) = self.blueprint.pool.filter(|_| pool::any_probes()) {
-            self.blueprint.span = pool.trace(self.name, &self.blueprint.inputs);
+        if let Some(pool) = self.desc.pool.filter(|_| pool::any_probes()) {
+            self.desc.span = pool.trace(self.name, &self.desc.inputs);
         }
     }
 }
@@ -225,8 +223,8 @@ impl fmt::Debug for TaskBuilder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TaskBuilder")
             .field("name", &self.name)
-            .field("priority", &self.blueprint.priority)
-            .field("dependencies", &self.blueprint.inputs.len())
+            .field("priority", &self.desc.priority)
+            .field("dependencies", &self.desc.inputs.len())
             .finish()
     }
 }

@@ -7,14 +7,14 @@ use std::iter;
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
-use crate::node::NodeRef;
+use crate::execution::node::NodeRef;
 use crate::priority::Priority;
 
 /// A task, and the priority of the queue it was found in.
 pub(super) type Entry = (NodeRef, Priority);
 
 /// The right to be one of the pool's workers. It moves to a spare thread when its owner blocks.
-pub(super) struct Place {
+pub(super) struct Slot {
     pub(super) index: usize,
     deque: Worker<NodeRef>,
 }
@@ -29,17 +29,17 @@ fn settled(mut steal: impl FnMut() -> Steal<NodeRef>) -> Option<NodeRef> {
 }
 
 impl Queues {
-    pub(super) fn new(workers: usize) -> (Self, Vec<Place>) {
-        let places: Vec<_> =
-            (0..workers).map(|index| Place { index, deque: Worker::new_lifo() }).collect();
-        let stealers = places.iter().map(|place| place.deque.stealer()).collect();
-        (Self { shared: Default::default(), stealers }, places)
+    pub(super) fn new(workers: usize) -> (Self, Vec<Slot>) {
+        let slots: Vec<_> =
+            (0..workers).map(|index| Slot { index, deque: Worker::new_lifo() }).collect();
+        let stealers = slots.iter().map(|slot| slot.deque.stealer()).collect();
+        (Self { shared: Default::default(), stealers }, slots)
     }
 
     #[inline]
-    pub(super) fn push(&self, task: NodeRef, place: Option<&Place>) {
-        match (task.state.load().priority(), place) {
-            (Priority::Normal, Some(place)) => place.deque.push(task),
+    pub(super) fn push(&self, task: NodeRef, slot: Option<&Slot>) {
+        match (task.state.load().priority(), slot) {
+            (Priority::Normal, Some(slot)) => slot.deque.push(task),
             (priority, _) => self.shared[priority as usize].push(task),
         }
     }
@@ -62,16 +62,16 @@ impl Queues {
 
     /// The next task for a worker. With `fair`, tasks from outside come before its own.
     #[inline]
-    pub(super) fn pop(&self, place: &Place, fair: bool) -> Option<Entry> {
+    pub(super) fn pop(&self, slot: &Slot, fair: bool) -> Option<Entry> {
         (self.pop_shared(Priority::Urgent))
             .or_else(|| self.pop_shared(Priority::High))
             .or_else(|| fair.then(|| self.pop_shared(Priority::Normal))?)
-            .or_else(|| Some((place.deque.pop().or_else(|| self.steal(place))?, Priority::Normal)))
+            .or_else(|| Some((slot.deque.pop().or_else(|| self.steal(slot))?, Priority::Normal)))
             .or_else(|| self.pop_shared(Priority::Low))
     }
 
-    /// The next task for a thread without a place.
-    pub(super) fn pop_as_guest(&self) -> Option<Entry> {
+    /// The next task for a thread without a slot.
+    pub(super) fn pop_slotless(&self) -> Option<Entry> {
         Priority::ALL.into_iter().rev().find_map(|priority| self.pop_shared(priority))
     }
 
@@ -84,16 +84,16 @@ impl Queues {
         Some((settled(|| queue.steal())?, priority))
     }
 
-    fn steal(&self, place: &Place) -> Option<NodeRef> {
+    fn steal(&self, slot: &Slot) -> Option<NodeRef> {
         let shared = &self.shared[Priority::Normal as usize];
         if !shared.is_empty()
-            && let Some(task) = settled(|| shared.steal_batch_and_pop(&place.deque))
+            && let Some(task) = settled(|| shared.steal_batch_and_pop(&slot.deque))
         {
             return Some(task);
         }
-        let (before, after) = self.stealers.split_at(place.index);
+        let (before, after) = self.stealers.split_at(slot.index);
         (after[1..].iter().chain(before))
             .filter(|victim| !victim.is_empty())
-            .find_map(|victim| settled(|| victim.steal_batch_and_pop(&place.deque)))
+            .find_map(|victim| settled(|| victim.steal_batch_and_pop(&slot.deque)))
     }
 }

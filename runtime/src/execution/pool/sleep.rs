@@ -44,7 +44,7 @@ pub(crate) struct Sleep {
     counts: AtomicU64,
     /// Wake-ups that were granted and not yet taken. Each already counts as a searcher.
     wakeups: Mutex<u64>,
-    bed: Condvar,
+    woken: Condvar,
 }
 
 impl Sleep {
@@ -54,7 +54,7 @@ impl Sleep {
             workers: workers as u64,
             counts: AtomicU64::new(0),
             wakeups: Mutex::new(0),
-            bed: Condvar::new(),
+            woken: Condvar::new(),
         }
     }
 
@@ -82,7 +82,7 @@ impl Sleep {
         *wakeups += woken;
         drop(wakeups);
         for _ in 0..woken {
-            self.bed.notify_one();
+            self.woken.notify_one();
         }
         true
     }
@@ -137,7 +137,7 @@ impl Sleep {
         if stop {
             self.counts.fetch_or(STOPPED, SeqCst);
             fence(SeqCst);
-            self.bed.notify_all();
+            self.woken.notify_all();
         }
         loop {
             if *wakeups > 0 {
@@ -147,7 +147,7 @@ impl Sleep {
             if self.counts.load(Relaxed) & STOPPED != 0 {
                 return false;
             }
-            self.bed.wait(&mut wakeups);
+            self.woken.wait(&mut wakeups);
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The threads and queues behind a scheduler.
 //!
-//! A pool has a fixed number of *places*. A thread that holds one takes tasks from the queues. A
-//! thread that runs a task without one is a *guest*: it has lent its place in order to block, or
-//! it belongs to the host's pool.
+//! A pool has a fixed number of worker *slots*. A thread that holds one takes tasks from the queues.
+//! A thread that runs a task without one is *slotless*: it has handed its slot to a spare thread in
+//! order to block, or it belongs to the host's pool.
 //!
-//! With a host's pool there is a single place, which works only while some thread is blocked or
-//! the pool is closing. That keeps waiting free of deadlock however few threads the host has.
+//! With a host's pool there is a single slot, for a *fallback* thread, which works only while some
+//! thread is blocked or the pool is closing. That keeps waiting free of deadlock however few threads
+//! the host has.
 
 mod host;
 mod probes;
@@ -24,14 +25,14 @@ use crossbeam_utils::CachePadded;
 pub(crate) use self::host::Executor;
 pub use self::host::Job;
 use self::probes::Probes;
-pub(crate) use self::probes::any_probes;
+pub(crate) use self::probes::{Listing, Recording, any_probes};
 use self::queues::Queues;
 pub(crate) use self::registry::PoolId;
 use self::sleep::Sleep;
 pub(crate) use self::threads::ThreadOptions;
 use self::threads::Threads;
-pub(crate) use self::worker::{current_pool, is_worker_of, lend_place};
-use crate::node::NodeRef;
+pub(crate) use self::worker::{current_pool, hand_off, is_worker_of};
+use crate::execution::node::NodeRef;
 
 pub(crate) struct Pool {
     pub(crate) id: PoolId,
@@ -41,7 +42,7 @@ pub(crate) struct Pool {
     pub(crate) probes: Probes,
     executor: Option<Executor>,
     closing: AtomicBool,
-    guests: CachePadded<AtomicUsize>,
+    slotless: CachePadded<AtomicUsize>,
     /// Threads that wait for this pool's tasks. Counted only with a host's pool.
     blocked: AtomicUsize,
 }
@@ -77,7 +78,7 @@ impl Pool {
         executor: Option<Executor>,
     ) -> std::io::Result<Arc<Self>> {
         let count = if executor.is_some() { 1 } else { workers };
-        let (queues, places) = Queues::new(count);
+        let (queues, slots) = Queues::new(count);
         let pool = Arc::new(Self {
             id: PoolId::new(),
             queues,
@@ -86,11 +87,11 @@ impl Pool {
             probes: Probes::default(),
             executor,
             closing: AtomicBool::new(false),
-            guests: CachePadded::default(),
+            slotless: CachePadded::default(),
             blocked: AtomicUsize::new(0),
         });
         registry::register(&pool);
-        Threads::start(&pool, places)?;
+        Threads::start(&pool, slots)?;
         Ok(pool)
     }
 
@@ -119,7 +120,7 @@ impl Pool {
     /// Fails what was queued after the workers stopped.
     #[cold]
     fn refuse_queued(&self) {
-        while let Some((task, _)) = self.queues.pop_as_guest() {
+        while let Some((task, _)) = self.queues.pop_slotless() {
             refuse(task);
         }
     }
@@ -134,7 +135,7 @@ impl Pool {
         self.closing.load(Relaxed)
     }
 
-    /// Whether the threads that hold places should take tasks.
+    /// Whether the threads that hold slots should take tasks.
     #[inline]
     fn is_active(&self) -> bool {
         self.executor.is_none() || self.blocked.load(Relaxed) > 0 || self.is_closing()
@@ -145,11 +146,11 @@ impl Pool {
     }
 
     fn may_stop(&self) -> bool {
-        self.is_closing() && self.guests.load(SeqCst) == 0
+        self.is_closing() && self.slotless.load(SeqCst) == 0
     }
 
-    fn guest_left(&self) {
-        self.guests.fetch_sub(1, SeqCst);
+    fn slotless_done(&self) {
+        self.slotless.fetch_sub(1, SeqCst);
         if self.closing.load(SeqCst) {
             self.sleep.notify();
         }
@@ -165,7 +166,7 @@ impl Pool {
     /// Waits for the shutdown, unless this thread is one that it would wait for.
     pub(crate) fn join(&self) {
         if !is_worker_of(self.id) {
-            lend_place(|| self.threads.join());
+            hand_off(|| self.threads.join());
         }
     }
 }

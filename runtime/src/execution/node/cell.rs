@@ -10,12 +10,12 @@ use super::state::{
     ESSENTIAL, HAS_INPUTS, HOOKED, INPUT_FAILED, OBSERVED, Phase, Snapshot, State, TRACED,
 };
 use super::{Inputs, Interest, Links, Node, NodeRef, Observer, Outcome, current_state};
-use crate::blocks;
 use crate::error::Error;
-use crate::pool::PoolId;
+use crate::execution::blocks;
+use crate::execution::pool::PoolId;
+use crate::execution::span::Span;
 use crate::priority::Priority;
 use crate::sync::{self, AtomicU32, AtomicU64, Mutex};
-use crate::trace::Span;
 
 /// `repr(C)` puts the node first, and the value at an offset that does not depend on `F`.
 #[repr(C)]
@@ -102,7 +102,7 @@ unsafe fn store<T>(node: NonNull<Node>, step: Step<T>) -> Outcome {
 
 /// Everything about a new node but its closure. Making the node empties it.
 #[derive(Default)]
-pub(crate) struct Blueprint {
+pub(crate) struct NodeDesc {
     pub(crate) pool: Option<PoolId>,
     pub(crate) inputs: Inputs,
     /// Without one, the node takes after its inputs.
@@ -112,7 +112,7 @@ pub(crate) struct Blueprint {
     pub(crate) span: Option<Arc<Span>>,
 }
 
-impl Blueprint {
+impl NodeDesc {
     /// A task that runs once its inputs are ready. If they are now, it goes to `enqueue`.
     #[inline]
     pub(crate) fn spawn<T, F>(&mut self, work: F, enqueue: impl FnOnce(NodeRef)) -> Interest
@@ -228,7 +228,7 @@ impl Blueprint {
 }
 
 impl NodeRef {
-    /// Finishes a node that [`Blueprint::promise`] made. Dependants are queued, not run.
+    /// Finishes a node that [`NodeDesc::promise`] made. Dependants are queued, not run.
     ///
     /// # Safety
     /// This is the claim that `promise::<T>` returned.

@@ -4,18 +4,52 @@ use std::any::TypeId;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::PoolId;
-use crate::live::Listing;
-use crate::node::{Interest, NodeRef};
-use crate::trace::{Recording, Span};
+use crate::execution::node::{Interest, NodeRef};
+use crate::execution::span::Span;
 
 #[derive(Default)]
 pub(crate) struct Probes {
     pub(crate) recordings: Subscribers<Recording>,
     pub(crate) listings: Subscribers<Listing>,
+}
+
+/// What a recorder has collected.
+pub(crate) struct Recording {
+    pub(crate) began: Instant,
+    pub(crate) spans: Mutex<Vec<Arc<Span>>>,
+}
+
+impl Recording {
+    fn add(&self, span: Arc<Span>) {
+        self.spans.lock().push(span);
+    }
+}
+
+/// The nodes whose value has one type.
+pub(crate) struct Listing {
+    pub(crate) value: TypeId,
+    pub(crate) nodes: Mutex<Vec<NodeRef>>,
+}
+
+impl Listing {
+    fn offer(&self, value: TypeId, node: &NodeRef) {
+        if value != self.value {
+            return;
+        }
+        let mut nodes = self.nodes.lock();
+        if nodes.len() == nodes.capacity() {
+            // An abandoned node has let go of all user data, so freeing it runs no user code.
+            nodes.retain(|node| node.is_wanted());
+            let live = nodes.len();
+            nodes.reserve(live);
+        }
+        nodes.push(node.clone());
+    }
 }
 
 /// The subscribers of all pools, so that making a node need not find its pool.

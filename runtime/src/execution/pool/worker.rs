@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use super::queues::{Entry, Place};
+use super::queues::{Entry, Slot};
 use super::threads::Threads;
 use super::{Pool, PoolId};
-use crate::node::{NodeRef, Popped};
+use crate::execution::node::{NodeRef, Popped};
 use crate::priority::Priority;
 
 /// How long an idle worker looks for work before it sleeps: about the cost of being woken.
@@ -22,8 +22,8 @@ const FAIRNESS_INTERVAL: u32 = 64;
 
 struct Worker {
     pool: Arc<Pool>,
-    /// `None` for a guest.
-    place: Option<Place>,
+    /// `None` for a slotless thread.
+    slot: Option<Slot>,
 }
 
 thread_local! {
@@ -45,84 +45,82 @@ pub(crate) fn is_worker_of(pool: PoolId) -> bool {
     with_worker(|worker| Some(worker.pool.id == pool)) == Some(true)
 }
 
-/// Queues `task` the fast way, or gives it back if this thread holds no place in its pool.
+/// Queues `task` the fast way, or gives it back if this thread holds no slot in its pool.
 #[inline]
 pub(super) fn push_to_own_pool(task: NodeRef) -> Result<(), NodeRef> {
     let mut task = Some(task);
-    with_worker(|Worker { pool, place }| {
-        let place = place.as_ref().filter(|_| pool.executor.is_none())?;
-        pool.queues.push(task.take_if(|task| pool.owns(task))?, Some(place));
+    with_worker(|Worker { pool, slot }| {
+        let slot = slot.as_ref().filter(|_| pool.executor.is_none())?;
+        pool.queues.push(task.take_if(|task| pool.owns(task))?, Some(slot));
         // The pool cannot have stopped, since this worker is busy.
         Some(pool.sleep.notify())
     });
     task.map_or(Ok(()), Err)
 }
 
-/// Runs `work`, which does not unwind, as a guest of `pool`.
-pub(super) fn as_guest(pool: &Arc<Pool>, work: impl FnOnce()) {
+/// Runs `work`, which does not unwind, as a slotless thread of `pool`.
+pub(super) fn run_slotless(pool: &Arc<Pool>, work: impl FnOnce()) {
     if with_worker(|_| Some(())).is_some() {
-        // One of our own threads, which must keep its place in order to lend it.
+        // One of our own threads, which must keep its slot in order to hand it off.
         return work();
     }
-    WORKER.set(Some(Worker { pool: pool.clone(), place: None }));
+    WORKER.set(Some(Worker { pool: pool.clone(), slot: None }));
     kelson_exit::as_own_thread(work);
     WORKER.take();
 }
 
 /// Runs `block`. If this thread is a worker, another takes over from it first.
 ///
-/// The thread then finishes its task as a guest, and becomes a spare.
-pub(crate) fn lend_place<R>(block: impl FnOnce() -> R) -> R {
-    let Some((pool, place)) =
-        with_worker(|worker| Some((worker.pool.clone(), worker.place.take())))
+/// The thread then finishes its task without a slot, and becomes a spare.
+pub(crate) fn hand_off<R>(block: impl FnOnce() -> R) -> R {
+    let Some((pool, slot)) = with_worker(|worker| Some((worker.pool.clone(), worker.slot.take())))
     else {
         return block();
     };
-    if let Some(place) = place {
-        pool.guests.fetch_add(1, SeqCst);
-        if let Err((place, error)) = Threads::offer(&pool, place) {
-            with_worker(|worker| worker.place.replace(place));
-            pool.guest_left();
+    if let Some(slot) = slot {
+        pool.slotless.fetch_add(1, SeqCst);
+        if let Err((slot, error)) = Threads::offer(&pool, slot) {
+            with_worker(|worker| worker.slot.replace(slot));
+            pool.slotless_done();
             log::error!("a worker blocks with no thread to take over from it: {error}");
         }
     }
-    pool.with_stand_in(block)
+    pool.with_fallback(block)
 }
 
-pub(super) fn main(pool: &Arc<Pool>, place: Place) {
-    let mut place = Some(place);
-    while place.is_some() {
-        WORKER.set(Some(Worker { pool: pool.clone(), place }));
+pub(super) fn main(pool: &Arc<Pool>, slot: Slot) {
+    let mut slot = Some(slot);
+    while slot.is_some() {
+        WORKER.set(Some(Worker { pool: pool.clone(), slot }));
         if work(pool) == Exit::Stopped {
             pool.threads.dismiss_spares();
             // What was pushed just before the stop was announced.
             return pool.refuse_queued();
         }
-        pool.guest_left();
-        place = pool.threads.next_place();
+        pool.slotless_done();
+        slot = pool.threads.next_slot();
     }
 }
 
 #[derive(PartialEq)]
 enum Exit {
-    PlaceLent,
+    HandedOff,
     Stopped,
 }
 
 fn work(pool: &Pool) -> Exit {
     // A dependant of the last task, which runs next without passing through a queue.
     let mut next: Option<NodeRef> = None;
-    let mut turn = 0u32;
+    let mut tick = 0u32;
     loop {
-        turn = turn.wrapping_add(1);
-        let fair = turn.is_multiple_of(FAIRNESS_INTERVAL);
-        let has_place = with_worker(|worker| worker.place.as_ref().map(drop)).is_some();
-        if let Some(task) = next.take_if(|_| fair || !has_place || pool.queues.has_pressing_work())
-        {
+        tick = tick.wrapping_add(1);
+        let fair = tick.is_multiple_of(FAIRNESS_INTERVAL);
+        let has_slot = with_worker(|worker| worker.slot.as_ref().map(drop)).is_some();
+        if let Some(task) = next.take_if(|_| fair || !has_slot || pool.queues.has_pressing_work()) {
             task.enqueue();
         }
-        if !has_place {
-            return Exit::PlaceLent;
+        if !has_slot {
+            return Exit::HandedOff;
         }
         let direct = next.take().map(|task| (task, Priority::Normal));
         let Some((task, level)) = direct.or_else(|| pop(pool, fair)).or_else(|| search(pool))
@@ -149,9 +147,9 @@ fn pop(pool: &Pool, fair: bool) -> Option<Entry> {
     }
     if pool.executor.is_some() {
         // The host's jobs look only in the shared queues, so nothing may be moved out of them.
-        return pool.queues.pop_as_guest();
+        return pool.queues.pop_slotless();
     }
-    with_worker(|worker| pool.queues.pop(worker.place.as_ref()?, fair))
+    with_worker(|worker| pool.queues.pop(worker.slot.as_ref()?, fair))
 }
 
 /// Waits for a task. `None` once the pool has stopped.
@@ -165,8 +163,8 @@ fn search(pool: &Pool) -> Option<Entry> {
                 pool.sleep.found_work(|| pool.queues.len());
                 return Some(entry);
             }
-            let patience = if pool.sleep.any_busy() { SEARCH_TIME_IF_BUSY } else { SEARCH_TIME };
-            if start.elapsed() >= patience {
+            let timeout = if pool.sleep.any_busy() { SEARCH_TIME_IF_BUSY } else { SEARCH_TIME };
+            if start.elapsed() >= timeout {
                 break;
             }
             pause(pool);

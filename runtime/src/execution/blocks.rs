@@ -2,7 +2,7 @@
 //!
 //! A node is usually freed on another thread than the one that made it, which sends the system's
 //! allocator to its locks. Here each thread keeps some free blocks of each size, and threads trade
-//! them in batches through a depot. Both are bounded; the rest goes back to the allocator.
+//! them in batches through a central free list. Both are bounded; the rest goes back to the allocator.
 
 use std::alloc::{self, Layout};
 use std::cell::RefCell;
@@ -17,28 +17,28 @@ const SMALLEST: usize = 104;
 const SIZES: usize = 20;
 const BATCH: usize = 64;
 /// For all sizes together. Each thread keeps up to two batches of each size besides.
-const MOST_DEPOT_BYTES: usize = 16 << 20;
+const MOST_CENTRAL_BYTES: usize = 16 << 20;
 
 struct Block(NonNull<u8>);
 
 // SAFETY: it is plain memory that nothing else points to.
 unsafe impl Send for Block {}
 
-struct Depot {
-    /// Lets threads pass an empty depot without locking it.
+struct CentralList {
+    /// Lets threads pass an empty list without locking it.
     count: AtomicUsize,
     blocks: Mutex<Vec<Block>>,
 }
 
-static DEPOTS: [Depot; SIZES] =
-    [const { Depot { count: AtomicUsize::new(0), blocks: Mutex::new(Vec::new()) } }; SIZES];
+static CENTRAL: [CentralList; SIZES] =
+    [const { CentralList { count: AtomicUsize::new(0), blocks: Mutex::new(Vec::new()) } }; SIZES];
 
-static DEPOT_BYTES: AtomicUsize = AtomicUsize::new(0);
+static CENTRAL_BYTES: AtomicUsize = AtomicUsize::new(0);
 
-struct Shelves([Vec<Block>; SIZES]);
+struct ThreadCache([Vec<Block>; SIZES]);
 
 thread_local! {
-    static SHELVES: RefCell<Shelves> = const { RefCell::new(Shelves([const { Vec::new() }; SIZES])) };
+    static THREAD_CACHE: RefCell<ThreadCache> = const { RefCell::new(ThreadCache([const { Vec::new() }; SIZES])) };
 }
 
 /// Each class holds one exact layout, so any block can go straight back to the allocator.
@@ -55,17 +55,18 @@ fn layout(class: usize) -> Layout {
 /// Uninitialised memory for a `T`.
 #[inline]
 pub(crate) fn allocate<T>() -> NonNull<T> {
-    let pop = |class: usize, shelves: &RefCell<Shelves>| {
-        let shelf = &mut shelves.borrow_mut().0[class];
-        let block = shelf.pop().unwrap_or_else(|| restock(class, shelf));
-        if let Some(next) = shelf.last() {
+    let pop = |class: usize, cache: &RefCell<ThreadCache>| {
+        let local = &mut cache.borrow_mut().0[class];
+        let block = local.pop().unwrap_or_else(|| refill(class, local));
+        if let Some(next) = local.last() {
             prefetch_node(next.0);
         }
         block
     };
     const { assert!(size_of::<T>() > 0) };
     let layout = Layout::new::<T>();
-    let recycled = class(layout).and_then(|class| SHELVES.try_with(|all| pop(class, all)).ok());
+    let recycled =
+        class(layout).and_then(|class| THREAD_CACHE.try_with(|all| pop(class, all)).ok());
     recycled.unwrap_or_else(|| fresh(layout)).0.cast()
 }
 
@@ -73,15 +74,16 @@ pub(crate) fn allocate<T>() -> NonNull<T> {
 /// `pointer` is from `allocate::<T>`, and is not used again.
 #[inline]
 pub(crate) unsafe fn free<T>(pointer: NonNull<T>) {
-    let push = |class: usize, shelves: &RefCell<Shelves>| {
-        let shelf = &mut shelves.borrow_mut().0[class];
-        if shelf.len() == 2 * BATCH {
-            hand_in(class, shelf, BATCH);
+    let push = |class: usize, cache: &RefCell<ThreadCache>| {
+        let local = &mut cache.borrow_mut().0[class];
+        if local.len() == 2 * BATCH {
+            flush(class, local, BATCH);
         }
-        shelf.push(Block(pointer.cast()));
+        local.push(Block(pointer.cast()));
     };
     let layout = Layout::new::<T>();
-    if class(layout).and_then(|class| SHELVES.try_with(|all| push(class, all)).ok()).is_none() {
+    if class(layout).and_then(|class| THREAD_CACHE.try_with(|all| push(class, all)).ok()).is_none()
+    {
         // SAFETY: it was allocated with this layout.
         unsafe { alloc::dealloc(pointer.as_ptr().cast(), layout) }
     }
@@ -124,39 +126,39 @@ fn fresh(layout: Layout) -> Block {
     Block(pointer.unwrap_or_else(|| alloc::handle_alloc_error(layout)))
 }
 
-/// Moves up to a batch from the depot to `shelf`.
-fn withdraw(class: usize, shelf: &mut Vec<Block>) {
-    let depot = &DEPOTS[class];
-    if depot.count.load(Relaxed) > 0 {
-        let mut blocks = depot.blocks.lock();
+/// Moves up to a batch from the central list to `local`.
+fn take_batch(class: usize, local: &mut Vec<Block>) {
+    let central = &CENTRAL[class];
+    if central.count.load(Relaxed) > 0 {
+        let mut blocks = central.blocks.lock();
         let left = blocks.len().saturating_sub(BATCH);
-        DEPOT_BYTES.fetch_sub((blocks.len() - left) * layout(class).size(), Relaxed);
-        shelf.extend(blocks.drain(left..));
-        depot.count.store(left, Relaxed);
+        CENTRAL_BYTES.fetch_sub((blocks.len() - left) * layout(class).size(), Relaxed);
+        local.extend(blocks.drain(left..));
+        central.count.store(left, Relaxed);
     }
 }
 
-/// Fills an empty shelf if the depot can, and gives one block.
+/// Fills an empty local list if the central list can, and gives one block.
 #[inline(never)]
-fn restock(class: usize, shelf: &mut Vec<Block>) -> Block {
-    withdraw(class, shelf);
-    shelf.pop().unwrap_or_else(|| fresh(layout(class)))
+fn refill(class: usize, local: &mut Vec<Block>) -> Block {
+    take_batch(class, local);
+    local.pop().unwrap_or_else(|| fresh(layout(class)))
 }
 
 /// Passes on the `count` blocks that have lain longest.
 #[inline(never)]
-fn hand_in(class: usize, shelf: &mut Vec<Block>, count: usize) {
+fn flush(class: usize, local: &mut Vec<Block>, count: usize) {
     if count == 0 {
         return;
     }
-    let depot = &DEPOTS[class];
-    let spare = shelf.drain(..count);
+    let central = &CENTRAL[class];
+    let spare = local.drain(..count);
     let bytes = count * layout(class).size();
-    let reserve = |held: usize| Some(held + bytes).filter(|&total| total <= MOST_DEPOT_BYTES);
-    if DEPOT_BYTES.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
-        let mut blocks = depot.blocks.lock();
+    let reserve = |held: usize| Some(held + bytes).filter(|&total| total <= MOST_CENTRAL_BYTES);
+    if CENTRAL_BYTES.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
+        let mut blocks = central.blocks.lock();
         blocks.extend(spare);
-        depot.count.store(blocks.len(), Relaxed);
+        central.count.store(blocks.len(), Relaxed);
     } else {
         release(class, spare);
         make_room(class);
@@ -166,10 +168,10 @@ fn hand_in(class: usize, shelf: &mut Vec<Block>, count: usize) {
 /// Takes a batch from the size that has most, so that what one burst left cannot keep all other
 /// sizes out for good.
 fn make_room(class: usize) {
-    let fullest = (0..SIZES).max_by_key(|class| DEPOTS[*class].count.load(Relaxed));
+    let fullest = (0..SIZES).max_by_key(|class| CENTRAL[*class].count.load(Relaxed));
     if let Some(other) = fullest.filter(|other| *other != class) {
         let mut evicted = Vec::new();
-        withdraw(other, &mut evicted);
+        take_batch(other, &mut evicted);
         release(other, evicted);
     }
 }
@@ -181,10 +183,10 @@ fn release(class: usize, blocks: impl IntoIterator<Item = Block>) {
     }
 }
 
-impl Drop for Shelves {
+impl Drop for ThreadCache {
     fn drop(&mut self) {
-        for (class, shelf) in self.0.iter_mut().enumerate() {
-            hand_in(class, shelf, shelf.len());
+        for (class, local) in self.0.iter_mut().enumerate() {
+            flush(class, local, local.len());
         }
     }
 }
@@ -201,13 +203,13 @@ mod tests {
     }
 
     #[test]
-    fn a_depot_that_one_size_has_filled_lets_another_in() {
+    fn central_lists_that_one_size_has_filled_let_another_in() {
         type Later = [u64; 20];
-        cycle::<[u64; 16]>(2 * MOST_DEPOT_BYTES / 128);
-        assert!(DEPOT_BYTES.load(Relaxed) + BATCH * size_of::<Later>() > MOST_DEPOT_BYTES);
+        cycle::<[u64; 16]>(2 * MOST_CENTRAL_BYTES / 128);
+        assert!(CENTRAL_BYTES.load(Relaxed) + BATCH * size_of::<Later>() > MOST_CENTRAL_BYTES);
         (0..20).for_each(|_| cycle::<Later>(1000));
-        let held = DEPOTS[class(Layout::new::<Later>()).unwrap()].count.load(Relaxed);
+        let held = CENTRAL[class(Layout::new::<Later>()).unwrap()].count.load(Relaxed);
         assert!(held >= 1000 - 2 * BATCH, "{held}");
-        assert!(DEPOT_BYTES.load(Relaxed) <= MOST_DEPOT_BYTES);
+        assert!(CENTRAL_BYTES.load(Relaxed) <= MOST_CENTRAL_BYTES);
     }
 }

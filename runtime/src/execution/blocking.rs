@@ -10,10 +10,10 @@ use std::thread::{self, Thread};
 use std::time::Instant;
 
 use crate::error::Error;
-use crate::node::state::{AWAITED, ESSENTIAL};
-use crate::node::{NodeRef, current_span, current_state};
-use crate::pool::{self, Pool, PoolId};
-use crate::trace::Span;
+use crate::execution::node::state::{AWAITED, ESSENTIAL};
+use crate::execution::node::{NodeRef, current_span, current_state};
+use crate::execution::pool::{self, Pool, PoolId};
+use crate::execution::span::Span;
 
 /// How many awaited tasks may run inside one another before a fresh stack takes over.
 const DEEPEST_NESTING: u32 = 32;
@@ -92,7 +92,7 @@ pub(crate) fn report_blocking() {
 pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
     report_blocking();
     let _pause = current_span().map(Span::pause);
-    pool::lend_place(block)
+    pool::hand_off(block)
 }
 
 /// Blocks until `node` has finished.
@@ -150,17 +150,17 @@ impl Wake for Unpark {
     }
 }
 
-/// Parks until `node` finishes, the deadline passes, or the shutdown of `employer` ends the wait.
+/// Parks until `node` finishes, the deadline passes, or the shutdown of `pool` ends the wait.
 pub(crate) fn park(
     node: &NodeRef,
     deadline: Option<Instant>,
-    employer: Option<&Pool>,
+    pool: Option<&Pool>,
 ) -> Result<(), Error> {
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
     let Some(key) = node.add_waker(None, waker) else { return Ok(()) };
     let sleep = || {
         while !node.state.load().is_finished() {
-            if employer.is_some_and(Pool::is_closing)
+            if pool.is_some_and(Pool::is_closing)
                 && !current_state().is_some_and(|task| task.has(ESSENTIAL))
             {
                 return Err(Error::shut_down());
@@ -173,8 +173,8 @@ pub(crate) fn park(
         }
         Ok(())
     };
-    let result = pool::lend_place(|| match node.pool.and_then(PoolId::find) {
-        Some(pool) => pool.with_stand_in(sleep),
+    let result = pool::hand_off(|| match node.pool.and_then(PoolId::find) {
+        Some(theirs) => theirs.with_fallback(sleep),
         None => sleep(),
     });
     result.inspect_err(|_| node.remove_waker(key))

@@ -31,7 +31,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::Waker;
 
-pub(crate) use self::cell::{Blueprint, Step};
+pub(crate) use self::cell::{NodeDesc, Step};
 pub(crate) use self::finish::Outcome;
 pub(crate) use self::links::Inputs;
 use self::links::Links;
@@ -39,9 +39,9 @@ pub(crate) use self::refs::{Interest, NodeRef};
 pub(crate) use self::run::{Popped, current_span, current_state};
 use self::state::{FORWARDED, OBSERVED, Phase, State, TRACED, WATCHED};
 use crate::error::Error;
-use crate::pool::PoolId;
+use crate::execution::pool::PoolId;
+use crate::execution::span::Span;
 use crate::sync::{AtomicU32, AtomicU64, Mutex, UnsafeCell};
-use crate::trace::Span;
 
 /// The words that every user of a handle touches come first, to share a cache line.
 #[repr(C)]

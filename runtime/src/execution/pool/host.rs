@@ -7,11 +7,11 @@ use std::sync::atomic::fence;
 
 use super::{Pool, worker};
 use crate::error::contain_panic;
-use crate::node::Popped;
+use crate::execution::node::Popped;
 
 pub(crate) type Executor = Box<dyn Fn(Job) + Send + Sync>;
 
-/// One turn of work for the host's thread pool. See [`SchedulerBuilder::executor`].
+/// One unit of work for the host's thread pool. See [`SchedulerBuilder::executor`].
 ///
 /// The task is chosen when the job runs, so priorities hold whatever order the host keeps.
 ///
@@ -23,16 +23,16 @@ impl Job {
     /// Runs the most urgent queued task, if one is left. Never panics.
     pub fn run(self) {
         let pool = &self.0;
-        pool.guests.fetch_add(1, SeqCst);
-        worker::as_guest(pool, || {
-            while let Some((task, level)) = pool.queues.pop_as_guest() {
+        pool.slotless.fetch_add(1, SeqCst);
+        worker::run_slotless(pool, || {
+            while let Some((task, level)) = pool.queues.pop_slotless() {
                 match task.run_popped(level, pool.is_closing(), &mut super::enqueue) {
                     Popped::Done => break,
                     Popped::Demoted(task) => pool.queues.push(task, None),
                 }
             }
         });
-        pool.guest_left();
+        pool.slotless_done();
     }
 }
 
@@ -54,8 +54,8 @@ impl Pool {
         }
     }
 
-    /// Runs `block` while the pool's own thread stands in, in case this is one of the host's.
-    pub(crate) fn with_stand_in<R>(&self, block: impl FnOnce() -> R) -> R {
+    /// Runs `block` while the pool's own thread works, in case this is one of the host's.
+    pub(crate) fn with_fallback<R>(&self, block: impl FnOnce() -> R) -> R {
         struct Blocked<'a>(&'a Pool);
 
         impl Drop for Blocked<'_> {

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use super::Handle;
+use super::task::fallible;
 use crate::error::{BoxError, Error, ErrorKind};
-use crate::handle::Handle;
-use crate::node::state::AWAITED;
-use crate::node::{Blueprint, NodeRef, Step};
+use crate::execution::node::state::AWAITED;
+use crate::execution::node::{NodeDesc, NodeRef, Step};
 use crate::priority::Priority;
-use crate::task::fallible;
 
 /// Completes a [`Handle`] from any thread. Made by [`Scheduler::promise`](crate::Scheduler::promise).
 ///
@@ -30,8 +30,8 @@ pub struct Promise<T> {
 }
 
 impl<T: Send + Sync + 'static> Promise<T> {
-    pub(crate) fn new(mut blueprint: Blueprint) -> (Self, Handle<T>) {
-        let (interest, claim) = blueprint.promise::<T>();
+    pub(crate) fn new(mut desc: NodeDesc) -> (Self, Handle<T>) {
+        let (interest, claim) = desc.promise::<T>();
         // SAFETY: the node was just made for a `T`.
         (Self { claim: Some(claim), value: PhantomData }, unsafe { Handle::from_node(interest) })
     }

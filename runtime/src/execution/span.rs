@@ -10,23 +10,23 @@ use parking_lot::Mutex;
 
 pub(crate) struct Span {
     /// Rises with the time of creation, so an input's is lower than its dependant's.
-    pub(super) id: u64,
-    pub(super) name: &'static str,
-    pub(super) inputs: Box<[u64]>,
-    pub(super) created: Instant,
-    pub(super) events: Mutex<Events>,
+    pub(crate) id: u64,
+    pub(crate) name: &'static str,
+    pub(crate) inputs: Box<[u64]>,
+    pub(crate) created: Instant,
+    pub(crate) events: Mutex<Events>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Events {
-    pub(super) queued: Option<Instant>,
-    pub(super) started: Option<(Instant, Thread)>,
+pub(crate) struct Events {
+    pub(crate) queued: Option<Instant>,
+    pub(crate) started: Option<(Instant, Thread)>,
     /// Pauses and resumptions, alternating.
-    pub(super) pauses: Vec<Instant>,
+    pub(crate) pauses: Vec<Instant>,
     /// The pauses that are open. Only the outermost is noted.
     depth: u32,
-    pub(super) ended: Option<Instant>,
-    pub(super) forward: Option<u64>,
+    pub(crate) ended: Option<Instant>,
+    pub(crate) forward: Option<u64>,
 }
 
 /// Time in which a task waits, or runs another, and so does no work of its own.

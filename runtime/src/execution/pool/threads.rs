@@ -1,0 +1,147 @@
+//! Starting, reusing and joining a pool's threads.
+
+use std::io;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle, Thread};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use slab::Slab;
+
+use super::queues::Slot;
+use super::{Pool, worker};
+use crate::error::contain_panic;
+
+/// How long a thread without a slot stays ready to take one.
+const SPARE_LIFETIME: Duration = Duration::from_secs(5);
+
+pub(crate) struct ThreadOptions {
+    pub(crate) name: String,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) on_start: Option<Box<dyn Fn() + Send + Sync>>,
+}
+
+pub(crate) struct Threads {
+    options: ThreadOptions,
+    state: Mutex<State>,
+    slot_offered: Condvar,
+    /// Held throughout a join, so that a second caller also waits for the end.
+    joining: Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    handles: Vec<JoinHandle<()>>,
+    started: usize,
+    /// Threads that will take an offered slot. Never fewer than the slots on offer.
+    spares: usize,
+    offered: Vec<Slot>,
+    /// Threads parked in a wait that shutdown ends.
+    interruptible: Slab<Thread>,
+    stopped: bool,
+}
+
+impl Threads {
+    pub(super) fn new(options: ThreadOptions) -> Self {
+        Self {
+            options,
+            state: Mutex::default(),
+            slot_offered: Condvar::new(),
+            joining: Mutex::new(()),
+        }
+    }
+
+    /// Starts a thread for each slot, or for none.
+    pub(super) fn start(pool: &Arc<Pool>, slots: Vec<Slot>) -> io::Result<()> {
+        let mut state = pool.threads.state.lock();
+        let senders: Vec<_> =
+            slots.iter().map(|_| Self::spawn(pool, &mut state)).collect::<Result<_, _>>()?;
+        senders.into_iter().zip(slots).for_each(|(sender, slot)| drop(sender.send(slot)));
+        Ok(())
+    }
+
+    /// Starts a thread that works once it is sent a slot.
+    fn spawn(pool: &Arc<Pool>, state: &mut State) -> io::Result<mpsc::Sender<Slot>> {
+        let options = &pool.threads.options;
+        let mut builder =
+            thread::Builder::new().name(format!("{}-{}", options.name, state.started));
+        if let Some(bytes) = options.stack_size {
+            builder = builder.stack_size(bytes);
+        }
+        let (sender, slot) = mpsc::channel();
+        let pool = pool.clone();
+        let handle = builder.spawn(move || {
+            let Ok(slot) = slot.recv() else { return };
+            if let Some(on_start) = &pool.threads.options.on_start {
+                contain_panic(on_start);
+            }
+            kelson_exit::as_own_thread(move || worker::main(&pool, slot));
+        })?;
+        if state.handles.len() == state.handles.capacity() {
+            state.handles.retain(|handle| !handle.is_finished());
+        }
+        state.handles.push(handle);
+        state.started += 1;
+        Ok(sender)
+    }
+
+    /// Gives `slot` to a spare thread, starting one if none is idle.
+    pub(super) fn offer(pool: &Arc<Pool>, slot: Slot) -> Result<(), (Slot, io::Error)> {
+        let mut state = pool.threads.state.lock();
+        if state.spares > state.offered.len() {
+            state.offered.push(slot);
+            pool.threads.slot_offered.notify_one();
+            return Ok(());
+        }
+        match Self::spawn(pool, &mut state) {
+            Ok(sender) => {
+                sender.send(slot).map_err(|unsent| (unsent.0, io::ErrorKind::Other.into()))
+            }
+            Err(error) => Err((slot, error)),
+        }
+    }
+
+    /// Waits as a spare. `None` when the thread should exit.
+    pub(super) fn next_slot(&self) -> Option<Slot> {
+        let mut state = self.state.lock();
+        state.spares += 1;
+        let idle = |state: &mut State| state.offered.is_empty() && !state.stopped;
+        self.slot_offered.wait_while_for(&mut state, idle, SPARE_LIFETIME);
+        state.spares -= 1;
+        state.offered.pop()
+    }
+
+    pub(super) fn dismiss_spares(&self) {
+        self.state.lock().stopped = true;
+        self.slot_offered.notify_all();
+    }
+
+    /// Runs `park`, during which a shutdown unparks this thread.
+    pub(crate) fn interruptible<R>(&self, park: impl FnOnce() -> R) -> R {
+        let key = self.state.lock().interruptible.insert(thread::current());
+        let result = park();
+        self.state.lock().interruptible.remove(key);
+        result
+    }
+
+    /// The threads that are running, oldest first.
+    pub(crate) fn list(&self) -> Vec<Thread> {
+        let state = self.state.lock();
+        let running = state.handles.iter().filter(|handle| !handle.is_finished());
+        running.map(|handle| handle.thread().clone()).collect()
+    }
+
+    pub(super) fn interrupt(&self) {
+        self.state.lock().interruptible.iter().for_each(|(_, thread)| thread.unpark());
+    }
+
+    pub(super) fn join(&self) {
+        let _joining = self.joining.lock();
+        // A thread lists any that it starts before it exits.
+        while let Some(handle) = { self.state.lock().handles.pop() } {
+            if handle.join().is_err() {
+                log::error!("a worker thread panicked outside any task");
+            }
+        }
+    }
+}
