@@ -1,18 +1,28 @@
 //! An asynchronous weighted semaphore.
+//!
+//! A task whose read hangs would keep its permit from all others. So the permit of a *stalled* task
+//! does not count against the capacity until the task wakes. It may be using its units all the same,
+//! so that overdraft has a limit, with some more room for small requests.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::execution::node::{NodeRef, Observer};
+use crate::execution::pool::{self, StallListener};
 use crate::handle::{Handle, Promise};
 use crate::priority::Priority;
 use crate::scheduler::Scheduler;
+
+/// The most that may be stalled, in capacities. Small requests may take it to one more.
+const OVERDRAFT: u64 = 4;
+/// A small request is for at most this part of the capacity.
+const SMALL: u64 = 8;
 
 /// A budget, such as bytes of memory, that work waits for without holding a thread.
 ///
@@ -44,6 +54,8 @@ pub struct Permit(Arc<Share>);
 struct Share {
     budget: Arc<Budget>,
     weight: u64,
+    /// Changes only under the budget's lock.
+    stalled: AtomicBool,
 }
 
 struct Budget {
@@ -57,6 +69,10 @@ type Position = (Reverse<Priority>, u64);
 #[derive(Default)]
 struct State {
     held: u64,
+    /// The part of `held` whose tasks are stalled.
+    stalled: u64,
+    /// The same, with no permit counted as more than the capacity.
+    overdraft: u64,
     queue: BTreeMap<Position, Request>,
     /// Some thread is in the loop of `serve`, and will see any change.
     serving: bool,
@@ -98,8 +114,9 @@ impl Permits {
     /// `weight` units now, if they fit and no request is waiting.
     pub fn try_acquire(&self, weight: u64) -> Option<Permit> {
         let mut state = self.budget.state.lock();
-        (state.queue.is_empty() && self.budget.fits(state.held, weight))
-            .then(|| self.budget.grant(&mut state, weight))
+        let budget = &self.budget;
+        let fits = budget.may_overdraw(&state, weight) && budget.fits(&state, weight);
+        (fits && budget.next(&state).is_none()).then(|| self.budget.grant(&mut state, weight))
     }
 
     /// The size of the budget.
@@ -123,16 +140,41 @@ impl Permit {
     pub fn weight(&self) -> u64 {
         self.0.weight
     }
+
+    /// As [`may_block`](crate::may_block), for work that this permit pays for. While its thread
+    /// has not woken for a quarter of a second, the units are lent to other requests. At most five
+    /// times the capacity is lent like that.
+    ///
+    /// The permit is moved into `work`, which decides when it returns.
+    pub fn may_block<R>(self, work: impl FnOnce(Self) -> R) -> R {
+        pool::may_block_with(Arc::<Share>::downgrade(&self.0), || work(self))
+    }
 }
 
 impl Budget {
-    fn fits(&self, held: u64, weight: u64) -> bool {
-        held == 0 || held.checked_add(weight).is_some_and(|total| total <= self.capacity)
+    fn fits(&self, state: &State, weight: u64) -> bool {
+        let active = state.held - state.stalled;
+        (active == 0 || active.saturating_add(weight) <= self.capacity)
+            && state.held.checked_add(weight).is_some()
+    }
+
+    /// Whether the overdraft would stay within its limit if this request stalled too.
+    fn may_overdraw(&self, state: &State, weight: u64) -> bool {
+        let limit = OVERDRAFT + u64::from(weight <= self.capacity / SMALL);
+        let all = state.overdraft.saturating_add(weight.min(self.capacity));
+        all <= self.capacity.saturating_mul(limit)
+    }
+
+    /// The request to serve next. Those that only stalled tasks keep out hold back no others.
+    fn next(&self, state: &State) -> Option<(Position, u64)> {
+        let mut requests =
+            state.queue.iter().map(|(position, request)| (*position, request.weight));
+        requests.find(|(_, weight)| self.may_overdraw(state, *weight))
     }
 
     fn grant(self: &Arc<Self>, state: &mut State, weight: u64) -> Permit {
         state.held += weight;
-        Permit(Arc::new(Share { budget: self.clone(), weight }))
+        Permit(Arc::new(Share { budget: self.clone(), weight, stalled: AtomicBool::new(false) }))
     }
 
     /// Grants what fits. A permit can come straight back, so this loops where it could recurse.
@@ -140,11 +182,10 @@ impl Budget {
         if std::mem::replace(&mut state.serving, true) {
             return;
         }
-        while let held = state.held
-            && let Some(first) = state.queue.first_entry()
-            && self.fits(held, first.get().weight)
+        while let Some((position, weight)) = self.next(&state)
+            && self.fits(&state, weight)
+            && let Some(Request { promise, .. }) = state.queue.remove(&position)
         {
-            let Request { weight, promise } = first.remove();
             let permit = self.grant(&mut state, weight);
             MutexGuard::unlocked(&mut state, || promise.resolve(permit));
         }
@@ -160,9 +201,37 @@ impl State {
     }
 }
 
+impl Share {
+    fn note_stalled(&self, state: &mut State, stalled: bool) {
+        let counted = self.weight.min(self.budget.capacity);
+        match (self.stalled.swap(stalled, Relaxed), stalled) {
+            (false, true) => {
+                state.stalled += self.weight;
+                state.overdraft += counted;
+            }
+            (true, false) => {
+                state.stalled -= self.weight;
+                state.overdraft -= counted;
+            }
+            (false, false) | (true, true) => {}
+        }
+    }
+}
+
+impl StallListener for Share {
+    fn set_stalled(&self, stalled: bool) {
+        if self.stalled.load(Relaxed) != stalled {
+            let mut state = self.budget.state.lock();
+            self.note_stalled(&mut state, stalled);
+            self.budget.serve(state);
+        }
+    }
+}
+
 impl Drop for Share {
     fn drop(&mut self) {
         let mut state = self.budget.state.lock();
+        self.note_stalled(&mut state, false);
         state.held -= self.weight;
         self.budget.serve(state);
     }

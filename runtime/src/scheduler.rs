@@ -102,6 +102,8 @@ impl Scheduler {
     /// Stops the workers, and waits for them unless it is called by one.
     ///
     /// - Running tasks finish. In them, [`is_wanted`](crate::is_wanted) turns false and waits end.
+    ///   One that has been stuck in [`may_block`](crate::may_block) for a second is left behind,
+    ///   unless detached work needs it.
     /// - Detached tasks run, with all that they depend on or spawn, unless they wait for a promise
     ///   that is still open when everything else is done.
     /// - Every other task, now or later, fails with [`ShutDown`](crate::ErrorKind::ShutDown).

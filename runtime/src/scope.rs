@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use crate::error::Error;
-use crate::execution::blocking;
 use crate::execution::node::state::ESSENTIAL;
 use crate::execution::node::{current_span, current_state};
 use crate::execution::span::Span;
+use crate::execution::{blocking, pool};
 use crate::handle::Handle;
 use crate::scheduler::Scheduler;
 
@@ -87,7 +87,7 @@ impl Scheduler {
         let scope = Scope { scheduler: self, tasks: Mutex::default(), lifetimes: PhantomData };
         let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // Unwinding past running tasks would free what they borrow.
-        let joined = catch_unwind(AssertUnwindSafe(|| scope.join()));
+        let joined = catch_unwind(AssertUnwindSafe(|| pool::unwatched(|| scope.join())));
         let joined = joined.unwrap_or_else(|_| std::process::abort());
         let value = result.unwrap_or_else(|payload| resume_unwind(payload));
         joined.map(|()| value)

@@ -10,9 +10,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parking_lot::RwLock;
 
+use crate::execution::pool::may_block;
+
 /// A named run of bytes that a loader reads without knowing where it lies. Clones share it.
 ///
-/// Reading blocks, so it belongs in a task. Every error names the source.
+/// Reading blocks, so it belongs in a task, where a slow file [holds up no other](may_block). Every
+/// error names the source.
 ///
 /// ```
 /// use kelson_runtime::Source;
@@ -84,7 +87,9 @@ impl Source {
     pub fn size(&self) -> io::Result<u64> {
         match self.in_memory() {
             Some(bytes) => Ok(bytes.len() as u64),
-            None => Ok(open(self.name()).map_err(|error| explain("read", self.name(), &error))?.1),
+            None => Ok(may_block(|| open(self.name()))
+                .map_err(|error| explain("read", self.name(), &error))?
+                .1),
         }
     }
 
@@ -104,7 +109,7 @@ impl Source {
         let bytes = match self.in_memory() {
             Some(bytes) => within(&range, bytes.len() as u64)
                 .map(|range| bytes.slice(range.start as usize..range.end as usize)),
-            None => read_file(self.name(), &range),
+            None => may_block(|| read_file(self.name(), &range)),
         };
         bytes.map_err(|error| explain("read", self.name(), &error))
     }

@@ -36,7 +36,11 @@ impl ModelCache {
         let key = key(path.as_ref());
         self.cache.get_or_load(&key, || {
             let path = key.clone();
-            self.scheduler.task().name("load model").try_spawn(|| Model::load(path).map(Arc::new))
+            self.scheduler
+                .task()
+                .name("load model")
+                .may_block()
+                .try_spawn(|| Model::load(path).map(Arc::new))
         })
     }
 

@@ -78,7 +78,7 @@ pub(crate) fn report_blocking() {
 /// Runs code that blocks on something other than a handle: a channel, a lock, a slow device.
 ///
 /// On a worker, a spare thread takes over first, so that queued tasks keep running. A trace counts the
-/// time as waiting.
+/// time as waiting. For code that only might block, see [`may_block`](crate::may_block).
 ///
 /// ```
 /// # let scheduler = kelson_runtime::Scheduler::new();
@@ -100,6 +100,10 @@ pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
 /// A worker runs the awaited task itself if it can. It never runs any other, since that one might
 /// wait for a task lower on the same stack.
 pub(crate) fn wait(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Error> {
+    pool::unwatched(|| wait_unwatched(node, deadline))
+}
+
+fn wait_unwatched(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Error> {
     let task = current_state();
     node.demand(AWAITED | task.map_or(0, |task| task.only(ESSENTIAL)));
     task.inspect(|task| node.boost(task.priority()));

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Handle, Promise};
 use crate::error::{BoxError, Error};
-use crate::execution::node::state::{ABANDONED, ESSENTIAL, HOOKED};
+use crate::execution::node::state::{ABANDONED, ESSENTIAL, HOOKED, MAY_BLOCK};
 use crate::execution::node::{Interest, NodeDesc, NodeRef, Observer, Step, current_state};
 use crate::execution::pool::{self, Pool, PoolId};
 use crate::priority::Priority;
@@ -89,6 +89,13 @@ impl<'a> TaskBuilder<'a> {
             self.desc.inputs.push(handle.node().clone());
         }
         self
+    }
+
+    /// Runs the task in [`may_block`](crate::may_block), as suits one that reads files. While 256
+    /// threads are blocked like that, it stays queued and lets other tasks pass.
+    #[inline]
+    pub fn may_block(self) -> Self {
+        self.flags(MAY_BLOCK)
     }
 
     #[inline]

@@ -108,6 +108,10 @@ pub(crate) mod pool {
         QUEUE.lock().push(task);
     }
 
+    pub(crate) fn may_block<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     pub(crate) fn pop() -> Option<NodeRef> {
         QUEUE.lock().pop()
     }

@@ -7,6 +7,8 @@ mod permits;
 mod priorities;
 mod scopes;
 mod shutdown;
+#[cfg(target_os = "linux")]
+mod slow_files;
 mod sources;
 mod stress;
 mod support;

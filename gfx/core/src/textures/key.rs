@@ -7,7 +7,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use kelson_runtime::{Bytes, Equivalent};
+use kelson_runtime::{Bytes, Equivalent, Scheduler, TaskBuilder};
 use parking_lot::Mutex;
 
 use super::loader::LoadFn;
@@ -69,6 +69,12 @@ impl Request {
     fn spelling(&self) -> Spelling<'_> {
         RequestRef { source: &self.source, options: self.options, loader: self.loader.as_ref() }
             .spelling()
+    }
+
+    /// A step of its load. Only the decoding of bytes is sure not to block.
+    pub(super) fn task<'a>(&self, scheduler: &'a Scheduler) -> TaskBuilder<'a> {
+        let in_memory = self.source.bytes.is_some() && self.loader.is_none();
+        if in_memory { scheduler.task() } else { scheduler.task().may_block() }
     }
 
     /// What its image is called.

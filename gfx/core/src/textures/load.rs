@@ -66,12 +66,22 @@ impl Load {
     ) -> Handle<Texture> {
         self.memory = None;
         let budget = &self.cache.shared.decode_memory;
-        match budget.try_acquire(bytes) {
-            memory @ Some(_) => work(Self { memory, ..self }).unwrap_or_else(Handle::failed),
-            None => budget
-                .acquire(bytes)
-                .try_then(move |memory| work(Self { memory: Some(memory.clone()), ..self })),
+        if let Some(memory) = budget.try_acquire(bytes) {
+            return self.spend(memory, work);
         }
+        let memory = budget.acquire(bytes);
+        let scheduler = self.cache.gpu().scheduler().clone();
+        let task = self.request.task(&scheduler).name("decode texture").after(&memory);
+        task.spawn_then(move || {
+            let permit = memory.try_get().expect("the task comes after it").clone();
+            drop(memory);
+            self.spend(permit, work)
+        })
+    }
+
+    fn spend(self, memory: Permit, work: impl FnOnce(Self) -> Step) -> Handle<Texture> {
+        let step = memory.may_block(|memory| work(Self { memory: Some(memory), ..self }));
+        step.unwrap_or_else(Handle::failed)
     }
 
     /// Uploads rows of RGBA8 with straight alpha, in the colour space and in the way that the
@@ -105,9 +115,11 @@ impl Load {
     /// A task of its own, since the request that starts it may be dropped before others that join.
     pub(super) fn spawn(self) -> Handle<Texture> {
         let scheduler = self.cache.gpu().scheduler().clone();
-        scheduler.task().name("load texture").spawn_then(|| match self.request.loader.clone() {
-            Some(loader) => loader.call(self).unwrap_or_else(Handle::failed),
-            None => self.decode(),
+        self.request.task(&scheduler).name("load texture").spawn_then(|| {
+            match self.request.loader.clone() {
+                Some(loader) => loader.call(self).unwrap_or_else(Handle::failed),
+                None => self.decode(),
+            }
         })
     }
 

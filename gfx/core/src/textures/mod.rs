@@ -174,7 +174,7 @@ impl TextureCache {
         self.shared.requests.get_or_load(&request, || {
             let cache = self.unowned();
             let request = request.clone();
-            let task = self.gpu.scheduler().task().name("find texture");
+            let task = request.task(self.gpu.scheduler()).name("find texture");
             task.spawn_then(move || {
                 let identity = request.resolve(cache.shared.watching);
                 cache.shared.loads.get_or_load(&identity, || Load::new(&cache, &request).spawn())

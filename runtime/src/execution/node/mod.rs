@@ -36,7 +36,7 @@ pub(crate) use self::finish::Outcome;
 pub(crate) use self::links::Inputs;
 use self::links::Links;
 pub(crate) use self::refs::{Interest, NodeRef};
-pub(crate) use self::run::{Popped, current_span, current_state};
+pub(crate) use self::run::{Popped, current_node, current_span, current_state};
 use self::state::{FORWARDED, OBSERVED, Phase, State, TRACED, WATCHED};
 use crate::error::Error;
 use crate::execution::pool::PoolId;

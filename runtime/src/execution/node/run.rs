@@ -10,11 +10,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use smallvec::SmallVec;
 
 use super::demand::Lower;
-use super::state::{ESSENTIAL, HAS_INPUTS, INPUT_FAILED, Phase, Snapshot};
+use super::state::{ESSENTIAL, HAS_INPUTS, INPUT_FAILED, MAY_BLOCK, Phase, Snapshot};
 use super::{Dependant, Inputs, Node, NodeRef, Outcome};
 use crate::error::{Error, contain_panic};
-use crate::execution::blocks;
 use crate::execution::span::Span;
+use crate::execution::{blocks, pool};
 use crate::priority::Priority;
 use crate::sync::thread_local;
 
@@ -27,6 +27,12 @@ thread_local! {
 #[inline]
 pub(crate) fn current_state() -> Option<Snapshot> {
     with_current(|node| node.state.load())
+}
+
+/// The task that is running on this thread.
+pub(crate) fn current_node() -> Option<NodeRef> {
+    // The reference that `call` holds is borrowed for the clone.
+    CURRENT.with(Cell::get).map(|node| NodeRef::clone(&ManuallyDrop::new(NodeRef(node))))
 }
 
 /// The trace record of the task that is running on this thread.
@@ -122,7 +128,7 @@ impl NodeRef {
     #[inline]
     pub(crate) fn enqueue(self) {
         self.note_queued();
-        crate::execution::pool::enqueue(self);
+        pool::enqueue(self);
     }
 
     #[inline]
@@ -198,7 +204,7 @@ impl NodeRef {
                 self.drop_work();
                 Outcome::Failed(error)
             }
-            None => self.call(&inputs),
+            None => self.call(state, &inputs),
         };
         // First, so that whoever sees the result also sees what the inputs held set free.
         drop(inputs);
@@ -206,12 +212,13 @@ impl NodeRef {
     }
 
     #[inline]
-    fn call(&self, inputs: &Inputs) -> Outcome {
+    fn call(&self, state: Snapshot, inputs: &Inputs) -> Outcome {
         let span = self.span().inspect(|span| span.start());
         let outer = CURRENT.with(|current| current.replace(Some(self.0)));
         // SAFETY: this is the first claim. A node is queued when its inputs have all finished or
         // one has failed, and none has failed.
         let call = || unsafe { (self.vtable.call)(self.0, inputs) };
+        let call = || if state.has(MAY_BLOCK) { pool::may_block(call) } else { call() };
         let outcome = catch_unwind(AssertUnwindSafe(call));
         CURRENT.with(|current| current.set(outer));
         span.inspect(|span| span.end());

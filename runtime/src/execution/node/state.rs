@@ -55,6 +55,8 @@ pub(crate) const FORWARDED: u32 = 1 << 16;
 pub(crate) const TRACED: u32 = 1 << 17;
 /// An input has failed. Set by the time that the node is queued, if one ever does before it runs.
 pub(crate) const INPUT_FAILED: u32 = 1 << 18;
+/// Its closure runs in [`may_block`](crate::may_block), and can be deferred.
+pub(crate) const MAY_BLOCK: u32 = 1 << 19;
 
 /// One reading of the word.
 #[derive(Clone, Copy, PartialEq, Eq)]

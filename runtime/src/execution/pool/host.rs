@@ -26,6 +26,7 @@ impl Job {
         pool.slotless.fetch_add(1, SeqCst);
         worker::run_slotless(pool, || {
             while let Some((task, level)) = pool.queues.pop_slotless() {
+                let Some(task) = pool.admit(task) else { continue };
                 match task.run_popped(level, pool.is_closing(), &mut super::enqueue) {
                     Popped::Done => break,
                     Popped::Demoted(task) => pool.queues.push(task, None),
@@ -60,15 +61,25 @@ impl Pool {
 
         impl Drop for Blocked<'_> {
             fn drop(&mut self) {
-                self.0.blocked.fetch_sub(1, SeqCst);
+                self.0.stop_fallback();
             }
         }
 
-        let _blocked = self.executor.is_some().then(|| {
+        self.start_fallback();
+        let _blocked = Blocked(self);
+        block()
+    }
+
+    pub(super) fn start_fallback(&self) {
+        if self.executor.is_some() {
             self.blocked.fetch_add(1, SeqCst);
             self.sleep.notify();
-            Blocked(self)
-        });
-        block()
+        }
+    }
+
+    pub(super) fn stop_fallback(&self) {
+        if self.executor.is_some() {
+            self.blocked.fetch_sub(1, SeqCst);
+        }
     }
 }

@@ -8,12 +8,15 @@
 //! thread is blocked or the pool is closing. That keeps waiting free of deadlock however few threads
 //! the host has.
 
+mod activity;
 mod host;
+mod monitor;
 mod probes;
 mod queues;
 mod registry;
 mod sleep;
 mod threads;
+mod watched;
 mod worker;
 
 use std::sync::Arc;
@@ -24,15 +27,19 @@ use crossbeam_utils::CachePadded;
 
 pub(crate) use self::host::Executor;
 pub use self::host::Job;
+use self::monitor::Monitor;
 use self::probes::Probes;
 pub(crate) use self::probes::{Listing, Recording, any_probes};
-use self::queues::Queues;
+use self::queues::{Queues, Slot};
 pub(crate) use self::registry::PoolId;
 use self::sleep::Sleep;
 pub(crate) use self::threads::ThreadOptions;
 use self::threads::Threads;
+pub use self::watched::may_block;
+pub(crate) use self::watched::{StallListener, may_block_with, unwatched};
 pub(crate) use self::worker::{current_pool, hand_off, is_worker_of};
 use crate::execution::node::NodeRef;
+use crate::execution::node::state::MAY_BLOCK;
 
 pub(crate) struct Pool {
     pub(crate) id: PoolId,
@@ -40,8 +47,11 @@ pub(crate) struct Pool {
     sleep: CachePadded<Sleep>,
     pub(crate) threads: Threads,
     pub(crate) probes: Probes,
+    monitor: Monitor,
     executor: Option<Executor>,
     closing: AtomicBool,
+    /// Whether a failure to start a spare thread has been logged.
+    warned: AtomicBool,
     slotless: CachePadded<AtomicUsize>,
     /// Threads that wait for this pool's tasks. Counted only with a host's pool.
     blocked: AtomicUsize,
@@ -85,8 +95,10 @@ impl Pool {
             sleep: CachePadded::new(Sleep::new(count)),
             threads: Threads::new(options),
             probes: Probes::default(),
+            monitor: Monitor::default(),
             executor,
             closing: AtomicBool::new(false),
+            warned: AtomicBool::new(false),
             slotless: CachePadded::default(),
             blocked: AtomicUsize::new(0),
         });
@@ -149,6 +161,24 @@ impl Pool {
         self.is_closing() && self.slotless.load(SeqCst) == 0
     }
 
+    /// A task from a queue, unless it has to wait until fewer threads are blocked.
+    #[inline]
+    fn admit(&self, task: NodeRef) -> Option<NodeRef> {
+        if task.state.load().has(MAY_BLOCK) { self.defer(task) } else { Some(task) }
+    }
+
+    /// Makes the owner of `slot` a slotless thread, unless no spare thread can be started.
+    fn give_to_spare(self: &Arc<Self>, slot: Slot) -> Result<(), Slot> {
+        self.slotless.fetch_add(1, SeqCst);
+        Threads::offer(self, slot).map_err(|(slot, error)| {
+            self.slotless_done();
+            if !self.warned.swap(true, Relaxed) {
+                log::error!("a worker blocks with no thread to take over from it: {error}");
+            }
+            slot
+        })
+    }
+
     fn slotless_done(&self) {
         self.slotless.fetch_sub(1, SeqCst);
         if self.closing.load(SeqCst) {
@@ -161,6 +191,7 @@ impl Pool {
         self.closing.store(true, SeqCst);
         self.sleep.notify();
         self.threads.interrupt();
+        self.monitor.wake();
     }
 
     /// Waits for the shutdown, unless this thread is one that it would wait for.

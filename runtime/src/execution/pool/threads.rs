@@ -1,9 +1,9 @@
 //! Starting, reusing and joining a pool's threads.
 
-use std::io;
 use std::sync::{Arc, mpsc};
-use std::thread::{self, JoinHandle, Thread};
+use std::thread::{self, JoinHandle, Thread, ThreadId};
 use std::time::Duration;
+use std::{fmt, io};
 
 use parking_lot::{Condvar, Mutex};
 use slab::Slab;
@@ -25,6 +25,7 @@ pub(crate) struct Threads {
     options: ThreadOptions,
     state: Mutex<State>,
     slot_offered: Condvar,
+    stopped: Condvar,
     /// Held throughout a join, so that a second caller also waits for the end.
     joining: Mutex<()>,
 }
@@ -47,8 +48,13 @@ impl Threads {
             options,
             state: Mutex::default(),
             slot_offered: Condvar::new(),
+            stopped: Condvar::new(),
             joining: Mutex::new(()),
         }
+    }
+
+    pub(super) fn name(&self, suffix: impl fmt::Display) -> String {
+        format!("{}-{suffix}", self.options.name)
     }
 
     /// Starts a thread for each slot, or for none.
@@ -63,8 +69,7 @@ impl Threads {
     /// Starts a thread that works once it is sent a slot.
     fn spawn(pool: &Arc<Pool>, state: &mut State) -> io::Result<mpsc::Sender<Slot>> {
         let options = &pool.threads.options;
-        let mut builder =
-            thread::Builder::new().name(format!("{}-{}", options.name, state.started));
+        let mut builder = thread::Builder::new().name(pool.threads.name(state.started));
         if let Some(bytes) = options.stack_size {
             builder = builder.stack_size(bytes);
         }
@@ -114,6 +119,7 @@ impl Threads {
     pub(super) fn dismiss_spares(&self) {
         self.state.lock().stopped = true;
         self.slot_offered.notify_all();
+        self.stopped.notify_all();
     }
 
     /// Runs `park`, during which a shutdown unparks this thread.
@@ -135,8 +141,15 @@ impl Threads {
         self.state.lock().interruptible.iter().for_each(|(_, thread)| thread.unpark());
     }
 
+    /// Leaves a thread out of the join.
+    pub(super) fn detach(&self, thread: ThreadId) {
+        self.state.lock().handles.retain(|handle| handle.thread().id() != thread);
+    }
+
     pub(super) fn join(&self) {
         let _joining = self.joining.lock();
+        // No thread is detached after the stop.
+        self.stopped.wait_while(&mut self.state.lock(), |state| !state.stopped);
         // A thread lists any that it starts before it exits.
         while let Some(handle) = { self.state.lock().handles.pop() } {
             if handle.join().is_err() {

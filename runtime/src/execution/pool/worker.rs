@@ -2,12 +2,10 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use super::queues::{Entry, Slot};
-use super::threads::Threads;
-use super::{Pool, PoolId};
+use super::{Pool, PoolId, watched};
 use crate::execution::node::{NodeRef, Popped};
 use crate::priority::Priority;
 
@@ -73,19 +71,20 @@ pub(super) fn run_slotless(pool: &Arc<Pool>, work: impl FnOnce()) {
 ///
 /// The thread then finishes its task without a slot, and becomes a spare.
 pub(crate) fn hand_off<R>(block: impl FnOnce() -> R) -> R {
-    let Some((pool, slot)) = with_worker(|worker| Some((worker.pool.clone(), worker.slot.take())))
-    else {
-        return block();
-    };
-    if let Some(slot) = slot {
-        pool.slotless.fetch_add(1, SeqCst);
-        if let Err((slot, error)) = Threads::offer(&pool, slot) {
-            with_worker(|worker| worker.slot.replace(slot));
-            pool.slotless_done();
-            log::error!("a worker blocks with no thread to take over from it: {error}");
-        }
+    let Some((pool, slot)) = leave_slot() else { return block() };
+    if let Some(slot) = slot.or_else(watched::take_slot) {
+        pool.give_to_spare(slot).unwrap_or_else(retake_slot);
     }
     pool.with_fallback(block)
+}
+
+/// The pool that this thread works for, and its slot if it had one.
+pub(super) fn leave_slot() -> Option<(Arc<Pool>, Option<Slot>)> {
+    with_worker(|worker| Some((worker.pool.clone(), worker.slot.take())))
+}
+
+pub(super) fn retake_slot(slot: Slot) {
+    with_worker(|worker| worker.slot.replace(slot));
 }
 
 pub(super) fn main(pool: &Arc<Pool>, slot: Slot) {
@@ -127,6 +126,7 @@ fn work(pool: &Pool) -> Exit {
         else {
             return Exit::Stopped;
         };
+        let Some(task) = pool.admit(task) else { continue };
         let mut ready = |task: NodeRef| {
             let direct = next.is_none()
                 && pool.executor.is_none()

@@ -7,6 +7,8 @@ mod lifetimes;
 mod pictures;
 mod routes;
 mod sharing;
+#[cfg(target_os = "linux")]
+mod slow_files;
 mod sprites;
 mod tables;
 mod watching;
