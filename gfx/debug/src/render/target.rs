@@ -99,10 +99,12 @@ impl Recorder for Raw<'_> {
         };
         let [x, y, width, height] = [x, y, width, height].map(|value| value as f32);
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        // SAFETY: the command buffer is recording, and the caller vouches for the size.
-        unsafe { device.cmd_set_viewport(self.commands, 0, &[viewport]) };
-        // SAFETY: as above, and it lies within the attachments.
-        unsafe { device.cmd_set_scissor(self.commands, 0, &[scissor]) };
+        kelson_exit::guarded(|| {
+            // SAFETY: the command buffer is recording, and the caller vouches for the size.
+            unsafe { device.cmd_set_viewport(self.commands, 0, &[viewport]) };
+            // SAFETY: as above, and it lies within the attachments.
+            unsafe { device.cmd_set_scissor(self.commands, 0, &[scissor]) };
+        });
         Ok(())
     }
 
@@ -133,31 +135,37 @@ impl Recorder for Raw<'_> {
         let constants = bytemuck::bytes_of(&draw.constants);
         let count = draw.vertices.len() as u32;
         let first = draw.vertices.start;
-        // SAFETY: the pipeline was made for the target, and the frame keeps it.
-        unsafe { device.cmd_bind_pipeline(commands, point, pipeline.raw()) };
-        if let Some((_, set)) = draw.font {
-            // SAFETY: the set was made for these shaders, and the font in it is lent.
+        kelson_exit::guarded(|| {
+            // SAFETY: the pipeline was made for the target, and the frame keeps it.
+            unsafe { device.cmd_bind_pipeline(commands, point, pipeline.raw()) };
+            if let Some((_, set)) = draw.font {
+                // SAFETY: the set was made for these shaders, and the font in it is lent.
+                unsafe {
+                    device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set.raw()], &[])
+                };
+            }
+            // SAFETY: this is the layout's one range.
             unsafe {
-                device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set.raw()], &[])
+                device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::ALL, 0, constants)
             };
-        }
-        // SAFETY: this is the layout's one range.
-        unsafe {
-            device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::ALL, 0, constants)
-        };
-        // SAFETY: the frame keeps the records.
-        unsafe { device.cmd_bind_vertex_buffers(commands, 0, &[buffer], &[offset + range.start]) };
-        if let Some((vertices, indices)) = mesh {
-            // SAFETY: the mesh is lent.
-            unsafe { device.cmd_bind_vertex_buffers(commands, 1, &[vertices], &[0]) };
-            // SAFETY: as above.
-            unsafe { device.cmd_bind_index_buffer(commands, indices, 0, vk::IndexType::UINT16) };
-            // SAFETY: the pipeline has all its inputs, and the counts lie within them.
-            unsafe { device.cmd_draw_indexed(commands, count, draw.instances, first, 0, 0) };
-        } else {
-            // SAFETY: as above.
-            unsafe { device.cmd_draw(commands, count, draw.instances, first, 0) };
-        }
+            // SAFETY: the frame keeps the records.
+            unsafe {
+                device.cmd_bind_vertex_buffers(commands, 0, &[buffer], &[offset + range.start])
+            };
+            if let Some((vertices, indices)) = mesh {
+                // SAFETY: the mesh is lent.
+                unsafe { device.cmd_bind_vertex_buffers(commands, 1, &[vertices], &[0]) };
+                // SAFETY: as above.
+                unsafe {
+                    device.cmd_bind_index_buffer(commands, indices, 0, vk::IndexType::UINT16)
+                };
+                // SAFETY: the pipeline has all its inputs, and the counts lie within them.
+                unsafe { device.cmd_draw_indexed(commands, count, draw.instances, first, 0, 0) };
+            } else {
+                // SAFETY: as above.
+                unsafe { device.cmd_draw(commands, count, draw.instances, first, 0) };
+            }
+        });
         Ok(())
     }
 }
