@@ -1,4 +1,4 @@
-//! The Huffman-coded data of a scan, read for its lowest frequencies alone.
+//! The Huffman-coded data of a scan, read no further than the wanted frequencies.
 
 use std::io::BufRead;
 
@@ -115,7 +115,8 @@ impl Stream {
         Self { bytes: Box::new([0; _]), len: 0, position: 0, marker: None }
     }
 
-    /// Reads one coding unit, which gives `None` if it meets a pattern that is no code.
+    /// Reads one coding unit, which gives `None` if it meets a pattern that is no code. Where the
+    /// data has ended too early, as some cameras end it, the units that are left stay grey.
     #[inline(always)]
     pub(super) fn unit(
         &mut self,
@@ -125,10 +126,14 @@ impl Stream {
         if self.marker.is_none() && self.len < self.position / 8 + LARGEST_UNIT {
             self.fill(input)?;
         }
+        if self.position >= 8 * self.len {
+            return Ok(());
+        }
         let mut bits = Bits { bytes: &self.bytes, position: self.position };
         let valid = read(&mut bits).is_some();
         self.position = bits.position;
-        if valid && self.position <= 8 * self.len {
+        // The padding of the last byte, and whatever follows it, need be no code.
+        if valid || self.position + 16 > 8 * self.len {
             return Ok(());
         }
         Err(Cause::damaged("the JPEG's coded data is not valid"))
@@ -233,7 +238,46 @@ impl Bits<'_> {
                 *place = value;
             }
         }
-        self.skip_ac(table, next as u32)
+        // A full block has no end code.
+        if low.len() == 64 { Some(()) } else { self.skip_ac(table, next as u32) }
+    }
+
+    /// Adds to a `band` of one block's AC coefficients what a progressive scan has for it. `empty`
+    /// counts the coming blocks that get no new coefficient, but only more bits for those they have.
+    pub(super) fn band(
+        &mut self,
+        table: &Table,
+        band: &mut [i16],
+        shift: u8,
+        empty: &mut u32,
+    ) -> Option<()> {
+        let refine = |bits: &mut Self, known: &mut i16| {
+            *known = known.wrapping_add(known.signum().wrapping_mul(bits.bit() << shift));
+        };
+        let mut rest = band.iter_mut();
+        while *empty == 0 && rest.len() > 0 {
+            let bits = self.peek();
+            let (len, symbol) = table.code(bits)?;
+            let value = self.value(bits, len, symbol & 15) << shift;
+            let Some(mut zeros) = advance(symbol) else {
+                *empty = (0..symbol >> 4).fold(1, |count, _| count << 1 | self.bit() as u32);
+                break;
+            };
+            for coefficient in &mut rest {
+                if *coefficient != 0 {
+                    refine(self, coefficient);
+                    continue;
+                }
+                zeros -= 1;
+                if zeros == 0 {
+                    *coefficient = value;
+                    break;
+                }
+            }
+        }
+        rest.filter(|known| **known != 0).for_each(|known| refine(self, known));
+        *empty = empty.saturating_sub(1);
+        Some(())
     }
 
     /// Passes a block's coefficients from the `next` one on, several at a step.

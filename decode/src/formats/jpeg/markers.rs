@@ -19,6 +19,11 @@ pub(crate) struct Frame {
     pub(super) arithmetic: bool,
     /// One scan holds everything, so no decoder has to keep coefficients.
     pub(super) single_scan: bool,
+    /// Frames of Motion JPEG leave out their Huffman tables, and mean the standard's examples.
+    pub(super) has_tables: bool,
+    /// libjpeg-turbo is in the build, and can decode this.
+    #[cfg(feature = "turbojpeg")]
+    pub(super) turbo: bool,
     /// The first three components are luma and chroma.
     pub(super) ycbcr: bool,
     /// One, three or four.
@@ -57,6 +62,9 @@ impl Frame {
             progressive: marker & 3 == 2,
             arithmetic: marker > 0xc8,
             single_scan: false,
+            has_tables: false,
+            #[cfg(feature = "turbojpeg")]
+            turbo: false,
             ycbcr: false,
             components: fields.iter().map(component).collect::<Option<_>>().ok_or_else(damaged)?,
             file_len,
@@ -140,6 +148,7 @@ pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation, Opti
     let mut frame = None;
     let mut orientation = None;
     let mut body = Vec::new();
+    let mut has_tables = false;
     let mut jfif = false;
     let mut adobe = None;
     let mut profile = std::collections::BTreeMap::new();
@@ -152,6 +161,7 @@ pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation, Opti
                 }
                 frame = Some(Frame::parse(marker, body, input.len())?);
             }
+            (HUFFMAN_TABLES, _) => has_tables = true,
             (0xe0, body) => jfif |= body.starts_with(b"JFIF\0"),
             (0xe1, body) if body.starts_with(b"Exif\0\0") => {
                 orientation.get_or_insert_with(|| Orientation::from_exif(body));
@@ -169,6 +179,7 @@ pub(super) fn read_header(input: &mut Input) -> Result<(Frame, Orientation, Opti
     let mut frame = frame.ok_or_else(|| Cause::damaged("the JPEG has no frame"))?;
     let ids: Vec<u8> = frame.components.iter().map(|component| component.id).collect();
     frame.single_scan = !frame.progressive && body.first() == Some(&(ids.len() as u8));
+    frame.has_tables = has_tables;
     frame.ycbcr = match ids.len() {
         3 => jfif || adobe.map_or(ids != b"RGB", |transform| transform != 0),
         4 => adobe == Some(2),

@@ -2,12 +2,15 @@
 //!
 //! Only a block's lowest frequencies are built. In a baseline file the others are skipped, several
 //! at a step. The mean of a whole block is its DC coefficient; a progressive file has those first,
-//! and is read no further, so it can be decoded here only with an `N` of 1.
+//! and is read no further, so it can be shrunk here only to an `N` of 1.
+//!
+//! An `N` of 8 is the full size. It is slow, and is for the one layout that the general decoder
+//! refuses. Until a progressive file has ended, each block's place then holds its coefficients.
 
 use super::entropy::{Stream, Table};
 use super::markers::{self, Frame};
-use super::transform::{LOW, Transform};
-use super::ycbcr_to_rgb;
+use super::transform::Transform;
+use super::{MOST_SCANS, ycbcr_to_rgb};
 use crate::input::Input;
 use crate::limits::zeroed;
 use crate::{Cause, Result};
@@ -38,6 +41,21 @@ impl Plane {
         }));
     }
 
+    /// Where the coefficients of the block at `at` are kept, in the order of coding.
+    fn places(&self, at: usize) -> [usize; 64] {
+        std::array::from_fn(|n| at + n / 8 * self.pitch + n % 8)
+    }
+
+    /// Turns the kept coefficients of every block into its pixels.
+    fn transform<const N: usize>(&mut self, transform: &Transform<N>) {
+        for row in (0..self.values.len()).step_by(8 * self.pitch) {
+            for at in (row..row + self.pitch).step_by(8) {
+                let coefficients = self.places(at).map(|place| self.values[place]);
+                transform.apply(&coefficients, &mut self.values[at..], self.pitch);
+            }
+        }
+    }
+
     fn is_done(&self) -> bool {
         self.missing.is_some_and(|n| n == 0 || u32::from(self.quantiser) << n <= FINE_ENOUGH)
     }
@@ -48,7 +66,7 @@ impl Plane {
 struct Tables {
     /// DC tables, then AC tables.
     huffman: [[Option<Box<Table>>; 4]; 2],
-    quantisers: [Option<[u16; LOW]>; 4],
+    quantisers: [Option<[u16; 64]>; 4],
     restart_interval: usize,
 }
 
@@ -97,25 +115,25 @@ struct Block<'a, const N: usize> {
     /// Its index in the plane in the first unit, and how that moves with a unit across and down.
     start: usize,
     steps: [usize; 2],
-    /// Absent in a scan that refines.
+    /// Absent in a scan that refines, or that is of AC coefficients.
     dc: Option<&'a Table>,
-    /// Absent in a progressive scan.
+    /// Absent in a progressive scan of DC coefficients.
     ac: Option<&'a Table>,
     transform: Transform<N>,
 }
 
-/// Gives rows of grey, RGB, or CMYK as amounts of ink, at one `cell`th of the size. None is given
-/// unless all are.
+/// Gives rows of grey, RGB, or CMYK as stored, at one `cell`th of the size.
 pub(super) fn decode(
     input: &mut Input,
     frame: &Frame,
     cell: u32,
-    deliver: &mut dyn FnMut(&[u8]),
+    deliver: &mut dyn FnMut(&mut [u8]),
 ) -> Result<()> {
     match cell {
         8 => Means::<1>::read(input, frame)?.rows(deliver),
         4 => Means::<2>::read(input, frame)?.rows(deliver),
-        _ => Means::<4>::read(input, frame)?.rows(deliver),
+        2 => Means::<4>::read(input, frame)?.rows(deliver),
+        _ => Means::<8>::read(input, frame)?.rows(deliver),
     }
     Ok(())
 }
@@ -140,16 +158,30 @@ impl<'a, const N: usize> Means<'a, N> {
         let mut tables = Tables::default();
         let mut stream = Stream::new();
         let mut body = Vec::new();
-        while !means.planes.iter().all(Plane::is_done) {
+        let keeps_coefficients = N == 8 && frame.progressive;
+        let mut scans = 0;
+        while keeps_coefficients || !means.planes.iter().all(Plane::is_done) {
             let marker = stream.finish(input)?;
             markers::read_segment(input, marker, &mut body)?;
             match marker {
-                markers::START_OF_SCAN => means.scan(&body, &tables, &mut stream, input)?,
+                markers::START_OF_SCAN if scans == MOST_SCANS => {
+                    return Err(Cause::unsupported(format!("JPEG with over {MOST_SCANS} scans")));
+                }
+                markers::START_OF_SCAN => {
+                    scans += 1;
+                    means.scan(&body, &tables, &mut stream, input)?;
+                }
                 markers::END_OF_IMAGE if means.planes.iter().all(|p| p.missing.is_some()) => break,
                 markers::END_OF_IMAGE => {
                     return Err(Cause::damaged("a JPEG component has no scan"));
                 }
                 _ => tables.define(marker, &body, frame.progressive)?,
+            }
+        }
+        if keeps_coefficients {
+            for (plane, component) in means.planes.iter_mut().zip(&frame.components) {
+                let quantisers = tables.quantisers[component.quantisation].ok_or_else(invalid)?;
+                plane.transform(&Transform::<N>::new(&quantisers));
             }
         }
         Ok(means)
@@ -162,11 +194,12 @@ impl<'a, const N: usize> Means<'a, N> {
         stream: &mut Stream,
         input: &mut Input,
     ) -> Result<()> {
-        let &[count @ 1..=4, ref members @ .., first, _, bits] = header else {
+        let &[count @ 1..=4, ref members @ .., first, end, bits] = header else {
             return Err(invalid());
         };
         let progressive = self.frame.progressive;
-        if progressive && first != 0 {
+        let is_band = progressive && first != 0;
+        if is_band && N < 8 {
             return Ok(());
         }
         let (refines, shift) = if progressive { (bits >> 4 != 0, bits & 15) } else { (false, 0) };
@@ -177,8 +210,7 @@ impl<'a, const N: usize> Means<'a, N> {
             let component = component.ok_or_else(invalid)?;
             let declared = &self.frame.components[component];
             let plane = &mut self.planes[component];
-            // Each scan must add something, which also bounds their number.
-            if plane.missing.replace(shift) != refines.then_some(shift + 1) {
+            if !is_band && plane.missing.replace(shift) != refines.then_some(shift + 1) {
                 return Err(invalid());
             }
             let quantisers = tables.quantisers[declared.quantisation].ok_or_else(invalid)?;
@@ -188,8 +220,8 @@ impl<'a, const N: usize> Means<'a, N> {
             let table = |class: usize, index: u8| {
                 tables.huffman[class][usize::from(index & 3)].as_deref().ok_or_else(invalid)
             };
-            let dc = (!refines).then(|| table(0, selectors >> 4)).transpose()?;
-            let ac = (!progressive).then(|| table(1, selectors)).transpose()?;
+            let dc = (!refines && !is_band).then(|| table(0, selectors >> 4)).transpose()?;
+            let ac = (!progressive || is_band).then(|| table(1, selectors)).transpose()?;
             let mut sampling = declared.sampling.map(|n| n as usize);
             if count == 1 {
                 (units, sampling) = (self.frame.extent(declared), [1, 1]);
@@ -205,31 +237,44 @@ impl<'a, const N: usize> Means<'a, N> {
 
         let interval = Some(tables.restart_interval).filter(|&n| n > 0).unwrap_or(usize::MAX);
         let mut last = [0i16; 4];
+        let mut empty = 0;
         let mut left = interval;
         for y in 0..units[1] {
             for x in 0..units[0] {
                 if left == 0 {
                     stream.restart(input)?;
-                    (last, left) = ([0; 4], interval);
+                    last = [0; 4];
+                    empty = 0;
+                    left = interval;
                 }
                 left -= 1;
                 stream.unit(input, |bits| {
                     for block in &blocks {
                         let at = block.start + x * block.steps[0] + y * block.steps[1];
-                        let Plane { values, pitch, .. } = &mut self.planes[block.component];
+                        let plane = &mut self.planes[block.component];
+                        if N == 8 && is_band {
+                            let places = plane.places(at);
+                            let mut known = places.map(|place| plane.values[place]);
+                            let band = known.get_mut(first.into()..=end.into())?;
+                            bits.band(block.ac?, band, shift, &mut empty)?;
+                            (0..64).for_each(|n| plane.values[places[n]] = known[n]);
+                            continue;
+                        }
+                        let Plane { values, pitch, .. } = plane;
                         let Some(dc) = block.dc else {
                             values[at] |= bits.bit() << shift;
                             continue;
                         };
                         let last = &mut last[block.component % 4];
                         *last = last.wrapping_add(bits.difference(dc)?);
-                        let mut low = [0; LOW];
+                        let mut low = [0; 64];
                         low[0] = *last << shift;
                         if let Some(ac) = block.ac {
                             bits.ac(ac, &mut low[..Transform::<N>::NEEDS])?;
                         }
                         match N {
                             1 => values[at] = low[0],
+                            8 if progressive => values[at] = low[0],
                             _ => block.transform.apply(&low, &mut values[at..], *pitch),
                         }
                     }
@@ -240,7 +285,7 @@ impl<'a, const N: usize> Means<'a, N> {
         Ok(())
     }
 
-    fn rows(&self, deliver: &mut dyn FnMut(&[u8])) {
+    fn rows(&self, deliver: &mut dyn FnMut(&mut [u8])) {
         let frame = self.frame;
         let [width, height] = frame.size.map(|side| side.div_ceil(8 / N as u32) as usize);
         // Each step runs along one component's line, so that it is vectorised.
@@ -281,16 +326,14 @@ impl<'a, const N: usize> Means<'a, N> {
                         *out = [r, g, b];
                     }
                 }
-                // Files store the absence of ink, but luma and chroma are made from its presence.
                 [c, m, y, k] => {
-                    let flip = if frame.ycbcr { 0 } else { u8::MAX };
                     for (x, out) in row.as_chunks_mut().0.iter_mut().enumerate() {
-                        *out = [c[x] ^ flip, m[x] ^ flip, y[x] ^ flip, !k[x]];
+                        *out = [c[x], m[x], y[x], k[x]];
                     }
                 }
                 grey => row.copy_from_slice(&grey[0]),
             }
-            deliver(&row);
+            deliver(&mut row);
         }
     }
 }

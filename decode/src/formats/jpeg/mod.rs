@@ -1,33 +1,38 @@
 //! JPEG, decoded at the smallest scale that the wanted size allows.
 //!
-//! Most thumbnails need only the lowest frequencies, which [`means`] reads. Anything else goes
-//! to the [`fast`] decoder that the build has. What those two decline or find fault with goes to
-//! the [`portable`] one, which is the slowest and the most forgiving.
+//! The header and the scale choose one [`Decoder`], and its answer is final. So each must forgive
+//! what real files get wrong, such as stray bytes, or a scan that ends a little early.
 
 mod entropy;
-#[cfg_attr(feature = "turbojpeg", path = "turbo.rs")]
-#[cfg_attr(not(feature = "turbojpeg"), path = "zune.rs")]
-mod fast;
+mod general;
 mod markers;
 mod means;
-mod portable;
 #[cfg(test)]
 mod tests;
 mod transform;
-
-// A feature cannot take a dependency away.
 #[cfg(feature = "turbojpeg")]
-use {zune_core as _, zune_jpeg as _};
+mod turbo;
 
 use std::io::Seek;
 
 use super::{Codec, Header};
 use crate::icc::Inks;
 use crate::input::Input;
-use crate::limits::zeroed;
 use crate::pixel::{Layout, Raster, Sample, Sink, area};
 use crate::{Cause, Limits, Result};
 pub(crate) use markers::Frame;
+
+/// Each scan is a pass over the whole picture. Real files have a dozen.
+const MOST_SCANS: u32 = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Decoder {
+    /// Ours, which reads only the lowest frequencies. That is all that most thumbnails need.
+    Means,
+    #[cfg(feature = "turbojpeg")]
+    Turbo,
+    General,
+}
 
 pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let (frame, orientation, profile) = markers::read_header(input)?;
@@ -36,6 +41,11 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     if !frame.arithmetic {
         input.require(0, frame.blocks() / 8)?;
     }
+    #[cfg(feature = "turbojpeg")]
+    let frame = {
+        let len = input.stream_position()?;
+        Frame { turbo: turbo::takes(&frame, &input.range(0, len)?), ..frame }
+    };
     let size = frame.size;
     let layout = frame.layout();
     Ok(Header { size, layout, orientation, profile, codec: Codec::Jpeg(frame) })
@@ -53,33 +63,42 @@ impl Frame {
         let least = [0, 1].map(|axis| wanted[axis] * self.most_sampled(axis).max(2));
         let fits = |cell: &u32| (0..2).all(|axis| least[axis] * cell <= self.size[axis]);
         let cell = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
-        Raster { size: self.size, cell, layout: self.layout() }
+        let raster = Raster { size: self.size, cell, layout: self.layout() };
+        match self.decoder(raster) {
+            Decoder::Means if self.progressive && cell < 8 => Raster { cell: 1, ..raster },
+            _ => raster,
+        }
     }
 
-    fn means_suffice(&self, raster: Raster) -> bool {
+    fn decoder(&self, raster: Raster) -> Decoder {
+        let means_can = self.has_tables && !self.arithmetic;
         match raster.cell {
-            _ if self.arithmetic => false,
-            8 => true,
-            4 => !self.progressive,
-            // Here libjpeg-turbo is ahead, where there is one.
-            2 => !self.progressive && !fast::takes(self, raster),
-            _ => false,
+            8 if means_can => Decoder::Means,
+            4 if means_can && !self.progressive => Decoder::Means,
+            #[cfg(feature = "turbojpeg")]
+            _ if self.turbo => Decoder::Turbo,
+            2 if means_can && !self.progressive => Decoder::Means,
+            _ if means_can && !general::takes(self) => Decoder::Means,
+            _ => Decoder::General,
         }
     }
 
     pub(super) fn working_memory(&self, wanted: [u32; 2]) -> u64 {
         let raster = self.raster(wanted);
         let inks = if self.components.len() == 4 { Inks::MEMORY } else { 0 };
-        if self.means_suffice(raster) {
-            let padded = self.blocks() + 8 * u64::from(self.size[0] + self.size[1]);
-            return inks + 2 * padded * u64::from(8 / raster.cell).pow(2);
-        }
         let samples = area(self.size.map(|side| side + 32)) * self.components.len() as u64;
-        let scaled = samples / u64::from(raster.cell.pow(2));
-        let coefficients = 128 * self.blocks();
-        // The portable decoder holds planes, and coefficients that its threads have yet to take.
-        let portable = if fast::takes(self, raster) { 0 } else { scaled + coefficients };
-        inks + self.file_len + scaled + portable + if self.single_scan { 0 } else { coefficients }
+        let coefficients = if self.single_scan { 0 } else { 128 * self.blocks() };
+        inks + match self.decoder(raster) {
+            Decoder::Means => {
+                let padded = self.blocks() + 8 * u64::from(self.size[0] + self.size[1]);
+                2 * padded * u64::from(8 / raster.cell).pow(2)
+            }
+            #[cfg(feature = "turbojpeg")]
+            Decoder::Turbo => {
+                self.file_len + coefficients + samples / u64::from(raster.cell.pow(2))
+            }
+            Decoder::General => self.file_len + coefficients + samples,
+        }
     }
 }
 
@@ -93,52 +112,44 @@ pub(super) fn decode(
     markers::require_end(input)?;
     let raster = frame.raster(wanted);
     sink.begin(raster)?;
-    let means_suffice = frame.means_suffice(raster);
-    if !means_suffice && fast::takes(frame, raster) {
-        match decode_fast(input, raster, sink) {
-            Err(Cause::Damaged(_)) if !frame.arithmetic => sink.begin(raster)?,
-            result => return result,
-        }
-    }
-    if frame.arithmetic {
-        return Err(Cause::unsupported(
-            "arithmetic-coded JPEG, but for grey and RGB with the `turbojpeg` feature",
-        ));
-    }
-
-    let width = raster.cells()[0];
     let inks = (frame.components.len() == 4).then(|| Inks::new(profile));
-    let mut rgb = vec![0; 3 * width];
-    let mut deliver = |row: &[u8]| match &inks {
-        Some(inks) => {
-            inks.to_rgb(row, &mut rgb);
-            sink.row(&rgb);
+    let mut rows = Rows { sink, inks, ycck: frame.ycbcr, rgb: Vec::new() };
+    match frame.decoder(raster) {
+        Decoder::Means => {
+            input.rewind()?;
+            means::decode(input, frame, raster.cell, &mut |row| rows.push(row))
         }
-        None => sink.row(row),
-    };
-    if means_suffice {
-        input.rewind()?;
-        match means::decode(input, frame, raster.cell, &mut deliver) {
-            Err(Cause::Damaged(_)) => {}
-            result => return result,
+        #[cfg(feature = "turbojpeg")]
+        Decoder::Turbo => turbo::decode(&input.range(0, input.len())?, raster, rows.sink),
+        Decoder::General if frame.arithmetic => Err(Cause::unsupported(
+            "arithmetic-coded JPEG, but for grey and RGB with the `turbojpeg` feature",
+        )),
+        Decoder::General => {
+            general::decode(&input.range(0, input.len())?, frame, raster, &mut rows)
         }
     }
-    input.rewind()?;
-    let pixels = portable::decode(input, frame, raster)?;
-    pixels.chunks_exact(width * frame.components.len()).for_each(deliver);
-    Ok(())
 }
 
-fn decode_fast(input: &mut Input, raster: Raster, sink: &mut dyn Sink) -> Result<()> {
-    let file = input.range(0, input.len())?;
-    if let Some(rgba) = sink.lend() {
-        return fast::decode(&file, raster, 4, rgba);
+/// Hands rows of grey, RGB or CMYK to the sink, which takes no CMYK.
+struct Rows<'a> {
+    sink: &'a mut dyn Sink,
+    inks: Option<Inks>,
+    ycck: bool,
+    rgb: Vec<u8>,
+}
+
+impl Rows<'_> {
+    fn push(&mut self, row: &mut [u8]) {
+        let Some(inks) = &self.inks else { return self.sink.row(row) };
+        // Files store the absence of ink, but luma and chroma are made from its presence.
+        let flip = if self.ycck { 0 } else { u8::MAX };
+        for [c, m, y, k] in row.as_chunks_mut().0 {
+            [*c, *m, *y, *k] = [*c ^ flip, *m ^ flip, *y ^ flip, !*k];
+        }
+        self.rgb.resize(row.len() / 4 * 3, 0);
+        inks.to_rgb(row, &mut self.rgb);
+        self.sink.row(&self.rgb);
     }
-    let [width, height] = raster.cells();
-    let channels = raster.layout.channels;
-    let mut pixels = zeroed((width * channels) as u64 * height as u64)?;
-    fast::decode(&file, raster, channels, &mut pixels)?;
-    sink.picture(raster, &pixels)
 }
 
 /// The full-range conversion of JFIF, in 16-bit fixed point.

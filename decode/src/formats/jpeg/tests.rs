@@ -1,5 +1,3 @@
-use std::io::Seek;
-
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
 use super::*;
@@ -46,9 +44,24 @@ fn means(file: &[u8], cell: u32) -> Result<(Frame, Vec<u8>)> {
         .check_extent([frame.size[0], frame.size[1], 1], 1)?;
     input.rewind()?;
     let mut pixels = Vec::new();
-    let cell = if frame.progressive { 8 } else { cell };
-    means::decode(&mut input, &frame, cell, &mut |row| pixels.extend(row))?;
+    let cell = if frame.progressive && cell > 1 { 8 } else { cell };
+    means::decode(&mut input, &frame, cell, &mut |row| pixels.extend(&*row))?;
     Ok((frame, pixels))
+}
+
+/// By an unrelated decoder, with CMYK as `Rows` takes it.
+fn reference(file: &[u8], frame: &Frame, cell: u32) -> Vec<u8> {
+    let mut decoder = jpeg_decoder::Decoder::new(file);
+    let [width, height] = frame.size.map(|side| side.div_ceil(cell) as u16);
+    if cell > 1 {
+        decoder.scale(width, height).unwrap();
+    }
+    let mut pixels = decoder.decode().unwrap();
+    if frame.components.len() == 4 {
+        let stored = pixels.iter_mut().enumerate().filter(|(n, _)| !frame.ycbcr || n % 4 == 3);
+        stored.for_each(|(_, value)| *value = !*value);
+    }
+    pixels
 }
 
 #[test]
@@ -60,8 +73,7 @@ fn block_means_equal_another_decoders_eighth() {
         let size = [rng.u16(9..longest), rng.u16(9..longest)];
         let file = any_file(&mut rng, size);
         let (frame, got) = means(&file, 8).unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
-        let raster = Raster { size: frame.size, cell: 8, layout: frame.layout() };
-        let expected = portable::decode(&mut Input::memory(&file), &frame, raster).unwrap();
+        let expected = reference(&file, &frame, 8);
         assert_eq!(got.len(), expected.len(), "seed {seed}");
         // The other decoder rounds each component down, and colour conversion adds those up.
         let worst = got.iter().zip(expected).map(|(a, b)| a.abs_diff(b)).max().unwrap();
@@ -113,10 +125,10 @@ fn damage_gives_an_error_or_a_whole_picture() {
             let at = rng.usize(..file.len());
             file[at] = rng.u8(..);
         }
-        let cell = 2 << rng.u32(..3);
+        let cell = 1 << rng.u32(..4);
         match means(&file, cell) {
             Ok((frame, pixels)) => {
-                let cell = if frame.progressive { 8 } else { cell };
+                let cell = if frame.progressive && cell > 1 { 8 } else { cell };
                 let cells = area(frame.size.map(|side| side.div_ceil(cell))) as usize;
                 assert_eq!(pixels.len(), cells * frame.components.len(), "seed {seed}");
             }
@@ -149,4 +161,102 @@ fn refining_scans_are_read_only_when_the_first_is_too_coarse() {
     assert_eq!(means(&successive(80), 8).unwrap().1, [128 + 50, 128 + 70]);
     // Half a step stands in for the bit that is not read: 4.5 and 6.5.
     assert_eq!(means(&successive(16), 8).unwrap().1, [128 + 9, 128 + 13]);
+}
+
+fn thumbnail(file: &[u8], size: u32) -> Vec<u8> {
+    let file = crate::ImageFile::from_bytes(file.to_vec()).unwrap();
+    file.thumbnail(size, crate::ColorSpace::Srgb).unwrap().into_pixels()
+}
+
+#[test]
+fn the_general_decoder_equals_another_on_every_layout() {
+    for seed in 0..300 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let size = [rng.u16(1..130), rng.u16(1..130)];
+        let file = any_file(&mut rng, size);
+        let (frame, ..) = markers::read_header(&mut Input::memory(&file)).unwrap();
+        let channels = frame.components.len();
+        let full = reference(&file, &frame, 1);
+        // YCCK is averaged before its colours are clipped, and the reference after.
+        let cell = if channels == 4 && frame.ycbcr { 1 } else { 1 << rng.u32(..4) };
+        let raster = Raster { size: frame.size, cell, layout: frame.layout() };
+
+        /// Takes four channels as they are.
+        struct Collect(Vec<u8>);
+        impl Sink for Collect {
+            fn begin(&mut self, _: Raster) -> Result<()> {
+                Ok(())
+            }
+            fn row(&mut self, row: &[u8]) {
+                self.0.extend(row);
+            }
+            fn lend(&mut self) -> Option<&mut [u8]> {
+                None
+            }
+        }
+        let mut got = Collect(Vec::new());
+        let mut rows = Rows { sink: &mut got, inks: None, ycck: false, rgb: Vec::new() };
+        general::decode(&file, &frame, raster, &mut rows).unwrap();
+
+        let [across, down] = raster.cells();
+        assert_eq!(got.0.len(), across * down * channels, "seed {seed}");
+        let [width, height] = size.map(usize::from);
+        let span = |at: usize, end: usize| at * cell as usize..end.min((at + 1) * cell as usize);
+        for (n, &got) in got.0.iter().enumerate() {
+            let columns = span(n / channels % across, width);
+            let lines = span(n / channels / across, height);
+            let count = columns.len() * lines.len();
+            let square = lines.flat_map(|y| columns.clone().map(move |x| y * width + x));
+            let sum: f32 = square.map(|at| f32::from(full[at * channels + n % channels])).sum();
+            let mean = sum / count as f32;
+            assert!((f32::from(got) - mean).abs() < 5.0, "seed {seed}: {got} is not {mean}");
+        }
+    }
+}
+
+#[test]
+fn each_decoder_forgives_what_real_files_get_wrong() {
+    let pixels = Vec::from_iter((0..128 * 128).flat_map(|n| [n as u8 % 128, (n / 128) as u8, 90]));
+    let mut clean = Vec::new();
+    let mut encoder = Encoder::new(&mut clean, 90);
+    encoder.set_sampling_factor(SamplingFactor::F_2_2);
+    encoder.encode(&pixels, 128, 128, ColorType::Rgb).unwrap();
+    let find = |marker: u8| clean.windows(2).position(|pair| pair == [0xff, marker]).unwrap();
+    let edit = |range: std::ops::Range<usize>, bytes: &[u8]| {
+        [&clean[..range.start], bytes, &clean[range.end..]].concat()
+    };
+    let tables = find(markers::HUFFMAN_TABLES);
+    let scan = find(markers::START_OF_SCAN);
+    let end = clean.len() - 2;
+    let mut motion = edit(tables..scan, &[]);
+    motion[6..10].copy_from_slice(b"AVI1");
+    let files = [
+        ("stray bytes in the header", edit(tables..tables, &[0, 1, 2])),
+        ("stray bytes before the end", edit(end..end, &[7; 40])),
+        ("an unknown version of JFIF", edit(11..12, &[3])),
+        ("no Huffman tables", motion),
+        ("a scan that ends early", edit(end - 30..end, &[])),
+    ];
+    for (quirk, file) in files {
+        for size in [8, 16, 32, 128] {
+            let [got, expected] = [&file, &clean].map(|file| thumbnail(file, size));
+            let top = expected.len() * 3 / 4;
+            let worst = got[..top].iter().zip(expected).map(|(a, b)| a.abs_diff(b)).max().unwrap();
+            assert!(worst <= 8, "{quirk}, at {size}: off by {worst}");
+        }
+    }
+}
+
+#[test]
+fn three_blocks_across_load_at_every_size() {
+    // Written by libjpeg-turbo's cjpeg with `-sample 3x1 -restart 5B`, the second progressively.
+    for file in [&include_bytes!("three.jpg")[..], include_bytes!("three-progressive.jpg")] {
+        let expected = jpeg_decoder::Decoder::new(file).decode().unwrap();
+        let got = means(file, 1).unwrap().1;
+        assert_eq!(got.len(), expected.len());
+        assert!(got.iter().zip(&expected).all(|(a, b)| a.abs_diff(*b) <= 3));
+        for size in [2, 4, 8, 64] {
+            assert_eq!(thumbnail(file, size).len() as u32, size * size / 2 * 4);
+        }
+    }
 }

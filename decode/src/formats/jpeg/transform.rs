@@ -2,10 +2,17 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, PI};
 
-/// How many coefficients, in the order that they are coded, hold the lowest 4 by 4 frequencies.
-pub(super) const LOW: usize = 25;
-/// Where each of those frequencies comes in that order, by row.
-const ORDER: [[usize; 4]; 4] = [[0, 1, 5, 6], [2, 4, 7, 13], [3, 8, 12, 17], [9, 11, 18, 24]];
+/// Where each frequency comes in the order of coding, by row.
+const ORDER: [[usize; 8]; 8] = [
+    [0, 1, 5, 6, 14, 15, 27, 28],
+    [2, 4, 7, 13, 16, 26, 29, 42],
+    [3, 8, 12, 17, 25, 30, 41, 43],
+    [9, 11, 18, 24, 31, 40, 44, 53],
+    [10, 19, 23, 32, 39, 45, 52, 54],
+    [20, 22, 33, 38, 46, 51, 55, 60],
+    [21, 34, 37, 47, 50, 56, 59, 61],
+    [35, 36, 48, 49, 57, 58, 62, 63],
+];
 
 /// Adding this leaves a float's nearest integer in its low bits. Unlike a cast, that vectorises.
 const ROUND: f32 = (3 << 22) as f32;
@@ -20,7 +27,7 @@ impl<const N: usize> Transform<N> {
     /// How many coefficients must be read.
     pub(super) const NEEDS: usize = ORDER[N - 1][N - 1] + 1;
 
-    pub(super) fn new(quantisers: &[u16; LOW]) -> Self {
+    pub(super) fn new(quantisers: &[u16; 64]) -> Self {
         let wave = |frequency: usize, out: usize| {
             let at = |x: usize| ((2 * x + 1) as f32 * frequency as f32 * PI / 16.0).cos();
             let mean = (out * 8 / N..(out + 1) * 8 / N).map(at).sum::<f32>() * N as f32 / 8.0;
@@ -31,7 +38,7 @@ impl<const N: usize> Transform<N> {
 
     /// Writes rows `pitch` apart, on the scale of a dequantised DC coefficient.
     #[inline(always)]
-    pub(super) fn apply(&self, coefficients: &[i16; LOW], out: &mut [i16], pitch: usize) {
+    pub(super) fn apply(&self, coefficients: &[i16; 64], out: &mut [i16], pitch: usize) {
         let mix = |weights: [f32; N], rows: &[[f32; N]; N]| -> [f32; N] {
             std::array::from_fn(|x| {
                 (1..N).fold(weights[0] * rows[0][x], |sum, n| sum + weights[n] * rows[n][x])
