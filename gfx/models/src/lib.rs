@@ -70,6 +70,8 @@ pub use self::pose::Pose;
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     path: PathBuf,
+    /// Buffers and material libraries.
+    data_files: Vec<PathBuf>,
     nodes: Vec<Node>,
     hierarchy: Arc<Hierarchy>,
     meshes: Vec<Mesh>,
@@ -146,6 +148,15 @@ impl Model {
     /// The name of the source that the model was read from.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The other files that the model refers to: buffers, material libraries and pictures.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let pictures = self.images.iter().filter_map(|image| match image {
+            ImageData::File(path) => Some(path),
+            ImageData::Embedded(_) => None,
+        });
+        self.data_files.iter().chain(pictures).map(PathBuf::as_path)
     }
 
     /// All nodes, in the file's order.

@@ -14,18 +14,20 @@ use super::node::Hierarchy;
 use super::{AlphaMode, ImageData, Material, Mesh, Model, Node, Primitive, TextureRef, Wrap, text};
 
 pub(super) fn read(text: &str, folder: &Path) -> Parsed<Model> {
-    let warnings = RefCell::new(Vec::new());
+    let model = RefCell::new(Model::default());
     let text = tidy(text);
     let mut unread = text.as_bytes();
     let options = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..<_>::default() };
     let loaded = tobj::load_obj_buf(&mut unread, &options, |names| {
-        Ok(read_libraries(folder, &names.to_string_lossy(), &mut warnings.borrow_mut()))
+        Ok(read_libraries(folder, &names.to_string_lossy(), &mut model.borrow_mut()))
     });
     let (objects, materials) = loaded.map_err(|error| explain(error, &text, unread))?;
 
-    let mut model = Model { warnings: warnings.into_inner(), ..Model::default() };
-    for material in materials.unwrap_or_default() {
-        let material = convert_material(&material, folder, &mut model.images);
+    let mut model = model.into_inner();
+    let materials = materials.unwrap_or_default();
+    check_material_names(&text, &materials, &mut model.warnings);
+    for material in materials {
+        let material = convert_material(&material, folder, &mut model);
         model.materials.push(material);
     }
     let fallback = model.materials.len();
@@ -48,6 +50,21 @@ pub(super) fn read(text: &str, folder: &Path) -> Parsed<Model> {
     }
     model.hierarchy = Arc::new(Hierarchy::new(&model.nodes)?);
     Ok(model)
+}
+
+/// Names that did not decode still serve, as long as each leads to one material.
+fn check_material_names(text: &str, materials: &[tobj::Material], warnings: &mut Vec<String>) {
+    let mut counts = HashMap::<&str, usize>::new();
+    materials.iter().for_each(|material| *counts.entry(&material.name).or_default() += 1);
+    let any_stray = counts.keys().any(|name| text::has_stray_bytes(name));
+    let mut used = text.lines().filter_map(|line| line.strip_prefix("usemtl "));
+    let unclear = used.find(|name| match counts.get(name) {
+        Some(&count) => count > 1 && text::has_stray_bytes(name),
+        None => text::has_stray_bytes(name) || any_stray && !name.is_ascii(),
+    });
+    if let Some(name) = unclear {
+        warnings.push(format!("materials cannot be told apart: {}", text::not_utf8(name)));
+    }
 }
 
 /// Rewrites the forms that are legal or common but that tobj rejects, keeping line numbers.
@@ -113,22 +130,26 @@ fn explain(error: LoadError, text: &str, unread: &[u8]) -> String {
         return error.to_string();
     }
     let (line, text) = text[..text.len() - unread.len()].lines().enumerate().last().unzip();
-    format!("line {}: {error} in `{:.80}`", line.unwrap_or(0) + 1, text.unwrap_or_default())
+    let text = text.unwrap_or_default();
+    let cause =
+        if text::has_stray_bytes(text) { ", which has bytes that are not UTF-8" } else { "" };
+    format!("line {}: {error} in `{text:.80}`{cause}", line.unwrap_or(0) + 1)
 }
 
 /// Reads one library whose name may have spaces, or else several.
 fn read_libraries(
     folder: &Path,
     names: &str,
-    warnings: &mut Vec<String>,
+    model: &mut Model,
 ) -> (Vec<tobj::Material>, HashMap<String, usize>) {
     let names = names.trim_matches('"');
-    let is_list = !text::locate(folder, names).exists()
-        && names.split_whitespace().any(|name| text::locate(folder, name).is_file());
+    let is_file = |name| text::locate(folder, name).is_ok_and(|path| path.is_file());
+    let is_list = !is_file(names) && names.split_whitespace().any(is_file);
     let mut materials = Vec::new();
     for name in names.split(|it: char| is_list && it.is_whitespace()).filter(|it| !it.is_empty()) {
-        let bytes = Source::file(text::locate(folder, name)).read().map_err(|it| it.to_string());
-        let library = bytes.and_then(|bytes| {
+        let library = text::locate(folder, name).and_then(|path| {
+            model.data_files.push(path.clone());
+            let bytes = Source::file(path).read().map_err(|it| it.to_string())?;
             let text = tidy(&text::decode(&bytes));
             let mut unread = text.as_bytes();
             tobj::load_mtl_buf(&mut unread).map_err(|error| explain(error, &text, unread))
@@ -136,7 +157,7 @@ fn read_libraries(
         match library {
             Ok((library, _)) => materials.extend(library),
             Err(problem) => {
-                warnings.push(format!("the materials of {name} are not used: {problem}"))
+                model.warnings.push(format!("the materials of {name} are not used: {problem}"))
             }
         }
     }
@@ -145,11 +166,18 @@ fn read_libraries(
     (materials, indices)
 }
 
-fn convert_material(from: &tobj::Material, folder: &Path, images: &mut Vec<ImageData>) -> Material {
+fn convert_material(from: &tobj::Material, folder: &Path, model: &mut Model) -> Material {
     let other = |key: &str| from.unknown_param.get(key);
     let number = |key| other(key)?.parse::<f32>().ok();
     let mut texture = |statement: Option<&String>| {
-        let image = ImageData::File(text::locate(folder, texture_name(statement?)));
+        let image = match text::locate(folder, texture_name(statement?)) {
+            Ok(path) => ImageData::File(path),
+            Err(problem) => {
+                model.warnings.push(format!("a picture is left out: {problem}"));
+                return None;
+            }
+        };
+        let images = &mut model.images;
         let index = images.iter().position(|it| *it == image).unwrap_or_else(|| {
             images.push(image);
             images.len() - 1

@@ -1,17 +1,17 @@
 //! Telling whether an output would replace an input, however the two paths are spelled.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use kelson_gfx::model::{ImageData, Model};
+use kelson_gfx::model::Model;
 
 use crate::output::{printable, spell};
 use crate::status::CannotRun;
 
 /// Equal for all paths that lead to one file or folder: through links, `..`, mounts or letter case.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct FileId(#[cfg(unix)] [u64; 2], #[cfg(not(unix))] PathBuf);
+pub(crate) struct FileId(#[cfg(unix)] [u64; 2], #[cfg(not(unix))] std::path::PathBuf);
 
 impl FileId {
     /// `None` if nothing is there. The file is not opened, which would block on a named pipe.
@@ -38,15 +38,9 @@ pub(crate) fn overwrite_error(option: &str, input: &Path) -> CannotRun {
 /// Refuses an `out` that is the model at `path`, or a file that the model refers to.
 pub(crate) fn protect_model(option: &str, out: &Path, path: &Path) -> Result<()> {
     let Some(out) = FileId::of(out) else { return Ok(()) };
-    let mut files: Vec<PathBuf> = vec![path.to_owned()];
-    if let Ok(model) = Model::load(path) {
-        for image in model.images() {
-            if let ImageData::File(file) = image {
-                files.push(file.clone());
-            }
-        }
-    }
-    if let Some(file) = files.iter().find(|file| FileId::of(file).as_ref() == Some(&out)) {
+    let model = Model::load(path).unwrap_or_default();
+    let mut files = model.files().chain([path]);
+    if let Some(file) = files.find(|file| FileId::of(file).as_ref() == Some(&out)) {
         bail!(overwrite_error(option, file));
     }
     Ok(())

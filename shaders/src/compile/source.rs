@@ -8,16 +8,8 @@ const MAX_INCLUDE_DEPTH: usize = 64;
 
 pub(super) fn read(path: &Path) -> Result<String, String> {
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read the file: {error}"))?;
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    normalize(&match bytes[..] {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        // GLSL itself is ASCII, so an older encoding can only affect comments.
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    })
+    // GLSL itself is ASCII, so a byte that is not UTF-8 can only be in a comment or a file's name.
+    normalize(&encoding_rs::UTF_8.decode(&bytes).0)
 }
 
 /// Removes what shaderc trips over, and keeps line numbers as an editor shows them.
@@ -70,7 +62,11 @@ impl<'a> Includes<'a> {
         let dirs = beside.as_deref().and_then(Path::parent).into_iter();
         let dirs = dirs.chain(self.dirs.iter().map(PathBuf::as_path));
         let Some(path) = dirs.map(|dir| dir.join(wanted)).find(|path| path.is_file()) else {
-            return Err(format!("cannot find {wanted}"));
+            let cause = match wanted.contains(char::REPLACEMENT_CHARACTER) {
+                true => ", whose name has bytes that are not UTF-8; save this file as UTF-8",
+                false => "",
+            };
+            return Err(format!("cannot find {wanted}{cause}"));
         };
         let real = path.canonicalize().ok();
         if !self.files.iter().any(|file| file.canonicalize().ok() == real) {

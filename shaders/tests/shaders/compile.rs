@@ -95,6 +95,9 @@ fn bad_input_gets_an_error_that_names_the_cause() {
         let error = error.to_string();
         assert!(error.contains(name) && error.contains(cause), "{error}");
     }
+    let stray = put(dir.path(), "stray.comp", b"#version 450\n#include \"caf\xe9.glsl\"\n");
+    let error = Compiler::new().compile_file(stray).unwrap_err().to_string();
+    assert!(error.contains("stray.comp:2") && error.contains("not UTF-8"), "{error}");
     let error = Compiler::new().compile_file(dir.path().join("absent.vert")).unwrap_err();
     assert!(error.to_string().contains("absent.vert: error: cannot read"), "{error}");
     assert!(Compiler::new().define("A", "\0").compile(EMPTY, Stage::Compute, "a").is_err());

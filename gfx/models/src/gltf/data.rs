@@ -28,16 +28,26 @@ pub(super) struct Data<'a> {
     root: &'a json::Root,
     folder: &'a Path,
     buffers: Vec<Bytes>,
+    /// Those that the buffers were read from.
+    pub(super) files: Vec<PathBuf>,
     numbers_left: Cell<usize>,
 }
 
 impl<'a> Data<'a> {
     pub(super) fn new(root: &'a json::Root, blob: Option<Bytes>, folder: &'a Path) -> Parsed<Self> {
-        let mut data = Self { root, folder, buffers: Vec::new(), numbers_left: Cell::new(0) };
+        let mut files = Vec::new();
+        let mut data = Self {
+            root,
+            folder,
+            buffers: Vec::new(),
+            files: Vec::new(),
+            numbers_left: Cell::new(0),
+        };
         data.buffers = super::each("buffer", &root.buffers, |_, buffer| {
             let length = buffer.byte_length.0;
             let bytes = match buffer.uri.as_ref().map(|uri| data.resolve(uri)).transpose()? {
                 Some(Target::File(path)) => {
+                    files.push(path.clone());
                     Source::file(path).read_range(..length).map_err(|it| it.to_string())?
                 }
                 Some(Target::Inline(bytes)) => bytes,
@@ -50,6 +60,7 @@ impl<'a> Data<'a> {
             }
             Ok(bytes)
         })?;
+        data.files = files;
         let bytes: usize = data.buffers.iter().map(Bytes::len).sum();
         data.numbers_left.set(bytes.saturating_mul(NUMBERS_PER_BYTE).saturating_add(FREE_NUMBERS));
         Ok(data)
@@ -79,8 +90,12 @@ impl<'a> Data<'a> {
         }
         // Some exporters do not encode, so `100%25.bin` may be the file's very name.
         let literal = Some(self.folder.join(name)).filter(|it| it.exists());
-        let path = text::locate(self.folder, &decoded);
-        Ok(Target::File(if path.exists() { path } else { literal.unwrap_or(path) }))
+        match (text::locate(self.folder, &decoded), literal) {
+            (Ok(path), _) if path.exists() => Ok(path),
+            (_, Some(literal)) => Ok(literal),
+            (missing, None) => missing,
+        }
+        .map(Target::File)
     }
 
     fn view(&self, index: Index<json::buffer::View>) -> Parsed<Bytes> {

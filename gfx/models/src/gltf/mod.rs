@@ -48,6 +48,7 @@ pub(super) fn read_text(text: &str, blob: Option<Bytes>, folder: &Path) -> Parse
     model.skins = each("skin", &root.skins, |_, skin| read_skin(skin, &data))?;
     model.clips = each("animation", &root.animations, |_, clip| clips::read(clip, &data))?;
 
+    model.data_files = data.files;
     check_skinning(&mut model)?;
     mark_scene(&root, &mut model);
     model.read_colliders();

@@ -100,6 +100,45 @@ fn no_changed_byte_panics() {
 #[test]
 fn a_path_on_another_computer_is_only_looked_for_beside_the_model() {
     let folder = tempfile::tempdir().unwrap();
-    let found = crate::text::locate(folder.path(), r"\\studio.invalid\art\wood.png");
+    let found = crate::text::locate(folder.path(), r"\\studio.invalid\art\wood.png").unwrap();
     assert_eq!(found, folder.path().join("wood.png"));
+}
+
+#[test]
+fn stray_bytes_harm_only_the_names_that_hold_them_and_are_named_as_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+    let load = |obj: &[u8], mtl: &[u8]| {
+        write("a.obj", &[obj, PLAIN.as_bytes()].concat());
+        write("café.mtl", mtl);
+        Model::load(folder.path().join("a.obj")).unwrap()
+    };
+    let library = "mtllib café.mtl\n".as_bytes();
+    let model = load(
+        &[b"# \xa9\n", library, b"usemtl \xe9\n"].concat(),
+        &[b"# \xff\nnewmtl \xe9\n", "map_Kd é.png\n".as_bytes()].concat(),
+    );
+    assert_eq!((model.warnings(), model.materials().len()), (&[][..], 1));
+    assert!(model.files().eq(&["café.mtl", "é.png"].map(|name| folder.path().join(name))));
+
+    for model in [
+        load(b"mtllib caf\xe9.mtl\n", b""),
+        load(library, b"newmtl a\nmap_Kd \xe9.png\n"),
+        load(&[library, b"usemtl \xe9\n"].concat(), b"newmtl \xe9\nnewmtl \xe8\n"),
+        load(&[library, b"usemtl \xe9\n"].concat(), "newmtl é\n".as_bytes()),
+        load(&[library, "usemtl é\n".as_bytes()].concat(), b"newmtl \xe9\n"),
+    ] {
+        assert!(matches!(model.warnings(), [only] if only.contains("not UTF-8")), "{model:?}");
+    }
+
+    let gltf = |uri: &[u8]| {
+        let head = b"{\"asset\": {\"version\": \"2.0\", \"copyright\": \"\xa9\"}, \"buffers\": [";
+        write("a.gltf", &[head, &b"{\"byteLength\": 1, \"uri\": \""[..], uri, b"\"}]}"].concat());
+        Model::load(folder.path().join("a.gltf"))
+    };
+    write("é.bin", b"x");
+    assert!(gltf("é.bin".as_bytes()).unwrap().files().eq([&folder.path().join("é.bin")]));
+    for uri in [&b"\xe9.bin"[..], b"%E9.bin"] {
+        assert!(gltf(uri).unwrap_err().to_string().contains("not UTF-8"));
+    }
 }

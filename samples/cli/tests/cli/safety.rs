@@ -37,6 +37,7 @@ fn an_output_that_is_an_input_is_refused_however_it_is_spelled() {
         "thumbs folder --sheet hard.png",
         "thumbs in --sheet in/notes.txt",
         "thumbs in/sail.obj --sheet link.png",
+        "thumbs in/sail.obj --sheet in/sail.mtl",
         "skeleton in/sail.obj --out folder/sail.obj",
         "scene in/sail.obj --out in/a.png",
     ] {

@@ -18,11 +18,12 @@ fn read(path: &std::path::Path) -> String {
 #[test]
 fn line_ends_and_encodings_are_kept() {
     let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
-    let cases: [(&[u8], &[u8]); 6] = [
+    let cases: [(&[u8], &[u8]); 7] = [
         (b"\xef\xbb\xbfa\r\nb\r\n", b"\xef\xbb\xbfa\r\nx\r\nb\r\n"),
         (b"a\rb", b"a\rx\rb"),
         (b"a\r\nb\nc\r\nd\n\n", b"a\r\nx\nb\nc\r\nd\n\n"),
-        (b"\xe9\nb", b"\xe9\nx\nb"),
+        (b"\xfe\xff\0a\0\n", b"\xfe\xff\0a\0\n\0x\0\n"),
+        ("\u{feff}\u{feff}\u{fffd}\n".as_bytes(), "\u{feff}\u{feff}\u{fffd}\nx\n".as_bytes()),
         (&utf16("\u{feff}é\r\n"), &utf16("\u{feff}é\r\nx\r\n")),
         (b"", b"x\n"),
     ];
@@ -35,6 +36,48 @@ fn line_ends_and_encodings_are_kept() {
             assert_eq!(fs::read(path).unwrap(), after, "case {number}");
             driver.expect_no("•");
         }
+    });
+}
+
+#[test]
+fn text_that_did_not_decode_is_read_only_until_it_is_converted() {
+    let cases: [(&[u8], &str); 2] = [
+        (b"// Sky\n// caf\xe9 \xa9 2001\nvoid main() {}\n", "line 2 has bytes that are not UTF-8"),
+        (b"\xff\xfea\0\0\xd8b\0", "line 1 has bytes that are not UTF-16LE"),
+    ];
+    drive(|driver| {
+        for (number, (bytes, why)) in cases.into_iter().enumerate() {
+            let path = driver.open(&format!("{number}.glsl"), bytes);
+            driver.expect(&format!("Read-only: {why}"));
+            driver.type_text("typed\n");
+            driver.press(Key::Delete);
+            save(driver);
+            driver.expect_no("typed");
+            driver.expect_no("•");
+            assert_eq!(fs::read(&path).unwrap(), bytes);
+
+            fs::write(&path, "café").unwrap();
+            driver.until(|driver| !driver.sees("Read-only"));
+            driver.control(Key::A);
+            driver.type_text("new");
+            save(driver);
+            assert_eq!(read(&path), "new");
+        }
+    });
+}
+
+#[test]
+fn edits_survive_the_reload_of_a_file_that_no_longer_decodes() {
+    drive(|driver| {
+        let path = driver.open("a.txt", "text");
+        driver.type_text("my ");
+        fs::write(&path, b"caf\xe9").unwrap();
+        driver.until(|driver| driver.sees("changed on disk"));
+        driver.click("Reload");
+        driver.expect("Read-only");
+        driver.control(Key::Z);
+        save(driver);
+        assert_eq!(read(&path), "my text");
     });
 }
 

@@ -50,7 +50,13 @@ impl Document {
 
     /// Whether closing it would lose text.
     pub(super) fn is_unsaved(&self) -> bool {
-        self.text != self.base.text || !matches!(self.on_disk, OnDisk::Same)
+        let differs = self.text != self.base.text || !matches!(self.on_disk, OnDisk::Same);
+        differs && self.why_read_only().is_none()
+    }
+
+    /// It goes by the text, so that edits which Undo brings back after a reload can be saved.
+    pub(super) fn why_read_only(&self) -> Option<String> {
+        self.base.why_read_only(&self.text)
     }
 
     pub(super) fn is_saving(&self) -> bool {
@@ -59,6 +65,9 @@ impl Document {
 
     /// Saves on a worker. Unless `overwrite` is set, it refuses to replace someone else's change.
     pub(super) fn save(&mut self, engine: &Engine, overwrite: bool) {
+        if self.why_read_only().is_some() {
+            return;
+        }
         if self.is_saving() {
             self.save_again = true;
             return;
@@ -101,7 +110,7 @@ impl Document {
         if let Some(look) = self.looking.take_if(|look| look.is_finished()) {
             self.on_disk = look.try_get()?.clone();
             if let OnDisk::Changed(file) = &self.on_disk
-                && (self.text == self.base.text || self.text == file.text)
+                && (self.text == self.base.text || self.text == file.text || !self.is_unsaved())
             {
                 return Some(News::Outdated);
             }

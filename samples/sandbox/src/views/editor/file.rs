@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use kelson_gfx::runtime::write_atomically;
 
 use crate::widgets::bytes;
@@ -21,21 +22,13 @@ const LONGEST_LINE: u64 = 16 << 10;
 pub(super) struct TextFile {
     /// With every line end as `\n`.
     pub(super) text: String,
-    encoding: Encoding,
+    encoding: &'static Encoding,
+    /// It starts with a byte order mark.
+    marked: bool,
+    /// Some bytes were not of the encoding, and the text has U+FFFD in their place.
+    lossy: bool,
     /// One for each `\n` in the text.
     ends: Vec<&'static str>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Encoding {
-    Utf8 {
-        mark: bool,
-    },
-    Utf16 {
-        big_endian: bool,
-    },
-    /// Any text that is not Unicode. Each byte is kept as it is.
-    Latin1,
 }
 
 impl TextFile {
@@ -58,23 +51,9 @@ impl TextFile {
         Self::decode(&raw).context("it is a binary file")
     }
 
-    fn decode(raw: &[u8]) -> Option<Self> {
-        let utf16 = |rest: &[u8], big_endian| {
-            let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-            let (pairs, []) = rest.as_chunks() else { return None };
-            let text =
-                char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-            Some((text.ok()?, Encoding::Utf16 { big_endian }))
-        };
-        let (raw, encoding): (String, _) = match (raw, str::from_utf8(raw)) {
-            ([0xff, 0xfe, rest @ ..], _) => utf16(rest, false)?,
-            ([0xfe, 0xff, rest @ ..], _) => utf16(rest, true)?,
-            (_, Ok(text)) => {
-                let bare = text.strip_prefix('\u{feff}');
-                (bare.unwrap_or(text).into(), Encoding::Utf8 { mark: bare.is_some() })
-            }
-            (_, Err(_)) => (raw.iter().copied().map(char::from).collect(), Encoding::Latin1),
-        };
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (raw, encoding, lossy) = UTF_8.decode(bytes);
+        let marked = Encoding::for_bom(bytes).is_some();
         let controls = raw.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26 | 28..=31)).count();
         if raw.contains('\0') || controls > 1 + raw.len() / 50 {
             return None;
@@ -89,12 +68,22 @@ impl TextFile {
             ends.push(end);
             rest = &rest[at + end.len()..];
         }
-        Some(Self { text: text + rest, encoding, ends })
+        Some(Self { text: text + rest, encoding, marked, lossy, ends })
+    }
+
+    /// Why `text` may not be saved in place of this file: it stands for bytes that it does not hold.
+    pub(super) fn why_read_only(&self, text: &str) -> Option<String> {
+        let at = self.lossy.then(|| text.find(char::REPLACEMENT_CHARACTER))??;
+        let line = text[..at].matches('\n').count() + 1;
+        Some(format!(
+            "line {line} has bytes that are not {}, and saving would lose them",
+            self.encoding.name()
+        ))
     }
 
     /// Replaces the file with an edit of this text, and returns what is then on disk.
     pub(super) fn write_edited(&self, path: &Path, text: &str) -> Result<Self> {
-        let raw = self.encode(text)?;
+        let raw = self.encode(text);
         ensure!(raw.len() as u64 <= LARGEST, "it has grown past {}", bytes(LARGEST));
         let written = Self::decode(&raw).context("it holds control characters")?;
         // Replacing a file needs only the right to its folder.
@@ -104,24 +93,19 @@ impl TextFile {
         Ok(written)
     }
 
-    fn encode(&self, text: &str) -> Result<Vec<u8>> {
+    fn encode(&self, text: &str) -> Vec<u8> {
         let mut ends = self.ends_for(text).into_iter();
         let text: String =
             text.split('\n').flat_map(|line| [line, ends.next().unwrap_or("")]).collect();
-        let marked = || format!("\u{feff}{text}");
-        Ok(match self.encoding {
-            Encoding::Utf8 { mark: false } => text.into(),
-            Encoding::Utf8 { mark: true } => marked().into(),
-            Encoding::Utf16 { big_endian } => {
-                let pair = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                marked().encode_utf16().flat_map(pair).collect()
-            }
-            Encoding::Latin1 => {
-                let byte =
-                    |c| u8::try_from(c).ok().with_context(|| format!("Latin-1 has no {c:?}"));
-                text.chars().map(byte).collect::<Result<_>>()?
-            }
-        })
+        let text = if self.marked { format!("\u{feff}{text}") } else { text };
+        // encoding_rs reads UTF-16, but does not write it.
+        if self.encoding == UTF_16LE {
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if self.encoding == UTF_16BE {
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        } else {
+            text.into()
+        }
     }
 
     /// Even in a file that mixes line ends, old lines keep theirs. New ones get the commonest.
@@ -152,11 +136,10 @@ impl TextFile {
 
     /// Its encoding and line ends, for the status line.
     pub(super) fn format(&self) -> String {
-        let encoding = match self.encoding {
-            Encoding::Utf8 { mark: false } => "UTF-8",
-            Encoding::Utf8 { mark: true } => "UTF-8 with BOM",
-            Encoding::Utf16 { .. } => "UTF-16",
-            Encoding::Latin1 => "Latin-1",
+        let encoding = match self.encoding.name() {
+            _ if self.lossy => "Unknown encoding",
+            "UTF-8" if self.marked => "UTF-8 with BOM",
+            name => name,
         };
         let ends = match self.ends.first() {
             Some(first) if self.ends.iter().any(|end| end != first) => "mixed line ends",

@@ -40,6 +40,8 @@ pub(super) struct Marks<'a> {
     /// About this file.
     pub(super) messages: Vec<&'a Diagnostic>,
     pub(super) find: Option<&'a Find>,
+    /// The text can be selected and copied, and a reload undone, but nothing typed.
+    pub(super) read_only: bool,
 }
 
 impl Page {
@@ -146,7 +148,7 @@ impl Page {
         if ui.memory(|memory| memory.has_focus(self.id)) {
             let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
             changed = self.undo_keys(ui, text);
-            asked = pressed(Modifiers::CTRL, Key::Space);
+            asked = !marks.read_only && pressed(Modifiers::CTRL, Key::Space);
             self.completion.take_if(|_| pressed(Modifiers::NONE, Key::Escape));
             if let Some(offer) = self.completion.as_mut().and_then(|list| list.keys(ui, text)) {
                 self.accept(ui.ctx(), text, &offer);
@@ -179,7 +181,7 @@ impl Page {
             // Again, since a click elsewhere in this frame has taken it away.
             response.request_focus();
         }
-        if response.changed() {
+        if response.changed() && !marks.read_only {
             changed = true;
             self.history.record(text, Some(ui.input(|input| input.time)));
             self.edit_state(ui.ctx(), |state| state.clear_undoer());
@@ -190,7 +192,7 @@ impl Page {
         });
         let erased =
             self.completion.is_some() && ui.input(|input| input.key_pressed(Key::Backspace));
-        if asked || response.changed() && (typed_word || erased) {
+        if asked || changed && response.changed() && (typed_word || erased) {
             self.completion = Completion::at(text, cursor, self.is_glsl, asked);
         } else {
             self.completion.take_if(|list| response.changed() || list.word.end != cursor);
@@ -241,7 +243,14 @@ impl Page {
         let behind = ui.painter().add(Shape::Noop);
         let keys =
             EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: true };
-        let output = TextEdit::multiline(text)
+        let mut fixed;
+        let buffer: &mut dyn TextBuffer = if marks.read_only {
+            fixed = text.as_str();
+            &mut fixed
+        } else {
+            text
+        };
+        let output = TextEdit::multiline(buffer)
             .id(self.id)
             .code_editor()
             .event_filter(keys)

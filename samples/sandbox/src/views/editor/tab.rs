@@ -3,7 +3,8 @@
 use std::{path::PathBuf, sync::Arc};
 
 use egui::{
-    Frame, Id, Key, Label, Modifiers, RichText, ScrollArea, Sense, TextBuffer, Ui, text::CharIndex,
+    Color32, Frame, Id, Key, Label, Modifiers, RichText, ScrollArea, Sense, TextBuffer, Ui,
+    text::CharIndex,
 };
 use kelson_gfx::shaders::compile::Diagnostic;
 
@@ -85,6 +86,7 @@ impl Tab {
             theme: engine.settings.theme,
             messages: messages.filter(|message| message.file == self.document.path).collect(),
             find: self.finding.then_some(&self.find),
+            read_only: self.document.why_read_only().is_some(),
         };
         if well(ui, |ui| self.page.show(ui, &mut self.document.text, &marks)).inner {
             self.edited(engine);
@@ -117,6 +119,17 @@ impl Tab {
     /// Says why the text is at risk, and offers the ways out.
     fn banner(&mut self, ui: &mut Ui, engine: &mut Engine) {
         let colors = engine.settings.theme.palette();
+        let frame = |color: Color32| {
+            Frame::new().fill(color.gamma_multiply(0.16)).corner_radius(5).inner_margin(6)
+        };
+        if let Some(why) = self.document.why_read_only() {
+            frame(colors.yellow).show(ui, |ui| {
+                ui.take_available_width();
+                let text = format!("Read-only: {why}. Convert the file to UTF-8 to edit it.");
+                ui.colored_label(colors.yellow, text);
+            });
+            return;
+        }
         let (text, remedy) = match (&self.document.save_error, &self.document.on_disk) {
             (Some(error), OnDisk::Same | OnDisk::Deleted) => {
                 (format!("Not saved: {error}."), "Try again")
@@ -132,8 +145,7 @@ impl Tab {
             }
         };
         let color = if self.document.save_error.is_some() { colors.red } else { colors.yellow };
-        let frame = Frame::new().fill(color.gamma_multiply(0.16)).corner_radius(5).inner_margin(6);
-        frame.show(ui, |ui| {
+        frame(color).show(ui, |ui| {
             ui.take_available_width();
             ui.horizontal_wrapped(|ui| {
                 ui.colored_label(color, text);
