@@ -17,7 +17,7 @@ use kelson_runtime::Handle;
 
 use crate::pipelines::PipelineVariants;
 use crate::shaders::{SPRITE_FRAG, SPRITE_VERT};
-use crate::{Color, Gpu, Rect, painting};
+use crate::{Color, Gpu, Rect, SetCache, painting};
 
 /// An image with straight alpha, and where and how to draw it.
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +95,8 @@ pub struct SpriteRenderer {
     pipelines: PipelineVariants,
     linear: Sampler,
     nearest: Sampler,
+    /// By the image, its layer, and whether the sampler is the nearest.
+    sets: SetCache<(u64, u32, bool)>,
 }
 
 impl SpriteRenderer {
@@ -105,10 +107,11 @@ impl SpriteRenderer {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let pipelines = PipelineVariants::new(gpu, "sprites", (SPRITE_VERT, SPRITE_FRAG), |desc| {
             let strip = vk::PrimitiveTopology::TRIANGLE_STRIP;
-            desc.topology(strip).blend(Blend::PREMULTIPLIED).push_set(0)
+            desc.topology(strip).blend(Blend::PREMULTIPLIED)
         });
         let linear = gpu.device().create_sampler(&SamplerDesc::LINEAR)?;
-        Ok(Self { pipelines, linear, nearest: gpu.device().create_sampler(&SamplerDesc::NEAREST)? })
+        let nearest = gpu.device().create_sampler(&SamplerDesc::NEAREST)?;
+        Ok(Self { pipelines, linear, nearest, sets: SetCache::new(gpu.device()) })
     }
 
     /// Starts to build the pipeline for such passes. Wait for it before a picture that must be
@@ -134,7 +137,9 @@ impl SpriteRenderer {
 
         pass.viewport([0.0; 2], size.into())?;
         pass.pipeline(&pipeline)?;
-        pass.push(0, &[Binding::texture(sprite.image.layer(sprite.layer), sampler)])?;
+        let texture = Binding::texture(sprite.image.layer(sprite.layer), sampler);
+        let key = (sprite.image.id(), sprite.layer, sprite.nearest);
+        self.sets.bind(pass, (&pipeline, 0), key, &[texture])?;
         pass.constants(&Constants {
             corners: [sprite.rect.min, sprite.rect.max()].map(|at| at / size * 2.0 - 1.0),
             region: [sprite.region.min, sprite.region.max()],

@@ -99,7 +99,7 @@ impl UiRenderer {
         let changes = mem::take(&mut output.textures_delta.set);
         let freed = mem::take(&mut output.textures_delta.free);
         let painting = self.managed.update(self.gpu.device(), changes).map(|()| {
-            let mut painting = Painting::new(ctx, self.programs.clone(), output.pixels_per_point);
+            let mut painting = Painting::new(ctx, self, output.pixels_per_point);
             let pictures = Shown::take(ctx);
             for clipped in ctx.tessellate(mem::take(&mut output.shapes), output.pixels_per_point) {
                 let work = match clipped.primitive {
@@ -124,7 +124,7 @@ fn configure(desc: GraphicsDesc) -> GraphicsDesc {
         .attribute(0, vk::Format::R32G32_SFLOAT, mem::offset_of!(Vertex, pos))
         .attribute(1, vk::Format::R32G32_SFLOAT, mem::offset_of!(Vertex, uv))
         .attribute(2, vk::Format::R8G8B8A8_UNORM, mem::offset_of!(Vertex, color));
-    desc.vertices(vertices).blend(Blend::PREMULTIPLIED).push_set(0)
+    desc.vertices(vertices).blend(Blend::PREMULTIPLIED)
 }
 
 type Draw = dyn Fn(&mut Pass<'_>, &PaintCallbackInfo) -> Result<()> + Send + Sync;

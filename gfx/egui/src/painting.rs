@@ -4,16 +4,18 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 use egui::{Context, Mesh, PaintCallback, PaintCallbackInfo, Rect, epaint::Vertex};
+use kelson_gfx_core::SetCache;
 use kelson_gfx_core::painting::is_linear;
 use kelson_rhi::{Binding, Image, Pass, Result, Sampler, vk};
 
-use super::{Callback, Program, Programs, Shown};
+use super::{Callback, Program, Programs, Shown, UiRenderer};
 
 /// A frame of egui, ready to be drawn on any thread. It holds the images that it shows.
 #[must_use]
 pub struct Painting {
     ctx: Context,
     programs: Arc<Programs>,
+    sets: SetCache<Texture>,
     pixels_per_point: f32,
     vertices: Vec<Vertex>,
     indices: Vec<u32>,
@@ -29,6 +31,13 @@ pub(super) enum Work {
 pub(super) enum Fill {
     Managed(Image, Sampler),
     Picture(Shown),
+}
+
+/// What tells one draw's binding from another's. Images are given by their ids.
+#[derive(PartialEq, Eq, Hash)]
+enum Texture {
+    Managed { image: u64, sampler: vk::Sampler },
+    Picture { image: u64, layer: u32, mip: Option<u32> },
 }
 
 /// As in `egui/common.glsl`.
@@ -47,9 +56,11 @@ fn bits(flags: [bool; 4]) -> u32 {
 }
 
 impl Painting {
-    pub(super) fn new(ctx: &Context, programs: Arc<Programs>, pixels_per_point: f32) -> Self {
+    pub(super) fn new(ctx: &Context, renderer: &UiRenderer, pixels_per_point: f32) -> Self {
+        let programs = renderer.programs.clone();
+        let sets = SetCache::new(renderer.gpu.device());
         let (vertices, indices, items) = Default::default();
-        Self { ctx: ctx.clone(), programs, pixels_per_point, vertices, indices, items }
+        Self { ctx: ctx.clone(), programs, sets, pixels_per_point, vertices, indices, items }
     }
 
     pub(super) fn store(&mut self, mut mesh: Mesh, fill: Fill) -> Work {
@@ -128,12 +139,16 @@ impl Painting {
         let screen = pass.size().map(|side| side as f32 / self.pixels_per_point);
         let mut constants = Constants { screen, flags: linear_target.into(), ..Default::default() };
         match fill {
-            Fill::Managed(image, sampler) => pass.push(0, &[Binding::texture(image, sampler)])?,
+            Fill::Managed(image, sampler) => {
+                let key = Texture::Managed { image: image.id(), sampler: sampler.raw() };
+                self.sets.bind(pass, (&pipeline, 0), key, &[Binding::texture(image, sampler)])?;
+            }
             Fill::Picture(Shown { image, look, .. }) => {
                 let mip = look.mip.map(|mip| mip.min(image.mip_count() - 1));
                 let layer = image.layer(look.layer.min(image.layer_count() - 1));
                 let part = mip.into_iter().fold(layer, |part, mip| part.mip(mip));
-                pass.push(0, &[Binding::image(part)])?;
+                let key = Texture::Picture { image: image.id(), layer: look.layer, mip };
+                self.sets.bind(pass, (&pipeline, 0), key, &[Binding::image(part)])?;
                 let deep = image.format() == vk::Format::R16G16B16A16_UNORM;
                 let linear_image = look.linear.unwrap_or(deep || is_linear(image.format()));
                 constants = Constants {

@@ -31,7 +31,9 @@ mod material;
 mod mesh;
 mod node;
 mod obj;
+pub mod pass;
 mod pose;
+mod renderer;
 mod shaders;
 mod skeleton;
 #[cfg(test)]
@@ -49,12 +51,13 @@ pub use self::cache::ModelCache;
 pub use self::clip::Clip;
 pub use self::colliders::{BoneCollider, BoneConstraint};
 pub use self::error::ModelError;
-pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, ModelRenderer, Skinner, Vertex};
+pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, Skinner, Vertex};
 pub use self::material::{AlphaMode, ImageData, Material, TextureRef, Wrap};
 pub use self::mesh::{Mesh, Primitive};
 use self::node::Hierarchy;
 pub use self::node::{Node, Skin, Transform};
 pub use self::pose::Pose;
+pub use self::renderer::{ModelRenderer, Studio};
 
 /// The contents of a glTF or OBJ file. Nodes, meshes, skins and clips keep their glTF indices.
 ///
@@ -258,7 +261,17 @@ impl Model {
         boxes.fold(Bounds::EMPTY, |all, (matrix, bounds)| all.union(bounds.transformed(matrix)))
     }
 
-    fn part_matrices(&self, part: Part, pose: &Pose) -> Vec<Mat4> {
+    /// Whether a skin deforms the part. A mesh without weights only follows its skin's first joint.
+    pub(crate) fn is_skinned(&self, part: Part) -> bool {
+        part.skin.is_some() && self.meshes[part.mesh].has_weights()
+    }
+
+    /// What takes the part into the world: a matrix for each joint of its skin, or else just one.
+    ///
+    /// # Panics
+    /// If `part` or `pose` belongs to another model.
+    #[doc(hidden)]
+    pub fn part_matrices(&self, part: Part, pose: &Pose) -> Vec<Mat4> {
         match part.skin {
             Some(skin) => pose.skin_matrices(&self.skins[skin]).collect(),
             None => vec![pose.world(part.node)],

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use glam::{Vec3, Vec4};
+use kelson_decode::ColorSpace;
 use kelson_runtime::Bytes;
 
 /// A surface in glTF's metallic-roughness model. Colours are linear, and multiply their textures.
@@ -39,6 +40,21 @@ pub struct Material {
     pub double_sided: bool,
     /// Whether the base colour is shown without lighting.
     pub unlit: bool,
+}
+
+impl Material {
+    /// Its textures and the colour space of each: base colour, metalness and roughness, normals,
+    /// occlusion, emission. Shaders bind them in this order.
+    #[doc(hidden)]
+    pub fn maps(&self) -> [(Option<TextureRef>, ColorSpace); 5] {
+        [
+            (self.base_color_texture, ColorSpace::Srgb),
+            (self.metallic_roughness_texture, ColorSpace::Linear),
+            (self.normal_texture, ColorSpace::Linear),
+            (self.occlusion_texture, ColorSpace::Linear),
+            (self.emissive_texture, ColorSpace::Srgb),
+        ]
+    }
 }
 
 impl Default for Material {

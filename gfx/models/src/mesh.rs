@@ -59,6 +59,10 @@ impl Mesh {
         }
         Self { name, primitives, bounds, joint_bounds }
     }
+
+    pub(crate) fn has_weights(&self) -> bool {
+        self.primitives.iter().any(|it| !it.joints.is_empty())
+    }
 }
 
 impl Primitive {

@@ -271,8 +271,20 @@ fn convert_faces(mesh: &tobj::Mesh, fallback_material: usize) -> Parsed<Primitiv
             triangulate(face, &primitive.positions, &mut primitive.indices);
         }
     }
+    wind_by_normals(&mut primitive);
     primitive.complete_normals();
     Ok(primitive)
+}
+
+/// OBJ files wind their faces either way, so where there are normals, those say what is in front.
+fn wind_by_normals(Primitive { positions, normals, indices, .. }: &mut Primitive) {
+    for triangle in indices.as_chunks_mut::<3>().0 {
+        let [a, b, c] = triangle.map(|it| positions[it as usize].as_dvec3());
+        let normal: Vec3 = triangle.iter().filter_map(|&it| normals.get(it as usize)).sum();
+        if (b - a).cross(c - a).dot(normal.as_dvec3()) < 0.0 {
+            triangle.swap(1, 2);
+        }
+    }
 }
 
 fn srgb_to_linear(value: f32) -> f32 {

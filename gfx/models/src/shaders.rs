@@ -3,8 +3,10 @@
 kelson_shaders::builtins! {
     // SAFETY: they are valid, and this crate gives them the buffers that they index.
     unsafe {
-        MODEL_SIMPLE_FRAG = "model/simple.frag";
-        MODEL_SIMPLE_VERT = "model/simple.vert";
+        MODEL_DEPTH_FRAG = "model/depth.frag";
+        MODEL_RIGID_VERT = "model/rigid.vert";
+        MODEL_SKINNED_VERT = "model/skinned.vert";
+        MODEL_STUDIO_FRAG = "model/studio.frag";
         MODEL_SKIN_COMP = "model/skin.comp";
     }
 }

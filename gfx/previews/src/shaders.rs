@@ -5,9 +5,7 @@ kelson_shaders::builtins! {
     unsafe {
         PREVIEWS_ICON_COMP = "previews/icon.comp";
         #[cfg(feature = "gltf")]
-        PREVIEWS_MESH_FRAG = "previews/mesh.frag";
         #[cfg(feature = "gltf")]
-        PREVIEWS_MESH_VERT = "previews/mesh.vert";
         #[cfg(feature = "gltf")]
         PREVIEWS_SHRINK_FRAG = "previews/shrink.frag";
     }

@@ -97,7 +97,7 @@ impl Scene {
             renderers: vec![
                 Box::new(SkyRenderer::new(gpu)),
                 Box::new(CloudRenderer::new(gpu)?),
-                Box::new(InstanceRenderer::new(textures)?),
+                Box::new(InstanceRenderer::new(textures)),
                 Box::new(ParticleRenderer::new(gpu)),
                 Box::new(PanelRenderer::new(gpu)),
             ],

@@ -7,8 +7,6 @@ kelson_shaders::builtins! {
         SCENE_CLOUD_MARCH_COMP = "scene/cloud_march.comp";
         SCENE_CLOUD_NOISE_COMP = "scene/cloud_noise.comp";
         SCENE_MODEL_FRAG = "scene/model.frag";
-        SCENE_MODEL_VERT = "scene/model.vert";
-        SCENE_MODEL_SHADOW_FRAG = "scene/model_shadow.frag";
         SCENE_PARTICLE_FRAG = "scene/particle.frag";
         SCENE_PARTICLE_VERT = "scene/particle.vert";
         SCENE_PARTICLE_COUNT_COMP = "scene/particle_count.comp";

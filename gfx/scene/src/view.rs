@@ -127,6 +127,11 @@ impl<'a> View<'a> {
         BuildHasherDefault::<DefaultHasher>::new().hash_one(bytemuck::bytes_of(&timeless))
     }
 
+    /// The camera of the shadow phase.
+    pub(super) fn sun_camera(&self) -> Camera {
+        Camera::new(Mat4::IDENTITY, self.uniforms.to_shadow, DepthOrder::Reversed)
+    }
+
     pub(super) fn has_shadows(&self) -> bool {
         self.uniforms.shadow_texel > 0.0
     }

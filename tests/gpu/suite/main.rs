@@ -5,6 +5,8 @@ mod debug;
 mod exit;
 #[cfg(feature = "scene")]
 mod graph;
+#[cfg(feature = "scene")]
+mod mesh_pass;
 #[cfg(feature = "gltf")]
 mod models;
 mod previews;

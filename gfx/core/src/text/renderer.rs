@@ -11,10 +11,10 @@ use kelson_runtime::Handle;
 use kelson_shaders::Builtin;
 
 use super::{Glyph, TextStyle, outlines};
-use crate::Gpu;
 use crate::painting::{self, Constants, QUAD};
 use crate::pipelines::PipelineVariants;
 use crate::shaders::{TEXT_GLYPH_FRAG, TEXT_GLYPH_VERT};
+use crate::{Gpu, SetCache};
 
 #[doc(hidden)]
 pub const GLYPH_SHADERS: (Builtin, Builtin) = (TEXT_GLYPH_VERT, TEXT_GLYPH_FRAG);
@@ -55,6 +55,7 @@ impl TextBatch {
 pub struct TextRenderer {
     font: Buffer,
     pipelines: PipelineVariants,
+    sets: SetCache<()>,
 }
 
 impl TextRenderer {
@@ -64,9 +65,9 @@ impl TextRenderer {
     /// If the device is lost or out of memory.
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let pipelines = PipelineVariants::new(gpu, "text", GLYPH_SHADERS, |desc| {
-            with_glyphs(desc).blend(Blend::PREMULTIPLIED).push_set(0)
+            with_glyphs(desc).blend(Blend::PREMULTIPLIED)
         });
-        Ok(Self { font: upload_font(gpu.device())?, pipelines })
+        Ok(Self { font: upload_font(gpu.device())?, pipelines, sets: SetCache::new(gpu.device()) })
     }
 
     /// Starts to build the pipeline for such passes. Wait for it before a picture that must be
@@ -98,7 +99,7 @@ impl TextRenderer {
         let Some(pipeline) = pipeline.filter(|_| !batch.0.is_empty()) else { return Ok(()) };
         pass.viewport(corner, size.map(|side| side as f32))?;
         pass.pipeline(&pipeline)?;
-        pass.push(0, &[Binding::buffer(&self.font)])?;
+        self.sets.bind(pass, (&pipeline, 0), (), &[Binding::buffer(&self.font)])?;
         pass.constants(&Constants::screen(pass.targets(), size))?;
         pass.vertices(0, &batch.0)?;
         pass.draw(QUAD, 0..batch.0.len() as u32)

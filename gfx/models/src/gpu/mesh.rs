@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{Vec2, Vec3, Vec4};
 use kelson_gfx_core::Gpu;
 use kelson_rhi::vk::{self, BufferUsageFlags as Usage};
@@ -31,7 +31,7 @@ pub struct Vertex {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Influence {
+pub(crate) struct Influence {
     joints: [u32; 4],
     weights: Vec4,
 }
@@ -59,6 +59,12 @@ impl Vertex {
 }
 
 impl Influence {
+    pub(crate) fn layout() -> VertexLayout {
+        VertexLayout::per_vertex::<Self>()
+            .attribute(11, vk::Format::R32G32B32A32_UINT, offset_of!(Self, joints))
+            .attribute(12, vk::Format::R32G32B32A32_SFLOAT, offset_of!(Self, weights))
+    }
+
     fn of(primitive: &Primitive, vertex: usize) -> Self {
         let mut all = Self::zeroed();
         for (slot, (joint, weight)) in primitive.influences(vertex).enumerate() {
@@ -78,68 +84,63 @@ pub struct GpuPrimitive {
     pub material: usize,
 }
 
-/// A [`Mesh`] of a [`GpuModel`].
+/// A [`Mesh`] of a [`GpuModel`]. Small meshes without weights share their buffers.
 #[derive(Clone, Debug)]
 pub struct GpuMesh {
     pub(super) vertices: Buffer,
     indices: Buffer,
-    pub(super) influences: Option<Buffer>,
+    pub(crate) influences: Option<Buffer>,
     /// One more than the highest joint in `influences`.
     pub(super) joint_count: usize,
     primitives: Vec<GpuPrimitive>,
 }
 
 impl GpuMesh {
-    /// Records the upload, for use on the graphics queue. `None` if the mesh has no triangles.
-    ///
-    /// Not public, because nothing checks the indices of a mesh that did not come from a model.
-    #[doc(hidden)]
-    pub fn upload(encoder: &mut Encoder, mesh: &Mesh) -> Result<Option<Self>> {
-        let is_skinned = mesh.primitives.iter().any(|it| !it.joints.is_empty());
+    /// Records the upload of meshes that share buffers, for use on the graphics queue. Gives `None`
+    /// for one without triangles.
+    fn upload(encoder: &mut Encoder, meshes: &[Mesh]) -> Result<Vec<Option<Self>>> {
         let mut vertices = Vec::new();
         let mut influences = Vec::new();
         let mut indices = Vec::new();
-        let mut primitives = Vec::new();
-        for primitive in &mesh.primitives {
-            let (base, first) = (vertices.len() as u32, indices.len() as u32);
+        let mut append = |primitive: &Primitive, has_weights: bool| {
+            let base = vertices.len() as u32;
+            let first = indices.len() as u32;
             let all = 0..primitive.positions.len();
             vertices.extend(all.clone().map(|it| Vertex::of(primitive, it)));
-            if is_skinned {
+            if has_weights {
                 influences.extend(all.map(|it| Influence::of(primitive, it)));
             }
             indices.extend(primitive.indices.iter().map(|index| base + index));
-            let indices = first..indices.len() as u32;
-            let material = primitive.material;
-            primitives.push(GpuPrimitive { indices, material });
-        }
+            GpuPrimitive { indices: first..indices.len() as u32, material: primitive.material }
+        };
+        let primitives = Vec::from_iter(meshes.iter().map(|mesh| {
+            let has_weights = mesh.has_weights();
+            Vec::from_iter(mesh.primitives.iter().map(|it| append(it, has_weights)))
+        }));
         if indices.is_empty() {
-            return Ok(None);
+            return Ok(vec![None; meshes.len()]);
         }
         let mut upload = |kind: &str, bytes: &[u8], usage, access| {
-            let name = format!("{} {kind}", mesh.name.as_deref().unwrap_or("mesh"));
+            let name = format!("{} {kind}", meshes[0].name.as_deref().unwrap_or("mesh"));
             let desc = BufferDesc::new(bytes.len() as u64, usage);
             let buffer = encoder.device().create_buffer(&name, &desc)?;
             encoder.write_buffer(&buffer, bytes)?;
             encoder.hand_over(&buffer, Queue::Graphics, access).map(|()| buffer)
         };
-        let first_use = if is_skinned { Access::STORAGE_READ } else { Access::VERTEX };
         let joints = influences.iter().flat_map(|it| it.joints);
-        let storage = Usage::STORAGE_BUFFER;
-        let bytes = bytemuck::cast_slice(&influences);
-        Ok(Some(Self {
-            vertices: upload("vertices", bytemuck::cast_slice(&vertices), VERTICES, first_use)?,
-            indices: upload(
-                "indices",
-                bytemuck::cast_slice(&indices),
-                Usage::INDEX_BUFFER,
-                Access::INDEX,
-            )?,
-            influences: is_skinned
-                .then(|| upload("weights", bytes, storage, first_use))
+        let shared = Self {
+            vertices: upload("vertices", cast_slice(&vertices), VERTICES, Access::VERTEX)?,
+            indices: upload("indices", cast_slice(&indices), Usage::INDEX_BUFFER, Access::INDEX)?,
+            influences: (!influences.is_empty())
+                .then(|| upload("weights", cast_slice(&influences), VERTICES, Access::VERTEX))
                 .transpose()?,
             joint_count: joints.max().map_or(0, |last| last as usize + 1),
-            primitives,
-        }))
+            primitives: Vec::new(),
+        };
+        let mesh = |primitives: Vec<_>| {
+            (!primitives.is_empty()).then(|| Self { primitives, ..shared.clone() })
+        };
+        Ok(primitives.into_iter().map(mesh).collect())
     }
 
     /// The unskinned [`Vertex`]es.
@@ -175,6 +176,8 @@ impl GpuMesh {
     }
 }
 
+/// Meshes share buffers up to this many vertices, which is 16 MiB.
+const SHARED_VERTICES: usize = 1 << 18;
 const VERTICES: Usage =
     Usage::from_raw(Usage::VERTEX_BUFFER.as_raw() | Usage::STORAGE_BUFFER.as_raw());
 
@@ -210,8 +213,22 @@ impl GpuModel {
     /// # Errors
     /// If the buffers cannot be made.
     pub fn upload(encoder: &mut Encoder, model: Arc<Model>) -> Result<Self> {
-        let meshes = model.meshes().iter().map(|mesh| GpuMesh::upload(encoder, mesh));
-        Ok(Self { meshes: meshes.collect::<Result<_>>()?, model })
+        let count =
+            |mesh: &Mesh| mesh.primitives.iter().map(|it| it.positions.len()).sum::<usize>();
+        let mut taken = 0;
+        // A mesh with weights stands alone, because a `Skinner` deforms a whole buffer.
+        let share = |last: &Mesh, next: &Mesh| {
+            taken += count(last);
+            let fits = taken + count(next) <= SHARED_VERTICES;
+            let shares = fits && !last.has_weights() && !next.has_weights();
+            taken = if shares { taken } else { 0 };
+            shares
+        };
+        let mut meshes = Vec::new();
+        for together in model.meshes().chunk_by(share) {
+            meshes.extend(GpuMesh::upload(encoder, together)?);
+        }
+        Ok(Self { model, meshes })
     }
 
     /// The model that it was made from.

@@ -1,10 +1,9 @@
 //! Models on the GPU.
 
 mod mesh;
-mod renderer;
 mod skin;
 mod textures;
 
+pub(crate) use mesh::Influence;
 pub use mesh::{GpuMesh, GpuModel, GpuPrimitive, Vertex};
-pub use renderer::ModelRenderer;
 pub use skin::Skinner;

@@ -25,6 +25,14 @@ fn every_way_of_saving_gives_the_same_triangle() {
 }
 
 #[test]
+fn a_face_is_wound_as_its_normals_say() {
+    for (normal, indices) in [("0 0 1", [0, 1, 2]), ("0 0 -1", [0, 2, 1])] {
+        let text = PLAIN.replace("f 1 2 3", &format!("vn {normal}\nf 1//1 2//1 3//1"));
+        assert_eq!(read("a.obj", text).unwrap().meshes()[0].primitives[0].indices, indices);
+    }
+}
+
+#[test]
 fn a_concave_face_is_covered_exactly() {
     // An L, starting at a corner that cannot see all of it.
     let corners = "v 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 0 0\nv 2 0 0\n";

@@ -1,67 +1,94 @@
 //! What the GPU holds of one model, for as long as an entity shows it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use kelson_gfx_core::Gpu;
-use kelson_gfx_models::{GpuModel, Model, Part, Pose};
-use kelson_runtime::Handle;
+use kelson_gfx_core::{DepthOrder, LoadOptions, TextureCache};
+use kelson_gfx_models::pass::{Materials, MeshPhase, Missing, Output, RenderModel, Shading};
+use kelson_gfx_models::{GpuModel, Model, Pose};
+use kelson_rhi::Result;
 
-use super::material::{Palette, Pictures};
-use crate::Step;
+use crate::{Phase, Step};
 
-/// The address of a model, which its asset keeps from being reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct AssetId(usize);
+/// The phases in which models are drawn.
+pub(super) const PHASES: [(Phase, MeshPhase); 3] = [
+    (Phase::Shadow, MeshPhase::Shadow),
+    (Phase::Opaque, MeshPhase::Opaque),
+    (Phase::Transparent, MeshPhase::Blended),
+];
 
-impl AssetId {
-    pub(super) fn of(model: &Arc<Model>) -> Self {
-        Self(Arc::as_ptr(model).addr())
-    }
+/// How far an asset's buffers have come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Pending,
+    Ready,
+    Failed,
 }
 
 pub(super) struct Asset {
-    pub(super) model: Arc<Model>,
-    pub(super) parts: Vec<Part>,
+    model: Arc<Model>,
+    pub(super) shown: Arc<RenderModel>,
     pub(super) rest: Pose,
-    pub(super) geometry: Handle<GpuModel>,
-    pub(super) pictures: Pictures,
-    /// What the geometry had come to when this update first asked.
-    seen: Option<Option<Result<(), ()>>>,
-    reported: bool,
+    /// As of when this update first asked.
+    status: Option<Status>,
+    /// Whether pipelines have been requested for solid copies, and for faded ones.
+    requested: [bool; 2],
+    /// The failures that have been logged: a texture's index, or `None` for the buffers.
+    logged: HashSet<Option<usize>>,
 }
 
 impl Asset {
-    pub(super) fn new(gpu: &Gpu, palette: &Palette, model: &Arc<Model>) -> Self {
+    pub(super) fn new(model: &Arc<Model>, shading: &Shading, cache: &TextureCache) -> Result<Self> {
         model.warnings().iter().for_each(|it| log::warn!("{}: {it}", model.path().display()));
-        Self {
+        let textures = (cache, LoadOptions::texture());
+        let materials = Materials::load(model, shading, textures, Missing::Placeholder)?;
+        Ok(Self {
             model: model.clone(),
-            parts: model.parts().collect(),
+            shown: RenderModel::new(GpuModel::load(cache.gpu(), model.clone()), materials),
             rest: model.rest_pose(),
-            geometry: GpuModel::load(gpu, model.clone()),
-            pictures: palette.request(model),
-            seen: None,
-            reported: false,
+            status: None,
+            requested: [false; 2],
+            logged: HashSet::new(),
+        })
+    }
+
+    /// Asks for every pipeline that a picture of such a copy could need.
+    pub(super) fn request(&mut self, shading: &Shading, faded: bool) {
+        if std::mem::replace(&mut self.requested[usize::from(faded)], true) {
+            return;
+        }
+        for (ours, phase) in PHASES {
+            let targets = ours.targets().expect("only the overlay's are the caller's");
+            let output = Output { phase, targets, depth_order: DepthOrder::Reversed };
+            shading.request(&self.shown.materials, output, faded);
         }
     }
 
-    /// Keeps it through this update, and says whether it can be drawn, once that is known.
-    pub(super) fn touch(
-        &mut self,
-        palette: &Palette,
-        step: &mut Step<'_>,
-    ) -> Option<Result<(), ()>> {
-        *self.seen.get_or_insert_with(|| {
-            self.pictures.poll(&self.model, palette, step);
-            Some(step.poll(&self.geometry)?.map(drop).map_err(|error| {
-                if !std::mem::replace(&mut self.reported, true) {
-                    log::error!("{} is not shown: {error}", self.model.path().display());
+    /// Keeps it through this update, and logs each failure once.
+    pub(super) fn poll(&mut self, step: &mut Step<'_>) -> Status {
+        *self.status.get_or_insert_with(|| {
+            let path = self.model.path().display();
+            self.shown.materials.textures().iter().for_each(|texture| drop(step.poll(texture)));
+            for (texture, error) in self.shown.materials.failures() {
+                if self.logged.insert(Some(texture)) {
+                    log::error!("a texture of {path} is not shown: {error}");
                 }
-            }))
+            }
+            match step.poll(&self.shown.geometry) {
+                None => Status::Pending,
+                Some(Ok(_)) => Status::Ready,
+                Some(Err(error)) => {
+                    if self.logged.insert(None) {
+                        log::error!("{path} is not shown: {error}");
+                    }
+                    Status::Failed
+                }
+            }
         })
     }
 
     /// Says whether any entity showed it.
     pub(super) fn end_update(&mut self) -> bool {
-        self.seen.take().is_some()
+        self.status.take().is_some()
     }
 }

@@ -1,29 +1,23 @@
 //! Models: animated and gathered in each update, then culled and batched for each picture.
 
 mod asset;
-mod batches;
-mod item;
-mod material;
-mod pipelines;
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
 use glam::{Mat4, Vec4};
 use hecs::{Entity, World};
-use kelson_gfx_core::setters;
-use kelson_gfx_core::{Gpu, TextureCache};
+use kelson_gfx_core::{TextureCache, setters};
+use kelson_gfx_models::pass::{DrawList, MeshPhase, MeshView, Overrides, Shading};
 use kelson_gfx_models::{Model, Pose};
 use kelson_rhi::{Encoder, Pass, Result};
 use kelson_runtime::Handle;
 
-use self::asset::{Asset, AssetId};
-use self::batches::Batches;
-use self::item::Item;
-use self::material::Palette;
-use self::pipelines::Pipelines;
-use super::{Phase, Renderer, Step, View, WorldTransform, shapes};
+use self::asset::{Asset, PHASES, Status};
+use crate::shaders::SCENE_MODEL_FRAG;
+use crate::{Phase, Renderer, Step, View, WorldTransform, shapes, within};
 
 /// Shows a model. Entities that share one share its buffers and textures, and are drawn together.
 ///
@@ -75,6 +69,16 @@ impl ModelInstance {
     pub fn with_roughness(self, roughness: f32) -> Self {
         Self { roughness: Some(roughness), ..self }
     }
+
+    fn overrides(&self) -> Overrides {
+        let tint = self.tint.map(|value| within(value, 0.0, 1e4));
+        Overrides {
+            tint: tint.with_w(tint.w.min(1.0)),
+            metallic: self.metallic.map(|it| within(it, 0.0, 1.0)),
+            roughness: self.roughness.map(|it| within(it, 0.0, 1.0)),
+            casts_shadow: self.casts_shadow && tint.w >= 0.5,
+        }
+    }
 }
 
 impl From<Arc<Model>> for ModelInstance {
@@ -125,99 +129,114 @@ pub struct InstanceStats {
 
 /// The [`Renderer`] of [`ModelInstance`]s. Get it from [`Scene::renderer`](super::Scene::renderer).
 pub struct InstanceRenderer {
-    gpu: Gpu,
-    palette: Palette,
-    pipelines: Pipelines,
+    textures: TextureCache,
+    shading: Arc<Shading>,
     placeholder: Arc<Model>,
-    assets: HashMap<AssetId, Asset>,
+    /// By the model's address, which its asset keeps from being reused.
+    assets: HashMap<usize, Asset>,
     /// The failed handles that are in the world, and have been logged.
     failures: HashSet<Handle<Arc<Model>>>,
-    batches: Batches,
+    list: DrawList,
+    stats: InstanceStats,
 }
 
 impl InstanceRenderer {
     const PENDING: Vec4 = Vec4::new(0.4, 0.4, 0.4, 1.0);
     const FAILED: Vec4 = Vec4::new(1.0, 0.0, 1.0, 1.0);
 
-    pub(super) fn new(textures: &TextureCache) -> Result<Self> {
-        Ok(Self {
-            gpu: textures.gpu().clone(),
-            palette: Palette::new(textures)?,
-            pipelines: Pipelines::new(textures.gpu()),
+    pub(super) fn new(textures: &TextureCache) -> Self {
+        let shading = Arc::new(Shading::new(textures.gpu(), SCENE_MODEL_FRAG));
+        Self {
+            textures: textures.clone(),
+            list: DrawList::new(&shading),
+            shading,
             placeholder: shapes::cube(),
             assets: HashMap::new(),
             failures: HashSet::new(),
-            batches: Batches::new(textures.gpu()),
-        })
+            stats: InstanceStats::default(),
+        }
     }
 
     /// What went into the last picture.
     pub fn stats(&self) -> InstanceStats {
-        self.batches.stats()
+        InstanceStats { parts: self.list.part_count(), ..self.stats }
     }
 
-    /// Gathers the parts of one entity, or returns the tint of the placeholder that it needs.
+    /// Adds one entity to the list, if its model is ready.
     fn gather(
         &mut self,
         model: &Arc<Model>,
-        (entity, instance, place, pose): (Entity, &ModelInstance, Mat4, Option<&Pose>),
+        (place, pose): (Mat4, Option<&Pose>),
+        overrides: Overrides,
         step: &mut Step<'_>,
-    ) -> Option<Vec4> {
-        let id = AssetId::of(model);
-        let asset =
-            self.assets.entry(id).or_insert_with(|| Asset::new(&self.gpu, &self.palette, model));
-        match asset.touch(&self.palette, step) {
-            None => return Some(Self::PENDING),
-            Some(Err(())) => return Some(Self::FAILED),
-            Some(Ok(())) => {}
-        }
-        let (pose, place) = match pose.filter(|pose| pose.is_of(model)) {
-            Some(pose) => (pose, Mat4::IDENTITY),
-            None => (&asset.rest, place),
+    ) -> Result<Status> {
+        let asset = match self.assets.entry(Arc::as_ptr(model).addr()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Asset::new(model, &self.shading, &self.textures)?),
         };
-        self.batches.extend(
-            asset.parts.iter().map(|&part| Item::new((entity, instance), model, part, pose, place)),
-        );
-        None
+        asset.request(&self.shading, overrides.tint.w < 1.0);
+        let status = asset.poll(step);
+        if status == Status::Ready {
+            match pose.filter(|pose| pose.is_of(model)) {
+                Some(pose) => self.list.add(&asset.shown, pose, Mat4::IDENTITY, overrides),
+                None => self.list.add(&asset.shown, &asset.rest, place, overrides),
+            }
+        }
+        Ok(status)
     }
 }
 
 impl Renderer for InstanceRenderer {
     fn update(&mut self, world: &mut World, step: &mut Step<'_>) -> Result<()> {
         animate(world, step.elapsed.as_secs_f32());
-        self.batches.clear();
+        self.list.clear();
         let logged = std::mem::take(&mut self.failures);
-        let placeholder = ModelInstance::from(self.placeholder.clone());
-        let query = world.query_mut::<(Entity, &ModelInstance, &WorldTransform, Option<&Pose>)>();
-        for (entity, instance, &WorldTransform(place), pose) in query {
-            let stand_in = match step.poll(&instance.model) {
-                Some(Ok(model)) => self.gather(model, (entity, instance, place, pose), step),
+        let cube = self.placeholder.clone();
+        let query = world.query_mut::<(&ModelInstance, &WorldTransform, Option<&Pose>)>();
+        for (instance, &WorldTransform(place), pose) in query {
+            let status = match step.poll(&instance.model) {
+                Some(Ok(model)) => self.gather(model, (place, pose), instance.overrides(), step)?,
                 Some(Err(error)) => {
                     let is_first = self.failures.insert(instance.model.clone());
                     if is_first && !logged.contains(&instance.model) {
                         log::error!("a model is not shown: {error}");
                     }
-                    Some(Self::FAILED)
+                    Status::Failed
                 }
-                None => Some(Self::PENDING),
+                None => Status::Pending,
             };
-            if let Some(tint) = stand_in {
-                let cube = self.placeholder.clone();
-                let instance = ModelInstance { tint, ..placeholder.clone() };
-                self.gather(&cube, (entity, &instance, place, None), step);
-            }
+            let tint = match status {
+                Status::Ready => continue,
+                Status::Pending => Self::PENDING,
+                Status::Failed => Self::FAILED,
+            };
+            self.gather(&cube, (place, None), Overrides { tint, ..Overrides::NONE }, step)?;
         }
         self.assets.retain(|_, asset| asset.end_update());
-        self.batches.finish(&self.assets, &mut self.pipelines);
         Ok(())
     }
 
-    fn prepare(&mut self, encoder: &mut Encoder, view: &View<'_>) -> Result<()> {
-        self.batches.prepare(encoder, view, &self.assets)
+    fn prepare(&mut self, encoder: &mut Encoder, _: &View<'_>) -> Result<()> {
+        self.stats = InstanceStats::default();
+        self.list.prepare(encoder)
     }
 
     fn draw(&mut self, phase: Phase, pass: &mut Pass<'_>, view: &View<'_>) -> Result<()> {
-        self.batches.draw(phase, pass, view, (&self.assets, &self.palette, &mut self.pipelines))
+        let Some(&(_, drawn)) = PHASES.iter().find(|(ours, _)| *ours == phase) else {
+            return Ok(());
+        };
+        let is_shadow = drawn == MeshPhase::Shadow;
+        let view = MeshView {
+            camera: if is_shadow { &view.sun_camera() } else { &view.camera },
+            lighting: &[view.uniforms(), view.shadow_map()],
+            sees: &|bounds| view.sees(phase, bounds),
+        };
+        let stats = self.list.draw(pass, drawn, view)?;
+        if !is_shadow {
+            self.stats.visible = stats.visible;
+            self.stats.draws += stats.draws;
+        }
+        Ok(())
     }
 }
 

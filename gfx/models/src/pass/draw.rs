@@ -1,0 +1,150 @@
+//! From a list of parts to instanced draws.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Mat4, Vec4};
+use kelson_gfx_core::{Camera, DepthOrder, SetCache};
+use kelson_rhi::{Binding, Pass, Result};
+
+use super::list::{DrawList, Item, Key};
+use super::shading::{Features, MeshPhase, Output, Variant};
+use crate::{Bounds, GpuMesh, GpuPrimitive};
+
+/// The sets of the shaders in `model/`.
+const LIGHTING: u32 = 0;
+const EYE: u32 = 1;
+const MAPS: u32 = 2;
+
+/// Who looks at a [`DrawList`], and in what light.
+#[derive(Clone, Copy)]
+pub struct MeshView<'a> {
+    /// In [`MeshPhase::Shadow`], the light's.
+    pub camera: &'a Camera,
+    /// Set 0 of the [`Shading`](super::Shading)'s shader. Shadows do not use it.
+    pub lighting: &'a [Binding<'a>],
+    /// Whether any of a box in the world may show.
+    pub sees: &'a dyn Fn(Bounds) -> bool,
+}
+
+/// What one phase drew.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DrawStats {
+    /// The parts that the view sees, in whichever phase they are drawn.
+    pub visible: usize,
+    /// The draw calls.
+    pub draws: usize,
+}
+
+/// The block of `model/vertex.glsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Eye {
+    to_clip: Mat4,
+    eye: Vec4,
+}
+
+impl Eye {
+    fn of(camera: &Camera) -> Self {
+        // Clip space's W grows with distance, except through an orthographic lens.
+        let is_orthographic = camera.projection.z_axis.w == 0.0;
+        let eye = camera.view.inverse() * if is_orthographic { Vec4::Z } else { Vec4::W };
+        Self { to_clip: camera.view_projection(), eye }
+    }
+}
+
+/// Whether the camera shows a mirror image, as one for a reflection does.
+fn mirrors(camera: &Camera) -> bool {
+    let determinant = (camera.projection.as_dmat4() * camera.view.as_dmat4()).determinant();
+    (determinant < 0.0) != (camera.depth_order == DepthOrder::Reversed)
+}
+
+impl DrawList {
+    /// Draws what belongs to `phase`, and leaves out what has no buffers or pipeline yet.
+    ///
+    /// # Errors
+    /// If `view.lighting` does not suit the shader, or as for [`Pass::draw_indexed`].
+    pub fn draw(&self, pass: &mut Pass<'_>, phase: MeshPhase, view: MeshView) -> Result<DrawStats> {
+        let is_shadow = phase == MeshPhase::Shadow;
+        let mut stats = DrawStats::default();
+        let mut items = Vec::new();
+        for same in self.items.chunk_by(|a, b| a.key == b.key) {
+            let seen = same.iter().filter(|it| it.casts_shadow || !is_shadow);
+            let seen = seen.filter(|it| !it.bounds.is_empty() && (view.sees)(it.bounds));
+            let seen = seen.inspect(|_| stats.visible += 1);
+            let primitives = self.primitives(same[0].key, phase).count();
+            items.extend(seen.filter(|_| primitives > 0).map(|item| (item, primitives)));
+        }
+        if items.is_empty() {
+            return Ok(stats);
+        }
+        if phase == MeshPhase::Blended {
+            let eye = view.camera.position();
+            // The bits of a distance are in the order of its value.
+            let distance = |item: &Item| item.bounds.center().distance(eye).to_bits();
+            items.sort_by_cached_key(|(item, _)| std::cmp::Reverse(distance(item)));
+        }
+        pass.vertices(1, &Vec::from_iter(items.iter().map(|(item, _)| item.instance)))?;
+
+        let output =
+            Output { phase, targets: pass.targets(), depth_order: view.camera.depth_order };
+        let camera_mirrors = mirrors(view.camera);
+        let eye = Eye::of(view.camera);
+        let joints = self.joint_buffer.as_ref().map_or(Binding::NONE, Binding::buffer);
+        let eye = [Binding::value(&eye), joints];
+        let view_sets = SetCache::new(self.shading.gpu.device());
+        let mut bound = None;
+        let mut next_instance = 0;
+        // A draw goes through its instances in order, but a second primitive would start again.
+        let in_one_draw = |(a, primitives): &(&Item, usize), (b, _): &(&Item, usize)| {
+            a.key == b.key && (phase != MeshPhase::Blended || *primitives == 1)
+        };
+        for batch in items.chunk_by(in_one_draw) {
+            let key = batch[0].0.key;
+            let instances = next_instance..next_instance + batch.len() as u32;
+            next_instance = instances.end;
+            let mirrored = key.mirrored != camera_mirrors;
+            for (mesh, primitive, features) in self.primitives(key, phase) {
+                let variant = Variant::new(output, features, mirrored);
+                let pipeline = match &bound {
+                    Some((current, pipeline)) if *current == variant => pipeline,
+                    _ => {
+                        let Some(pipeline) = self.shading.pipelines.get(variant).try_get() else {
+                            continue;
+                        };
+                        pass.pipeline(&pipeline)?;
+                        view_sets.bind(pass, (&pipeline, LIGHTING), LIGHTING, view.lighting)?;
+                        view_sets.bind(pass, (&pipeline, EYE), EYE, &eye)?;
+                        &bound.insert((variant, pipeline)).1
+                    }
+                };
+                let materials = &self.models[key.model].materials;
+                let (maps, constants) = materials.resolve(primitive.material, mirrored);
+                let ids = maps.each_ref().map(|(image, sampler)| (image.id(), sampler.raw()));
+                let maps = maps.each_ref().map(|(image, sampler)| Binding::texture(image, sampler));
+                self.map_sets.bind(pass, (pipeline, MAPS), ids, &maps)?;
+                pass.constants(&constants)?;
+                mesh.bind(pass, None)?;
+                if let Some(influences) = mesh.influences.as_ref().filter(|_| key.skinned) {
+                    pass.vertices(2, influences)?;
+                }
+                pass.draw_indexed(primitive.indices.clone(), 0, instances.clone())?;
+                stats.draws += 1;
+            }
+        }
+        Ok(stats)
+    }
+
+    /// Those of a mesh that belong to `phase`. There are none until it is uploaded.
+    fn primitives(
+        &self,
+        key: Key,
+        phase: MeshPhase,
+    ) -> impl Iterator<Item = (&GpuMesh, &GpuPrimitive, Features)> {
+        let shown = &self.models[key.model];
+        let materials = shown.materials.model.materials();
+        let mesh = shown.geometry.try_get().and_then(|geometry| geometry.mesh(key.mesh));
+        let all =
+            mesh.into_iter().flat_map(|mesh| mesh.primitives().iter().map(move |it| (mesh, it)));
+        all.map(move |(mesh, it)| (mesh, it, Features::new(&materials[it.material], key.skinned)))
+            .filter(move |(.., features)| features.is_in(phase, key.faded))
+    }
+}

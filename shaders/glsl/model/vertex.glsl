@@ -1,0 +1,55 @@
+// The vertex shader of the mesh pass, with skinning if SKINNED is defined.
+
+#include "transform.glsl"
+
+// `Eye` in gfx/models/src/pass/draw.rs mirrors the block.
+layout(set = 1, binding = 0) uniform Eye {
+    mat4 to_clip;
+    // A point, or with `w` of 0 the direction to an orthographic camera.
+    vec4 eye;
+};
+
+layout(location = 0) in vec3 position;
+layout(location = 1) in vec3 normal;
+layout(location = 2) in vec2 uv;
+layout(location = 3) in vec4 tangent;
+layout(location = 4) in vec4 color;
+
+// `Instance` in gfx/models/src/pass/list.rs.
+layout(location = 5) in mat3x4 rows;
+layout(location = 8) in vec4 tint;
+layout(location = 9) in vec2 finish;
+
+#ifdef SKINNED
+layout(location = 10) in uint first_joint;
+layout(location = 11) in uvec4 joints;
+layout(location = 12) in vec4 weights;
+layout(set = 1, binding = 1) readonly buffer Matrices { mat4 matrices[]; };
+#include "skin.glsl"
+#endif
+
+layout(location = 0) out vec2 out_uv;
+layout(location = 1) out vec4 out_color;
+layout(location = 2) out vec3 out_position;
+layout(location = 3) out vec3 out_normal;
+layout(location = 4) out vec4 out_tangent;
+layout(location = 5) out vec3 out_to_eye;
+layout(location = 6) flat out vec4 out_tint;
+layout(location = 7) flat out vec2 out_finish;
+
+void main() {
+    mat4 to_world = mat4(transpose(rows));
+#ifdef SKINNED
+    to_world *= skin_matrix(joints + first_joint, weights);
+#endif
+    out_position = position;
+    out_normal = normal;
+    out_tangent = tangent;
+    transform(to_world, out_position, out_normal, out_tangent);
+    out_to_eye = eye.xyz - out_position * eye.w;
+    out_uv = uv;
+    out_color = color;
+    out_tint = tint;
+    out_finish = finish;
+    gl_Position = to_clip * vec4(out_position, 1.0);
+}
