@@ -12,6 +12,6 @@ void main() {
     uint start = group_index() * GROUP;
     uint count = count_votes(survives(start + gl_LocalInvocationIndex, clock), first ? GROUP : 0);
     if (first && start < old_limit) {
-        groups[group_index()] = count;
+        groups[old_first / GROUP + group_index()] = count;
     }
 }

@@ -6,7 +6,7 @@
 #include "random.glsl"
 
 layout(set = 0, binding = 2) readonly buffer Groups { uint groups[]; };
-layout(set = 0, binding = 3) readonly buffer NewHeader { Header new; };
+layout(set = 0, binding = 3) readonly buffer NewHeaders { Header new[]; };
 // Position and velocity, as three planes of pairs, so that neighbouring threads touch neighbouring bytes.
 layout(set = 0, binding = 4) readonly buffer OldMotion { vec2 old_motion[]; };
 layout(set = 0, binding = 5) writeonly buffer NewClocks { vec2 new_clocks[]; };
@@ -28,10 +28,12 @@ void advance(uint place, vec3 p, vec3 v, vec2 clock, float t) {
     p += (v * first + a * second * t) * t;
     v += (a - drag * v) * first * t;
     if (place < capacity) {
-        new_clocks[place] = clock;
-        new_motion[place] = p.xy;
-        new_motion[place + capacity] = vec2(p.z, v.x);
-        new_motion[place + 2 * capacity] = v.yz;
+        uint to = new_first + place;
+        uint plane = new_clocks.length();
+        new_clocks[to] = clock;
+        new_motion[to] = p.xy;
+        new_motion[to + plane] = vec2(p.z, v.x);
+        new_motion[to + 2 * plane] = v.yz;
     }
 }
 
@@ -49,7 +51,7 @@ void emit(uint birth) {
     p += in_ball(random3(dice)) * radius;
     vec3 v = velocity + in_ball(random3(dice + uvec3(0, 0, 1))) * spread;
     float lifetime = lifetimes.x + (lifetimes.y - lifetimes.x) * random3(dice + uvec3(0, 0, 2)).x;
-    advance(new.survivors + birth, p, v, vec2(age, lifetime), age);
+    advance(new[new_first / GROUP].survivors + birth, p, v, vec2(age, lifetime), age);
 }
 
 void main() {
@@ -57,7 +59,7 @@ void main() {
     uint old_end = (old_limit + GROUP - 1) / GROUP * GROUP;
     // Loaded before the vote, so that no load waits for another.
     uint plane = old_motion.length() / 3;
-    uint from = min(index, plane - 1);
+    uint from = min(old_first + index, plane - 1);
     vec2 a = old_motion[from], b = old_motion[from + plane], c = old_motion[from + 2 * plane];
     uint first = groups[from / GROUP];
     vec2 clock;

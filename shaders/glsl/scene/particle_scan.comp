@@ -5,7 +5,7 @@
 #include "particles.glsl"
 
 layout(set = 0, binding = 2) buffer Groups { uint groups[]; };
-layout(set = 0, binding = 3) writeonly buffer NewHeader { Header new; };
+layout(set = 0, binding = 3) writeonly buffer NewHeaders { Header new[]; };
 
 shared uint sums[GROUP];
 
@@ -13,8 +13,8 @@ void main() {
     uint me = gl_LocalInvocationIndex;
     uint total = (old_limit + GROUP - 1) / GROUP;
     uint share = (total + GROUP - 1) / GROUP;
-    uint start = me * share;
-    uint end = min(start + share, total);
+    uint start = old_first / GROUP + me * share;
+    uint end = min(start + share, old_first / GROUP + total);
     uint own = 0;
     for (uint group = start; group < end; group++) {
         own += groups[group];
@@ -34,6 +34,6 @@ void main() {
     }
     if (me == GROUP - 1) {
         uint count = min(sum + births, capacity);
-        new = Header(uvec4(count * 6, 1, 0, 0), count, sum);
+        new[new_first / GROUP] = Header(uvec4(count * 6, 1, new_first * 6, 0), count, sum);
     }
 }

@@ -31,9 +31,13 @@ layout(push_constant) uniform Constants {
     uint burst;
     uint births;
     uint serial;
+    // The room that it has in the new pool.
     uint capacity;
     uint seed;
     float turbulence;
+    // Where its particles start in each pool, which other emitters share. Multiples of GROUP.
+    uint old_first;
+    uint new_first;
 };
 
 struct Header {
@@ -43,13 +47,13 @@ struct Header {
     uint survivors;
 };
 
-layout(set = 0, binding = 0) readonly buffer OldHeader { Header old; };
+layout(set = 0, binding = 0) readonly buffer OldHeaders { Header old[]; };
 // Age and lifetime. They lie apart from the motion, so that counting reads little.
 layout(set = 0, binding = 1) readonly buffer OldClocks { vec2 old_clocks[]; };
 
 bool survives(uint index, out vec2 clock) {
-    uint count = min(old.count, old_limit);
-    clock = old_clocks[min(index, old_clocks.length() - 1)] + vec2(elapsed, 0.0);
+    uint count = min(old[old_first / GROUP].count, old_limit);
+    clock = old_clocks[min(old_first + index, old_clocks.length() - 1)] + vec2(elapsed, 0.0);
     return index < count && clock.x < clock.y;
 }
 

@@ -10,12 +10,13 @@ use std::fmt;
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3, Vec4};
 use hecs::{Entity, World};
-use kelson_gfx_core::Gpu;
 use kelson_gfx_core::pipelines::LivePipeline;
 use kelson_gfx_core::setters;
+use kelson_gfx_core::{Gpu, SetCache};
 use kelson_rhi::{Binding, Blend, Pass, Queue, Result, vk::CompareOp};
 use kelson_runtime::Handle;
 
+use self::pool::Pool;
 use self::step::{Kernels, System};
 use super::renderer::hdr_targets;
 use super::{Phase, Renderer, Step, View, WorldTransform, finite, within};
@@ -148,11 +149,13 @@ pub struct ParticleRenderer {
     /// Made when the first emitter appears.
     pipelines: Option<(Kernels, LivePipeline)>,
     systems: BTreeMap<Entity, (System, Look)>,
+    /// The pools that the last step read, which the next may write.
+    spares: Vec<Pool>,
 }
 
 impl ParticleRenderer {
     pub(super) fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), pipelines: None, systems: BTreeMap::new() }
+        Self { gpu: gpu.clone(), pipelines: None, systems: BTreeMap::new(), spares: Vec::new() }
     }
 
     /// Copies an emitter's particles as of the last update, oldest first, for tools and tests.
@@ -161,18 +164,20 @@ impl ParticleRenderer {
     /// # Errors
     /// If the device is out of memory or lost.
     pub fn read(&self, entity: Entity) -> Result<Handle<Vec<Particle>>> {
-        let Some(pool) = self.systems.get(&entity).and_then(|(system, _)| system.pool()) else {
+        let Some(region) = self.systems.get(&entity).and_then(|(system, _)| system.region()) else {
             return Ok(Handle::ready(Vec::new()));
         };
         let mut encoder = self.gpu.device().encoder(Queue::Compute)?;
-        let header = encoder.read_buffer(&pool.header)?;
-        let clocks = encoder.read_buffer(&pool.clocks)?;
-        let motion = encoder.read_buffer(&pool.motion)?;
+        let header = encoder.read_buffer(region.header())?;
+        let clocks = encoder.read_buffer(region.clocks())?;
+        let motion = region.motion().into_iter().map(|plane| encoder.read_buffer(plane));
+        let motion = motion.collect::<Result<Vec<_>>>()?;
         Ok(self.gpu.after(&encoder.submit()?, ()).try_map(move |()| -> Result<_> {
             let count = header.wait::<u32>()?[pool::COUNT_WORD] as usize;
-            let (clocks, motion) = (clocks.wait::<Vec2>()?, motion.wait::<Vec2>()?);
+            let clocks = clocks.wait::<Vec2>()?;
+            let motion = motion.iter().map(|it| it.wait::<Vec2>()).collect::<Result<Vec<_>>>()?;
             let particles = clocks.iter().take(count).enumerate().map(|(index, clock)| {
-                let planes = [0, 1, 2].map(|plane| motion[plane * clocks.len() + index]);
+                let planes = [0, 1, 2].map(|plane| motion[plane][index]);
                 let [position, velocity] = bytemuck::cast(planes);
                 Particle { position, velocity, age: clock.x, lifetime: clock.y }
             });
@@ -184,30 +189,45 @@ impl ParticleRenderer {
 
 impl Renderer for ParticleRenderer {
     fn update(&mut self, world: &mut World, step: &mut Step<'_>) -> Result<()> {
-        self.systems.retain(|&entity, _| world.satisfies::<&Emitter>(entity));
+        self.systems.retain(|&entity, _| world.satisfies::<(&Emitter, &WorldTransform)>(entity));
         let emitters = world.query_mut::<(Entity, &mut Emitter, &WorldTransform)>().into_iter();
         if emitters.len() == 0 {
+            self.spares.clear();
             return Ok(());
         }
         let (kernels, _) = self.pipelines.get_or_insert_with(|| {
             let gpu = &self.gpu;
             let shaders = (SCENE_PARTICLE_VERT, SCENE_PARTICLE_FRAG);
             let draw = gpu.graphics_pipeline("particles", shaders, hdr_targets(), |desc| {
-                desc.depth_test(CompareOp::GREATER_OR_EQUAL).blend(Blend::PREMULTIPLIED).push_set(0)
+                desc.depth_test(CompareOp::GREATER_OR_EQUAL).blend(Blend::PREMULTIPLIED)
             });
             (Kernels::new(gpu), draw)
         });
         let Some(kernels) = kernels.poll(step) else { return Ok(()) };
-        let mut encoder = self.gpu.device().encoder(Queue::Compute)?;
-        let mut recorded = Ok(false);
-        for (entity, emitter, place) in emitters {
+        let mut emitters = Vec::from_iter(emitters);
+        emitters.sort_unstable_by_key(|(entity, ..)| *entity);
+        for (entity, emitter, _) in &emitters {
             let new = || (System::new(entity.id()), Look::zeroed());
-            let (system, look) = self.systems.entry(entity).or_insert_with(new);
-            *look = Look::of(emitter);
-            let stepped = system.step(&mut encoder, &kernels, emitter, place.0, step.elapsed);
-            recorded = recorded.and_then(|any| Ok(any | stepped?));
+            self.systems.entry(*entity).or_insert_with(new).1 = Look::of(emitter);
         }
-        let result = recorded.and_then(|any| if any { encoder.submit().map(drop) } else { Ok(()) });
+        // Both lists now hold the same entities, in the same order.
+        let most = Pool::most(self.gpu.device());
+        let all = self.systems.values_mut().zip(emitters);
+        let plans = Vec::from_iter(all.filter_map(|((system, _), (_, emitter, place))| {
+            system.plan(emitter, place.0, step.elapsed, most)
+        }));
+        if plans.is_empty() && step.elapsed.is_zero() {
+            return Ok(());
+        }
+        let spares = std::mem::take(&mut self.spares);
+        if plans.is_empty() {
+            return Ok(());
+        }
+        let result = self.gpu.device().encoder(Queue::Compute).and_then(|mut encoder| {
+            let record = |encoder: &mut _| step::record(encoder, &kernels, plans, spares);
+            self.spares = encoder.scope("particle step", record)?;
+            encoder.submit().map(drop)
+        });
         // The pools were swapped for a step that did not run.
         result.inspect_err(|_| self.systems.clear())
     }
@@ -220,14 +240,16 @@ impl Renderer for ParticleRenderer {
         systems.sort_by(|(a, _), (b, _)| {
             b.origin().distance_squared(eye).total_cmp(&a.origin().distance_squared(eye))
         });
+        let sets = SetCache::new(self.gpu.device());
         for (system, look) in systems {
-            let Some(pool) = system.pool() else { continue };
-            let [clocks, motion] = [&pool.clocks, &pool.motion].map(Binding::buffer);
+            let Some(region) = system.region() else { continue };
+            let [clocks, motion] = [&region.pool.clocks, &region.pool.motion].map(Binding::buffer);
+            let bindings = [view.uniforms(), clocks, motion, view.depth()];
             pass.pipeline(&pipeline)?;
-            pass.push(0, &[view.uniforms(), clocks, motion, view.depth()])?;
+            sets.bind(pass, (&pipeline, 0), region.pool.clocks.id(), &bindings)?;
             pass.constants(look)?;
             // SAFETY: the scan wrote this draw, of one instance and no more than the pool holds.
-            unsafe { pass.draw_indirect(&pool.header, 1) }?;
+            unsafe { pass.draw_indirect(region.header(), 1) }?;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
-//! One emitter's step: count the survivors, find their places, then move them and emit.
+//! A step of each emitter: count the survivors, find their places, then move them and emit.
 
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
@@ -10,7 +12,7 @@ use kelson_rhi::{Binding, Encoder, Pipeline, Result};
 
 use super::Emitter;
 use super::births::Census;
-use super::pool::{GROUP, Pool, ROW};
+use super::pool::{GROUP, Pool, ROW, Region, SHARED};
 use crate::shaders::{
     SCENE_PARTICLE_COUNT_COMP, SCENE_PARTICLE_MOVE_COMP, SCENE_PARTICLE_SCAN_COMP,
 };
@@ -38,6 +40,8 @@ struct Constants {
     capacity: u32,
     seed: u32,
     turbulence: f32,
+    old_first: u32,
+    new_first: u32,
 }
 
 pub(super) struct Kernels([LivePipeline; 3]);
@@ -49,7 +53,7 @@ impl Kernels {
             ("particle scan", SCENE_PARTICLE_SCAN_COMP),
             ("particle move", SCENE_PARTICLE_MOVE_COMP),
         ];
-        Self(kernels.map(|(name, shader)| gpu.compute_pipeline(name, shader, |it| it.push_set(0))))
+        Self(kernels.map(|(name, shader)| gpu.compute_pipeline(name, shader, |desc| desc)))
     }
 
     pub(super) fn poll(&self, step: &mut Step<'_>) -> Option<[Pipeline; 3]> {
@@ -67,9 +71,8 @@ pub(super) struct System {
     serial: u32,
     origin: Option<Vec3>,
     census: Census,
-    /// What the last step wrote, and what the next may write.
-    current: Option<Pool>,
-    spare: Option<Pool>,
+    /// What the last step wrote.
+    current: Option<Region>,
 }
 
 impl System {
@@ -77,7 +80,7 @@ impl System {
         Self { seed, ..Self::default() }
     }
 
-    pub(super) fn pool(&self) -> Option<&Pool> {
+    pub(super) fn region(&self) -> Option<&Region> {
         self.current.as_ref()
     }
 
@@ -85,60 +88,17 @@ impl System {
         self.origin.unwrap_or_default()
     }
 
-    /// Says whether there was anything to record.
-    pub(super) fn step(
-        &mut self,
-        encoder: &mut Encoder,
-        [count, scan, advance]: &[Pipeline; 3],
-        emitter: &mut Emitter,
-        place: Mat4,
-        elapsed: Duration,
-    ) -> Result<bool> {
-        if elapsed.is_zero() && emitter.burst == 0 {
-            return Ok(false);
-        }
-        let device = encoder.device();
-        let mut constants = self.plan(emitter, place, elapsed, Pool::most(device));
-        let limit = self.census.limit();
-        if limit == 0 {
-            (self.current, self.spare) = (None, None);
-            return Ok(false);
-        }
-        let fits = |pool: &Pool| (limit..=limit.max(GROUP) * 8).contains(&pool.capacity);
-        let new = self.spare.take().filter(fits).map_or_else(|| Pool::new(device, limit), Ok)?;
-        let old = match self.current.take() {
-            Some(old) => old,
-            None => {
-                let empty = Pool::new(device, 0)?;
-                encoder.fill_buffer(&empty.header, 0)?;
-                empty
-            }
-        };
-        constants.capacity = new.capacity;
-
-        let counting = [&old.header, &old.clocks, &old.groups, &new.header];
-        let all = counting.into_iter().chain([&old.motion, &new.clocks, &new.motion]);
-        let bindings = Vec::from_iter(all.map(Binding::buffer));
-        let old_groups = constants.old_limit.div_ceil(GROUP);
-        let all_groups = old_groups + constants.births.div_ceil(GROUP);
-        encoder.scope("particle step", |encoder| {
-            for (kernel, groups) in [(count, old_groups), (scan, 1), (advance, all_groups)] {
-                let dispatch = encoder.compute(kernel).push(0, &bindings).constants(&constants);
-                dispatch.dispatch([groups.min(ROW), groups.div_ceil(ROW), 1])?;
-            }
-            Ok(())
-        })?;
-        (self.current, self.spare) = (Some(new), Some(old));
-        Ok(true)
-    }
-
-    fn plan(
+    /// Counts the births of a step, unless there is nothing to record.
+    pub(super) fn plan(
         &mut self,
         emitter: &mut Emitter,
         place: Mat4,
         elapsed: Duration,
         most: u32,
-    ) -> Constants {
+    ) -> Option<Plan<'_>> {
+        if elapsed.is_zero() && emitter.burst == 0 {
+            return None;
+        }
         let amount = |value| within(value, 0.0, 1e9);
         let lifetimes = emitter.lifetime.map(amount);
         let old_limit = self.census.limit();
@@ -148,7 +108,7 @@ impl System {
         self.serial = serial.wrapping_add(births.total);
         let origin = finite(place.w_axis.truncate());
         let drag = amount(emitter.drag);
-        Constants {
+        let constants = Constants {
             origin,
             elapsed: elapsed.as_secs_f32(),
             last_origin: self.origin.replace(origin).unwrap_or(origin),
@@ -164,9 +124,82 @@ impl System {
             burst: births.burst,
             births: births.total,
             serial,
-            capacity: 0,
+            capacity: self.census.limit().next_multiple_of(GROUP),
             seed: self.seed,
             turbulence: amount(emitter.turbulence),
+            old_first: self.current.as_ref().map_or(0, |it| it.first),
+            new_first: 0,
+        };
+        if constants.capacity == 0 {
+            self.current = None;
+            return None;
+        }
+        Some(Plan { region: &mut self.current, constants })
+    }
+}
+
+/// One emitter's step, before it has a place in a pool.
+pub(super) struct Plan<'a> {
+    region: &'a mut Option<Region>,
+    constants: Constants,
+}
+
+/// Records the steps, into `spares` where those fit. Returns the pools that they have left.
+pub(super) fn record(
+    encoder: &mut Encoder,
+    kernels: &[Pipeline; 3],
+    mut plans: Vec<Plan<'_>>,
+    mut spares: Vec<Pool>,
+) -> Result<Vec<Pool>> {
+    let device = encoder.device().clone();
+    // An emitter's first step reads nothing from its old pool, but must bind one.
+    let is_any_new = plans.iter().any(|plan| plan.region.is_none());
+    let empty = is_any_new.then(|| Pool::new(&device, 0).map(Arc::new)).transpose()?;
+    let mut left = Vec::new();
+    let mut taken = 0;
+    let share = |last: &Plan<'_>, next: &Plan<'_>| {
+        taken += last.constants.capacity;
+        let fits = taken + next.constants.capacity <= SHARED;
+        taken = if fits { taken } else { 0 };
+        fits
+    };
+    for together in plans.chunk_by_mut(share) {
+        let total = together.iter().map(|plan| plan.constants.capacity).sum();
+        let new = Arc::new(
+            match spares.iter().position(|pool| (total..=total * 8).contains(&pool.capacity)) {
+                Some(index) => spares.swap_remove(index),
+                None => Pool::new(&device, total)?,
+            },
+        );
+        let mut sets = HashMap::new();
+        let mut first = 0;
+        for Plan { region, constants } in together {
+            let next = Region { pool: new.clone(), first, len: constants.capacity };
+            let old = region.replace(next).map(|it| it.pool);
+            let from = old.as_ref().or(empty.as_ref()).expect("it is made if an emitter is new");
+            let sets = match sets.entry(from.headers.id()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(entry) => {
+                    let counting = [&from.headers, &from.clocks, &from.groups, &new.headers];
+                    let all = counting.into_iter().chain([&from.motion, &new.clocks, &new.motion]);
+                    let bindings = Vec::from_iter(all.map(Binding::buffer));
+                    let create = |kernel| device.create_binding_set(kernel, 0, &bindings);
+                    entry.insert(kernels.iter().map(create).collect::<Result<Vec<_>>>()?)
+                }
+            };
+            constants.new_first = first;
+            first += constants.capacity;
+            let old_groups = constants.old_limit.div_ceil(GROUP);
+            let groups = [old_groups, 1, old_groups + constants.births.div_ceil(GROUP)];
+            for ((kernel, set), groups) in kernels.iter().zip(sets).zip(groups) {
+                encoder.compute(kernel).bind(0, set).constants(constants).dispatch([
+                    groups.min(ROW),
+                    groups.div_ceil(ROW),
+                    1,
+                ])?;
+            }
+            left.extend(old.and_then(Arc::into_inner));
         }
     }
+    Ok(left)
 }

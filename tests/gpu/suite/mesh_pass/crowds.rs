@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use kelson_gfx::glam::{Mat4, Vec2, Vec3};
+use kelson_gfx::glam::{Mat4, Vec2, Vec3, Vec4};
 use kelson_gfx::model::Model;
 use kelson_gfx::previews::NoThumbnail;
-use kelson_gfx::scene::{InstanceRenderer, ModelInstance, Scene, Sun, Transform};
+use kelson_gfx::scene::{Emitter, InstanceRenderer, ModelInstance, Scene, Sun, Transform};
 use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_gfx::text::{TextBatch, TextRenderer, TextStyle};
 use kelson_gfx::{Orbit, Rect};
@@ -144,6 +145,45 @@ fn skinned_copies_are_instances_of_one_draw_each_in_its_own_pose() {
         assert!(green_share(&picture) > 0.99, "{}", green_share(&picture));
         let stats = scene.renderer::<InstanceRenderer>().ok_or("it is built in")?.stats();
         assert_eq!((stats.visible, stats.draws), (400, 1));
+        Ok(())
+    });
+}
+
+#[test]
+fn emitters_share_their_sets_and_keep_their_own_particles() {
+    on_one_topology(|rig| {
+        let renderers = Renderers::new(rig)?;
+        let mut scene = Scene::new(&renderers.textures)?;
+        let place = |it: u16| Vec3::new(f32::from(it % 7) - 3.0, f32::from(it / 7) - 3.0, 0.0);
+        let entities = Vec::from_iter((0..49).map(|index| {
+            let emitter = Emitter::default()
+                .with_rate(0.0)
+                .with_burst(u32::from(index) * 9 + 1)
+                .with_lifetime([9.0; 2])
+                .with_radius(0.0)
+                .with_spread(0.0)
+                .with_velocity(Vec3::ZERO)
+                .with_acceleration(Vec3::ZERO)
+                .with_glow(0.0)
+                .with_sizes([0.5; 3])
+                .with_colors([Vec4::new(0.0, 1.0, 0.0, 1.0); 3]);
+            scene
+                .world
+                .spawn((Transform { translation: place(index), ..Transform::IDENTITY }, emitter))
+        }));
+        let camera = Orbit::new(Vec3::ZERO, 11.0).with_angles(0.0, 0.0).camera(1.0);
+        let picture = with_few_sets(rig, || {
+            scene.finish_loading(SRGB)?;
+            // The rest then move up in the pool.
+            entities.iter().step_by(3).for_each(|&entity| scene.despawn(entity));
+            (0..3).try_for_each(|_| scene.update(Duration::from_millis(10)))?;
+            renderers.shoot(&mut scene, &camera)
+        })?;
+        for index in 0..49 {
+            let at = camera.project(place(index), Vec2::splat(SIDE as f32)).unwrap().as_uvec2();
+            let [red, green, ..] = picture.at(at.x, at.y);
+            assert_eq!(red < green / 2, index % 3 != 0, "emitter {index}: {red} {green}");
+        }
         Ok(())
     });
 }

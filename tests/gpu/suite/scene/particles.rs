@@ -107,6 +107,29 @@ fn compaction_keeps_exactly_the_living_in_their_order() {
 }
 
 #[test]
+fn emitters_keep_their_particles_as_they_move_between_pools() {
+    on_one_topology(|rig| {
+        let mut stage = Stage::new(rig)?;
+        // The first two do not fit into one pool, so the last two start in another.
+        let bursts = [500_000, 550_000, 3, 200];
+        let entities = bursts.map(|burst| {
+            let velocity = Vec3::X * burst as f32;
+            let emitter = still().with_burst(burst).with_velocity(velocity).with_drag(0.0);
+            stage.scene.world.spawn((emitter.with_lifetime([9.0; 2]),))
+        });
+        stage.scene.finish_loading(FORMAT)?;
+        stage.scene.despawn(entities[1]);
+        (0..2).try_for_each(|_| stage.scene.update(TICK))?;
+        for (entity, burst) in [0, 2, 3].map(|index| (entities[index], bursts[index])) {
+            let particles = read(&stage, entity)?;
+            assert_eq!(particles.len(), burst as usize);
+            assert!(particles.iter().all(|it| it.velocity.x == burst as f32));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn colour_and_size_follow_life_and_models_hide_particles() {
     on_one_topology(|rig| {
         let mut stage = Stage::new(rig)?;
