@@ -5,10 +5,10 @@ use std::{fmt, sync::Arc};
 use ash::vk::{self, BufferUsageFlags as BufferUsage, ImageAspectFlags as Aspects};
 use smallvec::SmallVec;
 
-use super::{Binding, Content};
+use super::{Binding, Content, texels};
 use crate::{
     ImageSlice, Part, Pipeline, Result, Sampler, Source,
-    context::{Context, RawSet, SetKind, SetLayout},
+    context::{Context, Owned, RawSet, SetKind, SetLayout},
     error::{refusal, require, require_support},
     format::Numeric,
     kinds::Payload,
@@ -43,6 +43,7 @@ pub(crate) trait BindingSink {
     ) -> Result<(vk::Buffer, u64)>;
     fn image(&mut self, slot: usize, part: &Part<'_>, layout: vk::ImageLayout) -> Result<()>;
     fn sampler(&mut self, sampler: &Sampler);
+    fn buffer_view(&mut self, view: Owned<vk::BufferView>);
 }
 
 /// One entry for each descriptor of a layout, in the order of its slots.
@@ -50,6 +51,7 @@ pub(crate) trait BindingSink {
 pub(crate) struct Descriptors {
     pub(super) buffers: SmallVec<[vk::DescriptorBufferInfo; 8]>,
     pub(super) images: SmallVec<[vk::DescriptorImageInfo; 8]>,
+    texels: SmallVec<[vk::BufferView; 2]>,
 }
 
 impl Descriptors {
@@ -113,6 +115,17 @@ impl Descriptors {
                 self.buffers.push(vk::DescriptorBufferInfo { buffer, offset, range });
                 return Ok(true);
             }
+            (Content::Texels(slice, format), Payload::TexelBuffer(usage)) => {
+                self.texels.push(texels::view(
+                    context,
+                    (index, slot),
+                    usage,
+                    slice,
+                    *format,
+                    sink,
+                )?);
+                return Ok(true);
+            }
             (Content::Image(slice), Payload::Image(usage)) => (Some((slice, usage)), None),
             (Content::Sampler(sampler), Payload::Sampler) => (None, Some(*sampler)),
             (Content::Texture(slice, sampler), Payload::ImageAndSampler) => {
@@ -154,6 +167,7 @@ impl Descriptors {
         set: vk::DescriptorSet,
     ) -> SmallVec<[vk::WriteDescriptorSet<'_>; 8]> {
         let (mut buffers, mut images) = (&self.buffers[..], &self.images[..]);
+        let mut texels = &self.texels[..];
         let write = |slot: &Slot| {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(slot.binding);
             let write = write.descriptor_type(slot.descriptor_type());
@@ -165,8 +179,11 @@ impl Descriptors {
                 Payload::Sampler | Payload::Image(_) | Payload::ImageAndSampler => {
                     write.image_info(images.split_off(count).unwrap_or_default())
                 }
+                Payload::TexelBuffer(_) => {
+                    write.texel_buffer_view(texels.split_off(count).unwrap_or_default())
+                }
                 // `add` takes no binding for these.
-                Payload::TexelBuffer(_) | Payload::Unsupported => write,
+                Payload::Unsupported => write,
             }
         };
         layout.slots().iter().map(write).collect()

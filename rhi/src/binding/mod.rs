@@ -4,12 +4,14 @@ mod descriptors;
 mod owned;
 mod set;
 mod table;
+mod texels;
 
 use std::fmt;
 
+use ash::vk;
 use bytemuck::NoUninit;
 
-use crate::{ImageSlice, Sampler, Source};
+use crate::{BufferSlice, ImageSlice, Sampler, Source};
 pub(crate) use descriptors::{BindingSink, Descriptors, SetName};
 pub use {
     set::BindingSet,
@@ -29,6 +31,7 @@ pub struct Binding<'a>(Content<'a>);
 enum Content<'a> {
     Nothing,
     Bytes(Source<'a>),
+    Texels(BufferSlice<'a>, vk::Format),
     Image(ImageSlice<'a>),
     Sampler(&'a Sampler),
     Texture(ImageSlice<'a>, &'a Sampler),
@@ -40,6 +43,7 @@ impl fmt::Display for Content<'_> {
         match self {
             Self::Nothing => f.write_str("nothing"),
             Self::Bytes(source) => source.fmt(f),
+            Self::Texels(slice, format) => write!(f, "{} as {format:?}", slice.tracked()),
             Self::Image(slice) => slice.tracked().fmt(f),
             Self::Sampler(_) => f.write_str("a sampler"),
             Self::Texture(slice, _) => write!(f, "{} with a sampler", slice.tracked()),
@@ -60,6 +64,12 @@ impl<'a> Binding<'a> {
     /// A uniform buffer that holds a copy of this value.
     pub fn value(value: &'a impl NoUninit) -> Self {
         Self::buffer(Source::value(value))
+    }
+
+    /// A uniform or storage texel buffer, such as a `samplerBuffer`, whose texels have this format.
+    /// Each push makes a view, so keep it in a [`BindingSet`] if it is bound often.
+    pub fn texels(buffer: impl Into<BufferSlice<'a>>, format: vk::Format) -> Self {
+        Self(Content::Texels(buffer.into(), format))
     }
 
     /// A storage image, or a sampled image without its sampler.

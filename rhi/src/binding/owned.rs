@@ -13,6 +13,7 @@ use crate::{
 pub(super) enum OwnedBinding {
     Nothing,
     Bytes(OwnedSource),
+    Texels(Buffer, Span, vk::Format),
     Image(OwnedSlice),
     Sampler(Sampler),
     Texture(OwnedSlice, Sampler),
@@ -36,6 +37,9 @@ impl OwnedBinding {
         let own = |binding: &Binding<'_>| match &binding.0 {
             Content::Nothing => Self::Nothing,
             Content::Bytes(source) => Self::Bytes(OwnedSource::new(source)),
+            Content::Texels(slice, format) => {
+                Self::Texels(slice.buffer.clone(), slice.span.clone(), *format)
+            }
             Content::Image(slice) => Self::Image(OwnedSlice::new(slice)),
             Content::Sampler(sampler) => Self::Sampler(Sampler::clone(sampler)),
             Content::Texture(slice, sampler) => {
@@ -59,6 +63,9 @@ impl OwnedBinding {
         Binding(match self {
             Self::Nothing => Content::Nothing,
             Self::Bytes(source) => Content::Bytes(source.borrow()),
+            Self::Texels(buffer, span, format) => {
+                Content::Texels(buffer.slice(span.clone()), *format)
+            }
             Self::Image(slice) => Content::Image(slice.borrow()),
             Self::Sampler(sampler) => Content::Sampler(sampler),
             Self::Texture(slice, sampler) => Content::Texture(slice.borrow(), sampler),

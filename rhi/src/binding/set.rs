@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use super::{Binding, BindingSink, Descriptors, descriptors::SetName, owned::OwnedBinding};
 use crate::{
     BindingLayout, Device, Part, Pipeline, Result, Sampler, Source,
-    context::{Context, RawSet, SetKind, SetLayout, new_id},
+    context::{Context, Owned, RawSet, SetKind, SetLayout, new_id},
     error::require,
     memory::StagingPool,
     resource::Origin,
@@ -157,6 +157,10 @@ impl BindingSink for Gathered<'_> {
 
     fn sampler(&mut self, sampler: &Sampler) {
         self.others.push(sampler.0.clone());
+    }
+
+    fn buffer_view(&mut self, view: Owned<vk::BufferView>) {
+        self.others.push(Arc::new(view));
     }
 }
 

@@ -6,7 +6,7 @@ use kelson_exit::guarded;
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
     binding::{BindingSink, Descriptors, SetName},
-    context::SetKind,
+    context::{Owned, SetKind},
     error::{refusal, require},
     pipeline::{Inputs, SetUse},
     recording::{LaterUses, Recorder, ResourceRef},
@@ -356,5 +356,9 @@ impl BindingSink for Pushed<'_> {
 
     fn sampler(&mut self, sampler: &Sampler) {
         self.recorder.recorded.keep_alive.keep(sampler.0.id, &sampler.0);
+    }
+
+    fn buffer_view(&mut self, view: Owned<vk::BufferView>) {
+        self.recorder.recorded.keep_alive.values.push(Box::new(view));
     }
 }

@@ -25,6 +25,7 @@ macro_rules! destroy {
 }
 
 destroy!(
+    BufferView: destroy_buffer_view,
     CommandPool: destroy_command_pool,
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,

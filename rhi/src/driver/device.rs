@@ -147,6 +147,8 @@ functions! {
         viewports: &[vk::Viewport]);
     fn cmd_write_timestamp2(commands: vk::CommandBuffer, stage: vk::PipelineStageFlags2,
         query_pool: vk::QueryPool, query: u32);
+    fn create_buffer_view(info: &vk::BufferViewCreateInfo<'_>, callbacks: Callbacks<'_>)
+        -> VkResult<vk::BufferView>;
     fn create_command_pool(info: &vk::CommandPoolCreateInfo<'_>, callbacks: Callbacks<'_>)
         -> VkResult<vk::CommandPool>;
     fn create_compute_pipelines(pipeline_cache: vk::PipelineCache,

@@ -75,7 +75,7 @@ abilities! {
     /// `tessellationShader`.
     tessellation: ["tessellation_shader"],
     /// `geometryShader`.
-    geometry_shaders: ["geometry_shader"],
+    geometry_shader: ["geometry_shader"],
     /// `occlusionQueryPrecise`.
     precise_occlusion: ["occlusion_query_precise"],
     /// `pipelineStatisticsQuery`.

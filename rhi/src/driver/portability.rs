@@ -15,6 +15,8 @@ pub(crate) struct Portability {
     pub volume_slices: bool,
     /// The blend factors `CONSTANT_ALPHA` and its complement, for colour.
     pub constant_alpha: bool,
+    pub isolines: bool,
+    pub tessellated_points: bool,
     /// What the stride of vertices must be a multiple of, other than 0.
     pub stride_unit: Option<usize>,
 }
@@ -28,6 +30,8 @@ impl Portability {
         comparison_samplers: true,
         volume_slices: true,
         constant_alpha: true,
+        isolines: true,
+        tessellated_points: true,
         stride_unit: None,
     };
 
@@ -45,6 +49,8 @@ impl Portability {
             comparison_samplers: has.mutable_comparison_samplers == vk::TRUE,
             volume_slices: has.image_view2_d_on3_d_image == vk::TRUE,
             constant_alpha: has.constant_alpha_color_blend_factors == vk::TRUE,
+            isolines: has.tessellation_isolines == vk::TRUE,
+            tessellated_points: has.tessellation_point_mode == vk::TRUE,
             stride_unit: Some(limits.min_vertex_input_binding_stride_alignment.max(1) as usize),
         }
     }

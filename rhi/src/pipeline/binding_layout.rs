@@ -38,6 +38,12 @@ impl BindingDesc {
     pub const SAMPLER: Self =
         Self(Some(Slot { compares: Some(false), ..Slot::new(0, DescriptorKind::Sampler) }));
 
+    /// A texel buffer that is only fetched from, such as a `samplerBuffer`.
+    pub const UNIFORM_TEXEL_BUFFER: Self = Self(Some(Slot {
+        numeric: Some(Numeric::Float),
+        ..Slot::new(0, DescriptorKind::UniformTexelBuffer)
+    }));
+
     /// A uniform buffer of at least `size` bytes.
     pub const fn uniform_buffer(size: usize) -> Self {
         Self(Some(Slot { min_size: size as u64, ..Slot::new(0, DescriptorKind::UniformBuffer) }))
@@ -52,6 +58,12 @@ impl BindingDesc {
     pub fn storage_image(format: vk::Format) -> Self {
         let numeric = Some(Numeric::of(format));
         Self(Some(Slot { format, numeric, ..Slot::new(0, DescriptorKind::StorageImage) }))
+    }
+
+    /// A storage texel buffer of this format, such as an `imageBuffer`.
+    pub fn storage_texel_buffer(format: vk::Format) -> Self {
+        Self::storage_image(format)
+            .map(|slot| Slot { kind: DescriptorKind::StorageTexelBuffer, ..slot })
     }
 
     fn map(self, change: impl FnOnce(Slot) -> Slot) -> Self {
@@ -74,7 +86,7 @@ impl BindingDesc {
         self.map(|slot| Slot { view, ..slot })
     }
 
-    /// For an image: the kind of number that shaders read.
+    /// For an image or a texel buffer: the kind of number that shaders read.
     pub fn numeric(self, numeric: Numeric) -> Self {
         self.map(|slot| Slot { numeric: Some(numeric), ..slot })
     }

@@ -2,15 +2,14 @@
 
 use std::fmt;
 
-use ash::vk::{
-    self, BlendFactor as Factor, ImageAspectFlags as Aspects, PrimitiveTopology as Topology,
-};
+use ash::vk::{self, ImageAspectFlags as Aspects, PrimitiveTopology as Topology};
 use bytemuck::NoUninit;
 
 use super::{
-    BindingLayout, Inputs, Pipeline, PipelineObject, Shader, Targets, VertexLayout,
+    BindingLayout, Blend, Inputs, Pipeline, PipelineObject, Shader, Targets, VertexLayout,
     layout::Layout,
     linkage,
+    primitives::PreRasterization,
     stages::{self, Setup, Stage},
     vertex::VertexInput,
 };
@@ -21,76 +20,6 @@ use crate::{
     kinds::{PipelineKind, ShaderStage},
     reflect::Constant,
 };
-
-/// How a fragment is combined with a colour attachment.
-#[derive(Clone, Copy, Debug)]
-pub struct Blend(vk::PipelineColorBlendAttachmentState);
-
-impl Blend {
-    /// Replaces it.
-    pub const REPLACE: Self =
-        Self::of(false, [Factor::ONE, Factor::ZERO], [Factor::ONE, Factor::ZERO]);
-    /// Covers it with a colour that has straight alpha.
-    pub const ALPHA: Self =
-        Self::of(true, [Factor::SRC_ALPHA, Factor::ONE_MINUS_SRC_ALPHA], Self::OVER);
-    /// Covers it with a colour that is already multiplied by its alpha.
-    pub const PREMULTIPLIED: Self = Self::of(true, Self::OVER, Self::OVER);
-    /// Adds to it.
-    pub const ADD: Self = Self::of(true, [Factor::ONE; 2], [Factor::ONE; 2]);
-
-    const OVER: [Factor; 2] = [Factor::ONE, Factor::ONE_MINUS_SRC_ALPHA];
-
-    const fn of(enable: bool, color: [Factor; 2], alpha: [Factor; 2]) -> Self {
-        Self(vk::PipelineColorBlendAttachmentState {
-            blend_enable: enable as u32,
-            src_color_blend_factor: color[0],
-            dst_color_blend_factor: color[1],
-            color_blend_op: vk::BlendOp::ADD,
-            src_alpha_blend_factor: alpha[0],
-            dst_alpha_blend_factor: alpha[1],
-            alpha_blend_op: vk::BlendOp::ADD,
-            color_write_mask: vk::ColorComponentFlags::RGBA,
-        })
-    }
-
-    /// Any other state, without dual-source factors or the operations of extensions. The constant
-    /// factors take their colour from [the pass](crate::Pass::blend_constants).
-    pub const fn custom(state: vk::PipelineColorBlendAttachmentState) -> Self {
-        Self(state)
-    }
-
-    fn factors(&self) -> [Factor; 4] {
-        let state = &self.0;
-        [
-            state.src_color_blend_factor,
-            state.dst_color_blend_factor,
-            state.src_alpha_blend_factor,
-            state.dst_alpha_blend_factor,
-        ]
-    }
-
-    fn uses_constants(&self) -> bool {
-        let constants = Factor::CONSTANT_COLOR..=Factor::ONE_MINUS_CONSTANT_ALPHA;
-        self.factors().iter().any(|factor| constants.contains(factor))
-    }
-
-    fn scales_colour_by_constant_alpha(&self) -> bool {
-        let alpha = [Factor::CONSTANT_ALPHA, Factor::ONE_MINUS_CONSTANT_ALPHA];
-        self.factors()[..2].iter().any(|factor| alpha.contains(factor))
-    }
-
-    fn is_core(&self) -> bool {
-        let state = &self.0;
-        self.factors()
-            .iter()
-            .all(|factor| (Factor::ZERO..=Factor::SRC_ALPHA_SATURATE).contains(factor))
-            && [state.color_blend_op, state.alpha_blend_op]
-                .iter()
-                .all(|op| (0..=4).contains(&op.as_raw()))
-            && vk::ColorComponentFlags::RGBA.contains(state.color_write_mask)
-            && state.blend_enable <= 1
-    }
-}
 
 /// The states that only some pipelines take from their pass.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -126,6 +55,10 @@ enum DepthBias {
 #[must_use]
 pub struct GraphicsDesc {
     vertex: Shader,
+    /// The control and the evaluation shader.
+    tessellation: Option<[Shader; 2]>,
+    patch_size: u32,
+    geometry: Option<Shader>,
     fragment: Option<Shader>,
     targets: Targets,
     vertices: Vec<VertexLayout>,
@@ -151,6 +84,9 @@ impl GraphicsDesc {
     ) -> Self {
         Self {
             vertex: vertex.clone(),
+            tessellation: None,
+            patch_size: 0,
+            geometry: None,
             fragment: fragment.into().cloned(),
             targets,
             vertices: Vec::new(),
@@ -174,7 +110,19 @@ impl GraphicsDesc {
         self
     }
 
-    /// Draws points, lines or triangles, as lists or strips.
+    /// Draws patches of this many control points through two tessellation shaders. It needs the
+    /// feature `tessellation`.
+    pub fn tessellation(self, control: &Shader, evaluation: &Shader, patch_size: u32) -> Self {
+        let tessellation = Some([control.clone(), evaluation.clone()]);
+        Self { tessellation, patch_size, topology: Topology::PATCH_LIST, ..self }
+    }
+
+    /// Adds a geometry shader. It needs the feature `geometry_shader`.
+    pub fn geometry(self, geometry: &Shader) -> Self {
+        Self { geometry: Some(geometry.clone()), ..self }
+    }
+
+    /// Draws points, lines or triangles, as lists or strips, with or without adjacency.
     pub fn topology(self, topology: vk::PrimitiveTopology) -> Self {
         Self { topology, ..self }
     }
@@ -276,16 +224,15 @@ impl GraphicsDesc {
             ]
         });
         require!(
-            (Topology::POINT_LIST..=Topology::TRIANGLE_STRIP).contains(&self.topology)
-                && vk::CullModeFlags::FRONT_AND_BACK.contains(self.cull)
+            vk::CullModeFlags::FRONT_AND_BACK.contains(self.cull)
                 && (0..2).contains(&self.front_face.as_raw())
                 && operations
                     .chain(self.depth.map(|(op, _)| op.as_raw()))
                     .all(|op| (0..8).contains(&op))
                 && self.blends.iter().all(Blend::is_core),
             object,
-            ("its topology, culling, tests or blending have a value that Kelson does not support"),
-            "use lists and strips, and the values of Vulkan 1.0",
+            ("its culling, tests or blending have a value that Kelson does not support"),
+            "use the values of Vulkan 1.0, without dual-source factors",
         );
         require!(
             self.blends.len() == self.targets.color_formats().len(),
@@ -397,22 +344,31 @@ impl Device {
         let object = format_args!("pipeline {name:?}");
         let targets = &desc.targets;
         desc.check(context, &object)?;
+        let tessellation = desc.tessellation.as_ref();
         let shaders = [
             (Some(&desc.vertex), ShaderStage::Vertex),
+            (tessellation.map(|both| &both[0]), ShaderStage::TessellationControl),
+            (tessellation.map(|both| &both[1]), ShaderStage::TessellationEvaluation),
+            (desc.geometry.as_ref(), ShaderStage::Geometry),
             (desc.fragment.as_ref(), ShaderStage::Fragment),
         ];
         let stage = |(shader, kind): (Option<_>, _)| {
             Some(Stage::new(context, &object, shader?, kind, &desc.setup))
         };
         let stages = shaders.into_iter().filter_map(stage).collect::<Result<Vec<_>>>()?;
-        linkage::check(&object, &stages, desc.topology == Topology::POINT_LIST, targets)?;
+        let GraphicsDesc { topology, patch_size, .. } = *desc;
+        let early =
+            PreRasterization { context, object: &object, stages: &stages, topology, patch_size };
+        linkage::check(&object, &stages, early.check(targets)?, targets)?;
         let layout = Layout::new(context, &object, &stages, &desc.setup)?;
 
         let input = VertexInput::new(context, &object, &desc.vertices, &stages[0])?;
         let vertices = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&input.bindings)
             .vertex_attribute_descriptions(&input.attributes);
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(desc.topology);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
+        let patches =
+            vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch_size);
         let viewport =
             vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let (rasterization, depth_stencil) = (desc.rasterization(), desc.depth_stencil());
@@ -437,7 +393,7 @@ impl Device {
             .stencil_attachment_format(targets.format_of(Aspects::STENCIL));
 
         let raw = stages::build(context, &object, &stages, |stages| {
-            let info = vk::GraphicsPipelineCreateInfo::default()
+            let mut info = vk::GraphicsPipelineCreateInfo::default()
                 .stages(stages)
                 .vertex_input_state(&vertices)
                 .input_assembly_state(&assembly)
@@ -451,6 +407,9 @@ impl Device {
                 .render_pass(desc.render_pass.0)
                 .subpass(desc.render_pass.1)
                 .push_next(&mut rendering);
+            if tessellation.is_some() {
+                info = info.tessellation_state(&patches);
+            }
             // SAFETY: the description was checked, and the layout reflected from the shaders.
             unsafe { context.raw.create_graphics_pipelines(context.pipeline_cache, &[info], None) }
         })?;

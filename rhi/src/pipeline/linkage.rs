@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Targets, stages::Stage};
 use crate::{Result, error::require, format::Numeric, kinds::ShaderStage, reflect::Location};
 
-/// `stages` are in the order in which they run. `points` says whether points reach the rasterizer.
+/// `stages` are in the order in which they run. `points` says whether points need their size.
 pub(super) fn check(
     object: &dyn fmt::Display,
     stages: &[Stage<'_>],

@@ -1,6 +1,7 @@
 //! Shaders and pipelines, with layouts reflected from SPIR-V.
 
 mod binding_layout;
+mod blend;
 mod capabilities;
 mod compute;
 mod graphics;
@@ -9,6 +10,7 @@ mod inputs;
 mod layout;
 mod limits;
 mod linkage;
+mod primitives;
 mod shader;
 mod stages;
 mod targets;
@@ -24,8 +26,9 @@ use crate::{
 };
 pub use {
     binding_layout::{BindingDesc, BindingLayout},
+    blend::Blend,
     compute::ComputeDesc,
-    graphics::{Blend, GraphicsDesc},
+    graphics::GraphicsDesc,
     import::{ImportDesc, LayoutDesc, PipelineLayout},
     shader::Shader,
     targets::Targets,

@@ -1,7 +1,7 @@
 //! What an entry point needs of its pipeline.
 
 use ash::vk::{self, Format as F, ImageViewType as View};
-use spirv::{Decoration, Dim, ExecutionMode, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Dim, ExecutionMode, Op, StorageClass};
 
 use super::{
     Constants, EntryPoint, Fault, Id, Location, Module, Result,
@@ -34,6 +34,9 @@ pub(crate) struct Interface {
     pub push_constants: u64,
     pub inputs: Vec<Location>,
     pub outputs: Vec<Location>,
+    /// Those that are variables of their own, and not members of a block.
+    pub built_in_inputs: Vec<BuiltIn>,
+    pub built_in_outputs: Vec<BuiltIn>,
     /// 1 each for a stage that has no workgroups.
     pub workgroup: [u32; 3],
     /// The bytes of its shared variables, without padding.
@@ -59,6 +62,8 @@ impl Module {
         let mut interface = Interface {
             inputs: locations::of(&declarations, entry, StorageClass::Input)?,
             outputs: locations::of(&declarations, entry, StorageClass::Output)?,
+            built_in_inputs: built_ins(&declarations, entry, StorageClass::Input),
+            built_in_outputs: built_ins(&declarations, entry, StorageClass::Output),
             modes: modes(&declarations, entry)?,
             writes_point_size: uses.point_size,
             ..Interface::default()
@@ -101,6 +106,18 @@ impl Interface {
     pub(crate) fn mode(&self, mode: ExecutionMode) -> Option<&[u32]> {
         self.modes.iter().find(|(found, _)| *found == mode).map(|(_, operands)| &operands[..])
     }
+}
+
+fn built_ins(
+    declarations: &Declarations<'_>,
+    entry: &EntryPoint,
+    class: StorageClass,
+) -> Vec<BuiltIn> {
+    let built_in = |&id: &Id| {
+        declarations.variables.get(&id).filter(|variable| variable.class == Some(class))?;
+        BuiltIn::from_u32(declarations.module.decoration(id, Decoration::BuiltIn)?)
+    };
+    entry.variables.iter().filter_map(built_in).collect()
 }
 
 fn number(declarations: &Declarations<'_>, id: Id, component: usize) -> Result<u32> {

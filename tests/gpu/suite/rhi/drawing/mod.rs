@@ -6,7 +6,9 @@ mod aspects;
 mod layers;
 mod queries;
 mod ranges;
+mod stages;
 mod states;
+mod texels;
 
 use kelson_rhi::{
     Buffer, BufferDesc, Device, Encoder, Error, GraphicsDesc, Image, ImageDesc, Pass, PassDesc,
@@ -27,7 +29,10 @@ fn own_shader(name: &str) -> Result<Shader> {
             }
         };
     }
-    let spirv = among!("count.frag" "halve.frag" "two.frag" "view.frag" "plain.vert" "pull.vert");
+    let spirv = among!(
+        "count.frag" "halve.frag" "two.frag" "view.frag" "origin.vert" "plain.vert" "pull.vert"
+        "columns.tesc" "columns.tese" "layer.geom" "texels.comp"
+    );
     // SAFETY: shaderc made it from the GLSL beside it, and validation checks each use.
     unsafe { Shader::new(name, spirv) }
 }
@@ -109,6 +114,7 @@ pub(super) fn assert_all_unsupported(device: &Device) -> Result<()> {
     assert!(layers::lacks_multiview(device)?);
     assert!(queries::lacks_precise_occlusion(device) && queries::lacks_statistics(device));
     assert!(ranges::lacks_counts(device));
+    assert!(stages::lacks_tessellation(device) && stages::lacks_geometry(device));
     assert!(states::lacks_min_max(device) && states::lacks_bias_clamp(device));
     Ok(())
 }
