@@ -96,6 +96,11 @@ impl<T> During<T> for Result<T, vk::Result> {
     }
 }
 
+/// An extent as messages give it, such as `4×2×1`.
+pub(crate) fn sides([width, height, depth]: [u32; 3]) -> impl fmt::Display {
+    fmt::from_fn(move |f| write!(f, "{width}×{height}×{depth}"))
+}
+
 /// Runs the user's code where nothing may unwind. The panic hook reports a panic.
 pub(crate) fn contain_panic(code: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(code)) {

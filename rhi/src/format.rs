@@ -156,6 +156,21 @@ impl Numeric {
     }
 }
 
+/// The kind of an image in words, for messages.
+pub(crate) fn kind_name(kind: vk::ImageType) -> &'static str {
+    match kind {
+        vk::ImageType::TYPE_1D => "1D",
+        vk::ImageType::TYPE_2D => "2D",
+        _ => "3D",
+    }
+}
+
+/// Numbers of samples as a list, for messages.
+pub(crate) fn sample_counts(counts: vk::SampleCountFlags) -> String {
+    let offered = (0..7).map(|bit| 1 << bit).filter(|count| counts.as_raw() & count != 0);
+    Vec::from_iter(offered.map(|count: u32| count.to_string())).join(", ")
+}
+
 /// Aspects in words, for messages.
 pub(crate) fn aspect_names(aspects: vk::ImageAspectFlags) -> String {
     type Aspects = vk::ImageAspectFlags;

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 
 use super::{
     Encoder,
-    copy::{FROM, INTO, overwrite, prepare_pair, raw_extent, raw_offset, same_shape},
+    copy::{FROM, INTO, overwrite, prepare_pair, raw_extent, raw_offset, require_same_shape},
 };
 use crate::{
     Access, Image, ImageSlice, Result,
     error::{require, require_support},
-    format::Numeric,
+    format::{Numeric, aspect_names},
     recording::Recorder,
     track::CommandAccess,
 };
@@ -90,15 +90,17 @@ impl Encoder {
         recorder.require(vk::QueueFlags::GRAPHICS, "resolve")?;
         src.check_region(Usage::TRANSFER_SRC)?;
         dst.check_region(Usage::TRANSFER_DST)?;
+        check_resolve(&src, &dst, [src.image.format(), dst.image.format()])?;
         require!(
-            same_shape(&src, &dst)
-                && (src.image.samples() > 1 && dst.image.samples() == 1)
-                && src.image.format() == dst.image.format()
-                && dst.object().features.contains(Can::COLOR_ATTACHMENT),
+            dst.object().features.contains(Can::COLOR_ATTACHMENT),
             dst.tracked(),
-            ("{:?} cannot be resolved into {:?}", src.image, dst.image),
-            "resolve a multisampled colour image into one of the same format and shape",
+            (
+                "a command resolves only colour that can be drawn, which {:?} is not",
+                dst.image.format()
+            ),
+            "resolve depth and stencil in their pass, with `Attachment::resolve`",
         );
+        require_same_shape(&src, &dst, "resolved")?;
         let commands = prepare_pair(recorder, &src, &dst)?;
         let mip = dst.part.mips.start;
         let region = vk::ImageResolve {
@@ -135,10 +137,16 @@ fn check_blit(
     {
         slice.check_region(usage)?;
         require!(
-            slice.part.mips.len() == 1 && slice.image.samples() == 1,
+            slice.part.mips.len() == 1,
             slice.tracked(),
-            ("a blit takes one mip with one sample"),
-            "pick a level with `mip`, and resolve multisampled images first",
+            ("a blit takes one mip of it, not {}", slice.part.mips.len()),
+            "pick a level with `mip`",
+        );
+        require!(
+            slice.image.samples() == 1,
+            slice.tracked(),
+            ("it has {} samples, and a blit takes one", slice.image.samples()),
+            "resolve it first",
         );
         require_support!(
             slice.object().features.contains(can),
@@ -150,11 +158,32 @@ fn check_blit(
     let (from, to) = (src.image.format(), dst.image.format());
     let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
     require!(
-        (src.part.aspects, src.part.layers.len()) == (dst.part.aspects, dst.part.layers.len())
-            && (from == to || (colour && Numeric::of(from) == Numeric::of(to))),
+        src.part.aspects == dst.part.aspects,
         dst.tracked(),
-        ("{:?} cannot be blitted into {:?}", src.image, dst.image),
-        "match the number of layers and the kind of number, and for depth the format",
+        (
+            "{} of {} cannot be blitted into {} of it",
+            aspect_names(src.part.aspects),
+            src.tracked(),
+            aspect_names(dst.part.aspects)
+        ),
+        "name the same aspects, or convert in a shader",
+    );
+    require!(
+        src.part.layers.len() == dst.part.layers.len(),
+        dst.tracked(),
+        (
+            "{} layers of {} cannot be blitted into {} of it",
+            src.part.layers.len(),
+            src.tracked(),
+            dst.part.layers.len()
+        ),
+        "name as many with `ImageSlice::layers`",
+    );
+    require!(
+        from == to || (colour && Numeric::of(from) == Numeric::of(to)),
+        dst.tracked(),
+        ("{} is {from:?}, and cannot be blitted into its {to:?}", src.tracked()),
+        "keep to one kind of number, and for depth to one format, or convert in a shader",
     );
     require!(
         [src, dst].iter().all(|slice| slice.image.kind() != vk::ImageType::TYPE_3D)

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable,
-    error::require,
+    error::{require, sides},
     kinds::PipelineKind,
     pipeline::Inputs,
     recording::{LaterUses, Recorder},
@@ -134,7 +134,7 @@ fn dispatch(
     require!(
         (0..3).all(|axis| groups[axis] <= limit[axis]),
         pipeline,
-        ("{groups:?} workgroups are over the device's limit of {limit:?}"),
+        ("{} workgroups are over the device's limit of {}", sides(groups), sides(*limit)),
         "spread them over more axes or dispatches",
     );
     // SAFETY: the pipeline has all its inputs, and their barriers are in place.

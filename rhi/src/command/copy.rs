@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use super::Encoder;
 use crate::{
-    Access, BufferSlice, ImageSlice, Result, Source,
-    error::require,
+    Access, BufferSlice, Error, ImageSlice, Result, Source,
+    error::{refusal, require, sides},
+    format::{aspect_names, kind_name},
     recording::{LaterUses, Recorder},
     resource::Origin,
     track::{CommandAccess, Span, overlap},
@@ -33,12 +34,14 @@ impl Encoder {
         }
         let dst = front(dst, source.len())?;
         let size = source.len();
-        require!(
-            !matches!(&source.0, Origin::Buffer(src) if src.buffer == dst.buffer && overlap(&src.span, &dst.span)),
-            dst.tracked(),
-            ("a copy's source and destination overlap"),
-            "copy through a second buffer",
-        );
+        if let Origin::Buffer(src) = &source.0 {
+            require!(
+                src.buffer != dst.buffer || !overlap(&src.span, &dst.span),
+                dst.tracked(),
+                ("the copy's source {:?} and its destination {:?} overlap", src.span, dst.span),
+                "copy through a second buffer",
+            );
+        }
         let recorder = &mut *self.recorder;
         let (commands, (src, src_offset)) = recorder.prepare(|recorder| {
             let place =
@@ -159,17 +162,23 @@ fn copy_image(recorder: &mut Recorder, src: &ImageSlice<'_>, dst: &ImageSlice<'_
     check_copy(recorder, src, Usage::TRANSFER_SRC)?;
     check_copy(recorder, dst, Usage::TRANSFER_DST)?;
     let colour = src.part.aspects == vk::ImageAspectFlags::COLOR;
+    require_same_shape(src, dst, "copied")?;
+    let from = src.tracked();
     require!(
-        same_shape(src, dst)
-            && src.image.samples() == dst.image.samples()
-            && if colour {
-                src.block() == dst.block()
-            } else {
-                src.image.format() == dst.image.format()
-            },
+        src.image.samples() == dst.image.samples(),
         dst.tracked(),
-        ("{:?} does not match {:?} in the slices to copy", dst.image, src.image),
-        "copy between slices of one shape and texel size, or blit",
+        ("it has {} samples, but {from} has {}", dst.image.samples(), src.image.samples()),
+        "copy between images with as many, or resolve",
+    );
+    require!(
+        if colour { src.block() == dst.block() } else { src.image.format() == dst.image.format() },
+        dst.tracked(),
+        (
+            "its {:?} cannot take the bits of {from}, which is {:?}",
+            dst.image.format(),
+            src.image.format()
+        ),
+        "copy between formats of one block size, and for depth of one format; a blit converts",
     );
     let commands = prepare_pair(recorder, src, dst)?;
     for (from, to) in src.part.mips.clone().zip(dst.part.mips.clone()) {
@@ -209,17 +218,26 @@ fn check_units(recorder: &Recorder, slice: &ImageSlice<'_>, unit: [u32; 3]) -> R
     let mip = slice.part.mips.start;
     let (offset, extent) = slice.area(mip);
     let size = slice.image.extent(mip);
-    // Nothing but 0 is a multiple of 0, which leaves such a queue with whole mips.
     let suits = |axis: usize| {
         let end = offset[axis] + extent[axis];
         offset[axis].is_multiple_of(unit[axis])
             && (end == size[axis] || end.is_multiple_of(unit[axis]))
     };
     require!(
+        !unit.contains(&0),
+        slice.tracked(),
+        ("{recorder} copies only whole mips, not {} at {offset:?}", sides(extent)),
+        "copy the whole mip, or record this for the graphics queue",
+    );
+    require!(
         (0..3).all(suits),
         slice.tracked(),
-        ("{recorder} copies it in units of {unit:?}, which {extent:?} at {offset:?} does not fit"),
-        "align the region, copy the whole mip, or record this for the graphics queue",
+        (
+            "{recorder} copies it in units of {}, which {} at {offset:?} does not fit",
+            sides(unit),
+            sides(extent)
+        ),
+        "align the region to the format's blocks and the queue's granularity, or copy the whole mip",
     );
     Ok(())
 }
@@ -231,10 +249,16 @@ pub(super) fn check_buffer_copy(
 ) -> Result<()> {
     check_copy(recorder, slice, usage)?;
     require!(
-        slice.image.samples() == 1 && slice.part.aspects.as_raw().is_power_of_two(),
+        slice.image.samples() == 1,
         slice.tracked(),
-        ("a buffer can hold only one aspect and one sample of it"),
-        "pick depth or stencil with `aspect`, and resolve multisampled images first",
+        ("it has {} samples, and a copy from or to bytes takes one", slice.image.samples()),
+        "resolve it into an image with one sample, and copy that",
+    );
+    require!(
+        slice.part.aspects.as_raw().is_power_of_two(),
+        slice.tracked(),
+        ("it has depth and stencil, and a copy from or to bytes takes one aspect"),
+        "pick one with `ImageSlice::aspect`",
     );
     Ok(())
 }
@@ -280,8 +304,13 @@ pub(super) fn overwrite(whole: bool) -> CommandAccess {
     CommandAccess::of(Access::TRANSFER_WRITE).discarding(whole)
 }
 
+/// `verb` says what would be done to `src`, such as "copied".
 #[inline]
-pub(super) fn same_shape(a: &ImageSlice<'_>, b: &ImageSlice<'_>) -> bool {
+pub(super) fn require_same_shape(
+    src: &ImageSlice<'_>,
+    dst: &ImageSlice<'_>,
+    verb: &str,
+) -> Result<()> {
     let shape = |slice: &ImageSlice<'_>| {
         let part = &slice.part;
         (
@@ -292,7 +321,32 @@ pub(super) fn same_shape(a: &ImageSlice<'_>, b: &ImageSlice<'_>) -> bool {
             slice.area(part.mips.start).1,
         )
     };
-    shape(a) == shape(b)
+    if shape(src) == shape(dst) { Ok(()) } else { Err(other_shape(src, dst, verb)) }
+}
+
+#[cold]
+fn other_shape(src: &ImageSlice<'_>, dst: &ImageSlice<'_>, verb: &str) -> Error {
+    let describe = |slice: &ImageSlice<'_>| {
+        let part = &slice.part;
+        [
+            (format!("{} texels", kind_name(slice.image.kind())), "go through a buffer"),
+            (aspect_names(part.aspects), "name the same aspects with `ImageSlice::aspect`"),
+            (format!("{} mips", part.mips.len()), "name as many with `ImageSlice::mips`"),
+            (format!("{} layers", part.layers.len()), "name as many with `ImageSlice::layers`"),
+            (
+                format!("{} texels", sides(slice.area(part.mips.start).1)),
+                "name a region of the same size, or blit",
+            ),
+        ]
+    };
+    let mut pairs = describe(src).into_iter().zip(describe(dst));
+    let ((given, remedy), (taken, _)) = pairs.find(|(src, dst)| src != dst).unwrap_or_default();
+    refusal!(
+        Misuse,
+        dst.tracked(),
+        ("{given} of {} cannot be {verb} into {taken} of it", src.tracked()),
+        remedy
+    )
 }
 
 /// The first `size` bytes of a destination.

@@ -287,6 +287,17 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    #[cold]
+    fn too_few_indices(&self, indices: Range<u32>) -> Error {
+        let Some(pipeline) = &self.pipeline else { return no_pipeline() };
+        refusal!(
+            Misuse,
+            pipeline,
+            ("its draw takes the indices {indices:?}, but {} are bound", self.indices),
+            "bind more, or draw fewer"
+        )
+    }
+
     /// Draws instances of a range of vertices.
     ///
     /// # Errors
@@ -321,12 +332,9 @@ impl<'a> Pass<'a> {
         instances: Range<u32>,
     ) -> Result<()> {
         self.ready(Inputs::INDICES, instances.end)?;
-        require!(
-            u64::from(indices.start.max(indices.end)) <= self.indices,
-            "a draw",
-            ("it takes the indices {indices:?}, but {} are bound", self.indices),
-            "bind more, or draw fewer",
-        );
+        if u64::from(indices.start.max(indices.end)) > self.indices {
+            return Err(self.too_few_indices(indices));
+        }
         let device = &self.recorder.context.raw;
         let count = indices.len() as u32;
         let copies = instances.len() as u32;

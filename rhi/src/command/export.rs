@@ -40,12 +40,17 @@ impl Device {
                 && other.layout == access.layout
                 && !other.scope.union(access.scope).writes()
         };
-        if !status.exports.iter().all(shares) || !status.guards.is_empty() {
+        if !status.guards.is_empty() {
+            let remedy = "drop the guard before exporting";
+            return Err(refusal!(InUse, tracked, ("a host guard holds some of its bytes"), remedy));
+        }
+        if let Some((home, other)) = status.exports.iter().find(|export| !shares(export)) {
+            let home = self.context().role(*home);
             return Err(refusal!(
                 InUse,
                 tracked,
-                ("the host holds it for another use"),
-                "drop that guard first"
+                ("it is exported for another use, {:?} on the {home} queue", other.mask()),
+                "drop that export first; only reads in one layout and on one queue can share it"
             ));
         }
         status.exports.push((index, access));

@@ -52,11 +52,18 @@ impl Device {
         let finished: SmallVec<[_; 1]> = recordings.into_iter().map(|r| r.0).collect();
         for recording in &finished {
             context.require_same(recording.context(), &"a recording")?;
+            let object = format_args!("a recording for the {} queue", recording.role);
             require!(
-                recording.queue == queue && !recording.secondary,
-                "a recording",
-                ("it is not a primary recording for the {role} queue"),
-                "submit it to the queue that it was recorded for, or execute it in an encoder",
+                !recording.secondary,
+                object,
+                ("it is secondary, and cannot be submitted"),
+                "run it with `Encoder::execute`",
+            );
+            require!(
+                recording.queue == queue,
+                object,
+                ("it cannot be submitted to the {role} queue"),
+                "submit it to the queue that it was recorded for",
             );
         }
         if !waits.is_empty() {

@@ -146,10 +146,11 @@ impl Swapchain {
         })?;
         let storage =
             device.format_features(format.format).contains(vk::FormatFeatureFlags::STORAGE_IMAGE);
+        let missing = desc.usage & !if storage { usages } else { usages & !Usage::STORAGE };
         require_support!(
-            usages.contains(desc.usage) && (storage || !desc.usage.contains(Usage::STORAGE)),
+            missing.is_empty(),
             "the window",
-            ("its {:?} images cannot be used for {:?}", format.format, desc.usage),
+            ("its {:?} images cannot be used for {missing:?}", format.format),
             "do that in an image of your own, and draw the result into the window",
         );
         let mut swapchain = Self {

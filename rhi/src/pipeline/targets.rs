@@ -130,7 +130,7 @@ impl Targets {
         require_support!(
             self.samples.is_power_of_two() && offered.as_raw() & self.samples != 0,
             object,
-            ("this device offers {offered:?}, not {} samples", self.samples),
+            ("this device offers {}, not {} samples", format::sample_counts(offered), self.samples),
             "choose one of those",
         );
         Ok(())

@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::{BarrierWriter, Label, Recorded, ResourceRef, timing::OpenScope};
 use crate::{
-    Error, Queue, Result,
+    Access, Error, Queue, Result,
     context::{Context, new_id},
     error::{During, refusal, require},
     journal::Step,
@@ -120,7 +120,7 @@ impl Recorder {
         require!(
             self.abilities.intersects(any_of),
             self,
-            ("its queue cannot {what}, which takes {any_of:?}"),
+            ("its queue cannot {what}"),
             "record this for the graphics queue",
         );
         Ok(())
@@ -379,17 +379,32 @@ fn folds(writer: &mut BarrierWriter, logs: bool, barrier: &Dependency) -> bool {
 impl Conflict {
     #[cold]
     pub(crate) fn explain(self, resource: &Tracked) -> Error {
+        let [first, second] = self.0.map(purpose);
         refusal!(
             Misuse,
             resource,
-            (
-                "one command or pass uses the same part for {:?} and for {:?}",
-                self.0[0].mask(),
-                self.0[1].mask()
-            ),
+            ("one command or pass uses the same part {first} and {second}"),
             "no barrier can come between the two, so use separate commands, passes or parts",
         )
     }
+}
+
+/// Completes "uses it …".
+fn purpose(access: Access) -> String {
+    let named = [
+        (Access::COLOR_ATTACHMENT, "as a colour attachment"),
+        (Access::DEPTH_ATTACHMENT, "as a depth or stencil attachment that is written"),
+        (Access::DEPTH_READ, "as a read-only depth or stencil attachment"),
+        (Access::STORAGE_WRITE, "as storage that is written"),
+        (Access::STORAGE_READ, "as storage that is read"),
+        (Access::SAMPLED, "for sampling"),
+        (Access::UNIFORM, "as uniforms"),
+        (Access::VERTEX, "as vertices"),
+        (Access::INDEX, "as indices"),
+        (Access::INDIRECT, "as indirect arguments"),
+    ];
+    let found = named.into_iter().find(|(known, _)| access.mask().contains(known.mask()));
+    found.map_or_else(|| format!("for {:?}", access.mask()), |(_, words)| words.into())
 }
 
 impl fmt::Display for Recorder {

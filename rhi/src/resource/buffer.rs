@@ -9,8 +9,8 @@ use std::{
 use ash::vk::{self, BufferUsageFlags as Usage};
 
 use crate::{
-    Device, Memory, Result,
-    error::{require, require_support},
+    Device, Error, Memory, Result,
+    error::{refusal, require, require_support},
     memory::RawBuffer,
     track::Span,
     tracked::{Handle, Resource, Tracked},
@@ -181,6 +181,26 @@ pub(super) fn bounded(bounds: &impl RangeBounds<u64>, len: u64) -> Span {
     }
 }
 
+/// Why `span` is no range of something `len` bytes long.
+#[cold]
+pub(super) fn outside(object: &dyn fmt::Display, span: &Span, len: u64) -> Error {
+    if span.start.max(span.end) > len {
+        refusal!(
+            Misuse,
+            object,
+            ("the range {span:?} reaches past its {len} bytes"),
+            "name a range inside it"
+        )
+    } else {
+        refusal!(
+            Misuse,
+            object,
+            ("the range {span:?} is empty"),
+            "skip the command when there are no bytes"
+        )
+    }
+}
+
 impl PartialEq for Buffer {
     fn eq(&self, other: &Self) -> bool {
         self.id() == other.id()
@@ -221,12 +241,9 @@ impl<'a> BufferSlice<'a> {
     pub(crate) fn check(&self, usage: Usage) -> Result<()> {
         let span = &self.span;
         let size = self.buffer.size();
-        require!(
-            span.start < span.end && span.end <= size,
-            self.tracked(),
-            ("the range {span:?} is empty or reaches past its {size} bytes"),
-            "name a range inside the buffer",
-        );
+        if span.start >= span.end || span.end > size {
+            return Err(outside(self.tracked(), span, size));
+        }
         require!(
             self.buffer.usage().contains(usage),
             self.tracked(),

@@ -59,12 +59,26 @@ impl<'a> Claim<'a> {
             let remedy = "create it in `Memory::Upload` or `Memory::Readback`, or use an encoder";
             return Err(refusal!(Misuse, tracked, ("it is not mapped"), remedy));
         };
+        let element = std::any::type_name::<T>();
         require!(
-            slice.len().is_multiple_of(size_of::<T>() as u64)
-                && buffer.bytes(&slice.span).cast::<T>().is_aligned(),
+            slice.len().is_multiple_of(size_of::<T>() as u64),
             tracked,
-            ("the range {:?} is no aligned array of {}", slice.span, std::any::type_name::<T>()),
-            "choose a range that starts and ends on an element",
+            (
+                "{} bytes are no whole number of {element}, of {} bytes each",
+                slice.len(),
+                size_of::<T>()
+            ),
+            "end the range on an element",
+        );
+        require!(
+            buffer.bytes(&slice.span).cast::<T>().is_aligned(),
+            tracked,
+            (
+                "byte {} is not aligned to the {} bytes of {element}",
+                slice.span.start,
+                align_of::<T>()
+            ),
+            "start the range on an element",
         );
         let atom = mapping.atom.unwrap_or(1);
         let span =
@@ -73,9 +87,17 @@ impl<'a> Claim<'a> {
         let mut status = tracked.status.lock();
         let held =
             |(other, exclusive): &(Span, bool)| overlap(other, &span) && (writes || *exclusive);
-        if status.guards.iter().any(held) || !status.exports.is_empty() {
-            let remedy = "drop that first";
-            return Err(refusal!(InUse, tracked, ("a guard or an export holds {span:?}"), remedy));
+        if let Some((other, _)) = status.guards.iter().find(|guard| held(guard)) {
+            let remedy = "drop that guard first";
+            return Err(refusal!(
+                InUse,
+                tracked,
+                ("a guard holds {other:?}, which meets {span:?}"),
+                remedy
+            ));
+        }
+        if !status.exports.is_empty() {
+            return Err(refusal!(InUse, tracked, ("it is exported"), "drop the export first"));
         }
         for point in
             status.states.within(span.clone()).flat_map(|(_, state)| state.blockers(writes))

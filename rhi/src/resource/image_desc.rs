@@ -8,7 +8,7 @@ use kelson_exit::guarded;
 use crate::{
     Block, Result,
     context::Context,
-    error::{During, refusal, require, require_support},
+    error::{During, refusal, require, require_support, sides},
     format,
 };
 
@@ -148,36 +148,51 @@ impl ImageDesc {
             )
         })?;
         require!(
-            !extent.contains(&0) && layers > 0 && !usage.is_empty(),
+            !extent.contains(&0),
             object,
-            ("its extent {extent:?}, its {layers} layers or its usage is empty"),
-            "give it at least one texel, one layer and one usage",
+            ("its extent of {} is empty", sides(extent)),
+            "give each side at least one texel",
         );
+        require!(layers > 0, object, ("it has no layers"), "give it at least one");
+        require!(!usage.is_empty(), object, ("it has no usage"), "give it at least one");
         require!(
             (1..=self.most_mips()).contains(&mips),
             object,
-            ("an extent of {extent:?} has 1 to {} mips, not {mips}", self.most_mips()),
+            ("an extent of {} has 1 to {} mips, not {mips}", sides(extent), self.most_mips()),
             "use `ImageDesc::all_mips`",
         );
         require!(
-            if self.cube {
-                layers.is_multiple_of(6)
-            } else {
-                self.kind != Type::TYPE_3D || layers == 1
-            },
+            !self.cube || layers.is_multiple_of(6),
             object,
-            ("it cannot have {layers} layers"),
-            "give a cube a multiple of six, and a volume one",
+            ("a cube cannot have {layers} layers"),
+            "give it six for each cube",
         );
         require!(
-            samples == 1
-                || (samples.is_power_of_two()
-                    && self.kind == Type::TYPE_2D
-                    && !self.cube
-                    && mips == 1),
+            self.kind != Type::TYPE_3D || layers == 1,
             object,
-            ("it cannot have {samples} samples"),
-            "use a power of two, on a 2D image with one mip",
+            ("a volume cannot have {layers} layers"),
+            "give it one, and its depth in its extent",
+        );
+        require!(
+            samples.is_power_of_two(),
+            object,
+            ("{samples} samples are no power of two"),
+            "use 1, 2, 4, 8 or 16",
+        );
+        require!(
+            samples == 1 || (self.kind == Type::TYPE_2D && !self.cube),
+            object,
+            (
+                "a {} image cannot have {samples} samples",
+                if self.cube { "cube" } else { format::kind_name(self.kind) }
+            ),
+            "draw into a 2D image, and resolve that into this one",
+        );
+        require!(
+            samples == 1 || mips == 1,
+            object,
+            ("it cannot have both {samples} samples and {mips} mips"),
+            "resolve it into an image with mips",
         );
         let colour = |format| format::aspects(format) == vk::ImageAspectFlags::COLOR;
         let fits = |other| {
@@ -248,28 +263,34 @@ impl ImageDesc {
         require_support!(
             !matches!(found, Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)),
             object,
-            ("this device has no {kind:?} images of {format:?} for {usage:?}"),
+            ("this device has no {} images of {format:?} for {usage:?}", format::kind_name(kind)),
             "choose another format; `Device::format_features` says what each can do",
         );
         let most = found.during("ask about an image format")?;
-        let sides = [most.max_extent.width, most.max_extent.height, most.max_extent.depth];
+        let largest = [most.max_extent.width, most.max_extent.height, most.max_extent.depth];
         require_support!(
-            extent.iter().zip(sides).all(|(side, limit)| *side <= limit)
-                && mips <= most.max_mip_levels
-                && layers <= most.max_array_layers,
+            extent.iter().zip(largest).all(|(side, limit)| *side <= limit),
             object,
-            (
-                "{extent:?} with {mips} mips and {layers} layers is over this device's limit of \
-                 {sides:?} with {} and {}",
-                most.max_mip_levels,
-                most.max_array_layers
-            ),
+            ("its extent of {} is over this device's limit of {}", sides(extent), sides(largest)),
             "make it smaller",
         );
+        for (count, most, what) in
+            [(mips, most.max_mip_levels, "mips"), (layers, most.max_array_layers, "layers")]
+        {
+            require_support!(
+                count <= most,
+                object,
+                ("{count} {what} are over this device's limit of {most}"),
+                "use fewer, or several images",
+            );
+        }
         require_support!(
             most.sample_counts.as_raw() & samples != 0,
             object,
-            ("this device offers {:?} for {format:?}, not {samples} samples", most.sample_counts),
+            (
+                "this device offers {} samples for {format:?}, not {samples}",
+                format::sample_counts(most.sample_counts)
+            ),
             "choose one of those",
         );
         let level = |mip: u32| block.size_of(extent.map(|side| (side >> mip).max(1)));
@@ -286,7 +307,12 @@ impl ImageDesc {
                 || (extent[0] <= limits.max_framebuffer_width
                     && extent[1] <= limits.max_framebuffer_height),
             object,
-            ("{extent:?} is over this device's limit for attachments"),
+            (
+                "its extent of {} is over this device's limit of {}×{} for attachments",
+                sides(extent),
+                limits.max_framebuffer_width,
+                limits.max_framebuffer_height
+            ),
             "make it smaller",
         );
         Ok(())

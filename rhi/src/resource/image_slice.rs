@@ -5,7 +5,13 @@ use std::ops::Range;
 use ash::vk::{self, ImageAspectFlags as Aspects};
 
 use super::{Image, image::ImageObject};
-use crate::{Block, Result, error::require, track::Subresources, tracked::Tracked};
+use crate::{
+    Block, Error, Result,
+    error::{refusal, require, sides},
+    format::aspect_names,
+    track::Subresources,
+    tracked::Tracked,
+};
 
 /// Some mips, layers and aspects of an image. A `&Image` stands for all of them.
 ///
@@ -106,7 +112,7 @@ impl<'a> ImageSlice<'a> {
             self.region.is_none(),
             self.tracked(),
             ("this use takes whole mips and layers, not a region"),
-            "leave the region out",
+            "leave the region out; to draw into or clear a part, use `PassDesc::area`",
         );
         self.check_region(usage)
     }
@@ -116,20 +122,13 @@ impl<'a> ImageSlice<'a> {
         let Subresources { aspects, mips, layers } = &self.part;
         let shape = self.object().shape;
         let inside = |range: &Range<u32>, count| range.start < range.end && range.end <= count;
-        require!(
-            inside(mips, shape.mips)
-                && inside(layers, shape.layers)
-                && !aspects.is_empty()
-                && shape.aspects.contains(*aspects),
-            self.tracked(),
-            (
-                "it has {:?} with {} mips and {} layers, not {aspects:?}, mips {mips:?}, layers {layers:?}",
-                shape.aspects,
-                shape.mips,
-                shape.layers
-            ),
-            "name a part inside the image",
-        );
+        if !(inside(mips, shape.mips)
+            && inside(layers, shape.layers)
+            && !aspects.is_empty()
+            && shape.aspects.contains(*aspects))
+        {
+            return Err(self.outside());
+        }
         require!(
             self.image.usage().contains(usage),
             self.tracked(),
@@ -142,13 +141,61 @@ impl<'a> ImageSlice<'a> {
                 extent[axis] > 0 && extent[axis] <= size[axis].saturating_sub(offset[axis])
             };
             require!(
-                mips.len() == 1 && (0..3).all(fits),
+                mips.len() == 1,
                 self.tracked(),
-                ("the region {extent:?} at {offset:?} is not inside one mip of {size:?}"),
-                "choose one mip, and a region within it that is not empty",
+                ("a region lies in one mip, not in {}", mips.len()),
+                "pick a level with `mip`",
+            );
+            require!(
+                (0..3).all(fits),
+                self.tracked(),
+                (
+                    "the region of {} at {offset:?} is {} mip {}, of {}",
+                    sides(extent),
+                    if extent.contains(&0) { "an empty part of" } else { "not inside" },
+                    mips.start,
+                    sides(size)
+                ),
+                "choose a region within the mip, with at least 1 on each side",
             );
         }
         Ok(())
+    }
+
+    /// Why its subresources are not some of the image's.
+    #[cold]
+    fn outside(&self) -> Error {
+        let Subresources { aspects, mips, layers } = &self.part;
+        let shape = self.object().shape;
+        let image = self.tracked();
+        for (range, count, what) in [(mips, shape.mips, "mips"), (layers, shape.layers, "layers")] {
+            if range.start.max(range.end) > count {
+                let remedy = "name a part inside the image, counting from 0";
+                return refusal!(
+                    Misuse,
+                    image,
+                    ("it has {count} {what}, so not the {what} {range:?}"),
+                    remedy
+                );
+            } else if range.is_empty() {
+                return refusal!(
+                    Misuse,
+                    image,
+                    ("the {what} {range:?} are none"),
+                    "name at least one"
+                );
+            }
+        }
+        refusal!(
+            Misuse,
+            image,
+            (
+                "it has {}, but the slice names {}",
+                aspect_names(shape.aspects),
+                aspect_names(*aspects)
+            ),
+            "name an aspect of its format"
+        )
     }
 
     /// The offset and extent of the slice in one of its mips.

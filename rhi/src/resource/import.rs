@@ -86,7 +86,12 @@ impl Device {
         let access = access.of_shaders(self.context().enabled.shader_stages);
         access.on_queue(self.queue_info(queue).abilities).ok_or_else(|| {
             let remedy = "name a queue that has those stages";
-            refusal!(Misuse, part.tracked(), ("the {queue} queue cannot make {access:?}"), remedy)
+            refusal!(
+                Misuse,
+                part.tracked(),
+                ("the {queue} queue has no {:?} stage", access.stages()),
+                remedy
+            )
         })
     }
 }

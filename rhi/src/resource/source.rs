@@ -5,7 +5,7 @@ use std::fmt;
 use ash::vk;
 use bytemuck::NoUninit;
 
-use super::{Buffer, BufferSlice, Staged};
+use super::{Buffer, BufferSlice, Staged, buffer::outside};
 use crate::{Result, error::require, track::Span};
 
 /// Bytes for a command to read: a [`Buffer`] or a slice of one, [`Staged`] memory, or plain host
@@ -105,16 +105,17 @@ impl Source<'_> {
                 slice.check(usage).and_then(|()| slice.check_alignment(alignment))?
             }
             Origin::Staged(staged, span) => {
+                if span.start >= span.end || span.end > staged.len {
+                    return Err(outside(self, span, staged.len));
+                }
                 require!(
-                    span.start < span.end
-                        && span.end <= staged.len
-                        && span.start.is_multiple_of(alignment),
+                    span.start.is_multiple_of(alignment),
                     self,
                     (
-                        "{span:?} is no range of its {} bytes that starts at a multiple of {alignment}",
-                        staged.len
+                        "this use needs an offset that is a multiple of {alignment}, not {}",
+                        span.start
                     ),
-                    "name an aligned range inside it",
+                    "align the start of the range",
                 );
             }
             Origin::Host(bytes) => {

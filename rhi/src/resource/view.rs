@@ -13,6 +13,7 @@ use super::ImageSlice;
 use crate::{
     Result,
     error::{During, require, require_support},
+    format::kind_name,
     track::Subresources,
 };
 
@@ -118,16 +119,21 @@ impl ImageSlice<'_> {
             View::TYPE_2D_ARRAY => desc.kind == Type::TYPE_2D,
             View::TYPE_3D => desc.kind == Type::TYPE_3D,
             View::CUBE => desc.cube && layers == 6,
-            View::CUBE_ARRAY => {
-                desc.cube && layers.is_multiple_of(6) && self.tracked().context.features.cube_arrays
-            }
+            View::CUBE_ARRAY => desc.cube && layers.is_multiple_of(6),
             _ => false,
         };
+        let own = if desc.cube { "cube" } else { kind_name(desc.kind) };
         require!(
             fits,
             self.tracked(),
-            ("{layers} layers of a {:?} image cannot be seen as {kind:?}", desc.kind),
-            "match the shader's image type; `.layer(n)` picks one layer",
+            ("{layers} layers of a {own} image cannot be seen as {kind:?}"),
+            "match the shader's image type; `.layer(n)` picks one layer, and cubes take `ImageDesc::cube`",
+        );
+        require_support!(
+            kind != View::CUBE_ARRAY || self.tracked().context.features.cube_arrays,
+            self.tracked(),
+            ("it is seen as an array of cubes, but this device lacks the feature `cube_arrays`"),
+            "bind six layers at a time as one cube",
         );
         Ok(())
     }

@@ -198,7 +198,7 @@ fn regions_follow_the_granularity_of_each_queue() {
                     expected[(20 * y + at) as usize..][..side as usize].fill(texel);
                 }
             } else {
-                refused(written, "in units of");
+                refused(written, "encoder copies");
             }
         }
         cmd.submit()?;

@@ -97,7 +97,7 @@ fn transfers_and_the_encoder_works_on() {
         refused(cmd.read_image(image.layer(u32::MAX)), "2 layers");
         refused(cmd.read_image(level().region([1, 0, 0], [u32::MAX, 1, 1])), "not inside");
         refused(cmd.read_image(blocks.slice().region([2, 0, 0], [4, 4, 1])), "in units of");
-        refused(cmd.copy_image(level(), image.mip(0).layer(0)), "does not match");
+        refused(cmd.copy_image(level(), image.mip(0).layer(0)), "4×4×1 texels of it");
         refused(cmd.copy_image(level(), level()), "both source and destination");
         refused(cmd.blit(level(), &integers, Filter::NEAREST), "cannot be blitted");
         refused(cmd.blit(&volume, image.mip(0).layer(1), Filter::NEAREST), "first layer");
@@ -128,9 +128,12 @@ fn queues_and_devices() {
         refused(upload.dispatch(&mix, &[], [1; 3]), "cannot dispatch");
         refused(upload.transition(&image, Access::SAMPLED), "has no");
         refused(device.encoder(Compute)?.render(&desc, |_| Ok(())), "cannot render");
-        refused(device.submit(Graphics, [upload.finish()?]), "not a primary recording");
+        refused(
+            device.submit(Graphics, [upload.finish()?]),
+            "cannot be submitted to the graphics queue",
+        );
         let secondary = || device.secondary_encoder(Graphics)?.finish();
-        refused(device.submit(Graphics, [secondary()?]), "not a primary recording");
+        refused(device.submit(Graphics, [secondary()?]), "it is secondary");
         refused(device.encoder(Upload)?.execute([secondary()?]), "cannot execute");
 
         let mut foreign = other.encoder(Graphics)?;

@@ -17,6 +17,7 @@ mod layouts;
 mod lifetimes;
 mod limits;
 mod memory;
+mod messages;
 mod misuse;
 mod ownership;
 mod passes;
