@@ -324,8 +324,6 @@ impl<'a> Framebuffer<'a> {
 
     pub(super) fn info(&self, flags: vk::RenderingFlags) -> vk::RenderingInfo<'_> {
         let Rendering { area, layers, targets, .. } = self.rendering;
-        // Vulkan ignores the count beside a view mask, but lavapipe 22.3 draws no view beyond it.
-        let layers = targets.views().checked_ilog2().map_or(layers, |highest| highest + 1);
         let mut info = vk::RenderingInfo::default()
             .flags(flags)
             .render_area(area.cut([0; 2], area.size))

@@ -32,7 +32,9 @@ fn each_view_is_drawn_into_its_layer_and_the_others_are_kept() {
         let desc = PassDesc::new("views").color(Attachment::clear(&image, color(BLUE)));
         let one_view = flat(&device, &desc)?;
         let desc = desc.view_mask(0b101);
-        let by_view = graphics("cover.vert", "view.frag", desc.targets())?;
+        let by_view = graphics("plain.vert", "view.frag", desc.targets())?.vertices(positions());
+        // Lavapipe 22.3 draws a triangle that it clips into the first view alone.
+        let left_half = [column(0), column(1)];
         let by_view = device.create_graphics_pipeline("by view", &by_view)?;
         for route in ROUTES {
             device.run(Upload, |cmd| cmd.write_image(&image, &words(9, 8)))?;
@@ -40,9 +42,9 @@ fn each_view_is_drawn_into_its_layer_and_the_others_are_kept() {
                 route.render(cmd, &desc, |pass| {
                     refused(pass.pipeline(&one_view), "in the views 0b101");
                     pass.pipeline(&by_view)?;
+                    pass.vertices(0, &left_half)?;
                     refused(pass.draw_indexed(0..3, 0, 0..1), "was not given indices");
-                    pass.scissor([0; 2], [1; 2]);
-                    pass.draw(0..3, 0..1)
+                    pass.draw(0..12, 0..1)
                 })
             })?;
             let mut expected = words(9, 8);
@@ -54,10 +56,11 @@ fn each_view_is_drawn_into_its_layer_and_the_others_are_kept() {
         let read = device.run(Graphics, |cmd| {
             cmd.render(&desc, |pass| {
                 pass.pipeline(&by_view)?;
+                pass.vertices(0, &left_half)?;
                 let short = pass.query(Query::AnySamples, counts.slice(..8), |_| Ok(()));
                 refused(short, "gives 16 bytes");
                 pass.query(Query::AnySamples, counts.slice(..16), |_| Ok(()))?;
-                pass.query(Query::AnySamples, counts.slice(16..), |pass| pass.draw(0..3, 0..1))
+                pass.query(Query::AnySamples, counts.slice(16..), |pass| pass.draw(0..12, 0..1))
             })?;
             cmd.read_buffer(&counts)
         })?;

@@ -46,10 +46,13 @@ fn flat(device: &Device, desc: &PassDesc<'_>) -> Result<Pipeline> {
     device.create_graphics_pipeline("flat", &cover("flat.frag", desc.targets())?)
 }
 
+fn positions() -> VertexLayout {
+    VertexLayout::per_vertex::<[f32; 2]>().attribute(0, Format::R32G32_SFLOAT, 0)
+}
+
 /// One colour over triangles from a vertex buffer.
 fn plain(device: &Device, desc: &PassDesc<'_>) -> Result<Pipeline> {
-    let layout = VertexLayout::per_vertex::<[f32; 2]>().attribute(0, Format::R32G32_SFLOAT, 0);
-    let desc = graphics("plain.vert", "flat.frag", desc.targets())?.vertices(layout);
+    let desc = graphics("plain.vert", "flat.frag", desc.targets())?.vertices(positions());
     device.create_graphics_pipeline("plain", &desc)
 }
 
