@@ -1,18 +1,17 @@
 //! Thumbnails kept on disk, laid out as the freedesktop.org Thumbnail Managing Standard says.
 
 use std::fmt::Write as _;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::encode::encode_with_text;
 use crate::error::contain;
 use crate::input::open_regular;
 use crate::thumbnail::fit;
-use crate::{ColorSpace, Cost, Error, ImageFile, Result, Thumbnail};
+use crate::{ColorSpace, Cost, Error, ImageFile, Result, Stamp, Thumbnail};
 
 /// Raised when an entry's fields change. Entries of earlier versions must still be hits.
 const VERSION: &str = "1";
@@ -153,50 +152,6 @@ fn uri(path: &Path) -> String {
         }
     }
     uri
-}
-
-/// What tells one state of a file from the next. The standard's whole seconds are not enough.
-#[derive(PartialEq, Eq)]
-struct Stamp {
-    len: u64,
-    modified: Duration,
-    /// On Unix the time of the last change of any kind, which no program can set back.
-    changed: Duration,
-    inode: u64,
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        let modified = metadata.modified().map_or(Duration::ZERO, since_epoch);
-        #[cfg(unix)]
-        let (changed, inode) = {
-            use std::os::unix::fs::MetadataExt;
-            (
-                Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32),
-                metadata.ino(),
-            )
-        };
-        #[cfg(not(unix))]
-        let (changed, inode) = (modified, 0);
-        Self { len: metadata.len(), modified, changed, inode }
-    }
-
-    /// Makes sure that any later write gets another stamp. File times move in ticks, so a file
-    /// written a moment ago could change again unseen: a short tick is waited out, and on a file
-    /// system that counts whole seconds the answer is no.
-    fn settle(&self) -> bool {
-        const TICK: Duration = Duration::from_millis(20);
-        let age = since_epoch(SystemTime::now()).abs_diff(self.changed);
-        if self.changed.subsec_nanos() == 0 {
-            return age > Duration::from_secs(2);
-        }
-        std::thread::sleep(TICK.saturating_sub(age));
-        true
-    }
-}
-
-fn since_epoch(time: SystemTime) -> Duration {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
 struct Entry {

@@ -35,6 +35,7 @@ mod orient;
 mod pixel;
 mod reduce;
 mod srgb;
+mod stamp;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -49,6 +50,7 @@ pub use file::ImageFile;
 pub use kind::Kind;
 pub use limits::{Cost, Limits};
 pub use pixel::ColorSpace;
+pub use stamp::Stamp;
 pub use texture::{Level, TextureData, TextureOptions};
 pub use thumbnail::Thumbnail;
 

@@ -33,7 +33,7 @@ pub use kelson_decode as decode;
 #[doc(inline)]
 pub use kelson_gfx_core::{
     BuildError, Camera, Camera2d, Color, DepthOrder, Gpu, GpuBuilder, LoadOptions, Orbit, Rect,
-    Texture, TextureCache, TextureSource, pipelines, sprites, text, textures,
+    Texture, TextureCache, TextureSource, Watch, pipelines, sprites, text, textures,
 };
 #[doc(inline)]
 pub use kelson_gfx_debug::{self as debug, debug_draw};

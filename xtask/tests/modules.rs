@@ -67,7 +67,8 @@ impl Reader {
 
 fn is_for_tests(attributes: &[Attribute]) -> bool {
     let conditions = attributes.iter().filter(|it| it.path().is_ident("cfg"));
-    let mut conditions = conditions.filter_map(|it| Some(it.meta.require_list().ok()?.tokens.to_string()));
+    let mut conditions =
+        conditions.filter_map(|it| Some(it.meta.require_list().ok()?.tokens.to_string()));
     conditions.any(|text| text == "test" || text.replace(' ', "").starts_with("all(test,"))
 }
 

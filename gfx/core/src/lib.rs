@@ -15,6 +15,7 @@ mod shaders;
 pub mod sprites;
 pub mod text;
 pub mod textures;
+mod watch;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;
@@ -22,3 +23,4 @@ pub use gpu::{BuildError, Gpu, GpuBuilder, with_one_worker};
 pub use rect::Rect;
 pub use set_cache::SetCache;
 pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};
+pub use watch::Watch;

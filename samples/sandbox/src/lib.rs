@@ -11,6 +11,7 @@
 //! ```
 
 mod canvas;
+mod changes;
 mod chrome;
 mod cli;
 mod commands;

@@ -74,7 +74,12 @@ impl Recipe {
 }
 
 #[derive(Default)]
-pub(crate) struct Registry(Mutex<Vec<Weak<Entry>>>);
+pub(crate) struct Registry {
+    entries: Mutex<Vec<Weak<Entry>>>,
+    /// The threads of hot reload, which are told of each new pipeline.
+    #[cfg(feature = "compile")]
+    reloaders: Mutex<Vec<std::sync::mpsc::Sender<reload::Message>>>,
+}
 
 impl Gpu {
     /// Builds a compute pipeline on a worker. `configure` adds to the description, and runs again
@@ -126,15 +131,17 @@ impl Gpu {
         });
         let entry =
             Arc::new(Entry { recipe, state: Mutex::new(State { current, reload_error: None }) });
-        let mut all = self.pipelines.0.lock();
+        let mut all = self.pipelines.entries.lock();
         all.retain(|entry| entry.strong_count() > 0);
         all.push(Arc::downgrade(&entry));
+        #[cfg(feature = "compile")]
+        self.pipelines.reloaders.lock().retain(|it| it.send(reload::Message::Changed).is_ok());
         LivePipeline(entry)
     }
 
     /// Every [`LivePipeline`] that someone holds, pending and failed ones too, oldest first.
     pub fn pipelines(&self) -> Vec<LivePipeline> {
-        self.pipelines.0.lock().iter().filter_map(Weak::upgrade).map(LivePipeline).collect()
+        self.pipelines.entries.lock().iter().filter_map(Weak::upgrade).map(LivePipeline).collect()
     }
 
     /// Resolves when every pipeline requested so far is built, and fails if one cannot be. Wait

@@ -1,24 +1,24 @@
 //! Rebuilds pipelines when a shader or one of its includes changes.
 //!
-//! It polls. There are only dozens of files, and polling sees every way of saving one, on network
-//! drives too.
+//! A thread makes a pass over the pipelines whenever a watched file changes or a pipeline is added.
+//! It compiles each shader once to learn its includes, and again only when one of them has changed.
 
 use std::{
     collections::HashMap,
-    fs, io,
+    io,
     path::{Path, PathBuf},
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::mpsc::{self, Receiver, Sender},
     thread::{self, JoinHandle},
     time::{Duration, SystemTime},
 };
 
+use kelson_decode::Stamp;
 use kelson_runtime::{BoxError, Error, Handle, Promise};
 use kelson_shaders::compile::{CompileError, Compiler};
 
 use super::LivePipeline;
-use crate::Gpu;
+use crate::{Gpu, Watch};
 
-const INTERVAL: Duration = Duration::from_millis(250);
 /// How far a file's time can lag behind the clock.
 const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
@@ -27,7 +27,16 @@ const CLOCK_SLACK: Duration = Duration::from_millis(20);
 #[must_use = "shaders are watched only while this lives"]
 pub struct HotReload {
     gpu: Gpu,
-    running: Option<(mpsc::Sender<Promise<()>>, JoinHandle<()>)>,
+    messages: Sender<Message>,
+    thread: Option<JoinHandle<()>>,
+}
+
+#[derive(Debug)]
+pub(super) enum Message {
+    /// A file has changed, or there is a new pipeline.
+    Changed,
+    Check(Promise<()>),
+    Stop,
 }
 
 impl Gpu {
@@ -44,20 +53,17 @@ impl Gpu {
     /// # Safety
     /// As for [`Shader::new`](kelson_rhi::Shader::new), whatever the files come to hold.
     pub unsafe fn hot_reload(&self, builtins: impl Into<PathBuf>) -> io::Result<HotReload> {
-        let mut watcher =
-            Watcher { gpu: self.clone(), builtins: builtins.into(), files: HashMap::new() };
-        let (sender, requests) = mpsc::channel::<Promise<()>>();
-        let thread = thread::Builder::new().name("kelson-reload".into()).spawn(move || {
-            loop {
-                let request = requests.recv_timeout(INTERVAL);
-                if matches!(request, Err(RecvTimeoutError::Disconnected)) {
-                    return;
-                }
-                watcher.pass();
-                request.into_iter().for_each(|promise| promise.resolve(()));
-            }
-        })?;
-        Ok(HotReload { gpu: self.clone(), running: Some((sender, thread)) })
+        let (messages, received) = mpsc::channel();
+        let reloader = Reloader {
+            gpu: self.unowned(),
+            builtins: builtins.into(),
+            files: HashMap::new(),
+            messages: messages.clone(),
+        };
+        self.pipelines.reloaders.lock().push(messages.clone());
+        let run = move || kelson_exit::as_own_thread(|| reloader.run(&received));
+        let thread = thread::Builder::new().name("kelson-reload".into()).spawn(run)?;
+        Ok(HotReload { gpu: self.clone(), messages, thread: Some(thread) })
     }
 }
 
@@ -65,62 +71,70 @@ impl HotReload {
     /// Looks at the files now, and resolves when what had changed is rebuilt or has failed.
     pub fn check(&self) -> Handle<()> {
         let (promise, handle) = self.gpu.scheduler().promise();
-        if let Some((sender, _)) = &self.running {
-            // If the thread is gone, the dropped promise fails the handle.
-            _ = sender.send(promise);
-        }
+        // If the thread is gone, the dropped promise fails the handle.
+        _ = self.messages.send(Message::Check(promise));
         handle
     }
 }
 
 impl Drop for HotReload {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.running.take() {
-            drop(sender);
+        _ = self.messages.send(Message::Stop);
+        if let Some(thread) = self.thread.take().filter(|_| !kelson_exit::on_own_thread()) {
             _ = thread.join();
         }
     }
 }
 
-struct Watcher {
+struct Reloader {
     gpu: Gpu,
     builtins: PathBuf,
     files: HashMap<PathBuf, Compilation>,
+    messages: Sender<Message>,
 }
 
 /// The last attempt at one shader file.
 struct Compilation {
     result: Result<Vec<u32>, CompileError>,
     /// What it read, as it was then.
-    inputs: Vec<(PathBuf, Stamp)>,
-    /// An input changed while it was being read.
+    inputs: Vec<(PathBuf, Option<Stamp>)>,
+    /// An input changed or went while it was being read.
     raced: bool,
+    _watches: Vec<Watch>,
 }
 
-type Stamp = Option<(SystemTime, u64)>;
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().as_ref().map(Stamp::of)
+}
 
-fn stamp(path: &Path) -> Stamp {
-    fs::metadata(path).and_then(|file| Ok((file.modified()?, file.len()))).ok()
+fn watch(path: &Path, messages: &Sender<Message>) -> Watch {
+    let messages = messages.clone();
+    Watch::new(path, move || _ = messages.send(Message::Changed))
 }
 
 impl Compilation {
-    fn new(path: &Path, builtins: &Path) -> Self {
+    fn new(path: &Path, builtins: &Path, messages: &Sender<Message>) -> Self {
         let started = SystemTime::now() - CLOCK_SLACK;
         let result = Compiler::new().include_dir(builtins).compile_file(path);
         let mut read =
             result.as_ref().map_or_else(|error| &error.files, |good| &good.files).clone();
+        let opened = read.len();
         read.push(path.into());
         if result.is_err() {
             // A missing include appears as a change of its folder.
             read.extend(path.parent().into_iter().chain([builtins]).map(PathBuf::from));
         }
-        let inputs: Vec<_> = read.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
+        let _watches = read.iter().map(|path| watch(path, messages)).collect();
+        let inputs: Vec<_> = read.iter().map(|path| (path.clone(), stamp(path))).collect();
         let meanwhile = started..=SystemTime::now();
-        let raced = inputs
-            .iter()
-            .filter_map(|(_, stamp)| *stamp)
-            .any(|(time, _)| meanwhile.contains(&time));
-        Self { result: result.map(|good| good.spirv), inputs, raced }
+        let mut stamps = inputs.iter().filter_map(|(_, stamp)| *stamp);
+        let raced = inputs[..opened].iter().any(|(_, stamp)| stamp.is_none())
+            || stamps.any(|stamp| meanwhile.contains(&stamp.changed()));
+        if raced {
+            // The watches began too late to see it.
+            _ = messages.send(Message::Changed);
+        }
+        Self { result: result.map(|good| good.spirv), inputs, raced, _watches }
     }
 
     fn is_outdated(&self) -> bool {
@@ -128,7 +142,25 @@ impl Compilation {
     }
 }
 
-impl Watcher {
+impl Reloader {
+    fn run(mut self, messages: &Receiver<Message>) {
+        let _builtins = watch(&self.builtins, &self.messages);
+        self.pass();
+        while let Ok(first) = messages.recv() {
+            // One pass serves all that has come so far.
+            let mut checks = Vec::new();
+            for message in [first].into_iter().chain(messages.try_iter()) {
+                match message {
+                    Message::Changed => {}
+                    Message::Check(promise) => checks.push(promise),
+                    Message::Stop => return,
+                }
+            }
+            self.pass();
+            checks.into_iter().for_each(|promise| promise.resolve(()));
+        }
+    }
+
     fn pass(&mut self) {
         self.files.retain(|_, compilation| !compilation.is_outdated());
         for pipeline in self.gpu.pipelines() {
@@ -143,11 +175,12 @@ impl Watcher {
     }
 
     fn spirv(&mut self, pipeline: &LivePipeline) -> Result<Vec<Vec<u32>>, BoxError> {
-        let Self { builtins, files, .. } = self;
+        let Self { builtins, files, messages, .. } = self;
         let code = |source: &super::ShaderSource| match source.file(builtins) {
             Some(path) => {
-                let compilation =
-                    files.entry(path).or_insert_with_key(|path| Compilation::new(path, builtins));
+                let compilation = files
+                    .entry(path)
+                    .or_insert_with_key(|path| Compilation::new(path, builtins, messages));
                 Ok(compilation.result.clone()?)
             }
             None => source.spirv(),

@@ -8,7 +8,6 @@ use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Image};
 use kelson_runtime::{Cache, Permits};
 
-use super::watch::Watcher;
 use super::{Placeholders, Shared, Texture, TextureCache, Uploader};
 use crate::Gpu;
 
@@ -109,11 +108,10 @@ impl TextureCacheBuilder {
             limits: self.limits,
             disk: self.disk,
             watching: self.watch,
+            reloads: AtomicU64::new(0),
             decodes: AtomicU64::new(0),
             disk_hits: AtomicU64::new(0),
         });
-        let cache = TextureCache { _watcher: None, shared, gpu: self.gpu };
-        let _watcher = self.watch.then(|| Arc::new(Watcher::start(cache.unowned())));
-        Ok(TextureCache { _watcher, ..cache })
+        Ok(TextureCache { shared, gpu: self.gpu })
     }
 }

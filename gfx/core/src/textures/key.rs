@@ -7,25 +7,27 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use kelson_runtime::{Bytes, Equivalent, Scheduler, TaskBuilder};
+use kelson_runtime::{Bytes, Equivalent, Handle, Scheduler, TaskBuilder};
 use parking_lot::Mutex;
 
 use super::loader::LoadFn;
-use super::watch::{Seen, Stamp};
 use super::{LoadOptions, TextureSource};
+use crate::Watch;
 
 /// A request as the caller spelled it. Paths compare as text and bytes by their address, which
 /// stays taken while the key lives.
 #[derive(Clone)]
-pub(super) struct Request(Arc<Asked>);
+pub(super) struct Request(pub(super) Arc<Asked>);
 
 pub(super) struct Asked {
     pub(super) source: TextureSource<'static>,
     pub(super) options: LoadOptions,
     pub(super) loader: Option<LoadFn>,
     real_path: OnceLock<PathBuf>,
-    /// `None` unless the file is watched and its load has started.
-    pub(super) seen: Mutex<Option<Box<Seen>>>,
+    /// Set if the file is watched and its load has started.
+    pub(super) watch: OnceLock<Box<Watch>>,
+    /// The latest reload.
+    pub(super) reload: Mutex<Option<Handle<()>>>,
 }
 
 /// Finds a [`Request`] without allocating.
@@ -60,7 +62,8 @@ impl<'a> RequestRef<'a> {
             options: self.options,
             loader: self.loader.cloned(),
             real_path: OnceLock::new(),
-            seen: Mutex::default(),
+            watch: OnceLock::new(),
+            reload: Mutex::default(),
         }))
     }
 }
@@ -83,12 +86,8 @@ impl Request {
     }
 
     /// Asks the file system what the path stands for.
-    pub(super) fn resolve(&self, watched: bool) -> Identity {
+    pub(super) fn resolve(&self) -> Identity {
         if let Some(path) = self.source.path() {
-            // Stamped first, so that any change from here on is noticed.
-            if watched {
-                *self.seen.lock() = Some(Box::new(Seen::new(Stamp::settled(path))));
-            }
             self.real_path.get_or_init(|| real_path(path));
         }
         self.identity()

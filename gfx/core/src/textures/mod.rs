@@ -26,11 +26,11 @@ mod outcome;
 mod parts;
 mod pixels;
 mod placeholders;
+mod reload;
 mod slot;
 mod source;
 mod texture;
 mod upload;
-mod watch;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -62,8 +62,6 @@ use crate::Gpu;
 /// everything. Handles outlive the cache, and their loads go on for as long as the [`Gpu`] does.
 #[derive(Clone)]
 pub struct TextureCache {
-    // In the order of stopping.
-    _watcher: Option<Arc<watch::Watcher>>,
     shared: Arc<Shared>,
     gpu: Gpu,
 }
@@ -81,6 +79,8 @@ struct Shared {
     limits: Limits,
     disk: Option<DiskCache>,
     watching: bool,
+    /// How many reloads have started.
+    reloads: AtomicU64,
     decodes: AtomicU64,
     disk_hits: AtomicU64,
 }
@@ -124,9 +124,9 @@ impl TextureCache {
         &self.gpu
     }
 
-    /// A clone that keeps neither the workers nor the watching of files going.
+    /// A clone that does not keep the workers going.
     fn unowned(&self) -> Self {
-        Self { _watcher: None, shared: self.shared.clone(), gpu: self.gpu.unowned() }
+        Self { shared: self.shared.clone(), gpu: self.gpu.unowned() }
     }
 
     /// An upright sRGB picture with straight alpha, fitted inside `size` by `size`.
@@ -176,7 +176,10 @@ impl TextureCache {
             let request = request.clone();
             let task = request.task(self.gpu.scheduler()).name("find texture");
             task.spawn_then(move || {
-                let identity = request.resolve(cache.shared.watching);
+                if cache.shared.watching {
+                    reload::watch(&cache, &request);
+                }
+                let identity = request.resolve();
                 cache.shared.loads.get_or_load(&identity, || Load::new(&cache, &request).spawn())
             })
         })

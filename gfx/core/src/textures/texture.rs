@@ -22,6 +22,8 @@ pub struct Texture {
 struct Contents {
     image: Image,
     source_size: [u32; 2],
+    /// The number of the reload that made it, or 0.
+    version: u64,
 }
 
 impl Texture {
@@ -32,7 +34,8 @@ impl Texture {
     }
 
     pub(super) fn made_from(image: Image, source_size: [u32; 2]) -> Self {
-        Self { contents: RwLock::new(Contents { image, source_size }), followers: <_>::default() }
+        let contents = RwLock::new(Contents { image, source_size, version: 0 });
+        Self { contents, followers: <_>::default() }
     }
 
     /// The image, which can be sampled and copied.
@@ -50,10 +53,15 @@ impl Texture {
         self.contents.read().source_size
     }
 
-    pub(super) fn replace(&self, newer: &Self) {
-        let newer = newer.contents.read().clone();
-        // Bound to a name, so that the old image is freed after the lock is.
-        let _older = std::mem::replace(&mut *self.contents.write(), newer);
+    /// Takes the picture of `other`, unless a later reload has already given it one.
+    pub(super) fn replace(&self, other: &Self, version: u64) {
+        // The image that loses ends up here, and is freed after the lock is.
+        let mut other = Contents { version, ..other.contents.read().clone() };
+        let mut contents = self.contents.write();
+        if contents.version < version {
+            std::mem::swap(&mut *contents, &mut other);
+        }
+        drop(contents);
         self.followers.refresh();
     }
 }

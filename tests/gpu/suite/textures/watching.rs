@@ -101,3 +101,44 @@ fn a_link_that_is_pointed_elsewhere_leaves_its_old_target_alone() {
         Ok(())
     });
 }
+
+/// It prints how long each reload took, which `--nocapture` shows.
+#[test]
+fn a_change_among_twenty_thousand_files_reloads_that_file_alone() {
+    use std::sync::{Arc, Mutex};
+    use std::time::Instant;
+
+    use kelson_gfx::textures::Loader;
+    on_one_topology(|rig| {
+        let cache = watching(rig)?;
+        let dir = tempfile::tempdir()?;
+        let path = |index: usize| dir.path().join(format!("{}/{index}", index % 100));
+        (0..100).try_for_each(|folder| fs::create_dir(dir.path().join(folder.to_string())))?;
+        (0..20_000).try_for_each(|index| fs::write(path(index), []))?;
+
+        // Empty files share one image, so that the test need not upload them all.
+        let red = cache.texture(put(&dir, "red.png", flat(RED))).wait()?.image();
+        let loaded = Arc::new(Mutex::new(Vec::new()));
+        let log = loaded.clone();
+        let loader = Loader::new(move |load| {
+            log.lock().unwrap().push(load.path().unwrap().to_owned());
+            let is_empty = load.source().size()? == 0;
+            Ok(if is_empty { Handle::ready(Texture::new(red.clone())) } else { load.decode() })
+        });
+        let load = |index| cache.load_with(&loader, path(index), LoadOptions::texture());
+        let handles = Vec::from_iter((0..20_000).map(load));
+        handles.iter().try_for_each(|handle| handle.wait().map(drop))?;
+        assert_eq!(loaded.lock().unwrap().drain(..).count(), 20_000);
+
+        let changed = [19_999, 0, 7_777, 12_345, 4_321];
+        for index in changed {
+            let texture = handles[index].wait()?;
+            let start = Instant::now();
+            fs::rename(put(&dir, "new", png([4, 2], |_, _| GREEN)), path(index))?;
+            eventually(|| texture.size() == [4, 2]);
+            println!("reloaded after {:?}", start.elapsed());
+        }
+        assert_eq!(*loaded.lock().unwrap(), changed.map(path));
+        Ok(())
+    });
+}

@@ -71,9 +71,9 @@ pub(super) fn show(
     }
     response.on_hover_ui(|ui| {
         ui.label(&entry.name);
-        if !entry.is_folder {
+        if let Some(stamp) = entry.stamp {
             let pixels = thumbnail.source_size.map(|[x, y]| format!("{x} × {y} · "));
-            ui.weak(pixels.unwrap_or_default() + &bytes(entry.stamp.0));
+            ui.weak(pixels.unwrap_or_default() + &bytes(stamp.size()));
         }
         if let Some(error) = &thumbnail.error {
             ui.colored_label(ui.visuals().error_fg_color, error);

@@ -1,26 +1,19 @@
 //! A folder's contents, read on workers and kept up to date.
-//!
-//! It polls, as the texture cache does, and slows down for folders that take long to read.
 
 use std::{
     collections::HashMap,
     fs, io,
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, Instant, SystemTime},
 };
 
 use kelson_gfx::{
     TextureCache,
+    decode::Stamp,
     runtime::{Handle, Priority},
 };
 
-use crate::Engine;
-
-const INTERVAL: Duration = Duration::from_millis(500);
-
-/// A file's size and time.
-pub(super) type Stamp = (u64, Option<SystemTime>);
+use crate::{Engine, changes::Changes};
 
 #[derive(PartialEq)]
 pub(super) struct Entry {
@@ -29,7 +22,8 @@ pub(super) struct Entry {
     /// The name in lower case.
     pub(super) key: String,
     pub(super) is_folder: bool,
-    pub(super) stamp: Stamp,
+    /// `None` for a folder.
+    pub(super) stamp: Option<Stamp>,
 }
 
 #[derive(Default)]
@@ -39,8 +33,8 @@ pub(super) struct Folder {
     pub(super) entries: Arc<Vec<Entry>>,
     pub(super) error: Option<String>,
     pub(super) is_read: bool,
-    scan: Option<Handle<(Arc<Vec<Entry>>, Duration)>>,
-    next_scan: f64,
+    scan: Option<Handle<Arc<Vec<Entry>>>>,
+    changes: Changes,
 }
 
 impl Folder {
@@ -51,22 +45,20 @@ impl Folder {
     /// True if the entries have changed.
     pub(super) fn update(&mut self, engine: &mut Engine) -> bool {
         let before = self.entries.clone();
-        if let Some(scan) = self.scan.take_if(|scan| scan.is_finished()) {
-            let (entries, took) = scan.try_get().cloned().unwrap_or_default();
+        if let Some(scan) = engine.take_finished(&mut self.scan) {
+            self.entries = scan.try_get().cloned().unwrap_or_default();
             self.error = scan.error().map(|error| error.to_string());
-            (self.entries, self.is_read) = (entries, true);
-            self.next_scan = engine.now() + INTERVAL.max(took * 10).as_secs_f64();
-        } else if self.scan.is_none() && engine.now() >= self.next_scan {
+            self.is_read = true;
+        } else if self.scan.is_none() && self.changes.take(&engine.gpu, &self.path) {
             let path = self.path.clone();
             let known = before.clone();
             let textures = engine.textures.clone();
             let task = engine.gpu.scheduler().task().name("read folder").priority(Priority::High);
-            self.scan = Some(task.try_spawn(move || {
-                let start = Instant::now();
-                read(&path).map(|new| (reconcile(known, new, &textures), start.elapsed()))
-            }));
+            self.scan = Some(
+                task.try_spawn(move || read(&path).map(|new| reconcile(known, new, &textures))),
+            );
         }
-        if !self.is_read {
+        if !self.is_read || self.scan.is_some() {
             engine.mark_busy();
         }
         !Arc::ptr_eq(&before, &self.entries)
@@ -86,7 +78,7 @@ fn read(path: &Path) -> io::Result<Vec<Entry>> {
         {
             let key = name.to_lowercase();
             let is_folder = file.is_dir();
-            let stamp = if is_folder { (0, None) } else { (file.len(), file.modified().ok()) };
+            let stamp = (!is_folder).then(|| Stamp::of(&file));
             entries.push(Entry { path, name, key, is_folder, stamp });
         }
     }

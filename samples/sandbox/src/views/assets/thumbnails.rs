@@ -4,12 +4,13 @@ use std::{collections::HashMap, mem, path::PathBuf};
 
 use kelson_gfx::{
     Texture,
+    decode::Stamp,
     previews::{self, Icon},
     rhi::Image,
     runtime::Handle,
 };
 
-use super::folder::{Entry, Stamp};
+use super::folder::Entry;
 use crate::Engine;
 
 /// Icons are baked one to a frame, so frames go on for this many seconds after a bake starts.
@@ -24,7 +25,7 @@ pub(super) struct Thumbnails {
 
 struct Request {
     /// The file's stamp and the size in pixels.
-    version: (Stamp, u32),
+    version: (Option<Stamp>, u32),
     /// `None` for a type that has no thumbnails.
     handle: Option<Handle<Texture>>,
     /// Of another version, to show until this one is there.

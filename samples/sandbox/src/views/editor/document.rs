@@ -5,10 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use kelson_gfx::runtime::{Handle, Priority};
 
 use super::file::{OnDisk, TextFile};
-use crate::Engine;
-
-/// Seconds between looks at the disk.
-const INTERVAL: f64 = 0.5;
+use crate::{Engine, changes::Changes};
 
 pub(super) struct Document {
     /// Canonical.
@@ -22,7 +19,7 @@ pub(super) struct Document {
     looking: Option<Handle<OnDisk>>,
     saving: Option<Handle<Result<Arc<TextFile>, OnDisk>>>,
     save_again: bool,
-    next_look: f64,
+    changes: Changes,
 }
 
 /// What has happened to a document by itself.
@@ -44,7 +41,7 @@ impl Document {
             looking: None,
             saving: None,
             save_again: false,
-            next_look: 0.0,
+            changes: Changes::default(),
         }
     }
 
@@ -72,7 +69,8 @@ impl Document {
             self.save_again = true;
             return;
         }
-        (self.looking, self.save_error) = (None, None);
+        self.stop_looking();
+        self.save_error = None;
         let (path, base, text) = (self.path.clone(), self.base.clone(), self.text.clone());
         let task = engine.gpu.scheduler().task().name("save file").priority(Priority::Urgent);
         self.saving = Some(task.try_spawn(move || match OnDisk::compare(&path, &base) {
@@ -85,9 +83,16 @@ impl Document {
     pub(super) fn reload(&mut self) -> bool {
         let OnDisk::Changed(file) = &self.on_disk else { return false };
         (self.base, self.on_disk) = (file.clone(), OnDisk::Same);
-        (self.looking, self.save_error) = (None, None);
+        self.stop_looking();
+        self.save_error = None;
         self.text.clone_from(&self.base.text);
         true
+    }
+
+    fn stop_looking(&mut self) {
+        if self.looking.take().is_some() {
+            self.changes.put_back();
+        }
     }
 
     pub(super) fn update(&mut self, engine: &mut Engine) -> Option<News> {
@@ -114,8 +119,10 @@ impl Document {
             {
                 return Some(News::Outdated);
             }
-        } else if self.looking.is_none() && !self.is_saving() && engine.now() >= self.next_look {
-            self.next_look = engine.now() + INTERVAL;
+        } else if self.looking.is_none()
+            && !self.is_saving()
+            && self.changes.take(&engine.gpu, &self.path)
+        {
             let (path, base) = (self.path.clone(), self.base.clone());
             let task = engine.gpu.scheduler().task().name("look at file");
             self.looking = Some(task.spawn(move || OnDisk::compare(&path, &base)));
