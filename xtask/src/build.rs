@@ -11,10 +11,11 @@ use crate::setup::{Need, Setup};
 pub(crate) fn run(setup: &Setup) -> Result<()> {
     setup.ensure(&[Need::BUILD, &needs_to_run(setup)].concat())?;
     let metadata = Metadata::read()?;
-    let mut built = vec![kelson(setup, &metadata)?];
+    let cli = metadata.packages.iter().find(|p| p.name == "kelson-cli").context("no kelson-cli")?;
+    let mut built = vec![program(setup, cli, "kelson")?];
     if let Some(sandbox) = metadata.packages.iter().find(|p| p.name == "kelson-sandbox") {
         setup.ensure(&[Need::X11])?;
-        built.push(program(setup, sandbox, "kelson-sandbox", &[])?);
+        built.push(program(setup, sandbox, "kelson-sandbox")?);
     }
     built.iter().for_each(|path| eprintln!("Built {}", path.display()));
     Ok(())
@@ -26,15 +27,9 @@ pub(crate) fn needs_to_run(setup: &Setup) -> Vec<Need> {
     [Need::Loader].into_iter().chain(lavapipe).collect()
 }
 
-pub(crate) fn kelson(setup: &Setup, metadata: &Metadata) -> Result<PathBuf> {
-    let cli = metadata.packages.iter().find(|p| p.name == "kelson-cli").context("no kelson-cli")?;
-    // The first run must never wait for a build of shaderc.
-    program(setup, cli, "kelson", &["compile"])
-}
-
-/// Builds `binary` with every feature of its package but those in `except`.
-fn program(setup: &Setup, package: &Package, binary: &str, except: &[&str]) -> Result<PathBuf> {
-    let features = package.features.keys().filter(|name| !except.contains(&name.as_str()));
+/// Builds `binary` with every feature of its package.
+fn program(setup: &Setup, package: &Package, binary: &str) -> Result<PathBuf> {
+    let features = package.features.keys();
     let features: Vec<_> = features.map(|name| format!("{}/{name}", package.name)).collect();
     let selection = ["-p", &package.name, "--features", &features.join(",")];
 

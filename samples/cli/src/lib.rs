@@ -5,6 +5,7 @@ mod identity;
 mod logger;
 mod output;
 mod status;
+#[cfg(feature = "samples")]
 mod view;
 
 use std::process::ExitCode;

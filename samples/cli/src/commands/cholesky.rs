@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use kelson_cholesky::{Matrix, factorise};
-use kelson_runtime::{Scheduler, write_atomically};
+use kelson_gfx::runtime::{Scheduler, write_atomically};
 
 use crate::output;
 use crate::status::{CannotRun, OrCannotRun, Outcome};

@@ -1,11 +1,15 @@
 //! One module for each command. Each has an `Args` struct and `fn run(Args) -> Result<Outcome>`.
 
+#[cfg(feature = "samples")]
 mod cholesky;
 #[cfg(feature = "rapier")]
 mod forces;
 mod info;
+#[cfg(feature = "samples")]
 mod lines;
+#[cfg(feature = "samples")]
 mod scene;
+#[cfg(feature = "samples")]
 mod skeleton;
 mod thumbs;
 
@@ -16,6 +20,7 @@ use crate::status::Outcome;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Factorise a matrix as a graph of tasks, and print what its trace says
+    #[cfg(feature = "samples")]
     Cholesky(cholesky::Args),
     /// Show the force debugger on a ship, a spring, a buoy and an explosion
     #[cfg(feature = "rapier")]
@@ -23,10 +28,13 @@ pub(crate) enum Command {
     /// List the devices, the queue chosen for each role, and the optional features
     Info(info::Args),
     /// Show a gallery of every debug shape and style
+    #[cfg(feature = "samples")]
     Lines(lines::Args),
     /// Show an animated model under clouds, with particles and debug overlays
+    #[cfg(feature = "samples")]
     Scene(scene::Args),
     /// Show a model's skeleton, colliders, ragdoll and forces
+    #[cfg(feature = "samples")]
     Skeleton(skeleton::Args),
     /// Make thumbnails of files and folders on the GPU
     Thumbs(thumbs::Args),
@@ -35,12 +43,16 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Outcome> {
         match self {
+            #[cfg(feature = "samples")]
             Self::Cholesky(args) => cholesky::run(args),
             #[cfg(feature = "rapier")]
             Self::Forces(args) => forces::run(args),
             Self::Info(args) => info::run(args),
+            #[cfg(feature = "samples")]
             Self::Lines(args) => lines::run(args),
+            #[cfg(feature = "samples")]
             Self::Scene(args) => scene::run(args),
+            #[cfg(feature = "samples")]
             Self::Skeleton(args) => skeleton::run(args),
             Self::Thumbs(args) => thumbs::run(args),
         }
