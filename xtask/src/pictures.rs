@@ -26,9 +26,9 @@ pub(crate) fn generate(dir: PathBuf) -> Result<PathBuf> {
 
 fn picture(index: usize) -> Result<Vec<u8>> {
     let (width, height) = SIZES[index % SIZES.len()];
-    let turn = (index as f32 + 0.5) / COUNT as f32;
+    let fraction = (index as f32 + 0.5) / COUNT as f32;
     // Just outside the Mandelbrot set's cardioid, where Julia sets have the most detail.
-    let angle = TAU * (0.06 + 0.88 * turn);
+    let angle = TAU * (0.06 + 0.88 * fraction);
     let radius = 1.06;
     let c = [
         radius * angle.cos() / 2.0 - radius * radius * (2.0 * angle).cos() / 4.0,
@@ -36,7 +36,7 @@ fn picture(index: usize) -> Result<Vec<u8>> {
     ];
     let palette: [[u8; 4]; 256] = std::array::from_fn(|i| {
         let t = i as f32 / 255.0;
-        let wave = |phase: f32| 0.5 + 0.5 * (TAU * (turn + 0.9 * t + phase)).cos();
+        let wave = |phase: f32| 0.5 + 0.5 * (TAU * (fraction + 0.9 * t + phase)).cos();
         let [r, g, b] =
             [0.0, 0.15, 0.3].map(|p| (255.0 * wave(p) * (0.2 + 3.0 * t).min(1.0)) as u8);
         [r, g, b, if index % 4 == 1 { (t * 1500.0 - 200.0) as u8 } else { 255 }]

@@ -157,7 +157,7 @@ impl Drawer {
     /// Removes the timed shapes that frames are showing.
     pub fn clear_timed(&self) {
         if let Some(shared) = self.shared() {
-            shared.lasting.lock().timed.clear();
+            shared.persistent.lock().timed.clear();
         }
     }
 

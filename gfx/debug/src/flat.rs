@@ -76,8 +76,10 @@ impl<'a> Drawer2d<'a> {
     pub fn obb(self, center: Vec2, angle: f32, half_extents: Vec2) -> Shape<'a, impl Figure> {
         let shape = self.drawer.shape(move |pen| {
             if half_extents.min_element() >= 0.0 {
-                let turn = Vec2::from_angle(angle);
-                pen.polygon(SQUARE.map(|at| (center + turn.rotate(at * half_extents)).extend(0.0)));
+                let rotation = Vec2::from_angle(angle);
+                pen.polygon(
+                    SQUARE.map(|at| (center + rotation.rotate(at * half_extents)).extend(0.0)),
+                );
             }
         });
         shape.layer(self.layer)

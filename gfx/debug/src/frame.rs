@@ -71,12 +71,12 @@ impl DebugFrame {
         let Some(Contents { sink, own, ticks, retained, hidden }) = self.0.get_mut() else {
             return;
         };
-        let mut lasting = sink.shared.lasting.lock();
-        sink.shared.collect(sink, own, &mut lasting);
-        lasting.timed.retain_mut(|timed| timed.survives(elapsed.as_secs_f64()));
-        lasting.timed.iter().for_each(|timed| own.add(timed.bucket, timed.bytes()));
-        ticks.clone_from(&lasting.ticks);
-        retained.clone_from(&lasting.retained);
+        let mut persistent = sink.shared.persistent.lock();
+        sink.shared.collect(sink, own, &mut persistent);
+        persistent.timed.retain_mut(|timed| timed.survives(elapsed.as_secs_f64()));
+        persistent.timed.iter().for_each(|timed| own.add(timed.bucket, timed.bytes()));
+        ticks.clone_from(&persistent.ticks);
+        retained.clone_from(&persistent.retained);
         *hidden = sink.shared.channels.hidden();
     }
 

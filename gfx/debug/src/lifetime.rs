@@ -25,9 +25,9 @@ impl Entry {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let mut lasting = self.shared.lasting.lock();
-        lasting.ticks.retain(|(id, _)| *id != self.id);
-        lasting.retained.retain(|(id, _)| *id != self.id);
+        let mut persistent = self.shared.persistent.lock();
+        persistent.ticks.retain(|(id, _)| *id != self.id);
+        persistent.retained.retain(|(id, _)| *id != self.id);
     }
 }
 
@@ -83,9 +83,9 @@ impl Drawer {
         let publish = |sink: &Sink| {
             let entry = Entry::new(&sink.shared);
             let mut list = List::default();
-            let mut lasting = sink.shared.lasting.lock();
-            sink.shared.collect(sink, &mut list, &mut lasting);
-            lasting.retained.push((entry.id, Arc::new(list)));
+            let mut persistent = sink.shared.persistent.lock();
+            sink.shared.collect(sink, &mut list, &mut persistent);
+            persistent.retained.push((entry.id, Arc::new(list)));
             entry
         };
         Retained { _entry: drawer.0.map(|inner| publish(&inner.sink)) }
@@ -101,14 +101,14 @@ impl FixedStep {
         else {
             return;
         };
-        let mut lasting = entry.shared.lasting.lock();
+        let mut persistent = entry.shared.persistent.lock();
         let free = lists.iter_mut().position(|list| Arc::get_mut(list).is_some());
         let mut list = free.map(|index| lists.swap_remove(index)).unwrap_or_default();
         let unshared = Arc::get_mut(&mut list).expect("the list is free or new");
-        entry.shared.collect(&inner.sink, unshared, &mut lasting);
-        match lasting.ticks.iter_mut().find(|(id, _)| *id == entry.id) {
+        entry.shared.collect(&inner.sink, unshared, &mut persistent);
+        match persistent.ticks.iter_mut().find(|(id, _)| *id == entry.id) {
             Some((_, latest)) => *latest = list.clone(),
-            None => lasting.ticks.push((entry.id, list.clone())),
+            None => persistent.ticks.push((entry.id, list.clone())),
         }
         lists.push(list);
     }

@@ -14,9 +14,9 @@ pub(super) struct Page(pub(super) [u8; PAGE]);
 
 /// Pages go round through this, so that a steady load allocates nothing.
 #[derive(Default)]
-pub(super) struct Pool(Mutex<Vec<Box<Page>>>);
+pub(super) struct PagePool(Mutex<Vec<Box<Page>>>);
 
-impl Pool {
+impl PagePool {
     pub(super) fn take(&self) -> Box<Page> {
         let spare = self.0.lock().pop();
         spare.unwrap_or_else(|| Box::new(Page([0; PAGE])))
@@ -59,7 +59,7 @@ impl List {
         blocks.iter().map(|block| &block.page.0[block.start..]).chain([&rest[..]])
     }
 
-    pub(super) fn clear(&mut self, pool: &Pool) {
+    pub(super) fn clear(&mut self, pool: &PagePool) {
         let mut pool = pool.0.lock();
         for Records { blocks, rest } in &mut self.0 {
             pool.extend(blocks.drain(..).map(|block| block.page));

@@ -1,6 +1,6 @@
 //! What all drawers of one family share: channels, and the shapes that outlive a frame.
 //!
-//! Locks are taken in this order: `Shared::lasting`, a sink's list of threads, a thread's own, the pool.
+//! Locks are taken in this order: `Shared::persistent`, a sink's list of threads, a thread's own, the pool.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use bytemuck::Pod;
 use parking_lot::{Mutex, RwLock};
 
-use super::list::{List, Pool};
+use super::list::{List, PagePool};
 use super::record::{Bucket, MAX_RECORD};
 use super::sink::Sink;
 
@@ -17,13 +17,13 @@ pub(super) struct Shared {
     /// The most bytes that may wait in one sink, and the most that timed shapes may take.
     pub(super) capacity: usize,
     pub(super) channels: Channels,
-    pub(super) pool: Pool,
+    pub(super) pool: PagePool,
     pub(super) dropped: AtomicU64,
-    pub(super) lasting: Mutex<Lasting>,
+    pub(super) persistent: Mutex<Persistent>,
 }
 
 #[derive(Default)]
-pub(super) struct Lasting {
+pub(super) struct Persistent {
     pub(super) timed: Vec<Timed>,
     /// The latest tick of each fixed step, by its id.
     pub(super) ticks: Vec<(u64, Arc<List>)>,
@@ -32,16 +32,16 @@ pub(super) struct Lasting {
 
 impl Shared {
     pub(super) fn new(capacity: usize) -> Arc<Self> {
-        let (channels, pool, dropped, lasting) = Default::default();
-        Arc::new(Self { capacity, channels, pool, dropped, lasting })
+        let (channels, pool, dropped, persistent) = Default::default();
+        Arc::new(Self { capacity, channels, pool, dropped, persistent })
     }
 
-    /// Replaces the contents of `list` with those of `sink`, whose timed shapes go to `lasting`.
-    pub(super) fn collect(&self, sink: &Sink, list: &mut List, lasting: &mut Lasting) {
+    /// Replaces the contents of `list` with those of `sink`, whose timed shapes go to `persistent`.
+    pub(super) fn collect(&self, sink: &Sink, list: &mut List, persistent: &mut Persistent) {
         list.clear(&self.pool);
         sink.collect(list, |timed| {
-            if lasting.timed.len() < self.capacity / size_of::<Timed>() {
-                lasting.timed.push(timed);
+            if persistent.timed.len() < self.capacity / size_of::<Timed>() {
+                persistent.timed.push(timed);
             } else {
                 self.dropped.fetch_add(1, Relaxed);
             }

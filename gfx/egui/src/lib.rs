@@ -38,8 +38,8 @@ use kelson_runtime::Handle;
 
 use managed::Managed;
 pub use painting::Painting;
-use painting::{Fill, Work};
-use picture::Shown;
+use painting::{DrawCommand, Fill};
+use picture::PictureDraw;
 pub use picture::{HasImage, Picture};
 
 /// Draws the output of one [`egui::Context`]. It never waits: a pipeline is built on a
@@ -100,10 +100,10 @@ impl UiRenderer {
         let freed = mem::take(&mut output.textures_delta.free);
         let painting = self.managed.update(self.gpu.device(), changes).map(|()| {
             let mut painting = Painting::new(ctx, self, output.pixels_per_point);
-            let pictures = Shown::take(ctx);
+            let pictures = PictureDraw::take(ctx);
             for clipped in ctx.tessellate(mem::take(&mut output.shapes), output.pixels_per_point) {
                 let work = match clipped.primitive {
-                    Primitive::Callback(callback) => Some(Work::Callback(callback)),
+                    Primitive::Callback(callback) => Some(DrawCommand::Callback(callback)),
                     Primitive::Mesh(mesh) => match mesh.texture_id {
                         TextureId::Managed(_) => self.managed.get(mesh.texture_id),
                         TextureId::User(id) => pictures.get(&id).cloned().map(Fill::Picture),

@@ -8,7 +8,7 @@ use kelson_gfx_core::SetCache;
 use kelson_gfx_core::painting::is_linear;
 use kelson_rhi::{Binding, Image, Pass, Result, Sampler, vk};
 
-use super::{Callback, Program, Programs, Shown, UiRenderer};
+use super::{Callback, PictureDraw, Program, Programs, UiRenderer};
 
 /// A frame of egui, ready to be drawn on any thread. It holds the images that it shows.
 #[must_use]
@@ -20,17 +20,17 @@ pub struct Painting {
     vertices: Vec<Vertex>,
     indices: Vec<u32>,
     /// Each with its clip rectangle, from the back.
-    pub(super) items: Vec<(Rect, Work)>,
+    pub(super) items: Vec<(Rect, DrawCommand)>,
 }
 
-pub(super) enum Work {
+pub(super) enum DrawCommand {
     Mesh { indices: Range<u32>, base_vertex: i32, fill: Fill },
     Callback(PaintCallback),
 }
 
 pub(super) enum Fill {
     Managed(Image, Sampler),
-    Picture(Shown),
+    Picture(PictureDraw),
 }
 
 /// What tells one draw's binding from another's. Images are given by their ids.
@@ -63,12 +63,12 @@ impl Painting {
         Self { ctx: ctx.clone(), programs, sets, pixels_per_point, vertices, indices, items }
     }
 
-    pub(super) fn store(&mut self, mut mesh: Mesh, fill: Fill) -> Work {
+    pub(super) fn store(&mut self, mut mesh: Mesh, fill: Fill) -> DrawCommand {
         let first = self.indices.len() as u32;
         let base_vertex = self.vertices.len() as i32;
         self.vertices.append(&mut mesh.vertices);
         self.indices.append(&mut mesh.indices);
-        Work::Mesh { indices: first..self.indices.len() as u32, base_vertex, fill }
+        DrawCommand::Mesh { indices: first..self.indices.len() as u32, base_vertex, fill }
     }
 
     /// Draws over what is in the pass, whose top left corner is egui's. Afterwards the viewport and
@@ -94,7 +94,7 @@ impl Painting {
                 [clip.left_px, clip.top_px, clip.width_px, clip.height_px].map(|px| px as u32);
             pass.scissor([x, y], [width, height]);
             match work {
-                Work::Mesh { indices, base_vertex, fill } => {
+                DrawCommand::Mesh { indices, base_vertex, fill } => {
                     if !std::mem::replace(&mut bound, true) {
                         pass.viewport([0.0; 2], size.map(|side| side as f32))?;
                         pass.vertices(0, &self.vertices)?;
@@ -104,7 +104,7 @@ impl Painting {
                         pass.draw_indexed(indices.clone(), *base_vertex, 0..1)?;
                     }
                 }
-                Work::Callback(PaintCallback { rect, callback }) => {
+                DrawCommand::Callback(PaintCallback { rect, callback }) => {
                     let pixels = *rect * self.pixels_per_point;
                     if let Some(Callback(draw)) = callback.downcast_ref()
                         && pixels.is_positive()
@@ -143,7 +143,7 @@ impl Painting {
                 let key = Texture::Managed { image: image.id(), sampler: sampler.raw() };
                 self.sets.bind(pass, (&pipeline, 0), key, &[Binding::texture(image, sampler)])?;
             }
-            Fill::Picture(Shown { image, look, .. }) => {
+            Fill::Picture(PictureDraw { image, look, .. }) => {
                 let mip = look.mip.map(|mip| mip.min(image.mip_count() - 1));
                 let layer = image.layer(look.layer.min(image.layer_count() - 1));
                 let part = mip.into_iter().fold(layer, |part, mip| part.mip(mip));

@@ -56,7 +56,7 @@ pub struct Picture {
     content: Content,
     placeholder: Option<Image>,
     size: Option<Vec2>,
-    look: Look,
+    look: DisplayOptions,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ enum Content {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Look {
+pub(super) struct DisplayOptions {
     pub(super) mip: Option<u32>,
     pub(super) layer: u32,
     pub(super) channels: [bool; 4],
@@ -79,13 +79,13 @@ pub(super) struct Look {
 
 /// A picture that has an id in this frame.
 #[derive(Clone, Debug)]
-pub(super) struct Shown {
+pub(super) struct PictureDraw {
     pub(super) image: Image,
     pub(super) program: Program,
-    pub(super) look: Look,
+    pub(super) look: DisplayOptions,
 }
 
-impl Shown {
+impl PictureDraw {
     /// Those of the frame that has just ended, by id.
     pub(super) fn take(ctx: &Context) -> HashMap<u64, Self> {
         Self::with_all(ctx, mem::take)
@@ -116,8 +116,15 @@ impl Picture {
         let channels = [true; 4];
         let nearest = false;
         let premultiplied = false;
-        let look =
-            Look { mip: None, layer: 0, channels, nearest, premultiplied, linear: None, gain: 1.0 };
+        let look = DisplayOptions {
+            mip: None,
+            layer: 0,
+            channels,
+            nearest,
+            premultiplied,
+            linear: None,
+            gain: 1.0,
+        };
         Self { content, placeholder: None, size: None, look }
     }
 
@@ -184,9 +191,10 @@ impl Picture {
             ctx.request_repaint_after(POLL);
         }
         let image = self.image()?;
-        let shown = Shown { image: image.clone(), program: program(image).ok()?, look: self.look };
+        let shown =
+            PictureDraw { image: image.clone(), program: program(image).ok()?, look: self.look };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Shown::with_all(ctx, |all| all.insert(id, shown));
+        PictureDraw::with_all(ctx, |all| all.insert(id, shown));
         Some(SizedTexture::new(TextureId::User(id), texels(image)))
     }
 

@@ -36,9 +36,9 @@ type Key = (u16, Figure);
 #[derive(Default)]
 struct State {
     slots: HashMap<Key, Slot>,
-    /// The bake that has the turn. It keeps it until a frame begins after it has finished, so a
+    /// The bake under way. It counts as that until a frame begins after it has finished, so a
     /// busy worker cannot push two bakes into one frame.
-    turn: Option<Handle<Image>>,
+    current_bake: Option<Handle<Image>>,
     bakes: u64,
 }
 
@@ -76,12 +76,12 @@ impl IconCache {
 
     /// The picture, if there is one yet. Never blocks.
     ///
-    /// Asking starts its bake on a worker, unless another has had its turn in this
+    /// Asking starts its bake on a worker, unless another has run in this
     /// [frame](kelson_rhi::Device::on_frame). An outdated picture serves until the new one is ready.
     pub fn get(&self, icon: &Icon) -> Option<Image> {
         let key = key(icon);
         let mut state = self.0.state.lock();
-        if state.turn.is_none()
+        if state.current_bake.is_none()
             && let (Some(pipeline), Some(paper)) =
                 (self.0.pipeline.try_get(), self.0.paper.try_get())
         {
@@ -118,7 +118,7 @@ impl IconCache {
         }
         let previous = state.slots.get_mut(&key).and_then(Slot::picture);
         let latest = bake(&self.0.gpu, key, pipeline, paper.clone());
-        state.turn = Some(latest.clone());
+        state.current_bake = Some(latest.clone());
         state.slots.insert(key, Slot { pipeline: id, latest, previous });
         state.bakes += 1;
     }
@@ -126,7 +126,7 @@ impl IconCache {
 
 impl State {
     fn begin_frame(&mut self) {
-        let Some(finished) = self.turn.take_if(|bake| bake.is_finished()) else { return };
+        let Some(finished) = self.current_bake.take_if(|bake| bake.is_finished()) else { return };
         if let Some(error) = finished.error() {
             log::error!("cannot bake an icon: {error}");
         }

@@ -163,11 +163,11 @@ fn fit_shadows(camera: &Camera, to_sun: Vec3, distance: f32) -> (Mat4, f32) {
     let radius = distance * 0.6;
     let texel = 2.0 * radius / SHADOW_SIDE as f32;
     let ahead = camera.view.inverse().transform_point3(Vec3::NEG_Z * (distance - radius));
-    let turn = look_to_mat4(Vec3::ZERO, -to_sun, to_sun.any_orthonormal_vector());
-    let center = (turn.transform_point3(ahead) / texel).round() * texel;
+    let rotation = look_to_mat4(Vec3::ZERO, -to_sun, to_sun.any_orthonormal_vector());
+    let center = (rotation.transform_point3(ahead) / texel).round() * texel;
     // The far plane comes first, to reverse depth. Casters may stand well outside the ball.
     let lens = vulkan::orthographic(-radius, radius, -radius, radius, 2.0 * radius, -4.0 * radius);
-    (lens * Mat4::from_translation(-center) * turn, texel)
+    (lens * Mat4::from_translation(-center) * rotation, texel)
 }
 
 fn planes(to_clip: Mat4) -> [Vec4; 6] {

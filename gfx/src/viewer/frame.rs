@@ -58,7 +58,7 @@ impl ViewerFrame<'_> {
 pub(super) type Draw<'a> = dyn FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError> + 'a;
 
 /// What lasts from frame to frame.
-pub(super) struct Stage {
+pub(super) struct FrameState {
     pub(super) orbit: Orbit,
     pub(super) typed: String,
     pub(super) index: u64,
@@ -66,7 +66,7 @@ pub(super) struct Stage {
     depth: Option<Image>,
 }
 
-impl Stage {
+impl FrameState {
     pub(super) fn new(viewer: &Viewer) -> Self {
         Self {
             orbit: viewer.orbit,

@@ -27,7 +27,7 @@ use glam::Vec3;
 use kelson_rhi::{Device, Frames, ImageDesc, Queue, vk};
 use kelson_runtime::{BoxError, write_atomically};
 
-use self::frame::Stage;
+use self::frame::FrameState;
 pub use self::frame::ViewerFrame;
 use crate::Orbit;
 
@@ -119,10 +119,10 @@ impl Viewer {
         let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, self.size).usage(usage);
         let color = self.device.create_image("viewer", &desc)?;
         let mut frames = Frames::new(&self.device, 2);
-        let mut stage = Stage::new(self);
+        let mut frame_state = FrameState::new(self);
         for _ in 0..self.frames.unwrap_or(1) {
             let mut frame = frames.begin()?;
-            stage.draw(&mut frame, &color, Self::TIME_STEP, &mut draw)?;
+            frame_state.draw(&mut frame, &color, Self::TIME_STEP, &mut draw)?;
             frame.end()?;
         }
         let mut encoder = self.device.encoder(Queue::Graphics)?;

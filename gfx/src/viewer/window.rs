@@ -12,7 +12,7 @@ use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::keyboard::{Key, NamedKey};
 use winit::window::{Window, WindowId};
 
-use super::frame::{Draw, Stage};
+use super::frame::{Draw, FrameState};
 use super::{Viewer, ViewerError};
 
 /// How often a window that cannot be drawn is tried again.
@@ -25,7 +25,7 @@ pub(super) fn run(viewer: &Viewer, draw: &mut Draw<'_>) -> Result<(), ViewerErro
     let mut app = App {
         viewer,
         draw,
-        stage: Stage::new(viewer),
+        frame_state: FrameState::new(viewer),
         open: None,
         last_frame: Instant::now(),
         pointer: None,
@@ -46,7 +46,7 @@ fn no_window(error: impl ToString) -> ViewerError {
 struct App<'a, 'b> {
     viewer: &'a Viewer,
     draw: &'a mut Draw<'b>,
-    stage: Stage,
+    frame_state: FrameState,
     open: Option<(Swapchain, Arc<Window>)>,
     last_frame: Instant,
     pointer: Option<Vec2>,
@@ -79,10 +79,10 @@ impl App<'_, '_> {
         };
         let elapsed = std::mem::replace(&mut self.last_frame, Instant::now()).elapsed();
         let color = frame.image();
-        self.stage.draw(&mut frame, &color, elapsed, self.draw)?;
+        self.frame_state.draw(&mut frame, &color, elapsed, self.draw)?;
         window.pre_present_notify();
         frame.present()?;
-        if self.viewer.frames == Some(self.stage.index) {
+        if self.viewer.frames == Some(self.frame_state.index) {
             events.exit();
         }
         events.set_control_flow(ControlFlow::Wait);
@@ -96,8 +96,8 @@ impl App<'_, '_> {
         };
         let drag = (pointer - before) / window.inner_size().height.max(1) as f32;
         match self.button {
-            Some(MouseButton::Left) => self.stage.orbit.turn(drag),
-            Some(_) => self.stage.orbit.pan(drag),
+            Some(MouseButton::Left) => self.frame_state.orbit.turn(drag),
+            Some(_) => self.frame_state.orbit.pan(drag),
             None => {}
         }
     }
@@ -139,7 +139,7 @@ impl ApplicationHandler for App<'_, '_> {
                 self.button = state.is_pressed().then_some(button);
             }
             WindowEvent::Focused(false) => self.button = None,
-            WindowEvent::MouseWheel { delta, .. } => self.stage.orbit.zoom(match delta {
+            WindowEvent::MouseWheel { delta, .. } => self.frame_state.orbit.zoom(match delta {
                 MouseScrollDelta::LineDelta(_, steps) => steps,
                 MouseScrollDelta::PixelDelta(pixels) => pixels.y as f32 / 40.0,
             }),
@@ -148,8 +148,8 @@ impl ApplicationHandler for App<'_, '_> {
             {
                 match event.logical_key {
                     Key::Named(NamedKey::Escape) => events.exit(),
-                    Key::Named(NamedKey::Home) => self.stage.orbit = self.viewer.orbit,
-                    _ => self.stage.typed.push_str(event.text.as_deref().unwrap_or_default()),
+                    Key::Named(NamedKey::Home) => self.frame_state.orbit = self.viewer.orbit,
+                    _ => self.frame_state.typed.push_str(event.text.as_deref().unwrap_or_default()),
                 }
             }
             _ => {}

@@ -27,7 +27,7 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn new() -> Outcome<Self> {
         let files = Self { folder: tempfile::tempdir()?, versions: <_>::default() };
-        fs::create_dir(files.folder().join("detour"))?;
+        fs::create_dir(files.folder().join("subfolder"))?;
         (0..COUNT).try_for_each(|file| fs::write(files.path(file), picture(file, 0)))?;
         Ok(files)
     }
@@ -41,7 +41,7 @@ impl Files {
     }
 
     pub(super) fn other_spelling(&self, file: usize) -> PathBuf {
-        self.folder().join(format!("detour/../{file}.png"))
+        self.folder().join(format!("subfolder/../{file}.png"))
     }
 
     pub(super) fn version(&self, file: usize) -> u32 {

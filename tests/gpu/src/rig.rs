@@ -24,7 +24,7 @@ pub struct Rig {
     /// Shared with each builder and instance, which is how their end is noticed.
     messages: Arc<Mutex<Vec<Message>>>,
     watchdog: Sender<()>,
-    _turn: validation::Turn,
+    _test_lock: validation::TestLock,
 }
 
 impl Rig {
@@ -36,9 +36,9 @@ impl Rig {
     #[track_caller]
     pub fn new(config: Config) -> Self {
         let layer = Layer::new(config).unwrap_or_else(|error| panic!("{error}"));
-        let _turn = validation::take_turn();
+        let _test_lock = validation::lock_if_needed();
         let watchdog = watchdog::start(format!("on {}", layer.topology()));
-        Self { layer, layers: LAYERS, messages: Arc::default(), watchdog, _turn }
+        Self { layer, layers: LAYERS, messages: Arc::default(), watchdog, _test_lock }
     }
 
     /// For a test that fails a submit or loses the device. Validation then sits beneath the strict

@@ -26,11 +26,11 @@ pub fn validation_version() -> Option<u32> {
     *VERSION
 }
 
-pub(crate) type Turn = Option<ReentrantMutexGuard<'static, ()>>;
+pub(crate) type TestLock = Option<ReentrantMutexGuard<'static, ()>>;
 
 /// Under an older layer, waits until no other thread's test runs. Validation 1.3.239 looks each call
 /// up in one table without a lock, and can crash while another thread opens or closes a device.
-pub(crate) fn take_turn() -> Turn {
-    static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
-    (validation_version() < Some(SHAREABLE)).then(|| TURN.lock())
+pub(crate) fn lock_if_needed() -> TestLock {
+    static LOCK: ReentrantMutex<()> = ReentrantMutex::new(());
+    (validation_version() < Some(SHAREABLE)).then(|| LOCK.lock())
 }

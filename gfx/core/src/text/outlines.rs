@@ -57,10 +57,10 @@ impl OutlineBuilder for Packer {
         let control = Vec2::new(control_x, control_y);
         let end = Vec2::new(x, y);
         if (control.y - start.y) * (end.y - control.y) < 0.0 {
-            let turn = (start.y - control.y) / (start.y - 2.0 * control.y + end.y);
-            let first = start.lerp(control, turn);
-            let second = control.lerp(end, turn);
-            self.add(first, first.lerp(second, turn));
+            let extremum = (start.y - control.y) / (start.y - 2.0 * control.y + end.y);
+            let first = start.lerp(control, extremum);
+            let second = control.lerp(end, extremum);
+            self.add(first, first.lerp(second, extremum));
             self.add(second, end);
         } else {
             self.add(control, end);

@@ -17,9 +17,9 @@ use crate::Watch;
 /// A request as the caller spelled it. Paths compare as text and bytes by their address, which
 /// stays taken while the key lives.
 #[derive(Clone)]
-pub(super) struct Request(pub(super) Arc<Asked>);
+pub(super) struct Request(pub(super) Arc<RequestData>);
 
-pub(super) struct Asked {
+pub(super) struct RequestData {
     pub(super) source: TextureSource<'static>,
     pub(super) options: LoadOptions,
     pub(super) loader: Option<LoadFn>,
@@ -57,7 +57,7 @@ impl<'a> RequestRef<'a> {
 
     pub(super) fn to_request(self) -> Request {
         let name = Cow::Owned(self.source.name().to_owned());
-        Request(Arc::new(Asked {
+        Request(Arc::new(RequestData {
             source: TextureSource { name, bytes: self.source.bytes.clone() },
             options: self.options,
             loader: self.loader.cloned(),
@@ -124,9 +124,9 @@ pub(super) fn real_path(path: &Path) -> PathBuf {
 }
 
 impl Deref for Request {
-    type Target = Asked;
+    type Target = RequestData;
 
-    fn deref(&self) -> &Asked {
+    fn deref(&self) -> &RequestData {
         &self.0
     }
 }

@@ -9,7 +9,7 @@ use kelson_rhi::vk::{self, FormatFeatureFlags as Features};
 use kelson_runtime::{BoxError, Error, Handle, Permit, Source, is_wanted};
 
 use super::key::Request;
-use super::loader::Step;
+use super::loader::LoadResult;
 use super::pixels::Pixels;
 use super::{LoadOptions, Texture, TextureCache};
 
@@ -79,7 +79,7 @@ impl Load {
         })
     }
 
-    fn spend(self, memory: Permit, work: impl FnOnce(Self) -> Step) -> Handle<Texture> {
+    fn spend(self, memory: Permit, work: impl FnOnce(Self) -> LoadResult) -> Handle<Texture> {
         let step = memory.may_block(|memory| work(Self { memory: Some(memory), ..self }));
         step.unwrap_or_else(Handle::failed)
     }
@@ -123,7 +123,7 @@ impl Load {
         })
     }
 
-    fn decode_file(self) -> Step {
+    fn decode_file(self) -> LoadResult {
         let file = self.open()?;
         let cost = self.cost(&file)?;
         Ok(self.with_memory(cost.total(), move |load| {

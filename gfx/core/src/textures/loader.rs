@@ -13,7 +13,7 @@ use parking_lot::RwLock;
 
 use super::{Load, Shared, Texture};
 
-pub(super) type Step = Result<Handle<Texture>, BoxError>;
+pub(super) type LoadResult = Result<Handle<Texture>, BoxError>;
 
 /// Makes textures from files that are not pictures, for [`load_with`](super::TextureCache::load_with).
 ///
@@ -44,7 +44,7 @@ struct Owner {
 
 /// What keys hold of a loader. It compares by address.
 #[derive(Clone)]
-pub(super) struct LoadFn(Arc<dyn Fn(Load) -> Step + Send + Sync>);
+pub(super) struct LoadFn(Arc<dyn Fn(Load) -> LoadResult + Send + Sync>);
 
 impl Loader {
     /// `load` runs on a worker, once for each source and set of options. It may block on files,
@@ -76,7 +76,7 @@ impl Drop for Owner {
 }
 
 impl LoadFn {
-    pub(super) fn call(&self, load: Load) -> Step {
+    pub(super) fn call(&self, load: Load) -> LoadResult {
         self.0(load)
     }
 

@@ -17,16 +17,16 @@ pub(super) fn watch(cache: &TextureCache, request: &Request) {
     let Some(path) = request.source.path() else { return };
     // The cache holds the request, and the request holds this closure.
     let shared = Arc::downgrade(&cache.shared);
-    let asked = Arc::downgrade(&request.0);
+    let data = Arc::downgrade(&request.0);
     let gpu = cache.gpu.unowned();
     let changed = move || {
-        let (Some(shared), Some(asked)) = (shared.upgrade(), asked.upgrade()) else { return };
+        let (Some(shared), Some(data)) = (shared.upgrade(), data.upgrade()) else { return };
         let cache = TextureCache { shared, gpu: gpu.clone() };
-        let request = Request(asked.clone());
+        let request = Request(data.clone());
         let task = request.task(gpu.scheduler()).name("reload texture");
         let reload = task.spawn_then(move || reload(&cache, &request).unwrap_or(Handle::ready(())));
         // Dropping an earlier one cancels it.
-        let _earlier = asked.reload.lock().replace(reload);
+        let _earlier = data.reload.lock().replace(reload);
     };
     request.watch.get_or_init(|| Box::new(Watch::new(path, changed)));
 }

@@ -10,7 +10,7 @@ use kelson_rhi::{Binding, BindingSet, Pipeline, Result};
 use super::pipelines::{Key, Shaders};
 use super::target::{Draw, Recorder};
 use super::upload::{Bytes, Resident};
-use super::{DebugView, RawTarget, Uploaded};
+use super::{DebugView, GpuState, RawTarget};
 use crate::mesh::Mesh;
 use crate::record::{Bucket, Kind, Layer};
 use crate::state::Hidden;
@@ -18,7 +18,7 @@ use crate::state::Hidden;
 /// The opacity of what is behind something, in [`Depth::Dimmed`](crate::Depth::Dimmed).
 const DIMMED: f32 = 0.2;
 
-impl Uploaded {
+impl GpuState {
     /// The records of a bucket: those of each retained group, then the frame's.
     pub(super) fn batches(&self, bucket: Bucket) -> impl Iterator<Item = (Bytes<'_>, Range<u64>)> {
         let groups = self.groups.iter();

@@ -45,10 +45,10 @@ use super::{DebugFrame, Drawer, IfEnabled};
 /// ```
 pub struct DebugRenderer {
     frame: DebugFrame,
-    gpu: IfEnabled<Uploaded>,
+    gpu: IfEnabled<GpuState>,
 }
 
-struct Uploaded {
+struct GpuState {
     device: Device,
     pipelines: Pipelines,
     ring: Ring,
@@ -84,7 +84,7 @@ impl DebugRenderer {
 
     #[inline]
     fn with_pipelines(device: &Device, drawer: &Drawer, pipelines: impl Fn() -> Pipelines) -> Self {
-        let gpu = IfEnabled::new(|| Uploaded {
+        let gpu = IfEnabled::new(|| GpuState {
             device: device.clone(),
             pipelines: pipelines(),
             ring: Ring::default(),
@@ -181,7 +181,7 @@ impl DebugRenderer {
     }
 }
 
-impl Uploaded {
+impl GpuState {
     fn upload(&mut self, contents: &Contents) -> Result<()> {
         self.pipelines.missed.store(false, Relaxed);
         self.records = None;

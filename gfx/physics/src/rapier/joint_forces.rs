@@ -60,8 +60,8 @@ pub(super) fn impulses(joint: &ImpulseJoint, bodies: [&RigidBody; 2]) -> [Push; 
     let points = [frames[1].translation - gap_along(data.locked_axes), frames[1].translation];
     let arms = [0, 1].map(|side| points[side] - bodies[side].center_of_mass());
     let slide = |linear: Vec3| Row { linear, angular: arms.map(|arm| arm.cross(linear)) };
-    let turn = |axis: Vec3| Row { linear: Vec3::ZERO, angular: [axis; 2] };
-    let plain = |axis: usize| if axis < 3 { slide(axes[axis]) } else { turn(axes[axis - 3]) };
+    let about = |axis: Vec3| Row { linear: Vec3::ZERO, angular: [axis; 2] };
+    let plain = |axis: usize| if axis < 3 { slide(axes[axis]) } else { about(axes[axis - 3]) };
 
     let mut locked = SmallVec::<[Row; 6]>::new();
     let orthogonal = |row: Row, locked: &[Row]| {
@@ -73,7 +73,7 @@ pub(super) fn impulses(joint: &ImpulseJoint, bodies: [&RigidBody; 2]) -> [Push; 
     let mut total = Row::default();
     let lock_basis = first.diff_conj1_2_tr(&second) * first.dot(second).signum();
     for axis in within(data.locked_axes) {
-        let row = if axis < 3 { plain(axis) } else { turn(lock_basis.col(axis - 3)) };
+        let row = if axis < 3 { plain(axis) } else { about(lock_basis.col(axis - 3)) };
         let row = orthogonal(row, &locked);
         total = total.plus(row, joint.impulses[axis]);
         locked.push(row);
@@ -90,7 +90,7 @@ pub(super) fn impulses(joint: &ImpulseJoint, bodies: [&RigidBody; 2]) -> [Push; 
             Some(slide(gap_along(coupled).normalize_or_zero()))
         } else {
             let bone = Vec3::AXES[within(kin - coupled).next()? - 3];
-            Some(turn(Quat::from_rotation_arc(first * bone, second * bone).to_axis_angle().0))
+            Some(about(Quat::from_rotation_arc(first * bone, second * bone).to_axis_angle().0))
         }
     };
     for axis in within(data.limit_axes - data.locked_axes) {

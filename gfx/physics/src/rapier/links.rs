@@ -43,13 +43,13 @@ pub(super) fn plan(model: &Model, colliders: &[BoneCollider], placement: Mat4) -
     let pairs = pairs(model, colliders);
     let nodes = |pair: [usize; 2]| pair.map(|it| colliders[it].node);
 
-    let mut turns = vec![Vec::new(); pairs.len()];
+    let mut rotations = vec![Vec::new(); pairs.len()];
     for clip in model.clips().iter().take(MOST_CLIPS) {
         for sample in 0..=SAMPLES {
             pose.animate(clip, clip.duration() * f32::from(sample) / f32::from(SAMPLES));
-            for (&pair, turns) in pairs.iter().zip(&mut turns) {
+            for (&pair, rotations) in pairs.iter().zip(&mut rotations) {
                 let [from, to] = [&rest, &pose].map(|it| relative(it, nodes(pair)).rotation);
-                turns.push(from.inverse() * to);
+                rotations.push(from.inverse() * to);
             }
         }
     }
@@ -57,7 +57,7 @@ pub(super) fn plan(model: &Model, colliders: &[BoneCollider], placement: Mat4) -
     let mut branches = vec![0; colliders.len()];
     pairs.iter().for_each(|&[parent, _]| branches[parent] += 1);
     let is_capsule = |it: usize| matches!(colliders[it].local.shape, ColliderShape::Capsule { .. });
-    let link = |(bodies @ [parent, child], turns): ([usize; 2], Vec<Quat>)| {
+    let link = |(bodies @ [parent, child], rotations): ([usize; 2], Vec<Quat>)| {
         let along = direction(&colliders[child], &rest);
         let joint = match colliders[child].constraint {
             Some(BoneConstraint::Hinge { axis, limits }) => {
@@ -70,9 +70,9 @@ pub(super) fn plan(model: &Model, colliders: &[BoneCollider], placement: Mat4) -
             None => {
                 let is_mid_limb = is_capsule(parent) && is_capsule(child) && branches[parent] == 1;
                 is_mid_limb
-                    .then(|| hinge_for(&turns))
+                    .then(|| hinge_for(&rotations))
                     .flatten()
-                    .unwrap_or_else(|| ball_for(&turns, along))
+                    .unwrap_or_else(|| ball_for(&rotations, along))
             }
         };
         let (frame, limits, swing) = match joint {
@@ -84,7 +84,7 @@ pub(super) fn plan(model: &Model, colliders: &[BoneCollider], placement: Mat4) -
         let nodes = nodes(bodies);
         Link { bodies, nodes, rest: relative(&rest, nodes).rotation, frame, limits, swing }
     };
-    pairs.into_iter().zip(turns).map(link).collect()
+    pairs.into_iter().zip(rotations).map(link).collect()
 }
 
 /// Each collider with the nearest one above it. Those of one skeleton that have none above them,
@@ -134,16 +134,19 @@ fn frame(x: Vec3, toward_y: Vec3) -> Quat {
 }
 
 /// How far `turn` twists about `axis`, and how far it tilts it.
-fn twist_and_swing(turn: Quat, axis: Vec3) -> (f32, f32) {
-    let turn = if turn.w < 0.0 { -turn } else { turn };
-    (2.0 * turn.xyz().dot(axis).atan2(turn.w), (turn * axis).dot(axis).clamp(-1.0, 1.0).acos())
+fn twist_and_swing(rotation: Quat, axis: Vec3) -> (f32, f32) {
+    let rotation = if rotation.w < 0.0 { -rotation } else { rotation };
+    (
+        2.0 * rotation.xyz().dot(axis).atan2(rotation.w),
+        (rotation * axis).dot(axis).clamp(-1.0, 1.0).acos(),
+    )
 }
 
-fn hinge_for(turns: &[Quat]) -> Option<BoneConstraint> {
-    let furthest = turns.iter().min_by(|a, b| a.w.abs().total_cmp(&b.w.abs()))?;
+fn hinge_for(rotations: &[Quat]) -> Option<BoneConstraint> {
+    let furthest = rotations.iter().min_by(|a, b| a.w.abs().total_cmp(&b.w.abs()))?;
     let axis = (furthest.xyz() * furthest.w.signum()).try_normalize()?;
     let (mut min, mut max) = (0.0_f32, 0.0_f32);
-    for (angle, wobble) in turns.iter().map(|&turn| twist_and_swing(turn, axis)) {
+    for (angle, wobble) in rotations.iter().map(|&rotation| twist_and_swing(rotation, axis)) {
         if wobble > MOST_WOBBLE {
             return None;
         }
@@ -153,9 +156,9 @@ fn hinge_for(turns: &[Quat]) -> Option<BoneConstraint> {
         .then_some(BoneConstraint::Hinge { axis, limits: [min - SLACK, max + SLACK * 3.0] })
 }
 
-fn ball_for(turns: &[Quat], along: Vec3) -> BoneConstraint {
+fn ball_for(rotations: &[Quat], along: Vec3) -> BoneConstraint {
     let (mut swing, mut twist) = (BoneConstraint::DEFAULT_SWING, BoneConstraint::DEFAULT_TWIST);
-    for (twisted, swung) in turns.iter().map(|&turn| twist_and_swing(turn, along)) {
+    for (twisted, swung) in rotations.iter().map(|&rotation| twist_and_swing(rotation, along)) {
         (swing, twist) = (swing.max(swung + SLACK), twist.max(twisted.abs() + SLACK));
     }
     BoneConstraint::Ball { swing: swing.min(PI), twist: twist.min(PI) }

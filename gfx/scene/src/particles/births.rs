@@ -16,7 +16,7 @@ pub(super) struct Births {
 }
 
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct AliveBound {
     now: Duration,
     /// The part of the next birth that the rate has already given.
     owed: f64,
@@ -25,7 +25,7 @@ pub(super) struct Census {
     limit: u32,
 }
 
-impl Census {
+impl AliveBound {
     /// No more than this many were alive at the end of the last step.
     pub(super) fn limit(&self) -> u32 {
         self.limit
@@ -71,16 +71,16 @@ mod tests {
 
     #[test]
     fn the_limit_follows_the_living_and_never_passes_the_most() {
-        let mut census = Census::default();
+        let mut alive_bound = AliveBound::default();
         let tick = Duration::from_millis(125);
-        let born: u32 = (0..80).map(|_| census.step(tick, (10.0, 0), 2.0, 100).total).sum();
+        let born: u32 = (0..80).map(|_| alive_bound.step(tick, (10.0, 0), 2.0, 100).total).sum();
         assert_eq!(born, 100);
-        assert!((20..=23).contains(&census.limit()), "{}", census.limit());
+        assert!((20..=23).contains(&alive_bound.limit()), "{}", alive_bound.limit());
 
-        census.step(tick, (1e9, u32::MAX), 2.0, 100);
-        assert_eq!(census.limit(), 100);
-        assert_eq!(census.step(Duration::from_secs(3600), (10.0, 0), 2.0, 100).total, 20);
-        census.step(Duration::from_secs(3), (0.0, 0), 2.0, 100);
-        assert_eq!(census.limit(), 0);
+        alive_bound.step(tick, (1e9, u32::MAX), 2.0, 100);
+        assert_eq!(alive_bound.limit(), 100);
+        assert_eq!(alive_bound.step(Duration::from_secs(3600), (10.0, 0), 2.0, 100).total, 20);
+        alive_bound.step(Duration::from_secs(3), (0.0, 0), 2.0, 100);
+        assert_eq!(alive_bound.limit(), 0);
     }
 }

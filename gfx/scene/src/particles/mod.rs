@@ -16,7 +16,7 @@ use kelson_gfx_core::{Gpu, SetCache};
 use kelson_rhi::{Binding, Blend, Pass, Queue, Result, vk::CompareOp};
 use kelson_runtime::Handle;
 
-use self::pool::Pool;
+use self::pool::ParticleBuffers;
 use self::step::{Kernels, System};
 use super::renderer::hdr_targets;
 use super::{Phase, Renderer, Step, View, WorldTransform, finite, within};
@@ -125,14 +125,14 @@ pub struct Particle {
 /// The push constants of `scene/particle.vert`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Look {
+struct Appearance {
     colors: [[f32; 4]; 3],
     sizes: Vec3,
     glow: f32,
     stretch: f32,
 }
 
-impl Look {
+impl Appearance {
     fn of(emitter: &Emitter) -> Self {
         Self {
             colors: emitter.colors.map(|color| color.to_array().map(|it| within(it, 0.0, 1e4))),
@@ -148,9 +148,9 @@ pub struct ParticleRenderer {
     gpu: Gpu,
     /// Made when the first emitter appears.
     pipelines: Option<(Kernels, LivePipeline)>,
-    systems: BTreeMap<Entity, (System, Look)>,
+    systems: BTreeMap<Entity, (System, Appearance)>,
     /// The pools that the last step read, which the next may write.
-    spares: Vec<Pool>,
+    spares: Vec<ParticleBuffers>,
 }
 
 impl ParticleRenderer {
@@ -207,11 +207,11 @@ impl Renderer for ParticleRenderer {
         let mut emitters = Vec::from_iter(emitters);
         emitters.sort_unstable_by_key(|(entity, ..)| *entity);
         for (entity, emitter, _) in &emitters {
-            let new = || (System::new(entity.id()), Look::zeroed());
-            self.systems.entry(*entity).or_insert_with(new).1 = Look::of(emitter);
+            let new = || (System::new(entity.id()), Appearance::zeroed());
+            self.systems.entry(*entity).or_insert_with(new).1 = Appearance::of(emitter);
         }
         // Both lists now hold the same entities, in the same order.
-        let most = Pool::most(self.gpu.device());
+        let most = ParticleBuffers::most(self.gpu.device());
         let all = self.systems.values_mut().zip(emitters);
         let plans = Vec::from_iter(all.filter_map(|((system, _), (_, emitter, place))| {
             system.plan(emitter, place.0, step.elapsed, most)

@@ -20,7 +20,7 @@ const HEADER_BYTES: u32 = 32;
 const CLOCK_BYTES: u32 = 8;
 const MOTION_BYTES: u32 = 24;
 
-pub(super) struct Pool {
+pub(super) struct ParticleBuffers {
     /// In whole groups.
     pub(super) capacity: u32,
     /// One for each group. An emitter uses that of its first.
@@ -31,7 +31,7 @@ pub(super) struct Pool {
     pub(super) groups: Buffer,
 }
 
-impl Pool {
+impl ParticleBuffers {
     /// The most particles of one emitter. A step has a thread for each of the old and of the new.
     pub(super) fn most(device: &Device) -> u32 {
         (device.limits().max_storage_buffer_range / MOTION_BYTES).min(8_000_000) / GROUP * GROUP
@@ -59,7 +59,7 @@ impl Pool {
 
 /// One emitter's part of a pool, in whole groups.
 pub(super) struct Region {
-    pub(super) pool: Arc<Pool>,
+    pub(super) pool: Arc<ParticleBuffers>,
     pub(super) first: u32,
     pub(super) len: u32,
 }

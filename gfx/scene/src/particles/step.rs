@@ -11,8 +11,8 @@ use kelson_gfx_core::pipelines::LivePipeline;
 use kelson_rhi::{Binding, Encoder, Pipeline, Result};
 
 use super::Emitter;
-use super::births::Census;
-use super::pool::{GROUP, Pool, ROW, Region, SHARED};
+use super::births::AliveBound;
+use super::pool::{GROUP, ParticleBuffers, ROW, Region, SHARED};
 use crate::shaders::{
     SCENE_PARTICLE_COUNT_COMP, SCENE_PARTICLE_MOVE_COMP, SCENE_PARTICLE_SCAN_COMP,
 };
@@ -70,7 +70,7 @@ pub(super) struct System {
     /// The births so far, which each get their own random numbers.
     serial: u32,
     origin: Option<Vec3>,
-    census: Census,
+    alive_bound: AliveBound,
     /// What the last step wrote.
     current: Option<Region>,
 }
@@ -101,9 +101,9 @@ impl System {
         }
         let amount = |value| within(value, 0.0, 1e9);
         let lifetimes = emitter.lifetime.map(amount);
-        let old_limit = self.census.limit();
+        let old_limit = self.alive_bound.limit();
         let wanted = (amount(emitter.rate), std::mem::take(&mut emitter.burst));
-        let births = self.census.step(elapsed, wanted, lifetimes[0].max(lifetimes[1]), most);
+        let births = self.alive_bound.step(elapsed, wanted, lifetimes[0].max(lifetimes[1]), most);
         let serial = self.serial;
         self.serial = serial.wrapping_add(births.total);
         let origin = finite(place.w_axis.truncate());
@@ -124,7 +124,7 @@ impl System {
             burst: births.burst,
             births: births.total,
             serial,
-            capacity: self.census.limit().next_multiple_of(GROUP),
+            capacity: self.alive_bound.limit().next_multiple_of(GROUP),
             seed: self.seed,
             turbulence: amount(emitter.turbulence),
             old_first: self.current.as_ref().map_or(0, |it| it.first),
@@ -149,12 +149,12 @@ pub(super) fn record(
     encoder: &mut Encoder,
     kernels: &[Pipeline; 3],
     mut plans: Vec<Plan<'_>>,
-    mut spares: Vec<Pool>,
-) -> Result<Vec<Pool>> {
+    mut spares: Vec<ParticleBuffers>,
+) -> Result<Vec<ParticleBuffers>> {
     let device = encoder.device().clone();
     // An emitter's first step reads nothing from its old pool, but must bind one.
     let is_any_new = plans.iter().any(|plan| plan.region.is_none());
-    let empty = is_any_new.then(|| Pool::new(&device, 0).map(Arc::new)).transpose()?;
+    let empty = is_any_new.then(|| ParticleBuffers::new(&device, 0).map(Arc::new)).transpose()?;
     let mut left = Vec::new();
     let mut taken = 0;
     let share = |last: &Plan<'_>, next: &Plan<'_>| {
@@ -168,7 +168,7 @@ pub(super) fn record(
         let new = Arc::new(
             match spares.iter().position(|pool| (total..=total * 8).contains(&pool.capacity)) {
                 Some(index) => spares.swap_remove(index),
-                None => Pool::new(&device, total)?,
+                None => ParticleBuffers::new(&device, total)?,
             },
         );
         let mut sets = HashMap::new();

@@ -87,16 +87,16 @@ pub(super) fn optional(ui: &mut Ui, label: &str, value: &mut Option<f32>) {
 
 /// Degrees about X, Y and Z.
 pub(super) fn rotation(ui: &mut Ui, label: &str, value: &mut Quat) {
-    let turn = |[x, y, z]: [f32; 3]| {
+    let rotation = |[x, y, z]: [f32; 3]| {
         Quat::from_euler(EulerRot::YXZ, y.to_radians(), x.to_radians(), z.to_radians())
     };
     // Several sets of angles give one rotation, so those that were entered are kept.
     let id = ui.make_persistent_id(label);
-    let kept = ui.data(|data| data.get_temp(id)).filter(|&angles| turn(angles) == *value);
+    let kept = ui.data(|data| data.get_temp(id)).filter(|&angles| rotation(angles) == *value);
     let (y, x, z) = value.to_euler(EulerRot::YXZ);
     let mut angles = kept.unwrap_or([x, y, z].map(f32::to_degrees));
     if numbers(ui, label, &mut angles, Scale(-360.0..=360.0, 0.5)) {
-        *value = turn(angles);
+        *value = rotation(angles);
         ui.data_mut(|data| _ = data.insert_temp(id, angles));
     }
 }

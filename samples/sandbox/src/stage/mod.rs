@@ -18,7 +18,7 @@ use kelson_gfx::{
 };
 
 use crate::Engine;
-use ragdolls::Cast;
+use ragdolls::CharacterOwners;
 pub(crate) use {
     presets::Preset,
     ragdolls::Ragdoll,
@@ -27,7 +27,7 @@ pub(crate) use {
 
 pub(crate) struct Stage {
     pub(crate) orbit: Orbit,
-    cast: Cast,
+    owners: CharacterOwners,
     cube: Arc<Model>,
     sphere: Arc<Model>,
     mannequin: Option<WeakHandle<Arc<Model>>>,
@@ -39,7 +39,7 @@ impl Default for Stage {
     fn default() -> Self {
         Self {
             orbit: home(),
-            cast: Cast::default(),
+            owners: CharacterOwners::default(),
             cube: shapes::cube(),
             sphere: shapes::sphere(),
             mannequin: None,

@@ -32,7 +32,7 @@ struct Live {
 }
 
 /// The characters that belong to entities. An application may have others.
-pub(super) type Cast = HashMap<CharacterId, Entity>;
+pub(super) type CharacterOwners = HashMap<CharacterId, Entity>;
 
 impl Ragdoll {
     pub(crate) fn new(model: &Handle<Arc<Model>>, limp: bool) -> Self {
@@ -91,7 +91,7 @@ impl Ragdoll {
 pub(super) fn step(engine: &mut Engine, elapsed: Duration) {
     let Engine { scene, physics, stage, .. } = engine;
     let world = &mut scene.world;
-    stage.cast.retain(|&id, &mut entity| {
+    stage.owners.retain(|&id, &mut entity| {
         let mut ragdoll = world.query_one::<&Ragdoll>(entity).with::<&ModelInstance>();
         let stays = ragdoll.get().is_ok_and(|it| it.live.as_ref().is_some_and(|it| it.id == id));
         if !stays {
@@ -109,7 +109,7 @@ pub(super) fn step(engine: &mut Engine, elapsed: Duration) {
             (Some(model), Some(Ok(colliders))) if !colliders.is_empty() => {
                 if ragdoll.is_waiting() && is_fitted(world, entity) {
                     let desc = CharacterDesc::new(model.clone()).colliders(colliders.clone());
-                    stage.cast.insert(ragdoll.enter(physics, desc, sane(place)), entity);
+                    stage.owners.insert(ragdoll.enter(physics, desc, sane(place)), entity);
                 }
                 ragdoll.direct(physics, sane(place));
             }
@@ -119,7 +119,7 @@ pub(super) fn step(engine: &mut Engine, elapsed: Duration) {
     }
 
     physics.advance(elapsed);
-    for (&id, &entity) in &stage.cast {
+    for (&id, &entity) in &stage.owners {
         let Some(character) = physics.character(id) else { continue };
         let mut pose = character.pose().clone();
         if !character.is_ragdoll() {

@@ -95,8 +95,8 @@ impl Engine {
         self.stage.scattered = self.stage.scattered % 24 + 1;
         let seed = self.stage.scattered as f32;
         let orbit = self.stage.orbit;
-        let turn = Quat::from_rotation_y(orbit.yaw + 1.0 + (seed - 1.0) * 2.4);
-        orbit.target.with_y(0.0) + turn * Vec3::Z * (0.6 + 0.6 * seed.sqrt())
+        let rotation = Quat::from_rotation_y(orbit.yaw + 1.0 + (seed - 1.0) * 2.4);
+        orbit.target.with_y(0.0) + rotation * Vec3::Z * (0.6 + 0.6 * seed.sqrt())
     }
 
     fn add_preset(&mut self, parts: &mut EntityBuilder, preset: Preset, at: Vec3) {

@@ -17,7 +17,7 @@ const MOST_LINES: usize = 2000;
 const MOST_HISTORY: usize = 200;
 
 pub(super) struct Console {
-    lines: VecDeque<(Voice, String)>,
+    lines: VecDeque<(LineKind, String)>,
     input: String,
     /// While the history is browsed: the place in it, and what had been typed before.
     recalled: Option<(usize, String)>,
@@ -27,7 +27,7 @@ pub(super) struct Console {
 }
 
 #[derive(Clone, Copy)]
-enum Voice {
+enum LineKind {
     User,
     Answer,
     Error,
@@ -44,7 +44,7 @@ impl Console {
         });
         let hint = "Type `help` for the commands. Tab completes, and Up recalls.";
         Self {
-            lines: [(Voice::Hint, hint.into())].into(),
+            lines: [(LineKind::Hint, hint.into())].into(),
             input: String::new(),
             recalled: None,
             suggesting: false,
@@ -53,8 +53,8 @@ impl Console {
         }
     }
 
-    fn print(&mut self, voice: Voice, text: &str) {
-        self.lines.extend(text.lines().map(|line| (voice, line.into())));
+    fn print(&mut self, kind: LineKind, text: &str) {
+        self.lines.extend(text.lines().map(|line| (kind, line.into())));
         self.lines.drain(..self.lines.len().saturating_sub(MOST_LINES));
     }
 
@@ -69,10 +69,10 @@ impl Console {
         history.push(line.clone());
         history.drain(..history.len().saturating_sub(MOST_HISTORY));
 
-        self.print(Voice::User, &format!("> {line}"));
+        self.print(LineKind::User, &format!("> {line}"));
         match engine.run(&line) {
-            Ok(answer) => self.print(Voice::Answer, &answer),
-            Err(error) => self.print(Voice::Error, &format!("{error:#}")),
+            Ok(answer) => self.print(LineKind::Answer, &answer),
+            Err(error) => self.print(LineKind::Error, &format!("{error:#}")),
         }
         if self.wants_clearing.take() {
             self.lines.clear();
@@ -174,12 +174,12 @@ impl View for Console {
                 scroll = scroll.vertical_scroll_offset(end.max(0.0));
             }
             scroll.stick_to_bottom(true).show_rows(ui, height, self.lines.len(), |ui, rows| {
-                for (voice, line) in self.lines.range(rows) {
-                    let color = match voice {
-                        Voice::User => colors.accent,
-                        Voice::Answer => colors.text,
-                        Voice::Error => colors.red,
-                        Voice::Hint => colors.weak,
+                for (kind, line) in self.lines.range(rows) {
+                    let color = match kind {
+                        LineKind::User => colors.accent,
+                        LineKind::Answer => colors.text,
+                        LineKind::Error => colors.red,
+                        LineKind::Hint => colors.weak,
                     };
                     ui.add(egui::Label::new(RichText::new(line).monospace().color(color)).extend());
                 }

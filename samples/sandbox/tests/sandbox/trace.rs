@@ -72,12 +72,12 @@ fn the_timeline_and_the_graph_zoom_pan_pick_and_fit() {
         driver.click("Run Cholesky");
         driver.settle();
         let whole = ruler(driver);
-        let lane = driver.find("queued").center() + vec2(500.0, 24.0);
+        let track = driver.find("queued").center() + vec2(500.0, 24.0);
         assert!(whole.len() > 3, "{whole:?}");
-        driver.scroll(lane, 600.0);
+        driver.scroll(track, 600.0);
         let near = ruler(driver);
         assert!(near[0] != whole[0], "{near:?}");
-        driver.drag(lane, lane - vec2(400.0, 0.0));
+        driver.drag(track, track - vec2(400.0, 0.0));
         assert!(ruler(driver)[0] != near[0]);
         driver.click("Fit");
         assert_eq!(ruler(driver), whole);
@@ -117,7 +117,7 @@ fn a_recording_tells_waiting_from_running() {
         driver.settle();
         driver.expect("patient × 1");
 
-        // From the left, its lane is plain while it runs, and then striped while it waits.
+        // From the left, its track is plain while it runs, and then striped while it waits.
         let name = driver.find("patient");
         let y = driver.find(&worker).center().y;
         let row = driver.screenshot()[y as usize * SIZE[0] as usize..][..SIZE[0] as usize].to_vec();

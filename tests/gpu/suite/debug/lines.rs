@@ -165,8 +165,8 @@ fn instances_are_expanded_as_on_the_cpu_in_every_direction_and_at_length_zero() 
             |debug, to| drop(debug.arc(Vec3::ZERO, to, vec3(0.5, 0.3, 0.4), -5.0)),
             |debug, to| drop(debug.obb(Vec3::ZERO, Quat::IDENTITY, to.abs() / 2.0 + 0.1)),
         ];
-        let turn = Quat::from_rotation_x(0.4) * Quat::from_rotation_y(0.6);
-        let place = Affine3A::from_rotation_translation(turn, Vec3::Z * -2.2);
+        let rotation = Quat::from_rotation_x(0.4) * Quat::from_rotation_y(0.6);
+        let place = Affine3A::from_rotation_translation(rotation, Vec3::Z * -2.2);
         let axes = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
         for to in axes.chain([Vec3::ONE.normalize(), Vec3::ZERO]) {
             for (index, shape) in shapes.into_iter().enumerate() {

@@ -25,12 +25,12 @@ fn a_hundred_transitions_make_one_call_grouped_by_stage_pair() {
         device.run(Graphics, |cmd| {
             images.iter().try_for_each(|image| cmd.clear_image(image, color(RED)))?;
             buffers.iter().try_for_each(|buffer| cmd.fill_buffer(buffer, 0))?;
-            for (image, turn) in images.iter().zip(0..) {
+            for (image, index) in images.iter().zip(0..) {
                 let accesses = [Access::SAMPLED, Access::TRANSFER_READ, Access::COLOR_ATTACHMENT];
-                cmd.transition(image, accesses[turn % 3])?;
+                cmd.transition(image, accesses[index % 3])?;
             }
-            for (buffer, turn) in buffers.iter().zip(0..) {
-                cmd.transition(buffer, [Access::UNIFORM, Access::INDIRECT][turn % 2])?;
+            for (buffer, index) in buffers.iter().zip(0..) {
+                cmd.transition(buffer, [Access::UNIFORM, Access::INDIRECT][index % 2])?;
             }
             cmd.fill_buffer(last, 0)
         })?;

@@ -47,7 +47,7 @@ fn a_missing_transfer_fails_the_test() {
     });
 }
 
-/// Validation 1.3.239 often crashes here unless the rigs take turns.
+/// Validation 1.3.239 often crashes here unless the tests run one at a time.
 #[test]
 fn tests_open_and_close_devices_while_others_work() {
     let test = |rig: &Rig| {

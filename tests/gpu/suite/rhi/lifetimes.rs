@@ -184,7 +184,7 @@ fn threads_that_come_and_go_reuse_command_pools() {
     });
 }
 
-/// Pools used to take turns, so that after a burst each of them grew to the largest recording.
+/// If all pools were used in rotation, each of them would grow to the largest recording.
 #[test]
 fn a_steady_load_keeps_to_one_command_pool_after_a_burst() {
     on_one_topology(|rig| {

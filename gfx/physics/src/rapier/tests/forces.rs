@@ -73,14 +73,14 @@ fn a_resting_body_is_carried_by_its_contacts_awake_and_asleep() {
 #[test]
 fn friction_holds_a_body_and_then_drags_on_it() {
     for model in [FrictionModel::Simplified, FrictionModel::Coulomb] {
-        for (push, turn, holds) in [(6.0, 2.0, true), (24.0, 0.0, false)] {
+        for (push, torque, holds) in [(6.0, 2.0, true), (24.0, 0.0, false)] {
             let (mut simulation, body) =
                 start(RigidBodyBuilder::dynamic().translation(Vec3::Y * 0.5));
             simulation.world.integration_parameters.friction_model = model;
             simulation.add_ground(0.0);
             simulation.add_generator(move |forces| {
                 forces.force(body, "push", Vec3::X * push);
-                forces.torque(body, "push", Vec3::Y * turn);
+                forces.torque(body, "push", Vec3::Y * torque);
             });
             let row = balanced(&mut simulation, body, 25, 0.5);
             // The solver only comes near the mean of the two coefficients.

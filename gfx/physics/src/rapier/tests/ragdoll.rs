@@ -47,11 +47,15 @@ fn each_body_keeps_its_bones_velocity_at_the_hand_off() {
         let mut fastest = 0.0_f32;
         for (collider, body) in model.colliders().iter().zip(bodies(&simulation, id)) {
             let [before, now] = [&before, &now].map(|pose| collider.in_world(pose));
-            let turn = now.rotation * before.rotation.inverse();
+            let rotation = now.rotation * before.rotation.inverse();
             assert!(body.is_dynamic());
             assert_near(body.center_of_mass(), now.position, 1e-4);
             assert_near(body.linvel(), (now.position - before.position) / STEP, 0.01);
-            assert_near(body.angvel(), (turn * turn.w.signum()).to_scaled_axis() / STEP, 0.03);
+            assert_near(
+                body.angvel(),
+                (rotation * rotation.w.signum()).to_scaled_axis() / STEP,
+                0.03,
+            );
             fastest = fastest.max(body.linvel().distance(forward));
         }
         assert!(fastest > 0.5, "the limbs hardly move");

@@ -48,8 +48,8 @@ const EXHIBITS: [Exhibit; 3 * COLUMNS] = [
 /// Turned a little, so that shapes show their depth from the front.
 fn place(index: usize) -> Affine3A {
     let cell = vec2((index % COLUMNS) as f32 - 3.0, 1.3 - (index / COLUMNS) as f32) * SPACING;
-    let turn = Quat::from_rotation_x(0.35) * Quat::from_rotation_y(-0.45);
-    Affine3A::from_rotation_translation(turn, cell.extend(0.0))
+    let rotation = Quat::from_rotation_x(0.35) * Quat::from_rotation_y(-0.45);
+    Affine3A::from_rotation_translation(rotation, cell.extend(0.0))
 }
 
 pub(super) fn orbit() -> Orbit {

@@ -25,15 +25,16 @@ pub(super) fn spawn(world: &mut World) {
     let fire =
         world.spawn((Name::new("fire"), Transform { translation: FIRE, ..Transform::IDENTITY }));
     for index in 0..11 {
-        let turn = Quat::from_rotation_y(index as f32 * TAU / 11.0);
+        let rotation = Quat::from_rotation_y(index as f32 * TAU / 11.0);
         let size = 0.26 + 0.05 * (index as f32 * 2.4).sin();
-        let stone = block(turn * Vec3::new(0.62, 0.03, 0.0), [size, size * 0.75, size * 1.3], turn);
+        let stone =
+            block(rotation * Vec3::new(0.62, 0.03, 0.0), [size, size * 0.75, size * 1.3], rotation);
         world.spawn((Parent(fire), stone, painted(&sphere, [0.2, 0.19, 0.18])));
         if index % 2 == 0 {
             let log = block(
-                turn * Vec3::new(0.22, 0.2, 0.0),
+                rotation * Vec3::new(0.22, 0.2, 0.0),
                 [0.08, 0.62, 0.08],
-                turn * Quat::from_rotation_z(0.7),
+                rotation * Quat::from_rotation_z(0.7),
             );
             world.spawn((Parent(fire), log, painted(&cube, [0.05, 0.025, 0.015])));
         }
@@ -50,13 +51,13 @@ pub(super) fn spawn(world: &mut World) {
     ];
     for (index, (color, metallic, roughness)) in finishes.into_iter().enumerate() {
         let foot = FIRE + Quat::from_rotation_y(0.42 + 0.27 * index as f32) * Vec3::X * 4.6;
-        let turn = Quat::from_rotation_y(0.5 + 0.3 * index as f32);
+        let rotation = Quat::from_rotation_y(0.5 + 0.3 * index as f32);
         world.spawn((
-            block(foot + Vec3::Y * 0.4, [0.5, 0.8, 0.5], turn),
+            block(foot + Vec3::Y * 0.4, [0.5, 0.8, 0.5], rotation),
             painted(&cube, [0.36, 0.34, 0.3]),
         ));
         let ball = painted(&sphere, color).with_metallic(metallic).with_roughness(roughness);
-        world.spawn((block(foot + Vec3::Y * 1.13, [0.7; 3], turn), ball));
+        world.spawn((block(foot + Vec3::Y * 1.13, [0.7; 3], rotation), ball));
     }
 }
 

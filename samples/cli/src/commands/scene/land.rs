@@ -95,8 +95,8 @@ fn terrain() -> Result<ModelInstance> {
 fn pine() -> Result<ModelInstance> {
     let cone = |foot: f32, top: f32, radius: f32, color: Vec3| {
         let rim = move |side: u32| {
-            let turn = Quat::from_rotation_y(TAU * side as f32 / 7.0 + foot * 9.0);
-            (turn * Vec3::new(radius, foot, 0.0), color)
+            let rotation = Quat::from_rotation_y(TAU * side as f32 / 7.0 + foot * 9.0);
+            (rotation * Vec3::new(radius, foot, 0.0), color)
         };
         (0..7).map(move |side| [rim(side), rim(side + 1), (Vec3::Y * top, color * 0.75)])
     };
@@ -113,7 +113,7 @@ fn tuft(rng: &mut Rng) -> Result<ModelInstance> {
     model(
         "tuft",
         (0..9).map(|_| {
-            let turn = Quat::from_rotation_y(rng.f32() * TAU);
+            let rotation = Quat::from_rotation_y(rng.f32() * TAU);
             let out = rng.f32() * 0.8;
             let tall = 0.6 + 0.5 * rng.f32();
             [
@@ -121,7 +121,7 @@ fn tuft(rng: &mut Rng) -> Result<ModelInstance> {
                 ([0.06, 0.0, out], root),
                 ([0.1, tall, out * 1.3 + 0.2], tip),
             ]
-            .map(|(position, color)| (turn * Vec3::from(position), color))
+            .map(|(position, color)| (rotation * Vec3::from(position), color))
         }),
     )
 }

@@ -23,7 +23,7 @@ pub(super) struct Document {
 }
 
 /// What has happened to a document by itself.
-pub(super) enum News {
+pub(super) enum DocumentEvent {
     Saved,
     NotSaved,
     /// The file changed, and the document had no changes of its own.
@@ -95,7 +95,7 @@ impl Document {
         }
     }
 
-    pub(super) fn update(&mut self, engine: &mut Engine) -> Option<News> {
+    pub(super) fn update(&mut self, engine: &mut Engine) -> Option<DocumentEvent> {
         if let Some(saving) = engine.take_finished(&mut self.saving) {
             let again = std::mem::take(&mut self.save_again);
             match saving.try_result()? {
@@ -104,12 +104,12 @@ impl Document {
                     if again {
                         self.save(engine, false);
                     }
-                    return Some(News::Saved);
+                    return Some(DocumentEvent::Saved);
                 }
                 Ok(Err(found)) => self.on_disk = found.clone(),
                 Err(error) => self.save_error = Some(error.to_string()),
             }
-            return Some(News::NotSaved);
+            return Some(DocumentEvent::NotSaved);
         }
 
         if let Some(look) = self.looking.take_if(|look| look.is_finished()) {
@@ -117,7 +117,7 @@ impl Document {
             if let OnDisk::Changed(file) = &self.on_disk
                 && (self.text == self.base.text || self.text == file.text || !self.is_unsaved())
             {
-                return Some(News::Outdated);
+                return Some(DocumentEvent::Outdated);
             }
         } else if self.looking.is_none()
             && !self.is_saving()

@@ -27,7 +27,7 @@ type Texts = BTreeMap<String, String>;
 
 pub(super) struct Drafts {
     /// `None` once the editor has ended, for a task that starts after that.
-    shelf: Arc<Mutex<Option<Shelf>>>,
+    store: Arc<Mutex<Option<DraftFolder>>>,
     copied: Arc<Texts>,
     copying: Option<Handle<()>>,
     next_look: f64,
@@ -38,12 +38,12 @@ impl Drafts {
     /// Keeps them in a subfolder of `root`, and starts to look there for those of earlier runs.
     pub(super) fn new(root: &Path, engine: &Engine) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-        let shelf =
-            Shelf { folder: root.join(format!("{now}-{}", std::process::id())), lock: None };
+        let store =
+            DraftFolder { folder: root.join(format!("{now}-{}", std::process::id())), lock: None };
         let task = engine.gpu.scheduler().task();
         let root = root.to_owned();
         Self {
-            shelf: Arc::new(Mutex::new(Some(shelf))),
+            store: Arc::new(Mutex::new(Some(store))),
             copied: Arc::default(),
             copying: None,
             next_look: 0.0,
@@ -81,8 +81,8 @@ impl Drafts {
         }
         if texts != *self.copied {
             self.copied = Arc::new(texts);
-            let (shelf, texts) = (self.shelf.clone(), self.copied.clone());
-            let copy = move || shelf.lock().as_mut().map_or(Ok(()), |shelf| shelf.hold(&texts));
+            let (store, texts) = (self.store.clone(), self.copied.clone());
+            let copy = move || store.lock().as_mut().map_or(Ok(()), |store| store.write(&texts));
             self.copying =
                 Some(engine.gpu.scheduler().task().name("copy unsaved text").try_spawn(copy));
         }
@@ -91,8 +91,8 @@ impl Drafts {
 
 impl Drop for Drafts {
     fn drop(&mut self) {
-        let shelf = self.shelf.lock().take();
-        if let Some(Shelf { folder, lock: Some(_held) }) = shelf {
+        let store = self.store.lock().take();
+        if let Some(DraftFolder { folder, lock: Some(_held) }) = store {
             _ = fs::remove_dir_all(&folder);
             _ = fs::remove_file(folder.with_extension("lock"));
         }
@@ -100,14 +100,14 @@ impl Drop for Drafts {
 }
 
 /// One run's folder. It is made when there is first something to put in it.
-struct Shelf {
+struct DraftFolder {
     folder: PathBuf,
     lock: Option<File>,
 }
 
-impl Shelf {
+impl DraftFolder {
     /// Leaves these texts in it, and no others.
-    fn hold(&mut self, texts: &Texts) -> io::Result<()> {
+    fn write(&mut self, texts: &Texts) -> io::Result<()> {
         let mut folders = fs::DirBuilder::new();
         // The originals may be private.
         #[cfg(unix)]

@@ -31,7 +31,7 @@ use crate::{
     settings::unused_name,
     widgets::{counted, dropped_file, empty, file_name, from_right},
 };
-use document::News;
+use document::DocumentEvent;
 use drafts::Drafts;
 use file::TextFile;
 use tab::Tab;
@@ -113,11 +113,11 @@ impl Editor {
         }
         for place in 0..self.tabs.len() {
             match self.tabs[place].update(engine) {
-                Some(News::Saved) if glsl::is_glsl(&self.tabs[place].document.path) => {
+                Some(DocumentEvent::Saved) if glsl::is_glsl(&self.tabs[place].document.path) => {
                     self.reloading = Some(engine.hot_reload.check());
                     self.tabs.iter_mut().for_each(Tab::check_again);
                 }
-                Some(News::NotSaved) => {
+                Some(DocumentEvent::NotSaved) => {
                     let tab = &self.tabs[place];
                     let why = tab.document.save_error.as_deref().unwrap_or("it changed on disk");
                     engine.notify(Level::Error, format!("{} was not saved: {why}.", tab.name()));

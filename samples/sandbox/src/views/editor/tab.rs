@@ -10,7 +10,7 @@ use kelson_gfx::shaders::compile::Diagnostic;
 
 use super::{
     check::Check,
-    document::{Document, News},
+    document::{Document, DocumentEvent},
     file::{OnDisk, TextFile},
     find::{Action, Find},
     glsl::is_glsl,
@@ -46,9 +46,9 @@ impl Tab {
         file_name(&self.document.path)
     }
 
-    pub(super) fn update(&mut self, engine: &mut Engine) -> Option<News> {
+    pub(super) fn update(&mut self, engine: &mut Engine) -> Option<DocumentEvent> {
         let news = self.document.update(engine);
-        if matches!(news, Some(News::Outdated)) {
+        if matches!(news, Some(DocumentEvent::Outdated)) {
             self.reload(engine);
         }
         self.check.iter_mut().for_each(|check| check.update(&self.document, engine));

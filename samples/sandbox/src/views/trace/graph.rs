@@ -10,7 +10,7 @@ use kelson_gfx::{
     graph::{GraphRenderer, GraphView},
 };
 
-use super::{CHAIN, Pointed, study::Study, wheel_zoom};
+use super::{CHAIN, Pointed, analysis::Analysis, wheel_zoom};
 use crate::theme::Palette;
 
 pub(super) struct TaskGraph {
@@ -23,9 +23,9 @@ pub(super) struct TaskGraph {
 }
 
 impl TaskGraph {
-    pub(super) fn new(study: &Study) -> Self {
-        let mut view = GraphView::new(study.diagram.clone());
-        view.set_path(study.chain.iter().copied());
+    pub(super) fn new(analysis: &Analysis) -> Self {
+        let mut view = GraphView::new(analysis.diagram.clone());
+        view.set_path(analysis.chain.iter().copied());
         Self { view, fitted: true, size: Vec2::ZERO, pixels_per_point: 1.0 }
     }
 

@@ -1,8 +1,8 @@
 //! Records the scheduler, and shows what ran where, and what held it back.
 
+mod analysis;
 mod graph;
 mod report;
-mod study;
 mod timeline;
 
 use std::sync::Arc;
@@ -19,8 +19,8 @@ use crate::{
     Engine, View,
     widgets::{Side, counted, empty, toolbar},
 };
+use analysis::Analysis;
 use report::Report;
-use study::Study;
 
 /// A recording stops by itself here, which bounds its memory.
 const MOST_HANDLES: usize = 100_000;
@@ -30,8 +30,8 @@ const CHAIN: Color32 = Color32::from_rgb(0xf4, 0x5b, 0x1e);
 pub(super) struct Trace {
     recorder: Option<Recorder>,
     /// The sample's residual, and its trace unless a recording was on.
-    sample: Option<Handle<(f64, Option<Arc<Study>>)>>,
-    study: Option<Handle<Arc<Study>>>,
+    sample: Option<Handle<(f64, Option<Arc<Analysis>>)>>,
+    analysis: Option<Handle<Arc<Analysis>>>,
     report: Option<Report>,
     /// Made for the first report.
     renderer: Option<Arc<GraphRenderer>>,
@@ -53,8 +53,8 @@ fn wheel_zoom(response: &Response) -> f32 {
 
 impl Default for Trace {
     fn default() -> Self {
-        let (recorder, sample, study, report, renderer) = Default::default();
-        Self { recorder, sample, study, report, renderer, blocks: 18, block_size: 128 }
+        let (recorder, sample, analysis, report, renderer) = Default::default();
+        Self { recorder, sample, analysis, report, renderer, blocks: 18, block_size: 128 }
     }
 }
 
@@ -62,8 +62,8 @@ impl Trace {
     fn stop(&mut self, scheduler: &Scheduler) {
         if let Some(recorder) = self.recorder.take() {
             recorder.stop();
-            let study = move || Study::new(recorder.finish()).map(Arc::new);
-            self.study = Some(scheduler.task().name("trace study").try_spawn(study));
+            let analysis = move || Analysis::new(recorder.finish()).map(Arc::new);
+            self.analysis = Some(scheduler.task().name("trace analysis").try_spawn(analysis));
         }
     }
 
@@ -77,8 +77,8 @@ impl Trace {
                 Matrix::new(blocks, block_size).ok_or("its matrix does not fit in memory")?;
             let recorder = alone.then(|| inner.record());
             let factor = factorise(&inner, matrix)?;
-            let study = recorder.map(|recorder| Study::new(recorder.finish())).transpose()?;
-            Ok::<_, BoxError>((factor.residual(), study.map(Arc::new)))
+            let analysis = recorder.map(|recorder| Analysis::new(recorder.finish())).transpose()?;
+            Ok::<_, BoxError>((factor.residual(), analysis.map(Arc::new)))
         }));
     }
 
@@ -100,26 +100,26 @@ impl Trace {
         ui.add(blocks).on_hover_text("Blocks along each side of the matrix");
         let size = DragValue::new(&mut self.block_size).range(1..=256).prefix("of ");
         ui.add(size).on_hover_text("Rows and columns in each block");
-        if self.sample.is_some() || self.study.is_some() {
+        if self.sample.is_some() || self.analysis.is_some() {
             ui.spinner();
         }
     }
 
     fn collect(&mut self, engine: &mut Engine) -> Result<(), BoxError> {
-        let mut study = None;
+        let mut analysis = None;
         if let Some(sample) = engine.take_finished(&mut self.sample) {
             let (residual, own) = sample.wait().map_err(|error| format!("Cholesky: {error}"))?;
             engine.log.add(Level::Info, "trace", &format!("Cholesky's residual is {residual:.1e}"));
-            study.clone_from(own);
+            analysis.clone_from(own);
         }
-        if let Some(recorded) = engine.take_finished(&mut self.study) {
-            study = Some(recorded.wait()?.clone());
+        if let Some(recorded) = engine.take_finished(&mut self.analysis) {
+            analysis = Some(recorded.wait()?.clone());
         }
-        if let Some(study) = study {
+        if let Some(analysis) = analysis {
             if self.renderer.is_none() {
                 self.renderer = Some(Arc::new(GraphRenderer::new(&engine.gpu)?));
             }
-            self.report = Some(Report::new(study));
+            self.report = Some(Report::new(analysis));
             engine.mark_busy();
         }
         Ok(())

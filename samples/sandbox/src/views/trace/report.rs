@@ -7,8 +7,8 @@ use kelson_gfx::graph::GraphRenderer;
 
 use super::{
     CHAIN, Pointed,
+    analysis::Analysis,
     graph::TaskGraph,
-    study::Study,
     timeline::{Timeline, hatch},
 };
 use crate::{
@@ -20,19 +20,24 @@ const ADVICE: &str =
     "The wheel zooms and dragging pans. Click a task, or double-click to go to it.";
 
 pub(super) struct Report {
-    study: Arc<Study>,
+    analysis: Arc<Analysis>,
     timeline: Timeline,
     graph: TaskGraph,
     selected: Option<usize>,
 }
 
 impl Report {
-    pub(super) fn new(study: Arc<Study>) -> Self {
-        Self { timeline: Timeline::default(), graph: TaskGraph::new(&study), selected: None, study }
+    pub(super) fn new(analysis: Arc<Analysis>) -> Self {
+        Self {
+            timeline: Timeline::default(),
+            graph: TaskGraph::new(&analysis),
+            selected: None,
+            analysis,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.study.summary.tasks == 0
+        self.analysis.summary.tasks == 0
     }
 
     /// From the right.
@@ -42,7 +47,7 @@ impl Report {
             self.timeline.fit();
             self.graph.fit();
         }
-        let chain = &self.study.chain;
+        let chain = &self.analysis.chain;
         let place = chain.iter().position(|&task| Some(task) == self.selected);
         let next = place.map_or(0, |place| (place + 1) % chain.len());
         let previous = place.unwrap_or(0).checked_sub(1).unwrap_or(chain.len() - 1);
@@ -58,20 +63,20 @@ impl Report {
 
     /// Fills the rest of `ui`.
     pub(super) fn show(&mut self, ui: &mut Ui, renderer: &Arc<GraphRenderer>, colors: &Palette) {
-        ui.horizontal_wrapped(|ui| figures(ui, &self.study));
+        ui.horizontal_wrapped(|ui| figures(ui, &self.analysis));
         footer(ui, "trace footer", |ui| {
-            ui.horizontal_wrapped(|ui| legend(ui, &self.study, colors));
-            let line = self.selected.map(|task| RichText::new(self.study.describe(task)));
+            ui.horizontal_wrapped(|ui| legend(ui, &self.analysis, colors));
+            let line = self.selected.map(|task| RichText::new(self.analysis.describe(task)));
             ui.add(Label::new(line.unwrap_or(RichText::new(ADVICE).weak())).truncate());
         });
         let frame = Frame::new().inner_margin(Margin { bottom: 5, ..Margin::ZERO });
-        let height = (Timeline::height(&self.study) + 13.0).min(ui.available_height() * 0.5);
+        let height = (Timeline::height(&self.analysis) + 13.0).min(ui.available_height() * 0.5);
         let panel =
             Panel::top("timeline").exact_size(height).resizable(false).show_separator_line(false);
-        let Self { study, timeline, graph, selected } = self;
+        let Self { analysis, timeline, graph, selected } = self;
         let above = panel
             .frame(frame)
-            .show(ui, |ui| well(ui, |ui| timeline.show(ui, study, *selected, colors)).inner)
+            .show(ui, |ui| well(ui, |ui| timeline.show(ui, analysis, *selected, colors)).inner)
             .inner;
         let below = well(ui, |ui| graph.show(ui, renderer, *selected, colors)).inner;
         if self.answer(above) {
@@ -91,7 +96,7 @@ impl Report {
         }
         if let Some(task) = task.filter(|_| !response.dragged()) {
             response.on_hover_ui_at_pointer(|ui| {
-                _ = ui.add(Label::new(self.study.describe(task)).extend())
+                _ = ui.add(Label::new(self.analysis.describe(task)).extend())
             });
         }
         closely && task.is_none()
@@ -100,13 +105,13 @@ impl Report {
     fn select(&mut self, task: Option<usize>, closely: bool) {
         self.selected = task;
         if let Some(task) = task {
-            self.timeline.reveal(&self.study, task, closely);
+            self.timeline.reveal(&self.analysis, task, closely);
             self.graph.reveal(task, closely);
         }
     }
 }
 
-fn figures(ui: &mut Ui, Study { summary, chain, .. }: &Study) {
+fn figures(ui: &mut Ui, Analysis { summary, chain, .. }: &Analysis) {
     let chain = format!("The work along the longest chain, of {}", counted(chain.len(), "task"));
     let occupancy = format!("Parallelism over {}", counted(summary.workers, "worker"));
     ui.spacing_mut().item_spacing.x = 18.0;
@@ -139,7 +144,7 @@ fn figures(ui: &mut Ui, Study { summary, chain, .. }: &Study) {
     }
 }
 
-fn legend(ui: &mut Ui, study: &Study, colors: &Palette) {
+fn legend(ui: &mut Ui, analysis: &Analysis, colors: &Palette) {
     const MOST: usize = 7;
     ui.spacing_mut().interact_size.y = 14.0;
     ui.spacing_mut().item_spacing = vec2(12.0, 2.0);
@@ -150,9 +155,9 @@ fn legend(ui: &mut Ui, study: &Study, colors: &Palette) {
         ui.painter().galley(rect.min + vec2(17.0, 0.0), text, colors.weak);
         (ui.painter().clone(), rect.with_max_x(rect.left() + 13.0).shrink2(vec2(0.0, 1.0)))
     };
-    for &(task, count) in study.kinds.iter().take(MOST) {
-        let (painter, swatch) = key(format!("{} × {count}", study.trace.tasks()[task].name));
-        painter.rect_filled(swatch, 2, study.color(task));
+    for &(task, count) in analysis.kinds.iter().take(MOST) {
+        let (painter, swatch) = key(format!("{} × {count}", analysis.trace.tasks()[task].name));
+        painter.rect_filled(swatch, 2, analysis.color(task));
     }
     let (painter, swatch) = key("waiting".into());
     hatch(&painter, swatch, colors.weak);

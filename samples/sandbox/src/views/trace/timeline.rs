@@ -1,4 +1,4 @@
-//! A lane for each worker, under the length of the queue.
+//! A track for each worker, under the length of the queue.
 
 use std::ops::Range;
 
@@ -9,14 +9,14 @@ use egui::{
 
 use super::{
     Pointed,
-    study::{Lane, Spans, Study},
+    analysis::{Analysis, Spans, Track},
     wheel_zoom,
 };
 use crate::theme::Palette;
 
 const RULER: f32 = 18.0;
-const LANE: f32 = 26.0;
-/// The room for the lanes' names.
+const TRACK: f32 = 26.0;
+/// The room for the tracks' names.
 const GUTTER: f32 = 70.0;
 /// The least time that it shows, in seconds.
 const SHORTEST: f64 = 2e-7;
@@ -66,9 +66,9 @@ impl Scale {
 }
 
 impl Timeline {
-    /// The height at which no lane is squeezed.
-    pub(super) fn height(study: &Study) -> f32 {
-        RULER + LANE * (study.lanes.len() + 1) as f32
+    /// The height at which no track is squeezed.
+    pub(super) fn height(analysis: &Analysis) -> f32 {
+        RULER + TRACK * (analysis.tracks.len() + 1) as f32
     }
 
     pub(super) fn fit(&mut self) {
@@ -76,39 +76,39 @@ impl Timeline {
     }
 
     /// Brings a task into sight, and with `closely` gives it a fifth of the width.
-    pub(super) fn reveal(&mut self, study: &Study, task: usize, closely: bool) {
-        let task = &study.trace.tasks()[task];
-        let [start, end] = [task.start, task.end].map(|time| study.seconds(time));
-        let window = self.window.clone().unwrap_or(0.0..study.length);
+    pub(super) fn reveal(&mut self, analysis: &Analysis, task: usize, closely: bool) {
+        let task = &analysis.trace.tasks()[task];
+        let [start, end] = [task.start, task.end].map(|time| analysis.seconds(time));
+        let window = self.window.clone().unwrap_or(0.0..analysis.length);
         if closely || end < window.start || window.end < start {
             let length = if closely { (end - start) * 5.0 } else { window.end - window.start };
-            self.look(study, start.midpoint(end), 0.5, length);
+            self.look(analysis, start.midpoint(end), 0.5, length);
         }
     }
 
     /// Puts `time` at a share of the width, as far as the trace's ends allow.
-    fn look(&mut self, study: &Study, time: f64, share: f64, length: f64) {
-        let length = length.max(SHORTEST).min(study.length);
-        let start = (time - share * length).clamp(0.0, study.length - length);
+    fn look(&mut self, analysis: &Analysis, time: f64, share: f64, length: f64) {
+        let length = length.max(SHORTEST).min(analysis.length);
+        let start = (time - share * length).clamp(0.0, analysis.length - length);
         self.window = Some(start..start + length);
     }
 
-    fn scale(&self, study: &Study, across: Rangef) -> Scale {
-        let Range { start, end } = self.window.clone().unwrap_or(0.0..study.length);
+    fn scale(&self, analysis: &Analysis, across: Rangef) -> Scale {
+        let Range { start, end } = self.window.clone().unwrap_or(0.0..analysis.length);
         Scale { across, start, step: (end - start) / f64::from(across.span().max(1.0)) }
     }
 
-    fn steer(&mut self, study: &Study, response: &Response, across: Rangef) {
+    fn steer(&mut self, analysis: &Analysis, response: &Response, across: Rangef) {
         let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else {
             return;
         };
-        let scale = self.scale(study, across);
+        let scale = self.scale(analysis, across);
         let width = f64::from(across.span().max(1.0));
         let moved = response.drag_delta().x + response.ctx.input(|i| i.smooth_scroll_delta.x);
         let factor = f64::from(wheel_zoom(response));
         if moved != 0.0 || factor != 1.0 {
             let share = f64::from(pointer.x - across.min) / width;
-            self.look(study, scale.time(pointer.x - moved), share, scale.step * width / factor);
+            self.look(analysis, scale.time(pointer.x - moved), share, scale.step * width / factor);
         }
     }
 
@@ -116,16 +116,16 @@ impl Timeline {
     pub(super) fn show(
         &mut self,
         ui: &mut Ui,
-        study: &Study,
+        analysis: &Analysis,
         selected: Option<usize>,
         colors: &Palette,
     ) -> Pointed {
         let (area, response) =
             ui.allocate_exact_size(ui.available_size(), Sense::CLICK | Sense::DRAG);
         let plot = area.with_min_x((area.left() + GUTTER).min(area.right()));
-        self.steer(study, &response, plot.x_range());
-        let scale = self.scale(study, plot.x_range());
-        let pitch = (plot.height() - RULER).max(0.0) / (study.lanes.len() + 1) as f32;
+        self.steer(analysis, &response, plot.x_range());
+        let scale = self.scale(analysis, plot.x_range());
+        let pitch = (plot.height() - RULER).max(0.0) / (analysis.tracks.len() + 1) as f32;
         let row = |index: usize| {
             let top = plot.top() + RULER + pitch * index as f32;
             Rangef::new(top, top + pitch).shrink((pitch * 0.08).min(2.0))
@@ -133,27 +133,28 @@ impl Timeline {
 
         let gutter = area.with_max_x(plot.left() - 4.0);
         let font = TextStyle::Small.resolve(ui.style());
-        let names = std::iter::once("queued").chain(study.lanes.iter().map(|lane| &*lane.name));
+        let names =
+            std::iter::once("queued").chain(analysis.tracks.iter().map(|track| &*track.name));
         for (index, name) in names.enumerate().step_by((11.0 / pitch.max(0.1)).ceil() as usize) {
             let at = pos2(area.left() + 4.0, row(index).center());
             ui.painter_at(gutter).text(at, Align2::LEFT_CENTER, name, font.clone(), colors.weak);
         }
 
-        let canvas = Canvas { painter: ui.painter_at(plot), font, scale, study, colors };
+        let canvas = Canvas { painter: ui.painter_at(plot), font, scale, analysis, colors };
         canvas.ruler(plot);
         canvas.queue(row(0));
         let mut task = None;
-        for (index, lane) in study.lanes.iter().enumerate() {
+        for (index, track) in analysis.tracks.iter().enumerate() {
             let down = row(index + 1);
-            canvas.lane(lane, down);
+            canvas.track(track, down);
             if let Some(pointer) =
                 response.hover_pos().filter(|at| plot.contains(*at) && down.contains(at.y))
             {
                 let at = |spans: &Spans, reach| spans.task_at(scale.time(pointer.x), reach);
-                task = at(&lane.running, 2.0 * scale.step).or_else(|| at(&lane.waiting, 0.0));
+                task = at(&track.running, 2.0 * scale.step).or_else(|| at(&track.waiting, 0.0));
             }
             if let Some(task) =
-                selected.filter(|&task| study.trace.tasks()[task].worker == lane.worker)
+                selected.filter(|&task| analysis.trace.tasks()[task].worker == track.worker)
             {
                 canvas.selection(task, row(0), down);
             }
@@ -166,7 +167,7 @@ struct Canvas<'a> {
     painter: Painter,
     font: egui::FontId,
     scale: Scale,
-    study: &'a Study,
+    analysis: &'a Analysis,
     colors: &'a Palette,
 }
 
@@ -193,7 +194,7 @@ impl Canvas<'_> {
 
     /// For each point, the most tasks that were queued in its time.
     fn queue(&self, down: Rangef) {
-        let (Study { queue, longest_queue, .. }, scale) = (self.study, self.scale);
+        let (Analysis { queue, longest_queue, .. }, scale) = (self.analysis, self.scale);
         let changes = |x| queue.partition_point(|&(time, _)| time <= scale.time(x));
         let mut bars = egui::Mesh::default();
         for x in (0..scale.across.span() as u32).map(|x| scale.across.min + x as f32) {
@@ -209,42 +210,42 @@ impl Canvas<'_> {
         self.painter.text(at, Align2::RIGHT_CENTER, text, self.font.clone(), self.colors.weak);
     }
 
-    fn lane(&self, lane: &Lane, down: Rangef) {
-        let Self { painter, study, scale, colors, .. } = self;
+    fn track(&self, track: &Track, down: Rangef) {
+        let Self { painter, analysis, scale, colors, .. } = self;
         // The longest chain has a strip of its own, so that it shows between any neighbours.
         let strip = Rangef::new(down.max - (down.span() * 0.18).max(1.0), down.max);
         let down = Rangef::new(down.min, strip.min - 1.0);
-        for (bar, _) in scale.bars(&lane.waiting, down) {
+        for (bar, _) in scale.bars(&track.waiting, down) {
             hatch(painter, bar, colors.weak);
         }
         let mut bars = egui::Mesh::default();
         let mut named = Vec::new();
-        for (bar, task) in scale.bars(&lane.running, down) {
+        for (bar, task) in scale.bars(&track.running, down) {
             let seam = if bar.width() > 4.0 { 1.0 } else { 0.0 };
-            bars.add_colored_rect(bar.with_max_x(bar.right() - seam), study.color(task));
+            bars.add_colored_rect(bar.with_max_x(bar.right() - seam), analysis.color(task));
             named.extend((bar.width() > 36.0 && bar.height() > 11.0).then_some((bar, task)));
         }
-        for (bar, _) in scale.bars(&lane.chain, strip) {
+        for (bar, _) in scale.bars(&track.chain, strip) {
             bars.add_colored_rect(bar, super::CHAIN);
         }
         painter.add(bars);
         for (bar, task) in named {
             let at = bar.left_center() + vec2(4.0, 0.0);
-            let name = study.trace.tasks()[task].name;
+            let name = analysis.trace.tasks()[task].name;
             let ink = Color32::from_gray(16);
             painter.with_clip_rect(bar).text(at, Align2::LEFT_CENTER, name, self.font.clone(), ink);
         }
     }
 
-    /// Outlines a task in its lane, and underlines its time in the queue.
-    fn selection(&self, task: usize, queue: Rangef, lane: Rangef) {
-        let task = &self.study.trace.tasks()[task];
+    /// Outlines a task in its track, and underlines its time in the queue.
+    fn selection(&self, task: usize, queue: Rangef, track: Rangef) {
+        let task = &self.analysis.trace.tasks()[task];
         let stroke = Stroke::new(2.0, self.colors.text);
         let [queued, start, end] =
-            [task.queued, task.start, task.end].map(|it| self.study.seconds(it));
+            [task.queued, task.start, task.end].map(|it| self.analysis.seconds(it));
         self.painter.hline(self.scale.bar(&(queued..start), queue).x_range(), queue.max, stroke);
         self.painter.rect_stroke(
-            self.scale.bar(&(start..end), lane),
+            self.scale.bar(&(start..end), track),
             1,
             stroke,
             StrokeKind::Outside,

@@ -403,7 +403,7 @@ fn eight_threads_submit_to_all_queues_at_once() {
         let set = device.create_binding_set(&count, 0, &[Binding::buffer(&counter)])?;
         device.run(Upload, |cmd| cmd.fill_buffer(&counter, 0))?;
         let work = |index: usize| {
-            (index..index + 4).try_for_each(|turn| match Queue::ALL[turn % 4] {
+            (index..index + 4).try_for_each(|step| match Queue::ALL[step % 4] {
                 queue @ (Graphics | Compute) => {
                     device.run(queue, |cmd| cmd.dispatch(&count, &[&set], [1; 3]))
                 }

@@ -34,9 +34,9 @@ fn programs_keep_their_bytes_through_ownership_changes() {
     let first = setting("KELSON_SEED", 0);
     let count = setting("KELSON_PROGRAMS", 60);
     let topologies = Topology::under_test();
-    for (turn, &topology) in topologies.iter().enumerate() {
+    for (share, &topology) in topologies.iter().enumerate() {
         let seeds = first..first + count;
-        let seeds = Vec::from_iter(seeds.filter(|seed| *seed as usize % topologies.len() == turn));
+        let seeds = Vec::from_iter(seeds.filter(|seed| *seed as usize % topologies.len() == share));
         let (mut transfers, mut apart) = (0, false);
         for seeds in seeds.chunks(PER_DEVICE as usize) {
             let config = Config::new(topology).require_semaphores(true).history(false);

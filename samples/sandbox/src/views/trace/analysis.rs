@@ -10,14 +10,14 @@ use kelson_gfx::{
 };
 
 /// Its times are seconds since the first task was queued.
-pub(super) struct Study {
+pub(super) struct Analysis {
     pub(super) trace: Trace,
     pub(super) summary: Summary,
     /// Node `i` is task `i`.
     pub(super) diagram: Diagram,
     pub(super) chain: Vec<usize>,
     on_chain: Vec<bool>,
-    pub(super) lanes: Vec<Lane>,
+    pub(super) tracks: Vec<Track>,
     /// Each change in the number of tasks that are ready and have no worker, with the new number.
     pub(super) queue: Vec<(f64, u32)>,
     pub(super) longest_queue: u32,
@@ -29,7 +29,7 @@ pub(super) struct Study {
 }
 
 /// What one thread did.
-pub(super) struct Lane {
+pub(super) struct Track {
     pub(super) worker: usize,
     pub(super) name: String,
     pub(super) running: Spans,
@@ -63,7 +63,7 @@ impl Spans {
     }
 }
 
-impl Study {
+impl Analysis {
     pub(super) fn new(trace: Trace) -> Result<Self, UnknownNode> {
         let (tasks, summary, chain) = (trace.tasks(), trace.summary(), trace.critical_path());
         let origin = tasks.iter().map(|task| task.queued).min().unwrap_or_default();
@@ -88,7 +88,7 @@ impl Study {
 
         Ok(Self {
             diagram: Diagram::new(Graph::from_trace(&trace), Layout::Layered)?,
-            lanes: lanes(&trace, summary.workers, &on_chain, seconds),
+            tracks: tracks(&trace, summary.workers, &on_chain, seconds),
             length: seconds(tasks.iter().map(|task| task.end).max().unwrap_or_default()).max(1e-6),
             longest_queue: queue.iter().map(|&(_, count)| count).max().unwrap_or(0),
             trace,
@@ -134,36 +134,36 @@ impl Study {
 }
 
 /// One for each thread that ran a task, and for as many others as make up the number of workers.
-fn lanes(
+fn tracks(
     trace: &Trace,
     workers: usize,
     on_chain: &[bool],
     seconds: impl Fn(Duration) -> f64,
-) -> Vec<Lane> {
-    let lane = |(worker, name): (usize, &String)| Lane {
+) -> Vec<Track> {
+    let track = |(worker, name): (usize, &String)| Track {
         worker,
         name: name.clone(),
         running: Spans::default(),
         waiting: Spans::default(),
         chain: Spans::default(),
     };
-    let mut lanes = Vec::from_iter(trace.worker_names().iter().enumerate().map(lane));
+    let mut tracks = Vec::from_iter(trace.worker_names().iter().enumerate().map(track));
     for (index, task) in trace.tasks().iter().enumerate() {
         let span = |start, end| (seconds(start)..seconds(end), index);
-        let Lane { running, waiting, .. } = &mut lanes[task.worker];
+        let Track { running, waiting, .. } = &mut tracks[task.worker];
         let busy = task.busy();
         running.0.extend(busy.iter().map(|busy| span(busy.start, busy.end)));
         let resumptions = busy.iter().skip(1).map(|busy| busy.start).chain([task.end]);
         let waits = busy.iter().zip(resumptions).filter(|(busy, until)| busy.end < *until);
         waiting.0.extend(waits.map(|(busy, until)| span(busy.end, until)));
     }
-    let used = |lane: &Lane| !lane.running.0.is_empty();
-    let mut idle = 0..workers.saturating_sub(lanes.iter().filter(|lane| used(lane)).count());
-    lanes.retain(|lane| used(lane) || idle.next().is_some());
-    for lane in &mut lanes {
-        lane.running.sort();
-        lane.waiting.sort();
-        lane.chain.0.extend(lane.running.0.iter().filter(|(_, task)| on_chain[*task]).cloned());
+    let used = |track: &Track| !track.running.0.is_empty();
+    let mut idle = 0..workers.saturating_sub(tracks.iter().filter(|track| used(track)).count());
+    tracks.retain(|track| used(track) || idle.next().is_some());
+    for track in &mut tracks {
+        track.running.sort();
+        track.waiting.sort();
+        track.chain.0.extend(track.running.0.iter().filter(|(_, task)| on_chain[*task]).cloned());
     }
-    lanes
+    tracks
 }
