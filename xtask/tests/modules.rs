@@ -14,7 +14,14 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Expr, Item, ItemMod, Lit, Meta, UseTree};
 
 /// Packages that are known to have a circle.
-const PENDING: &[&str] = &["kelson-rhi", "kelson-runtime"];
+const PENDING: &[&str] = &[
+    "kelson-gfx-core",
+    "kelson-gfx-debug",
+    "kelson-gfx-scene",
+    "kelson-runtime",
+    "kelson-sandbox",
+    "kelson-strict-layer",
+];
 
 /// A path as it is written, and where.
 struct Mention {

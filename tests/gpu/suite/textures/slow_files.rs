@@ -42,7 +42,7 @@ fn blocked_loaders_hold_up_no_task_job_or_load() {
 
             let task = cache.gpu().scheduler().spawn(|| ());
             let job = cache.gpu().job(Queue::Compute, |_| Ok(()));
-            let picture = cache.thumbnail(&put(&dir, "red.png", flat(RED)), 8);
+            let picture = cache.thumbnail(put(&dir, "red.png", flat(RED)), 8);
             eventually(|| task.is_ready() && job.is_ready() && picture.is_ready());
             assert!(!blocked.iter().any(Handle::is_finished));
 
