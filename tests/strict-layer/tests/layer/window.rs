@@ -119,7 +119,7 @@ impl Window {
     }
 
     /// Clears an image to a level of red on `queue`, and presents it on graphics. Returns whether
-    /// the acquire was suboptimal.
+    /// the acquire or the present was suboptimal.
     fn frame_on(&self, queue: Queue, red: u8, transfer: bool) -> VkResult<bool> {
         let rig = &self.rig;
         let graphics = self.rig.graphics();
@@ -159,7 +159,7 @@ impl Window {
             .wait_semaphores(&waits)
             .swapchains(&swapchains)
             .image_indices(&indices);
-        unsafe { self.swapchains.queue_present(graphics.raw, &info) }.map(|_| suboptimal)
+        unsafe { self.swapchains.queue_present(graphics.raw, &info) }.map(|also| suboptimal || also)
     }
 
     fn frame(&self, red: u8) -> VkResult<bool> {
