@@ -32,7 +32,6 @@ use self::shards::Shards;
 pub use self::stats::CacheStats;
 use self::stats::{Counters, Event, stripe};
 use crate::error::Error;
-use crate::execution::blocks;
 use crate::execution::node::state::Phase;
 use crate::execution::node::{NodeRef, Observer};
 use crate::handle::{Handle, WeakHandle};
@@ -221,12 +220,7 @@ where
     fn find<Q: Equivalent<K> + ?Sized>(&self, hash: u64, key: &Q) -> Option<Handle<V>> {
         let shared = &*self.shared;
         let (handle, evicted) = shared.shards.read_briefly(shard(hash), stripe(), |table| {
-            // Most entries lie where the search starts, and can load while it reads its tags.
-            let likely = table.get_bucket(hash as usize & (table.num_buckets() - 1));
-            likely.inspect(|entry| blocks::prefetch(*entry));
             let entry = table.find(hash, |entry| key.equivalent(&entry.key))?;
-            // The caller reads it next, and the upgrade would hold that load back.
-            entry.handle.node().value().inspect(|value| blocks::prefetch(value.as_ptr()));
             let handle = entry.handle.upgrade()?;
             let evicted = entry
                 .usage

@@ -57,11 +57,7 @@ fn layout(class: usize) -> Layout {
 pub(crate) fn allocate<T>() -> NonNull<T> {
     let pop = |class: usize, cache: &RefCell<ThreadCache>| {
         let local = &mut cache.borrow_mut().0[class];
-        let block = local.pop().unwrap_or_else(|| refill(class, local));
-        if let Some(next) = local.last() {
-            prefetch_node(next.0);
-        }
-        block
+        local.pop().unwrap_or_else(|| refill(class, local))
     };
     const { assert!(size_of::<T>() > 0) };
     let layout = Layout::new::<T>();
@@ -87,37 +83,6 @@ pub(crate) unsafe fn free<T>(pointer: NonNull<T>) {
         // SAFETY: it was allocated with this layout.
         unsafe { alloc::dealloc(pointer.as_ptr().cast(), layout) }
     }
-}
-
-/// Starts loading a line that another core probably has.
-#[inline]
-pub(crate) fn prefetch<T>(#[allow(unused, reason = "on some processors")] address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch is only a hint, whatever the address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
-    }
-}
-
-/// The same for a line that will be written. A plain load would share it with the other core, and
-/// the write would then have to go there a second time.
-#[inline]
-pub(crate) fn prefetch_to_write<T>(
-    #[allow(unused, reason = "on some processors")] address: *const T,
-) {
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: as above. The intrinsic would give a plain prefetch, for want of a target feature.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
-    }
-}
-
-#[inline]
-pub(crate) fn prefetch_node<T>(node: NonNull<T>) {
-    [0, 64, SMALLEST]
-        .into_iter()
-        .for_each(|offset| prefetch_to_write(node.as_ptr().wrapping_byte_add(offset)));
 }
 
 fn fresh(layout: Layout) -> Block {

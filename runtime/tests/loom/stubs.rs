@@ -84,10 +84,6 @@ pub(crate) mod blocks {
         NonNull::new(unsafe { loom::alloc::alloc(Layout::new::<T>()) }).unwrap().cast()
     }
 
-    pub(crate) fn prefetch_to_write<T>(_: *const T) {}
-
-    pub(crate) fn prefetch_node<T>(_: NonNull<T>) {}
-
     pub(crate) unsafe fn free<T>(pointer: NonNull<T>) {
         // SAFETY: it came from `allocate::<T>`.
         unsafe { loom::alloc::dealloc(pointer.as_ptr().cast(), Layout::new::<T>()) }

@@ -13,8 +13,8 @@ use super::demand::Lower;
 use super::state::{ESSENTIAL, HAS_INPUTS, INPUT_FAILED, MAY_BLOCK, Phase, Snapshot};
 use super::{Dependant, Inputs, Node, NodeRef, Outcome};
 use crate::error::{Error, contain_panic};
+use crate::execution::pool;
 use crate::execution::span::Span;
-use crate::execution::{blocks, pool};
 use crate::priority::Priority;
 use crate::sync::thread_local;
 
@@ -187,15 +187,7 @@ impl NodeRef {
     fn run(&self, state: Snapshot, ready: &mut dyn FnMut(Self)) {
         let mut inputs = Inputs::new();
         if state.has(HAS_INPUTS) {
-            let mut links = self.links();
-            std::mem::swap(&mut inputs, &mut links.inputs);
-            // They are needed as soon as the closure returns.
-            inputs.iter().take(4).for_each(|input| blocks::prefetch_to_write::<Node>(&***input));
-            links
-                .dependants
-                .iter()
-                .take(16)
-                .for_each(|dependant| blocks::prefetch_node(dependant.0));
+            std::mem::swap(&mut inputs, &mut self.links().inputs);
         }
         // Looking at the inputs would wait for other cores, which the flag spares most tasks.
         let error = || inputs.iter().find_map(|input| input.error());
