@@ -40,7 +40,9 @@ pub(super) fn loader(gpu: &Gpu) -> Loader {
         let pipelines = pipelines.get_or_init(|| (Studio::new(gpu), render::shrink_pipeline(gpu)));
         let pipelines = pipelines.clone();
         let permit = memory.acquire(cost.saturating_add(render::memory(side)));
-        Ok(permit.try_then(move |permit| make(&load, &pipelines, side, permit.clone())))
+        Ok(permit.try_then(move |permit| {
+            permit.clone().may_block(|permit| make(&load, &pipelines, side, permit))
+        }))
     })
 }
 
