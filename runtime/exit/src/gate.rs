@@ -27,7 +27,7 @@ const STORE_DELAY: Duration = Duration::from_millis(1);
 
 /// How long a thread stays at the closed gate. A process that is still there by then is probably
 /// in a destructor that joins this thread, and would otherwise never end.
-const LONGEST_STOP: Duration = Duration::from_secs(10);
+pub(crate) const LONGEST_STOP: Duration = Duration::from_secs(10);
 
 static GATE: AtomicU8 = AtomicU8::new(OPEN);
 static THREADS: Mutex<Vec<Listed>> = Mutex::new(Vec::new());

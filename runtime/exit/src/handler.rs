@@ -70,6 +70,8 @@ fn handle_exit(status: Option<c_int>) {
     }
     // The driver's thread-local destructors run on it too.
     _ = helper.join();
+    #[cfg(unix)]
+    crate::fault::stop_faulting_threads();
 }
 
 fn finish() {

@@ -12,7 +12,10 @@
 //! | `gate` | Which threads are inside a library, and stopping the others |
 //! | `order` | Getting the handler to run before the destructors |
 //! | `handler` | What it does, within a bound on time |
+//! | `fault` | Stopping threads that touch mapped memory afterwards |
 
+#[cfg(unix)]
+mod fault;
 mod gate;
 mod handler;
 mod order;

@@ -1,10 +1,12 @@
 //! Programs that use the RHI alone, from threads of their own.
 
 use std::ffi::c_int;
-use std::sync::atomic::AtomicBool;
+use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, mpsc};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use kelson_rhi::{
     Binding, BufferDesc, ComputeDesc, Device, Host, ImageDesc, Queue, RequiredFeatures, Shader,
@@ -15,6 +17,11 @@ use kelson_tests::strict::LAYERS;
 
 use super::Ending::{Exits, ExitsLate, Returns};
 use super::{builder, exit, in_children, pause_at_random, validating};
+
+unsafe extern "C" {
+    safe fn atexit(function: extern "C" fn()) -> c_int;
+    fn mprotect(start: *mut u8, len: usize, access: c_int) -> c_int;
+}
 
 /// Builds a pipeline, records with it, submits and waits.
 fn work(device: &Device) -> Outcome {
@@ -55,12 +62,27 @@ fn threads_are_recording_on_two_devices() {
     });
 }
 
+/// NVIDIA's driver unmaps the memory in a destructor. Lavapipe does not, so the test does as well.
 #[test]
 fn a_thread_is_writing_mapped_memory() {
+    /// A multiple of any page size.
+    const PAGE: usize = 64 << 10;
+    static MAPPED: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+
+    extern "C" fn unmap() {
+        const NO_ACCESS: c_int = 0;
+        let page = MAPPED.load(SeqCst).map_addr(|address| address.next_multiple_of(PAGE));
+        // SAFETY: it lies within the buffer, which only the writing thread uses.
+        assert_eq!(unsafe { mprotect(page, PAGE, NO_ACCESS) }, 0);
+        thread::sleep(Duration::from_millis(100));
+    }
+
     in_children(Exits, || {
         let device = builder().build()?;
-        let desc = BufferDesc::new(1 << 20, vk::BufferUsageFlags::TRANSFER_SRC);
+        let desc = BufferDesc::new(4 * PAGE as u64, vk::BufferUsageFlags::TRANSFER_SRC);
         let buffer = device.create_buffer("mapped", &desc.memory(kelson_rhi::Memory::Upload))?;
+        MAPPED.store(buffer.slice(..).write::<u8>()?.as_mut_ptr(), SeqCst);
+        assert_eq!(atexit(unmap), 0);
         repeat_on_a_thread(move || {
             let mut bytes = buffer.slice(..).write::<u8>()?;
             loop {
@@ -149,9 +171,6 @@ fn a_destructor_of_the_host_joins_a_thread_that_is_recording() {
     static STOP: AtomicBool = AtomicBool::new(false);
     static THREAD: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 
-    unsafe extern "C" {
-        safe fn atexit(function: extern "C" fn()) -> c_int;
-    }
     extern "C" fn join() {
         STOP.store(true, SeqCst);
         THREAD.lock().unwrap().take().unwrap().join().unwrap();
@@ -163,7 +182,7 @@ fn a_destructor_of_the_host_joins_a_thread_that_is_recording() {
         work(&device)?;
         let record = move || {
             while !STOP.load(SeqCst) {
-                thread::park_timeout(std::time::Duration::from_millis(1));
+                thread::park_timeout(Duration::from_millis(1));
             }
             work(&device).unwrap();
         };
