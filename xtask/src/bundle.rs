@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use crate::bench::{self, Suite};
 use crate::cargo::{self, Cargo, Metadata};
 use crate::setup::{Need, Setup, Stack, VALIDATION_MANIFEST};
-use crate::{process, soak, test};
+use crate::{process, test};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,7 +46,7 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
     for artifact in &built {
         let name = &artifact.target.name;
         if let Some(binary) = artifact.test() {
-            if name == soak::NAME {
+            if name == test::SOAK {
                 bundle.add(binary, "bin/soak")?;
             } else if artifact.is_under("tests/gpu") || artifact.is_under("tests/strict-layer") {
                 let package = artifact.package_dir().file_name().unwrap_or_default().display();

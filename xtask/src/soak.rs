@@ -22,15 +22,13 @@ pub(crate) struct Args {
     stack: Choice,
 }
 
-/// The name of the test binary.
-pub(crate) const NAME: &str = "soak";
-
 pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
     setup.ensure(&[Need::BUILD, Need::GPU_TESTS].concat())?;
     let stacks = test::stacks(Some(args.stack), setup)?;
     let cargo = Cargo::with(setup.shaderc()?);
     let built = test::build(&cargo, test::EVERYTHING)?;
-    let soak = built.iter().filter(|artifact| artifact.target.name == NAME).find_map(|a| a.test());
+    let soak =
+        built.iter().filter(|artifact| artifact.target.name == test::SOAK).find_map(|a| a.test());
     let soak = soak.context("the soak test was not built")?;
 
     for stack in &stacks {

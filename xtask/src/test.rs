@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 
 use crate::cargo::{self, Artifact, Cargo};
+use crate::process;
 use crate::setup::{Missing, Need, Setup, Stack};
-use crate::{process, soak};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,6 +34,8 @@ pub(crate) enum Choice {
 }
 
 pub(crate) const EVERYTHING: &[&str] = &["--workspace", "--all-features"];
+/// The test target that only `cargo xtask soak` runs.
+pub(crate) const SOAK: &str = "soak";
 const GPU_TESTS_ALONE: &[&str] = &["-p", "kelson-tests", "-p", "kelson-strict-layer"];
 
 pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
@@ -47,7 +49,7 @@ pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
     let cargo = if minimal { Cargo::default() } else { Cargo::with(setup.shaderc()?) };
     let selection = if minimal { GPU_TESTS_ALONE } else { EVERYTHING };
     let mut built = build(&cargo, selection)?;
-    built.retain(|artifact| artifact.target.name != soak::NAME);
+    built.retain(|artifact| artifact.target.name != SOAK);
 
     let mut arguments: Vec<_> = args.filter.iter().chain(&args.rest).map(String::as_str).collect();
     if minimal {

@@ -13,16 +13,6 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::{self, Visit};
 use syn::{Attribute, Expr, Item, ItemMod, Lit, Meta, UseTree};
 
-/// Packages that are known to have a circle.
-const PENDING: &[&str] = &[
-    "kelson-gfx-core",
-    "kelson-gfx-debug",
-    "kelson-gfx-scene",
-    "kelson-runtime",
-    "kelson-sandbox",
-    "kelson-strict-layer",
-];
-
 /// A path as it is written, and where.
 struct Mention {
     module: Vec<String>,
@@ -231,17 +221,18 @@ fn top_level_modules_form_no_circle() {
     let mut arrows = 0;
     for package in metadata["packages"].as_array().unwrap() {
         let name = package["name"].as_str().unwrap();
-        for target in package["targets"].as_array().unwrap() {
+        // The loom models of the runtime put stand-ins in the place of its modules, on purpose.
+        for target in
+            package["targets"].as_array().unwrap().iter().filter(|it| it["name"] != "loom")
+        {
             let imports = imports(target["src_path"].as_str().unwrap().as_ref());
             arrows += imports.len();
-            let mut found = String::new();
             for circle in circles(&imports) {
-                found += &format!("{name}: {}\n", circle.join(" -> "));
+                report += &format!("{name}: {}\n", circle.join(" -> "));
                 for (from, to) in circle.iter().zip(circle.iter().cycle().skip(1)) {
-                    found += &format!("    {}\n", imports[*from][*to]);
+                    report += &format!("    {}\n", imports[*from][*to]);
                 }
             }
-            if PENDING.contains(&name) { print!("{found}") } else { report += &found }
         }
     }
     assert!(arrows > 0, "no imports were found at all");

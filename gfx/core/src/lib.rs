@@ -6,7 +6,6 @@ mod camera;
 mod color;
 mod gpu;
 pub mod painting;
-pub mod pipelines;
 mod rect;
 pub mod rig;
 mod set_cache;
@@ -19,7 +18,7 @@ mod watch;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;
-pub use gpu::{BuildError, Gpu, GpuBuilder, with_one_worker};
+pub use gpu::{BuildError, Gpu, GpuBuilder, pipelines, with_one_worker};
 pub use rect::Rect;
 pub use set_cache::SetCache;
 pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};

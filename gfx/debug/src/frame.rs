@@ -72,7 +72,7 @@ impl DebugFrame {
             return;
         };
         let mut persistent = sink.shared.persistent.lock();
-        sink.shared.collect(sink, own, &mut persistent);
+        sink.collect_into(own, &mut persistent);
         persistent.timed.retain_mut(|timed| timed.survives(elapsed.as_secs_f64()));
         persistent.timed.iter().for_each(|timed| own.add(timed.bucket, timed.bytes()));
         ticks.clone_from(&persistent.ticks);
@@ -111,7 +111,7 @@ impl DebugFrame {
                 Kind::Wire(mesh) => {
                     let edges = std::cell::LazyCell::new(|| mesh.edges());
                     for shape in records.map(pod_read_unaligned::<Instance>) {
-                        let placed = edges.iter().map(|ends| ends.map(|v| mesh.place(v, &shape)));
+                        let placed = edges.iter().map(|ends| ends.map(|v| shape.place(mesh, v)));
                         placed.for_each(|ends| add(ends, shape.color, shape.stroke));
                     }
                 }

@@ -42,8 +42,9 @@ pub use flat::Drawer2d;
 pub use frame::{DebugFrame, Segment};
 pub use label::Label;
 pub use lifetime::{FixedStep, Retained};
+pub use record::Depth;
 pub use render::{DebugRenderer, DebugView, RawTarget};
-pub use shape::{Depth, Figure, Shape};
+pub use shape::{Figure, Shape};
 
 /// Whether debug drawing is compiled in: in debug builds, and with the `debug-draw` feature.
 pub const ENABLED: bool = cfg!(any(debug_assertions, feature = "debug-draw"));

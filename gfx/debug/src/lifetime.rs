@@ -84,7 +84,7 @@ impl Drawer {
             let entry = Entry::new(&sink.shared);
             let mut list = List::default();
             let mut persistent = sink.shared.persistent.lock();
-            sink.shared.collect(sink, &mut list, &mut persistent);
+            sink.collect_into(&mut list, &mut persistent);
             persistent.retained.push((entry.id, Arc::new(list)));
             entry
         };
@@ -105,7 +105,7 @@ impl FixedStep {
         let free = lists.iter_mut().position(|list| Arc::get_mut(list).is_some());
         let mut list = free.map(|index| lists.swap_remove(index)).unwrap_or_default();
         let unshared = Arc::get_mut(&mut list).expect("the list is free or new");
-        entry.shared.collect(&inner.sink, unshared, &mut persistent);
+        inner.sink.collect_into(unshared, &mut persistent);
         match persistent.ticks.iter_mut().find(|(id, _)| *id == entry.id) {
             Some((_, latest)) => *latest = list.clone(),
             None => persistent.ticks.push((entry.id, list.clone())),

@@ -8,8 +8,6 @@ use std::f32::consts::{FRAC_PI_2, TAU};
 
 use glam::{Vec3, Vec4, vec4};
 
-use super::record::Instance;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mesh {
     Sphere,
@@ -36,18 +34,6 @@ impl Mesh {
         use Mesh::*;
         [Sphere, Capsule, Cylinder, Cone, Box, Arc, Arrow, Bone, Triangle]
     };
-
-    pub(super) fn place(self, vertex: Vec4, instance: &Instance) -> Vec3 {
-        let Instance { radius, extent, .. } = *instance;
-        let local = match self {
-            Self::Arc => around([vertex.x, 0.0, 0.0], vertex.w * extent).truncate() * radius,
-            _ => vertex.truncate() * radius + Vec3::Y * vertex.w * extent,
-        };
-        instance.origin
-            + instance.x_axis * local.x
-            + instance.y_axis * local.y
-            + instance.z_axis * local.z
-    }
 
     pub(super) fn edges(self) -> Vec<[Vec4; 2]> {
         match self {
@@ -144,7 +130,7 @@ impl Mesh {
 const TRIANGLE: [Vec4; 3] = [Vec4::ZERO, Vec4::X, Vec4::Y];
 
 /// Anticlockwise, seen from +Y.
-fn around([radius, height, w]: Profile, angle: f32) -> Vec4 {
+pub(super) fn around([radius, height, w]: Profile, angle: f32) -> Vec4 {
     vec4(radius * angle.cos(), height, -radius * angle.sin(), w)
 }
 

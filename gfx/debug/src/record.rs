@@ -1,11 +1,25 @@
 //! What is stored for a shape. The GPU reads these very bytes.
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
+use glam::{Vec3, Vec4};
 use kelson_gfx_core::Color;
 use kelson_gfx_core::text::Glyph;
 
-use super::mesh::Mesh;
+use super::mesh::{Mesh, around};
+
+/// How a shape meets the depth buffer. No debug shape writes depth, and in a pass without a depth
+/// buffer all are on top.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Depth {
+    /// Always visible.
+    #[default]
+    OnTop,
+    /// Hidden by what is in front.
+    Tested,
+    /// Faint where something is in front.
+    Dimmed,
+}
 
 /// A line's width, dashes and channel in one word, which `debug/stroke.glsl` takes apart.
 ///
@@ -156,5 +170,17 @@ impl Bucket {
             Kind::Line | Kind::Point => size_of::<Line>(),
             Kind::Glyph => size_of::<Glyph>(),
         }
+    }
+}
+
+impl Instance {
+    /// Where this instance puts a vertex of `mesh`.
+    pub(super) fn place(&self, mesh: Mesh, vertex: Vec4) -> Vec3 {
+        let Self { radius, extent, .. } = *self;
+        let local = match mesh {
+            Mesh::Arc => around([vertex.x, 0.0, 0.0], vertex.w * extent).truncate() * radius,
+            _ => vertex.truncate() * radius + Vec3::Y * vertex.w * extent,
+        };
+        self.origin + self.x_axis * local.x + self.y_axis * local.y + self.z_axis * local.z
     }
 }

@@ -4,22 +4,8 @@ use kelson_gfx_core::Color;
 
 use super::drawer::Inner;
 use super::pen::{Pen, Style};
-use super::record::Layer;
+use super::record::{Depth, Layer};
 use super::{Drawer, IfEnabled};
-
-/// How a shape meets the depth buffer. No debug shape writes depth, and in a pass without a depth
-/// buffer all are on top.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Depth {
-    /// Always visible.
-    #[default]
-    OnTop,
-    /// Hidden by what is in front.
-    Tested,
-    /// Faint where something is in front.
-    Dimmed,
-}
 
 /// The geometry of a [`Shape`]. Only Kelson implements it.
 pub trait Figure: Trace {}

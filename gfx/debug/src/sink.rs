@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use super::list::{Block, List, PAGE, Page};
 use super::record::{BUCKETS, Bucket, MAX_RECORD};
-use super::state::{Shared, Timed};
+use super::state::{Persistent, Shared, Timed};
 use super::threads::PerThread;
 
 pub(super) struct Sink {
@@ -115,6 +115,19 @@ impl Sink {
         });
     }
 
+    /// Replaces the contents of `list` with this sink's. Timed shapes go to `persistent`.
+    pub(super) fn collect_into(&self, list: &mut List, persistent: &mut Persistent) {
+        let shared = &*self.shared;
+        list.clear(&shared.pool);
+        self.collect(list, |timed| {
+            if persistent.timed.len() < shared.capacity / size_of::<Timed>() {
+                persistent.timed.push(timed);
+            } else {
+                shared.dropped.fetch_add(1, Relaxed);
+            }
+        });
+    }
+
     /// Records that were dropped since the last collection.
     pub(super) fn dropped(&self) -> u64 {
         let mut sum = 0;
@@ -143,7 +156,7 @@ impl Writer<'_> {
         let cursor = &self.local.cursors[bucket.index()];
         let mut head = cursor.head.load(Relaxed);
         if head.addr() + size_of::<T>() > cursor.end.load(Relaxed).addr() {
-            let Some(fresh) = self.turn_page(bucket) else { return };
+            let Some(fresh) = self.next_page(bucket) else { return };
             head = fresh.as_ptr();
         }
         const { assert!(size_of::<T>() <= MAX_RECORD) };
@@ -157,7 +170,7 @@ impl Writer<'_> {
     /// Opens a fresh page, or counts a dropped record if too much is waiting.
     #[cold]
     #[inline(never)]
-    fn turn_page(self, bucket: Bucket) -> Option<NonNull<u8>> {
+    fn next_page(self, bucket: Bucket) -> Option<NonNull<u8>> {
         let locked = &mut *self.local.locked.lock();
         let open = &mut locked.open[bucket.index()];
         let page = match open.take_if(|open| open.collected == PAGE || self.sink.reserve(PAGE)) {

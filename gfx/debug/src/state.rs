@@ -11,7 +11,6 @@ use parking_lot::{Mutex, RwLock};
 
 use super::list::{List, PagePool};
 use super::record::{Bucket, MAX_RECORD};
-use super::sink::Sink;
 
 pub(super) struct Shared {
     /// The most bytes that may wait in one sink, and the most that timed shapes may take.
@@ -34,18 +33,6 @@ impl Shared {
     pub(super) fn new(capacity: usize) -> Arc<Self> {
         let (channels, pool, dropped, persistent) = Default::default();
         Arc::new(Self { capacity, channels, pool, dropped, persistent })
-    }
-
-    /// Replaces the contents of `list` with those of `sink`, whose timed shapes go to `persistent`.
-    pub(super) fn collect(&self, sink: &Sink, list: &mut List, persistent: &mut Persistent) {
-        list.clear(&self.pool);
-        sink.collect(list, |timed| {
-            if persistent.timed.len() < self.capacity / size_of::<Timed>() {
-                persistent.timed.push(timed);
-            } else {
-                self.dropped.fetch_add(1, Relaxed);
-            }
-        });
     }
 }
 

@@ -18,7 +18,7 @@ use kelson_rhi::{
 use kelson_runtime::Handle;
 use kelson_shaders::FULLSCREEN_VERT;
 
-use super::renderer::hdr_targets;
+use super::phase::hdr_targets;
 use super::{Phase, Renderer, Step, View, WorldTransform, finite, within};
 use crate::shaders::{SCENE_CLOUD_COMPOSITE_FRAG, SCENE_CLOUD_MARCH_COMP, SCENE_CLOUD_NOISE_COMP};
 

@@ -38,9 +38,11 @@ mod models;
 mod panel;
 mod particles;
 mod passes;
+mod phase;
 mod renderer;
 mod shaders;
 pub mod shapes;
+mod sky;
 mod view;
 
 use std::any::Any;
@@ -56,15 +58,16 @@ pub use hecs::{self, Entity, World};
 use self::clouds::CloudRenderer;
 pub use self::clouds::Clouds;
 pub use self::hierarchy::{Lens, Name, Parent, WorldTransform};
-use self::light::SkyRenderer;
 pub use self::light::{Sky, Sun};
 pub use self::models::{Animation, InstanceRenderer, InstanceStats, ModelInstance};
 pub use self::panel::GraphPanel;
 use self::panel::PanelRenderer;
 pub use self::particles::{Emitter, Particle, ParticleRenderer};
 use self::passes::Passes;
+pub use self::phase::Phase;
 use self::renderer::Wait;
-pub use self::renderer::{Phase, Renderer, Step};
+pub use self::renderer::{Renderer, Step};
+use self::sky::SkyRenderer;
 pub use self::view::View;
 pub use kelson_gfx_models::Transform;
 
@@ -175,7 +178,7 @@ impl Scene {
     pub fn finish_loading(&mut self, format: vk::Format) -> Result<()> {
         self.passes.request(format);
         loop {
-            self.step(Duration::ZERO, Some(Targets::new(&[format]).depth(renderer::DEPTH_FORMAT)))?;
+            self.step(Duration::ZERO, Some(Targets::new(&[format]).depth(phase::DEPTH_FORMAT)))?;
             let pipelines = self.gpu.pipelines().into_iter().map(|it| it.handle());
             self.loads.extend(pipelines.filter_map(|it| Wait::unless_finished(&it)));
             if self.loads.is_empty() {

@@ -9,21 +9,12 @@ use kelson_rhi::{
 };
 use kelson_shaders::FULLSCREEN_VERT;
 
-use super::renderer::{DEPTH_FORMAT, HDR_FORMAT};
+use super::phase::{DEPTH_FORMAT, HDR_FORMAT};
+use super::view::{Images, SHADOW_SIDE};
 use super::{Phase, Renderer, View};
 use crate::shaders::SCENE_TONE_MAP_FRAG;
 
-pub(super) const SHADOW_SIDE: u32 = 2048;
 const BACKGROUND: [f32; 4] = [0.05, 0.05, 0.055, 1.0];
-
-#[derive(Clone)]
-pub(super) struct Images {
-    hdr: Image,
-    pub(super) depth: Image,
-    pub(super) shadow: Image,
-    pub(super) nearest: Sampler,
-    pub(super) compare: Sampler,
-}
 
 pub(super) struct Passes {
     device: Device,

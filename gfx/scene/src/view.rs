@@ -9,11 +9,21 @@ use glam::{Mat4, UVec2, Vec2, Vec3, Vec4};
 use hecs::World;
 use kelson_gfx_core::{Camera, DepthOrder};
 use kelson_gfx_models::Bounds;
-use kelson_rhi::Binding;
+use kelson_rhi::{Binding, Image, Sampler};
 
 use super::light::Lighting;
-use super::passes::{Images, SHADOW_SIDE};
 use super::{Phase, within};
+
+pub(super) const SHADOW_SIDE: u32 = 2048;
+
+#[derive(Clone)]
+pub(super) struct Images {
+    pub(super) hdr: Image,
+    pub(super) depth: Image,
+    pub(super) shadow: Image,
+    pub(super) nearest: Sampler,
+    pub(super) compare: Sampler,
+}
 
 /// What a [`Renderer`](super::Renderer) is given for one picture.
 pub struct View<'a> {

@@ -1,49 +1,16 @@
-//! The arrangement of the views, and its saved form.
+//! The arrangement of the views.
 
 use std::time::Instant;
 
 use egui::{Id, Margin, Rect, Stroke, Ui, WidgetText};
 use egui_dock::{DockArea, DockState, Node, NodeIndex, Split, SurfaceIndex, TabViewer, Tree};
-use serde::{Deserialize, Serialize};
 
-use crate::{Engine, View, theme::WINDOW_MARGIN, view::title};
-
-/// The views that share a pane by default.
-const LEFT: &[&str] = &["assets"];
-const MIDDLE: &[&str] = &["scene", "editor", "preview", "inspector", "profiler", "trace"];
-const UPPER_RIGHT: &[&str] = &["tree"];
-const LOWER_RIGHT: &[&str] = &["spawner"];
-const BOTTOM: &[&str] = &["console", "log"];
-
-/// An arrangement as it is saved. Any value of it gives a working dock.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Layout {
-    main: Pane,
-    /// Each with its left, top, width and height.
-    floating: Vec<(Pane, [f32; 4])>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Pane {
-    Tabs { views: Vec<String>, front: usize },
-    Split { stacked: bool, fraction: f32, parts: Box<[Pane; 2]> },
-}
-
-impl Default for Layout {
-    fn default() -> Self {
-        let tabs = |views: &[&str]| Pane::Tabs {
-            views: views.iter().map(|&name| name.into()).collect(),
-            front: 0,
-        };
-        let split =
-            |stacked, fraction, parts| Pane::Split { stacked, fraction, parts: Box::new(parts) };
-        let middle = split(true, 0.76, [tabs(MIDDLE), tabs(BOTTOM)]);
-        let right = split(true, 0.66, [tabs(UPPER_RIGHT), tabs(LOWER_RIGHT)]);
-        let main = split(false, 0.25, [tabs(LEFT), split(false, 0.715, [middle, right])]);
-        Self { main, floating: Vec::new() }
-    }
-}
+use crate::{
+    Engine, View,
+    layout::{BOTTOM, LEFT, LOWER_RIGHT, Layout, MIDDLE, Pane, UPPER_RIGHT},
+    theme::WINDOW_MARGIN,
+    view::title,
+};
 
 impl Pane {
     /// Keeps the views that are in `unplaced`, and takes them out of it.

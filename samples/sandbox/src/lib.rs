@@ -14,18 +14,18 @@ mod canvas;
 mod changes;
 mod chrome;
 mod cli;
-mod commands;
-mod components;
 mod dock;
 mod engine;
 mod frame_times;
 mod headless;
 mod input;
+mod layout;
 mod logbook;
 mod notices;
+mod options;
 mod sandbox;
 mod settings;
-mod stage;
+mod settings_file;
 mod table;
 mod theme;
 mod view;
@@ -36,13 +36,17 @@ mod window;
 pub use {anyhow, egui, kelson_gfx as gfx, log};
 pub use {
     cli::main,
-    commands::{Command, Commands},
-    components::Components,
-    engine::{DraggedFile, Engine},
+    engine::{
+        Engine,
+        commands::{Command, Commands},
+        components::Components,
+    },
     headless::Headless,
     logbook::LogBook,
-    sandbox::{Options, Sandbox},
+    options::Options,
+    sandbox::Sandbox,
     settings::Settings,
     theme::Theme,
     view::View,
+    widgets::DraggedFile,
 };

@@ -2,7 +2,6 @@
 
 use std::{
     fmt, mem,
-    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -17,12 +16,8 @@ use kelson_gfx::{
 use log::Level;
 
 use crate::{
-    Engine, LogBook, Theme, View, chrome,
-    dock::{Dock, Layout},
-    engine::Request,
-    input::InputQueue,
-    settings::SettingsFile,
-    views,
+    Engine, Options, Theme, View, chrome, dock::Dock, engine::Request, input::InputQueue,
+    layout::Layout, settings_file::SettingsFile, views,
 };
 
 /// With no input, frames are this far apart. They notice new log lines and changes on disk.
@@ -30,34 +25,6 @@ const IDLE: Duration = Duration::from_millis(400);
 
 /// The largest side of the font atlas. Every device has images of this size.
 const ATLAS_SIDE: usize = 4096;
-
-/// How a [`Sandbox`] starts. Change the fields of the default.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The folder to show, in place of that of the last run.
-    pub folder: Option<PathBuf>,
-    /// The settings file. With none, the defaults are used.
-    pub settings: Option<PathBuf>,
-    /// Whether changes to the settings are written to that file, and copies of the editor's unsaved
-    /// text to a folder beside it.
-    pub save_settings: bool,
-    /// The sources of the built-in shaders. What is saved there is compiled and run on the device,
-    /// so trust it as you do the program's own code.
-    pub shaders: PathBuf,
-    /// What the log view shows.
-    pub log: LogBook,
-    /// Whether the scene starts with a sky, a floor and a few things on it, or empty.
-    pub sample_scene: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let shaders = kelson_gfx::shaders::GLSL_DIR.into();
-        let log = LogBook::default();
-        Self { folder: None, settings: None, save_settings: true, shaders, log, sample_scene: true }
-    }
-}
 
 /// The whole tool, apart from its window. [`main`](crate::main) gives it one, and
 /// [`Headless`](crate::Headless) runs it without.

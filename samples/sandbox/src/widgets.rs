@@ -11,7 +11,10 @@ use egui::{
 };
 use log::Level;
 
-use crate::DraggedFile;
+/// The payload of a file that is dragged from the assets. Take it with
+/// [`egui::Response::dnd_release_payload`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DraggedFile(pub PathBuf);
 
 /// A size in bytes, to three figures or so.
 pub(crate) fn bytes(count: u64) -> String {

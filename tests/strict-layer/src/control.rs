@@ -99,7 +99,7 @@ impl Layer {
     /// If the layer does not intercept a function of that name.
     #[track_caller]
     pub fn calls(&self, function: &str) -> u64 {
-        let name = crate::entry::intercepted(function);
+        let name = crate::intercept::entry::intercepted(function);
         let name = name.unwrap_or_else(|| panic!("the strict layer does not count {function}"));
         self.0.log.lock().calls.get(name).copied().unwrap_or(0)
     }

@@ -33,16 +33,9 @@
 
 mod config;
 mod control;
-mod device;
-mod entry;
-mod environment;
 mod fault;
-mod ffi;
-mod hooks;
-mod instance;
+mod intercept;
 mod model;
-mod portability;
-mod queues;
 mod report;
 mod session;
 mod setup;

@@ -1,5 +1,6 @@
 //! What an instance, its devices and the test that controls them share.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -9,7 +10,6 @@ use std::sync::{Arc, Weak};
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
 
-use crate::device::Device;
 use crate::fault::Faults;
 use crate::{Config, Fault, Finding, MappedRange, Object, QueueId, Queues, Submit, Transfers};
 
@@ -30,7 +30,8 @@ pub(crate) struct Session {
     pub(crate) surface_formats: Mutex<Vec<vk::SurfaceFormatKHR>>,
     pub(crate) presents: Mutex<Presents>,
     pub(crate) presents_changed: Condvar,
-    pub(crate) devices: Mutex<Vec<Weak<Device>>>,
+    /// Each is a `Device`, which holds the session.
+    pub(crate) devices: Mutex<Vec<Weak<dyn Any + Send + Sync>>>,
 }
 
 #[derive(Default)]
@@ -116,9 +117,5 @@ impl Session {
         self.presents_changed.notify_all();
         self.presents_changed.wait_while(&mut presents, |presents| presents.gates > 0);
         presents.blocked.retain(|blocked| *blocked != queue);
-    }
-
-    pub(crate) fn devices(&self) -> Vec<Arc<Device>> {
-        self.devices.lock().iter().filter_map(Weak::upgrade).collect()
     }
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs, io, mem, process};
 
-use crate::entry::{self, Negotiate};
+use crate::intercept::entry::{self, Negotiate};
+use crate::topology::device_is_chosen;
 
 const MANIFEST: &str = include_str!("../VkLayer_KELSON_strict.json");
 
@@ -30,10 +31,6 @@ pub struct SetupError(String);
 pub fn setup() -> Result<(), SetupError> {
     static DONE: OnceLock<Result<(), SetupError>> = OnceLock::new();
     DONE.get_or_init(|| prepare().map_err(SetupError)).clone()
-}
-
-pub(crate) fn device_is_chosen() -> bool {
-    variable("KELSON_DEVICE").is_some()
 }
 
 fn prepare() -> Result<(), String> {

@@ -26,6 +26,10 @@ pub enum Topology {
     WholeMips,
 }
 
+pub(crate) fn device_is_chosen() -> bool {
+    std::env::var_os("KELSON_DEVICE").is_some_and(|name| !name.is_empty())
+}
+
 impl Topology {
     /// Every topology but [`Native`](Self::Native).
     pub const EMULATED: &[Self] =
@@ -34,7 +38,7 @@ impl Topology {
     /// What a test suite should cover: [`EMULATED`](Self::EMULATED) on lavapipe, or the real
     /// families when `KELSON_DEVICE` names a device.
     pub fn under_test() -> &'static [Self] {
-        if crate::setup::device_is_chosen() { &[Self::Native] } else { Self::EMULATED }
+        if device_is_chosen() { &[Self::Native] } else { Self::EMULATED }
     }
 
     /// Whether an emulated family can present: the first, and AMD's compute family as on RADV.

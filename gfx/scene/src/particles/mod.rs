@@ -18,7 +18,7 @@ use kelson_runtime::Handle;
 
 use self::pool::ParticleBuffers;
 use self::step::{Kernels, System};
-use super::renderer::hdr_targets;
+use super::phase::hdr_targets;
 use super::{Phase, Renderer, Step, View, WorldTransform, finite, within};
 use crate::shaders::{SCENE_PARTICLE_FRAG, SCENE_PARTICLE_VERT};
 

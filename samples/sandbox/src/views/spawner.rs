@@ -8,7 +8,7 @@ use log::Level;
 
 use crate::{
     DraggedFile, Engine, View,
-    stage::{Preset, Thing, is_model},
+    engine::stage::{Preset, Thing, is_model},
     view::title,
     widgets::{drag_label, file_name},
 };
@@ -30,7 +30,7 @@ impl Spawner {
                 _ => anyhow::bail!("name a glTF or OBJ file, or one of: {}", names().join(", ")),
             };
             let entity = engine.spawn(thing, None);
-            Ok(crate::stage::name_of(&engine.scene.world, entity))
+            Ok(crate::engine::stage::name_of(&engine.scene.world, entity))
         });
         command.completing(move |_| names());
         Self

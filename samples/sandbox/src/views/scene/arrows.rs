@@ -4,7 +4,7 @@ use egui::{Color32, CursorIcon, Id, Rect, Sense, Shape, Stroke, Ui, Vec2};
 use kelson_gfx::{glam::Vec3, scene::Transform};
 
 use super::Window;
-use crate::{Engine, stage::places};
+use crate::{Engine, engine::stage::places};
 
 /// The length in points of an arrow that is seen from the side.
 const LENGTH: f32 = 72.0;

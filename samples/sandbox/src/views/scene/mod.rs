@@ -21,7 +21,7 @@ use log::Level;
 
 use crate::{
     DraggedFile, Engine, View,
-    stage::{self, Preset, Thing, is_model, places::Ray},
+    engine::stage::{self, Preset, Thing, is_model, places::Ray},
     widgets::{Side, counted, empty, footer, from_right, toolbar},
 };
 

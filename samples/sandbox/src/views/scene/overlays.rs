@@ -10,7 +10,7 @@ use kelson_gfx::{
     scene::{ModelInstance, Name, WorldTransform},
 };
 
-use crate::{Engine, stage::places};
+use crate::{Engine, engine::stage::places};
 
 const SELECTED: Color = Color::hex(0xffb02e);
 

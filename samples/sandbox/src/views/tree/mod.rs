@@ -17,7 +17,7 @@ use kelson_gfx::{
 
 use crate::{
     DraggedFile, Engine, View,
-    stage::{Preset, Thing, is_model, name_of, places},
+    engine::stage::{Preset, Thing, is_model, name_of, places},
     widgets::{drag_label, empty, text_box, well},
 };
 use rows::Row;

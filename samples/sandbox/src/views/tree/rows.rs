@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use kelson_gfx::scene::{Entity, World};
 
-use crate::stage::{name_of, places};
+use crate::engine::stage::{name_of, places};
 
 pub(super) struct Row {
     pub(super) entity: Entity,

@@ -4,10 +4,10 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{Allocator, array, chained, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, chained, hooks};
+use crate::intercept::queues::Locked;
 use crate::model::Clock;
-use crate::queues::Locked;
 
 impl Device {
     /// Pulls what each of several waits needs, and says whether the driver can end the whole.

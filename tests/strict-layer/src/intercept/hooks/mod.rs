@@ -18,10 +18,10 @@ mod waits;
 
 pub(crate) use memory::Allocation;
 
-use crate::ffi::Hook;
+use crate::intercept::ffi::Hook;
 
 const TABLES: &[&[Hook]] = &[
-    crate::device::HOOKS,
+    crate::intercept::device::HOOKS,
     barriers::HOOKS,
     command_buffers::HOOKS,
     command_buffers::COMMANDS,

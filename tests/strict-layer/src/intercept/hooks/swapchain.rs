@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 
 use super::submits::operations;
-use crate::device::Device;
-use crate::ffi::{Allocator, array, array_mut, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, array_mut, hooks};
+use crate::intercept::queues::Batch;
 use crate::model::{Recorded, Shape, Step, Swapchain, Use};
-use crate::queues::Batch;
 use crate::{Command, Fault, Finding, FindingKind};
 
 impl Device {

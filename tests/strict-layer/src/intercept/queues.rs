@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use ash::vk;
 use parking_lot::MutexGuard;
 
-use crate::device::Device;
+use crate::intercept::device::Device;
 use crate::model::{Checker, Clock, Demand, Recorded, Schedule, Stamp, Timing};
 use crate::{Fault, Hold, SemaphoreUse, Submit};
 
@@ -171,7 +171,7 @@ impl Device {
 
     fn forward(&self, schedule: &mut Locked, clock: &Clock, patience: Option<Duration>) -> bool {
         let gates = self.session.gates.lock().clone();
-        let closed = |queue: &crate::device::Queue| {
+        let closed = |queue: &crate::intercept::device::Queue| {
             gates.iter().any(|gate| gate.contains(queue.id, queue.handle()))
         };
         let gated: Vec<_> = self.queues.iter().map(closed).collect();

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{array, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{array, hooks};
 
 impl Device {
     fn push_constants(&self, buffer: vk::CommandBuffer, offset: u32, bytes: &[u8]) {

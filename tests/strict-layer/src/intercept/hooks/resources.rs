@@ -2,8 +2,8 @@
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{Allocator, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, hooks};
 use crate::model::{Resource, Shape, View};
 
 impl Device {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{array, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{array, hooks};
 use crate::model::{Handover, Objects, Recorder, Step, Use};
 use crate::{Barrier, Target};
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ash::vk::{self, PipelineBindPoint as Point};
 
-use crate::ffi::{array, commands};
+use crate::intercept::ffi::{array, commands};
 use crate::model::{Part, Recorder, Use};
 
 const DRAW: u64 = size_of::<vk::DrawIndirectCommand>() as u64;

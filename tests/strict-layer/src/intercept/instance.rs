@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use crate::ffi::{Allocator, Hook, Next, Registry, array_mut, hooks};
+use crate::intercept::ffi::{Allocator, Hook, Next, Registry, array_mut, hooks};
 use crate::session::{CURRENT, Session};
-use crate::{Config, entry, environment};
+use crate::{Config, intercept::entry, intercept::environment};
 
 static INSTANCES: Registry<Instance> = Registry::new();
 
@@ -60,7 +60,7 @@ pub(crate) unsafe extern "system" fn create(
 }
 
 pub(crate) fn hooks() -> impl Iterator<Item = &'static Hook> {
-    HOOKS.iter().chain(crate::portability::HOOKS)
+    HOOKS.iter().chain(crate::intercept::portability::HOOKS)
 }
 
 impl Instance {

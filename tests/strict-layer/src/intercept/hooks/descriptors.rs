@@ -7,8 +7,8 @@ use ash::vk::{
     self, AccessFlags2 as Mask, DescriptorType as Type, Handle, PipelineBindPoint as Point,
 };
 
-use crate::device::Device;
-use crate::ffi::{Allocator, array, chained, commands, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, chained, commands, hooks};
 use crate::model::{
     Binding, BoundSet, Descriptor, DescriptorSet, Objects, Recorder, SetLayout, View,
 };

@@ -8,13 +8,13 @@ use std::{mem, ptr};
 use ash::vk::{self, Handle};
 use parking_lot::{Condvar, Mutex, RwLock};
 
-use crate::ffi::{self, Allocator, Next, Registry, array, hooks};
-use crate::hooks::Allocation;
-use crate::instance::Instance;
+use crate::intercept::ffi::{self, Allocator, Next, Registry, array, hooks};
+use crate::intercept::hooks::Allocation;
+use crate::intercept::instance::Instance;
+use crate::intercept::queues::Batch;
 use crate::model::{CommandBuffer, Objects, Recorder, Schedule, Tables};
-use crate::queues::Batch;
 use crate::session::Session;
-use crate::{Finding, FindingKind, QueueId, entry};
+use crate::{Finding, FindingKind, QueueId, intercept::entry};
 
 static DEVICES: Registry<Device> = Registry::new();
 
@@ -95,7 +95,7 @@ pub(crate) unsafe extern "system" fn create(
     // SAFETY: the functions are this device's.
     let raw = unsafe { ash::Device::load_with(address, handle) };
     // Older loaders know the device functions of VK_EXT_debug_utils as the instance's.
-    let next = Next::load(crate::hooks::all(), |name| {
+    let next = Next::load(crate::intercept::hooks::all(), |name| {
         load(name).or_else(|| {
             name.to_string_lossy().contains("DebugUtils").then(|| instance.next_function(name))?
         })
@@ -119,7 +119,7 @@ pub(crate) unsafe extern "system" fn create(
         objects: RwLock::default(),
         allocations: Mutex::default(),
     });
-    instance.session.devices.lock().push(Arc::downgrade(&device));
+    instance.session.devices.lock().push(Arc::<Device>::downgrade(&device));
     DEVICES.insert(handle, device);
     result
 }
@@ -222,5 +222,11 @@ hooks! {
             Some(queue) => *out = queue,
             None => next(handle, info, out),
         }
+    }
+}
+
+impl Session {
+    pub(crate) fn devices(&self) -> Vec<Arc<Device>> {
+        self.devices.lock().iter().filter_map(|device| device.upgrade()?.downcast().ok()).collect()
     }
 }

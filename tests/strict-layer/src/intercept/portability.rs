@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_void};
 
 use ash::vk;
 
-use crate::ffi::{array_mut, find_mut, hooks};
-use crate::instance::Instance;
+use crate::intercept::ffi::{array_mut, find_mut, hooks};
+use crate::intercept::instance::Instance;
 
 /// The largest that Metal asks for.
 const STRIDE_ALIGNMENT: u32 = 4;

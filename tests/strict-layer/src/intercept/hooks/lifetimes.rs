@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use ash::vk::{self, Handle};
 
 use crate::Fault;
-use crate::device::Device;
-use crate::ffi::{Allocator, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, hooks};
 use crate::model::Objects;
 
 impl Device {

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::ffi::{array, commands};
+use crate::intercept::ffi::{array, commands};
 use crate::model::{Block, Recorder, Use};
 
 /// Notes the regions of either form, whose fields have the same names.

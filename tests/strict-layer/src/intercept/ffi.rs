@@ -136,7 +136,7 @@ macro_rules! array {
     ($pointer:expr, $count:expr) => {{
         let (pointer, count) = ($pointer, $count);
         // SAFETY: valid usage.
-        unsafe { $crate::ffi::slice(pointer, count) }
+        unsafe { $crate::intercept::ffi::slice(pointer, count) }
     }};
 }
 
@@ -152,7 +152,7 @@ macro_rules! array_mut {
 /// A structure that the program may have passed.
 macro_rules! optional {
     ($pointer:expr) => {
-        $crate::ffi::array!($pointer, 1).first()
+        $crate::intercept::ffi::array!($pointer, 1).first()
     };
 }
 
@@ -161,7 +161,7 @@ macro_rules! chained {
     ($info:expr, $Type:ty) => {{
         let next = $info.p_next;
         // SAFETY: valid usage.
-        unsafe { $crate::ffi::find::<$Type>(next) }
+        unsafe { $crate::intercept::ffi::find::<$Type>(next) }
     }};
 }
 
@@ -173,7 +173,7 @@ macro_rules! hooks {
         $(fn $name:ident($first:ident: $First:ty $(, $arg:ident: $Arg:ty)* $(,)?) $(-> $Ret:ty)?
             $body:block)*
     ) => {
-        pub(crate) const $TABLE: &[$crate::ffi::Hook] = &[$({
+        pub(crate) const $TABLE: &[$crate::intercept::ffi::Hook] = &[$({
             type Untyped = unsafe extern "system" fn();
             type Function = unsafe extern "system" fn($First $(, $Arg)*) $(-> $Ret)?;
             unsafe extern "system" fn hook($first: $First $(, $arg: $Arg)*) $(-> $Ret)? {
@@ -186,7 +186,7 @@ macro_rules! hooks {
                 let $next = |$first: $First $(, $arg: $Arg)*| unsafe { next($first $(, $arg)*) };
                 $body
             }
-            $crate::ffi::Hook { name: stringify!($name), address: hook as *const () }
+            $crate::intercept::ffi::Hook { name: stringify!($name), address: hook as *const () }
         }),*];
     };
 }
@@ -198,8 +198,8 @@ macro_rules! commands {
         $TABLE:ident, |$recorder:ident|
         $(fn $name:ident($($arg:ident: $Arg:ty),* $(,)?) $body:block)*
     ) => {
-        $crate::ffi::hooks! {
-            $TABLE, |device: $crate::device::Device, next|
+        $crate::intercept::ffi::hooks! {
+            $TABLE, |device: $crate::intercept::device::Device, next|
             $(fn $name(buffer: ash::vk::CommandBuffer $(, $arg: $Arg)*) {
                 device.record(buffer, stringify!($name), |$recorder| $body);
                 next(buffer $(, $arg)*)

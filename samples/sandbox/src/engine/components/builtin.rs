@@ -16,7 +16,7 @@ use super::{
     },
 };
 use crate::{
-    stage::Ragdoll,
+    engine::stage::Ragdoll,
     widgets::{counted, file_name},
 };
 

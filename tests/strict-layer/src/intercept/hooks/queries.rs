@@ -2,8 +2,8 @@
 
 use ash::vk::{self, QueryResultFlags as Flags};
 
-use crate::device::Device;
-use crate::ffi::{Allocator, commands, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, commands, hooks};
 use crate::model::Use;
 
 hooks! {

@@ -4,9 +4,9 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{array, chained, hooks};
-use crate::queues::{Batch, Form, Operation};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{array, chained, hooks};
+use crate::intercept::queues::{Batch, Form, Operation};
 
 /// Semaphores of the first form, whose values and stages are in arrays that may be missing.
 pub(super) fn operations(

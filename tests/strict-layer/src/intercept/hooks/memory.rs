@@ -8,8 +8,8 @@ use std::ptr;
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{Allocator, array, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, hooks};
 use crate::{Fault, MappedRange};
 
 /// At least any device's `minMemoryMapAlignment`.

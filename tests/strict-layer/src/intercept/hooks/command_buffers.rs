@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::device::Device;
-use crate::ffi::{Allocator, array, commands, hooks};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, commands, hooks};
 use crate::model::CommandBuffer;
 
 hooks! {

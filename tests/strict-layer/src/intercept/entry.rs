@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 
 use ash::vk::{self, Handle};
 
-use crate::device::{self, Device};
-use crate::ffi::Hook;
-use crate::hooks;
-use crate::instance::{self, Instance};
+use crate::intercept::device::{self, Device};
+use crate::intercept::ffi::Hook;
+use crate::intercept::hooks;
+use crate::intercept::instance::{self, Instance};
 
 /// `VkNegotiateLayerInterface`.
 #[repr(C)]

@@ -1,5 +1,9 @@
 //! What all views share.
 
+pub(crate) mod commands;
+pub(crate) mod components;
+pub(crate) mod stage;
+
 use std::{
     fmt,
     path::{Path, PathBuf},
@@ -20,8 +24,8 @@ use kelson_gfx::{
 use log::Level;
 
 use crate::{
-    Commands, Components, LogBook, Options, Settings, frame_times::FrameTimes, notices::Notices,
-    stage::Stage,
+    Commands, Components, LogBook, Options, Settings, engine::stage::Stage,
+    frame_times::FrameTimes, notices::Notices,
 };
 
 /// How often work in flight is looked at.
@@ -96,11 +100,6 @@ pub(crate) enum Request {
     ResetLayout,
     Quit,
 }
-
-/// The payload of a file that is dragged from the assets. Take it with
-/// [`egui::Response::dnd_release_payload`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DraggedFile(pub PathBuf);
 
 impl Engine {
     pub(crate) fn new(gpu: Gpu, options: &Options, settings: Settings) -> anyhow::Result<Self> {

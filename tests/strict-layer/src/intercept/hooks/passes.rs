@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use ash::vk::{self, AttachmentLoadOp as Load, ImageAspectFlags as Aspect};
 
-use crate::device::Device;
-use crate::ffi::{Allocator, array, chained, commands, hooks, optional};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, chained, commands, hooks, optional};
 use crate::model::{Attachment, Recorder, Use, View, aspects_of};
 
 fn ignores_contents(load: Load) -> bool {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 
 use crate::Fault;
-use crate::device::Device;
-use crate::ffi::{Allocator, array, array_mut, chained, hooks, optional};
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{Allocator, array, array_mut, chained, hooks, optional};
 use crate::model::{Block, Objects, Pipeline, Shader, VertexBinding};
 
 fn parse(info: &vk::ShaderModuleCreateInfo) -> Shader {

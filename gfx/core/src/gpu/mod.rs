@@ -1,11 +1,13 @@
 //! A device and a scheduler, joined.
 
+pub mod pipelines;
+
 use std::{fmt, io, sync::Arc};
 
 use kelson_rhi::{self as rhi, Device, DeviceBuilder, Encoder, Fence, Queue, Window};
 use kelson_runtime::{Handle, Scheduler};
 
-use crate::pipelines::Registry;
+use self::pipelines::Registry;
 
 /// A [`Device`] and the [`Scheduler`] whose workers feed it. Clones share both.
 ///
