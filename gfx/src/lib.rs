@@ -33,7 +33,7 @@ pub use kelson_decode as decode;
 #[doc(inline)]
 pub use kelson_gfx_core::{
     BuildError, Camera, Camera2d, Color, DepthOrder, Gpu, GpuBuilder, LoadOptions, Orbit, Rect,
-    Texture, TextureCache, TextureSource, Watch, pipelines, sprites, text, textures,
+    Texture, TextureCache, TextureSource, Watch, pipelines, sprites, textures,
 };
 #[doc(inline)]
 pub use kelson_gfx_debug::{self as debug, debug_draw};
@@ -70,4 +70,10 @@ pub mod model {
         ImageData, Material, Mesh, Model, ModelCache, ModelError, ModelRenderer, Node, Part, Pose,
         Primitive, Skin, Skinner, TextureRef, Transform, Vertex, Wrap,
     };
+}
+
+/// Text that is sharp at any size. [`kelson_gfx_core::text`] says how.
+pub mod text {
+    #[doc(inline)]
+    pub use kelson_gfx_core::text::{Anchor, TextBatch, TextRenderer, TextStyle};
 }

@@ -43,6 +43,7 @@ impl ColliderShape {
     ///
     /// Lengths along an axis take that axis's scale. A radius takes the largest of those it spans.
     #[must_use]
+    #[doc(hidden)]
     pub fn scaled(self, scale: Vec3) -> Self {
         let scale = scale.abs();
         let across = scale.x.max(scale.z);

@@ -69,14 +69,14 @@ impl<T: Display> Label<'_, T> {
     /// Sets the size in pixels.
     #[inline]
     pub fn size(mut self, pixels: f32) -> Self {
-        self.look.size = TextStyle::new(pixels).size;
+        self.look = self.look.size(pixels);
         self
     }
 
     /// Sets the point of the label that lies at its position.
     #[inline]
     pub fn anchor(mut self, anchor: Anchor) -> Self {
-        self.look.anchor = anchor;
+        self.look = self.look.anchor(anchor);
         self
     }
 
@@ -90,7 +90,7 @@ impl<T: Display> Label<'_, T> {
     /// Sets whether the label has its dark rim.
     #[inline]
     pub fn halo(mut self, halo: bool) -> Self {
-        self.look.halo = halo;
+        self.look = self.look.halo(halo);
         self
     }
 }

@@ -85,7 +85,7 @@ impl GraphView {
     }
 
     /// The highlighted nodes.
-    pub fn path(&self) -> &[usize] {
+    pub(crate) fn path(&self) -> &[usize] {
         &self.path
     }
 

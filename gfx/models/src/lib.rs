@@ -168,6 +168,7 @@ impl Model {
     }
 
     /// The index of every node, each after its parent.
+    #[doc(hidden)]
     pub fn parents_first(&self) -> &[usize] {
         &self.hierarchy.order
     }
@@ -181,6 +182,7 @@ impl Model {
     ///
     /// # Panics
     /// If there is no such node.
+    #[doc(hidden)]
     pub fn node_label(&self, node: usize) -> String {
         self.nodes[node].name.clone().unwrap_or_else(|| format!("node {node}"))
     }

@@ -67,7 +67,7 @@ impl Mesh {
 
 impl Primitive {
     /// The joints that move `vertex`, with their weights. Without any data, joint 0 moves it.
-    pub fn influences(&self, vertex: usize) -> impl Iterator<Item = (usize, f32)> + use<> {
+    pub(crate) fn influences(&self, vertex: usize) -> impl Iterator<Item = (usize, f32)> + use<> {
         let joints = self.joints.get(vertex).copied().unwrap_or_default();
         let weights = self.weights.get(vertex).copied().unwrap_or(Vec4::X);
         joints.map(usize::from).into_iter().zip(weights.to_array()).filter(|it| it.1 > 0.0)
@@ -77,6 +77,7 @@ impl Primitive {
     ///
     /// # Panics
     /// If the vertex names a joint beyond the end of `matrices`.
+    #[doc(hidden)]
     pub fn skin_matrix(&self, vertex: usize, matrices: &[Mat4]) -> Mat4 {
         self.influences(vertex).map(|(joint, weight)| matrices[joint] * weight).sum()
     }

@@ -50,6 +50,7 @@ impl Pose {
 
     /// Computes the world matrices anew, parents first, and lets `replace` change each before its
     /// children use it. This is how a ragdoll drives a skeleton. It lasts until the next change.
+    #[doc(hidden)]
     pub fn override_worlds(&mut self, mut replace: impl FnMut(usize, Mat4) -> Mat4) {
         for &node in &self.hierarchy.order {
             let parent = self.hierarchy.parents[node].map_or(self.root, |it| self.worlds[it]);

@@ -39,7 +39,7 @@ impl<'a> Entry<'a> {
     }
 
     /// A label for its icon: the first few letters of a file's extension, in capitals.
-    pub fn label(self) -> String {
+    pub(crate) fn label(self) -> String {
         let extension = self.path.extension().filter(|_| !self.is_folder);
         let extension = extension.map(OsStr::to_string_lossy).unwrap_or_default();
         let letters = extension.chars().filter(|letter| !letter.is_control());

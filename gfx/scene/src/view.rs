@@ -112,7 +112,7 @@ impl<'a> View<'a> {
     }
 
     /// The depth of the shadow phase, for a `sampler2DShadow` in the phases after it.
-    pub fn shadow_map(&self) -> Binding<'_> {
+    pub(crate) fn shadow_map(&self) -> Binding<'_> {
         Binding::texture(&self.images.shadow, &self.images.compare)
     }
 
@@ -131,7 +131,7 @@ impl<'a> View<'a> {
 
     /// A number that stays the same while the camera, the light and the size do, for a renderer
     /// that can reuse work from the last picture.
-    pub fn fingerprint(&self) -> u64 {
+    pub(crate) fn fingerprint(&self) -> u64 {
         use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
         let timeless = Uniforms { time: 0.0, ..self.uniforms };
         BuildHasherDefault::<DefaultHasher>::new().hash_one(bytemuck::bytes_of(&timeless))

@@ -111,7 +111,7 @@ impl Viewer {
     ///
     /// # Errors
     /// If the size is 0 or too large, the device fails, or `draw` does.
-    pub fn capture(
+    pub(crate) fn capture(
         &self,
         mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<Vec<[u8; 4]>, ViewerError> {
@@ -131,10 +131,11 @@ impl Viewer {
         Ok(pixels.wait()?)
     }
 
-    /// Writes what [`capture`](Self::capture) gives as a PNG, which replaces the file in one step.
+    /// Draws the frames off-screen, at a fixed time step, and writes the last one as a PNG, which
+    /// replaces the file in one step.
     ///
     /// # Errors
-    /// As for `capture`, and if the file cannot be written.
+    /// If the device or `draw` fails, or the file cannot be written.
     pub fn save(
         &self,
         path: impl AsRef<Path>,

@@ -35,14 +35,10 @@ impl Anchor {
 /// How a text looks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TextStyle {
-    #[doc(hidden)]
-    pub size: f32,
-    #[doc(hidden)]
-    pub color: Color,
-    #[doc(hidden)]
-    pub anchor: Anchor,
-    #[doc(hidden)]
-    pub halo: bool,
+    size: f32,
+    color: Color,
+    anchor: Anchor,
+    halo: bool,
 }
 
 /// One glyph, as the vertex shader reads it.
@@ -68,6 +64,12 @@ impl TextStyle {
     pub const fn new(size: f32) -> Self {
         let size = if size > 0.0 { size.min(MAX_SIZE) } else { 0.0 };
         Self { size, color: Color::WHITE, anchor: Anchor::TOP_LEFT, halo: false }
+    }
+
+    /// Sets the size, as [`new`](Self::new) does.
+    #[must_use]
+    pub const fn size(self, pixels: f32) -> Self {
+        Self { size: Self::new(pixels).size, ..self }
     }
 
     /// Sets the colour.

@@ -9,9 +9,7 @@ mod layout;
 mod outlines;
 mod renderer;
 
-#[doc(hidden)]
 pub use layout::Glyph;
 pub use layout::{Anchor, TextStyle};
-#[doc(hidden)]
 pub use renderer::{GLYPH_SHADERS, upload_font, with_glyphs};
 pub use renderer::{TextBatch, TextRenderer};

@@ -27,12 +27,12 @@ impl TextureSource<'static> {
 
 impl TextureSource<'_> {
     /// The path as it was given, or the name of the bytes.
-    pub fn name(&self) -> &Path {
+    pub(crate) fn name(&self) -> &Path {
         &self.name
     }
 
     /// The path as it was given, unless this is bytes.
-    pub fn path(&self) -> Option<&Path> {
+    pub(crate) fn path(&self) -> Option<&Path> {
         self.bytes.is_none().then_some(&self.name)
     }
 }

@@ -60,7 +60,7 @@ impl BoneCollider {
     }
 
     /// The collider in the world. The node's scale, that of its ancestors included, is taken out
-    /// of the rotation and applied to the size as [`ColliderShape::scaled`] does.
+    /// of the rotation and applied to the size.
     ///
     /// # Panics
     /// If `pose` has no such node.

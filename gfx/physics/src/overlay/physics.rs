@@ -132,7 +132,7 @@ impl PhysicsOverlay {
 
     /// A drawer in the style of such a collider, for shapes that [`ColliderShape`] lacks. `None`
     /// if colliders are hidden.
-    pub fn drawer(&self, debug: &Drawer, motion: Motion) -> Option<Drawer> {
+    pub(crate) fn drawer(&self, debug: &Drawer, motion: Motion) -> Option<Drawer> {
         let (color, depth) = match motion {
             Motion::Fixed => (Color::GRAY, Depth::Tested),
             Motion::Kinematic => (Color::GREEN, Depth::OnTop),

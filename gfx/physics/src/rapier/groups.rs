@@ -15,7 +15,7 @@ pub struct CollisionGroups {
 
 impl CollisionGroups {
     /// The bit of a name, in any letter case. All names after the 31st share the last bit.
-    pub fn group(&mut self, name: &str) -> Group {
+    pub(crate) fn group(&mut self, name: &str) -> Group {
         let name = name.to_lowercase();
         let index = self.names.iter().position(|it| *it == name).unwrap_or_else(|| {
             if self.names.len() >= 32 {

@@ -108,11 +108,6 @@ impl Simulation {
         self.characters.get_mut(&id)
     }
 
-    /// Every character, oldest first.
-    pub fn characters(&self) -> impl Iterator<Item = (CharacterId, &Character)> {
-        self.characters.iter().map(|(&id, character)| (id, character))
-    }
-
     /// The seconds simulated so far.
     pub fn time(&self) -> f64 {
         self.time

@@ -90,7 +90,8 @@ impl ForceDebugger {
 
     /// Whether forces are recorded.
     #[inline]
-    pub fn is_enabled(&self) -> bool {
+    #[cfg(feature = "rapier")]
+    pub(crate) fn is_enabled(&self) -> bool {
         self.enabled
     }
 

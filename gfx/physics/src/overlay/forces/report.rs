@@ -89,13 +89,14 @@ impl BodyReport {
     }
 
     /// The sum of the forces with this label.
-    pub fn force_of(&self, label: &str) -> Vec3 {
+    #[cfg(all(test, feature = "rapier"))]
+    pub(crate) fn force_of(&self, label: &str) -> Vec3 {
         let forces = self.forces.iter().filter(|it| it.label == label && it.is_finite());
         forces.map(|it| it.vector).sum()
     }
 
     /// Whether any of its forces or torques is NaN or infinite.
-    pub fn has_non_finite(&self) -> bool {
+    pub(crate) fn has_non_finite(&self) -> bool {
         !self.forces.iter().chain(&self.torques).all(Force::is_finite)
     }
 }
