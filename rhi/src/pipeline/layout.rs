@@ -210,6 +210,7 @@ impl SetUse {
         );
         let kind = if let Some(array) = slots.iter().find(|slot| slot.count == 0) {
             let binding = array.binding;
+            let run_time = binding;
             require_support!(
                 context.features.descriptor_indexing,
                 object,
@@ -221,7 +222,8 @@ impl SetUse {
                 require_support!(
                     slot.count == 0 || slot.kind == DescriptorKind::Sampler,
                     object,
-                    ("set {index}, binding {binding} is {slot}, in a set that a table fills"),
+                    ("set {index}, binding {binding} is {slot}, in a set that a table fills, \
+                         since binding {run_time} is a run-time array"),
                     "move it to another set; in GLSL, only an array indexed by a variable is run-time",
                 );
                 require_support!(

@@ -8,7 +8,7 @@ use super::{MAX_VERTEX_BUFFERS, stages::Stage};
 use crate::{
     Block, Result,
     context::Context,
-    error::{require, require_support},
+    error::{refusal, require, require_support},
     format::{self, Numeric},
     reflect::Location,
 };
@@ -128,22 +128,42 @@ impl VertexInput {
             );
             let (binding, &(_, format, offset)) = found[0];
             let stride = layouts[binding as usize].stride;
-            let usable = |block: Block| {
-                context
-                    .format_features(format)
-                    .buffer_features
-                    .contains(vk::FormatFeatureFlags::VERTEX_BUFFER)
-                    && offset.saturating_add(block.bytes as usize) <= stride
-                    && offset <= limits.max_vertex_input_attribute_offset as usize
-                    && (offset | stride).is_multiple_of(format::vertex_alignment(format))
-                    // Vertex buffers are bound at multiples of 4, which rules out doubles.
-                    && format::vertex_alignment(format) <= 4
+            let alignment = format::vertex_alignment(format);
+            // Vertex buffers are bound at multiples of 4, which rules out doubles.
+            let usable = |_: &Block| {
+                let features = context.format_features(format).buffer_features;
+                features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER) && alignment <= 4
+            };
+            let Some(block) = Block::of(format).filter(usable) else {
+                return Err(refusal!(
+                    Unsupported,
+                    object,
+                    ("location {location} is {format:?}, which vertices cannot have on this device"),
+                    "choose another format, with components of at most 32 bits",
+                ));
             };
             require!(
-                Block::of(format).is_some_and(usable) && numeric == Numeric::of(format),
+                numeric == Numeric::of(format),
                 object,
-                ("location {location} cannot be {format:?} at offset {offset} of {stride} bytes"),
-                "use a vertex format with the shader's kind of number, aligned and within the stride",
+                ("location {location} is {format:?}, and {shader} reads {numeric:?} numbers there"),
+                "match the format to the shader's kind of number",
+            );
+            let most = limits.max_vertex_input_attribute_offset;
+            require!(
+                offset.saturating_add(block.bytes as usize) <= stride && offset <= most as usize,
+                object,
+                (
+                    "location {location} has {} bytes at offset {offset}, and the stride is {stride}",
+                    block.bytes
+                ),
+                "keep it within the stride, and its offset below 2,048",
+            );
+            require!(
+                (offset | stride).is_multiple_of(alignment),
+                object,
+                ("location {location} needs an alignment of {alignment}, and has offset {offset} \
+                     in a stride of {stride}"),
+                "pad the vertices",
             );
             let offset = offset as u32;
             input.attributes.push(vk::VertexInputAttributeDescription {

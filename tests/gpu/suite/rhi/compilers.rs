@@ -6,7 +6,7 @@ use kelson_rhi::{
     Result, SamplerDesc, Shader, Targets, VertexLayout, bytemuck,
     vk::{self, ImageUsageFlags as Usage},
 };
-use kelson_tests::on_one_topology;
+use kelson_tests::{on_one_topology, validation_version};
 
 use super::kit::*;
 
@@ -120,6 +120,16 @@ fn expressions_of_constants_size_arrays_and_workgroups() {
             }
             refused(device.create_compute_pipeline("none", &desc.constant(2, 0)), "below 1");
         }
+        // This version does not evaluate the length of a push array, and looks past its end. The
+        // same modules and layouts are clean under 1.4.341.
+        if validation_version() == Some(vk::make_api_version(0, 1, 3, 239)) {
+            for message in rig.take_messages() {
+                let past_the_end =
+                    |index| message.text.contains(&format!("member:0 index:[{index}]"));
+                assert_eq!(message.id, "VUID-VkComputePipelineCreateInfo-layout-00703");
+                assert!(past_the_end(4) || past_the_end(16), "{}", message.text);
+            }
+        }
         Ok(())
     });
 }
@@ -198,7 +208,7 @@ fn the_vulkan_memory_model_is_enabled_and_what_is_not_is_named() {
             kernel(&device, "clock.comp"),
             "VK_KHR_shader_clock for the capability ShaderClock",
         );
-        refused(kernel(&device, "arrays.comp"), "set 1, binding 3 is a run-time array");
+        refused(kernel(&device, "arrays.comp"), "binding 3 is a run-time array");
         let pipeline = kernel(&device, "memory_model.comp")?;
         let count = device.buffer("count", 1)?;
         device.run(Compute, |cmd| {

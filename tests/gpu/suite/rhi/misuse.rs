@@ -61,10 +61,10 @@ fn pipelines() {
             graphics(mesh.clone().vertices(layout.attribute(1, format, offset)))
         };
         refused(graphics(mesh.clone()), "reads location");
-        refused(second(Format::R32G32_UINT, 8, 16), "location 1");
-        refused(second(pair, 12, 16), "location 1");
-        refused(second(pair, 6, 16), "location 1");
-        refused(second(pair, 8, 18), "location");
+        refused(second(Format::R32G32_UINT, 8, 16), "reads Float numbers there");
+        refused(second(pair, 12, 16), "location 1 has 8 bytes at offset 12");
+        refused(second(pair, 6, 16), "location 1 needs an alignment of 4");
+        refused(second(pair, 8, 18), "in a stride of 18");
         second(Format::R8G8_UNORM, 9, 12)?;
         Ok(())
     });
