@@ -201,7 +201,7 @@ impl Scene {
     }
 
     /// As [`render`](Self::render), and lets `overlay` draw last in the [`Phase::Overlay`] pass, as
-    /// a [`DebugRenderer`](kelson_gfx_debug::DebugRenderer) does. It gets the camera that matches the
+    /// a `DebugRenderer` does. It gets the camera that matches the
     /// pass's depth, which is always reversed.
     ///
     /// # Errors
