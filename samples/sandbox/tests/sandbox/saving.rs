@@ -11,6 +11,11 @@ pub(crate) fn save(driver: &mut Driver) {
     driver.settle();
 }
 
+/// No font has U+FFFD, so a box stands for it.
+fn allow_boxes(driver: &mut Driver) {
+    driver.screen().sandbox.context().set_missing_glyph_policy(egui::MissingGlyphPolicy::Tofu);
+}
+
 fn read(path: &std::path::Path) -> String {
     fs::read_to_string(path).unwrap()
 }
@@ -28,6 +33,7 @@ fn line_ends_and_encodings_are_kept() {
         (b"", b"x\n"),
     ];
     drive(|driver| {
+        allow_boxes(driver);
         for (number, (before, after)) in cases.into_iter().enumerate() {
             let path = driver.open(&format!("{number}.txt"), before);
             driver.press(Key::ArrowDown);
@@ -46,6 +52,7 @@ fn text_that_did_not_decode_is_read_only_until_it_is_converted() {
         (b"\xff\xfea\0\0\xd8b\0", "line 1 has bytes that are not UTF-16LE"),
     ];
     drive(|driver| {
+        allow_boxes(driver);
         for (number, (bytes, why)) in cases.into_iter().enumerate() {
             let path = driver.open(&format!("{number}.glsl"), bytes);
             driver.expect(&format!("Read-only: {why}"));
@@ -69,6 +76,7 @@ fn text_that_did_not_decode_is_read_only_until_it_is_converted() {
 #[test]
 fn edits_survive_the_reload_of_a_file_that_no_longer_decodes() {
     drive(|driver| {
+        allow_boxes(driver);
         let path = driver.open("a.txt", "text");
         driver.type_text("my ");
         fs::write(&path, b"caf\xe9").unwrap();
