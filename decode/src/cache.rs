@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 use std::fs;
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -40,12 +40,20 @@ pub struct DiskCache {
     root: PathBuf,
     /// A failure to store has been logged, by this or a clone.
     warned: Arc<AtomicBool>,
+    blocking: fn(&mut dyn FnMut()),
 }
 
 impl DiskCache {
     /// A cache in `root`, which is made when the first thumbnail is stored.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), warned: Arc::default() }
+        Self { root: root.into(), warned: Arc::default(), blocking: |write| write() }
+    }
+
+    /// Has `blocking` run each write, which waits for the disk. A pool of threads can start other
+    /// work meanwhile, as the texture cache does.
+    #[must_use]
+    pub fn write_through(self, blocking: fn(&mut dyn FnMut())) -> Self {
+        Self { blocking, ..self }
     }
 
     /// The folder `thumbnails` among the user's caches, or `None` if their place is not known.
@@ -104,7 +112,7 @@ impl DiskCache {
         if settled
             && unchanged
             && !inside
-            && let Err(error) = entry.store(&thumbnail)
+            && let Err(error) = entry.store(&thumbnail, self.blocking)
             && !self.warned.swap(true, Relaxed)
         {
             log::warn!("cannot store thumbnails in {}: {error}", self.root.display());
@@ -203,9 +211,7 @@ impl Entry {
         Some(Thumbnail { size, source_size, space: self.space, pixels })
     }
 
-    /// Writes beside the entry and renames, so a reader sees all of one file or all of another.
-    /// There is no sync: a file that a power cut spoils fails its checksums and is made again.
-    fn store(&self, thumbnail: &Thumbnail) -> io::Result<()> {
+    fn store(&self, thumbnail: &Thumbnail, blocking: fn(&mut dyn FnMut())) -> io::Result<()> {
         let mut text = self.identity().to_vec();
         text.extend([
             ("Thumb::Image::Width", thumbnail.source_size[0].to_string()),
@@ -224,11 +230,12 @@ impl Entry {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder)?;
-        // Only its owner may read a temporary file, which is what the standard asks for.
-        let mut file = tempfile::Builder::new().prefix(".kelson-").tempfile_in(folder)?;
-        file.write_all(&png)?;
-        file.persist(&self.path)?;
-        Ok(())
+        // The standard asks that only its owner may read it.
+        let mut written = Ok(());
+        blocking(&mut || {
+            written = kelson_replace::private_file(&self.path, |file| file.write_all(&png));
+        });
+        written
     }
 }
 

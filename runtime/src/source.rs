@@ -165,35 +165,7 @@ pub fn write_atomically(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let path = path.as_ref();
-    replace(path, write).map_err(|error| explain("write", path, &error))
-}
-
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let target = behind_links(path)?;
-    let existing = fs::metadata(&target).ok().map(regular).transpose()?;
-    let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
-    // Opened as any new file is, so that it gets the usual permissions and not a temporary's.
-    let create = |path: &Path| File::create_new(path);
-    let mut temporary = tempfile::Builder::new().prefix(".kelson-").make_in(folder, create)?;
-    if let Some(existing) = existing {
-        temporary.as_file().set_permissions(existing.permissions())?;
-    }
-    let mut buffered = io::BufWriter::new(temporary.as_file_mut());
-    write(&mut buffered)?;
-    buffered.into_inner()?.sync_all()?;
-    temporary.persist(target)?;
-    Ok(())
-}
-
-/// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
-fn behind_links(path: &Path) -> io::Result<PathBuf> {
-    const MOST_LINKS: usize = 40;
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
-        let Ok(next) = fs::read_link(&path) else { return Ok(path) };
-        path.set_file_name(next);
-    }
-    Err(io::Error::new(ErrorKind::InvalidInput, "its symbolic links form a loop"))
+    kelson_replace::file(path, write).map_err(|error| explain("write", path, &error))
 }
 
 fn explain(verb: &str, name: &Path, error: &io::Error) -> io::Error {

@@ -12,7 +12,7 @@
 //! | 4 | CRC-32 of the rest |
 //! | … | The driver's data |
 
-use std::{fs, io::Write, path::Path, sync::Arc};
+use std::{fs, path::Path, sync::Arc};
 
 use ash::vk;
 use kelson_exit::guarded;
@@ -79,10 +79,7 @@ fn save_cache(context: &Context, path: &Path) -> Result<()> {
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
     let write = || {
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&contents)?;
-        file.persist(path)?;
-        Ok(())
+        kelson_replace::file(path, |file| file.write_all(&contents))
     };
     write().map_err(|cause| Error::Io(Arc::new((path.into(), cause))))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Image};
-use kelson_runtime::{Cache, Permits};
+use kelson_runtime::{Cache, Permits, block_in_place};
 
 use super::{Placeholders, Shared, Texture, TextureCache, Uploader};
 use crate::Gpu;
@@ -73,7 +73,7 @@ impl TextureCacheBuilder {
 
     /// Keeps the thumbnails of picture files on disk as well.
     pub fn disk_cache(self, disk: DiskCache) -> Self {
-        Self { disk: Some(disk), ..self }
+        Self { disk: Some(disk.write_through(|write| block_in_place(write))), ..self }
     }
 
     /// Reloads files when they change. A [`Texture`] keeps its old image until the new one is on

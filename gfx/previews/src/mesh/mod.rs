@@ -75,6 +75,10 @@ fn make(
         return Err(NoThumbnail::new(source.name(), "it is object code, not a model").into());
     }
     let model = Arc::new(Model::read(&source)?);
+    // What a name with stray bytes stood for is missing from the picture.
+    for warning in model.warnings().iter().filter(|it| it.contains(char::REPLACEMENT_CHARACTER)) {
+        log::warn!("{}: {warning}", model.path().display());
+    }
     let stage = Stage::new(&model)?;
     let options = LoadOptions::texture().max_side((side * 4).next_power_of_two().min(LARGEST_SIDE));
     let materials = studio.load(&model, load.cache(), options)?;

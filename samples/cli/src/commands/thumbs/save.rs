@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use kelson_gfx::rhi::Queue;
-use kelson_gfx::runtime::{BoxError, Handle, write_atomically};
+use kelson_gfx::runtime::{BoxError, Handle, block_in_place, write_atomically};
 use kelson_gfx::{Gpu, Texture};
 
 use super::inputs::Input;
@@ -45,7 +45,8 @@ impl Saver {
         });
         copied.try_map(move |(size, pixels)| -> Result<_, BoxError> {
             let png = product::thumbnail(*size, &pixels.wait::<u8>()?)?;
-            write_atomically(&out, |file| file.write_all(&png))?;
+            // Each file is synced, and the disk serves many syncs at once almost as fast as one.
+            block_in_place(|| write_atomically(&out, |file| file.write_all(&png)))?;
             Ok(out)
         })
     }
