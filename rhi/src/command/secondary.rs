@@ -142,7 +142,6 @@ impl Encoder {
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
         render(&mut self.recorder, desc.name, &framebuffer, flags, |recorder, commands| {
             for bundle in &bundles {
-                recorder.recorded.groups.add_all(&bundle.finished.groups);
                 let declared = recorder.recorded.tracker.declare_all(&bundle.finished.tracker);
                 declared.map_err(|(index, conflict)| {
                     conflict.explain(&recorder.recorded.tracker.resource(index).tracked)
@@ -155,6 +154,8 @@ impl Encoder {
                 .collect();
             execute(recorder, commands, &buffers);
             for bundle in bundles {
+                // Not before now: it is the adopted bundle that keeps the groups' members alive.
+                recorder.recorded.groups.add_all(&bundle.finished.groups);
                 recorder.adopt_queries(&bundle.finished);
                 adopt(recorder, bundle.finished);
             }

@@ -35,7 +35,8 @@ pub(super) fn affected<'a>(
         resources[index].tracked.members.meeting(&span, &mut found);
         affected.extend(found.drain(..).map(|member| (index, member)));
     }
-    affected.sort_unstable_by_key(|(_, member)| Arc::as_ptr(member));
+    // In the order of their cells, since runs are cheap to split only near their end.
+    affected.sort_unstable_by_key(|(index, it)| (*index, it.span.start, Arc::as_ptr(it)));
     affected.dedup_by_key(|(_, member)| Arc::as_ptr(member));
     affected
 }

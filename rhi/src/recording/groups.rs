@@ -136,7 +136,10 @@ impl GroupReads {
     ) {
         let mut spans = std::mem::take(&mut self.spans);
         members_of(other, tracker, &mut spans);
+        let named = self.named.len();
         spans.drain(..).for_each(|span| self.precede(tracker, queue, span));
+        // `name_all` adds them later, so that they are not read before the secondary writes them.
+        self.named.truncate(named);
         self.spans = spans;
     }
 

@@ -268,7 +268,9 @@ impl Recorder {
             let declared = self.declare_groups();
             self.flush(commands);
             declared?;
-            let Recorded { groups, tracker, .. } = &mut self.recorded;
+        }
+        let Recorded { groups, tracker, .. } = &mut self.recorded;
+        if !groups.is_empty() {
             groups.name_all(tracker, &child.tracker);
         }
         self.recorded.tracker.append(&child.tracker, &mut self.batch);

@@ -28,11 +28,11 @@ use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{AnyResource, Status};
+use super::{AnyResource, Status, span_index::SpanIndex};
 use crate::{
     Access,
     context::{Context, new_id},
-    track::{MAX_QUEUES, Point, Span, overlap},
+    track::{MAX_QUEUES, Point, Span},
 };
 
 /// Locks order every access to the atomics here that matters, so they are all relaxed.
@@ -84,15 +84,7 @@ pub(crate) struct Window {
 #[derive(Default)]
 pub(crate) struct Members {
     count: AtomicUsize,
-    spans: Mutex<Spans>,
-}
-
-#[derive(Default)]
-struct Spans {
-    /// By their first cell and their id.
-    members: BTreeMap<(u64, u64), Arc<Member>>,
-    /// No member is longer, which bounds a search.
-    longest: u64,
+    spans: Mutex<SpanIndex<Arc<Member>>>,
 }
 
 /// The resource is in a group in another layout.
@@ -111,7 +103,7 @@ impl Group {
         let mut roster = self.roster.lock();
         let Members { count, spans } = &resource.tracked.members;
         let mut spans = spans.lock();
-        if spans.layout().is_some_and(|known| known != layout) {
+        if spans.any().is_some_and(|known| known.layout != layout) {
             return Err(OtherLayout);
         }
         let part = (resource.tracked.id, span.clone());
@@ -130,9 +122,8 @@ impl Group {
             left: u64::MAX.into(),
             resting: 0.into(),
         });
-        spans.longest = spans.longest.max(member.span.end - member.span.start);
-        spans.members.insert(member.place(), member.clone());
-        count.store(spans.members.len(), Relaxed);
+        spans.insert(member.span.clone(), member.key.1, member.clone());
+        count.store(spans.len(), Relaxed);
         roster.members.insert(member.key, member.clone());
         let membership = Arc::new(Membership(member));
         roster.present.insert(part, (Arc::downgrade(&membership), 1));
@@ -193,16 +184,12 @@ impl Drop for Membership {
         roster.lists.iter_mut().for_each(|list| _ = list.remove(&member.key));
         let Members { count, spans } = &member.resource.tracked.members;
         let mut spans = spans.lock();
-        spans.members.remove(&member.place());
-        count.store(spans.members.len(), Relaxed);
+        spans.remove(&member.span, member.key.1);
+        count.store(spans.len(), Relaxed);
     }
 }
 
 impl Member {
-    fn place(&self) -> (u64, u64) {
-        (self.span.start, self.key.1)
-    }
-
     pub(crate) fn is_within(&self, window: Window) -> bool {
         self.key.0 <= window.last && self.left.load(Relaxed) > window.first
     }
@@ -259,12 +246,6 @@ impl Member {
     }
 }
 
-impl Spans {
-    fn layout(&self) -> Option<Layout> {
-        self.members.values().next().map(|member| member.layout)
-    }
-}
-
 impl Members {
     /// A member that is joining right now may be missed. It is in no window yet, and rests nowhere.
     #[inline]
@@ -274,15 +255,13 @@ impl Members {
 
     /// The layout that they all have, if there are any.
     pub(crate) fn layout(&self) -> Option<Layout> {
-        self.spans.lock().layout()
+        self.spans.lock().any().map(|member| member.layout)
     }
 
     /// Those that meet `span`.
     pub(crate) fn meeting(&self, span: &Span, out: &mut Vec<Arc<Member>>) {
         if !self.is_empty() {
-            let Spans { members, longest } = &*self.spans.lock();
-            let near = members.range((span.start.saturating_sub(*longest), 0)..(span.end, 0));
-            out.extend(near.map(|(_, it)| it).filter(|it| overlap(&it.span, span)).cloned());
+            out.extend(self.spans.lock().meeting(span).cloned());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What buffers and images have in common: the state that submissions read and change.
 
 mod group;
+mod span_index;
 
 use std::{
     fmt,

@@ -71,6 +71,8 @@ struct Array {
     /// For each index that was ever used, when its last entry was added.
     added: Vec<u64>,
     free: Vec<u32>,
+    /// Index 0 has an entry, which a binding that is no run-time array needs.
+    has_first: bool,
     group: Arc<Group>,
 }
 
@@ -179,6 +181,7 @@ impl Store {
         let now = state.history.now;
         state.history.entries.insert(now, entry);
         let array = state.array(kind);
+        array.has_first |= index == 0;
         match array.free.pop() {
             Some(_) => array.added[index as usize] = now,
             None => array.added.push(now),
@@ -202,6 +205,7 @@ impl Store {
     pub(super) fn remove(&self, kind: Kind, index: u32) {
         let mut state = self.state.lock();
         state.history.now += 1;
+        state.array(kind).has_first &= index != 0;
         state.depart(kind, index, true);
         release(state);
     }
@@ -217,10 +221,10 @@ impl Store {
         let state = &mut *self.state.lock();
         for slot in layout.slots().iter().filter(|slot| slot.count > 0) {
             require!(
-                !state.array(slot.kind).added.is_empty(),
+                state.array(slot.kind).has_first,
                 "a texture table",
-                ("binding {} of its set is {slot}, and it has no sampler", slot.binding),
-                "add one with `TableEntry::sampler`",
+                ("binding {} of its set is {slot}, and it has no sampler at index 0", slot.binding),
+                "add one with `TableEntry::sampler`, and keep its slot",
             );
         }
         let History { now, generation, snapshots, .. } = &mut state.history;

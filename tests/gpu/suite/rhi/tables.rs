@@ -151,12 +151,14 @@ fn a_table_holds_images_of_each_dimension_samplers_and_storage() {
             };
             refused(device.run(Compute, read), "binding 4 of its set is a sampler");
             // Only the second repeats, and so finds the first texel beyond the edge.
-            let _samplers = [SamplerDesc::NEAREST, SamplerDesc::NEAREST.repeat()]
+            let samplers = [SamplerDesc::NEAREST, SamplerDesc::NEAREST.repeat()]
                 .map(|desc| table.add(TableEntry::sampler(&device.create_sampler(&desc)?)));
             for queue in [Compute, Graphics, Compute] {
                 assert_eq!(device.run(queue, read)?.wait::<u32>()?, [1, 2, 3, 4, 5, 6, 7]);
             }
             refused(slots[0].replace(TableEntry::buffer(&buffer)), "holds a sampled image");
+            drop(samplers);
+            refused(device.run(Compute, read), "no sampler at index 0");
             Ok(())
         })
     });
@@ -335,6 +337,57 @@ fn the_host_cannot_write_a_mapped_entry_while_the_table_is_read() {
                 let _guard = mapped.slice(..).write::<u32>()?;
                 refused(device.run(Compute, dispatch), "host guard");
             }
+            Ok(())
+        })
+    });
+}
+
+#[test]
+fn bundles_that_are_refused_leave_no_read_of_their_table() {
+    on_one_topology(|rig| {
+        Tables::test(rig, |it| {
+            let device = &it.device;
+            let slot = it.insert(&it.filled(ImageDesc::d2(RGBA, [1, 1]), &[RED])?)?;
+            let target = device.target("target", RGBA, [1, 1])?;
+            let desc = PassDesc::new("show").color(Attachment::overwrite(&target));
+            let bundle = device.bundle(desc.targets(), [1, 1], |pass| {
+                pass.pipeline(&it.show)?;
+                pass.bind_table(0, &it.table)?;
+                pass.uses(&target, Access::SAMPLED)
+            })?;
+            device.drain()?;
+            device.set_logging(true);
+            let mut cmd = device.encoder(Graphics)?;
+            refused(cmd.render_bundles(&desc, [bundle]), "");
+            let gate = rig.layer().close_gate(Queues::All);
+            cmd.submit()?;
+            // Nothing keeps the entry now, so no pending barrier may name it.
+            drop((slot, gate));
+            let log = device.take_log();
+            let names = Vec::from_iter(log[0].barriers().map(|barrier| &*barrier.name));
+            assert_eq!(names, ["target"]);
+            Ok(())
+        })
+    });
+}
+
+#[test]
+fn a_secondary_may_upload_a_new_entry_and_read_it() {
+    on_one_topology(|rig| {
+        Tables::test(rig, |it| {
+            let device = &it.device;
+            let old = it.insert(&it.filled(ImageDesc::d2(RGBA, [1, 1]), &[RED])?)?;
+            let mut cmd = device.encoder(Compute)?;
+            let first = it.look_up(&mut cmd, &old)?;
+            let image =
+                device.create_image("new", &ImageDesc::d2(RGBA, [1, 1]).must_be_written())?;
+            let new = it.insert(&image)?;
+            let mut secondary = device.secondary_encoder(Compute)?;
+            secondary.write_image(&image, &[GREEN])?;
+            let second = it.look_up(&mut secondary, &new)?;
+            cmd.execute([secondary.finish()?])?;
+            cmd.submit()?;
+            assert_eq!([first.wait::<u32>()?, second.wait()?], [[RED], [GREEN]]);
             Ok(())
         })
     });
