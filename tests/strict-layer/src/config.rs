@@ -16,6 +16,7 @@ pub struct Config {
     pub(crate) require_semaphores: bool,
     pub(crate) history: bool,
     pub(crate) table_indices: Option<u32>,
+    pub(crate) descriptor_limit: u32,
 }
 
 impl Config {
@@ -36,6 +37,7 @@ impl Config {
             require_semaphores: false,
             history: true,
             table_indices: None,
+            descriptor_limit: u32::MAX,
         }
     }
 
@@ -56,8 +58,7 @@ impl Config {
         Self { portability, ..self }
     }
 
-    /// Accepts only semaphores between a release and its acquire, and around accesses through
-    /// tables.
+    /// Accepts only semaphores between a release and its acquire.
     ///
     /// Vulkan also accepts a host wait. But a thread that watches every submission finish makes
     /// such waits by chance, and so hides a missing semaphore.
@@ -72,6 +73,12 @@ impl Config {
     /// table at binding `N`, in any set, or [`NO_ELEMENT`](Self::NO_ELEMENT).
     pub fn table_indices(self, first_word: u32) -> Self {
         Self { table_indices: Some(first_word), ..self }
+    }
+
+    /// Shows at most this many update-after-bind samplers, sampled images, storage images and
+    /// storage buffers for each stage, so that tables which take all they can stay small.
+    pub fn descriptor_limit(self, descriptor_limit: u32) -> Self {
+        Self { descriptor_limit, ..self }
     }
 
     /// Whether to keep the lists of submits, frees, flushes and invalidates. On by default.

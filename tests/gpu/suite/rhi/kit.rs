@@ -37,6 +37,7 @@ pub(super) fn shader(name: &str) -> Result<Shader> {
         "address.comp" "bump.comp" "fetch.comp" "kinds.comp" "mix.comp" "sized.comp" "table.comp"
         "crowd.comp" "cover.vert" "mesh.vert" "pair.vert" "flat.frag" "sample.frag" "sum.frag"
         "table.frag" "table_kinds.comp" "table_write.comp"
+        "entry_read.comp" "entry_write.comp" "entry_copy.comp" "entry_read.frag" "entry_copy.frag"
     );
     // SAFETY: shaderc made it from the GLSL beside it, and validation checks each use.
     unsafe { Shader::new(name, spirv) }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use crate::intercept::ffi::{Allocator, Hook, Next, Registry, array_mut, hooks};
+use crate::intercept::ffi::{Allocator, Hook, Next, Registry, array_mut, find_mut, hooks};
 use crate::session::{CURRENT, Session};
 use crate::{Config, intercept::entry, intercept::environment};
 
@@ -91,6 +91,26 @@ impl Instance {
     fn presenting_family(&self, gpu: vk::PhysicalDevice, family: u32) -> Option<u32> {
         let presents = self.session.config.topology.presents(family);
         self.host_family(gpu).map_or(Some(family), |host| presents.then_some(host.index))
+    }
+
+    fn show_descriptor_limits(&self, chain: *mut c_void) {
+        macro_rules! lower {
+            ($Properties:ty) => {
+                // SAFETY: valid usage.
+                if let Some(all) = unsafe { find_mut::<$Properties>(chain) } {
+                    for limit in [
+                        &mut all.max_per_stage_descriptor_update_after_bind_samplers,
+                        &mut all.max_per_stage_descriptor_update_after_bind_sampled_images,
+                        &mut all.max_per_stage_descriptor_update_after_bind_storage_images,
+                        &mut all.max_per_stage_descriptor_update_after_bind_storage_buffers,
+                    ] {
+                        *limit = self.session.config.descriptor_limit.min(*limit);
+                    }
+                }
+            };
+        }
+        lower!(vk::PhysicalDeviceVulkan12Properties);
+        lower!(vk::PhysicalDeviceDescriptorIndexingProperties);
     }
 
     fn show_limits(&self, limits: &mut vk::PhysicalDeviceLimits) {
@@ -201,6 +221,7 @@ hooks! {
         next(gpu, out);
         instance.show_limits(&mut out.properties.limits);
         instance.show_subset_limits(out.p_next);
+        instance.show_descriptor_limits(out.p_next);
     }
 
     fn vkGetPhysicalDeviceMemoryProperties(

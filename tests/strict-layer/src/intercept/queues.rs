@@ -128,6 +128,7 @@ impl Device {
 
     fn make_progress(&self, schedule: &mut Locked) {
         let reached = |semaphore, value| self.counter(semaphore) >= value;
+        let host = schedule.host.clone();
         schedule.resolve(reached, |batch, at, clock, awaited| {
             let session = &*self.session;
             let objects = &*self.objects.read();
@@ -137,7 +138,10 @@ impl Device {
             commands.clone().for_each(|one| checker.run(one));
             if let Some(tables) = &self.tables {
                 let mut tables = tables.lock();
-                tables.histories[at.queue_index].awaited.join(awaited);
+                let history = &mut tables.histories[at.queue_index];
+                history.awaited.join(awaited);
+                // A table is built on knowing what has finished, so `require_semaphores` spares it.
+                history.awaited.join(&host);
                 commands.for_each(|one| tables.run(&checker, one));
             }
         });

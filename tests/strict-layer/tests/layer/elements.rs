@@ -158,3 +158,22 @@ fn an_image_must_be_in_the_layout_of_its_element() {
     rig.expect(&[WrongLayout]);
     rig.finish();
 }
+
+#[test]
+fn the_limits_of_tables_can_be_lowered() {
+    let images = |config| {
+        let rig = Rig::unvalidated(config);
+        let mut core = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut own = vk::PhysicalDeviceDescriptorIndexingProperties::default();
+        let mut all =
+            vk::PhysicalDeviceProperties2::default().push_next(&mut core).push_next(&mut own);
+        unsafe { rig.instance.get_physical_device_properties2(rig.gpu, &mut all) };
+        rig.finish();
+        [
+            core.max_per_stage_descriptor_update_after_bind_sampled_images,
+            own.max_per_stage_descriptor_update_after_bind_sampled_images,
+        ]
+    };
+    let real = images(three_families());
+    assert_eq!(images(three_families().descriptor_limit(16)), real.map(|limit| limit.min(16)));
+}

@@ -141,13 +141,12 @@ fn a_barrier_must_cover_both_accesses_alone_or_in_a_chain() {
 
 #[test]
 fn a_semaphore_orders_one_queue_by_way_of_another() {
-    let rig = Rig::for_tables(following_tables().require_semaphores(true));
+    let rig = Rig::for_tables(following_tables());
     let table = Table::new(&rig);
     for correct in [true, false] {
         let buffer = shared_buffer(&rig, &table);
         let read = rig.submit(rig.graphics(), &[], |cmd| table.uses(cmd, INPUTS));
         let other = rig.submit(rig.compute(), &[read][..correct.into()], |_| ());
-        rig.wait(read, 60 * SECOND).unwrap();
         rig.submit(rig.graphics(), &[other], |_| ());
         rig.run(rig.graphics(), |cmd| rig.fill(cmd, buffer, 0));
         rig.expect(unless(correct));

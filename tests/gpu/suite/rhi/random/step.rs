@@ -1,4 +1,4 @@
-//! The commands of a program: how each is chosen, recorded and modelled.
+//! The commands that name their resources: how each is chosen, recorded and modelled.
 
 use std::{iter::repeat, ops::Range};
 
@@ -40,16 +40,21 @@ fn range(rng: &mut Rng, len: u32) -> Range<u32> {
 }
 
 /// `len` words, which start where any device can bind them.
-fn aligned(rng: &mut Rng, buffer: usize, len: usize) -> Place {
+pub(super) fn aligned(rng: &mut Rng, buffer: usize, len: usize) -> Place {
     let start = 64 * rng.u32(..WORDS / 64);
     Place::Words(buffer, start..start + len as u32)
 }
 
-fn texels(rng: &mut Rng, image: usize) -> Place {
+pub(super) fn texels(rng: &mut Rng, image: usize) -> Place {
     Place::Texels { image, mips: range(rng, MIPS), layers: range(rng, LAYERS[image]) }
 }
 
-fn one_layer(rng: &mut Rng, image: usize, mips: Range<u32>) -> Place {
+pub(super) fn one_mip(rng: &mut Rng, image: usize) -> Place {
+    let mip = rng.u32(..MIPS);
+    Place::Texels { image, mips: mip..mip + 1, layers: range(rng, LAYERS[image]) }
+}
+
+pub(super) fn one_layer(rng: &mut Rng, image: usize, mips: Range<u32>) -> Place {
     let layer = rng.u32(..LAYERS[image]);
     Place::Texels { image, mips, layers: layer..layer + 1 }
 }
@@ -80,7 +85,7 @@ impl Step {
         let b = 1 - a;
         let mip = mip..mip + 1;
         let some = texels(rng, a);
-        let level = Place::Texels { image: a, mips: mip.clone(), layers: range(rng, LAYERS[a]) };
+        let level = one_mip(rng, a);
         let buffer = rng.usize(..2);
         let packed = aligned(rng, buffer, some.cells().len());
         let place = if rng.bool() { some.clone() } else { Place::Words(a, range(rng, WORDS)) };
@@ -126,7 +131,7 @@ impl Step {
     }
 
     pub(super) fn record(&self, world: &World<'_>, cmd: &mut Encoder) -> Result<Option<Readback>> {
-        let Tools { mix, bump, fetch, sum, sampler } = world.tools;
+        let Tools { mix, bump, fetch, sum, sampler, .. } = world.tools;
         match self {
             Self::Write(place, seed) => match world.part(place) {
                 Part::Buffer(to) => cmd.write_buffer(to, &words(*seed, place.cells().len())),

@@ -9,6 +9,7 @@ use kelson_rhi::{
     vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage},
 };
 
+use super::lookup::Pipelines;
 use crate::rhi::kit::*;
 
 pub(super) const WORDS: u32 = 256;
@@ -25,6 +26,11 @@ pub(super) enum Place {
 }
 
 impl Place {
+    pub(super) fn meets(&self, other: &Self) -> bool {
+        let cells = self.cells();
+        other.cells().iter().any(|cell| cells.contains(cell))
+    }
+
     /// The model's cells, in the order in which a copy packs them.
     pub(super) fn cells(&self) -> Vec<usize> {
         match self.clone() {
@@ -66,6 +72,8 @@ pub(super) struct Tools {
     pub fetch: Pipeline,
     pub sum: Pipeline,
     pub sampler: Sampler,
+    /// `None` on a device without tables.
+    pub lookups: Option<Pipelines>,
 }
 
 impl Tools {
@@ -78,6 +86,11 @@ impl Tools {
             fetch: device.kernel("fetch.comp")?,
             sum: device.create_graphics_pipeline("sum", &sum)?,
             sampler: device.create_sampler(&SamplerDesc::NEAREST)?,
+            lookups: device
+                .features()
+                .storage_tables
+                .then(|| Pipelines::new(device))
+                .transpose()?,
         })
     }
 }
@@ -88,6 +101,7 @@ pub(super) struct World<'a> {
     /// Whether some steps go through secondary encoders.
     pub secondaries: bool,
     buffers: Vec<Buffer>,
+    mapped: [bool; 2],
     images: Vec<Image>,
 }
 
@@ -98,14 +112,23 @@ impl<'a> World<'a> {
         rng: &mut Rng,
         secondaries: bool,
     ) -> Result<Self> {
-        let mut world =
-            Self { device, tools, secondaries, buffers: Vec::new(), images: Vec::new() };
+        let mut world = Self {
+            device,
+            tools,
+            secondaries,
+            buffers: Vec::new(),
+            mapped: [false; 2],
+            images: Vec::new(),
+        };
         for (index, layers) in LAYERS.into_iter().enumerate() {
             let usage = BufferUsage::STORAGE_BUFFER | BufferUsage::UNIFORM_BUFFER;
             let buffer = BufferDesc::new(u64::from(4 * WORDS), usage);
             let buffer = match rng.u8(..6) {
                 0 => buffer.concurrent(),
-                1 => buffer.memory(Memory::Readback),
+                1 => {
+                    world.mapped[index] = true;
+                    buffer.memory(Memory::Readback)
+                }
                 _ => buffer,
             };
             world.buffers.push(device.create_buffer(&format!("buffer {index}"), &buffer)?);
@@ -115,6 +138,10 @@ impl<'a> World<'a> {
             world.images.push(device.create_image(&format!("image {index}"), &image)?);
         }
         Ok(world)
+    }
+
+    pub(super) fn is_mapped(&self, place: &Place) -> bool {
+        matches!(place, Place::Words(buffer, _) if self.mapped[*buffer])
     }
 
     pub(super) fn part(&self, place: &Place) -> Part<'_> {
