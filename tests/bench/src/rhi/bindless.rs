@@ -32,34 +32,45 @@ pub(super) fn run(bench: &mut Bench, device: &Device) -> Result<()> {
         bench.note("bindless: skipped, since this device has no table of that size");
         return Ok(());
     }
-    let mut many = kelson(device, MANY)?;
+    let textures = &textures(device)?;
+    let mut many = kelson(device, textures)?;
     let case = bench.case("bindless", "ash").per(FRAMES.into()).runs(41).at_most(1.5);
-    case.run(&mut many, by_hand(device, MANY)?)?;
+    case.run(&mut many, by_hand(device, textures)?)?;
     let case = bench.case("bindless_100000", "100 entries").per(FRAMES.into()).runs(41);
-    case.at_most(1.5).run(&mut many, kelson(device, 100)?)
+    case.at_most(1.5).run(&mut many, kelson(device, &textures[..=100])?)
 }
 
-/// The textures, with one more than there are entries, and which of them each entry has.
-struct Gallery {
+/// One more than the largest table has entries, all ready to be sampled.
+fn textures(device: &Device) -> Result<Vec<Image>> {
+    let textures = fixtures::images(device, MANY + 1, ImageDesc::d2(FORMAT, [1, 1]))?;
+    for (first, some) in (0..).step_by(1000).zip(textures.chunks(1000)) {
+        fixtures::finish(device, Queue::Graphics, |encoder| {
+            for (index, texture) in (first..).zip(some) {
+                encoder.write_image(texture, &[work::texel(index, 0)])?;
+            }
+            Ok(some.iter().try_for_each(|it| encoder.transition(it, Access::SAMPLED))?)
+        })?;
+    }
+    Ok(textures)
+}
+
+/// Some textures, and which of them each entry has. One is spare.
+struct Gallery<'a> {
     pipeline: Pipeline,
     target: Image,
-    textures: Vec<Image>,
+    textures: &'a [Image],
     entries: Vec<u32>,
     spare: u32,
     /// The entry that was last replaced.
     index: u32,
 }
 
-impl Gallery {
-    fn new(device: &Device, count: u32) -> Result<Self> {
+impl<'a> Gallery<'a> {
+    fn new(device: &Device, textures: &'a [Image]) -> Result<Self> {
+        let count = textures.len() as u32 - 1;
         let vertex = fixtures::shader(include_spirv!("../../shaders/pixel.vert.spv"))?;
         let fragment = fixtures::shader(include_spirv!("../../shaders/table.frag.spv"))?;
         let desc = GraphicsDesc::new(&vertex, &fragment, Targets::new(&[FORMAT]));
-        let textures = fixtures::images(device, count + 1, ImageDesc::d2(FORMAT, [1, 1]))?;
-        fixtures::finish(device, Queue::Graphics, |encoder| {
-            fixtures::write_first_texels(encoder, &textures, 0)?;
-            Ok(textures.iter().try_for_each(|it| encoder.transition(it, Access::SAMPLED))?)
-        })?;
         Ok(Self {
             pipeline: device.create_graphics_pipeline("table", &desc)?,
             target: fixtures::target(device)?,
@@ -89,10 +100,11 @@ impl Gallery {
     }
 }
 
-fn kelson(device: &Device, count: u32) -> Result<Run<'_>> {
-    let mut gallery = Gallery::new(device, count)?;
+fn kelson<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
+    let mut gallery = Gallery::new(device, textures)?;
     let table = device.create_texture_table()?;
-    let slots = (0..count).map(|index| table.add(TableEntry::image(gallery.texture(index))));
+    let slots =
+        (0..gallery.spare).map(|index| table.add(TableEntry::image(gallery.texture(index))));
     let slots = slots.collect::<Result<Vec<_>, _>>()?;
     Ok(Box::new(move || {
         let mut in_flight = VecDeque::<Fence>::new();
@@ -133,7 +145,7 @@ struct FrameSet<'a> {
 }
 
 impl<'a> FrameSet<'a> {
-    fn new(device: &'a Device, gallery: &Gallery) -> Result<Self> {
+    fn new(device: &'a Device, gallery: &Gallery<'_>) -> Result<Self> {
         let descriptor_count = device.create_texture_table()?.capacity();
         let sizes =
             [vk::DescriptorPoolSize { ty: vk::DescriptorType::SAMPLED_IMAGE, descriptor_count }];
@@ -151,7 +163,7 @@ impl<'a> FrameSet<'a> {
     }
 
     /// Its last frame must have finished.
-    fn update(&mut self, gallery: &Gallery, views: &[vk::ImageView]) {
+    fn update(&mut self, gallery: &Gallery<'_>, views: &[vk::ImageView]) {
         for index in self.stale.drain(..) {
             let image = [vk::DescriptorImageInfo::default()
                 .image_view(views[gallery.entries[index as usize] as usize])
@@ -174,8 +186,8 @@ impl Drop for FrameSet<'_> {
     }
 }
 
-fn by_hand(device: &Device, count: u32) -> Result<Run<'_>> {
-    let mut gallery = Gallery::new(device, count)?;
+fn by_hand<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
+    let mut gallery = Gallery::new(device, textures)?;
     let view = |image: &Image, usage| image.slice().raw_view(vk::ImageViewType::TYPE_2D, usage);
     let views = gallery.textures.iter().map(|it| view(it, vk::ImageUsageFlags::SAMPLED));
     let views = views.collect::<Result<Vec<_>, _>>()?;

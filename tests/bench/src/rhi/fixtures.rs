@@ -66,11 +66,7 @@ pub(super) fn read<'a>(
     Ok(words.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-pub(super) fn write_first_texels(
-    encoder: &mut Encoder,
-    images: &[Image],
-    round: u32,
-) -> Result<()> {
+fn write_first_texels(encoder: &mut Encoder, images: &[Image], round: u32) -> Result<()> {
     for (index, image) in (0..).zip(images) {
         encoder.write_image(image.mip(0).region([0; 3], [1; 3]), &[work::texel(index, round)])?;
     }
