@@ -11,7 +11,7 @@ impl Model {
     ///
     /// # Panics
     /// If `texture` belongs to a model with more images.
-    pub fn texture_source(&self, texture: TextureRef) -> TextureSource<'_> {
+    pub(crate) fn texture_source(&self, texture: TextureRef) -> TextureSource<'_> {
         match &self.images[texture.image] {
             ImageData::File(path) => path.into(),
             ImageData::Embedded(bytes) => {

@@ -10,7 +10,7 @@ use kelson_gfx_debug::Drawer;
 ///
 /// ```
 /// use kelson_gfx::debug::Drawer;
-/// use kelson_gfx::glam::{Vec3};
+/// use kelson_gfx::glam::{Mat4, Vec3};
 /// use kelson_gfx::overlay::{Joint, SkeletonOverlay};
 ///
 /// let hip = Joint::new(0, None, Mat4::from_translation(Vec3::Y)).named("hip");
