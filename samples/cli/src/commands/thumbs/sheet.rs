@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::{UVec2, Vec2};
 use kelson_gfx::previews::{Figure, IconCache, Previews};
-use kelson_gfx::rhi::{Attachment, Device, Image, ImageDesc, PassDesc, Queue, Targets, vk};
+use kelson_gfx::rhi::{Access, Attachment, Device, Image, ImageDesc, PassDesc, Queue, Targets, vk};
 use kelson_gfx::runtime::Handle;
 use kelson_gfx::sprites::{Sprite, SpriteRenderer};
 use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
@@ -205,6 +205,10 @@ impl Band {
             self.text.draw(pass, &self.words)
         })?;
         self.words.clear();
+        encoder.hand_over(&target, Queue::Download, Access::TRANSFER_READ)?;
+        encoder.submit()?;
+
+        let mut encoder = self.device.encoder(Queue::Download)?;
         let pixels = encoder.read_image(&target)?;
         encoder.submit()?;
         let rgb = pixels.wait::<[u8; 4]>()?.into_iter().map(|[r, g, b, _]| [r, g, b]);
