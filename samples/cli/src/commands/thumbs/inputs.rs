@@ -98,8 +98,15 @@ struct Entry {
 
 impl Entry {
     fn resolve(path: &Path, found: bool) -> Self {
-        let parent = path.canonicalize().ok().and_then(|real| FileId::of(real.parent()?));
-        Self { path: path.to_owned(), is_folder: path.is_dir(), found, parent }
+        // Finding the real path asks about each of its parts, and only a link needs that.
+        let (is_folder, real) = match path.symlink_metadata() {
+            Ok(metadata) if !metadata.is_symlink() => {
+                (metadata.is_dir(), Some(Path::new(".").join(path)))
+            }
+            _ => (path.is_dir(), path.canonicalize().ok()),
+        };
+        let parent = real.and_then(|real| FileId::of(real.parent()?));
+        Self { path: path.to_owned(), is_folder, found, parent }
     }
 }
 

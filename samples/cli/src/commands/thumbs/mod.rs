@@ -9,7 +9,9 @@ mod save;
 mod sheet;
 
 use std::collections::VecDeque;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
@@ -70,12 +72,18 @@ enum Made {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let inputs = inputs::find(&args.paths, &Destinations::new(&args))?;
+    let gpu = args.threads.into_iter().fold(Gpu::builder(), |gpu, count| gpu.workers(count));
+    // Opening a device takes as long as looking at thousands of files.
+    let (inputs, gpu) = thread::scope(|scope| {
+        let inputs = scope.spawn(|| inputs::find(&args.paths, &Destinations::new(&args)));
+        let gpu = gpu.build();
+        (inputs.join().unwrap_or_else(|panic| resume_unwind(panic)), gpu)
+    });
+    let inputs = inputs?;
     if let Some(sheet) = &args.sheet {
         destinations::protect_models(sheet, &inputs)?;
     }
-    let gpu = args.threads.into_iter().fold(Gpu::builder(), |gpu, count| gpu.workers(count));
-    let gpu = gpu.build().or_cannot_run()?;
+    let gpu = gpu.or_cannot_run()?;
     let mut saver = args.out.as_deref().map(|dir| Saver::new(&gpu, dir, &inputs)).transpose()?;
     let cache = TextureCache::builder(&gpu).budget(0);
     let disk = args.cache.iter().map(DiskCache::new);
