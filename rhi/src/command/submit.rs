@@ -16,7 +16,7 @@ impl Device {
     /// Submits recordings, in order, behind whatever barriers, waits and ownership transfers
     /// they need. Work takes effect in the order of submission, on whichever queues.
     ///
-    /// It waits only if the queue has 1,024 submissions, or 512 MiB of their host data, in flight.
+    /// It waits only if the queue has 256 submissions, or 512 MiB of their host data, in flight.
     ///
     /// # Errors
     /// If a recording is for another queue or is secondary, or it uses a resource that the host

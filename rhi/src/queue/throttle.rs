@@ -14,7 +14,8 @@ use std::{
 
 use parking_lot::{Condvar, Mutex};
 
-const MOST_SUBMISSIONS: usize = 1024;
+/// NVIDIA's driver takes about 160 KiB for the command pool of each.
+const MOST_SUBMISSIONS: usize = 256;
 /// Of host data that recordings have copied into staging memory.
 const MOST_BYTES: u64 = 512 << 20;
 const STALL: Duration = Duration::from_secs(1);

@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 
 use super::kit::*;
 
-const IN_FLIGHT: usize = 1024;
+const IN_FLIGHT: usize = 256;
 
 fn resident_mib() -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap();
