@@ -6,6 +6,7 @@ mod resources;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_void};
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use ash::vk;
 use kelson_strict_layer::{Config, FindingKind, LAYERS, Layer, Topology};
@@ -102,6 +103,13 @@ impl Rig {
             .enabled_layer_names(&layers)
             .enabled_extension_names(&of_instance);
         let entry = unsafe { ash::Entry::load() }.unwrap();
+        // The loader unloads drivers with the last instance, and NVIDIA's 580 driver cannot be loaded
+        // more than about 30 times.
+        static KEPT: OnceLock<(ash::Entry, ash::Instance)> = OnceLock::new();
+        KEPT.get_or_init(|| {
+            let info = vk::InstanceCreateInfo::default().application_info(&application);
+            (entry.clone(), unsafe { entry.create_instance(&info, None) }.unwrap())
+        });
         let instance = unsafe { entry.create_instance(&info, None) }.unwrap();
 
         use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
