@@ -112,9 +112,7 @@ fn ready_dispatch(
     pipeline: &Pipeline,
     given: Inputs,
 ) -> Result<()> {
-    let groups = recorder.declare_groups();
     recorder.flush(commands);
-    groups?;
     match pipeline.0.inputs.without(given) {
         Inputs::NONE => Ok(()),
         missing => Err(unbound(pipeline, missing)),
@@ -153,6 +151,12 @@ impl Compute<'_> {
             }
         }
         self
+    }
+
+    /// Comes after all other steps, since a resource that they name is left out of its tables.
+    #[inline]
+    fn declare_tables(self) -> Self {
+        self.step(|binder| binder.recorder.declare_groups().map(|()| Inputs::NONE))
     }
 
     /// Binds a set.
@@ -200,7 +204,8 @@ impl Compute<'_> {
     /// If a step failed, a set or the constants are missing, two uses of a resource conflict, the
     /// queue cannot compute, or the count is over the device's limit.
     pub fn dispatch(self, groups: [u32; 3]) -> Result<()> {
-        dispatch(self.recorder, self.commands.clone()?, self.pipeline, self.given, groups)
+        let this = self.declare_tables();
+        dispatch(this.recorder, this.commands.clone()?, this.pipeline, this.given, groups)
     }
 
     /// Runs enough workgroups for at least this many invocations.
@@ -226,6 +231,7 @@ impl Compute<'_> {
                 binder.recorder.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)?;
             Ok(Inputs::NONE)
         });
+        let this = this.declare_tables();
         let commands = this.commands.clone()?;
         ready_dispatch(this.recorder, commands, this.pipeline, this.given)?;
         // SAFETY: as in `dispatch`, with the caller's promise for the counts.
