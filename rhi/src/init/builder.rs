@@ -23,6 +23,7 @@ pub struct DeviceBuilder {
     layers: Vec<String>,
     listener: Option<Listener>,
     window: Option<Arc<dyn Window>>,
+    headless: bool,
     robust: bool,
     wanted: Wanted,
     pipeline_cache: Option<PathBuf>,
@@ -49,6 +50,7 @@ impl Default for DeviceBuilder {
             layers: Vec::new(),
             listener: None,
             window: None,
+            headless: false,
             robust: true,
             wanted: Wanted::default(),
             pipeline_cache: None,
@@ -84,6 +86,12 @@ impl DeviceBuilder {
     /// Passes over devices that cannot present to this window.
     pub fn window(self, window: Arc<impl Window>) -> Self {
         Self { window: Some(window), ..self }
+    }
+
+    /// Opens no queue for presents alone, which a short-lived tool would only wait for. A swapchain
+    /// still works, and presents on the graphics queue.
+    pub fn headless(self) -> Self {
+        Self { headless: true, ..self }
     }
 
     /// Loads compiled pipelines from this file, and saves them to it at shutdown. A file that is
@@ -161,6 +169,7 @@ impl DeviceBuilder {
         opening(|| {
             let (instance, adapters) = self.survey()?;
             let mut adapter = Adapter::choose(&adapters, self.select.as_deref())?;
+            adapter.present_queue = adapter.present_queue.filter(|_| !self.headless);
             if !self.robust {
                 adapter.enabled =
                     adapter.enabled.without(&["robust_buffer_access", "robust_image_access"]);

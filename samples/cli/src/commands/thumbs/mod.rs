@@ -17,6 +17,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use kelson_gfx::decode::DiskCache;
 use kelson_gfx::previews::Previews;
+use kelson_gfx::rhi::Device;
 use kelson_gfx::runtime::{Handle, Priority, Ready, write_atomically};
 use kelson_gfx::{Gpu, Texture, TextureCache};
 
@@ -72,7 +73,8 @@ enum Made {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let gpu = args.threads.into_iter().fold(Gpu::builder(), |gpu, count| gpu.workers(count));
+    let gpu = Gpu::builder().device(Device::builder().headless());
+    let gpu = args.threads.into_iter().fold(gpu, |gpu, count| gpu.workers(count));
     // Opening a device takes as long as looking at thousands of files.
     let (inputs, gpu) = thread::scope(|scope| {
         let inputs = scope.spawn(|| inputs::find(&args.paths, &Destinations::new(&args)));

@@ -86,6 +86,26 @@ fn work_goes_on_while_a_present_blocks() {
 }
 
 #[test]
+fn a_headless_device_presents_on_the_graphics_queue() {
+    with_window(|window| {
+        kelson_tests::on_one_topology(|rig| {
+            let device = rig.builder().headless().build()?;
+            let mut swapchain = Swapchain::new(&device, window.clone(), &SwapchainDesc::default())?;
+            let graphics = device.queue_info(Graphics);
+            thread::scope(|scope| {
+                let gate = rig.layer().block_presents();
+                let presenter = scope.spawn(|| swapchain.next_frame(SIZE)?.unwrap().present());
+                let queue = gate.wait_for_present();
+                drop(gate);
+                presenter.join().unwrap()?;
+                assert_eq!(queue, QueueId { family: graphics.family, index: graphics.index });
+                Ok(())
+            })
+        });
+    });
+}
+
+#[test]
 fn a_deferred_submit_that_fails_loses_the_device_and_ends_every_wait() {
     on_screens(&[Topology::Single], Rig::for_faults, |screen| {
         let device = screen.device.clone();
