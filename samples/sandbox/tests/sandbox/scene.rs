@@ -142,6 +142,7 @@ fn each_overlay_has_a_switch_that_persists() {
             let [a, b, c] = [(); 3].map(|()| {
                 let picture = driver.screenshot()[rows.clone()].to_vec();
                 driver.click(name);
+                driver.settle();
                 picture
             });
             // A step taken with the switch off records no forces, but none is taken here.
@@ -164,7 +165,7 @@ fn an_applications_debug_drawing_shows_and_its_channels_switch() {
         let draw =
             move || _ = rays.sphere(Vec3::Y * 1.3, 0.5).color(Color::RED).solid(1.0).seconds(60.0);
         std::thread::spawn(draw).join().unwrap();
-        driver.send([]);
+        driver.settle();
         let (size, at) = spot(driver, is_red);
         assert!(size > 2000 && at.distance(middle(driver)) < 12.0, "{size} at {at}");
         driver.menu("Channels", "rays");
