@@ -168,7 +168,8 @@ impl ImageFile {
         options: TextureOptions,
         can_sample: impl Fn(vk::Format) -> bool,
     ) -> Result<Cost, Error> {
-        let plan = texture::Plan::new(&self.header, options, &can_sample, &self.limits);
+        let header = self.header.clone().under(options);
+        let plan = texture::Plan::new(&header, options, &can_sample, &self.limits);
         Ok(plan.map_err(|cause| Error::new(self.path(), cause))?.cost())
     }
 
@@ -194,7 +195,8 @@ impl ImageFile {
         can_sample: &dyn Fn(vk::Format) -> bool,
     ) -> Result<TextureData, Error> {
         self.source.read(&self.limits, |input, _, header| {
-            texture::Plan::new(&header, options, can_sample, &self.limits)?.decode(input)
+            texture::Plan::new(&header.under(options), options, can_sample, &self.limits)?
+                .decode(input)
         })
     }
 

@@ -14,7 +14,7 @@ use crate::limits::zeroed;
 use crate::orient::Orientation;
 use crate::pixel::{Layout, Sink, area};
 use crate::reduce::Reducer;
-use crate::{Kind, Limits, Result};
+use crate::{Kind, Limits, Result, TextureOptions};
 
 #[derive(Clone)]
 pub(crate) struct Header {
@@ -68,6 +68,14 @@ impl Header {
         limits.check_extent([header.size[0], header.size[1], 1], 1)?;
         limits.check_bytes(header.decoded_bytes())?;
         Ok(header)
+    }
+
+    /// Without what the `options` say to ignore.
+    pub(crate) fn under(mut self, options: TextureOptions) -> Self {
+        if options.ignore_metadata {
+            self.orientation = Orientation::default();
+        }
+        self
     }
 
     pub(crate) fn upright_size(&self) -> [u32; 2] {

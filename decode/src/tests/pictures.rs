@@ -42,6 +42,8 @@ fn exif_in_a_png_turns_it_from_before_or_after_the_pixels() {
         let texture = plain_texture(&open(&file), TextureOptions::default());
         assert_eq!(texture.extent(), [37, 22, 1]);
         assert_eq!(texture.levels()[0].bytes(), files::pixels(SIZE, flag));
+        let as_stored = plain_texture(&open(&file), TextureOptions::default().ignore_metadata());
+        assert_eq!(as_stored, plain_texture(&open(&stored), TextureOptions::default()));
     }
 }
 

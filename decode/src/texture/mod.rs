@@ -16,11 +16,12 @@ pub struct TextureOptions {
     space: Option<ColorSpace>,
     generate_mips: bool,
     max_side: u32,
+    pub(crate) ignore_metadata: bool,
 }
 
 impl Default for TextureOptions {
     fn default() -> Self {
-        Self { space: None, generate_mips: false, max_side: u32::MAX }
+        Self { space: None, generate_mips: false, max_side: u32::MAX, ignore_metadata: false }
     }
 }
 
@@ -29,6 +30,12 @@ impl TextureOptions {
     /// its format is believed, and everything else is colour.
     pub fn color_space(self, space: ColorSpace) -> Self {
         Self { space: Some(space), ..self }
+    }
+
+    /// Takes the pixels as they are stored, as glTF demands of its images: what the file says of its
+    /// colour profile, gamma, orientation and alpha mode is passed over.
+    pub fn ignore_metadata(self) -> Self {
+        Self { ignore_metadata: true, ..self }
     }
 
     /// Makes the full chain of mips for a file that has none. Mips in the file are always kept,

@@ -11,6 +11,7 @@ pub struct LoadOptions {
     side: u32,
     space: Option<ColorSpace>,
     mips: bool,
+    ignore_metadata: bool,
     pub(super) queue: Queue,
     pub(super) batched: bool,
 }
@@ -19,8 +20,15 @@ impl LoadOptions {
     /// The whole texture: every mip, layer, face and slice, in the file's own format if the device
     /// can sample it. One larger than the device allows is shrunk.
     pub const fn texture() -> Self {
-        let queue = Queue::Upload;
-        Self { thumbnail: false, side: u32::MAX, space: None, mips: true, queue, batched: false }
+        Self {
+            thumbnail: false,
+            side: u32::MAX,
+            space: None,
+            mips: true,
+            ignore_metadata: false,
+            queue: Queue::Upload,
+            batched: false,
+        }
     }
 
     /// One upright RGBA8 level, fitted inside `size` by `size`: never enlarged, no side under 1.
@@ -33,6 +41,12 @@ impl LoadOptions {
     /// that declares its format is believed, and everything else is colour.
     pub const fn color_space(self, space: ColorSpace) -> Self {
         Self { space: Some(space), ..self }
+    }
+
+    /// Takes the pixels as they are stored, as glTF demands of its images: what the file says of its
+    /// colour profile, gamma, orientation and alpha mode is passed over. Thumbnails ignore this.
+    pub const fn ignore_metadata(self) -> Self {
+        Self { ignore_metadata: !self.thumbnail, ..self }
     }
 
     /// Whether to make mips for a texture whose file has none, as is the default. Mips in the file
@@ -70,6 +84,7 @@ impl LoadOptions {
 
     pub(super) fn for_decoder(self) -> TextureOptions {
         let options = TextureOptions::default().generate_mips(self.mips).max_side(self.side);
+        let options = if self.ignore_metadata { options.ignore_metadata() } else { options };
         self.space.into_iter().fold(options, TextureOptions::color_space)
     }
 }
