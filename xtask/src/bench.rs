@@ -15,6 +15,7 @@ pub(crate) enum Suite {
     Rhi,
     Runtime,
     Thumbs,
+    Textures,
     Debug,
 }
 
@@ -24,6 +25,7 @@ impl Suite {
             Self::Rhi => "rhi",
             Self::Runtime => "runtime",
             Self::Thumbs => "thumbs",
+            Self::Textures => "textures",
             Self::Debug => "debug",
         }
     }

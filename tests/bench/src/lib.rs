@@ -7,6 +7,8 @@ pub mod harness;
 mod rhi;
 #[cfg(feature = "runtime")]
 mod runtime;
+#[cfg(feature = "textures")]
+mod textures;
 #[cfg(feature = "thumbs")]
 pub mod thumbs;
 
@@ -24,6 +26,8 @@ pub const SUITES: &[(&str, Suite)] = &[
     ("rhi", rhi::run),
     #[cfg(feature = "runtime")]
     ("runtime", runtime::run),
+    #[cfg(feature = "textures")]
+    ("textures", textures::run),
     #[cfg(feature = "thumbs")]
     ("thumbs", thumbs::run),
 ];

@@ -9,7 +9,7 @@ use kelson_bench::harness::{Bench, Options};
 /// Measures Kelson against its peers. Each row gives the medians of interleaved runs.
 #[derive(Parser)]
 struct Cli {
-    /// rhi, runtime, thumbs or debug
+    /// rhi, runtime, thumbs, textures or debug
     suite: String,
     #[command(flatten)]
     options: Options,
