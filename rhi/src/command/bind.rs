@@ -6,18 +6,18 @@ use kelson_exit::guarded;
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
     binding::{BindingSink, Descriptors, SetName},
-    context::{Owned, SetKind},
+    context::{Context, Owned, SetKind, SetLayout},
     error::{refusal, require},
     pipeline::{Inputs, SetUse},
-    recording::{LaterUses, Recorder, ResourceRef},
+    recording::{LaterUses, Recorder, ResourceRef, Sink},
     track::{CommandAccess, Span},
     tracked::BoundResource,
 };
 
-/// `commands` is an open command buffer of `recorder`, with `pipeline` bound.
+/// `sink` is one of `recorder`'s, with `pipeline` bound.
 pub(super) struct Binder<'a> {
     pub recorder: &'a mut Recorder,
-    pub commands: vk::CommandBuffer,
+    pub sink: Sink,
     pub pipeline: &'a Pipeline,
 }
 
@@ -91,18 +91,15 @@ impl Binder<'_> {
 
     #[inline]
     fn raw_set(self, index: u32, set: vk::DescriptorSet, offsets: &[u32]) -> Inputs {
-        let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
-        // SAFETY: the set has the pipeline's layout, and is kept alive with all that it holds.
-        unsafe {
-            self.recorder.context.raw.cmd_bind_descriptor_sets(
-                self.commands,
-                point,
-                layout,
-                index,
-                &[set],
-                offsets,
-            )
-        };
+        let point = self.pipeline.bind_point();
+        let layout = self.pipeline.raw_layout();
+        self.recorder.record_with(self.sink, offsets, move |context, commands, offsets| {
+            let device = &context.raw;
+            // SAFETY: the set has the pipeline's layout, and is kept alive with all that it holds.
+            unsafe {
+                device.cmd_bind_descriptor_sets(commands, point, layout, index, &[set], offsets)
+            }
+        });
         Inputs::set(index)
     }
 
@@ -113,13 +110,25 @@ impl Binder<'_> {
         let descriptors = Descriptors::new(name, &wanted.layout, bindings, &mut sink)?;
         if wanted.layout.kind() == SetKind::Push {
             self.recorder.count_driver_sets(1)?;
-            let push = self.recorder.context.push.as_ref().expect("the layout is for pushing");
-            let (point, layout) = (self.pipeline.bind_point(), self.pipeline.raw_layout());
-            let writes = descriptors.writes(&wanted.layout, vk::DescriptorSet::null());
-            // SAFETY: the descriptors were checked against the layout, and are kept alive.
-            guarded(|| unsafe {
-                push.cmd_push_descriptor_set(self.commands, point, layout, index, &writes)
-            });
+            let point = self.pipeline.bind_point();
+            let layout = self.pipeline.raw_layout();
+            let record = move |context: &Context, commands, set_layout: &SetLayout| {
+                let push = context.push.as_ref().expect("the layout is for pushing");
+                let writes = descriptors.writes(set_layout, vk::DescriptorSet::null());
+                // SAFETY: the descriptors were checked against the layout, and are kept alive.
+                guarded(|| unsafe {
+                    push.cmd_push_descriptor_set(commands, point, layout, index, &writes)
+                });
+            };
+            match self.sink.direct() {
+                Some(commands) => record(&self.recorder.context, commands, &wanted.layout),
+                None => {
+                    let set_layout = wanted.layout.clone();
+                    self.recorder
+                        .deferred
+                        .push(move |context, commands| record(context, commands, &set_layout));
+                }
+            }
             return Ok(Inputs::set(index));
         }
         require!(
@@ -149,16 +158,10 @@ impl Binder<'_> {
         if size > 0 {
             let layout = self.pipeline.raw_layout();
             let stages = vk::ShaderStageFlags::ALL;
-            // SAFETY: this is the layout's one range.
-            unsafe {
-                self.recorder.context.raw.cmd_push_constants(
-                    self.commands,
-                    layout,
-                    stages,
-                    0,
-                    bytes,
-                )
-            };
+            self.recorder.record_with(self.sink, bytes, move |context, commands, bytes| {
+                // SAFETY: this is the layout's one range.
+                unsafe { context.raw.cmd_push_constants(commands, layout, stages, 0, bytes) }
+            });
         }
         Ok(Inputs::CONSTANTS)
     }
@@ -300,15 +303,17 @@ unsafe fn declare_spans(
 #[inline]
 pub(super) fn bind_pipeline(
     recorder: &mut Recorder,
-    commands: vk::CommandBuffer,
+    sink: Sink,
     pipeline: &Pipeline,
 ) -> Result<()> {
     recorder.context.require_same(pipeline.context(), pipeline)?;
     recorder.recorded.keep_alive.keep(pipeline.id(), &pipeline.0);
-    // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
-    unsafe {
-        recorder.context.raw.cmd_bind_pipeline(commands, pipeline.bind_point(), pipeline.raw())
-    };
+    let point = pipeline.bind_point();
+    let raw = pipeline.raw();
+    recorder.record(sink, move |context, commands| {
+        // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
+        unsafe { context.raw.cmd_bind_pipeline(commands, point, raw) }
+    });
     Ok(())
 }
 

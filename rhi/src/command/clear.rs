@@ -230,10 +230,10 @@ impl Pass<'_> {
             clear_value: value.raw(),
         };
         let rect = vk::ClearRect { rect, base_array_layer: 0, layer_count: self.rendering.layers };
-        // SAFETY: the pass writes that attachment, and the rectangle lies within its area.
-        unsafe {
-            self.recorder.context.raw.cmd_clear_attachments(self.commands, &[clear], &[rect])
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the pass writes that attachment, and the rectangle lies within its area.
+            unsafe { context.raw.cmd_clear_attachments(commands, &[clear], &[rect]) }
+        });
         self.clears = true;
         self.recorder.note(|| format!("clear {size:?} at {offset:?} to {value:?}"));
     }

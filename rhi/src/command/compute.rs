@@ -70,7 +70,7 @@ impl Encoder {
             } else {
                 LaterUses::MayOverlap
             };
-            let bound = Binder { recorder, commands, pipeline }.set(index, set, later);
+            let bound = Binder { recorder, sink: commands.into(), pipeline }.set(index, set, later);
             given |= bound.inspect_err(|_| recorder.flush(commands))?;
         }
         dispatch(recorder, commands, pipeline, given, groups)
@@ -99,7 +99,7 @@ fn bind_compute_pipeline(
         ("it is a {} pipeline", pipeline.0.kind),
         "use it in a pass"
     );
-    bind_pipeline(recorder, commands, pipeline)?;
+    bind_pipeline(recorder, commands.into(), pipeline)?;
     recorder.compute_pipeline = pipeline.id();
     Ok(())
 }
@@ -145,7 +145,11 @@ impl Compute<'_> {
     #[inline]
     fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
         if let Ok(commands) = self.commands {
-            match step(Binder { recorder: self.recorder, commands, pipeline: self.pipeline }) {
+            match step(Binder {
+                recorder: self.recorder,
+                sink: commands.into(),
+                pipeline: self.pipeline,
+            }) {
                 Ok(input) => self.given |= input,
                 Err(error) => self.commands = Err(error),
             }

@@ -10,14 +10,16 @@ use super::{
     bind::{Binder, bind_pipeline, unbound},
     draw_state::DynamicValues,
     framebuffer::Rendering,
+    pass::{MOST_DEFERRED, OpenPass},
     read_ranges::ReadRanges,
 };
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Source, Targets, TextureTable,
+    context::Context,
     error::{refusal, require, require_support},
     format::aspect_names,
     pipeline::{Inputs, MAX_VERTEX_BUFFERS},
-    recording::Recorder,
+    recording::{Recorder, Sink},
     track::CommandAccess,
 };
 
@@ -42,7 +44,9 @@ use crate::{
 /// ```
 pub struct Pass<'a> {
     pub(super) recorder: &'a mut Recorder,
-    pub(super) commands: vk::CommandBuffer,
+    sink: Sink,
+    /// A bundle has none, and defers nothing.
+    open: Option<&'a OpenPass<'a>>,
     pub(super) rendering: Rendering,
     /// What its pipelines and clears write of depth and stencil.
     pub(super) written: Aspects,
@@ -58,15 +62,17 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    /// `commands` must be inside such rendering, and the pass must be [ended](Self::end) there.
+    /// `sink` must lead into such rendering, and the pass must be [ended](Self::end).
     pub(super) fn begin(
         recorder: &'a mut Recorder,
-        commands: vk::CommandBuffer,
+        sink: Sink,
+        open: Option<&'a OpenPass<'a>>,
         rendering: Rendering,
     ) -> Self {
         let mut pass = Self {
             recorder,
-            commands,
+            sink,
+            open,
             rendering,
             written: Aspects::empty(),
             clears: false,
@@ -81,9 +87,39 @@ impl<'a> Pass<'a> {
         pass
     }
 
-    pub(super) fn end(self) {
+    /// Returns where its commands have gone.
+    pub(super) fn end(self) -> Sink {
         self.recorder.end_queries(0);
         self.read_ranges.apply(self.recorder);
+        self.sink
+    }
+
+    /// Records a command, now or when the pass ends.
+    #[inline(always)]
+    pub(super) fn record(
+        &mut self,
+        command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static,
+    ) {
+        match self.sink.direct() {
+            Some(commands) => command(&self.recorder.context, commands),
+            None => {
+                self.recorder.deferred.push(command);
+                if self.recorder.deferred.len() > MOST_DEFERRED {
+                    // If memory is short it stays deferred, which is only slower.
+                    _ = self.commands();
+                }
+            }
+        }
+    }
+
+    /// Its command buffer, for what cannot be deferred.
+    #[cold]
+    pub(super) fn commands(&mut self) -> Result<vk::CommandBuffer> {
+        if let Some(commands) = self.sink.direct() {
+            return Ok(commands);
+        }
+        let open = self.open.expect("a bundle defers nothing");
+        open.move_out(self.recorder).inspect(|commands| self.sink = (*commands).into())
     }
 
     /// The formats, sample count and view mask that its pipelines need.
@@ -123,7 +159,7 @@ impl<'a> Pass<'a> {
             ),
             "use `Attachment::load`, or a pipeline that only tests",
         );
-        bind_pipeline(self.recorder, self.commands, pipeline)?;
+        bind_pipeline(self.recorder, self.sink, pipeline)?;
         self.recorder.note(|| format!("use {pipeline}"));
         self.set_dynamic_states(pipeline.0.dynamic);
         self.written |= pipeline.0.writes;
@@ -139,7 +175,7 @@ impl<'a> Pass<'a> {
     #[inline]
     fn give(&mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Result<()> {
         let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
-        self.given |= step(Binder { recorder: self.recorder, commands: self.commands, pipeline })?;
+        self.given |= step(Binder { recorder: self.recorder, sink: self.sink, pipeline })?;
         Ok(())
     }
 
@@ -210,19 +246,20 @@ impl<'a> Pass<'a> {
         );
         let (buffer, offset) =
             self.recorder.source(&source, (Usage::VERTEX_BUFFER, 4), Access::VERTEX)?;
-        let device = &self.recorder.context.raw;
         let sizes = [source.len()];
-        // SAFETY: the range was checked and declared, and robustness keeps draws inside it.
-        unsafe {
-            device.cmd_bind_vertex_buffers2(
-                self.commands,
-                slot,
-                &[buffer],
-                &[offset],
-                Some(&sizes),
-                None,
-            )
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the range was checked and declared, and robustness keeps draws inside it.
+            unsafe {
+                context.raw.cmd_bind_vertex_buffers2(
+                    commands,
+                    slot,
+                    &[buffer],
+                    &[offset],
+                    Some(&sizes),
+                    None,
+                )
+            }
+        });
         self.given |= Inputs::vertices(slot);
         Ok(())
     }
@@ -251,10 +288,10 @@ impl<'a> Pass<'a> {
         };
         let (buffer, offset) =
             self.recorder.source(&source, (Usage::INDEX_BUFFER, size), Access::INDEX)?;
-        // SAFETY: the range was checked and declared.
-        unsafe {
-            self.recorder.context.raw.cmd_bind_index_buffer(self.commands, buffer, offset, kind)
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the range was checked and declared.
+            unsafe { context.raw.cmd_bind_index_buffer(commands, buffer, offset, kind) }
+        });
         self.indices = source.len() / size;
         self.given |= Inputs::INDICES;
         Ok(())
@@ -305,17 +342,14 @@ impl<'a> Pass<'a> {
     #[inline(always)]
     pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) -> Result<()> {
         self.ready(Inputs::NONE, instances.end)?;
-        let (count, copies) = (vertices.len() as u32, instances.len() as u32);
-        // SAFETY: the pipeline has all its inputs.
-        unsafe {
-            self.recorder.context.raw.cmd_draw(
-                self.commands,
-                count,
-                copies,
-                vertices.start,
-                instances.start,
-            )
-        };
+        let count = vertices.len() as u32;
+        let copies = instances.len() as u32;
+        self.record(move |context, commands| {
+            // SAFETY: the pipeline has all its inputs.
+            unsafe {
+                context.raw.cmd_draw(commands, count, copies, vertices.start, instances.start)
+            }
+        });
         self.recorder.note(move || format!("draw {count} vertices, {copies} instances"));
         Ok(())
     }
@@ -335,25 +369,29 @@ impl<'a> Pass<'a> {
         if u64::from(indices.start.max(indices.end)) > self.indices {
             return Err(self.too_few_indices(indices));
         }
-        let device = &self.recorder.context.raw;
         let count = indices.len() as u32;
         let copies = instances.len() as u32;
-        // SAFETY: the pipeline has all its inputs, and the range was checked.
-        unsafe {
-            device.cmd_draw_indexed(
-                self.commands,
-                count,
-                copies,
-                indices.start,
-                base_vertex,
-                instances.start,
-            )
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the pipeline has all its inputs, and the range was checked.
+            unsafe {
+                context.raw.cmd_draw_indexed(
+                    commands,
+                    count,
+                    copies,
+                    indices.start,
+                    base_vertex,
+                    instances.start,
+                )
+            }
+        });
         self.recorder.note(move || format!("draw {count} indices, {copies} instances"));
         Ok(())
     }
 
     /// Records your own Vulkan commands. Afterwards the pass is as it began, with nothing bound.
+    ///
+    /// # Panics
+    /// If there is no memory for a command buffer.
     ///
     /// # Safety
     /// The commands must be valid inside this pass and must not end it. They may reach Kelson's
@@ -363,9 +401,12 @@ impl<'a> Pass<'a> {
         &mut self,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer) -> T,
     ) -> T {
-        (self.pipeline, self.needed, self.given) = (None, Inputs::PIPELINE, Inputs::NONE);
+        let commands = self.commands().unwrap_or_else(|error| panic!("{error}"));
+        self.pipeline = None;
+        self.needed = Inputs::PIPELINE;
+        self.given = Inputs::NONE;
         self.recorder.note(|| "raw commands".into());
-        let result = guarded(|| record(self.recorder.context.raw.unguarded(), self.commands));
+        let result = guarded(|| record(self.recorder.context.raw.unguarded(), commands));
         self.reset_state();
         result
     }

@@ -32,9 +32,10 @@ impl Pass<'_> {
         type Command = vk::DrawIndirectCommand;
         let place = self.indirect::<Command>(&arguments.into(), count, Inputs::NONE)?;
         let Some((buffer, offset)) = place else { return Ok(()) };
-        let device = &self.recorder.context.raw;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        unsafe { device.cmd_draw_indirect(self.commands, buffer, offset, count, STRIDE) };
+        self.record(move |context, commands| {
+            // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+            unsafe { context.raw.cmd_draw_indirect(commands, buffer, offset, count, STRIDE) }
+        });
         Ok(())
     }
 
@@ -53,11 +54,18 @@ impl Pass<'_> {
         type Command = vk::DrawIndexedIndirectCommand;
         let place = self.indirect::<Command>(&arguments.into(), count, Inputs::INDICES)?;
         let Some((buffer, offset)) = place else { return Ok(()) };
-        let device = &self.recorder.context.raw;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        unsafe {
-            device.cmd_draw_indexed_indirect(self.commands, buffer, offset, count, INDEXED_STRIDE)
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+            unsafe {
+                context.raw.cmd_draw_indexed_indirect(
+                    commands,
+                    buffer,
+                    offset,
+                    count,
+                    INDEXED_STRIDE,
+                )
+            }
+        });
         Ok(())
     }
 
@@ -79,11 +87,14 @@ impl Pass<'_> {
         let places =
             self.counted::<Command>(&arguments.into(), &count.into(), most, Inputs::NONE)?;
         let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
-        let device = &self.recorder.context.raw;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        unsafe {
-            device.cmd_draw_indirect_count(self.commands, buffer, offset, counter, at, most, STRIDE)
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+            unsafe {
+                context
+                    .raw
+                    .cmd_draw_indirect_count(commands, buffer, offset, counter, at, most, STRIDE)
+            }
+        });
         Ok(())
     }
 
@@ -105,19 +116,20 @@ impl Pass<'_> {
         let places =
             self.counted::<Command>(&arguments.into(), &count.into(), most, Inputs::INDICES)?;
         let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
-        let device = &self.recorder.context.raw;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        unsafe {
-            device.cmd_draw_indexed_indirect_count(
-                self.commands,
-                buffer,
-                offset,
-                counter,
-                at,
-                most,
-                INDEXED_STRIDE,
-            )
-        };
+        self.record(move |context, commands| {
+            // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+            unsafe {
+                context.raw.cmd_draw_indexed_indirect_count(
+                    commands,
+                    buffer,
+                    offset,
+                    counter,
+                    at,
+                    most,
+                    INDEXED_STRIDE,
+                )
+            }
+        });
         Ok(())
     }
 

@@ -28,8 +28,10 @@ impl Pass<'_> {
         let [x, y] = area.offset.map(|side| side as f32);
         let [width, height] = area.size.map(|side| side as f32);
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        // SAFETY: a framebuffer is never larger than a viewport can be.
-        unsafe { self.recorder.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
+        self.record(move |context, commands| {
+            // SAFETY: a framebuffer is never larger than a viewport can be.
+            unsafe { context.raw.cmd_set_viewport(commands, 0, &[viewport]) }
+        });
         self.scissor([0, 0], area.size);
         self.stencil_reference(0);
         self.dynamic = DynamicValues::default();
@@ -69,26 +71,30 @@ impl Pass<'_> {
             "make it smaller, and scale the projection instead",
         );
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        // SAFETY: it was checked above.
-        unsafe { self.recorder.context.raw.cmd_set_viewport(self.commands, 0, &[viewport]) };
+        self.record(move |context, commands| {
+            // SAFETY: it was checked above.
+            unsafe { context.raw.cmd_set_viewport(commands, 0, &[viewport]) }
+        });
         Ok(())
     }
 
     /// Limits drawing to a rectangle in pixels, which is cut to the pass's area.
     pub fn scissor(&mut self, offset: [u32; 2], size: [u32; 2]) {
         let scissor = self.rendering.area.cut(offset, size);
-        // SAFETY: it lies within the render area.
-        unsafe { self.recorder.context.raw.cmd_set_scissor(self.commands, 0, &[scissor]) };
+        self.record(move |context, commands| {
+            // SAFETY: it lies within the render area.
+            unsafe { context.raw.cmd_set_scissor(commands, 0, &[scissor]) }
+        });
     }
 
     /// Sets the value that stencil tests compare with. It starts as 0.
     pub fn stencil_reference(&mut self, reference: u32) {
         if self.rendering.targets.has(vk::ImageAspectFlags::STENCIL) {
             let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
-            // SAFETY: the state is dynamic in every pipeline for these targets.
-            unsafe {
-                self.recorder.context.raw.cmd_set_stencil_reference(self.commands, faces, reference)
-            };
+            self.record(move |context, commands| {
+                // SAFETY: the state is dynamic in every pipeline for these targets.
+                unsafe { context.raw.cmd_set_stencil_reference(commands, faces, reference) }
+            });
         }
     }
 
@@ -117,18 +123,21 @@ impl Pass<'_> {
 
     fn write_blend_constants(&mut self) {
         if self.dynamic.taken.blend_constants {
-            let constants = &self.dynamic.blend_constants;
-            // SAFETY: the state is dynamic in the bound pipeline.
-            unsafe { self.recorder.context.raw.cmd_set_blend_constants(self.commands, constants) };
+            let constants = self.dynamic.blend_constants;
+            self.record(move |context, commands| {
+                // SAFETY: the state is dynamic in the bound pipeline.
+                unsafe { context.raw.cmd_set_blend_constants(commands, &constants) }
+            });
         }
     }
 
     fn write_depth_bias(&mut self) {
         if self.dynamic.taken.depth_bias {
             let [constant, slope, clamp] = self.dynamic.depth_bias;
-            let device = &self.recorder.context.raw;
-            // SAFETY: the state is dynamic in the bound pipeline, and the clamp was checked.
-            unsafe { device.cmd_set_depth_bias(self.commands, constant, clamp, slope) };
+            self.record(move |context, commands| {
+                // SAFETY: the state is dynamic in the bound pipeline, and the clamp was checked.
+                unsafe { context.raw.cmd_set_depth_bias(commands, constant, clamp, slope) }
+            });
         }
     }
 }

@@ -120,7 +120,8 @@ impl Pass<'_> {
     ) -> Result<T> {
         let views = self.rendering.targets.views().count_ones().max(1);
         let outer = self.recorder.open_queries();
-        begin(self.recorder, self.commands, query, &into.into(), views)?;
+        let commands = self.commands()?;
+        begin(self.recorder, commands, query, &into.into(), views)?;
         let result = draw(self);
         self.recorder.end_queries(outer);
         result

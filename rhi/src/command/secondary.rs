@@ -8,13 +8,13 @@ use smallvec::SmallVec;
 use super::{
     Encoder, Pass, PassDesc, Recording,
     framebuffer::{Area, Framebuffer, Rendering},
-    pass::render,
+    pass::OpenPass,
 };
 use crate::{
     Device, Queue, Result, Targets,
     error::require,
     format::aspect_names,
-    recording::{Finished, Recorded, Recorder},
+    recording::{Finished, Recorded, Recorder, Sink},
 };
 
 /// Draws that were recorded apart from their pass, for [`Encoder::render_bundles`].
@@ -77,7 +77,7 @@ impl Device {
         let commands = recorder.begin(Some(&mut inherited))?;
         recorder.recorded.command_buffers.push(commands);
         recorder.epoch += 1;
-        let mut pass = Pass::begin(&mut recorder, commands, rendering);
+        let mut pass = Pass::begin(&mut recorder, commands.into(), None, rendering);
         draw(&mut pass)?;
         let Pass { written, clears, .. } = pass;
         pass.end();
@@ -140,27 +140,13 @@ impl Encoder {
             bundle.check(&framebuffer.rendering, &object)?;
         }
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
-        render(&mut self.recorder, desc.name, &framebuffer, flags, |recorder, commands| {
-            for bundle in &bundles {
-                let declared = recorder.recorded.tracker.declare_all(&bundle.finished.tracker);
-                declared.map_err(|(index, conflict)| {
-                    conflict.explain(&recorder.recorded.tracker.resource(index).tracked)
-                })?;
-            }
-            recorder.count_driver_sets(bundles.iter().map(|it| it.finished.driver_sets).sum())?;
-            let buffers: Few<vk::CommandBuffer> = bundles
-                .iter()
-                .flat_map(|bundle| bundle.finished.command_buffers.iter().copied())
-                .collect();
-            execute(recorder, commands, &buffers);
-            for bundle in bundles {
-                // Not before now: it is the adopted bundle that keeps the groups' members alive.
-                recorder.recorded.groups.add_all(&bundle.finished.groups);
-                recorder.adopt_queries(&bundle.finished);
-                adopt(recorder, bundle.finished);
-            }
-            Ok(())
-        })
+        let recorder = &mut *self.recorder;
+        let open = OpenPass::new(recorder, desc.name, &framebuffer, flags)?;
+        let adopted = adopt_bundles(recorder, bundles);
+        open.end(recorder, Sink::DEFERRED, |recorder, commands| {
+            execute(recorder, commands, adopted.as_deref().unwrap_or_default());
+        })?;
+        adopted.map(drop)
     }
 
     /// Runs recordings from [`Device::secondary_encoder`], in order, as if their commands had been
@@ -192,6 +178,26 @@ impl Encoder {
 }
 
 type Few<T> = SmallVec<[T; 16]>;
+
+/// Declares the uses of bundles and keeps them. Returns their command buffers.
+fn adopt_bundles(recorder: &mut Recorder, bundles: Few<Bundle>) -> Result<Few<vk::CommandBuffer>> {
+    for bundle in &bundles {
+        let declared = recorder.recorded.tracker.declare_all(&bundle.finished.tracker);
+        declared.map_err(|(index, conflict)| {
+            conflict.explain(&recorder.recorded.tracker.resource(index).tracked)
+        })?;
+    }
+    recorder.count_driver_sets(bundles.iter().map(|it| it.finished.driver_sets).sum())?;
+    let mut buffers = Few::new();
+    for bundle in bundles {
+        buffers.extend_from_slice(&bundle.finished.command_buffers);
+        // Not before now: it is the adopted bundle that keeps the groups' members alive.
+        recorder.recorded.groups.add_all(&bundle.finished.groups);
+        recorder.adopt_queries(&bundle.finished);
+        adopt(recorder, bundle.finished);
+    }
+    Ok(buffers)
+}
 
 fn check_child(recorder: &Recorder, child: &Recorded) -> Result<()> {
     recorder.context.require_same(child.context(), &"a secondary recording")?;

@@ -11,16 +11,15 @@ use kelson_exit::Renewal;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::{Backlog, Foreign, backlog::Batch, throttle::Throttle};
+use super::{Backlog, Foreign, backlog::Batch, prologues::Prologues, throttle::Throttle};
 use crate::{
     Result,
-    context::{Context, Owned, PATIENCE},
-    error::{During, contain_panic},
-    journal::Step,
+    context::{Context, PATIENCE},
+    error::contain_panic,
     lock::{Rank, Ranked},
-    recording::{BarrierWriter, Finished, allocate_command_buffer, begin_command_buffer},
-    track::{MAX_QUEUES, Point, Prologue},
-    tracked::{AnyResource, Tracked},
+    recording::Finished,
+    track::{MAX_QUEUES, Point},
+    tracked::AnyResource,
 };
 
 const EXPIRE_EVERY: Duration = Duration::from_millis(250);
@@ -66,12 +65,8 @@ pub(crate) struct RawQueue {
     backlog: Arc<Backlog>,
     /// What this queue has waited for on each timeline. A wait holds for all later submissions.
     waited: [u64; MAX_QUEUES],
-    pool: Owned<vk::CommandPool>,
-    /// Command buffers for prologues, each with the submission that last used it, oldest first.
-    prologues: VecDeque<(u64, vk::CommandBuffer)>,
-    /// Those whose submission has finished. The last is the most likely to be in a cache.
-    spare: Vec<vk::CommandBuffer>,
-    writer: BarrierWriter,
+    pub(super) prologues: Prologues,
+    context: Arc<Context>,
 }
 
 impl DeviceQueue {
@@ -83,20 +78,13 @@ impl DeviceQueue {
         let queue = &context.queues[index];
         // SAFETY: the device was created with this queue.
         let raw = unsafe { context.raw.get_device_queue(queue.family, queue.index) };
-        let info = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
-            .queue_family_index(queue.family);
-        // SAFETY: the device has this family.
-        let pool = unsafe { context.raw.create_command_pool(&info, None) };
         let queue = RawQueue {
             raw,
             index,
             backlog: backlog.clone(),
             waited: [0; MAX_QUEUES],
-            pool: context.own(pool.during("create a command pool")?),
-            prologues: VecDeque::new(),
-            spare: Vec::new(),
-            writer: BarrierWriter::default(),
+            prologues: Prologues::new(context, index)?,
+            context: context.clone(),
         };
         Ok(Self {
             queue: Ranked::new(Rank::queue(index), queue),
@@ -193,44 +181,14 @@ impl DeviceQueue {
 
 impl RawQueue {
     fn next_value(&self) -> u64 {
-        self.pool.context.timelines[self.index].submitted.load(Ordering::Relaxed) + 1
+        self.context.timelines[self.index].submitted.load(Ordering::Relaxed) + 1
     }
 
     pub(crate) fn wait_idle(&mut self) -> Result<()> {
-        let context = &self.pool.context;
+        let context = &self.context;
         self.backlog.wait_until_free(self.index);
         // SAFETY: `&mut self` stands for the queue's lock, under which it stays free.
         context.watch(unsafe { context.raw.queue_wait_idle(self.raw) }, "wait for a queue")
-    }
-
-    /// Records barriers into a command buffer for the next submission.
-    pub(super) fn record<'a>(
-        &mut self,
-        prologues: &mut [Prologue],
-        resource: impl Fn(usize) -> &'a Tracked,
-        mut log: Option<&mut Vec<Step>>,
-    ) -> Result<vk::CommandBuffer> {
-        let context = &self.pool.context;
-        let completed = context.timelines[self.index].completed.load(Ordering::Acquire);
-        while let Some((_, commands)) =
-            self.prologues.pop_front_if(|(value, _)| *value <= completed)
-        {
-            self.spare.push(commands);
-        }
-        let commands = match self.spare.pop() {
-            Some(commands) => commands,
-            None => allocate_command_buffer(&self.pool, vk::CommandBufferLevel::PRIMARY)?,
-        };
-        self.prologues.push_back((self.next_value(), commands));
-        // SAFETY: the buffer is not pending, and `&mut self` guards its pool.
-        unsafe { begin_command_buffer(context, commands, None) }?;
-        for batch in prologues.iter_mut().flat_map(|it| [&mut it.early, &mut it.main]) {
-            // SAFETY: it is recording, and the submission keeps the resources alive.
-            unsafe { self.writer.write(context, commands, batch, &resource, log.as_deref_mut()) };
-        }
-        // SAFETY: it was begun above.
-        unsafe { context.raw.end_command_buffer(commands) }.during("record barriers")?;
-        Ok(commands)
     }
 
     /// Those of `waits` that this queue has not made yet.
@@ -252,7 +210,7 @@ impl RawQueue {
         waits: [u64; MAX_QUEUES],
         foreign: Foreign<'_>,
     ) -> Result<u64> {
-        let context = &self.pool.context;
+        let context = &self.context;
         let semaphore = |Point { queue, value }| {
             let info = vk::SemaphoreSubmitInfo::default().value(value);
             let info = info.stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);

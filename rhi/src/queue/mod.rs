@@ -3,6 +3,7 @@
 mod backlog;
 mod device_queue;
 mod group_reads;
+mod prologues;
 mod reconcile;
 mod submit;
 mod throttle;

@@ -187,7 +187,7 @@ impl<'a> Attempt<'a, '_> {
         let mut log = self.begin_log(queue, submission.waits);
         let raw = self.raw_queue(queue);
         let steps = log.as_mut().map(|log| &mut log.steps);
-        let commands = raw.record(
+        let commands = raw.prologues.get(
             slice::from_mut(&mut submission.barriers),
             |index| &resources[index].tracked,
             steps,
@@ -225,7 +225,7 @@ impl<'a> Attempt<'a, '_> {
             if !prologues.iter().all(Prologue::is_empty) {
                 let steps: Option<&mut Vec<Step>> = log.as_mut().map(|log| &mut log.steps);
                 let resource = |index: usize| &unsettled.resources[index].tracked;
-                commands.push(info(raw.record(prologues, resource, steps)?));
+                commands.push(info(raw.prologues.get(prologues, resource, steps)?));
             }
             commands.extend(recording.command_buffers.iter().copied().map(info));
             if let Some(log) = &mut log {
@@ -281,7 +281,7 @@ impl Unsettled<'_> {
 
     fn commit(&mut self, plan: Plan, queue: usize) {
         for (status, states) in self.statuses.iter_mut().zip(plan.states) {
-            status.states = states;
+            states.apply(&mut status.states);
         }
         for &(index, cells) in self.uses.iter().flatten() {
             let tracked = &self.resources[index].tracked;

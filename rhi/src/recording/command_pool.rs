@@ -43,8 +43,18 @@ impl CommandPool {
         }
         let commands = buffers[*taken];
         *taken += 1;
-        // SAFETY: it is new or was reset, and the pool is borrowed uniquely.
-        unsafe { begin_command_buffer(&self.raw.context, commands, rendering) }?;
+        let mut flags = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+        let mut inheritance = vk::CommandBufferInheritanceInfo::default();
+        if let Some(rendering) = rendering {
+            flags |= vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE;
+            inheritance = inheritance.push_next(rendering);
+        }
+        let info =
+            vk::CommandBufferBeginInfo::default().flags(flags).inheritance_info(&inheritance);
+        // SAFETY: it is new or was reset, and the pool is borrowed uniquely. A primary buffer
+        // ignores the inheritance.
+        unsafe { self.raw.context.raw.begin_command_buffer(commands, &info) }
+            .during("begin a command buffer")?;
         Ok(commands)
     }
 
@@ -71,22 +81,4 @@ pub(crate) fn allocate_command_buffer(
     let buffers =
         unsafe { pool.context.raw.allocate_command_buffers(&info.command_buffer_count(1)) };
     Ok(buffers.during("allocate a command buffer")?[0])
-}
-
-/// # Safety
-/// `commands` can be begun, and the caller has its pool to itself. With `rendering` it is secondary.
-pub(crate) unsafe fn begin_command_buffer(
-    context: &Context,
-    commands: vk::CommandBuffer,
-    rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
-) -> Result<()> {
-    let mut flags = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
-    let mut inheritance = vk::CommandBufferInheritanceInfo::default();
-    if let Some(rendering) = rendering {
-        flags |= vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE;
-        inheritance = inheritance.push_next(rendering);
-    }
-    let info = vk::CommandBufferBeginInfo::default().flags(flags).inheritance_info(&inheritance);
-    // SAFETY: the caller's promise. A primary buffer ignores the inheritance.
-    unsafe { context.raw.begin_command_buffer(commands, &info) }.during("begin a command buffer")
 }

@@ -10,6 +10,7 @@
 
 mod barriers;
 mod command_pool;
+mod deferred;
 mod groups;
 mod keep_alive;
 mod lease;
@@ -22,11 +23,12 @@ mod timing;
 
 pub(crate) use {
     barriers::BarrierWriter,
-    command_pool::{allocate_command_buffer, begin_command_buffer},
+    command_pool::allocate_command_buffer,
+    deferred::Sink,
     lease::{Finished, Lease, Recorders},
     queries::{QueryKind, QueryResults},
     recorded::Recorded,
     recorder::{LaterUses, Recorder},
     resource_ref::ResourceRef,
-    timing::Label,
+    timing::{Label, OpenScope},
 };

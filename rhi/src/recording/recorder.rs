@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use super::{BarrierWriter, Label, Recorded, ResourceRef, timing::OpenScope};
+use super::{BarrierWriter, Label, Recorded, ResourceRef, deferred::Deferred, timing::OpenScope};
 use crate::{
     Access, Error, Queue, Result,
     context::{Context, new_id},
@@ -32,6 +32,8 @@ pub(crate) struct Recorder {
     /// The barriers that go before the next command.
     pub batch: Batch,
     writer: BarrierWriter,
+    /// The commands of the open pass, while it is short.
+    pub deferred: Deferred,
     /// The user's scopes that have begun and not ended, outermost first.
     scopes: Vec<OpenScope>,
     pub recorded: Recorded,
@@ -63,6 +65,7 @@ impl Recorder {
             epoch: 0,
             batch: Batch::default(),
             writer: BarrierWriter::default(),
+            deferred: Deferred::default(),
             scopes: Vec::new(),
         })
     }
@@ -72,6 +75,7 @@ impl Recorder {
         self.current = None;
         self.in_pass = false;
         self.batch.clear();
+        self.deferred.clear();
         self.scopes.clear();
         self.recorded.role = role;
         self.recorded.secondary = secondary;
@@ -159,13 +163,8 @@ impl Recorder {
         self.abilities.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
     }
 
-    /// Begins a scope in one of our open command buffers. It must be ended before the recording is.
-    pub(crate) fn begin_scope(
-        &mut self,
-        commands: vk::CommandBuffer,
-        name: &str,
-        label: Label,
-    ) -> Result<OpenScope> {
+    /// Makes room for a scope, which must be begun and ended before the recording is.
+    pub(crate) fn add_scope(&mut self, name: &str, label: Label) -> Result<OpenScope> {
         // Some drivers reject labels on queues that can only transfer.
         let label = if self.can_do_more_than_transfer() { label } else { Label::Omitted };
         let context = &self.context;
@@ -174,12 +173,16 @@ impl Recorder {
         let timestamps = &mut self.recorded.timestamps;
         let timed =
             times.then(|| timestamps.add(context, name, self.scopes.len() as u32)).transpose()?;
-        // SAFETY: the buffer is open, and the queue has timestamps if they are wanted.
-        Ok(unsafe { timestamps.begin(context, commands, name, label, timed) })
+        Ok(OpenScope { label, timed })
+    }
+
+    pub(crate) fn begin_scope(&self, commands: vk::CommandBuffer, name: &str, scope: &OpenScope) {
+        // SAFETY: callers pass one of our open buffers, and what `add_scope` gave.
+        unsafe { self.recorded.timestamps.begin(&self.context, commands, name, scope) };
     }
 
     pub(crate) fn end_scope(&mut self, commands: vk::CommandBuffer, scope: OpenScope) {
-        // SAFETY: callers pass one of our open buffers, and what `begin_scope` gave.
+        // SAFETY: callers pass one of our open buffers, and a scope that has begun.
         unsafe { self.recorded.timestamps.end(&self.context, commands, scope) };
     }
 
@@ -189,7 +192,8 @@ impl Recorder {
         let commands = self.commands()?;
         // A label must end in the secondary command buffer that began it, which a pass would end.
         let label = if self.recorded.secondary { Label::Omitted } else { Label::Shown };
-        let scope = self.begin_scope(commands, name, label)?;
+        let scope = self.add_scope(name, label)?;
+        self.begin_scope(commands, name, &scope);
         self.scopes.push(scope);
         Ok(())
     }

@@ -40,12 +40,12 @@ pub(crate) enum Label {
     Omitted,
 }
 
-/// A scope that has begun.
+/// A scope that has not ended.
 #[must_use]
 pub(crate) struct OpenScope {
-    label: Label,
+    pub(super) label: Label,
     /// Its index, if it is timed.
-    timed: Option<usize>,
+    pub(super) timed: Option<usize>,
 }
 
 impl Timestamps {
@@ -91,18 +91,16 @@ impl Timestamps {
         context: &Context,
         commands: vk::CommandBuffer,
         name: &str,
-        label: Label,
-        timed: Option<usize>,
-    ) -> OpenScope {
-        if let (Some(debug), Label::Shown) = (&context.debug, label) {
+        scope: &OpenScope,
+    ) {
+        if let (Some(debug), Label::Shown) = (&context.debug, scope.label) {
             let name: SmallVec<[u8; 64]> = name.bytes().chain([0]).collect();
             let label =
                 vk::DebugUtilsLabelEXT { p_label_name: name.as_ptr().cast(), ..Default::default() };
             // SAFETY: the buffer is open, and the name is terminated.
             guarded(|| unsafe { debug.cmd_begin_debug_utils_label(commands, &label) });
         }
-        self.write(context, commands, timed, 0);
-        OpenScope { label, timed }
+        self.write(context, commands, scope.timed, 0);
     }
 
     /// # Safety

@@ -52,6 +52,10 @@ impl Batch {
         self.barriers.extend(barriers);
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Barrier> {
+        self.barriers.iter()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.barriers.len()
     }

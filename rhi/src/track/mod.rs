@@ -21,6 +21,7 @@
 
 mod batch;
 mod cells;
+mod draft;
 mod hazards;
 mod id_map;
 mod plan;

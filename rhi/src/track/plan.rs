@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{
     AccessSummary, Barrier, Batch, Cells, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State,
+    draft::Draft,
     hazards::{Dependency, Hazards},
     state::Release,
 };
@@ -58,7 +59,7 @@ pub(crate) struct Plan {
     /// One for each recording.
     pub prologues: SmallVec<[Prologue; 2]>,
     /// One for each subject, true once everything is submitted.
-    pub states: Vec<Runs<State>>,
+    pub states: Vec<Draft<State>>,
     /// Subjects of which a cell is read that nothing has written.
     pub read_unwritten: Vec<usize>,
 }
@@ -69,9 +70,16 @@ pub(crate) fn plan<'a>(
     queues: &Queues,
     queue: usize,
     subjects: &[Subject<'_>],
-    recordings: impl IntoIterator<Item = &'a [(usize, Cells<'a>)]>,
+    recordings: impl Iterator<Item = &'a [(usize, Cells<'a>)]> + Clone,
 ) -> Plan {
-    let states = subjects.iter().map(|subject| subject.state.clone()).collect();
+    let mut states = Vec::from_iter(subjects.iter().map(|subject| Draft::of(subject.state)));
+    for &(subject, cells) in recordings.clone().flatten() {
+        if states[subject].is_partial() {
+            cells
+                .summaries()
+                .for_each(|(span, _)| states[subject].include(subjects[subject].state, &span));
+        }
+    }
     let mut planner = Planner { queues, queue, plan: Plan { states, ..Plan::default() } };
     for recording in recordings {
         let main = Batch::with_capacity(recording.len());
@@ -124,7 +132,7 @@ fn wait(waits: &mut [u64; MAX_QUEUES], queue: usize, points: impl Iterator<Item 
 impl Planner<'_> {
     /// Whether no cell has to be released or acquired.
     fn is_at_home(&self, subject: usize) -> bool {
-        self.plan.states[subject].iter().all(|(_, state)| match state.owner {
+        self.plan.states[subject].runs.iter().all(|(_, state)| match state.owner {
             Owner::Nobody => true,
             Owner::Queue(owner) => !self.queues.differ(owner, self.queue),
             Owner::Released(_) => false,
@@ -164,7 +172,7 @@ impl Planner<'_> {
 
     /// The open releases that meet `span`, each with its new layout.
     fn releases(&self, subject: usize, span: Span) -> SmallVec<[(Release, Layout); 1]> {
-        let states = self.plan.states[subject].within(span);
+        let states = self.plan.states[subject].runs.within(span);
         let releases = states.filter_map(|(_, state)| match state.owner {
             Owner::Released(release) => Some((release, state.layout)),
             _ => None,
@@ -181,7 +189,7 @@ impl Planner<'_> {
         dst: Scope,
     ) -> (Barrier, State) {
         let state = State::changed(self.queues.next(queue), new_layout, Hazards::behind(dst));
-        self.plan.states[subject].fill(release.span(), state);
+        self.plan.states[subject].runs.fill(release.span(), state);
         let src = Scope::NONE;
         let old_layout = release.old_layout;
         let reason = Reason::Acquire;
@@ -196,10 +204,10 @@ impl Planner<'_> {
             Owner::Queue(owner) if queues.differ(owner, *to) => Some(owner),
             _ => None,
         };
-        if plan.states[subject].within(span.clone()).all(|(_, state)| owner(state).is_none()) {
+        if plan.states[subject].runs.within(span.clone()).all(|(_, state)| owner(state).is_none()) {
             return;
         }
-        plan.states[subject].update(span, |piece, state| {
+        plan.states[subject].runs.update(span, |piece, state| {
             let Some(owner) = owner(state) else { return };
             let submission = &mut plan.releases[owner];
             let mut src = state.hazards_on(owner, true).source_of_transition();
@@ -228,9 +236,10 @@ impl Planner<'_> {
         out: &mut Batch,
     ) {
         let Self { queues, queue, plan } = self;
-        let (queue, here) = (*queue, queues.next(*queue));
-        let split = plan.states[subject].uniform().is_none();
-        plan.states[subject].update(span.clone(), |piece, state| {
+        let queue = *queue;
+        let here = queues.next(queue);
+        let split = plan.states[subject].runs.uniform().is_none();
+        plan.states[subject].runs.update(span.clone(), |piece, state| {
             if state.written.is_none() && summary.reads_contents() {
                 plan.read_unwritten.push(subject);
             }

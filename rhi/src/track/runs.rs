@@ -1,4 +1,12 @@
 //! A value for every cell of a resource, stored as runs of equal values.
+//!
+//! Most resources have one run or a few, and those lie in a list. A buffer that a suballocator has
+//! cut up has many, and they lie in a tree, so that a change costs what it touches.
+
+use std::{
+    collections::BTreeMap,
+    ops::Bound::{Excluded, Included, Unbounded},
+};
 
 use smallvec::{SmallVec, smallvec};
 
@@ -6,26 +14,35 @@ use super::Span;
 
 /// The most cells that [`Runs::spread`] takes: the mips of any one image.
 const FEW: u64 = 16;
+/// More runs than this go into a tree, and come back when a quarter of them is left.
+const MOST_LISTED: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Runs<T> {
-    /// Each run's end and value. Never empty; ends rise; neighbours differ once it is tidy.
+    /// Each run's end and value. Ends rise, and neighbours differ once it is tidy.
     runs: SmallVec<[(u64, T); 1]>,
+    /// The same, always tidy. There is one if and only if the list is empty.
+    #[expect(clippy::box_collection, reason = "few have one, and the others stay small")]
+    tree: Option<Box<BTreeMap<u64, T>>>,
 }
 
 impl<T: Copy + PartialEq> Runs<T> {
     pub(crate) fn new(len: u64, value: T) -> Self {
-        Self { runs: smallvec![(len, value)] }
+        Self { runs: smallvec![(len, value)], tree: None }
     }
 
     /// Like `new`, but keeps the memory.
     pub(crate) fn reset(&mut self, len: u64, value: T) {
-        self.runs.truncate(1);
-        self.runs[0] = (len, value);
+        self.tree = None;
+        self.runs.clear();
+        self.runs.push((len, value));
     }
 
     pub(crate) fn all(&self) -> Span {
-        0..self.runs[self.runs.len() - 1].0
+        match &self.tree {
+            Some(tree) => 0..tree.last_key_value().map_or(0, |(end, _)| *end),
+            None => 0..self.runs[self.runs.len() - 1].0,
+        }
     }
 
     /// The value, if all cells have the same.
@@ -43,11 +60,28 @@ impl<T: Copy + PartialEq> Runs<T> {
     /// The runs that meet `span`, cut to it.
     pub(crate) fn within(&self, span: Span) -> impl Iterator<Item = (Span, &T)> {
         let mut start = span.start;
-        self.runs[self.index_of(start)..].iter().map_while(move |(end, value)| {
+        let mut listed = self.runs[self.index_of(start)..].iter();
+        let mut in_tree = self.tree.as_ref().map(|tree| tree.range((Excluded(start), Unbounded)));
+        std::iter::from_fn(move || {
+            let (end, value) = match listed.next() {
+                Some((end, value)) => (end, value),
+                None => in_tree.as_mut()?.next()?,
+            };
             let piece = start..span.end.min(*end);
             start = *end;
             (!piece.is_empty()).then_some((piece, value))
         })
+    }
+
+    /// If it has many runs: `span`, widened to the whole runs that it meets.
+    pub(super) fn widen(&self, span: &Span) -> Option<Span> {
+        let tree = self.tree.as_ref()?;
+        let start = tree.range(..=span.start).next_back().map_or(0, |(end, _)| *end);
+        Some(start..*tree.range(span.end..).next()?.0)
+    }
+
+    pub(super) fn has_many(&self) -> bool {
+        self.tree.is_some()
     }
 
     /// Changes each run within `span`, which must not be empty.
@@ -89,14 +123,27 @@ impl<T: Copy + PartialEq> Runs<T> {
         }
     }
 
-    fn update_part(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
+    fn update_part(&mut self, span: Span, change: impl FnMut(Span, &mut T)) {
+        if self.runs.len() > MOST_LISTED {
+            self.tidy();
+            self.tree = Some(Box::new(self.runs.drain(..).collect()));
+        }
+        let Some(tree) = &mut self.tree else { return self.update_list(span, change) };
+        update_tree(tree, span, change);
+        if let Some(tree) = self.tree.take_if(|tree| tree.len() <= MOST_LISTED / 4) {
+            self.runs.extend(*tree);
+        }
+    }
+
+    fn update_list(&mut self, span: Span, mut change: impl FnMut(Span, &mut T)) {
         let index = self.index_of(span.start);
         if span.end <= self.runs[index].0 {
             let mut value = self.runs[index].1;
             change(span.clone(), &mut value);
             return self.replace(index, span, value);
         }
-        let (first, last) = (self.split_at(span.start), self.split_at(span.end));
+        let first = self.split_at(span.start);
+        let last = self.split_at(span.end);
         let mut start = span.start;
         for (end, value) in &mut self.runs[first..last] {
             change(start..*end, value);
@@ -176,6 +223,33 @@ impl<T: Copy + PartialEq> Runs<T> {
     }
 }
 
+#[inline(never)]
+fn update_tree<T: Copy + PartialEq>(
+    tree: &mut BTreeMap<u64, T>,
+    span: Span,
+    mut change: impl FnMut(Span, &mut T),
+) {
+    for cell in [span.start, span.end].into_iter().filter(|cell| *cell > 0) {
+        if let Some((_, &value)) = tree.range(cell..).next().filter(|(end, _)| **end != cell) {
+            tree.insert(cell, value);
+        }
+    }
+    // From the run before the span to the one after it. Of two equal ones, the first goes.
+    let mut merged = SmallVec::<[u64; 4]>::new();
+    let mut last: Option<(u64, T)> = None;
+    for (&end, value) in tree.range_mut((Included(span.start), Unbounded)) {
+        if span.start < end && end <= span.end {
+            change(last.map_or(0, |(start, _)| start)..end, value);
+        }
+        merged.extend(last.filter(|(_, before)| before == value).map(|(end, _)| end));
+        last = Some((end, *value));
+        if end > span.end {
+            break;
+        }
+    }
+    merged.iter().for_each(|end| _ = tree.remove(end));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -198,6 +272,33 @@ mod tests {
             assert_eq!(flat, array[span.start as usize..span.end as usize]);
             assert_eq!(runs.iter().count(), array.chunk_by(|a, b| a == b).count());
         }
+    }
+
+    #[test]
+    fn many_runs_move_into_a_tree_and_back_and_behave_as_an_array() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let mut runs = Runs::new(400, 0_u8);
+        let mut array = [0_u8; 400];
+        let mut moves = 0;
+        for _ in 0..5000 {
+            let had_many = runs.has_many();
+            let start = rng.u64(0..400);
+            let span =
+                if rng.u16(..300) == 0 { 0..400 } else { start..400.min(start + rng.u64(1..6)) };
+            let new = rng.u8(0..3);
+            let mut seen = span.start;
+            runs.update(span.clone(), |piece, value| {
+                assert!(piece.clone().all(|cell| array[cell as usize] == *value));
+                assert_eq!(std::mem::replace(&mut seen, piece.end), piece.start);
+                *value = new;
+            });
+            assert_eq!(seen, span.end);
+            array[span.start as usize..span.end as usize].fill(new);
+            let merged = array.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0]));
+            assert!(runs.iter().map(|(span, value)| (span.count(), *value)).eq(merged));
+            moves += usize::from(had_many != runs.has_many());
+        }
+        assert!(moves > 4, "it moved only {moves} times");
     }
 
     #[test]

@@ -258,7 +258,7 @@ impl Machine {
             parts.flat_map(|(prologue, recording)| [events_of(prologue), recording.events.clone()]);
         self.push(queue, plan.waits, events.flatten().collect());
         for (id, states) in ids.iter().zip(plan.states) {
-            self.resources[*id].states = states;
+            states.apply(&mut self.resources[*id].states);
         }
         for &(index, cells) in uses.iter().flatten() {
             let settled = &mut self.resources[ids[index]].settled;

@@ -1,9 +1,9 @@
 //! The exact barriers that reach the driver on one queue.
 
 use kelson_rhi::{
-    Access, Binding, ImageDesc,
+    Access, Attachment, Binding, ImageDesc, PassDesc,
     Queue::Graphics,
-    Result,
+    Result, SamplerDesc, Targets,
     vk::{AccessFlags2 as Mask, ImageUsageFlags as Usage, PipelineStageFlags2 as Stages},
 };
 use kelson_tests::{on_one_topology, strict::Target};
@@ -143,6 +143,64 @@ fn dispatches_of_sets_get_the_same_barriers_whether_logged_or_not() {
                 [BARRIER, run, run, BARRIER, run, BARRIER, run, BARRIER, run]
             );
             assert_eq!([device.words(Graphics, &a)?, device.words(Graphics, &b)?], [[6], [4]]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn short_passes_share_a_command_buffer_and_a_long_one_still_follows_its_barriers() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let images = [device.target("a", RGBA, [1, 1])?, device.target("b", RGBA, [1, 1])?];
+        let show = cover("sample.frag", Targets::new(&[RGBA]))?;
+        let show = device.create_graphics_pipeline("show", &show)?;
+        let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
+        for (draws, texel, buffers) in [(1, RED, 1), (300, GREEN, 5)] {
+            let before = rig.layer().calls("vkBeginCommandBuffer");
+            let mut cmd = device.encoder(Graphics)?;
+            cmd.clear_image(&images[0], color(texel))?;
+            for pass in 0..4 {
+                let desc =
+                    PassDesc::new("copy").color(Attachment::overwrite(&images[1 - pass % 2]));
+                let source = Binding::texture(&images[pass % 2], &sampler);
+                let source = device.create_binding_set(&show, 0, &[source])?;
+                cmd.render(&desc, |pass| {
+                    pass.pipeline(&show)?;
+                    pass.bind(0, &source)?;
+                    (0..draws).try_for_each(|_| pass.draw(0..3, 0..1))
+                })?;
+            }
+            let read = cmd.read_image(&images[1])?;
+            let recording = cmd.finish()?;
+            assert_eq!(rig.layer().calls("vkBeginCommandBuffer") - before, buffers);
+            device.submit(Graphics, [recording])?;
+            assert_eq!(read.wait::<u32>()?, [texel]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_barriers_ahead_of_a_frame_like_the_last_are_not_recorded_again() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        // A new image may get the handle of one that has gone, and must not get its barriers.
+        for _ in 0..2 {
+            let image = device.target("image", RGBA, [1, 1])?;
+            let mut recorded = Vec::new();
+            for texel in [RED, GREEN, BLUE, RED] {
+                let mut cmd = device.encoder(Graphics)?;
+                cmd.clear_image(&image, color(texel))?;
+                let read = cmd.read_image(&image)?;
+                let recording = cmd.finish()?;
+                let before = rig.layer().calls("vkBeginCommandBuffer");
+                device.submit(Graphics, [recording])?;
+                recorded.push(rig.layer().calls("vkBeginCommandBuffer") - before);
+                assert_eq!(read.wait::<u32>()?, [texel]);
+                device.drain()?;
+            }
+            assert_eq!(recorded, [1, 1, 0, 0]);
         }
         Ok(())
     });

@@ -128,7 +128,11 @@ fn only_the_listed_version_misjudges_a_secondary() {
             let desc = desc.color(Attachment::clear(&image, color(GREEN)));
             let rest = |cmd: &mut Encoder| {
                 _ = cmd.read_image(&image)?;
-                cmd.render(&desc, |_| Ok(()))
+                // A long pass has a command buffer of its own, and the fault takes two.
+                cmd.render(&desc, |pass| {
+                    (0..1000).for_each(|_| pass.scissor([0; 2], [1; 2]));
+                    Ok(())
+                })
             };
             let mut cmd = device.encoder(Queue::Graphics)?;
             cmd.clear_image(&image, color(RED))?;
