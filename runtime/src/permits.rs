@@ -3,6 +3,10 @@
 //! A task whose read hangs would keep its permit from all others. So the permit of a *stalled* task
 //! does not count against the capacity until the task wakes. It may be using its units all the same,
 //! so that overdraft has a limit, with some more room for small requests.
+//!
+//! A request that the overdraft keeps out must not hold back smaller ones that it lets in. So
+//! requests queue by *class*, each of which spans a factor of two in weight, and only the first of
+//! each class is looked at.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -64,7 +68,12 @@ struct Budget {
     state: Mutex<State>,
 }
 
-type Position = (Reverse<Priority>, u64);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    class: u32,
+    priority: Reverse<Priority>,
+    ticket: u64,
+}
 
 #[derive(Default)]
 struct State {
@@ -102,11 +111,12 @@ impl Permits {
 
     fn request(&self, weight: u64, priority: Option<Priority>) -> Handle<Permit> {
         let ticket = self.budget.next_ticket.fetch_add(1, Relaxed);
-        let watch = Arc::new(Watch { budget: Arc::downgrade(&self.budget), ticket });
+        let class = (self.budget.capacity / weight.max(1)).max(1).ilog2();
+        let watch = Arc::new(Watch { budget: Arc::downgrade(&self.budget), class, ticket });
         let task = priority.into_iter().fold(self.scheduler.task(), |task, p| task.priority(p));
         let (promise, handle) = task.name("permit").observed_promise(Some(watch));
         let mut state = self.budget.state.lock();
-        state.queue.insert((Reverse(promise.priority()), ticket), Request { weight, promise });
+        state.insert(class, ticket, Request { weight, promise });
         self.budget.serve(state);
         handle
     }
@@ -167,9 +177,8 @@ impl Budget {
 
     /// The request to serve next. Those that only stalled tasks keep out hold back no others.
     fn next(&self, state: &State) -> Option<(Position, u64)> {
-        let mut requests =
-            state.queue.iter().map(|(position, request)| (*position, request.weight));
-        requests.find(|(_, weight)| self.may_overdraw(state, *weight))
+        let heads = state.heads().filter(|(_, weight)| self.may_overdraw(state, *weight));
+        heads.min_by_key(|(position, _)| (position.priority, position.ticket))
     }
 
     fn grant(self: &Arc<Self>, state: &mut State, weight: u64) -> Permit {
@@ -194,10 +203,23 @@ impl Budget {
 }
 
 impl State {
-    fn remove(&mut self, ticket: u64) -> Option<Request> {
-        Priority::ALL
-            .into_iter()
-            .find_map(|priority| self.queue.remove(&(Reverse(priority), ticket)))
+    fn insert(&mut self, class: u32, ticket: u64, request: Request) {
+        let priority = Reverse(request.promise.priority());
+        self.queue.insert(Position { class, priority, ticket }, request);
+    }
+
+    fn remove(&mut self, class: u32, ticket: u64) -> Option<Request> {
+        let mut priorities = Priority::ALL.into_iter().map(Reverse);
+        priorities.find_map(|priority| self.queue.remove(&Position { class, priority, ticket }))
+    }
+
+    /// The first request of each class, with its weight.
+    fn heads(&self) -> impl Iterator<Item = (Position, u64)> {
+        let heads = std::iter::successors(self.queue.first_key_value(), |(head, _)| {
+            let priority = Reverse(Priority::Urgent);
+            self.queue.range(Position { class: head.class + 1, priority, ticket: 0 }..).next()
+        });
+        heads.map(|(position, request)| (*position, request.weight))
     }
 }
 
@@ -240,6 +262,7 @@ impl Drop for Share {
 /// Keeps a request's place in the queue in step with its handle.
 struct Watch {
     budget: Weak<Budget>,
+    class: u32,
     ticket: u64,
 }
 
@@ -247,8 +270,8 @@ impl Observer for Watch {
     fn reprioritized(&self) {
         let Some(budget) = self.budget.upgrade() else { return };
         let mut state = budget.state.lock();
-        if let Some(request) = state.remove(self.ticket) {
-            state.queue.insert((Reverse(request.promise.priority()), self.ticket), request);
+        if let Some(request) = state.remove(self.class, self.ticket) {
+            state.insert(self.class, self.ticket, request);
             budget.serve(state);
         }
     }
@@ -256,7 +279,7 @@ impl Observer for Watch {
     fn abandoned(&self, _: &NodeRef) {
         let Some(budget) = self.budget.upgrade() else { return };
         let mut state = budget.state.lock();
-        if let Some(withdrawn) = state.remove(self.ticket) {
+        if let Some(withdrawn) = state.remove(self.class, self.ticket) {
             budget.serve(state);
             drop(withdrawn);
         }

@@ -12,28 +12,28 @@ mod key;
 mod retain;
 mod shards;
 mod stats;
+mod watch;
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use equivalent::Equivalent;
 use hashbrown::HashTable;
 
 pub use self::builder::CacheBuilder;
-use self::builder::Weigher;
+use self::builder::{Listener, Weigher};
 pub use self::key::CacheKey;
 use self::retain::{Retained, Usage};
 use self::shards::Shards;
 pub use self::stats::CacheStats;
 use self::stats::{Counters, Event, stripe};
+use self::watch::Watch;
 use crate::error::Error;
 use crate::execution::node::state::Phase;
-use crate::execution::node::{NodeRef, Observer};
 use crate::handle::{Handle, WeakHandle};
 use crate::scheduler::Scheduler;
 
@@ -70,6 +70,8 @@ struct Shared<K, V> {
     counters: Counters,
     retained: Retained,
     weigher: Option<Weigher<V>>,
+    key_weigher: Option<Weigher<K>>,
+    listener: Option<Listener<K>>,
     failure_lifetime: Option<Duration>,
 }
 
@@ -101,6 +103,8 @@ impl<K, V> Cache<K, V> {
             counters: Counters::new(),
             retained: Retained::new(builder.budget),
             weigher: builder.weigher,
+            key_weigher: builder.key_weigher,
+            listener: builder.listener,
             failure_lifetime: builder.failure_lifetime,
         };
         Self { scheduler: builder.scheduler, shared: Arc::new(shared) }
@@ -216,6 +220,24 @@ where
         removed.inspect(|entry| self.shared.forget(entry)).is_some()
     }
 
+    /// Weighs the ready entry for `key` again, after its value has changed in place, and evicts
+    /// what no longer fits. This counts as no request.
+    pub fn reweigh(&self, key: &K)
+    where
+        K: Eq,
+    {
+        let shared = &*self.shared;
+        let hash = shared.hasher.hash_one(key);
+        let found = shared.shards.read(shard(hash), |table| {
+            let entry = table.find(hash, |entry| entry.key == *key)?;
+            Some((entry.usage.clone()?, entry.handle.upgrade()?))
+        });
+        let Some((usage, handle)) = found else { return };
+        let Some((value, weigh)) = handle.try_get().zip(shared.weigher.as_ref()) else { return };
+        let weight = || weigh(value).saturating_add(shared.key_weight(Some(key))).max(1);
+        drop(shared.retained.reweigh(&usage, weight));
+    }
+
     #[inline]
     fn find<Q: Equivalent<K> + ?Sized>(&self, hash: u64, key: &Q) -> Option<Handle<V>> {
         let shared = &*self.shared;
@@ -246,7 +268,8 @@ where
         shared.expire_failures();
         let usage =
             (shared.weigher.is_some() || shared.failure_lifetime.is_some()).then(Arc::default);
-        let watch = Watch { cache: Arc::downgrade(&self.shared), hash, usage: usage.clone() };
+        let needs_key = shared.key_weigher.is_some() || shared.listener.is_some();
+        let watch = Watch::new(&self.shared, hash, needs_key.then(|| key.to_key()), usage.clone());
         let task = self.scheduler.task().name("cache entry");
         let (promise, handle) = task.observed_promise(Some(Arc::new(watch)));
         let entry = Entry {
@@ -315,9 +338,11 @@ impl<K, V> Shared<K, V> {
     }
 
     fn expire_failures(&self) {
-        if self.failure_lifetime.is_some() {
-            drop(self.retained.expire_failures());
-        }
+        drop(self.retained.expire_failures());
+    }
+
+    fn key_weight(&self, key: Option<&K>) -> u64 {
+        self.key_weigher.as_ref().zip(key).map_or(0, |(weigh, key)| weigh(key))
     }
 
     /// The slow end of a hit: on a value that the LRU had evicted, or on a failure.
@@ -338,38 +363,6 @@ impl<K, V> Shared<K, V> {
         };
         self.count_found(&handle);
         Some(handle)
-    }
-}
-
-/// Retains an entry when its load finishes, and removes it when its last handle goes.
-struct Watch<K, V> {
-    cache: Weak<Shared<K, V>>,
-    hash: u64,
-    usage: Option<Arc<Usage>>,
-}
-
-impl<K: Send + Sync, V> Observer for Watch<K, V> {
-    fn finishing(&self, node: &NodeRef, value: Option<NonNull<()>>) {
-        let Some(usage) = &self.usage else { return };
-        let (Some(cache), Some(node)) = (self.cache.upgrade(), node.upgrade()) else { return };
-        match (value, &cache.weigher, cache.failure_lifetime) {
-            (Some(value), Some(weigh), _) => {
-                // SAFETY: this watch is on a node of `V`, whose claimant keeps the value alive.
-                let weight = weigh(unsafe { value.cast().as_ref() });
-                drop(cache.retained.admit(&node, usage, weight.max(1)));
-            }
-            (None, _, Some(time)) => {
-                cache.retained.keep_failure(&node, usage, Instant::now() + time)
-            }
-            _ => {}
-        }
-    }
-
-    fn abandoned(&self, node: &NodeRef) {
-        // By identity, since the key may already belong to a newer load.
-        if let Some(cache) = self.cache.upgrade() {
-            drop(cache.remove(self.hash, |entry| entry.handle.node() == node));
-        }
     }
 }
 

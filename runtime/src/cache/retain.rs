@@ -7,10 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
+use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
@@ -23,15 +24,28 @@ pub(super) struct Usage {
     weight: AtomicU64,
     /// Its value fits the budget but was evicted, so the next hit admits it again.
     evicted: AtomicBool,
+    /// How many weighings have begun since the first.
+    weighings: AtomicU64,
     /// The rest change only under the lock of the [`Retained`].
+    failed: AtomicBool,
     invalidated: AtomicBool,
     slot: AtomicU64,
+}
+
+impl Usage {
+    /// Where it is kept, or else a key that names nothing.
+    fn slot(&self) -> DefaultKey {
+        KeyData::from_ffi(self.slot.load(Relaxed)).into()
+    }
 }
 
 pub(super) struct Retained {
     /// Ticks after every eviction too, so that the next hit on the entry notices.
     clock: AtomicU64,
-    inner: Mutex<Inner>,
+    /// Spares a miss the lock and the clock while there is no failure to expire.
+    has_failures: AtomicBool,
+    /// Apart from the clock, which every hit reads.
+    inner: CachePadded<Mutex<Inner>>,
 }
 
 #[derive(Default)]
@@ -51,7 +65,8 @@ pub(super) type Released = smallvec::SmallVec<[Interest; 4]>;
 
 impl Retained {
     pub(super) fn new(budget: u64) -> Self {
-        Self { clock: AtomicU64::new(0), inner: Mutex::new(Inner { budget, ..Inner::default() }) }
+        let inner = Mutex::new(Inner { budget, ..Inner::default() }).into();
+        Self { clock: AtomicU64::new(0), has_failures: AtomicBool::new(false), inner }
     }
 
     /// Notes a hit. True if the entry should be [readmitted](Self::readmit).
@@ -81,8 +96,13 @@ impl Retained {
         {
             return Released::new();
         }
-        let room = inner.budget - weight;
-        let released = inner.evict_down_to(room);
+        self.keep_weighed(&mut inner, node, usage)
+    }
+
+    /// Makes room for an entry that fits the budget, and keeps it as the most recent.
+    fn keep_weighed(&self, inner: &mut Inner, node: &Interest, usage: &Arc<Usage>) -> Released {
+        let weight = usage.weight.load(Relaxed);
+        let released = inner.evict_down_to(inner.budget - weight);
         // Admissions get odd stamps, and the hits that follow get the next even one.
         let stamp = self.clock.fetch_add(2, Release) + 1;
         usage.stamp.store(stamp, Relaxed);
@@ -92,21 +112,68 @@ impl Retained {
         released
     }
 
-    pub(super) fn keep_failure(&self, node: &Interest, usage: &Arc<Usage>, until: Instant) {
+    /// Gives an admitted value the weight that `weigh` finds, which runs under no lock. Of weighings
+    /// that overlap, the last to begin counts.
+    pub(super) fn reweigh(&self, usage: &Usage, weigh: impl FnOnce() -> u64) -> Released {
+        let weighing = usage.weighings.fetch_add(1, AcqRel) + 1;
+        let weight = weigh();
         let mut inner = self.inner.lock();
-        if !usage.invalidated.load(Relaxed) {
-            let slot = inner.keep(node, usage);
-            inner.failures.push_back((until, slot));
+        let mut released = Released::new();
+        if usage.weighings.load(Relaxed) != weighing {
+            return released;
         }
+        // One that can never fit goes alone, and pushes no others out.
+        if weight > inner.budget {
+            released.extend(inner.remove(usage.slot()));
+            inner.evictions += released.len() as u64;
+        }
+        let before = usage.weight.swap(weight, Relaxed);
+        if inner.kept.contains_key(usage.slot()) {
+            inner.weight = inner.weight - before + weight;
+            let budget = inner.budget;
+            released.extend(inner.evict_down_to(budget));
+        } else {
+            usage.evicted.store(true, Relaxed);
+        }
+        self.clock.fetch_add(2, Release);
+        released
+    }
+
+    pub(super) fn keep_failure(
+        &self,
+        node: &Interest,
+        usage: &Arc<Usage>,
+        weight: u64,
+        until: Instant,
+    ) -> Released {
+        let mut inner = self.inner.lock();
+        let mut released = Released::new();
+        if usage.invalidated.load(Relaxed) || weight > inner.budget {
+            return released;
+        }
+        usage.failed.store(true, Relaxed);
+        usage.weight.store(weight, Relaxed);
+        if weight == 0 {
+            inner.keep(node, usage);
+        } else {
+            released = self.keep_weighed(&mut inner, node, usage);
+        }
+        inner.failures.push_back((until, usage.slot()));
+        self.has_failures.store(true, Relaxed);
+        released
     }
 
     pub(super) fn expire_failures(&self) -> Released {
+        let mut released = Released::new();
+        if !self.has_failures.load(Relaxed) {
+            return released;
+        }
         let mut inner = self.inner.lock();
         let now = Instant::now();
-        let mut released = Released::new();
         while let Some((_, slot)) = inner.failures.pop_front_if(|(until, _)| *until <= now) {
             released.extend(inner.remove(slot));
         }
+        self.has_failures.store(!inner.failures.is_empty(), Relaxed);
         released
     }
 
@@ -114,12 +181,7 @@ impl Retained {
     pub(super) fn invalidate(&self, usage: &Usage) -> Option<Interest> {
         let mut inner = self.inner.lock();
         usage.invalidated.store(true, Relaxed);
-        let released = inner.remove(KeyData::from_ffi(usage.slot.swap(0, Relaxed)).into());
-        let Inner { kept, values, .. } = &mut *inner;
-        if values.len() > 2 * kept.len() + 16 {
-            values.retain(|Reverse((_, slot))| kept.contains_key(*slot));
-        }
-        released
+        inner.remove(usage.slot())
     }
 
     pub(super) fn set_budget(&self, budget: u64) -> Released {
@@ -148,6 +210,9 @@ impl Inner {
         let (node, usage) = self.kept.remove(slot)?;
         usage.slot.store(0, Relaxed);
         self.weight -= usage.weight.load(Relaxed);
+        if self.values.len() > 2 * self.kept.len() + 16 {
+            self.values.retain(|Reverse((_, slot))| self.kept.contains_key(*slot));
+        }
         Some(node)
     }
 
@@ -161,7 +226,7 @@ impl Inner {
             if stamp > recorded {
                 self.values.push(Reverse((stamp, slot)));
             } else {
-                usage.evicted.store(true, Relaxed);
+                usage.evicted.store(!usage.failed.load(Relaxed), Relaxed);
                 self.evictions += 1;
                 released.extend(self.remove(slot));
             }

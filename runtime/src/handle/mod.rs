@@ -23,6 +23,9 @@ use crate::execution::node::state::Phase;
 use crate::execution::node::{Interest, NodeDesc};
 use crate::priority::Priority;
 
+/// How many forwards a status follows. They may form a cycle.
+const LONGEST_CHAIN: usize = 64;
+
 /// A shared value that may not exist yet: a task, a lazy value, a promise or a cache entry.
 ///
 /// A handle is one pointer, and clones share the result. Holding one says that the result is
@@ -53,7 +56,7 @@ pub struct Handle<T> {
 pub enum Status {
     /// A lazy value that nobody has needed yet.
     Lazy,
-    /// Waiting for other handles.
+    /// Waiting for other handles, such as a request for a [`Permit`](crate::Permit).
     Waiting,
     /// Waiting for a worker.
     Queued,
@@ -132,15 +135,32 @@ impl<T> Handle<T> {
         self.node.state.load().is_finished()
     }
 
-    /// How far the work has come. One atomic load, which never starts lazy work.
+    /// How far the work has come. Never starts lazy work.
+    ///
+    /// A handle that takes the result of another, as a cache entry or a [`then`](Self::then) does,
+    /// gives the status of that one.
     pub fn status(&self) -> Status {
         match self.node.state.load().phase() {
             Phase::Lazy => Status::Lazy,
-            Phase::Waiting | Phase::Forwarding => Status::Waiting,
+            Phase::Waiting => Status::Waiting,
             Phase::Queued => Status::Queued,
             Phase::Running => Status::Running,
+            Phase::Forwarding => self.forwarded_status(),
             Phase::Ready => Status::Ready,
             Phase::Failed | Phase::Cancelled => Status::Failed,
+        }
+    }
+
+    fn forwarded_status(&self) -> Status {
+        let chain = std::iter::successors(self.node.forwards_to(), |node| node.forwards_to());
+        let mut phases = chain.take(LONGEST_CHAIN).map(|node| node.state.load().phase());
+        match phases.find(|phase| *phase != Phase::Forwarding) {
+            None | Some(Phase::Lazy | Phase::Waiting | Phase::Forwarding) => Status::Waiting,
+            Some(Phase::Queued) => Status::Queued,
+            // A result is on its way along the chain.
+            Some(Phase::Running | Phase::Ready | Phase::Failed | Phase::Cancelled) => {
+                Status::Running
+            }
         }
     }
 

@@ -68,6 +68,16 @@ fn a_hit_on_a_composite_key_allocates_nothing() {
 }
 
 #[test]
+fn a_worker_enters_may_block_without_allocating() {
+    let enter = || (0..1000).for_each(|_| kelson_runtime::may_block(|| ()));
+    let scheduler = scheduler(1);
+    let allocations = scheduler.spawn(move || [measure(enter).0, measure(enter).0]);
+    let [first, second] = *allocations.wait().unwrap();
+    assert!(first > 0, "the first entry makes the section");
+    assert_eq!(second, 0);
+}
+
+#[test]
 fn a_pending_task_costs_at_most_128_bytes() {
     // So many that the blocks which are recycled, and so not counted, do not matter.
     const TASKS: isize = 200_000;

@@ -220,3 +220,85 @@ fn the_lru_keeps_no_load_alive_and_no_value_beyond_the_cache() {
     drop(cache);
     assert_eq!(value.clones(), 0);
 }
+
+#[test]
+fn a_value_that_has_changed_is_weighed_again() {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    let weigh = |value: &AtomicU64| value.load(Relaxed);
+    let cache = Cache::<char, AtomicU64>::builder(&scheduler(1)).lru(10, weigh).build();
+    let ask = |key| cache.get_or_load(&key, || Handle::ready(AtomicU64::new(2)));
+    let resize = |handle: &Handle<AtomicU64>, key, weight| {
+        handle.wait().unwrap().store(weight, Relaxed);
+        cache.reweigh(&key);
+        cache.stats().retained_weight
+    };
+    let [_, _, c] = ['a', 'b', 'c'].map(ask);
+    assert_eq!(resize(&c, 'c', 6), 10);
+    assert_eq!(resize(&c, 'c', 7), 9, "the oldest makes room");
+    assert_eq!(resize(&c, 'c', 11), 2, "one that can never fit goes alone");
+    assert_eq!(resize(&c, 'c', 3), 2);
+    assert_eq!(ask('c'), c);
+    assert_eq!(cache.stats().retained_weight, 5, "it returns with its next hit");
+}
+
+#[test]
+fn keys_count_against_the_budget_also_those_of_failures() {
+    let cache = Cache::<String, ()>::builder(&scheduler(1))
+        .lru(10, |()| 1)
+        .weigh_keys(|key| key.len() as u64)
+        .remember_failures(TIMEOUT)
+        .build();
+    let fail = |key: &str| drop(cache.get_or_load(key, || Handle::failed("no")));
+    let kept = || {
+        let mut keys = Vec::from_iter(cache.entries().into_iter().map(|(key, _)| key));
+        keys.sort();
+        (keys.join(" "), cache.stats().retained_weight)
+    };
+    drop(cache.get_or_load("good", || Handle::ready(())));
+    fail("bad");
+    fail("far too heavy");
+    assert_eq!(kept(), ("bad good".into(), 8));
+    fail("worse");
+    fail("worst");
+    assert_eq!(kept(), ("worse worst".into(), 10));
+}
+
+#[test]
+fn the_listener_hears_of_values_and_failures_but_not_of_cancelled_loads() {
+    let scheduler = scheduler(1);
+    let (send, heard) = mpsc::channel();
+    let cache = Cache::<char, ()>::builder(&scheduler)
+        .on_finished(move |key, error| send.send((*key, error.map(ToString::to_string))).unwrap())
+        .build();
+    let start = |key| {
+        let (promise, load) = scheduler.promise();
+        (promise, cache.get_or_load(&key, || load))
+    };
+    let [(a, _a), (b, _b), (c, cancelled)] = ['a', 'b', 'c'].map(start);
+    drop(cancelled);
+    c.resolve(());
+    b.fail("broken");
+    cache.clear();
+    a.resolve(());
+    assert_eq!(Vec::from_iter(heard.try_iter()), [('b', Some("broken".into())), ('a', None)]);
+}
+
+#[test]
+fn an_entry_has_the_status_of_its_load() {
+    use kelson_runtime::{Permits, Status};
+    let scheduler = scheduler(1);
+    let cache = Cache::<char, ()>::new(&scheduler);
+    let memory = Permits::new(&scheduler, 1);
+    let held = memory.try_acquire(1);
+    let busy = occupy(&scheduler);
+    let (release, released) = mpsc::channel::<()>();
+    let load = || memory.acquire(1).map(move |_| _ = released.recv());
+    let entry = cache.get_or_load(&'a', load);
+    assert_eq!(entry.status(), Status::Waiting);
+    drop(held);
+    assert_eq!(entry.status(), Status::Queued);
+    drop(busy);
+    eventually(|| entry.status() == Status::Running);
+    drop(release);
+    eventually(|| entry.status() == Status::Ready);
+}

@@ -1,5 +1,5 @@
+use kelson_runtime::Cache;
 use kelson_runtime::Priority::{High, Low, Normal, Urgent};
-use kelson_runtime::{Cache, Status};
 
 use crate::support::*;
 
@@ -47,8 +47,8 @@ fn work_that_then_starts_later_takes_the_outer_priority() {
     let scheduler = scheduler(1);
     for priority in [Low, Urgent] {
         let (promise, inner) = scheduler.promise::<()>();
-        let outer = scheduler.task().priority(priority).spawn_then(|| inner);
-        eventually(|| outer.status() == Status::Waiting && promise.priority() == priority);
+        let _outer = scheduler.task().priority(priority).spawn_then(|| inner);
+        eventually(|| promise.priority() == priority);
     }
 }
 

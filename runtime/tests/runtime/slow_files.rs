@@ -145,6 +145,28 @@ fn stalled_permits_are_lent_out_up_to_a_limit() {
     assert!(memory.try_acquire(1).is_none());
 }
 
+/// Each small request used to look at every large one.
+#[test]
+fn small_requests_pass_any_number_that_the_overdraft_keeps_out() {
+    let scheduler = scheduler(1);
+    let memory = Permits::new(&scheduler, 80);
+    let pipe = Pipe::new();
+    let started = Counter::default();
+    let reads = [80, 80, 80, 50].map(|weight| hold(&memory, weight, pipe.reader(&started)));
+    eventually(|| started.get() == 4 && memory.try_acquire(30).is_some());
+    // This much fits only once the last read has stalled too.
+    eventually(|| [10; 4].map(|weight| memory.try_acquire(weight)).iter().all(Option::is_some));
+
+    let large = Vec::from_iter((0..100_000).map(|_| memory.acquire(80)));
+    for weight in [1, 10, 30].into_iter().cycle().take(100_000) {
+        assert!(memory.acquire(weight).is_ready());
+    }
+    assert_eq!(memory.waiting(), large.len());
+    drop(large);
+    let _open = pipe.open();
+    reads.iter().for_each(finishes);
+}
+
 #[test]
 fn the_permit_of_a_task_that_makes_progress_is_not_lent_out() {
     let scheduler = scheduler(1);

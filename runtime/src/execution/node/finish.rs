@@ -51,8 +51,13 @@ impl NodeRef {
             return;
         }
         if phase != Phase::Cancelled && state.has(OBSERVED) {
-            self.tell_finishing(value);
+            return self.publish_observed(phase, value, ready, forwards);
         }
+        self.publish(phase, ready, forwards);
+    }
+
+    #[inline]
+    fn publish(&self, phase: Phase, ready: &mut dyn FnMut(Self), forwards: &mut Vec<Self>) {
         let before = self.state.finish(phase);
         if before.has(WATCHED) {
             self.notify(phase, ready, forwards);
@@ -82,10 +87,20 @@ impl NodeRef {
         true
     }
 
-    fn tell_finishing(&self, value: Option<NonNull<()>>) {
-        if let Some(observer) = self.observer() {
-            contain_panic(|| observer.finishing(self, value));
-        }
+    #[inline(never)]
+    fn publish_observed(
+        &self,
+        phase: Phase,
+        value: Option<NonNull<()>>,
+        ready: &mut dyn FnMut(Self),
+        forwards: &mut Vec<Self>,
+    ) {
+        let Some(observer) = self.observer() else { return self.publish(phase, ready, forwards) };
+        // Once it is published, the last handle may take the error with it.
+        let error = value.is_none().then(|| self.links().rare().error.clone()).flatten();
+        contain_panic(|| observer.finishing(self, value));
+        self.publish(phase, ready, forwards);
+        contain_panic(move || observer.finished(error.as_ref()));
     }
 
     #[inline]

@@ -71,6 +71,9 @@ pub(crate) trait Observer: Send + Sync {
     /// The result is about to be published: the value at this address, or else an error.
     fn finishing(&self, _node: &NodeRef, _value: Option<NonNull<()>>) {}
 
+    /// The result has been published. Follows each call of [`finishing`](Self::finishing).
+    fn finished(&self, _error: Option<&Error>) {}
+
     /// Interest has reached zero.
     fn abandoned(&self, _node: &NodeRef) {}
 }

@@ -3,8 +3,7 @@
 //! Linux says which in `/proc`. Elsewhere time is all there is to go by.
 
 use std::fs;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// Where the system does not say, a thread counts as asleep after this long.
@@ -12,14 +11,13 @@ const PRESUMED_ASLEEP: Duration = Duration::from_millis(250);
 /// The longest time between two samples of a thread that does not wake.
 const LONGEST_INTERVAL: Duration = Duration::from_millis(100);
 
-thread_local! {
-    static STATUS_FILE: Option<Arc<Path>> =
-        fs::canonicalize("/proc/thread-self/status").ok().map(Arc::from);
+/// Where the system reports on this thread, if it does.
+pub(super) fn status_file() -> Option<PathBuf> {
+    fs::canonicalize("/proc/thread-self/status").ok()
 }
 
 /// What has been seen of one thread.
 pub(super) struct Activity {
-    status_file: Option<Arc<Path>>,
     began: Instant,
     sampled: Instant,
     /// The last samples in which it was asleep, in a row.
@@ -31,10 +29,9 @@ pub(super) struct Activity {
 }
 
 impl Activity {
-    pub(super) fn current() -> Self {
+    pub(super) fn new() -> Self {
         let now = Instant::now();
-        let status_file = STATUS_FILE.try_with(Clone::clone).ok().flatten();
-        Self { status_file, began: now, sampled: now, asleep: 0, sleeps: 0, progressed: now }
+        Self { began: now, sampled: now, asleep: 0, sleeps: 0, progressed: now }
     }
 
     pub(super) fn note_progress(&mut self) {
@@ -43,12 +40,12 @@ impl Activity {
     }
 
     /// Looks at the thread; less often, the longer it has been stalled.
-    pub(super) fn sample(&mut self) {
+    pub(super) fn sample(&mut self, status_file: Option<&Path>) {
         let now = Instant::now();
         if self.is_asleep() && now - self.sampled < (self.stalled_for() / 4).min(LONGEST_INTERVAL) {
             return;
         }
-        let status = self.status_file.as_deref().and_then(read_status);
+        let status = status_file.and_then(read_status);
         let asleep = status.map_or(now - self.began > PRESUMED_ASLEEP, |(asleep, _)| asleep);
         if !asleep || status != Some((true, self.sleeps)) {
             self.progressed = now;

@@ -3,17 +3,21 @@
 //! Most reads take microseconds, so handing the slot off before each would start threads for
 //! nothing and run more decodes than there are cores. A worker instead leaves its slot in a
 //! [`Section`], where the [monitor](super::monitor) can take it if the thread turns out to be asleep.
+//!
+//! A thread has one section, which it enters again and again. Entering allocates nothing, reads no
+//! clock, and writes only memory that the monitor alone shares with it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
 
-use super::activity::Activity;
+use super::activity::{self, Activity};
 use super::queues::Slot;
-use super::{Pool, worker};
+use super::{PoolId, worker};
 use crate::execution::node::{NodeRef, current_node};
 
 /// Something that a task holds while it may block, and that others may be waiting for.
@@ -24,45 +28,47 @@ pub(crate) trait StallListener: Send + Sync {
 
 type Listeners = Vec<Weak<dyn StallListener>>;
 
-/// One thread's stay in [`may_block`].
+/// Where one thread is while it is in [`may_block`].
 pub(super) struct Section {
     pub(super) thread: ThreadId,
-    pub(super) task: Option<NodeRef>,
+    pub(super) status_file: Option<PathBuf>,
     pub(super) state: Mutex<State>,
 }
 
+#[derive(Default)]
 pub(super) struct State {
     pub(super) phase: Phase,
+    pub(super) task: Option<NodeRef>,
     /// The thread's slot, until it is handed off.
     pub(super) slot: Option<Slot>,
-    pub(super) activity: Activity,
+    /// `None` until the monitor has found the thread in this stay.
+    pub(super) activity: Option<Activity>,
     pub(super) listeners: Listeners,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Phase {
+    #[default]
+    Outside,
     Running,
     /// It was found asleep, and another thread works in its stead.
     Blocked,
     /// It was blocked for so long that a shutdown went ahead without it.
     Abandoned,
-    Ended,
-}
-
-struct Current {
-    pool: Arc<Pool>,
-    section: Arc<Section>,
-    key: usize,
 }
 
 thread_local! {
-    /// Never borrowed while user code runs.
-    static CURRENT: RefCell<Option<Current>> = const { RefCell::new(None) };
+    /// With the pool whose monitor knows it. Never borrowed while user code runs.
+    static SECTION: RefCell<Option<(PoolId, Arc<Section>)>> = const { RefCell::new(None) };
+    static INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// `None` outside a section.
 fn with_state<R>(visit: impl FnOnce(&mut State) -> R) -> Option<R> {
-    let visit = |current: &Current| visit(&mut current.section.state.lock());
-    CURRENT.try_with(|current| current.borrow().as_ref().map(visit)).ok().flatten()
+    if !INSIDE.get() {
+        return None;
+    }
+    SECTION.with_borrow(|section| Some(visit(&mut section.as_ref()?.1.state.lock())))
 }
 
 /// Runs a closure when dropped, after a panic too.
@@ -87,8 +93,7 @@ impl<F: FnMut()> Drop for Finally<F> {
 /// # Ok::<(), kelson_runtime::Error>(())
 /// ```
 pub fn may_block<R>(work: impl FnOnce() -> R) -> R {
-    let outermost = with_state(|_| ()).is_none();
-    let _end = (outermost && begin(Vec::new())).then(|| Finally(|| drop(end())));
+    let _end = (!INSIDE.get() && begin(Vec::new())).then(|| Finally(|| drop(end())));
     work()
 }
 
@@ -96,7 +101,7 @@ pub fn may_block<R>(work: impl FnOnce() -> R) -> R {
 pub(crate) fn may_block_with<R>(listener: Weak<dyn StallListener>, work: impl FnOnce() -> R) -> R {
     may_block(|| {
         with_state(|state| {
-            state.activity.note_progress();
+            state.activity.iter_mut().for_each(Activity::note_progress);
             state.listeners.push(listener);
         });
         let _remove =
@@ -119,32 +124,51 @@ pub(super) fn take_slot() -> Option<Slot> {
 
 /// False on a thread that works for no pool.
 fn begin(listeners: Listeners) -> bool {
-    let Some((pool, slot)) = worker::leave_slot() else { return false };
-    let state = State { phase: Phase::Running, slot, activity: Activity::current(), listeners };
-    let thread = thread::current().id();
-    let section = Arc::new(Section { thread, task: current_node(), state: Mutex::new(state) });
-    let key = pool.watch(section.clone());
-    CURRENT.set(Some(Current { pool, section, key }));
-    true
+    let entered = worker::with_slot(|pool, slot| {
+        SECTION.with_borrow_mut(|known| {
+            // A host's thread may work for several pools.
+            known.take_if(|(id, _)| *id != pool.id);
+            let (_, section) = known.get_or_insert_with(|| {
+                let section = Arc::new(Section {
+                    thread: thread::current().id(),
+                    status_file: activity::status_file(),
+                    state: Mutex::default(),
+                });
+                pool.watch(&section);
+                (pool.id, section)
+            });
+            let mut state = section.state.lock();
+            state.phase = Phase::Running;
+            state.task = current_node();
+            state.slot = slot.take();
+            state.listeners.extend(listeners);
+        });
+        pool.alert_monitor();
+    });
+    INSIDE.set(entered.is_some());
+    entered.is_some()
 }
 
 /// `None` outside a section.
 fn end() -> Option<Listeners> {
-    let Current { pool, section, key } = CURRENT.try_with(RefCell::take).ok()??;
-    pool.unwatch(key);
-    let mut state = section.state.lock();
-    match std::mem::replace(&mut state.phase, Phase::Ended) {
-        Phase::Running | Phase::Ended => {}
-        Phase::Blocked => pool.note_unblocked(),
-        Phase::Abandoned => {
-            pool.note_unblocked();
-            // The monitor counted it out, and the thread will do so again when its task ends.
-            pool.slotless.fetch_add(1, SeqCst);
-        }
-    }
-    state.slot.take().into_iter().for_each(worker::retake_slot);
-    let listeners = std::mem::take(&mut state.listeners);
-    drop(state);
+    let (listeners, _task) = with_state(|state| {
+        let phase = std::mem::take(&mut state.phase);
+        worker::with_slot(|pool, slot| {
+            match phase {
+                Phase::Running | Phase::Outside => {}
+                Phase::Blocked => pool.note_unblocked(),
+                Phase::Abandoned => {
+                    pool.note_unblocked();
+                    // The monitor counted it out, and the thread will do so again when its task ends.
+                    pool.slotless.fetch_add(1, SeqCst);
+                }
+            }
+            *slot = state.slot.take().or(slot.take());
+        });
+        state.activity = None;
+        (Listeners::from_iter(state.listeners.drain(..)), state.task.take())
+    })?;
+    INSIDE.set(false);
     resume(listeners.iter());
     Some(listeners)
 }

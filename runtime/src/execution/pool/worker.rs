@@ -79,12 +79,17 @@ pub(crate) fn hand_off<R>(block: impl FnOnce() -> R) -> R {
 }
 
 /// The pool that this thread works for, and its slot if it had one.
-pub(super) fn leave_slot() -> Option<(Arc<Pool>, Option<Slot>)> {
-    with_worker(|worker| Some((worker.pool.clone(), worker.slot.take())))
+fn leave_slot() -> Option<(Arc<Pool>, Option<Slot>)> {
+    with_slot(|pool, slot| (pool.clone(), slot.take()))
 }
 
-pub(super) fn retake_slot(slot: Slot) {
+fn retake_slot(slot: Slot) {
     with_worker(|worker| worker.slot.replace(slot));
+}
+
+/// `None` on a thread that works for no pool. `visit` must neither queue a task nor run user code.
+pub(super) fn with_slot<R>(visit: impl FnOnce(&Arc<Pool>, &mut Option<Slot>) -> R) -> Option<R> {
+    with_worker(|worker| Some(visit(&worker.pool, &mut worker.slot)))
 }
 
 pub(super) fn main(pool: &Arc<Pool>, slot: Slot) {
