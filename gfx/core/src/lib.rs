@@ -6,6 +6,7 @@ mod camera;
 mod color;
 mod gpu;
 pub mod painting;
+pub mod progress;
 mod rect;
 pub mod rig;
 mod set_cache;

@@ -1,15 +1,16 @@
 //! A texture cache's options.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Image};
 use kelson_runtime::{Cache, Permits, block_in_place};
 
-use super::{Placeholders, Shared, Texture, TextureCache, Uploader};
+use super::{Files, Placeholders, Request, Shared, Texture, TextureCache, Uploader};
 use crate::Gpu;
+use crate::progress::ProgressCounter;
 
 const MIB: u64 = 1 << 20;
 
@@ -43,8 +44,9 @@ impl TextureCacheBuilder {
         }
     }
 
-    /// The bytes of GPU memory that the most recently requested textures may keep without being
-    /// held: 256 MiB by default. A texture that somebody holds is never taken away.
+    /// The bytes that the most recently requested textures may keep without being held: 256 MiB by
+    /// default. It counts their GPU memory, and sources that were given as bytes. A texture that
+    /// somebody holds is never taken away.
     pub fn budget(self, bytes: u64) -> Self {
         Self { budget: bytes, ..self }
     }
@@ -98,10 +100,15 @@ impl TextureCacheBuilder {
         let placeholders = self.placeholders.map_or_else(|| Placeholders::new(gpu.device()), Ok)?;
         let requests = Cache::builder(scheduler)
             .lru(self.budget, |texture: &Texture| texture.image().memory_size())
-            .remember_failures(self.retry_after);
+            .weigh_keys(Request::weight)
+            .remember_failures(self.retry_after)
+            .on_finished(|request, error| request.ticket.finish(request.source.name(), error));
         let shared = Arc::new(Shared {
             requests: requests.build(),
             loads: Cache::new(scheduler),
+            files: Files::default(),
+            progress: ProgressCounter::default(),
+            measuring: OnceLock::new(),
             decode_memory: Permits::new(scheduler, self.decode_memory),
             uploader: Uploader::new(gpu, self.staging_memory),
             placeholders,
@@ -111,6 +118,7 @@ impl TextureCacheBuilder {
             reloads: AtomicU64::new(0),
             decodes: AtomicU64::new(0),
             disk_hits: AtomicU64::new(0),
+            gpu: gpu.clone(),
         });
         Ok(TextureCache { shared, gpu: self.gpu })
     }

@@ -5,25 +5,38 @@ use std::ffi::OsStr;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Once, OnceLock};
 
-use kelson_runtime::{Bytes, Equivalent, Handle, Scheduler, TaskBuilder};
+use kelson_runtime::{Bytes, Equivalent, Handle, Priority, Scheduler, TaskBuilder};
 use parking_lot::Mutex;
 
+use super::files::{File, Files};
 use super::loader::LoadFn;
 use super::{LoadOptions, TextureSource};
 use crate::Watch;
+use crate::progress::{ProgressCounter, ProgressTicket};
 
 /// A request as the caller spelled it. Paths compare as text and bytes by their address, which
 /// stays taken while the key lives.
 #[derive(Clone)]
 pub(super) struct Request(pub(super) Arc<RequestData>);
 
+/// What a hit compares comes first, to lie in few cache lines.
+#[repr(C)]
 pub(super) struct RequestData {
     pub(super) source: TextureSource<'static>,
     pub(super) options: LoadOptions,
     pub(super) loader: Option<LoadFn>,
-    real_path: OnceLock<PathBuf>,
+    /// As it was spelled, and what that stands for.
+    files: OnceLock<[File; 2]>,
+    /// It shares the load of another request, whose copy of the bytes it thereby keeps.
+    pub(super) joined: AtomicBool,
+    pub(super) ticket: ProgressTicket,
+    measured: Once,
+    /// The task that looks up the file's size ahead of the load.
+    measuring: OnceLock<Handle<()>>,
     /// Set if the file is watched and its load has started.
     pub(super) watch: OnceLock<Box<Watch>>,
     /// The latest reload.
@@ -41,10 +54,15 @@ pub(super) struct RequestRef<'a> {
 /// A request with its path resolved, or its bytes compared by value.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Identity {
-    name: PathBuf,
-    bytes: Option<Bytes>,
+    origin: Origin,
     options: LoadOptions,
     loader: Option<LoadFn>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Origin {
+    File(File),
+    Bytes(PathBuf, Bytes),
 }
 
 type Spelling<'a> = (&'a OsStr, Option<(usize, usize)>, LoadOptions, Option<&'a LoadFn>);
@@ -55,13 +73,17 @@ impl<'a> RequestRef<'a> {
         (self.source.name.as_os_str(), place, self.options, self.loader)
     }
 
-    pub(super) fn to_request(self) -> Request {
+    pub(super) fn to_request(self, progress: &ProgressCounter) -> Request {
         let name = Cow::Owned(self.source.name().to_owned());
         Request(Arc::new(RequestData {
             source: TextureSource { name, bytes: self.source.bytes.clone() },
             options: self.options,
             loader: self.loader.cloned(),
-            real_path: OnceLock::new(),
+            files: OnceLock::new(),
+            joined: AtomicBool::new(false),
+            ticket: progress.ticket(self.source.bytes_in_memory()),
+            measured: Once::new(),
+            measuring: OnceLock::new(),
             watch: OnceLock::new(),
             reload: Mutex::default(),
         }))
@@ -85,32 +107,58 @@ impl Request {
         self.source.name().to_string_lossy()
     }
 
-    /// Asks the file system what the path stands for.
-    pub(super) fn resolve(&self) -> Identity {
-        if let Some(path) = self.source.path() {
-            self.real_path.get_or_init(|| real_path(path));
-        }
-        self.identity()
+    /// The bytes that it keeps alive, at most.
+    pub(super) fn weight(&self) -> u64 {
+        self.source.bytes_in_memory() * (1 + u64::from(self.joined.load(Relaxed)))
     }
 
-    /// It must have been [resolved](Self::resolve).
-    pub(super) fn identity(&self) -> Identity {
-        Identity {
-            name: self.real_path().unwrap_or(self.source.name()).to_owned(),
-            bytes: self.source.bytes.clone(),
-            options: self.options,
-            loader: self.loader.clone(),
+    /// Gives the ticket the size of the file. One that is missing fails later, with its reason.
+    pub(super) fn measure(&self) {
+        let Some(path) = self.source.path() else { return };
+        let measure = || self.ticket.set_bytes(path.metadata().map_or(0, |file| file.len()));
+        self.measured.call_once(measure);
+    }
+
+    /// Has a worker [`measure`](Self::measure) it ahead of the loads that are queued.
+    pub(super) fn measure_soon(&self, scheduler: &Scheduler) {
+        if self.source.path().is_none() || self.measured.is_completed() {
+            return;
         }
+        let data = Arc::downgrade(&self.0);
+        let task = self.task(scheduler).name("measure texture").priority(Priority::High);
+        let measure = move || data.upgrade().into_iter().for_each(|data| Self(data).measure());
+        self.measuring.get_or_init(|| task.spawn(measure));
+    }
+
+    /// Asks the file system what the path stands for.
+    pub(super) fn resolve(&self, files: &Files) -> Identity {
+        if let Some(path) = self.source.path() {
+            self.files.get_or_init(|| {
+                let spelled = files.add(path, self);
+                let real = real_path(path);
+                let is_same = real.as_os_str() == path.as_os_str();
+                let real = if is_same { spelled.clone() } else { files.add(&real, self) };
+                [spelled, real]
+            });
+        }
+        self.identity().expect("it is resolved")
+    }
+
+    /// `None` for a file until it is [resolved](Self::resolve).
+    pub(super) fn identity(&self) -> Option<Identity> {
+        let origin = match &self.source.bytes {
+            Some(bytes) => Origin::Bytes(self.source.name().to_owned(), bytes.clone()),
+            None => Origin::File(self.real_file()?.clone()),
+        };
+        Some(Identity { origin, options: self.options, loader: self.loader.clone() })
     }
 
     pub(super) fn real_path(&self) -> Option<&Path> {
-        self.real_path.get().map(PathBuf::as_path)
+        self.real_file().map(File::path)
     }
-}
 
-impl Identity {
-    pub(super) fn path(&self) -> Option<&Path> {
-        self.bytes.is_none().then_some(&self.name)
+    fn real_file(&self) -> Option<&File> {
+        self.files.get().map(|[_, real]| real)
     }
 }
 

@@ -69,6 +69,7 @@ impl Load {
         if let Some(memory) = budget.try_acquire(bytes) {
             return self.spend(memory, work);
         }
+        self.request.ticket.pause();
         let memory = budget.acquire(bytes);
         let scheduler = self.cache.gpu().scheduler().clone();
         let task = self.request.task(&scheduler).name("decode texture").after(&memory);
@@ -80,6 +81,7 @@ impl Load {
     }
 
     fn spend(self, memory: Permit, work: impl FnOnce(Self) -> LoadResult) -> Handle<Texture> {
+        self.request.ticket.start();
         let step = memory.may_block(|memory| work(Self { memory: Some(memory), ..self }));
         step.unwrap_or_else(Handle::failed)
     }
@@ -116,6 +118,7 @@ impl Load {
     pub(super) fn spawn(self) -> Handle<Texture> {
         let scheduler = self.cache.gpu().scheduler().clone();
         self.request.task(&scheduler).name("load texture").spawn_then(|| {
+            self.request.ticket.start();
             match self.request.loader.clone() {
                 Some(loader) => loader.call(self).unwrap_or_else(Handle::failed),
                 None => self.decode(),

@@ -18,6 +18,7 @@
 
 mod batch;
 mod builder;
+mod files;
 mod key;
 mod load;
 mod loader;
@@ -35,15 +36,16 @@ mod upload;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Encoder, Image};
-use kelson_runtime::{Cache, CacheStats, Error, Handle, Permits};
+use kelson_runtime::{Cache, CacheStats, Error, Handle, Permits, Priority};
 
 pub use self::builder::TextureCacheBuilder;
+use self::files::Files;
 use self::key::{Identity, Request, RequestRef};
 pub use self::load::Load;
 pub use self::loader::Loader;
@@ -54,6 +56,8 @@ pub use self::source::TextureSource;
 pub use self::texture::Texture;
 use self::upload::Uploader;
 use crate::Gpu;
+use crate::progress::ProgressCounter;
+pub use crate::progress::{Progress, ProgressEvent, ProgressHook, Tally};
 
 /// Loads pictures onto the GPU without blocking, once for each source and set of options.
 ///
@@ -72,6 +76,10 @@ struct Shared {
     requests: Cache<Request, Texture>,
     /// By what the source turned out to be. Each request forwards to one of these.
     loads: Cache<Identity, Texture>,
+    files: Files,
+    progress: ProgressCounter,
+    /// Set once anybody has asked for the progress, from when on pending files are measured.
+    measuring: OnceLock<Handle<()>>,
     /// Always taken before staging memory, never after.
     decode_memory: Permits,
     uploader: Arc<Uploader>,
@@ -83,13 +91,15 @@ struct Shared {
     reloads: AtomicU64,
     decodes: AtomicU64,
     disk_hits: AtomicU64,
+    /// Unowned.
+    gpu: Gpu,
 }
 
 /// What a [`TextureCache`] has done, and what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextureStats {
-    /// Hits, misses and evictions. Weights are bytes of GPU memory.
+    /// Hits, misses and evictions. Weights are bytes of GPU memory and of sources in memory.
     pub requests: CacheStats,
     /// Decodes that were started.
     pub decodes: u64,
@@ -126,7 +136,11 @@ impl TextureCache {
 
     /// A clone that does not keep the workers going.
     fn unowned(&self) -> Self {
-        Self { shared: self.shared.clone(), gpu: self.gpu.unowned() }
+        Self::for_work(self.shared.clone())
+    }
+
+    fn for_work(shared: Arc<Shared>) -> Self {
+        Self { gpu: shared.gpu.clone(), shared }
     }
 
     /// An upright sRGB picture with straight alpha, fitted inside `size` by `size`.
@@ -170,18 +184,30 @@ impl TextureCache {
         if let Some(handle) = self.shared.requests.get(&wanted) {
             return handle;
         }
-        let request = wanted.to_request();
+        let request = wanted.to_request(&self.shared.progress);
         self.shared.requests.get_or_load(&request, || {
-            let cache = self.unowned();
+            let scheduler = self.gpu.scheduler();
+            if self.shared.measuring.get().is_some() {
+                request.measure_soon(scheduler);
+            }
+            let shared = self.shared.clone();
             let request = request.clone();
-            let task = request.task(self.gpu.scheduler()).name("find texture");
-            task.spawn_then(move || {
-                if cache.shared.watching {
-                    reload::watch(&cache, &request);
-                }
-                let identity = request.resolve();
-                cache.shared.loads.get_or_load(&identity, || Load::new(&cache, &request).spawn())
-            })
+            let task = request.task(scheduler).name("find texture");
+            task.spawn_then(move || Self::for_work(shared).find(&request))
+        })
+    }
+
+    /// Joins or starts the load of what the source turns out to be.
+    fn find(&self, request: &Request) -> Handle<Texture> {
+        if self.shared.watching {
+            reload::watch(self, request);
+        }
+        let identity = request.resolve(&self.shared.files);
+        request.measure();
+        request.joined.store(true, Relaxed);
+        self.shared.loads.get_or_load(&identity, || {
+            request.joined.store(false, Relaxed);
+            Load::new(self, request).spawn()
         })
     }
 
@@ -198,10 +224,50 @@ impl TextureCache {
         source: impl Into<TextureSource<'a>>,
         options: LoadOptions,
     ) -> Result<Texture, Error> {
-        let request = RequestRef { source: &source.into(), options, loader: None }.to_request();
+        let wanted = RequestRef { source: &source.into(), options, loader: None };
+        let request = wanted.to_request(&self.shared.progress);
+        request.measure();
+        request.ticket.start();
         let load = Load::new(self, &request);
-        let pixels = load.open().and_then(|file| load.read_pixels(&file))?;
-        self.shared.uploader.record_whole(encoder, &request.name(), &pixels).map_err(Error::new)
+        let pixels = load.open().and_then(|file| load.read_pixels(&file));
+        let texture = pixels.and_then(|pixels| {
+            self.shared.uploader.record_whole(encoder, &request.name(), &pixels).map_err(Error::new)
+        });
+        request.ticket.finish(request.source.name(), texture.as_ref().err());
+        texture
+    }
+
+    /// How many requests are pending, loading, done and failed, and the bytes of their sources.
+    /// It is cheap enough for every frame.
+    ///
+    /// A request that finds an entry is not counted again, but each reload is. A request counts as
+    /// done or failed just after its handle has finished, never before.
+    pub fn progress(&self) -> Progress {
+        self.measure_pending();
+        self.shared.progress.get()
+    }
+
+    /// Calls `callback` for each request or reload that is done or has failed, for as long as the
+    /// hook lives. It runs on one of Kelson's threads, or on that of the caller whose work ended,
+    /// so it should be brief and must not wait.
+    pub fn on_progress(
+        &self,
+        callback: impl Fn(&ProgressEvent<'_>) + Send + Sync + 'static,
+    ) -> ProgressHook {
+        self.measure_pending();
+        self.shared.progress.subscribe(callback)
+    }
+
+    /// A load learns the size of its file only when its time comes, which is too late for a bar.
+    fn measure_pending(&self) {
+        self.shared.measuring.get_or_init(|| {
+            let shared = self.shared.clone();
+            let task = self.gpu.scheduler().task().name("measure textures");
+            task.priority(Priority::High).spawn(move || {
+                let entries = shared.requests.entries();
+                entries.iter().for_each(|(key, _)| key.measure_soon(shared.gpu.scheduler()));
+            })
+        });
     }
 
     /// The texture's image, or else the placeholder for a pending or a failed load.
@@ -221,14 +287,16 @@ impl TextureCache {
     /// Forgets all that was loaded from this file, under any spelling, so that every later request
     /// reads it afresh. Handles already given out keep what they have.
     ///
-    /// It asks the file system for the path's real name.
+    /// It asks the file system for the path's real name. Other entries add nothing to its cost.
     pub fn invalidate(&self, path: impl AsRef<Path>) {
-        let (path, real) = (path.as_ref(), key::real_path(path.as_ref()));
-        // In this order: a request that joined an old load has its real path by now.
-        self.shared.loads.invalidate_if(|identity| identity.path() == Some(&real));
-        self.shared.requests.invalidate_if(|request| {
-            request.source.path() == Some(path) || request.real_path() == Some(&real)
-        });
+        let Shared { files, loads, requests, .. } = &*self.shared;
+        let path = path.as_ref();
+        for request in files.forget(&key::real_path(path)) {
+            request.identity().inspect(|identity| _ = loads.invalidate(identity));
+            requests.invalidate(&request);
+        }
+        // A link may have led elsewhere when these were made.
+        files.forget(path).iter().for_each(|request| _ = requests.invalidate(request));
     }
 
     /// Forgets every failure, so that the next request for each is a new attempt.

@@ -11,6 +11,7 @@ use kelson_runtime::Handle;
 use super::key::{Request, real_path};
 use super::{Load, Texture, TextureCache};
 use crate::Watch;
+use crate::progress::ProgressTicket;
 
 /// Call it before the file is read, so that any change from then on is noticed.
 pub(super) fn watch(cache: &TextureCache, request: &Request) {
@@ -18,12 +19,12 @@ pub(super) fn watch(cache: &TextureCache, request: &Request) {
     // The cache holds the request, and the request holds this closure.
     let shared = Arc::downgrade(&cache.shared);
     let data = Arc::downgrade(&request.0);
-    let gpu = cache.gpu.unowned();
     let changed = move || {
         let (Some(shared), Some(data)) = (shared.upgrade(), data.upgrade()) else { return };
-        let cache = TextureCache { shared, gpu: gpu.clone() };
+        let scheduler = shared.gpu.scheduler().clone();
+        let cache = TextureCache::for_work(shared);
         let request = Request(data.clone());
-        let task = request.task(gpu.scheduler()).name("reload texture");
+        let task = request.task(&scheduler).name("reload texture");
         let reload = task.spawn_then(move || reload(&cache, &request).unwrap_or(Handle::ready(())));
         // Dropping an earlier one cancels it.
         let _earlier = data.reload.lock().replace(reload);
@@ -35,7 +36,7 @@ fn reload(cache: &TextureCache, request: &Request) -> Option<Handle<()>> {
     let path = request.source.path()?;
     let old = cache.shared.requests.get(request)?;
     if old.wait().is_err() {
-        cache.shared.loads.invalidate(&request.identity());
+        cache.shared.loads.invalidate(&request.identity()?);
         cache.shared.requests.invalidate(request);
         return None;
     }
@@ -45,19 +46,39 @@ fn reload(cache: &TextureCache, request: &Request) -> Option<Handle<()>> {
         return None;
     }
     let version = cache.shared.reloads.fetch_add(1, Relaxed) + 1;
+    let ticket = cache.shared.progress.ticket(path.metadata().map_or(0, |file| file.len()));
+    ticket.start();
     let new = Load::new(cache, request).spawn();
-    let warning = WarnIfFailed(new.clone());
+    let report = Report { new: new.clone(), request: request.clone(), ticket };
+    let shared = cache.shared.clone();
     Some(new.map(move |new| {
-        drop(warning);
         old.try_get().inspect(|old| old.replace(new, version));
+        // Every spelling of the file has the same texture, and each entry has its own weight.
+        let requests = report.request.real_path().map(|path| shared.files.requests(path));
+        requests.iter().flatten().for_each(|request| shared.requests.reweigh(request));
+        drop(old);
+        report.finish();
     }))
 }
 
 /// A continuation of a load that fails is dropped, and this with it.
-struct WarnIfFailed(Handle<Texture>);
+struct Report {
+    new: Handle<Texture>,
+    request: Request,
+    ticket: ProgressTicket,
+}
 
-impl Drop for WarnIfFailed {
+impl Report {
+    fn finish(self) {
+        self.ticket.finish(self.request.source.name(), None);
+    }
+}
+
+impl Drop for Report {
     fn drop(&mut self) {
-        self.0.error().inspect(|error| log::warn!("keeping the old picture: {error}"));
+        if let Some(error) = self.new.error() {
+            log::warn!("keeping the old picture: {error}");
+            self.ticket.finish(self.request.source.name(), Some(&error));
+        }
     }
 }

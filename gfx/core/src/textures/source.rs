@@ -18,8 +18,9 @@ pub struct TextureSource<'a> {
 impl TextureSource<'static> {
     /// A file that is already in memory. `name` appears in errors and debuggers.
     ///
-    /// Equal bytes under one name share a load. They are kept for as long as the texture is, so
-    /// copy a small slice out of a large buffer.
+    /// Equal bytes under one name share a load. They are kept for as long as the texture is, and
+    /// count against the [budget](super::TextureCacheBuilder::budget) by their length. So copy a
+    /// small slice out of a large buffer.
     pub fn bytes(name: impl Into<PathBuf>, bytes: impl Into<Bytes>) -> Self {
         Self { name: Cow::Owned(name.into()), bytes: Some(bytes.into()) }
     }
@@ -29,6 +30,11 @@ impl TextureSource<'_> {
     /// The path as it was given, or the name of the bytes.
     pub(crate) fn name(&self) -> &Path {
         &self.name
+    }
+
+    /// 0 for a file.
+    pub(super) fn bytes_in_memory(&self) -> u64 {
+        self.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64)
     }
 
     /// The path as it was given, unless this is bytes.

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod bounds;
+mod budget;
 mod corpus;
 mod lifetimes;
 mod pictures;
+mod progress;
 mod routes;
 mod sharing;
 #[cfg(target_os = "linux")]

@@ -101,7 +101,7 @@ fn a_load_outlives_the_spelling_that_started_it() {
         let first = cache.load_with(&loader, put(&dir, "a", RED), LoadOptions::texture());
         let release = reads.recv()?;
         let second = cache.load_with(&loader, dir.path().join("./a"), LoadOptions::texture());
-        eventually(|| second.status() == kelson_gfx::runtime::Status::Waiting);
+        eventually(|| second.status() == kelson_gfx::runtime::Status::Running);
         // With one worker held, the other gets here only after it has joined the two.
         cache.gpu().scheduler().task().priority(Priority::Low).spawn(|| ()).wait()?;
         drop((first, release, reads));
