@@ -54,7 +54,7 @@ pub struct Pass<'a> {
     pub(super) clears: bool,
     pub(super) dynamic: DynamicValues,
     pub(super) read_ranges: ReadRanges,
-    pipeline: Option<Pipeline>,
+    pub(super) pipeline: Option<Pipeline>,
     /// With a view mask this always has `PIPELINE`, so that each draw is [examined](Self::examine).
     needed: Inputs,
     given: Inputs,
@@ -306,10 +306,25 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// The same for a draw of mesh tasks, whose pipeline is known to be of that kind.
+    #[inline]
+    pub(super) fn ready_for_meshes(&self) -> Result<()> {
+        match self.needed.without(self.given | Inputs::MESH_DRAW) {
+            Inputs::NONE => Ok(()),
+            missing => self.examine(missing, 0),
+        }
+    }
+
     /// The checks that most draws do without.
     #[cold]
     fn examine(&self, missing: Inputs, instances: u32) -> Result<()> {
         let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
+        require!(
+            missing.without(Inputs::MESH_DRAW) == missing,
+            pipeline,
+            ("it has a mesh shader, and this way of drawing needs a vertex shader"),
+            "draw with `draw_mesh_tasks` or its indirect forms",
+        );
         if missing != Inputs::PIPELINE {
             return Err(unbound(pipeline, missing));
         }
@@ -432,7 +447,7 @@ fn unsuited(pipeline: &Pipeline, targets: &Targets) -> Error {
 }
 
 #[cold]
-fn no_pipeline() -> Error {
+pub(super) fn no_pipeline() -> Error {
     refusal!(Misuse, "the pass", ("it has no pipeline"), "call `Pass::pipeline` first")
 }
 

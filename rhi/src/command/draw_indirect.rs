@@ -30,7 +30,8 @@ impl Pass<'_> {
         count: u32,
     ) -> Result<()> {
         type Command = vk::DrawIndirectCommand;
-        let place = self.indirect::<Command>(&arguments.into(), count, Inputs::NONE)?;
+        self.ready(Inputs::NONE, 0)?;
+        let place = self.indirect::<Command>(&arguments.into(), count)?;
         let Some((buffer, offset)) = place else { return Ok(()) };
         self.record(move |context, commands| {
             // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
@@ -52,7 +53,8 @@ impl Pass<'_> {
         count: u32,
     ) -> Result<()> {
         type Command = vk::DrawIndexedIndirectCommand;
-        let place = self.indirect::<Command>(&arguments.into(), count, Inputs::INDICES)?;
+        self.ready(Inputs::INDICES, 0)?;
+        let place = self.indirect::<Command>(&arguments.into(), count)?;
         let Some((buffer, offset)) = place else { return Ok(()) };
         self.record(move |context, commands| {
             // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
@@ -84,8 +86,8 @@ impl Pass<'_> {
         most: u32,
     ) -> Result<()> {
         type Command = vk::DrawIndirectCommand;
-        let places =
-            self.counted::<Command>(&arguments.into(), &count.into(), most, Inputs::NONE)?;
+        let ready = self.ready(Inputs::NONE, 0);
+        let places = self.counted::<Command>(&arguments.into(), &count.into(), most, ready)?;
         let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
         self.record(move |context, commands| {
             // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
@@ -113,8 +115,8 @@ impl Pass<'_> {
         most: u32,
     ) -> Result<()> {
         type Command = vk::DrawIndexedIndirectCommand;
-        let places =
-            self.counted::<Command>(&arguments.into(), &count.into(), most, Inputs::INDICES)?;
+        let ready = self.ready(Inputs::INDICES, 0);
+        let places = self.counted::<Command>(&arguments.into(), &count.into(), most, ready)?;
         let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
         self.record(move |context, commands| {
             // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
@@ -134,13 +136,7 @@ impl Pass<'_> {
     }
 
     /// The place of the arguments, unless there is nothing to draw.
-    fn indirect<T>(
-        &mut self,
-        source: &Source<'_>,
-        count: u32,
-        also: Inputs,
-    ) -> Result<Option<Place>> {
-        self.ready(also, 0)?;
+    pub(super) fn indirect<T>(&mut self, source: &Source<'_>, count: u32) -> Result<Option<Place>> {
         if count == 0 {
             return Ok(None);
         }
@@ -161,13 +157,14 @@ impl Pass<'_> {
         Ok(Some(place))
     }
 
-    /// The places of the arguments and of their count, unless there is nothing to draw.
-    fn counted<T>(
+    /// The places of the arguments and of their count, unless there is nothing to draw. A missing
+    /// feature is reported before the error in `ready`.
+    pub(super) fn counted<T>(
         &mut self,
         arguments: &Source<'_>,
         count: &Source<'_>,
         most: u32,
-        also: Inputs,
+        ready: Result<()>,
     ) -> Result<Option<[Place; 2]>> {
         require_support!(
             self.recorder.context.features.draw_indirect_count,
@@ -175,6 +172,7 @@ impl Pass<'_> {
             ("this device lacks the feature `draw_indirect_count`"),
             "draw the most that there can be, and give the unused commands no instances",
         );
+        ready?;
         require!(
             count.len() >= 4,
             count,
@@ -183,6 +181,6 @@ impl Pass<'_> {
         );
         let needs = (Usage::INDIRECT_BUFFER, 4);
         let counter = self.recorder.source(&count.narrow(0..4), needs, Access::INDIRECT)?;
-        Ok(self.indirect::<T>(arguments, most, also)?.map(|arguments| [arguments, counter]))
+        Ok(self.indirect::<T>(arguments, most)?.map(|arguments| [arguments, counter]))
     }
 }

@@ -10,6 +10,7 @@ mod copy;
 mod declare;
 mod draw;
 mod draw_indirect;
+mod draw_mesh;
 mod draw_state;
 mod encoder;
 mod export;

@@ -26,7 +26,11 @@ use std::{
     time::Duration,
 };
 
-use ash::{ext::debug_utils, khr::push_descriptor, vk};
+use ash::{
+    ext::{debug_utils, mesh_shader},
+    khr::push_descriptor,
+    vk,
+};
 use kelson_exit::{Participant, guarded};
 use parking_lot::{Condvar, Mutex};
 
@@ -84,6 +88,7 @@ pub(crate) struct Context {
     pub pipeline_cache_file: Mutex<Option<PathBuf>>,
     pub debug: Option<debug_utils::Device>,
     pub push: Option<push_descriptor::Device>,
+    pub mesh: Option<mesh_shader::Device>,
     // The rest is in the order of destruction.
     pub blocks: Blocks,
     pub allocator: Allocator,

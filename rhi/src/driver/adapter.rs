@@ -2,7 +2,7 @@
 
 use std::{ffi::CStr, fmt::Write};
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 
 use super::{
     FeatureSet, Instance, Wanted, loader::INSTALL_DRIVER, offer::Offer, portability::Portability,
@@ -22,6 +22,8 @@ pub struct Adapter {
     pub driver: String,
     /// Its type, Vulkan version, identifiers and limits.
     pub properties: vk::PhysicalDeviceProperties,
+    /// Its limits and preferences for task and mesh shaders, or zeros if it has none.
+    pub mesh_properties: vk::PhysicalDeviceMeshShaderPropertiesEXT<'static>,
     /// All its queue families.
     pub families: Vec<vk::QueueFamilyProperties>,
     /// The optional features that it offers.
@@ -114,6 +116,7 @@ impl Adapter {
             multiview: MultiviewLimits::default(),
             portability: Portability::FULL,
             properties,
+            mesh_properties: <_>::default(),
             families,
             raw,
         };
@@ -156,6 +159,12 @@ impl Adapter {
         self.features = Features::of(&offer.enabled);
         if offer.enabled.has_extension(khr::portability_subset::NAME) {
             self.portability = Portability::of(&instance.raw, self.raw);
+        }
+        if offer.enabled.has_extension(ext::mesh_shader::NAME) {
+            let all = vk::PhysicalDeviceProperties2::default();
+            let mut all = all.push_next(&mut self.mesh_properties);
+            // SAFETY: a query, with a structure of an extension that the device has.
+            unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut all) };
         }
         self.lacks.extend(offer.lacks);
         self.enabled = offer.enabled;
@@ -217,6 +226,7 @@ mod tests {
             name: name.into(),
             driver: String::new(),
             properties: vk::PhysicalDeviceProperties { device_type, ..Default::default() },
+            mesh_properties: <_>::default(),
             families: Vec::new(),
             features: Features::default(),
             lacks: lacks.iter().map(ToString::to_string).collect(),

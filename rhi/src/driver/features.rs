@@ -76,6 +76,10 @@ abilities! {
     tessellation: ["tessellation_shader"],
     /// `geometryShader`.
     geometry_shader: ["geometry_shader"],
+    /// `VK_EXT_mesh_shader` with `meshShader`.
+    mesh_shader: ["VK_EXT_mesh_shader", "mesh_shader"],
+    /// The same with `taskShader`.
+    task_shader: ["VK_EXT_mesh_shader", "mesh_shader", "task_shader"],
     /// `occlusionQueryPrecise`.
     precise_occlusion: ["occlusion_query_precise"],
     /// `pipelineStatisticsQuery`.

@@ -6,18 +6,21 @@ use ash::{ext, khr, vk};
 
 use super::{FeatureSet, Instance, RequiredFeatures};
 
-/// Of the features of Vulkan 1.0 to 1.3, only these can cost something when they are not used.
-const ONLY_IF_ASKED: [&str; 3] = [
+/// The features that can cost something when they are not used, or that need another extension.
+const ONLY_IF_ASKED: [&str; 5] = [
     "protected_memory",
     "buffer_device_address_capture_replay",
     "buffer_device_address_multi_device",
+    "mesh_shader_queries",
+    "primitive_fragment_shading_rate_mesh_shader",
 ];
 
 /// Enabled wherever they exist.
-pub(super) const EXTENSIONS: [&CStr; 4] = [
+pub(super) const EXTENSIONS: [&CStr; 5] = [
     khr::swapchain::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
+    ext::mesh_shader::NAME,
     khr::portability_subset::NAME,
 ];
 
@@ -65,7 +68,10 @@ impl Offer {
         if own.has_extension(khr::portability_subset::NAME) {
             own = own.features(vk::PhysicalDevicePortabilitySubsetFeaturesKHR::default());
         }
-        // SAFETY: it has the extension of the one structure that is not of Vulkan 1.3.
+        if own.has_extension(ext::mesh_shader::NAME) {
+            own = own.features(vk::PhysicalDeviceMeshShaderFeaturesEXT::default());
+        }
+        // SAFETY: it has the extension of each structure that is not of Vulkan 1.3.
         let own = unsafe { own.query(&instance.raw, device) }.without(&ONLY_IF_ASKED);
 
         let mut lacks = own.lacking(&RequiredFeatures::default().into());

@@ -107,7 +107,7 @@ impl DeviceBuilder {
 
     /// Enables these extensions and features, and passes over devices that lack any. Without being
     /// asked, Kelson enables what a device has of Vulkan 1.0 to 1.3, but for protected memory and
-    /// the capture and multi-device features of buffer addresses.
+    /// the capture and multi-device features of buffer addresses, and all that [`Features`] lists.
     ///
     /// # Safety
     /// The set has the extension of each of its structures, and the extensions and features that
@@ -292,6 +292,9 @@ impl DeviceBuilder {
             push: features
                 .push_descriptors
                 .then(|| khr::push_descriptor::Device::new(&instance.raw, device)),
+            mesh: features
+                .mesh_shader
+                .then(|| ext::mesh_shader::Device::new(&instance.raw, device)),
             timelines: Vec::new(),
             polling: Polling::if_needed(&instance, adapter.raw),
             pipeline_cache: vk::PipelineCache::null(),

@@ -54,7 +54,9 @@ enum DepthBias {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GraphicsDesc {
-    vertex: Shader,
+    /// The vertex or the mesh shader, and which of them it is.
+    vertex_source: (Shader, ShaderStage),
+    task: Option<Shader>,
     /// The control and the evaluation shader.
     tessellation: Option<[Shader; 2]>,
     patch_size: u32,
@@ -83,7 +85,8 @@ impl GraphicsDesc {
         targets: Targets,
     ) -> Self {
         Self {
-            vertex: vertex.clone(),
+            vertex_source: (vertex.clone(), ShaderStage::Vertex),
+            task: None,
             tessellation: None,
             patch_size: 0,
             geometry: None,
@@ -102,6 +105,25 @@ impl GraphicsDesc {
             setup: Setup::default(),
             render_pass: <_>::default(),
         }
+    }
+
+    /// The same with a mesh shader in place of vertex buffers, a topology and the shaders that
+    /// follow them. It needs the feature `mesh_shader`, and is drawn with
+    /// [`draw_mesh_tasks`](crate::Pass::draw_mesh_tasks).
+    pub fn mesh<'a>(
+        mesh: &Shader,
+        fragment: impl Into<Option<&'a Shader>>,
+        targets: Targets,
+    ) -> Self {
+        Self {
+            vertex_source: (mesh.clone(), ShaderStage::Mesh),
+            ..Self::new(mesh, fragment, targets)
+        }
+    }
+
+    /// Adds a task shader, which launches the mesh shader. It needs the feature `task_shader`.
+    pub fn task(self, task: &Shader) -> Self {
+        Self { task: Some(task.clone()), ..self }
     }
 
     /// Adds a vertex buffer, at the next slot.
@@ -214,6 +236,7 @@ impl GraphicsDesc {
 
     fn check(&self, context: &Context, object: &dyn fmt::Display) -> Result<()> {
         self.targets.check(context, object)?;
+        self.check_vertex_source(object)?;
         let stencils = self.stencil.iter().flatten();
         let operations = stencils.flat_map(|s| {
             [
@@ -264,6 +287,30 @@ impl GraphicsDesc {
                 object,
                 ("this device cannot blend {format:?}"),
                 "use `Blend::REPLACE`, or another format",
+            );
+        }
+        Ok(())
+    }
+
+    fn check_vertex_source(&self, object: &dyn fmt::Display) -> Result<()> {
+        let meshes = self.vertex_source.1 == ShaderStage::Mesh;
+        require!(
+            meshes || self.task.is_none(),
+            object,
+            ("it has a task shader, and no mesh shader to launch"),
+            "start from `GraphicsDesc::mesh`",
+        );
+        for (has, what) in [
+            (!self.vertices.is_empty(), "a vertex buffer"),
+            (self.tessellation.is_some(), "tessellation"),
+            (self.geometry.is_some(), "a geometry shader"),
+            (self.topology != Topology::TRIANGLE_LIST, "a topology"),
+        ] {
+            require!(
+                !(meshes && has),
+                object,
+                ("it has both a mesh shader and {what}"),
+                "leave that out: a mesh shader reads its own vertices, and declares its primitives",
             );
         }
         Ok(())
@@ -346,7 +393,8 @@ impl Device {
         desc.check(context, &object)?;
         let tessellation = desc.tessellation.as_ref();
         let shaders = [
-            (Some(&desc.vertex), ShaderStage::Vertex),
+            (desc.task.as_ref(), ShaderStage::Task),
+            (Some(&desc.vertex_source.0), desc.vertex_source.1),
             (tessellation.map(|both| &both[0]), ShaderStage::TessellationControl),
             (tessellation.map(|both| &both[1]), ShaderStage::TessellationEvaluation),
             (desc.geometry.as_ref(), ShaderStage::Geometry),
@@ -395,8 +443,6 @@ impl Device {
         let raw = stages::build(context, &object, &stages, |stages| {
             let mut info = vk::GraphicsPipelineCreateInfo::default()
                 .stages(stages)
-                .vertex_input_state(&vertices)
-                .input_assembly_state(&assembly)
                 .viewport_state(&viewport)
                 .rasterization_state(&rasterization)
                 .multisample_state(&multisample)
@@ -407,6 +453,9 @@ impl Device {
                 .render_pass(desc.render_pass.0)
                 .subpass(desc.render_pass.1)
                 .push_next(&mut rendering);
+            if desc.vertex_source.1 == ShaderStage::Vertex {
+                info = info.vertex_input_state(&vertices).input_assembly_state(&assembly);
+            }
             if tessellation.is_some() {
                 info = info.tessellation_state(&patches);
             }

@@ -143,9 +143,8 @@ impl Device {
         })
     }
 
-    /// Takes a pipeline that you made, to be bound like Kelson's own. Draw with one that has no
-    /// vertex shader through [`Pass::raw`](crate::Pass::raw). `owner` is dropped, on any thread,
-    /// when Kelson has done with the pipeline, and before the device goes.
+    /// Takes a pipeline that you made, to be bound like Kelson's own. `owner` is dropped, on any
+    /// thread, when Kelson has done with the pipeline, and before the device goes.
     ///
     /// # Errors
     /// If the layout has a shader for another kind of pipeline, or there are over 16 vertex slots.
@@ -181,9 +180,6 @@ impl Device {
         );
         let mut object = PipelineObject::new(name, desc.kind, raw, Box::new(owner), layout);
         (0..desc.vertex_slots).for_each(|slot| object.inputs |= Inputs::vertices(slot));
-        if stages.contains(&ShaderStage::Mesh) {
-            object.inputs |= Inputs::VERTEX_SHADER;
-        }
         object.targets = desc.targets;
         if let Some(format) = desc.targets.and_then(|targets| targets.depth_format()) {
             object.writes = format::aspects(format) & desc.writes;

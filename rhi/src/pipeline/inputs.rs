@@ -18,8 +18,8 @@ impl Inputs {
     pub(crate) const INDICES: Self = Self(1 << 9);
     /// Needed until a pipeline is chosen, and never given.
     pub(crate) const PIPELINE: Self = Self(1 << 10);
-    /// Needed by a pipeline that has none, and never given.
-    pub(crate) const VERTEX_SHADER: Self = Self(1 << 11);
+    /// Needed by a mesh pipeline, and given only by the draws that suit one.
+    pub(crate) const MESH_DRAW: Self = Self(1 << 11);
 
     pub(crate) fn set(index: u32) -> Self {
         Self(1 << index)
@@ -58,11 +58,7 @@ impl fmt::Display for Inputs {
         let sets = (0..MAX_SETS).map(|index| (Self::set(index), format!("set {index}")));
         let slots = (0..MAX_VERTEX_BUFFERS)
             .map(|slot| (Self::vertices(slot), format!("vertices for slot {slot}")));
-        let others = [
-            (Self::CONSTANTS, "constants".into()),
-            (Self::INDICES, "indices".into()),
-            (Self::VERTEX_SHADER, "a vertex shader, which this way of drawing needs".into()),
-        ];
+        let others = [(Self::CONSTANTS, "constants".into()), (Self::INDICES, "indices".into())];
         let held = sets.chain(slots).chain(others).filter(|(input, _)| self.0 & input.0 != 0);
         f.write_str(&held.map(|(_, name)| name).collect::<Vec<_>>().join(", "))
     }

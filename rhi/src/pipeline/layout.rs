@@ -36,6 +36,8 @@ pub(crate) struct Layout {
     pub sets: Vec<SetUse>,
     /// The bytes of push constants.
     pub constants: u32,
+    /// Those of its shaders.
+    pub stages: vk::ShaderStageFlags,
 }
 
 /// A set, and how this pipeline uses it.
@@ -114,14 +116,21 @@ impl Layout {
         let raw = unsafe { context.raw.create_pipeline_layout(&info, None) };
         let raw = raw.during(format_args!("lay out {object}"))?;
         let owner = Arc::new(context.own(raw));
-        Ok(Self { raw, _owner: owner, context: context.clone(), sets, constants })
+        let stages = stages.iter().fold(<_>::default(), |all, stage| all | stage.kind.row().flag);
+        Ok(Self { raw, _owner: owner, context: context.clone(), sets, constants, stages })
     }
 
     pub(super) fn inputs(&self) -> Inputs {
         let used =
             (0..).zip(&self.sets).filter(|(_, set)| set.accesses.iter().any(Option::is_some));
-        let constants = if self.constants > 0 { Inputs::CONSTANTS } else { Inputs::NONE };
-        used.fold(constants, |all, (index, _)| all | Inputs::set(index))
+        let mut inputs = used.fold(Inputs::NONE, |all, (index, _)| all | Inputs::set(index));
+        if self.constants > 0 {
+            inputs |= Inputs::CONSTANTS;
+        }
+        if self.stages.contains(vk::ShaderStageFlags::MESH_EXT) {
+            inputs |= Inputs::MESH_DRAW;
+        }
+        inputs
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use spirv::BuiltIn;
+
 use super::{Targets, stages::Stage};
 use crate::{Result, error::require, format::Numeric, kinds::ShaderStage, reflect::Location};
 
@@ -15,8 +17,8 @@ pub(super) fn check(
     for [before, after] in stages.array_windows() {
         for input in &after.interface.inputs {
             let feeds = |output: &&Location| {
-                (output.location, output.numeric, output.width)
-                    == (input.location, input.numeric, input.width)
+                (output.location, output.numeric, output.width, output.per_primitive)
+                    == (input.location, input.numeric, input.width, input.per_primitive)
             };
             let outputs = before.interface.outputs.iter().filter(feeds);
             let written = outputs.fold(0, |all, output| all | output.components);
@@ -30,7 +32,7 @@ pub(super) fn check(
     }
     if let Some(last) = stages.iter().rfind(|stage| stage.kind != ShaderStage::Fragment) {
         require!(
-            !points || last.interface.writes_point_size,
+            !points || last.interface.built_in_outputs.contains(&BuiltIn::PointSize),
             object,
             ("it draws points, and {last} does not write their size"),
             "write `gl_PointSize`, or the built-in `PointSize` of your language",

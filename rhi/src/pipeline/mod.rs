@@ -10,11 +10,13 @@ mod inputs;
 mod layout;
 mod limits;
 mod linkage;
+mod mesh;
 mod primitives;
 mod shader;
 mod stages;
 mod targets;
 mod vertex;
+mod workgroup;
 
 use std::{fmt, sync::Arc};
 
@@ -112,6 +114,12 @@ impl Pipeline {
     /// The name it was given.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// The stages of its shaders.
+    #[inline]
+    pub fn stages(&self) -> vk::ShaderStageFlags {
+        self.0.layout.stages
     }
 
     /// What it draws into, or `None` for a compute pipeline.

@@ -1,12 +1,13 @@
 //! The primitives that pass from a pipeline's topology, through its tessellation and geometry
-//! stages, to the rasterizer. Each stage must take what the one before gives.
+//! stages, to the rasterizer. Each stage must take what the one before gives. A mesh shader stands
+//! for all of that.
 
 use std::fmt;
 
 use ash::vk::PrimitiveTopology as Topology;
 use spirv::{BuiltIn, ExecutionMode as Mode};
 
-use super::{Targets, stages::Stage};
+use super::{Targets, mesh, stages::Stage};
 use crate::{
     Result,
     context::Context,
@@ -47,6 +48,14 @@ pub(super) struct PreRasterization<'a> {
 impl PreRasterization<'_> {
     /// Returns whether its last stage must give points their size.
     pub(super) fn check(&self, targets: &Targets) -> Result<bool> {
+        if targets.views() != 0 {
+            self.check_views()?;
+        }
+        if let Some(mesh) = self.stage(ShaderStage::Mesh) {
+            mesh::check(self.context, self.object, self.stage(ShaderStage::Task), mesh, targets)?;
+            self.check_primitive_id(mesh)?;
+            return Ok(mesh.interface.mode(Mode::OutputPoints).is_some());
+        }
         let mut primitive = self.assembled()?;
         let control = self.stage(ShaderStage::TessellationControl);
         let tessellation = control.zip(self.stage(ShaderStage::TessellationEvaluation));
@@ -68,9 +77,6 @@ impl PreRasterization<'_> {
         if let Some(geometry) = geometry {
             self.check_geometry(geometry, primitive)?;
             points = geometry.interface.mode(Mode::OutputPoints).is_some();
-        }
-        if targets.views() != 0 {
-            self.check_views()?;
         }
         // Without that feature, the points of these stages are one pixel.
         let sized = self.context.enabled.set.has("shader_tessellation_and_geometry_point_size");
@@ -152,7 +158,7 @@ impl PreRasterization<'_> {
         self.require_feature("tessellation_shader", "tessellation shaders")?;
         let most = self.context.limits().max_tessellation_patch_size;
         self.require_within(self.patch_size, most, "control points in a patch")?;
-        let vertices = stages.map(|stage| operand(stage, Mode::OutputVertices));
+        let vertices = stages.map(|stage| stage.operand(Mode::OutputVertices));
         let vertices = self.agreed("the size of the output patch", vertices)?;
         self.require_within(vertices, most, "vertices in an output patch")?;
 
@@ -192,14 +198,9 @@ impl PreRasterization<'_> {
             "match the shader's input to the topology, or to what tessellation makes",
         );
         let limits = self.context.limits();
-        let vertices = operand(stage, Mode::OutputVertices).unwrap_or(0);
-        let invocations = operand(stage, Mode::Invocations).unwrap_or(1);
-        let end = |all: &[Location]| {
-            let end = |one: &Location| {
-                one.location.saturating_mul(4).saturating_add(32 - one.components.leading_zeros())
-            };
-            all.iter().map(end).max().unwrap_or(1)
-        };
+        let vertices = stage.operand(Mode::OutputVertices).unwrap_or(0);
+        let invocations = stage.operand(Mode::Invocations).unwrap_or(1);
+        let end = |all: &[Location]| all.iter().map(Location::end).max().unwrap_or(1);
         let components: u32 = interface.outputs.iter().map(|one| one.components.count_ones()).sum();
         // The position takes four more.
         let total = vertices.saturating_mul(components + 4);
@@ -224,10 +225,15 @@ impl PreRasterization<'_> {
         ] {
             self.require_within(count, most, what)?;
         }
+        self.check_primitive_id(stage)
+    }
+
+    /// Where a shader makes the primitives, nothing else numbers them.
+    fn check_primitive_id(&self, stage: &Stage<'_>) -> Result<()> {
         if let Some(fragment) = self.stage(ShaderStage::Fragment) {
             require!(
                 !fragment.interface.built_in_inputs.contains(&BuiltIn::PrimitiveId)
-                    || interface.built_in_outputs.contains(&BuiltIn::PrimitiveId),
+                    || stage.interface.built_in_outputs.contains(&BuiltIn::PrimitiveId),
                 self.object,
                 ("{fragment} reads the primitive's id, which {stage} does not write"),
                 "write `gl_PrimitiveID` there",
@@ -248,6 +254,7 @@ impl PreRasterization<'_> {
                 "multiview_geometry_shader",
                 "a geometry shader and a view mask",
             ),
+            (ShaderStage::Mesh, "multiview_mesh_shader", "a mesh shader and a view mask"),
         ] {
             self.stage(kind).map_or(Ok(()), |_| self.require_feature(feature, what))?;
         }
@@ -263,10 +270,6 @@ impl PreRasterization<'_> {
         }
         Ok(())
     }
-}
-
-fn operand(stage: &Stage<'_>, mode: Mode) -> Option<u32> {
-    stage.interface.mode(mode)?.first().copied()
 }
 
 impl fmt::Display for Primitive {

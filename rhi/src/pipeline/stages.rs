@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use ash::vk;
+use spirv::ExecutionMode;
 
-use super::{BindingLayout, Shader, shader::explain};
+use super::{BindingLayout, Shader, shader::explain, workgroup};
 use crate::{
     Result,
     context::{Context, Owned},
-    error::{During, require_support},
+    error::During,
     kinds::ShaderStage,
     reflect::{Constants, EntryPoint, Interface},
 };
@@ -44,36 +45,13 @@ impl<'a> Stage<'a> {
         let interface =
             interface.map_err(|fault| explain(&format_args!("{shader:?} of {object}"), fault))?;
         let stage = Self { shader, kind, entry, interface };
-        if kind == ShaderStage::Compute {
-            stage.check_workgroup(context.limits(), object)?;
-        }
+        workgroup::check(context, object, &stage)?;
         Ok(stage)
     }
 
-    fn check_workgroup(
-        &self,
-        limits: &vk::PhysicalDeviceLimits,
-        object: &dyn fmt::Display,
-    ) -> Result<()> {
-        let Interface { workgroup, shared_memory, .. } = self.interface;
-        let sides = limits.max_compute_work_group_size;
-        let invocations = limits.max_compute_work_group_invocations;
-        require_support!(
-            (0..3).all(|axis| (1..=sides[axis]).contains(&workgroup[axis]))
-                && workgroup.into_iter().fold(1, u32::saturating_mul) <= invocations,
-            object,
-            ("a workgroup of {workgroup:?} is empty, or over this device's limits of {sides:?} \
-                 and {invocations} invocations"),
-            "every device takes 128 invocations",
-        );
-        let most = limits.max_compute_shared_memory_size;
-        require_support!(
-            shared_memory <= most.into(),
-            object,
-            ("{shared_memory} bytes of shared memory are over this device's {most}"),
-            "every device has 16,384",
-        );
-        Ok(())
+    /// The first operand of an execution mode, if it has that mode.
+    pub(super) fn operand(&self, mode: ExecutionMode) -> Option<u32> {
+        self.interface.mode(mode)?.first().copied()
     }
 }
 

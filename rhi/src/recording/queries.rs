@@ -169,6 +169,16 @@ impl Recorder {
         self.recorded.queries.open.len()
     }
 
+    /// What the open queries count.
+    #[inline]
+    pub(crate) fn counted_statistics(&self) -> vk::QueryPipelineStatisticFlags {
+        let flags = self.recorded.queries.open.iter().find_map(|(_, open)| match open.kind {
+            QueryKind::Statistics(flags) => Some(flags),
+            QueryKind::Occlusion => None,
+        });
+        flags.unwrap_or_default()
+    }
+
     /// Ends all but the `outer` outermost queries. There can be more than one after a panic.
     pub(crate) fn end_queries(&mut self, outer: usize) {
         let queries = &mut self.recorded.queries;

@@ -36,12 +36,14 @@ pub(crate) struct Interface {
     pub outputs: Vec<Location>,
     /// Those that are variables of their own, and not members of a block.
     pub built_in_inputs: Vec<BuiltIn>,
+    /// Those that it writes.
     pub built_in_outputs: Vec<BuiltIn>,
     /// 1 each for a stage that has no workgroups.
     pub workgroup: [u32; 3],
     /// The bytes of its shared variables, without padding.
     pub shared_memory: u64,
-    pub writes_point_size: bool,
+    /// The same of what a task shader passes to its mesh shaders.
+    pub task_payload: u64,
     /// Its execution modes, with their operands evaluated.
     pub modes: Vec<(ExecutionMode, Vec<u32>)>,
     /// What to give the driver.
@@ -62,10 +64,9 @@ impl Module {
         let mut interface = Interface {
             inputs: locations::of(&declarations, entry, StorageClass::Input)?,
             outputs: locations::of(&declarations, entry, StorageClass::Output)?,
-            built_in_inputs: built_ins(&declarations, entry, StorageClass::Input),
-            built_in_outputs: built_ins(&declarations, entry, StorageClass::Output),
+            built_in_inputs: built_in_inputs(&declarations, entry),
+            built_in_outputs: uses.written_built_ins.clone(),
             modes: modes(&declarations, entry)?,
-            writes_point_size: uses.point_size,
             ..Interface::default()
         };
         interface.workgroup = workgroup(&declarations, &interface)?;
@@ -89,6 +90,9 @@ impl Module {
                         _ => interface.shared_memory.saturating_add(ty.packed()),
                     };
                 }
+                Some(StorageClass::TaskPayloadWorkgroupEXT) => {
+                    interface.task_payload = declarations.ty(variable.ty)?.packed();
+                }
                 Some(
                     StorageClass::UniformConstant
                     | StorageClass::Uniform
@@ -108,13 +112,10 @@ impl Interface {
     }
 }
 
-fn built_ins(
-    declarations: &Declarations<'_>,
-    entry: &EntryPoint,
-    class: StorageClass,
-) -> Vec<BuiltIn> {
+fn built_in_inputs(declarations: &Declarations<'_>, entry: &EntryPoint) -> Vec<BuiltIn> {
+    let input = Some(StorageClass::Input);
     let built_in = |&id: &Id| {
-        declarations.variables.get(&id).filter(|variable| variable.class == Some(class))?;
+        declarations.variables.get(&id).filter(|variable| variable.class == input)?;
         BuiltIn::from_u32(declarations.module.decoration(id, Decoration::BuiltIn)?)
     };
     entry.variables.iter().filter_map(built_in).collect()

@@ -22,6 +22,15 @@ pub(crate) struct Location {
     pub width: u32,
     /// 1 for the second source of dual-source blending.
     pub index: u32,
+    /// A mesh shader gives it for each primitive, and not for each vertex.
+    pub per_primitive: bool,
+}
+
+impl Location {
+    /// How many components there are from the start of location 0 to its end.
+    pub(crate) fn end(&self) -> u32 {
+        self.location.saturating_mul(4).saturating_add(32 - self.components.leading_zeros())
+    }
 }
 
 /// A type that is still to be laid out. Without a location, it follows the one before.
@@ -29,6 +38,7 @@ struct Part {
     ty: Id,
     location: Option<u32>,
     component: u32,
+    per_primitive: bool,
 }
 
 /// The user-defined variables of one storage class, `Input` or `Output`.
@@ -57,10 +67,11 @@ pub(super) fn of(
             ty: whole.inner.filter(|_| arrayed).unwrap_or(variable.ty),
             location: decoration(Decoration::Location),
             component: decoration(Decoration::Component).unwrap_or(0),
+            per_primitive: decoration(Decoration::PerPrimitiveEXT).is_some(),
         }];
         let index = decoration(Decoration::Index).unwrap_or(0);
         let mut next = 0;
-        while let Some(Part { ty, location, component }) = pending.pop() {
+        while let Some(Part { ty, location, component, per_primitive }) = pending.pop() {
             next = location.unwrap_or(next);
             let ty = declarations.ty(ty)?;
             let parts = match ty.element {
@@ -82,6 +93,8 @@ pub(super) fn of(
                                     ty,
                                     location: decoration(Decoration::Location),
                                     component: decoration(Decoration::Component).unwrap_or(0),
+                                    per_primitive: per_primitive
+                                        || decoration(Decoration::PerPrimitiveEXT).is_some(),
                                 }
                             }));
                         }
@@ -98,6 +111,7 @@ pub(super) fn of(
                                     numeric,
                                     width,
                                     index,
+                                    per_primitive,
                                 });
                                 next = next.saturating_add(1);
                                 covered >>= 4;
@@ -115,6 +129,7 @@ pub(super) fn of(
 impl std::fmt::Display for Location {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let count = self.components.count_ones() / self.width.div_ceil(32);
-        write!(f, "{count}×{}-bit {:?} at location {}", self.width, self.numeric, self.location)
+        write!(f, "{count}×{}-bit {:?} at location {}", self.width, self.numeric, self.location)?;
+        f.write_str(if self.per_primitive { " for each primitive" } else { "" })
     }
 }

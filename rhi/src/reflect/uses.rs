@@ -20,7 +20,8 @@ pub(super) struct Uses {
     /// The images and samplers that are sampled with a depth comparison, and without one.
     pub compared: FxHashSet<Id>,
     pub sampled: FxHashSet<Id>,
-    pub point_size: bool,
+    /// The built-in outputs that it stores to, or takes the address of.
+    pub written_built_ins: Vec<BuiltIn>,
     /// What each value was loaded, picked or combined from, and what each parameter is given.
     sources: FxHashMap<Id, Vec<Id>>,
 }
@@ -99,10 +100,10 @@ impl Uses {
         self.touched.extend(pointers.iter().filter(|id| declarations.variables.contains_key(id)));
         match (op, operands) {
             (Op::Store | Op::CopyMemory, [target, ..]) => {
-                self.point_size |= holds_point_size(declarations, *target, &[]);
+                self.written_built_ins.extend(built_in_outputs(declarations, *target, &[]));
             }
             (Op::AccessChain | Op::InBoundsAccessChain, [_, id, base, path @ ..]) => {
-                self.point_size |= holds_point_size(declarations, *base, path);
+                self.written_built_ins.extend(built_in_outputs(declarations, *base, path));
                 self.sources.entry(*id).or_default().push(*base);
             }
             (Op::Load | Op::CopyObject | Op::Image | Op::SampledImage, [_, id, ..])
@@ -138,21 +139,26 @@ fn compares(op: Op) -> Option<bool> {
     }
 }
 
-/// Whether the part of a variable at `path` is the output for a point's size, or has it within.
-fn holds_point_size(declarations: &Declarations<'_>, id: Id, path: &[Id]) -> bool {
-    const POINT_SIZE: Option<u32> = Some(BuiltIn::PointSize as u32);
+/// The built-in outputs that the part of a variable at `path` is, or has within.
+fn built_in_outputs(declarations: &Declarations<'_>, id: Id, path: &[Id]) -> Vec<BuiltIn> {
     let module = declarations.module;
     let output = declarations.variables.get(&id);
     let output = output.filter(|variable| variable.class == Some(spirv::StorageClass::Output));
-    let Some(Ok(ty)) = output.map(|variable| declarations.ty(variable.ty)) else { return false };
-    let Element::Struct { id: block, members, .. } = ty.element else {
-        return module.decoration(id, Decoration::BuiltIn) == POINT_SIZE;
+    let Some(Ok(ty)) = output.map(|variable| declarations.ty(variable.ty)) else {
+        return Vec::new();
     };
-    let is_it = |member| module.of_member(block, member, Decoration::BuiltIn) == POINT_SIZE;
+    let Element::Struct { id: block, members, .. } = ty.element else {
+        return Vec::from_iter(
+            module.decoration(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32),
+        );
+    };
+    let built_in =
+        |member| BuiltIn::from_u32(module.of_member(block, member, Decoration::BuiltIn)?);
     match path.get(usize::from(ty.inner.is_some())) {
         Some(index) => {
-            declarations.values.component(*index, 0).is_some_and(|i| is_it(i.bits as u32))
+            let member = declarations.values.component(*index, 0);
+            Vec::from_iter(member.and_then(|member| built_in(member.bits as u32)))
         }
-        None => (0..members.len() as u32).any(is_it),
+        None => (0..members.len() as u32).filter_map(built_in).collect(),
     }
 }

@@ -88,6 +88,13 @@ fn a_pending_pipeline_is_shown_as_pending() {
         driver.find("pending");
         drop(held);
         driver.until(|driver| driver.sees("failed"));
+
+        let _sound = driver.engine().gpu.graphics_pipeline_with(
+            "two heads less one",
+            [shaders::FULLSCREEN_VERT],
+            move |[vertex]| kelson_gfx::rhi::GraphicsDesc::new(vertex, None, targets),
+        );
+        driver.until(|driver| driver.sees("vertex"));
     });
 }
 

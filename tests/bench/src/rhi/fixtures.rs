@@ -82,7 +82,11 @@ pub(super) struct Draws {
 
 impl Draws {
     pub(super) fn new(device: &Device) -> Result<Self> {
-        let pipeline = device.create_graphics_pipeline("pixel", &pixel_desc()?)?;
+        Self::with(device, &pixel_desc()?)
+    }
+
+    pub(super) fn with(device: &Device, desc: &GraphicsDesc) -> Result<Self> {
+        let pipeline = device.create_graphics_pipeline("pixel", desc)?;
         let textures = images(device, TEXTURES, ImageDesc::d2(FORMAT, [1, 1]))?;
         finish(device, Queue::Graphics, |encoder| write_first_texels(encoder, &textures, 0))?;
         let set = |texture| device.create_binding_set(&pipeline, 0, &[Binding::image(texture)]);

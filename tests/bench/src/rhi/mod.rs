@@ -5,6 +5,7 @@ mod fixtures;
 mod graph;
 mod growth;
 mod kelson;
+mod meshes;
 mod raw;
 mod streaming;
 mod web;
@@ -90,6 +91,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
             ("wgpu write_texture", None, &|| web.upload(false)),
         ],
     )?;
+    meshes::run(bench, device)?;
     bindless::run(bench, device)?;
     growth::run(bench, device)?;
     streaming::run(bench, web, on_gpu)

@@ -129,7 +129,18 @@ fn level(mip: u32) -> vk::ImageSubresourceLayers {
 }
 
 pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
-    let draws = Draws::new(device)?;
+    // SAFETY: it is called inside the pass, with the pipeline and its set bound.
+    pass(device, Draws::new(device)?, |device, commands, index| unsafe {
+        device.cmd_draw(commands, 3, 1, 0, index);
+    })
+}
+
+/// A pass that binds each set in turn, and then calls `draw` with the draw's number.
+pub(super) fn pass<'a>(
+    device: &'a Device,
+    draws: Draws,
+    draw: impl Fn(&ash::Device, vk::CommandBuffer, u32) + 'a,
+) -> Result<Run<'a>> {
     let mut commands = Commands::new(device, Queue::Graphics)?;
     let textures = export(device, &draws.textures, (Queue::Graphics, Access::SAMPLED))?;
     let view = draws
@@ -159,7 +170,7 @@ pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
             device.cmd_bind_pipeline(commands, point, pipeline);
             for (index, set) in (0..DRAWS).zip(sets.iter().cycle()) {
                 device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[*set], &[]);
-                device.cmd_draw(commands, 3, 1, 0, index);
+                draw(device, commands, index);
             }
             device.cmd_end_rendering(commands);
         };

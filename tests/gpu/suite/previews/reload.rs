@@ -6,11 +6,11 @@ use std::path::Path;
 use kelson_gfx::Gpu;
 use kelson_gfx::pipelines::{HotReload, LivePipeline, ShaderSource};
 use kelson_gfx::previews::{Figure, Icon, IconCache};
-use kelson_rhi::{Binding, BufferDesc, Queue, vk};
+use kelson_rhi::{Binding, BufferDesc, GraphicsDesc, PassDesc, Queue, vk};
 use kelson_tests::strict::Queues;
 use kelson_tests::{Outcome, on_one_topology};
 
-use super::{frames_until, is_alive, open, read, until};
+use super::{frames_until, is_alive, occupy, open, read, until};
 
 const SHADER: &str = "#version 450
 #include \"number.glsl\"
@@ -162,6 +162,70 @@ fn editing_the_icon_shader_renews_the_icons_and_frees_the_old_ones() {
         assert!(new.id() > old_id && is_alive(&gpu, old_id));
         frame.retire();
         until("the old icon was freed", || (!is_alive(&gpu, old_id)).then_some(()));
+        Ok(())
+    });
+}
+
+const TASK: &str = "#version 450
+#extension GL_EXT_mesh_shader : require
+#include \"number.glsl\"
+layout(local_size_x = 1) in;
+void main() { EmitMeshTasksEXT(NUMBER, 1, 1); }
+";
+const MESH: &str = "#version 450
+#extension GL_EXT_mesh_shader : require
+layout(local_size_x = 1) in;
+layout(triangles, max_vertices = 3, max_primitives = 1) out;
+layout(binding = 0) buffer Result { uint result; };
+void main() { atomicAdd(result, 1); SetMeshOutputsEXT(0, 0); }
+";
+
+#[test]
+fn a_mesh_pipeline_is_built_on_a_worker_and_follows_both_its_shaders() {
+    on_one_topology(|rig| {
+        let gpu = open(rig)?;
+        if !gpu.device().features().task_shader {
+            println!("skipped: this device lacks task_shader");
+            return Ok(());
+        }
+        let dir = tempfile::tempdir()?;
+        let files = ["main.task", "main.mesh"].map(|name| dir.path().join(name));
+        fs::write(&files[0], TASK)?;
+        fs::write(&files[1], MESH)?;
+        write_number(dir.path(), "3")?;
+        let desc = PassDesc::new("count").area([0; 2], [1; 2]);
+        let targets = desc.targets();
+        // SAFETY: the test writes only shaders that stay within their buffer.
+        let sources = files.each_ref().map(|file| unsafe { ShaderSource::from_file(file) });
+        let busy = occupy(&gpu);
+        let pipeline = gpu.graphics_pipeline_with("count", sources, move |[task, mesh]| {
+            GraphicsDesc::mesh(mesh, None, targets).task(task)
+        });
+        assert!(pipeline.try_get().is_none());
+        drop(busy);
+        // SAFETY: as above.
+        let reload = unsafe { gpu.hot_reload(dir.path()) }?;
+        let count = || -> Outcome<u32> {
+            reload.check().wait()?;
+            let pipeline = pipeline.handle().wait()?.clone();
+            let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
+            let result = gpu.device().create_buffer("result", &BufferDesc::new(4, usage))?;
+            let mut cmd = gpu.device().encoder(Queue::Graphics)?;
+            cmd.fill_buffer(&result, 0)?;
+            cmd.render(&desc, |pass| {
+                pass.pipeline(&pipeline)?;
+                pass.push(0, &[Binding::buffer(&result)])?;
+                pass.draw_mesh_tasks([1; 3])
+            })?;
+            let read = cmd.read_buffer(&result)?;
+            cmd.submit()?;
+            Ok(read.wait::<u32>()?[0])
+        };
+        assert_eq!(count()?, 3);
+        write_number(dir.path(), "5")?;
+        assert_eq!(count()?, 5);
+        fs::write(&files[1], MESH.replace("result, 1", "result, 2"))?;
+        assert_eq!(count()?, 10);
         Ok(())
     });
 }

@@ -21,7 +21,7 @@ const FILES: &[(&str, &[u32])] = &files!(
     "column-glsl" "column-glsl-opt" "column-glsl-debug" "column-hlsl" "column-hlsl-opt"
     "column-slang" "column-slang-opt" "column-naga"
     "constants-glsl" "constants-glsl-opt" "constants-glsl-1.3" "constants-slang"
-    "stages-slang" "stages-naga"
+    "stages-slang" "stages-naga" "meshlets-slang"
     "arrays.comp" "clock.comp" "memory_model.comp" "shadow.comp" "views.comp" "wide.comp"
     "lit.frag" "points.vert" "quad.mesh"
 );

@@ -25,11 +25,6 @@ fn clock() -> FeatureSet {
     FeatureSet::new().extension(khr::shader_clock::NAME).features(features)
 }
 
-fn meshes() -> FeatureSet {
-    let features = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true);
-    FeatureSet::new().extension(ext::mesh_shader::NAME).features(features)
-}
-
 /// Runs its closure when it is dropped.
 struct Destroy<F: Fn()>(F);
 
@@ -94,7 +89,7 @@ fn what_is_enabled_counts_for_shaders_and_usages() {
 #[test]
 fn on_an_adopted_device_only_what_the_host_names_counts() {
     on_one_topology(|rig| unsafe {
-        let owner = rig.builder().require(&clock()).request(&meshes()).build()?;
+        let owner = rig.builder().require(&clock()).build()?;
         let family = owner.queue_info(Graphics).family;
         let host = Host::new(
             owner.raw_entry(),
@@ -195,9 +190,9 @@ unsafe fn mesh_pipeline(raw: &ash::Device, layout: &PipelineLayout) -> Outcome<v
 #[test]
 fn an_imported_mesh_pipeline_gets_barriers_in_its_stage_or_is_refused_without_the_extension() {
     on_each_topology(|rig| unsafe {
-        let device = rig.builder().request(&meshes()).build()?;
+        let device = rig.device()?;
         let shaders = LayoutDesc::new(&[&compiled("quad.mesh")?, &compiled("lit.frag")?]);
-        if !device.enabled().contains(&meshes()) {
+        if !device.features().mesh_shader {
             refused(device.create_pipeline_layout("quad", &shaders), "needs mesh_shader");
             return Ok(());
         }
@@ -217,7 +212,6 @@ fn an_imported_mesh_pipeline_gets_barriers_in_its_stage_or_is_refused_without_th
         let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
         let set =
             device.create_binding_set(&pipeline, 0, &[Binding::texture(&picture, &sampler)])?;
-        let functions = ext::mesh_shader::Device::new(device.raw_instance(), device.raw());
         device.run(Upload, |cmd| cmd.write_image(&picture, &[RED]))?;
         device.run(Graphics, |cmd| {
             cmd.fill_buffer(&added, BLUE)?;
@@ -227,8 +221,7 @@ fn an_imported_mesh_pipeline_gets_barriers_in_its_stage_or_is_refused_without_th
                 pass.constants(&added.address()?)?;
                 pass.uses(&added, Access::STORAGE_READ)?;
                 refused(pass.draw(0..3, 0..1), "a vertex shader");
-                pass.raw(|_, commands| functions.cmd_draw_mesh_tasks(commands, 1, 1, 1));
-                Ok(())
+                pass.draw_mesh_tasks([1; 3])
             })
         })?;
         drop((pipeline, layout, desc, set));

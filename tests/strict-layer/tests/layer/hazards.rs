@@ -11,7 +11,7 @@ type Side = (Stages, Mask);
 type Call<'a> = &'a [(Side, Side)];
 type Commands<'a> = &'a dyn Fn(vk::CommandBuffer);
 
-const FILL: Side = (Stages::CLEAR, Mask::TRANSFER_WRITE);
+pub(crate) const FILL: Side = (Stages::CLEAR, Mask::TRANSFER_WRITE);
 const COPY: Side = (Stages::COPY, Mask::TRANSFER_READ);
 const READ: Side = (Stages::COMPUTE_SHADER, Mask::SHADER_STORAGE_READ);
 const WRITE: Side = (Stages::COMPUTE_SHADER, Mask::SHADER_STORAGE_WRITE);
@@ -23,11 +23,11 @@ fn only(stages: Stages) -> Side {
     (stages, Mask::NONE)
 }
 
-fn unless(correct: bool) -> &'static [FindingKind] {
+pub(crate) fn unless(correct: bool) -> &'static [FindingKind] {
     if correct { &[] } else { &[Hazard] }
 }
 
-fn barriers(rig: &Rig, cmd: vk::CommandBuffer, call: Call) {
+pub(crate) fn barriers(rig: &Rig, cmd: vk::CommandBuffer, call: Call) {
     let barriers = Vec::from_iter(call.iter().map(|(src, dst)| {
         vk::MemoryBarrier2::default()
             .src_stage_mask(src.0)
@@ -48,7 +48,7 @@ fn between(barrier: vk::ImageMemoryBarrier2, src: Side, dst: Side) -> vk::ImageM
 }
 
 /// A buffer that graphics and compute share, as element 1 of `INPUTS` and of `OUTPUTS`.
-fn shared_buffer(rig: &Rig, table: &Table) -> Buffer {
+pub(crate) fn shared_buffer(rig: &Rig, table: &Table) -> Buffer {
     let buffer = rig.buffer_shared_by(&[rig.graphics().family, rig.compute().family]);
     table.put_buffer((INPUTS, 1), buffer.raw);
     table.put_buffer((OUTPUTS, 1), buffer.raw);

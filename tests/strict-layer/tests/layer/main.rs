@@ -16,6 +16,7 @@ mod faults;
 mod hazards;
 mod holding;
 mod memory;
+mod meshes;
 mod observation;
 mod pipelines;
 mod plant;

@@ -11,6 +11,7 @@ pub(crate) const OUTPUTS: u32 = 2;
 pub(crate) const SAMPLERS: u32 = 3;
 pub(crate) const IMAGES: u32 = 4;
 
+const EVERY_STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::ALL;
 const TYPES: [Type; 5] = [
     Type::COMBINED_IMAGE_SAMPLER,
     Type::STORAGE_BUFFER,
@@ -42,7 +43,7 @@ impl Rig {
 
 pub(crate) struct Table<'a> {
     rig: &'a Rig,
-    layout: vk::PipelineLayout,
+    pub(crate) layout: vk::PipelineLayout,
     pipeline: vk::Pipeline,
     set: vk::DescriptorSet,
 }
@@ -56,7 +57,7 @@ impl<'a> Table<'a> {
                 .binding(index as u32)
                 .descriptor_type(TYPES[index])
                 .descriptor_count(2)
-                .stage_flags(compute)
+                .stage_flags(EVERY_STAGE)
         });
         let flags = [Flags::PARTIALLY_BOUND | Flags::UPDATE_AFTER_BIND; 5];
         let mut flags =
@@ -68,7 +69,8 @@ impl<'a> Table<'a> {
         unsafe {
             let made = rig.create_descriptor_set_layout(&info, None);
             let sets = [rig.own(made, ash::Device::destroy_descriptor_set_layout)];
-            let constants = [vk::PushConstantRange { stage_flags: compute, offset: 0, size: 24 }];
+            let constants =
+                [vk::PushConstantRange { stage_flags: EVERY_STAGE, offset: 0, size: 24 }];
             let info = vk::PipelineLayoutCreateInfo::default()
                 .set_layouts(&sets)
                 .push_constant_ranges(&constants);
@@ -148,9 +150,20 @@ impl<'a> Table<'a> {
 
     /// A dispatch that uses element 1 of one binding, and nothing else.
     pub(crate) fn uses(&self, cmd: vk::CommandBuffer, binding: u32) {
-        let Self { rig, layout, pipeline, set } = *self;
-        let point = vk::PipelineBindPoint::COMPUTE;
-        let stage = vk::ShaderStageFlags::COMPUTE;
+        self.bind(cmd, vk::PipelineBindPoint::COMPUTE, self.pipeline, binding);
+        unsafe { self.rig.cmd_dispatch(cmd, 1, 1, 1) }
+    }
+
+    /// Binds a pipeline of its layout, for commands that use the same.
+    pub(crate) fn bind(
+        &self,
+        cmd: vk::CommandBuffer,
+        point: vk::PipelineBindPoint,
+        pipeline: vk::Pipeline,
+        binding: u32,
+    ) {
+        let Self { rig, layout, set, .. } = *self;
+        let stage = EVERY_STAGE;
         let mut words = [Config::NO_ELEMENT; 6];
         words[0] = 0;
         unsafe {
@@ -164,7 +177,6 @@ impl<'a> Table<'a> {
                 words.map(u32::to_ne_bytes).as_flattened(),
             );
             rig.cmd_push_constants(cmd, layout, stage, 4 + 4 * binding, &1u32.to_ne_bytes());
-            rig.cmd_dispatch(cmd, 1, 1, 1);
         }
     }
 }

@@ -104,9 +104,32 @@ impl Gpu {
         targets: Targets,
         configure: impl Fn(GraphicsDesc) -> GraphicsDesc + Send + Sync + 'static,
     ) -> LivePipeline {
-        self.pipeline(name, vec![vertex.into(), fragment.into()], move |device, name, shaders| {
-            let desc = GraphicsDesc::new(&shaders[0], &shaders[1], targets);
-            device.create_graphics_pipeline(name, &configure(desc))
+        self.graphics_pipeline_with(
+            name,
+            [vertex.into(), fragment.into()],
+            move |[vertex, fragment]| configure(GraphicsDesc::new(vertex, fragment, targets)),
+        )
+    }
+
+    /// The same for any other stages: mesh and task shaders, tessellation, or no fragment shader.
+    /// `describe` gets a shader for each source, and runs again for each reload.
+    ///
+    /// ```no_run
+    /// # use kelson_gfx::{Gpu, pipelines::ShaderSource, rhi::{GraphicsDesc, Targets}};
+    /// # fn example(gpu: &Gpu, sources: [ShaderSource; 3], targets: Targets) {
+    /// let grass = gpu.graphics_pipeline_with("grass", sources, move |[task, mesh, fragment]| {
+    ///     GraphicsDesc::mesh(mesh, fragment, targets).task(task)
+    /// });
+    /// # }
+    /// ```
+    pub fn graphics_pipeline_with<const N: usize>(
+        &self,
+        name: &str,
+        sources: [impl Into<ShaderSource>; N],
+        describe: impl Fn([&Shader; N]) -> GraphicsDesc + Send + Sync + 'static,
+    ) -> LivePipeline {
+        self.pipeline(name, sources.map(Into::into).into(), move |device, name, shaders| {
+            device.create_graphics_pipeline(name, &describe(std::array::from_fn(|i| &shaders[i])))
         })
     }
 

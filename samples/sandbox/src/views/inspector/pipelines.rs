@@ -24,26 +24,27 @@ impl Row {
         Self { name: live.name().into(), current: live.try_get(), error }
     }
 
-    fn cells(&self) -> [String; 3] {
+    fn cells(&self) -> [String; 4] {
         let state = match (&self.current, &self.error) {
             (None, None) => "pending",
             (None, Some(_)) => "failed",
             (Some(_), Some(_)) => "reload failed",
             (Some(_), None) => "ready",
         };
-        let kind = self.current.as_ref().map(|pipeline| match pipeline.targets() {
-            None => "compute".into(),
-            Some(targets) => {
-                let formats = targets.color_formats().iter().copied().chain(targets.depth_format());
-                let formats = Vec::from_iter(formats.map(|format| format!("{format:?}")));
-                format!(
-                    "{} · {}",
-                    formats.join(", "),
-                    counted(targets.sample_count() as usize, "sample")
-                )
-            }
+        let stages = self.current.as_ref().map(|pipeline| {
+            let flags = format!("{:?}", pipeline.stages()).to_lowercase();
+            flags.replace("_ext", "").replace("_khr", "").replace('_', " ").replace(" |", ",")
         });
-        [self.name.clone(), state.into(), kind.unwrap_or_default()]
+        let targets = self.current.as_ref().and_then(Pipeline::targets).map(|targets| {
+            let formats = targets.color_formats().iter().copied().chain(targets.depth_format());
+            let formats = Vec::from_iter(formats.map(|format| format!("{format:?}")));
+            format!(
+                "{} · {}",
+                formats.join(", "),
+                counted(targets.sample_count() as usize, "sample")
+            )
+        });
+        [self.name.clone(), state.into(), stages.unwrap_or_default(), targets.unwrap_or_default()]
     }
 }
 
@@ -69,7 +70,7 @@ pub(super) fn show(
         Some(error) => ui.colored_label(ui.visuals().error_fg_color, error),
         None => ui.weak(counted(rows.len(), "pipeline")),
     });
-    let columns = [("Pipeline", 3.0), ("State", 1.3), ("Targets", 5.0)];
+    let columns = [("Pipeline", 3.0), ("State", 1.3), ("Stages", 2.5), ("Targets", 4.0)];
     let table = Table { columns, rows: rows.len(), selected: place };
     if let Some(row) = well(ui, |ui| table.show(ui, |row| rows[row].cells())).inner {
         *selected = Some(rows[row].name.clone());

@@ -4,6 +4,7 @@
 mod areas;
 mod aspects;
 mod layers;
+mod meshes;
 mod queries;
 mod ranges;
 mod stages;
@@ -19,22 +20,26 @@ use kelson_rhi::{
 use super::{kit::*, passes::paint};
 
 fn own_shader(name: &str) -> Result<Shader> {
+    // SAFETY: shaderc made it from the GLSL beside it, and validation checks each use.
+    own_spirv(name).map_or_else(|| shader(name), |spirv| unsafe { Shader::new(name, spirv) })
+}
+
+fn own_spirv(name: &str) -> Option<&'static [u32]> {
     macro_rules! among {
         ($($file:literal)*) => {
             match name {
                 $($file => {
                     kelson_shaders::include_spirv!(concat!("../../../shaders/drawing/", $file, ".spv"))
                 })*
-                _ => return shader(name),
+                _ => return None,
             }
         };
     }
-    let spirv = among!(
+    Some(among!(
         "count.frag" "halve.frag" "two.frag" "view.frag" "origin.vert" "plain.vert" "pull.vert"
         "columns.tesc" "columns.tese" "layer.geom" "texels.comp"
-    );
-    // SAFETY: shaderc made it from the GLSL beside it, and validation checks each use.
-    unsafe { Shader::new(name, spirv) }
+        "pick.task" "cells.mesh" "picked.mesh" "cell.frag" "primitive.frag"
+    ))
 }
 
 fn graphics(vertex: &str, fragment: &str, targets: Targets) -> Result<GraphicsDesc> {
@@ -107,7 +112,7 @@ fn lacks<T>(device: &Device, feature: &str, attempt: impl FnOnce() -> Result<T>)
         let result = attempt().map(drop);
         assert!(matches!(result, Err(Error::Unsupported(_))), "{feature}: {result:?}");
         refused(result, feature);
-        println!("this device lacks {feature}, so only its refusal is checked");
+        println!("skipped: this device lacks {feature}, so only its refusal is checked");
     }
     !has
 }
@@ -115,6 +120,7 @@ fn lacks<T>(device: &Device, feature: &str, attempt: impl FnOnce() -> Result<T>)
 /// For a device with no optional feature.
 pub(super) fn assert_all_unsupported(device: &Device) -> Result<()> {
     assert!(layers::lacks_multiview(device)?);
+    assert!(meshes::lacks_meshes(device) && meshes::lacks_tasks(device));
     assert!(queries::lacks_precise_occlusion(device) && queries::lacks_statistics(device));
     assert!(ranges::lacks_counts(device));
     assert!(stages::lacks_tessellation(device) && stages::lacks_geometry(device));

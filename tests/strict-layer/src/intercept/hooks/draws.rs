@@ -10,6 +10,7 @@ use crate::model::{Part, Recorder, Use};
 
 const DRAW: u64 = size_of::<vk::DrawIndirectCommand>() as u64;
 const DRAW_INDEXED: u64 = size_of::<vk::DrawIndexedIndirectCommand>() as u64;
+const DRAW_MESH_TASKS: u64 = size_of::<vk::DrawMeshTasksIndirectCommandEXT>() as u64;
 const DISPATCH: u64 = size_of::<vk::DispatchIndirectCommand>() as u64;
 
 /// The first and the count of some vertices, instances or indices, where the command gives them.
@@ -180,6 +181,22 @@ commands! {
     ) {
         recorder.read_counted(from, offset, counter, at, u64::from(most) * u64::from(stride));
         recorder.draw_indexed(None, None)
+    }
+
+    fn vkCmdDrawMeshTasksEXT(x: u32, y: u32, z: u32) {
+        recorder.run_shaders(Point::GRAPHICS)
+    }
+
+    fn vkCmdDrawMeshTasksIndirectEXT(from: vk::Buffer, offset: u64, count: u32, stride: u32) {
+        recorder.read_arguments(from, offset, count, stride, DRAW_MESH_TASKS);
+        recorder.run_shaders(Point::GRAPHICS)
+    }
+
+    fn vkCmdDrawMeshTasksIndirectCountEXT(
+        from: vk::Buffer, offset: u64, counter: vk::Buffer, at: u64, most: u32, stride: u32,
+    ) {
+        recorder.read_counted(from, offset, counter, at, u64::from(most) * u64::from(stride));
+        recorder.run_shaders(Point::GRAPHICS)
     }
 
     fn vkCmdDispatch(x: u32, y: u32, z: u32) {

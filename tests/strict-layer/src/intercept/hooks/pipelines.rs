@@ -18,6 +18,8 @@ fn pipeline_stage(shader: vk::ShaderStageFlags) -> vk::PipelineStageFlags2 {
     use vk::{PipelineStageFlags2 as Stages, ShaderStageFlags as Shaders};
     match shader {
         Shaders::VERTEX => Stages::VERTEX_SHADER,
+        Shaders::TASK_EXT => Stages::TASK_SHADER_EXT,
+        Shaders::MESH_EXT => Stages::MESH_SHADER_EXT,
         Shaders::FRAGMENT => Stages::FRAGMENT_SHADER,
         Shaders::COMPUTE => Stages::COMPUTE_SHADER,
         _ => Stages::PRE_RASTERIZATION_SHADERS,

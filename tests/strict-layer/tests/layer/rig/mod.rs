@@ -44,6 +44,8 @@ pub(crate) struct Rig {
     pub(crate) has_descriptor_indexing: bool,
     /// Whether `NEWER` is enabled.
     pub(crate) has_newer_forms: bool,
+    /// Whether task and mesh shaders are.
+    pub(crate) has_meshes: bool,
     device: ash::Device,
     messenger: vk::DebugUtilsMessengerEXT,
     messages: Box<Mutex<Vec<String>>>,
@@ -157,6 +159,10 @@ impl Rig {
             |name: &&CStr| offered.iter().any(|one| one.extension_name_as_c_str() == Ok(name));
         let has_newer_forms = NEWER.iter().all(is_offered);
         of_device.extend(pointers(&NEWER).into_iter().filter(|_| has_newer_forms));
+        let has_meshes = is_offered(&ash::ext::mesh_shader::NAME);
+        of_device.extend(has_meshes.then_some(ash::ext::mesh_shader::NAME.as_ptr()));
+        let mut meshes =
+            vk::PhysicalDeviceMeshShaderFeaturesEXT::default().task_shader(true).mesh_shader(true);
         let mut m5 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
         let mut m6 = vk::PhysicalDeviceMaintenance6FeaturesKHR::default().maintenance6(true);
         let mut info = vk::DeviceCreateInfo::default()
@@ -169,6 +175,9 @@ impl Rig {
         if has_newer_forms {
             info = info.push_next(&mut m5).push_next(&mut m6);
         }
+        if has_meshes {
+            info = info.push_next(&mut meshes);
+        }
         let device = unsafe { instance.create_device(gpu, &info, None) }.unwrap();
         let cleanup = RefCell::default();
         Self {
@@ -179,6 +188,7 @@ impl Rig {
             families,
             has_descriptor_indexing,
             has_newer_forms,
+            has_meshes,
             device,
             messenger,
             messages,

@@ -1,0 +1,146 @@
+//! Draws with a mesh pipeline.
+
+use ash::{
+    ext::mesh_shader,
+    vk::{self, QueryPipelineStatisticFlags as Statistics, ShaderStageFlags as Stages},
+};
+use kelson_exit::guarded;
+
+use super::{Pass, draw::no_pipeline};
+use crate::{
+    Pipeline, Result, Source,
+    error::{refusal, require, sides},
+};
+
+type Command = vk::DrawMeshTasksIndirectCommandEXT;
+const STRIDE: u32 = size_of::<Command>() as u32;
+
+/// All of Vulkan 1.0 but fragment and compute invocations. Vulkan forbids a mesh draw while any
+/// of them is counted.
+const VERTEX_STATISTICS: Statistics = Statistics::from_raw(0x37f);
+
+impl Pass<'_> {
+    /// Runs workgroups of the pipeline's task shader or, if it has none, of its mesh shader.
+    ///
+    /// # Errors
+    /// If there is no [mesh pipeline](crate::GraphicsDesc::mesh), or it lacks a set or its
+    /// constants; if the workgroups are over the device's limits; or inside a query of statistics
+    /// about vertices or primitives.
+    #[inline]
+    pub fn draw_mesh_tasks(&mut self, groups: [u32; 3]) -> Result<()> {
+        let pipeline = self.mesh_pipeline()?;
+        let limits = &self.recorder.context.adapter.mesh_properties;
+        let (most, total) = if pipeline.stages().contains(Stages::TASK_EXT) {
+            (&limits.max_task_work_group_count, limits.max_task_work_group_total_count)
+        } else {
+            (&limits.max_mesh_work_group_count, limits.max_mesh_work_group_total_count)
+        };
+        let [x, y, z] = groups;
+        let count = (u64::from(x) * u64::from(y)).saturating_mul(z.into());
+        require!(
+            x <= most[0] && y <= most[1] && z <= most[2] && count <= total.into(),
+            pipeline,
+            (
+                "{} workgroups are over the device's limits of {}, and {total} in all",
+                sides(groups),
+                sides(*most)
+            ),
+            "spread them over more axes or draws",
+        );
+        let functions = self.mesh_functions()?;
+        // SAFETY: the pipeline has all its inputs, and the counts were checked.
+        guarded(|| unsafe { functions.cmd_draw_mesh_tasks(self.commands, x, y, z) });
+        self.recorder.note(move || format!("draw {} mesh tasks", sides(groups)));
+        Ok(())
+    }
+
+    /// Makes `count` such draws from tightly packed `VkDrawMeshTasksIndirectCommandEXT`s.
+    ///
+    /// # Errors
+    /// As for [`draw_mesh_tasks`](Self::draw_mesh_tasks) and [`draw_indirect`](Self::draw_indirect).
+    ///
+    /// # Safety
+    /// The workgroups of each must be within the [limits](crate::Adapter::mesh_properties).
+    pub unsafe fn draw_mesh_tasks_indirect<'b>(
+        &mut self,
+        arguments: impl Into<Source<'b>>,
+        count: u32,
+    ) -> Result<()> {
+        self.mesh_pipeline()?;
+        let place = self.indirect::<Command>(&arguments.into(), count)?;
+        let Some((buffer, offset)) = place else { return Ok(()) };
+        let functions = self.mesh_functions()?;
+        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+        guarded(|| unsafe {
+            functions.cmd_draw_mesh_tasks_indirect(self.commands, buffer, offset, count, STRIDE)
+        });
+        Ok(())
+    }
+
+    /// Like [`draw_mesh_tasks_indirect`](Self::draw_mesh_tasks_indirect), but the `u32` at the
+    /// start of `count` says how many draws to make, up to `most`.
+    ///
+    /// # Errors
+    /// As for `most` indirect draws, and if the device lacks the feature `draw_indirect_count`.
+    ///
+    /// # Safety
+    /// As for indirect draws, and the count must be within `max_draw_indirect_count`.
+    pub unsafe fn draw_mesh_tasks_indirect_count<'b>(
+        &mut self,
+        arguments: impl Into<Source<'b>>,
+        count: impl Into<Source<'b>>,
+        most: u32,
+    ) -> Result<()> {
+        let ready = self.mesh_pipeline().map(drop);
+        let places = self.counted::<Command>(&arguments.into(), &count.into(), most, ready)?;
+        let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
+        let functions = self.mesh_functions()?;
+        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+        guarded(|| unsafe {
+            functions.cmd_draw_mesh_tasks_indirect_count(
+                self.commands,
+                buffer,
+                offset,
+                counter,
+                at,
+                most,
+                STRIDE,
+            )
+        });
+        Ok(())
+    }
+
+    #[inline]
+    fn mesh_functions(&self) -> Result<&mesh_shader::Device> {
+        self.recorder.context.mesh.as_ref().ok_or_else(|| {
+            refusal!(
+                Unsupported,
+                "a draw of mesh tasks",
+                ("this device lacks the feature `mesh_shader`"),
+                "check `Device::features`, and draw with a vertex shader",
+            )
+        })
+    }
+
+    /// The pipeline, if mesh tasks can be drawn with it now.
+    #[inline]
+    fn mesh_pipeline(&self) -> Result<&Pipeline> {
+        self.mesh_functions()?;
+        let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
+        require!(
+            pipeline.stages().contains(Stages::MESH_EXT),
+            pipeline,
+            ("it has no mesh shader, which this way of drawing needs"),
+            "make it from `GraphicsDesc::mesh`, or draw with `draw`",
+        );
+        self.ready_for_meshes()?;
+        let forbidden = self.recorder.counted_statistics() & VERTEX_STATISTICS;
+        require!(
+            forbidden.is_empty(),
+            pipeline,
+            ("it has a mesh shader, and cannot draw while a query counts {forbidden:?}"),
+            "count only fragment invocations, or end the query first",
+        );
+        Ok(pipeline)
+    }
+}
