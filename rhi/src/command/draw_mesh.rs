@@ -9,7 +9,7 @@ use kelson_exit::guarded;
 use super::{Pass, draw::no_pipeline};
 use crate::{
     Pipeline, Result, Source,
-    error::{refusal, require, sides},
+    error::{require, require_support, sides},
 };
 
 type Command = vk::DrawMeshTasksIndirectCommandEXT;
@@ -47,9 +47,10 @@ impl Pass<'_> {
             ),
             "spread them over more axes or draws",
         );
-        let functions = self.mesh_functions()?;
-        // SAFETY: the pipeline has all its inputs, and the counts were checked.
-        guarded(|| unsafe { functions.cmd_draw_mesh_tasks(self.commands, x, y, z) });
+        self.record_with_functions(move |functions, commands| {
+            // SAFETY: the pipeline has all its inputs, and the counts were checked.
+            unsafe { functions.cmd_draw_mesh_tasks(commands, x, y, z) }
+        });
         self.recorder.note(move || format!("draw {} mesh tasks", sides(groups)));
         Ok(())
     }
@@ -69,10 +70,11 @@ impl Pass<'_> {
         self.mesh_pipeline()?;
         let place = self.indirect::<Command>(&arguments.into(), count)?;
         let Some((buffer, offset)) = place else { return Ok(()) };
-        let functions = self.mesh_functions()?;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        guarded(|| unsafe {
-            functions.cmd_draw_mesh_tasks_indirect(self.commands, buffer, offset, count, STRIDE)
+        self.record_with_functions(move |functions, commands| {
+            // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+            unsafe {
+                functions.cmd_draw_mesh_tasks_indirect(commands, buffer, offset, count, STRIDE)
+            }
         });
         Ok(())
     }
@@ -94,38 +96,37 @@ impl Pass<'_> {
         let ready = self.mesh_pipeline().map(drop);
         let places = self.counted::<Command>(&arguments.into(), &count.into(), most, ready)?;
         let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
-        let functions = self.mesh_functions()?;
-        // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
-        guarded(|| unsafe {
-            functions.cmd_draw_mesh_tasks_indirect_count(
-                self.commands,
-                buffer,
-                offset,
-                counter,
-                at,
-                most,
-                STRIDE,
-            )
+        self.record_with_functions(move |functions, commands| {
+            // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
+            unsafe {
+                functions.cmd_draw_mesh_tasks_indirect_count(
+                    commands, buffer, offset, counter, at, most, STRIDE,
+                )
+            }
         });
         Ok(())
     }
 
-    #[inline]
-    fn mesh_functions(&self) -> Result<&mesh_shader::Device> {
-        self.recorder.context.mesh.as_ref().ok_or_else(|| {
-            refusal!(
-                Unsupported,
-                "a draw of mesh tasks",
-                ("this device lacks the feature `mesh_shader`"),
-                "check `Device::features`, and draw with a vertex shader",
-            )
-        })
+    /// To be called after [`mesh_pipeline`](Self::mesh_pipeline), which finds that there are some.
+    #[inline(always)]
+    fn record_with_functions(
+        &mut self,
+        command: impl Fn(&mesh_shader::Device, vk::CommandBuffer) + Send + 'static,
+    ) {
+        self.record(move |context, commands| {
+            context.mesh.iter().for_each(|functions| guarded(|| command(functions, commands)));
+        });
     }
 
     /// The pipeline, if mesh tasks can be drawn with it now.
     #[inline]
     fn mesh_pipeline(&self) -> Result<&Pipeline> {
-        self.mesh_functions()?;
+        require_support!(
+            self.recorder.context.mesh.is_some(),
+            "a draw of mesh tasks",
+            ("this device lacks the feature `mesh_shader`"),
+            "check `Device::features`, and draw with a vertex shader",
+        );
         let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
         require!(
             pipeline.stages().contains(Stages::MESH_EXT),
