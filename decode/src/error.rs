@@ -77,6 +77,9 @@ pub enum Cause {
     /// The file ends before the picture does. It may still be being written.
     #[error("the file is truncated")]
     Truncated,
+    /// The file is not as it was when some of its mips were read.
+    #[error("the file has changed since it was opened")]
+    Changed,
     /// The header asks for more than the [`Limits`](crate::Limits) allow.
     #[error("the picture is over the limit on {limit}: {found}, where {allowed} is allowed")]
     #[non_exhaustive]

@@ -200,6 +200,18 @@ impl ImageFile {
         })
     }
 
+    /// Reads the header afresh, and plans a texture by it.
+    pub(crate) fn with_plan<T>(
+        &self,
+        options: TextureOptions,
+        can_sample: &dyn Fn(vk::Format) -> bool,
+        then: impl FnOnce(&mut Input, &texture::Plan<'_>) -> Result<T>,
+    ) -> Result<T, Error> {
+        self.source.read(&self.limits, |input, _, header| {
+            then(input, &texture::Plan::new(&header, options, can_sample, &self.limits)?)
+        })
+    }
+
     /// Where the file is, unless it was given as bytes.
     pub fn path(&self) -> Option<&Path> {
         self.source.path()

@@ -51,7 +51,7 @@ pub use kind::Kind;
 pub use limits::{Cost, Limits};
 pub use pixel::ColorSpace;
 pub use stamp::Stamp;
-pub use texture::{Level, TextureData, TextureOptions};
+pub use texture::{Level, MipFile, TextureData, TextureOptions};
 pub use thumbnail::Thumbnail;
 
 use error::Result;

@@ -142,6 +142,11 @@ impl Container {
         }
     }
 
+    /// Whether one level can be read without the rest of the file.
+    pub(crate) fn has_ranges(&self) -> bool {
+        !matches!(self.storage, Storage::Basis { .. })
+    }
+
     /// The texels that the file can give with no unpacking, best first.
     pub(crate) fn offers(&self) -> Vec<Texels> {
         match self.storage {

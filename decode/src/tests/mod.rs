@@ -6,6 +6,7 @@ mod containers;
 mod corpus;
 mod files;
 mod memory;
+mod mip_files;
 mod pictures;
 
 use crate::{ColorSpace, ImageFile, TextureData, TextureOptions, Thumbnail};

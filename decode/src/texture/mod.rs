@@ -1,5 +1,6 @@
 //! Whole textures, laid out for upload.
 
+mod mip_file;
 mod plan;
 
 use std::fmt;
@@ -7,6 +8,7 @@ use std::fmt;
 use ash::vk;
 
 use crate::{ColorSpace, Shape};
+pub use mip_file::MipFile;
 pub(crate) use plan::Plan;
 
 /// How to turn a file into a texture.

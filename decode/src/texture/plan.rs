@@ -155,6 +155,23 @@ impl<'a> Plan<'a> {
         Ok(TextureData { format: self.format, shape, layers: self.layers, levels })
     }
 
+    /// The format, size and level count of a flat texture whose levels the file holds as they are
+    /// sampled, each in a range of its own.
+    pub(super) fn ranges(&self) -> Option<(vk::Format, [u32; 2], u32)> {
+        let container = self.container?;
+        let is_stored = matches!(self.output, Output::Stored(_));
+        (is_stored && container.has_ranges() && container.shape == Shape::Flat)
+            .then(|| (self.format, self.size(0), self.levels))
+    }
+
+    /// One level of a texture that has [`ranges`](Self::ranges).
+    pub(super) fn read_range(&self, input: &mut Input, level: u32) -> Result<Vec<u8>> {
+        match (self.output, self.container) {
+            (Output::Stored(texels), Some(container)) => self.copy(input, container, level, texels),
+            _ => unreachable!("it has ranges"),
+        }
+    }
+
     fn copy(
         &self,
         input: &mut Input,

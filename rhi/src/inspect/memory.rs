@@ -27,6 +27,8 @@ pub struct Heap {
     pub budget: u64,
     /// What this process uses. An estimate without `VK_EXT_memory_budget`.
     pub usage: u64,
+    /// The part of `usage` that is in the allocator's blocks, filled or not.
+    pub reserved: u64,
     /// What live buffers and images take.
     pub allocated: u64,
 }
@@ -49,6 +51,7 @@ impl Device {
             device_local: heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL),
             budget: figures.budget,
             usage: figures.usage,
+            reserved: figures.statistics.blockBytes,
             allocated: figures.statistics.allocationBytes.saturating_sub(kept(index)),
         });
         let (staging_used, staging_reserved) = self.0.staging.figures();

@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use ash::vk;
+use parking_lot::Mutex;
 use vk_mem::Alloc;
 
 use super::{ImageDesc, view::Views};
@@ -47,6 +48,7 @@ pub(crate) struct ImageObject {
     pub(super) views: Views,
     /// It goes before the context, so that an owner can still use the device.
     backing: Backing,
+    kept: Mutex<Vec<Box<dyn Send>>>,
     context: Arc<Context>,
 }
 
@@ -64,34 +66,62 @@ impl Device {
         let context = self.context();
         let block = desc.check(name)?;
         desc.check_support(context, name, block)?;
-        let [width, height, depth] = desc.extent;
-        let (mode, families) = context.sharing(desc.concurrent);
-        let mut info = vk::ImageCreateInfo::default()
-            .flags(desc.flags(context))
-            .image_type(desc.kind)
-            .format(desc.format)
-            .extent(vk::Extent3D { width, height, depth })
-            .mip_levels(desc.mips)
-            .array_layers(desc.layers)
-            .samples(vk::SampleCountFlags::from_raw(desc.samples))
-            .usage(desc.usage)
-            .sharing_mode(mode)
-            .queue_family_indices(&families);
-        let formats = [desc.format, desc.view_format.unwrap_or_default()];
-        let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
-        if desc.view_format.is_some() {
-            info = info.push_next(&mut formats);
-        }
         let usage = vk_mem::MemoryUsage::AutoPreferDevice;
         let wish = vk_mem::AllocationCreateInfo { usage, ..Default::default() };
-        // SAFETY: the description was checked above.
-        let created = context.blocks.allocate(|it| unsafe { it.create_image(&info, &wish) });
+        let created = with_create_info(context, desc, |info| {
+            // SAFETY: the description was checked above.
+            context.blocks.allocate(|it| unsafe { it.create_image(info, &wish) })
+        });
         let (raw, allocation) =
             created.during(format_args!("create image {name:?} of {:?}", desc.extent))?;
         context.name(raw, name);
         let backing = Backing::Allocation(allocation);
         Ok(Image::new(context, name, (desc, block), raw, backing, true).register())
     }
+
+    /// The most that [`Image::memory_size`] can be for such an image. Nothing is allocated.
+    ///
+    /// # Errors
+    /// As for [`create_image`](Self::create_image).
+    pub fn image_memory_size(&self, name: &str, desc: &ImageDesc) -> Result<u64> {
+        let context = self.context();
+        desc.check_support(context, name, desc.check(name)?)?;
+        let mut needs = vk::MemoryRequirements2::default();
+        with_create_info(context, desc, |info| {
+            let image = vk::DeviceImageMemoryRequirements::default().create_info(info);
+            // SAFETY: a query, and the description was checked above.
+            unsafe { context.raw.get_device_image_memory_requirements(&image, &mut needs) };
+        });
+        // The allocator rounds an image up to the granularity, if that is small.
+        let granularity = context.limits().buffer_image_granularity.clamp(1, 256);
+        Ok(needs.memory_requirements.size.next_multiple_of(granularity))
+    }
+}
+
+fn with_create_info<T>(
+    context: &Context,
+    desc: &ImageDesc,
+    then: impl FnOnce(&vk::ImageCreateInfo<'_>) -> T,
+) -> T {
+    let [width, height, depth] = desc.extent;
+    let (mode, families) = context.sharing(desc.concurrent);
+    let mut info = vk::ImageCreateInfo::default()
+        .flags(desc.flags(context))
+        .image_type(desc.kind)
+        .format(desc.format)
+        .extent(vk::Extent3D { width, height, depth })
+        .mip_levels(desc.mips)
+        .array_layers(desc.layers)
+        .samples(vk::SampleCountFlags::from_raw(desc.samples))
+        .usage(desc.usage)
+        .sharing_mode(mode)
+        .queue_family_indices(&families);
+    let formats = [desc.format, desc.view_format.unwrap_or_default()];
+    let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+    if desc.view_format.is_some() {
+        info = info.push_next(&mut formats);
+    }
+    then(&info)
 }
 
 impl Image {
@@ -117,6 +147,7 @@ impl Image {
             imported: matches!(backing, Backing::Imported { .. }),
             desc: *desc,
             views: Views::default(),
+            kept: Mutex::default(),
             context: context.clone(),
             raw,
             shape,
@@ -211,6 +242,12 @@ impl Image {
             }
             Backing::Imported { .. } => 0,
         }
+    }
+
+    /// Holds `value` until the image has been destroyed and its memory freed, which is after the
+    /// last work that uses it. It is dropped on any thread, so its drop should be brief.
+    pub fn keep(&self, value: impl Send + 'static) {
+        self.0.object.kept.lock().push(Box::new(value));
     }
 
     /// The raw handle.

@@ -162,6 +162,7 @@ pub(crate) struct SamplerObject {
     /// What a format must be able to do to be sampled with it.
     pub needs: vk::FormatFeatureFlags,
     pub compares: bool,
+    anisotropy: f32,
     place: Place,
 }
 
@@ -261,7 +262,16 @@ impl Sampler {
     ) -> Self {
         let compares = desc.compare.is_some();
         let needs = desc.needs();
-        Self(Arc::new(SamplerObject { id: new_id(), raw, _owner: owner, needs, compares, place }))
+        let most = place.0.limits().max_sampler_anisotropy;
+        let is_enabled = place.0.enabled.set.has("sampler_anisotropy");
+        let anisotropy = if is_enabled { desc.anisotropy.min(most).max(1.0) } else { 1.0 };
+        let id = new_id();
+        Self(Arc::new(SamplerObject { id, raw, _owner: owner, needs, compares, anisotropy, place }))
+    }
+
+    /// The anisotropy in effect: what was asked for, as far as the device has it.
+    pub fn anisotropy(&self) -> f32 {
+        self.0.anisotropy
     }
 
     /// The raw handle.
