@@ -2,6 +2,7 @@
 
 mod commands;
 mod identity;
+mod inputs;
 mod logger;
 mod output;
 mod status;

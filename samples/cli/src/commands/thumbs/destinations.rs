@@ -9,9 +9,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::Args;
-use super::inputs::Input;
 use super::product::Product;
 use crate::identity::{FileId, overwrite_error, protect_model};
+use crate::inputs::Input;
 use crate::output::{printable, spell};
 use crate::status::CannotRun;
 

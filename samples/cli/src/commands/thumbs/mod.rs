@@ -1,7 +1,6 @@
 //! `kelson thumbs`: files and folders become thumbnails on the GPU.
 
 mod destinations;
-mod inputs;
 mod layout;
 mod product;
 mod report;
@@ -22,9 +21,9 @@ use kelson_gfx::runtime::{Handle, Priority, Ready, write_atomically};
 use kelson_gfx::{Gpu, Texture, TextureCache};
 
 use self::destinations::Destinations;
-use self::inputs::Input;
 use self::report::Report;
 use self::save::Saver;
+use crate::inputs::{self, Input};
 use crate::status::{OrCannotRun, Outcome};
 
 /// The thumbnails on their way take no more than this, unless workers would then be idle.
@@ -77,7 +76,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let gpu = args.threads.into_iter().fold(gpu, |gpu, count| gpu.workers(count));
     // Opening a device takes as long as looking at thousands of files.
     let (inputs, gpu) = thread::scope(|scope| {
-        let inputs = scope.spawn(|| inputs::find(&args.paths, &Destinations::new(&args)));
+        let inputs = scope.spawn(|| {
+            let outputs = Destinations::new(&args);
+            let admits = |input: &Input, folder: Option<&_>| outputs.admits(input, folder);
+            inputs::find(&args.paths, |folder| outputs.owns_folder(folder), admits)
+        });
         let gpu = gpu.build();
         (inputs.join().unwrap_or_else(|panic| resume_unwind(panic)), gpu)
     });

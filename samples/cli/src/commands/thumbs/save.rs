@@ -9,9 +9,9 @@ use kelson_gfx::rhi::Queue;
 use kelson_gfx::runtime::{BoxError, Handle, block_in_place, write_atomically};
 use kelson_gfx::{Gpu, Texture};
 
-use super::inputs::Input;
 use super::product;
 use crate::identity::FileId;
+use crate::inputs::Input;
 use crate::output::{printable, spell};
 use crate::status::OrCannotRun;
 

@@ -10,21 +10,20 @@ use kelson_gfx::decode::{self, Cause, Kind};
 use kelson_gfx::previews::NoThumbnail;
 use kelson_gfx::runtime::Error;
 
-use super::destinations::Destinations;
 use crate::identity::FileId;
 
-pub(super) struct Input {
-    pub(super) path: PathBuf,
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
     /// It was found in a folder, not named by itself.
-    pub(super) found: bool,
-    pub(super) id: Option<FileId>,
+    pub(crate) found: bool,
+    pub(crate) id: Option<FileId>,
     /// Why this folder could not be listed.
-    pub(super) problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 impl Input {
     /// Whether it lies in a folder, and neither its name nor its content says it has a thumbnail.
-    pub(super) fn is_excused(&self, error: &Error) -> bool {
+    pub(crate) fn is_excused(&self, error: &Error) -> bool {
         use Cause::{
             Empty, Forbidden, Io, LfsPointer, Missing, NamedPipe, SpecialFile, UnknownType,
         };
@@ -47,24 +46,29 @@ impl Input {
 }
 
 /// The files in the order given, and within each folder by name. Links are followed, but each
-/// folder is entered once. What earlier runs wrote to the `destinations` is passed over.
+/// folder is entered once. Subfolders that are for output are passed over, and so are files that
+/// `admits` turns down, given the folder that really holds them.
 ///
 /// # Errors
-/// If the run would overwrite one of them.
-pub(super) fn find(paths: &[PathBuf], destinations: &Destinations) -> Result<Vec<Input>> {
+/// Those of `admits`.
+pub(crate) fn find(
+    paths: &[PathBuf],
+    is_for_output: impl Fn(&FileId) -> bool,
+    admits: impl Fn(&Input, Option<&FileId>) -> Result<bool>,
+) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     let mut entered = HashSet::new();
     let mut stack: Vec<_> = paths.iter().rev().map(|path| Entry::resolve(path, false)).collect();
     while let Some(Entry { path, is_folder, found, parent }) = stack.pop() {
         let input = Input { id: FileId::of(&path), path, found, problem: None };
         if !is_folder {
-            if destinations.admits(&input, parent.as_ref())? {
+            if admits(&input, parent.as_ref())? {
                 inputs.push(input);
             }
             continue;
         }
         if let Some(id) = &input.id
-            && (found && destinations.owns_folder(id) || !entered.insert(id.clone()))
+            && (found && is_for_output(id) || !entered.insert(id.clone()))
         {
             continue;
         }
