@@ -148,6 +148,11 @@ impl Layer {
         self.0.devices().iter().for_each(|device| device.lose());
     }
 
+    /// Has `VK_EXT_memory_budget` give every heap this budget and no usage, or its own figures again.
+    pub fn set_memory_budget(&self, bytes: Option<u64>) {
+        *self.0.memory_budget.lock() = bytes;
+    }
+
     /// Makes the swapchains that exist now out of date.
     pub fn expire_swapchains(&self) {
         for device in self.0.devices() {

@@ -26,6 +26,8 @@ pub(crate) struct Session {
     /// One entry for each closed gate.
     pub(crate) gates: Mutex<Vec<Queues>>,
     pub(crate) surface_extent: Mutex<Option<vk::Extent2D>>,
+    /// Shown as every heap's budget.
+    pub(crate) memory_budget: Mutex<Option<u64>>,
     /// Shown after each surface's own.
     pub(crate) surface_formats: Mutex<Vec<vk::SurfaceFormatKHR>>,
     pub(crate) presents: Mutex<Presents>,
@@ -71,6 +73,7 @@ impl Session {
             faults: Mutex::default(),
             gates: Mutex::default(),
             surface_extent: Mutex::default(),
+            memory_budget: Mutex::default(),
             surface_formats: Mutex::default(),
             presents: Mutex::default(),
             presents_changed: Condvar::new(),

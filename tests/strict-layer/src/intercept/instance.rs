@@ -130,6 +130,15 @@ impl Instance {
         }
     }
 
+    fn show_budget(&self, chain: *mut c_void) {
+        // SAFETY: valid usage.
+        let asked = unsafe { find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>(chain) };
+        if let Some((heaps, bytes)) = asked.zip(*self.session.memory_budget.lock()) {
+            heaps.heap_budget.iter_mut().filter(|it| **it > 0).for_each(|it| *it = bytes);
+            heaps.heap_usage.fill(0);
+        }
+    }
+
     /// Continues the driver's answer, which filled `count` of the `room` entries of `out`.
     fn add_surface_formats<T>(
         &self,
@@ -236,6 +245,7 @@ hooks! {
     ) {
         next(gpu, out);
         instance.show_memory(&mut out.memory_properties);
+        instance.show_budget(out.p_next);
     }
 
     fn vkGetPhysicalDeviceSurfaceCapabilitiesKHR(
