@@ -11,7 +11,7 @@ use crate::formats::Header;
 use crate::input::Input;
 use crate::kind::could_be_tga;
 use crate::{Cause, ColorSpace, Kind, Limits, Result, TextureData, TextureOptions, Thumbnail};
-use crate::{Cost, Error, texture, thumbnail};
+use crate::{Cost, Error, Prepared, texture, thumbnail};
 
 /// A picture whose header has been read and found within the limits.
 ///
@@ -208,8 +208,48 @@ impl ImageFile {
         then: impl FnOnce(&mut Input, &texture::Plan<'_>) -> Result<T>,
     ) -> Result<T, Error> {
         self.source.read(&self.limits, |input, _, header| {
-            then(input, &texture::Plan::new(&header, options, can_sample, &self.limits)?)
+            then(
+                input,
+                &texture::Plan::new(&header.under(options), options, can_sample, &self.limits)?,
+            )
         })
+    }
+
+    /// What [`prepare`](Self::prepare) and an encoder after it will need.
+    ///
+    /// # Errors
+    /// As for [`texture_cost`](Self::texture_cost).
+    pub fn prepare_cost(
+        &self,
+        options: TextureOptions,
+        can_sample: &dyn Fn(vk::Format) -> bool,
+    ) -> Result<Cost, Error> {
+        let compression = options.encoding();
+        let cost = self.texture_cost(options, |it| compression.accepts(it) && can_sample(it))?;
+        Ok(Cost { working: cost.working.max(compression.working_memory(cost.output)), ..cost })
+    }
+
+    /// Decodes the whole picture for the [compression](TextureOptions::compress) that `options` ask
+    /// for. A file whose blocks `can_sample` accepts stays as it is.
+    ///
+    /// # Errors
+    /// As for [`texture`](Self::texture).
+    pub fn prepare(
+        &self,
+        options: TextureOptions,
+        can_sample: &dyn Fn(vk::Format) -> bool,
+    ) -> Result<Prepared, Error> {
+        let usable = |format| options.encoding().accepts(format) && can_sample(format);
+        self.source.read(&self.limits, |input, _, header| {
+            let header = header.under(options);
+            let plan = texture::Plan::new(&header, options, &usable, &self.limits)?;
+            Prepared::new(plan.decode(input)?, options, plan.space, header.layout.channels)
+        })
+    }
+
+    /// How many channels the file has: 1 for grey, 2 with alpha, 3 for colour and 4 with alpha.
+    pub fn channels(&self) -> usize {
+        self.header.layout.channels
     }
 
     /// Where the file is, unless it was given as bytes.

@@ -42,7 +42,7 @@ mod texture;
 mod thumbnail;
 
 pub use ash::vk;
-pub use cache::DiskCache;
+pub use cache::{DiskCache, StoredTexture, TextureEntry};
 pub use container::Shape;
 pub use encode::encode_png;
 pub use error::{Cause, Error, Limit};
@@ -51,7 +51,7 @@ pub use kind::Kind;
 pub use limits::{Cost, Limits};
 pub use pixel::ColorSpace;
 pub use stamp::Stamp;
-pub use texture::{Level, MipFile, TextureData, TextureOptions};
+pub use texture::{Compression, Level, MipFile, Prepared, TextureData, TextureOptions, Unencoded};
 pub use thumbnail::Thumbnail;
 
 use error::Result;

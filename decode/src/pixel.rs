@@ -187,6 +187,19 @@ pub(crate) fn pack(row: &[[f32; 4]], sample: Sample, space: ColorSpace, out: &mu
     }
 }
 
+/// The values of RGBA texels as they are stored: integers from 0 to 1, with no transfer function.
+pub(crate) fn stored_values(bytes: &[u8], sample: Sample) -> impl Iterator<Item = [f32; 4]> {
+    fn each<const N: usize>(texel: &[u8], value: impl Fn([u8; N]) -> f32) -> [f32; 4] {
+        std::array::from_fn(|channel| value(texel.as_chunks().0[channel]))
+    }
+    bytes.chunks_exact(Layout::rgba(sample).bytes()).map(move |texel| match sample {
+        Sample::U8 => each(texel, |[v]| f32::from(v) / 255.0),
+        Sample::U16 => each(texel, |v| f32::from(u16::from_ne_bytes(v)) / 65535.0),
+        Sample::F16 => each(texel, |v| finite(f16::from_ne_bytes(v).to_f32_const())),
+        Sample::F32 => each(texel, |v| finite(f32::from_ne_bytes(v))),
+    })
+}
+
 /// Divides colour by alpha. Where alpha is 0, colour stays as it is.
 pub(crate) fn unpremultiply(pixels: &mut [u8], layout: Layout) {
     fn each<const N: usize>(

@@ -17,7 +17,8 @@ pub(crate) const FOLDERS: [&str; 5] = [
 ];
 
 /// The folder that gets the outputs of each folder of built-in shaders.
-const OUTPUTS: [(&str, &str); 8] = [
+const OUTPUTS: [(&str, &str); 9] = [
+    ("shaders/glsl/compress", "gfx/core/spirv/compress"),
     ("shaders/glsl/debug", "gfx/debug/spirv/debug"),
     ("shaders/glsl/egui", "gfx/egui/spirv/egui"),
     ("shaders/glsl/graph", "gfx/graph/spirv/graph"),

@@ -80,7 +80,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    fn of(cube: bool, array: bool, volume: bool) -> Result<Self> {
+    pub(crate) fn of(cube: bool, array: bool, volume: bool) -> Result<Self> {
         Ok(match (cube, array, volume) {
             (false, false, false) => Self::Flat,
             (false, true, false) => Self::Array,

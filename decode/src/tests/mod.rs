@@ -1,6 +1,7 @@
 //! Tests through the public interface.
 
 mod bad_input;
+mod blocks;
 mod cache;
 mod containers;
 mod corpus;
@@ -8,6 +9,7 @@ mod files;
 mod memory;
 mod mip_files;
 mod pictures;
+mod stored;
 
 use crate::{ColorSpace, ImageFile, TextureData, TextureOptions, Thumbnail};
 

@@ -1,13 +1,18 @@
 //! Whole textures, laid out for upload.
 
+mod blocks;
+mod ktx2;
 mod mip_file;
 mod plan;
+mod refine;
 
 use std::fmt;
 
 use ash::vk;
 
-use crate::{ColorSpace, Shape};
+pub(crate) use self::ktx2::Ktx2;
+use crate::{ColorSpace, Shape, mips};
+pub use blocks::{Compression, Prepared, Unencoded};
 pub use mip_file::MipFile;
 pub(crate) use plan::Plan;
 
@@ -19,11 +24,25 @@ pub struct TextureOptions {
     generate_mips: bool,
     max_side: u32,
     pub(crate) ignore_metadata: bool,
+    normal_map: bool,
+    /// In 255ths.
+    alpha_cutoff: Option<u8>,
+    compression: Compression,
+    unencoded: bool,
 }
 
 impl Default for TextureOptions {
     fn default() -> Self {
-        Self { space: None, generate_mips: false, max_side: u32::MAX, ignore_metadata: false }
+        Self {
+            space: None,
+            generate_mips: false,
+            max_side: u32::MAX,
+            ignore_metadata: false,
+            normal_map: false,
+            alpha_cutoff: None,
+            compression: Compression::None,
+            unencoded: false,
+        }
     }
 }
 
@@ -51,6 +70,73 @@ impl TextureOptions {
     /// without mips keeps its depth.
     pub fn max_side(self, max_side: u32) -> Self {
         Self { max_side: max_side.max(1), ..self }
+    }
+
+    /// Says that the file holds normals. It is then data, and every level that is not kept as
+    /// stored is scaled to unit length.
+    pub fn normal_map(self) -> Self {
+        Self { normal_map: true, ..self }
+    }
+
+    /// Says that alpha is tested against this value, from 0 to 1. As many texels then pass in each
+    /// generated mip as in the first level. With 0, alpha is only averaged.
+    pub fn alpha_cutoff(self, cutoff: f32) -> Self {
+        Self { alpha_cutoff: Some((cutoff * 255.0).ceil() as u8), ..self }
+    }
+
+    /// The format that [`ImageFile::prepare`](crate::ImageFile::prepare) prepares for. BC4 and BC5
+    /// make the file data. With any compression, generated mips also complete a chain that stops
+    /// short, and colour whose alpha is cut out has a [cutoff](Self::alpha_cutoff) of a half.
+    pub fn compress(self, compression: Compression) -> Self {
+        Self { compression, ..self }
+    }
+
+    /// For a device without block formats: keeps what [`compress`](Self::compress) implies for the
+    /// mips and the colour space, but leaves the texels as they are decoded.
+    pub fn unencoded(self) -> Self {
+        Self { unencoded: self.compression.is_some(), ..self }
+    }
+
+    /// The compression that the texels will really get.
+    pub(crate) fn encoding(self) -> Compression {
+        if self.unencoded { Compression::None } else { self.compression }
+    }
+
+    /// What the caller says that the file holds.
+    fn space(self) -> Option<ColorSpace> {
+        let is_data =
+            self.normal_map || matches!(self.compression, Compression::Bc4 | Compression::Bc5);
+        if is_data { Some(ColorSpace::Linear) } else { self.space }
+    }
+
+    /// As the disk cache stores them. An option at its default adds nothing, so that a new option
+    /// leaves the names of existing entries as they are.
+    pub(crate) fn spelled(self) -> String {
+        let Self {
+            space: _,
+            generate_mips,
+            max_side,
+            ignore_metadata,
+            normal_map,
+            alpha_cutoff,
+            compression,
+            unencoded,
+        } = self;
+        let space = self.space().map(|space| match space {
+            ColorSpace::Srgb => "color",
+            ColorSpace::Linear => "data",
+        });
+        let words = [
+            Some(compression.name().to_owned()),
+            unencoded.then(|| "unencoded".to_owned()),
+            space.map(str::to_owned),
+            generate_mips.then(|| "mips".to_owned()),
+            (max_side < u32::MAX).then(|| format!("side={max_side}")),
+            ignore_metadata.then(|| "raw".to_owned()),
+            normal_map.then(|| "normals".to_owned()),
+            alpha_cutoff.map(|cutoff| format!("cutoff={cutoff}")),
+        ];
+        Vec::from_iter(words.into_iter().flatten()).join(" ")
     }
 }
 
@@ -95,9 +181,26 @@ pub struct TextureData {
 }
 
 impl TextureData {
+    /// `extent` is that of the first of `levels`.
+    pub(crate) fn new(
+        format: vk::Format,
+        shape: Shape,
+        extent: [u32; 3],
+        layers: u32,
+        levels: Vec<Vec<u8>>,
+    ) -> Self {
+        let level = |(mip, bytes)| Level { extent: mips::extent(extent, mip), bytes };
+        Self { format, shape, layers, levels: (0..).zip(levels).map(level).collect() }
+    }
+
     /// The format of every level.
     pub fn format(&self) -> vk::Format {
         self.format
+    }
+
+    /// Whether the format is one of blocks.
+    pub fn is_compressed(&self) -> bool {
+        blocks::is_compressed(self.format)
     }
 
     /// Whether this is a picture, an array, a cube or a volume.

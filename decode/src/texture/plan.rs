@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{Level, Shape, TextureData, TextureOptions};
+use super::{Level, Shape, TextureData, TextureOptions, refine};
 use crate::canvas::Canvas;
 use crate::container::{Container, Texels};
 use crate::formats::{Codec, Header};
@@ -24,7 +24,8 @@ enum Output {
 pub(crate) struct Plan<'a> {
     header: &'a Header,
     container: Option<&'a Container>,
-    space: ColorSpace,
+    options: TextureOptions,
+    pub(crate) space: ColorSpace,
     format: vk::Format,
     output: Output,
     /// Of the first level, before turning.
@@ -55,10 +56,12 @@ impl<'a> Plan<'a> {
         let extent = [width, height, first[2]];
         let space = match container {
             Some(container) if container.texels.is_data() => ColorSpace::Linear,
-            _ => options.space.or(container.and_then(|c| c.space)).unwrap_or_default(),
+            _ => options.space().or(container.and_then(|c| c.space)).unwrap_or_default(),
         };
 
-        let wants_mips = options.generate_mips && stored.len() == 1 && mips::count(extent) > 1;
+        let may_extend = stored.len() == 1 || options.compression.is_some();
+        let wants_mips =
+            options.generate_mips && may_extend && mips::count(extent) as usize > stored.len();
         let untouched = extent == first && header.orientation == Orientation::default();
         let offers = container.filter(|_| untouched).map(Container::offers).unwrap_or_default();
         let kept = offers.into_iter().find_map(|texels| {
@@ -81,8 +84,18 @@ impl<'a> Plan<'a> {
         };
         let levels =
             if wants_mips && kept.is_none() { mips::count(extent) } else { stored.len() as u32 };
-        let plan =
-            Self { header, container, space, format, output, extent, layers, stored, levels };
+        let plan = Self {
+            header,
+            container,
+            options,
+            space,
+            format,
+            output,
+            extent,
+            layers,
+            stored,
+            levels,
+        };
         limits.check_bytes(plan.cost().output)?;
         Ok(plan)
     }
@@ -150,6 +163,9 @@ impl<'a> Plan<'a> {
                 (Output::Stored(_), None, _) => unreachable!("only a container offers texels"),
             };
             levels.push(Level { extent, bytes });
+        }
+        if let Output::Rgba(sample) = self.output {
+            refine::apply(&mut levels, self.stored.len(), sample, self.space, self.options);
         }
         let shape = self.container.map_or(Shape::Flat, |container| container.shape);
         Ok(TextureData { format: self.format, shape, layers: self.layers, levels })

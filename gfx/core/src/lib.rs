@@ -4,6 +4,7 @@
 
 mod camera;
 mod color;
+mod compress;
 mod gpu;
 pub mod painting;
 pub mod progress;

@@ -48,6 +48,11 @@ pub fn private_file(
     commit(Builder::new().prefix(PREFIX).tempfile_in(folder(path)?)?, path, write)
 }
 
+/// Whether this is the name of a temporary file, as a process that is killed may leave one.
+pub fn is_temporary(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+}
+
 fn commit(
     mut temporary: NamedTempFile,
     target: &Path,

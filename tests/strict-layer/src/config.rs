@@ -13,6 +13,7 @@ pub struct Config {
     pub(crate) hold: Option<(Queues, Hold)>,
     pub(crate) non_coherent: bool,
     pub(crate) portability: bool,
+    pub(crate) without_bc: bool,
     pub(crate) require_semaphores: bool,
     pub(crate) history: bool,
     pub(crate) table_indices: Option<u32>,
@@ -34,6 +35,7 @@ impl Config {
             hold: None,
             non_coherent: false,
             portability: false,
+            without_bc: false,
             require_semaphores: false,
             history: true,
             table_indices: None,
@@ -56,6 +58,11 @@ impl Config {
     /// in multiples of 4. Validation then reports what may not work on MoltenVK.
     pub fn portability(self, portability: bool) -> Self {
         Self { portability, ..self }
+    }
+
+    /// Has `vkGetPhysicalDeviceFormatProperties` say that no BC format can be used.
+    pub fn without_bc(self, without_bc: bool) -> Self {
+        Self { without_bc, ..self }
     }
 
     /// Accepts only semaphores between a release and its acquire.

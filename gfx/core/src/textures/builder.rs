@@ -8,7 +8,7 @@ use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Image};
 use kelson_runtime::{Cache, Permits, block_in_place};
 
-use super::{Files, Placeholders, Request, Shared, Texture, TextureCache, Uploader};
+use super::{Compressor, Files, Placeholders, Request, Shared, Texture, TextureCache, Uploader};
 use crate::Gpu;
 use crate::progress::ProgressCounter;
 
@@ -25,6 +25,7 @@ pub struct TextureCacheBuilder {
     retry_after: Duration,
     limits: Limits,
     disk: Option<DiskCache>,
+    compressor: Option<Compressor>,
     watch: bool,
     placeholders: Option<Placeholders>,
 }
@@ -39,6 +40,7 @@ impl TextureCacheBuilder {
             retry_after: Duration::from_secs(5),
             limits: Limits::default(),
             disk: None,
+            compressor: None,
             watch: false,
             placeholders: None,
         }
@@ -73,9 +75,15 @@ impl TextureCacheBuilder {
         Self { limits, ..self }
     }
 
-    /// Keeps the thumbnails of picture files on disk as well.
+    /// Keeps thumbnails of picture files on disk as well, and textures that are
+    /// [compressed](super::LoadOptions::compress) or [stored](TextureCache::store).
     pub fn disk_cache(self, disk: DiskCache) -> Self {
         Self { disk: Some(disk.write_through(|write| block_in_place(write))), ..self }
+    }
+
+    /// What compresses its textures, in place of [`Compressor::new`].
+    pub fn compressor(self, compressor: Compressor) -> Self {
+        Self { compressor: Some(compressor), ..self }
     }
 
     /// Reloads files when they change. A [`Texture`] keeps its old image until the new one is on
@@ -114,6 +122,8 @@ impl TextureCacheBuilder {
             placeholders,
             limits: self.limits,
             disk: self.disk,
+            stores: Cache::new(scheduler),
+            compressor: self.compressor.unwrap_or_else(|| Compressor::new(gpu)),
             watching: self.watch,
             reloads: AtomicU64::new(0),
             decodes: AtomicU64::new(0),

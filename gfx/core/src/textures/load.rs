@@ -1,5 +1,7 @@
 //! One load, from its source to the uploader.
 
+mod stored;
+
 use std::fmt;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,7 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use kelson_decode::{self as decode, ColorSpace, Cost, ImageFile};
 use kelson_rhi::vk::{self, FormatFeatureFlags as Features};
 use kelson_runtime::{BoxError, Error, Handle, Permit, Source, is_wanted};
+use parking_lot::Mutex;
 
+pub(super) use self::stored::StoreKey;
 use super::key::Request;
 use super::loader::LoadResult;
 use super::pixels::Pixels;
@@ -60,10 +64,18 @@ impl Load {
     /// The memory is held by the `Load` that `work` gets, in place of any that this one holds. Do
     /// not wait for another load while you keep that.
     pub fn with_memory(
-        mut self,
+        self,
         bytes: u64,
         work: impl FnOnce(Self) -> Result<Handle<Texture>, BoxError> + Send + 'static,
     ) -> Handle<Texture> {
+        self.reserve(bytes, work)
+    }
+
+    fn reserve<T: Send + Sync + 'static>(
+        mut self,
+        bytes: u64,
+        work: impl FnOnce(Self) -> Result<Handle<T>, BoxError> + Send + 'static,
+    ) -> Handle<T> {
         self.memory = None;
         let budget = &self.cache.shared.decode_memory;
         if let Some(memory) = budget.try_acquire(bytes) {
@@ -80,7 +92,11 @@ impl Load {
         })
     }
 
-    fn spend(self, memory: Permit, work: impl FnOnce(Self) -> LoadResult) -> Handle<Texture> {
+    fn spend<T: Send + Sync + 'static>(
+        self,
+        memory: Permit,
+        work: impl FnOnce(Self) -> Result<Handle<T>, BoxError>,
+    ) -> Handle<T> {
         self.request.ticket.start();
         let step = memory.may_block(|memory| work(Self { memory: Some(memory), ..self }));
         step.unwrap_or_else(Handle::failed)
@@ -98,6 +114,9 @@ impl Load {
 
     /// Loads the source as a picture, as the cache does with no loader.
     pub fn decode(self) -> Handle<Texture> {
+        if self.compresses() {
+            return self.compressed(Self::send);
+        }
         let stored =
             self.cache.shared.disk.as_ref().and(self.path()).and(self.fitted().thumbnail_size());
         let Some(size) = stored else { return self.decode_file().unwrap_or_else(Handle::failed) };
@@ -143,7 +162,16 @@ impl Load {
         cache.shared.uploader.upload(&request.name(), pixels, request.options, memory)
     }
 
-    pub(super) fn open(&self) -> Result<ImageFile, Error> {
+    /// The pixels, for a caller that waits for them.
+    pub(super) fn read_now(self) -> Result<Pixels, Error> {
+        if !self.compresses() {
+            return self.read_pixels(&self.open()?);
+        }
+        let pixels = self.compressed(|_, pixels| Handle::ready(Mutex::new(Some(pixels))));
+        Ok(pixels.wait()?.lock().take().expect("nobody else has the handle"))
+    }
+
+    fn open(&self) -> Result<ImageFile, Error> {
         let source = &self.request.source;
         let limits = self.cache.shared.limits;
         let file = match &source.bytes {
@@ -163,7 +191,7 @@ impl Load {
         }
     }
 
-    pub(super) fn read_pixels(&self, file: &ImageFile) -> Result<Pixels, Error> {
+    fn read_pixels(&self, file: &ImageFile) -> Result<Pixels, Error> {
         let options = self.fitted();
         self.cache.shared.decodes.fetch_add(1, Relaxed);
         let pixels = match (options.thumbnail_size(), &self.cache.shared.disk) {

@@ -40,6 +40,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+pub use kelson_decode::{Compression, StoredTexture};
 use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Encoder, Image};
 use kelson_runtime::{Cache, CacheStats, Error, Handle, Permits, Priority};
@@ -48,6 +49,7 @@ pub use self::builder::TextureCacheBuilder;
 use self::files::Files;
 use self::key::{Identity, Request, RequestRef};
 pub use self::load::Load;
+use self::load::StoreKey;
 pub use self::loader::Loader;
 pub use self::options::LoadOptions;
 use self::placeholders::Placeholders;
@@ -56,6 +58,7 @@ pub use self::source::TextureSource;
 pub use self::texture::Texture;
 use self::upload::Uploader;
 use crate::Gpu;
+pub use crate::compress::Compressor;
 use crate::progress::ProgressCounter;
 pub use crate::progress::{Progress, ProgressEvent, ProgressHook, Tally};
 
@@ -86,6 +89,8 @@ struct Shared {
     placeholders: Placeholders,
     limits: Limits,
     disk: Option<DiskCache>,
+    stores: Cache<StoreKey, StoredTexture>,
+    compressor: Compressor,
     watching: bool,
     /// How many reloads have started.
     reloads: AtomicU64,
@@ -103,7 +108,7 @@ pub struct TextureStats {
     pub requests: CacheStats,
     /// Decodes that were started.
     pub decodes: u64,
-    /// Thumbnails that came from the disk cache instead.
+    /// Thumbnails and textures that came from the disk cache instead.
     pub disk_hits: u64,
     /// Textures whose upload was recorded.
     pub uploads: u64,
@@ -214,7 +219,8 @@ impl TextureCache {
     /// Decodes on this thread, and records the upload in `encoder` ahead of what it records next.
     ///
     /// The texture is not shared through the cache. Submitting a use of it before `encoder` is an
-    /// error. The queue and the batching of `options` do not apply.
+    /// error. The queue and the batching of `options` do not apply. If it is to be compressed, this
+    /// thread waits while workers do that.
     ///
     /// # Errors
     /// If the source cannot be decoded, or the device cannot make such an image.
@@ -228,9 +234,7 @@ impl TextureCache {
         let request = wanted.to_request(&self.shared.progress);
         request.measure();
         request.ticket.start();
-        let load = Load::new(self, &request);
-        let pixels = load.open().and_then(|file| load.read_pixels(&file));
-        let texture = pixels.and_then(|pixels| {
+        let texture = Load::new(self, &request).read_now().and_then(|pixels| {
             self.shared.uploader.record_whole(encoder, &request.name(), &pixels).map_err(Error::new)
         });
         request.ticket.finish(request.source.name(), texture.as_ref().err());

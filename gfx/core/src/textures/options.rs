@@ -1,6 +1,6 @@
 //! What to make of a source, and how it reaches the GPU.
 
-use kelson_decode::{ColorSpace, TextureOptions};
+use kelson_decode::{ColorSpace, Compression, TextureOptions};
 use kelson_rhi::Queue;
 
 /// What to load, and how. Requests share a load when their sources and options are equal.
@@ -12,6 +12,10 @@ pub struct LoadOptions {
     space: Option<ColorSpace>,
     mips: bool,
     ignore_metadata: bool,
+    compression: Compression,
+    normal_map: bool,
+    /// The bits of a float.
+    alpha_cutoff: Option<u32>,
     pub(super) queue: Queue,
     pub(super) batched: bool,
 }
@@ -26,6 +30,9 @@ impl LoadOptions {
             space: None,
             mips: true,
             ignore_metadata: false,
+            compression: Compression::None,
+            normal_map: false,
+            alpha_cutoff: None,
             queue: Queue::Upload,
             batched: false,
         }
@@ -55,6 +62,27 @@ impl LoadOptions {
         Self { mips: generate && !self.thumbnail, ..self }
     }
 
+    /// Compresses the texture as it loads, and keeps the result in the disk cache if there is one.
+    /// Colour whose alpha is cut out then has a [cutoff](Self::alpha_cutoff) of a half by default.
+    ///
+    /// A file of blocks that the device can sample stays as it is. On a device without BC formats,
+    /// and for a thumbnail, nothing is compressed.
+    pub const fn compress(self, compression: Compression) -> Self {
+        if self.thumbnail { self } else { Self { compression, ..self } }
+    }
+
+    /// Says that the texture holds normals: it is data, and they have unit length in every mip. As
+    /// BC5 it has only x and y, from which the shader must work out z.
+    pub const fn normal_map(self) -> Self {
+        Self { normal_map: true, ..self.color_space(ColorSpace::Linear) }
+    }
+
+    /// Says that the texture's alpha is tested against this value, from 0 to 1. As many texels then
+    /// pass in each generated mip as in the first. With 0, alpha is only averaged.
+    pub const fn alpha_cutoff(self, cutoff: f32) -> Self {
+        Self { alpha_cutoff: Some(cutoff.to_bits()), ..self }
+    }
+
     /// Shrinks a picture with a longer side than this. A file with mips starts at the first that
     /// fits.
     pub fn max_side(self, side: u32) -> Self {
@@ -78,6 +106,10 @@ impl LoadOptions {
         self.thumbnail.then_some(self.side.max(1))
     }
 
+    pub(super) fn compression(self) -> Compression {
+        self.compression
+    }
+
     pub(super) fn space(self) -> ColorSpace {
         self.space.unwrap_or_default()
     }
@@ -85,6 +117,10 @@ impl LoadOptions {
     pub(super) fn for_decoder(self) -> TextureOptions {
         let options = TextureOptions::default().generate_mips(self.mips).max_side(self.side);
         let options = if self.ignore_metadata { options.ignore_metadata() } else { options };
+        let options = if self.normal_map { options.normal_map() } else { options };
+        let cutoff = self.alpha_cutoff.map(f32::from_bits);
+        let options = cutoff.into_iter().fold(options, TextureOptions::alpha_cutoff);
+        let options = options.compress(self.compression);
         self.space.into_iter().fold(options, TextureOptions::color_space)
     }
 }

@@ -3,7 +3,9 @@
 mod bad_input;
 mod bounds;
 mod budget;
+mod compression;
 mod corpus;
+mod encoders;
 mod lifetimes;
 mod pictures;
 mod progress;

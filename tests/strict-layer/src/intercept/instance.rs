@@ -60,7 +60,7 @@ pub(crate) unsafe extern "system" fn create(
 }
 
 pub(crate) fn hooks() -> impl Iterator<Item = &'static Hook> {
-    HOOKS.iter().chain(crate::intercept::portability::HOOKS)
+    HOOKS.iter().chain(crate::intercept::portability::HOOKS).chain(crate::intercept::formats::HOOKS)
 }
 
 impl Instance {

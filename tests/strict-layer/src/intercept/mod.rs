@@ -5,6 +5,7 @@ pub(crate) mod device;
 pub(crate) mod entry;
 mod environment;
 mod ffi;
+mod formats;
 mod hooks;
 mod instance;
 mod portability;

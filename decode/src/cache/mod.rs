@@ -1,12 +1,20 @@
-//! Thumbnails kept on disk, laid out as the freedesktop.org Thumbnail Managing Standard says.
+//! The disk cache, and its thumbnails, which are laid out as the freedesktop.org Thumbnail Managing
+//! Standard says.
+
+mod quota;
+mod stored;
+mod textures;
 
 use std::fmt::Write as _;
 use std::fs;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
+use self::quota::{EntryKind, Quota, note_use};
+pub use self::stored::StoredTexture;
+pub use self::textures::TextureEntry;
 use crate::encode::encode_with_text;
 use crate::error::contain;
 use crate::input::open_regular;
@@ -19,11 +27,14 @@ const FOLDERS: [(u32, &str); 4] =
     [(128, "normal"), (256, "large"), (512, "x-large"), (1024, "xx-large")];
 /// More than a PNG of the largest size takes with no compression at all.
 const LARGEST_ENTRY: u64 = 5 << 20;
+const KIND: EntryKind =
+    EntryKind { name: "thumbnails", extension: "png", mark: b"tEXtX-Kelson::Version\0" };
 
-/// A folder of thumbnails that outlives the process.
+/// A folder of thumbnails and textures that outlives the process.
 ///
 /// Any number of threads and processes may share one. An entry that is stale, damaged or of
-/// another version is a miss, and a folder that cannot be written only costs speed.
+/// another version is a miss, and a folder that cannot be written only costs speed. Past its
+/// limits, the entries that were used longest ago are removed, and never a file of another program.
 ///
 /// ```no_run
 /// use kelson_decode::{ColorSpace, DiskCache, ImageFile};
@@ -38,15 +49,39 @@ const LARGEST_ENTRY: u64 = 5 << 20;
 #[derive(Clone, Debug)]
 pub struct DiskCache {
     root: PathBuf,
-    /// A failure to store has been logged, by this or a clone.
-    warned: Arc<AtomicBool>,
+    thumbnails: Arc<Quota>,
+    textures: Arc<Quota>,
+    /// A damaged texture has been logged, by this or a clone.
+    warned_of_damage: Arc<AtomicBool>,
     blocking: fn(&mut dyn FnMut()),
 }
 
 impl DiskCache {
-    /// A cache in `root`, which is made when the first thumbnail is stored.
+    /// A cache in `root`, which is made when the first entry is stored.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), warned: Arc::default(), blocking: |write| write() }
+        let root = root.into();
+        let sizes = |root: &Path| FOLDERS.map(|(_, name)| root.join(name));
+        let thumbnails = [sizes(&root), sizes(&root.join(DATA_FOLDER))].concat();
+        let textures = vec![root.join(textures::FOLDER)];
+        Self {
+            root,
+            thumbnails: Arc::new(Quota::new(KIND, thumbnails, 1 << 30)),
+            textures: Arc::new(Quota::new(textures::KIND, textures, 8 << 30)),
+            warned_of_damage: Arc::default(),
+            blocking: |write| write(),
+        }
+    }
+
+    /// The bytes that Kelson's thumbnails may take: 1 GiB by default.
+    #[must_use]
+    pub fn thumbnail_limit(self, bytes: u64) -> Self {
+        Self { thumbnails: Arc::new(self.thumbnails.with_limit(bytes)), ..self }
+    }
+
+    /// The bytes that textures may take: 8 GiB by default.
+    #[must_use]
+    pub fn texture_limit(self, bytes: u64) -> Self {
+        Self { textures: Arc::new(self.textures.with_limit(bytes)), ..self }
     }
 
     /// Has `blocking` run each write, which waits for the disk. A pool of threads can start other
@@ -112,10 +147,9 @@ impl DiskCache {
         if settled
             && unchanged
             && !inside
-            && let Err(error) = entry.store(&thumbnail, self.blocking)
-            && !self.warned.swap(true, Relaxed)
+            && let Err(error) = entry.store(&thumbnail, self)
         {
-            log::warn!("cannot store thumbnails in {}: {error}", self.root.display());
+            self.thumbnails.warn(&self.root, &error);
         }
         refit(thumbnail)
     }
@@ -187,8 +221,8 @@ impl Entry {
     fn load(&self) -> Option<Thumbnail> {
         let (file, metadata) = open_regular(&self.path).ok()?;
         let mut bytes = Vec::with_capacity(metadata.len().min(LARGEST_ENTRY) as usize);
-        file.take(LARGEST_ENTRY).read_to_end(&mut bytes).ok()?;
-        contain(|| Ok(self.parse(&bytes))).ok()?
+        (&file).take(LARGEST_ENTRY).read_to_end(&mut bytes).ok()?;
+        contain(|| Ok(self.parse(&bytes))).ok()?.inspect(|_| note_use(&file, &metadata))
     }
 
     fn parse(&self, bytes: &[u8]) -> Option<Thumbnail> {
@@ -211,7 +245,7 @@ impl Entry {
         Some(Thumbnail { size, source_size, space: self.space, pixels })
     }
 
-    fn store(&self, thumbnail: &Thumbnail, blocking: fn(&mut dyn FnMut())) -> io::Result<()> {
+    fn store(&self, thumbnail: &Thumbnail, cache: &DiskCache) -> io::Result<()> {
         let mut text = self.identity().to_vec();
         text.extend([
             ("Thumb::Image::Width", thumbnail.source_size[0].to_string()),
@@ -225,15 +259,9 @@ impl Entry {
             &text,
         )?;
 
-        let mut builder = fs::DirBuilder::new();
-        let folder = self.path.parent().unwrap_or(&self.path);
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder)?;
-        // The standard asks that only its owner may read it.
         let mut written = Ok(());
-        blocking(&mut || {
-            written = kelson_replace::private_file(&self.path, |file| file.write_all(&png));
+        (cache.blocking)(&mut || {
+            written = cache.thumbnails.store(&self.path, png.len() as u64, |to| to.write_all(&png));
         });
         written
     }
