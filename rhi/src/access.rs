@@ -163,6 +163,12 @@ impl Access {
     /// The arguments of an indirect draw or dispatch.
     pub const INDIRECT: Self =
         Self::of(Stages::DRAW_INDIRECT, Mask::INDIRECT_COMMAND_READ, Layout::GENERAL);
+    /// The vertices, indices, boxes or instances that an acceleration structure is built from.
+    pub const BUILD_INPUT: Self =
+        Self::of(Stages::ACCELERATION_STRUCTURE_BUILD_KHR, Mask::SHADER_READ, Layout::GENERAL);
+    /// A top-level acceleration structure in any shader.
+    pub(crate) const TRACED: Self =
+        Self::of(SHADERS, Mask::ACCELERATION_STRUCTURE_READ_KHR, Layout::UNDEFINED);
     /// A colour attachment.
     pub const COLOR_ATTACHMENT: Self = Self::of(
         Stages::COLOR_ATTACHMENT_OUTPUT,

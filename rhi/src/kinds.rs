@@ -19,6 +19,7 @@ use crate::Access;
 pub(crate) enum PipelineKind {
     Compute,
     Graphics,
+    Rays,
 }
 
 pub(crate) struct PipelineRow {
@@ -32,6 +33,7 @@ impl PipelineKind {
         let (name, bind_point) = match self {
             Self::Compute => ("compute", vk::PipelineBindPoint::COMPUTE),
             Self::Graphics => ("graphics", vk::PipelineBindPoint::GRAPHICS),
+            Self::Rays => ("ray", vk::PipelineBindPoint::RAY_TRACING_KHR),
         };
         PipelineRow { name, bind_point }
     }
@@ -64,8 +66,8 @@ pub(crate) struct StageRow {
     pub stages: Stages,
     /// Whether its inputs, and its outputs, are arrays with an element for each vertex.
     pub per_vertex: [bool; 2],
-    /// The kind of pipeline that it is part of, if Kelson has that kind.
-    pub pipeline: Option<PipelineKind>,
+    /// The kind of pipeline that it is part of.
+    pub pipeline: PipelineKind,
     /// The feature without which it does not exist.
     pub feature: Option<&'static str>,
     /// The feature without which it may not write to storage.
@@ -96,8 +98,8 @@ impl ShaderStage {
         const VERTEX: Option<&str> = Some("vertex_pipeline_stores_and_atomics");
         const FRAGMENT: Option<&str> = Some("fragment_stores_and_atomics");
         const PLAIN: [bool; 2] = [false, false];
-        const GRAPHICS: Option<PipelineKind> = Some(PipelineKind::Graphics);
-        const COMPUTE: Option<PipelineKind> = Some(PipelineKind::Compute);
+        const GRAPHICS: PipelineKind = PipelineKind::Graphics;
+        const COMPUTE: PipelineKind = PipelineKind::Compute;
         const TRACING: Option<&str> = Some("ray_tracing_pipeline");
         let (name, model, flag, stages, per_vertex, pipeline, feature, stores) = match self {
             Self::Vertex => ("vertex", Model::Vertex, Flags::VERTEX, Stages::VERTEX_SHADER, PLAIN, GRAPHICS, None, VERTEX),
@@ -108,12 +110,12 @@ impl ShaderStage {
             Self::Mesh => ("mesh", Model::MeshEXT, Flags::MESH_EXT, Stages::MESH_SHADER_EXT, [false, true], GRAPHICS, Some("mesh_shader"), None),
             Self::Fragment => ("fragment", Model::Fragment, Flags::FRAGMENT, Stages::FRAGMENT_SHADER, PLAIN, GRAPHICS, None, FRAGMENT),
             Self::Compute => ("compute", Model::GLCompute, Flags::COMPUTE, Stages::COMPUTE_SHADER, PLAIN, COMPUTE, None, None),
-            Self::RayGeneration => ("ray generation", Model::RayGenerationKHR, Flags::RAYGEN_KHR, RAYS, PLAIN, None, TRACING, None),
-            Self::Intersection => ("intersection", Model::IntersectionKHR, Flags::INTERSECTION_KHR, RAYS, PLAIN, None, TRACING, None),
-            Self::AnyHit => ("any-hit", Model::AnyHitKHR, Flags::ANY_HIT_KHR, RAYS, PLAIN, None, TRACING, None),
-            Self::ClosestHit => ("closest-hit", Model::ClosestHitKHR, Flags::CLOSEST_HIT_KHR, RAYS, PLAIN, None, TRACING, None),
-            Self::Miss => ("miss", Model::MissKHR, Flags::MISS_KHR, RAYS, PLAIN, None, TRACING, None),
-            Self::Callable => ("callable", Model::CallableKHR, Flags::CALLABLE_KHR, RAYS, PLAIN, None, TRACING, None),
+            Self::RayGeneration => ("ray generation", Model::RayGenerationKHR, Flags::RAYGEN_KHR, RAYS, PLAIN, PipelineKind::Rays, TRACING, None),
+            Self::Intersection => ("intersection", Model::IntersectionKHR, Flags::INTERSECTION_KHR, RAYS, PLAIN, PipelineKind::Rays, TRACING, None),
+            Self::AnyHit => ("any-hit", Model::AnyHitKHR, Flags::ANY_HIT_KHR, RAYS, PLAIN, PipelineKind::Rays, TRACING, None),
+            Self::ClosestHit => ("closest-hit", Model::ClosestHitKHR, Flags::CLOSEST_HIT_KHR, RAYS, PLAIN, PipelineKind::Rays, TRACING, None),
+            Self::Miss => ("miss", Model::MissKHR, Flags::MISS_KHR, RAYS, PLAIN, PipelineKind::Rays, TRACING, None),
+            Self::Callable => ("callable", Model::CallableKHR, Flags::CALLABLE_KHR, RAYS, PLAIN, PipelineKind::Rays, TRACING, None),
         };
         StageRow { name, model, flag, stages, per_vertex, pipeline, feature, stores }
     }
@@ -142,6 +144,7 @@ pub(crate) enum Payload {
     ImageAndSampler,
     Buffer(BufferUsage),
     TexelBuffer(BufferUsage),
+    Tlas,
     /// No `Binding` gives one.
     Unsupported,
 }
@@ -181,7 +184,7 @@ impl DescriptorKind {
             Self::UniformBuffer => ("uniform buffer", Type::UNIFORM_BUFFER, Payload::Buffer(BufferUsage::UNIFORM_BUFFER), Access::UNIFORM, false, &[UniformBuffers]),
             Self::StorageBuffer => ("storage buffer", Type::STORAGE_BUFFER, Payload::Buffer(BufferUsage::STORAGE_BUFFER), Access::STORAGE_READ, true, &[StorageBuffers]),
             Self::InputAttachment => ("subpass input", Type::INPUT_ATTACHMENT, Payload::Unsupported, Access::SAMPLED, false, &[]),
-            Self::AccelerationStructure => ("ray-tracing acceleration structure", Type::ACCELERATION_STRUCTURE_KHR, Payload::Unsupported, Access::STORAGE_READ, false, &[]),
+            Self::AccelerationStructure => ("top-level acceleration structure", Type::ACCELERATION_STRUCTURE_KHR, Payload::Tlas, Access::TRACED, false, &[]),
         };
         DescriptorRow { name, raw, payload, read, writable, limits }
     }

@@ -29,6 +29,7 @@
 //! | Make pipelines | [`Shader`], [`GraphicsDesc`], [`ComputeDesc`] |
 //! | Bind resources | [`Binding`], [`BindingSet`], [`BindingLayout`], [`TextureTable`] |
 //! | Record and submit | [`Encoder`], [`Pass`], [`Compute`], [`Fence`] |
+//! | Trace rays | [`Blas`], [`Tlas`], [`RayDesc`], [`Trace`] |
 //! | Run a frame loop | [`Swapchain`], [`Frames`], [`HostFrame`] |
 //! | See what happened | [`inspect`] |
 //!
@@ -64,6 +65,7 @@ mod recording;
 mod reflect;
 mod resource;
 mod slot;
+mod structure;
 mod track;
 mod tracked;
 
@@ -75,7 +77,7 @@ pub use {
     bytemuck,
     command::{
         Attachment, Bundle, Clear, Compute, Encoder, Export, Pass, PassDesc, Query, Readback,
-        Recording,
+        Recording, Trace,
     },
     context::{Fence, Teardown},
     device::{Device, FrameHook},
@@ -86,13 +88,14 @@ pub use {
     init::{DeviceBuilder, Host},
     memory::Memory,
     pipeline::{
-        BindingDesc, BindingLayout, Blend, ComputeDesc, GraphicsDesc, ImportDesc, LayoutDesc,
-        Pipeline, PipelineLayout, Shader, Targets, VertexLayout,
+        BindingDesc, BindingLayout, Blend, ComputeDesc, GraphicsDesc, HitGroup, ImportDesc,
+        LayoutDesc, Pipeline, PipelineLayout, RayDesc, Shader, Targets, VertexLayout,
     },
     raw_window_handle,
     resource::{
         Buffer, BufferDesc, BufferSlice, Image, ImageDesc, ImageSlice, Part, ReadGuard, Sampler,
         SamplerDesc, Source, Staged, Staging, WriteGuard,
     },
+    structure::{Blas, BlasDesc, BlasSet, Geometry, Instance, Instances, Tlas, TlasDesc},
     vk_mem,
 };

@@ -48,7 +48,13 @@ pub(crate) fn output(root: &Path, source: &Path, extension: &str) -> PathBuf {
 
 /// Every shader source under `root`.
 pub(crate) fn sources(root: &Path) -> io::Result<Vec<PathBuf>> {
-    files(root, &["vert", "tesc", "tese", "geom", "task", "mesh", "frag", "comp"])
+    files(
+        root,
+        &[
+            "vert", "tesc", "tese", "geom", "task", "mesh", "frag", "comp", "rgen", "rmiss",
+            "rchit", "rahit", "rint", "rcall",
+        ],
+    )
 }
 
 /// Outputs whose source is gone.

@@ -1,13 +1,13 @@
 //! Checks bindings against a set's layout, and turns them into descriptors.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ptr, sync::Arc};
 
 use ash::vk::{self, BufferUsageFlags as BufferUsage, ImageAspectFlags as Aspects};
 use smallvec::SmallVec;
 
 use super::{Binding, Content, texels};
 use crate::{
-    ImageSlice, Part, Pipeline, Result, Sampler, Source,
+    ImageSlice, Part, Pipeline, Result, Sampler, Source, Tlas,
     context::{Context, Owned, RawSet, SetKind, SetLayout},
     error::{refusal, require, require_support},
     format::Numeric,
@@ -44,6 +44,7 @@ pub(crate) trait BindingSink {
     fn image(&mut self, slot: usize, part: &Part<'_>, layout: vk::ImageLayout) -> Result<()>;
     fn sampler(&mut self, sampler: &Sampler);
     fn buffer_view(&mut self, view: Owned<vk::BufferView>);
+    fn tlas(&mut self, slot: usize, tlas: &Tlas) -> Result<()>;
 }
 
 /// One entry for each descriptor of a layout, in the order of its slots.
@@ -52,6 +53,9 @@ pub(crate) struct Descriptors {
     pub(super) buffers: SmallVec<[vk::DescriptorBufferInfo; 8]>,
     pub(super) images: SmallVec<[vk::DescriptorImageInfo; 8]>,
     texels: SmallVec<[vk::BufferView; 2]>,
+    structures: Vec<vk::AccelerationStructureKHR>,
+    /// One for each slot that has those, and pointing into them.
+    structure_writes: Vec<vk::WriteDescriptorSetAccelerationStructureKHR<'static>>,
 }
 
 impl Descriptors {
@@ -91,7 +95,22 @@ impl Descriptors {
                 }
             }
         }
+        if !descriptors.structures.is_empty() {
+            descriptors.point_at_structures(layout);
+        }
         Ok(descriptors)
+    }
+
+    fn point_at_structures(&mut self, layout: &SetLayout) {
+        let mut structures = &self.structures[..];
+        for slot in layout.slots().iter().filter(|slot| slot.kind.row().payload == Payload::Tlas) {
+            let own = structures.split_off(..slot.count as usize).unwrap_or_default();
+            self.structure_writes.push(vk::WriteDescriptorSetAccelerationStructureKHR {
+                acceleration_structure_count: slot.count,
+                p_acceleration_structures: own.as_ptr(),
+                ..Default::default()
+            });
+        }
     }
 
     /// False if the binding is of another kind than the slot.
@@ -125,6 +144,11 @@ impl Descriptors {
                     sink,
                 )?);
                 return Ok(true);
+            }
+            (Content::Tlas(tlas), Payload::Tlas) => {
+                context.require_same(&tlas.0.tracked.context, &tlas.0.tracked)?;
+                self.structures.push(tlas.raw());
+                return sink.tlas(index, tlas).map(|()| true);
             }
             (Content::Image(slice), Payload::Image(usage)) => (Some((slice, usage)), None),
             (Content::Sampler(sampler), Payload::Sampler) => (None, Some(*sampler)),
@@ -168,6 +192,7 @@ impl Descriptors {
     ) -> SmallVec<[vk::WriteDescriptorSet<'_>; 8]> {
         let (mut buffers, mut images) = (&self.buffers[..], &self.images[..]);
         let mut texels = &self.texels[..];
+        let mut structures = self.structure_writes.iter();
         let write = |slot: &Slot| {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(slot.binding);
             let write = write.descriptor_type(slot.descriptor_type());
@@ -181,6 +206,10 @@ impl Descriptors {
                 }
                 Payload::TexelBuffer(_) => {
                     write.texel_buffer_view(texels.split_off(count).unwrap_or_default())
+                }
+                Payload::Tlas => {
+                    let p_next = structures.next().map_or(ptr::null(), ptr::from_ref).cast();
+                    vk::WriteDescriptorSet { p_next, ..write.descriptor_count(slot.count) }
                 }
                 // `add` takes no binding for these.
                 Payload::Unsupported => write,

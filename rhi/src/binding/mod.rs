@@ -11,7 +11,7 @@ use std::fmt;
 use ash::vk;
 use bytemuck::NoUninit;
 
-use crate::{BufferSlice, ImageSlice, Sampler, Source};
+use crate::{BufferSlice, ImageSlice, Sampler, Source, Tlas};
 pub(crate) use descriptors::{BindingSink, Descriptors, SetName};
 pub use {
     set::BindingSet,
@@ -35,6 +35,7 @@ enum Content<'a> {
     Image(ImageSlice<'a>),
     Sampler(&'a Sampler),
     Texture(ImageSlice<'a>, &'a Sampler),
+    Tlas(&'a Tlas),
     Array(&'a [Binding<'a>]),
 }
 
@@ -47,6 +48,7 @@ impl fmt::Display for Content<'_> {
             Self::Image(slice) => slice.tracked().fmt(f),
             Self::Sampler(_) => f.write_str("a sampler"),
             Self::Texture(slice, _) => write!(f, "{} with a sampler", slice.tracked()),
+            Self::Tlas(tlas) => tlas.0.tracked.fmt(f),
             Self::Array(elements) => write!(f, "an array of {}", elements.len()),
         }
     }
@@ -85,6 +87,11 @@ impl<'a> Binding<'a> {
     /// A combined image and sampler, such as a `sampler2D`.
     pub fn texture(image: impl Into<ImageSlice<'a>>, sampler: &'a Sampler) -> Self {
         Self(Content::Texture(image.into(), sampler))
+    }
+
+    /// A top-level acceleration structure, as it was last built when the command runs.
+    pub fn tlas(tlas: &'a Tlas) -> Self {
+        Self(Content::Tlas(tlas))
     }
 
     /// Every element of an array of fixed size.

@@ -4,7 +4,7 @@ use ash::vk;
 
 use super::{Binding, Content};
 use crate::{
-    Buffer, Image, ImageSlice, Sampler, Source, Staged,
+    Buffer, Image, ImageSlice, Sampler, Source, Staged, Tlas,
     resource::Origin,
     track::{Span, Subresources},
 };
@@ -17,6 +17,7 @@ pub(super) enum OwnedBinding {
     Image(OwnedSlice),
     Sampler(Sampler),
     Texture(OwnedSlice, Sampler),
+    Tlas(Tlas),
     Array(Box<[OwnedBinding]>),
 }
 
@@ -45,6 +46,7 @@ impl OwnedBinding {
             Content::Texture(slice, sampler) => {
                 Self::Texture(OwnedSlice::new(slice), Sampler::clone(sampler))
             }
+            Content::Tlas(tlas) => Self::Tlas(Tlas::clone(tlas)),
             Content::Array(elements) => Self::Array(Self::all(elements)),
         };
         bindings.iter().map(own).collect()
@@ -69,6 +71,7 @@ impl OwnedBinding {
             Self::Image(slice) => Content::Image(slice.borrow()),
             Self::Sampler(sampler) => Content::Sampler(sampler),
             Self::Texture(slice, sampler) => Content::Texture(slice.borrow(), sampler),
+            Self::Tlas(tlas) => Content::Tlas(tlas),
             Self::Array(_) => Content::Array(elements),
         })
     }

@@ -15,12 +15,12 @@ use smallvec::SmallVec;
 
 use super::{Binding, BindingSink, Descriptors, descriptors::SetName, owned::OwnedBinding};
 use crate::{
-    BindingLayout, Device, Part, Pipeline, Result, Sampler, Source,
+    BindingLayout, Device, Part, Pipeline, Result, Sampler, Source, Tlas,
     context::{Context, Owned, RawSet, SetKind, SetLayout, new_id},
     error::require,
     memory::StagingPool,
     resource::Origin,
-    tracked::{BoundResource, Tracked},
+    tracked::{BoundResource, Group, Tracked},
 };
 
 /// Bindings that are checked once and bound many times. It keeps its resources alive, and serves
@@ -51,6 +51,8 @@ pub(crate) struct SetObject {
     pub bound: SmallVec<[BoundResource; 1]>,
     /// No resource is held twice.
     pub distinct: bool,
+    /// The children of its top-level structures, each with the slot.
+    pub groups: Box<[(usize, Arc<Group>)]>,
     /// In the order of their offsets.
     pub dynamic: Vec<DynamicBuffer>,
     /// `None` if it was made for a set that its pipeline does not use.
@@ -80,6 +82,7 @@ pub(super) struct Gathered<'a> {
     staging: &'a Arc<StagingPool>,
     pub bound: SmallVec<[BoundResource; 1]>,
     dynamic: Vec<DynamicBuffer>,
+    groups: Vec<(usize, Arc<Group>)>,
     pub others: Vec<Arc<dyn Send + Sync>>,
     layout: Option<&'a SetLayout>,
 }
@@ -87,7 +90,15 @@ pub(super) struct Gathered<'a> {
 impl<'a> Gathered<'a> {
     pub(super) fn new(context: &'a Context, staging: &'a Arc<StagingPool>) -> Self {
         let bound = SmallVec::new();
-        Self { context, staging, bound, dynamic: Vec::new(), others: Vec::new(), layout: None }
+        Self {
+            context,
+            staging,
+            bound,
+            dynamic: Vec::new(),
+            groups: Vec::new(),
+            others: Vec::new(),
+            layout: None,
+        }
     }
 
     fn locate(&mut self, slot: usize, source: &Source<'_>) -> Result<(vk::Buffer, u64)> {
@@ -162,6 +173,16 @@ impl BindingSink for Gathered<'_> {
     fn buffer_view(&mut self, view: Owned<vk::BufferView>) {
         self.others.push(Arc::new(view));
     }
+
+    fn tlas(&mut self, slot: usize, tlas: &Tlas) -> Result<()> {
+        let Tracked { id, len, mapped, .. } = tlas.0.tracked;
+        let spans = SmallVec::from_iter(std::iter::once(0..len));
+        let layout = vk::ImageLayout::UNDEFINED;
+        let resource = tlas.0.clone();
+        self.bound.push(BoundResource { resource, id, len, mapped, spans, layout, slot });
+        self.groups.push((slot, tlas.0.object.children.group.clone()));
+        Ok(())
+    }
 }
 
 impl Device {
@@ -205,6 +226,7 @@ impl BindingSet {
         let mut object = SetObject {
             bound: SmallVec::new(),
             distinct: true,
+            groups: Box::default(),
             dynamic: Vec::new(),
             raw: None,
             _others: Vec::new(),
@@ -229,6 +251,7 @@ impl BindingSet {
                 distinct: ids.is_sorted_by(|a, b| a < b),
                 bound: gathered.bound,
                 dynamic: gathered.dynamic,
+                groups: gathered.groups.into(),
                 _others: gathered.others,
                 ..object
             };

@@ -5,13 +5,14 @@ use kelson_exit::guarded;
 
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Sampler, Source, TextureTable,
+    Tlas,
     binding::{BindingSink, Descriptors, SetName},
     context::{Context, Owned, SetKind, SetLayout},
     error::{refusal, require},
     pipeline::{Inputs, SetUse},
     recording::{LaterUses, Recorder, ResourceRef, Sink},
     track::{CommandAccess, Span},
-    tracked::BoundResource,
+    tracked::{AnyResource, BoundResource, Window},
 };
 
 /// `sink` is one of `recorder`'s, with `pipeline` bound.
@@ -260,6 +261,10 @@ unsafe fn declare_set(
             unsafe { declare_bound(recorder, bound, access, later) }?;
         }
     }
+    for (_, group) in set.object.groups.iter().filter(|(slot, _)| wanted.accesses[*slot].is_some())
+    {
+        recorder.recorded.groups.add(group, Window::CURRENT);
+    }
     Ok(())
 }
 
@@ -365,5 +370,12 @@ impl BindingSink for Pushed<'_> {
 
     fn buffer_view(&mut self, view: Owned<vk::BufferView>) {
         self.recorder.recorded.keep_alive.values.push(Box::new(view));
+    }
+
+    fn tlas(&mut self, slot: usize, tlas: &Tlas) -> Result<()> {
+        let read = CommandAccess::of(self.access(slot));
+        self.recorder.declare_whole(&(tlas.0.clone() as AnyResource), read)?;
+        self.recorder.recorded.groups.add(&tlas.0.object.children.group, Window::CURRENT);
+        Ok(())
     }
 }

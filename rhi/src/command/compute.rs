@@ -32,7 +32,7 @@ use crate::{
 #[must_use = "nothing happens until it is dispatched"]
 pub struct Compute<'a> {
     recorder: &'a mut Recorder,
-    pipeline: &'a Pipeline,
+    pub(super) pipeline: &'a Pipeline,
     /// The open command buffer, with the pipeline bound.
     commands: Result<vk::CommandBuffer>,
     given: Inputs,
@@ -42,13 +42,7 @@ impl Encoder {
     /// Starts a dispatch of a compute pipeline.
     #[inline]
     pub fn compute<'a>(&'a mut self, pipeline: &'a Pipeline) -> Compute<'a> {
-        let recorder = &mut *self.recorder;
-        Compute {
-            commands: recorder.split_if_long().and_then(|()| begin_dispatch(recorder, pipeline)),
-            recorder,
-            pipeline,
-            given: Inputs::NONE,
-        }
+        Compute::new(&mut self.recorder, pipeline, begin_dispatch)
     }
 
     /// Dispatches workgroups with these sets bound from 0 up: short for [`compute`](Self::compute).
@@ -73,6 +67,7 @@ impl Encoder {
             let bound = Binder { recorder, sink: commands.into(), pipeline }.set(index, set, later);
             given |= bound.inspect_err(|_| recorder.flush(commands))?;
         }
+        recorder.declare_groups().inspect_err(|_| recorder.flush(commands))?;
         dispatch(recorder, commands, pipeline, given, groups)
     }
 }
@@ -97,7 +92,7 @@ fn bind_compute_pipeline(
         pipeline.0.kind == PipelineKind::Compute,
         pipeline,
         ("it is a {} pipeline", pipeline.0.kind),
-        "use it in a pass"
+        "use it in a pass or, if it is for rays, with `Encoder::trace`"
     );
     bind_pipeline(recorder, commands.into(), pipeline)?;
     recorder.compute_pipeline = pipeline.id();
@@ -141,7 +136,35 @@ fn dispatch(
     Ok(())
 }
 
-impl Compute<'_> {
+impl<'a> Compute<'a> {
+    /// `begin` binds the pipeline, and returns the open command buffer.
+    #[inline(always)]
+    pub(super) fn new(
+        recorder: &'a mut Recorder,
+        pipeline: &'a Pipeline,
+        begin: impl FnOnce(&mut Recorder, &Pipeline) -> Result<vk::CommandBuffer>,
+    ) -> Self {
+        let commands = recorder.split_if_long().and_then(|()| begin(recorder, pipeline));
+        Self { commands, recorder, pipeline, given: Inputs::NONE }
+    }
+
+    /// Declares a command's last uses, records its barriers, and has `record` record it.
+    pub(super) fn launch<T: Default>(
+        self,
+        declare: impl FnOnce(&mut Recorder) -> Result<T>,
+        record: impl FnOnce(&mut Recorder, vk::CommandBuffer, &Pipeline, T) -> Result<()>,
+    ) -> Result<()> {
+        let mut declared = T::default();
+        let this = self.step(|binder| {
+            declared = declare(binder.recorder)?;
+            Ok(Inputs::NONE)
+        });
+        let this = this.declare_tables();
+        let commands = this.commands.clone()?;
+        ready_dispatch(this.recorder, commands, this.pipeline, this.given)?;
+        record(this.recorder, commands, this.pipeline, declared)
+    }
+
     #[inline]
     fn step(mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Self {
         if let Ok(commands) = self.commands {
@@ -229,19 +252,15 @@ impl Compute<'_> {
     /// # Safety
     /// The counts must be within the device's limits.
     pub unsafe fn dispatch_indirect<'b>(self, arguments: impl Into<Source<'b>>) -> Result<()> {
-        let mut place = <_>::default();
-        let this = self.step(|binder| {
-            place =
-                binder.recorder.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)?;
-            Ok(Inputs::NONE)
-        });
-        let this = this.declare_tables();
-        let commands = this.commands.clone()?;
-        ready_dispatch(this.recorder, commands, this.pipeline, this.given)?;
-        // SAFETY: as in `dispatch`, with the caller's promise for the counts.
-        unsafe { this.recorder.context.raw.cmd_dispatch_indirect(commands, place.0, place.1) };
-        this.recorder.note(|| format!("dispatch {} indirectly", this.pipeline));
-        Ok(())
+        let declare = |recorder: &mut Recorder| {
+            recorder.arguments::<vk::DispatchIndirectCommand>(&arguments.into(), 1)
+        };
+        self.launch(declare, |recorder, commands, pipeline, (buffer, offset)| {
+            // SAFETY: as in `dispatch`, with the caller's promise for the counts.
+            unsafe { recorder.context.raw.cmd_dispatch_indirect(commands, buffer, offset) };
+            recorder.note(|| format!("dispatch {pipeline} indirectly"));
+            Ok(())
+        })
     }
 }
 

@@ -4,6 +4,9 @@
 mod attachment;
 mod bind;
 mod blit;
+mod build;
+mod build_blas;
+mod build_tlas;
 mod clear;
 mod compute;
 mod copy;
@@ -22,6 +25,7 @@ mod readback;
 mod secondary;
 mod submit;
 mod sync;
+mod trace;
 
 pub use {
     attachment::{Attachment, PassDesc},
@@ -33,4 +37,5 @@ pub use {
     query::Query,
     readback::Readback,
     secondary::Bundle,
+    trace::Trace,
 };

@@ -35,8 +35,8 @@ use kelson_exit::{Participant, guarded};
 use parking_lot::{Condvar, Mutex};
 
 use crate::{
-    Adapter, Error, Features, Queue, QueueInfo, Result,
-    driver::{Enabled, Instance, RawDevice},
+    Access, Adapter, Error, Features, Queue, QueueInfo, Result,
+    driver::{Enabled, Instance, RawDevice, RayFunctions},
     error::{During, require},
     journal::Journal,
     track::MAX_QUEUES,
@@ -89,6 +89,7 @@ pub(crate) struct Context {
     pub debug: Option<debug_utils::Device>,
     pub push: Option<push_descriptor::Device>,
     pub mesh: Option<mesh_shader::Device>,
+    pub rays: RayFunctions,
     // The rest is in the order of destruction.
     pub blocks: Blocks,
     pub allocator: Allocator,
@@ -109,6 +110,12 @@ impl Context {
 
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
         &self.adapter.properties.limits
+    }
+
+    /// Every way in which `queue` can read an acceleration structure.
+    pub(crate) fn structure_read(&self, queue: usize) -> Access {
+        let access = Access::TRACED.in_stages(self.enabled.structure_stages);
+        access.on_queue(self.queues[queue].abilities).unwrap_or(access)
     }
 
     /// The mode and families to create a resource with.

@@ -1,4 +1,4 @@
-//! The live buffers, images and pipelines.
+//! The live buffers, images, acceleration structures and pipelines.
 
 use std::{
     any::Any,

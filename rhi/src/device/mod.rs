@@ -16,7 +16,7 @@ use crate::{
     context::Context,
     memory::StagingPool,
     queue::{Backlog, DeviceQueue},
-    recording::Recorders,
+    recording::{BuildScratch, Recorders},
 };
 pub use hooks::FrameHook;
 use hooks::Hooks;
@@ -44,6 +44,7 @@ pub(crate) struct Shared {
     pub device_queues: Vec<Arc<DeviceQueue>>,
     pub recorders: Recorders,
     pub staging: Arc<StagingPool>,
+    pub build_scratch: BuildScratch,
     hooks: Hooks,
     /// Guards the queue that only presents.
     pub present_lock: Mutex<()>,
@@ -57,6 +58,7 @@ impl Device {
             device_queues: Vec::new(),
             recorders: Recorders::default(),
             staging: StagingPool::new(&context, staging_limit),
+            build_scratch: BuildScratch::default(),
             hooks: Hooks::default(),
             present_lock: Mutex::default(),
             threads: Vec::new(),

@@ -6,7 +6,7 @@ use ash::{ext, khr, vk};
 
 use super::{
     FeatureSet, Instance, Wanted, loader::INSTALL_DRIVER, offer::Offer, portability::Portability,
-    roles, table_limits::TableLimits,
+    rays::RayLimits, roles, table_limits::TableLimits,
 };
 use crate::{Error, Features, Queue, QueueInfo, Result, error::During};
 
@@ -43,6 +43,7 @@ pub struct Adapter {
     /// The size of the largest buffer.
     pub(crate) buffer_limit: u64,
     pub(crate) multiview: MultiviewLimits,
+    pub(crate) rays: RayLimits,
     pub(crate) portability: Portability,
 }
 
@@ -114,6 +115,7 @@ impl Adapter {
             table_limits: <_>::default(),
             buffer_limit: 0,
             multiview: MultiviewLimits::default(),
+            rays: RayLimits::default(),
             portability: Portability::FULL,
             properties,
             mesh_properties: <_>::default(),
@@ -166,6 +168,7 @@ impl Adapter {
             // SAFETY: a query, with a structure of an extension that the device has.
             unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut all) };
         }
+        self.rays = RayLimits::of(&instance.raw, self.raw, &offer.enabled);
         self.lacks.extend(offer.lacks);
         self.enabled = offer.enabled;
     }
@@ -238,6 +241,7 @@ mod tests {
             table_limits: <_>::default(),
             buffer_limit: 0,
             multiview: MultiviewLimits::default(),
+            rays: RayLimits::default(),
             portability: Portability::FULL,
         };
         let all = [

@@ -47,7 +47,7 @@ type Callbacks<'a> = Option<&'a vk::AllocationCallbacks<'a>>;
 type Pipelines = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>;
 
 /// Shader compilers construct statics on first use.
-static COMPILED: Renewal = Renewal::new();
+pub(super) static COMPILED: Renewal = Renewal::new();
 
 macro_rules! functions {
     ($(

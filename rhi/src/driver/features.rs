@@ -1,8 +1,10 @@
 //! What Kelson needs of a device, and what it uses when it is there.
 
+use std::ffi::CStr;
+
 use ash::vk::{self, BufferUsageFlags as BufferUsage, ImageUsageFlags as ImageUsage};
 
-use super::{FeatureSet, offer::EXTENSIONS};
+use super::{FeatureSet, offer::EXTENSIONS, rays};
 use crate::kinds::{PipelineKind, ShaderStage};
 
 /// Names each ability once, with the extensions and features that make it up.
@@ -36,6 +38,8 @@ const TABLES: [&str; 5] = [
     "descriptor_binding_update_unused_while_pending",
     "shader_sampled_image_array_non_uniform_indexing",
 ];
+
+const STRUCTURES: [&str; 2] = ["acceleration_structure", "buffer_device_address"];
 
 abilities! {
     /// `VK_KHR_swapchain`.
@@ -88,6 +92,14 @@ abilities! {
     min_max_samplers: ["sampler_filter_minmax"],
     /// `depthBiasClamp`.
     depth_bias_clamp: ["depth_bias_clamp"],
+    /// `accelerationStructure`: what a [`Blas`](crate::Blas) and a [`Tlas`](crate::Tlas) need.
+    acceleration_structures: STRUCTURES,
+    /// `rayTracingPipeline`, with acceleration structures.
+    ray_pipelines: STRUCTURES.into_iter().chain(["ray_tracing_pipeline"]),
+    /// `rayTracingPipelineTraceRaysIndirect`.
+    indirect_rays: ["ray_tracing_pipeline_trace_rays_indirect"],
+    /// `rayQuery`, with acceleration structures.
+    ray_queries: STRUCTURES.into_iter().chain(["ray_query"]),
 }
 
 /// The Vulkan features that a host must enable on a device for Kelson to adopt it. Every
@@ -174,6 +186,10 @@ pub(crate) struct Enabled {
     pub shader_stages: vk::PipelineStageFlags2,
     /// Those of them that draws run.
     pub graphics_stages: vk::PipelineStageFlags2,
+    /// The stages that build, copy and measure acceleration structures.
+    pub build_stages: vk::PipelineStageFlags2,
+    /// Those, and the stages that can trace rays.
+    pub structure_stages: vk::PipelineStageFlags2,
     pub buffer_usages: BufferUsage,
     pub image_usages: ImageUsage,
     /// It has a device extension that Kelson does not enable by itself.
@@ -184,18 +200,27 @@ impl Enabled {
     pub(crate) fn new(set: FeatureSet) -> Self {
         let stages = ShaderStage::ALL.into_iter().map(ShaderStage::row);
         let stages = stages.filter(|row| row.feature.is_none_or(|name| set.has(name)));
-        let graphics = stages.clone().filter(|row| row.pipeline == Some(PipelineKind::Graphics));
+        let graphics = stages.clone().filter(|row| row.pipeline == PipelineKind::Graphics);
         let buffers = BUFFER_USAGES.into_iter().filter(|(_, name)| set.has(name));
         let images = IMAGE_USAGES.into_iter().filter(|(_, name)| set.has(name));
         // Those of Vulkan 1.0, but for transient attachments, whose memory is of another kind.
         let core_buffers = BufferUsage::from_raw(0x1ff);
         let core_images = ImageUsage::from_raw(0xff) & !ImageUsage::TRANSIENT_ATTACHMENT;
+        let mut build_stages = vk::PipelineStageFlags2::ACCELERATION_STRUCTURE_BUILD_KHR;
+        if set.has("ray_tracing_maintenance1") {
+            build_stages |= vk::PipelineStageFlags2::ACCELERATION_STRUCTURE_COPY_KHR;
+        }
+        let queries = set.has("ray_query");
+        let tracing = stages.clone().filter(|row| queries || row.pipeline == PipelineKind::Rays);
+        let is_own = |name: &CStr| EXTENSIONS.contains(&name) || rays::EXTENSIONS.contains(&name);
         Self {
+            build_stages,
+            structure_stages: tracing.fold(build_stages, |all, row| all | row.stages),
             graphics_stages: graphics.fold(<_>::default(), |all, row| all | row.stages),
             shader_stages: stages.fold(<_>::default(), |all, row| all | row.stages),
             buffer_usages: buffers.fold(core_buffers, |all, (usage, _)| all | usage),
             image_usages: images.fold(core_images, |all, (usage, _)| all | usage),
-            other_extensions: set.extensions.iter().any(|name| !EXTENSIONS.contains(&&**name)),
+            other_extensions: set.extensions.iter().any(|name| !is_own(name)),
             set,
         }
     }

@@ -9,6 +9,7 @@ mod loader;
 mod offer;
 mod portability;
 mod queue;
+mod rays;
 mod roles;
 mod table_limits;
 
@@ -25,4 +26,5 @@ pub(crate) use {
     instance::{Instance, Listener, VALIDATION},
     loader::alone,
     offer::Wanted,
+    rays::RayFunctions,
 };

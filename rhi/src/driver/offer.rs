@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
 
-use super::{FeatureSet, Instance, RequiredFeatures};
+use super::{FeatureSet, Instance, RequiredFeatures, rays};
 
 /// The features that can cost something when they are not used, or that need another extension.
 const ONLY_IF_ASKED: [&str; 5] = [
@@ -30,6 +30,7 @@ pub(crate) struct Wanted {
     pub required: FeatureSet,
     /// Each is enabled whole or not at all.
     pub requested: Vec<FeatureSet>,
+    pub without_rays: bool,
 }
 
 pub(super) struct Offer {
@@ -76,7 +77,9 @@ impl Offer {
 
         let mut lacks = own.lacking(&RequiredFeatures::default().into());
         lacks.extend(lacking(&wanted.required));
-        let granted = [&wanted.required].into_iter().chain(&wanted.requested);
+        let rays = (!wanted.without_rays).then(rays::default_sets);
+        let granted =
+            [&wanted.required].into_iter().chain(&wanted.requested).chain(rays.iter().flatten());
         let granted = granted.filter(|set| lacking(set).is_empty());
         Self { enabled: granted.fold(own, FeatureSet::union), lacks }
     }

@@ -8,7 +8,7 @@ use super::Host;
 use crate::{
     Adapter, Device, Error, FeatureSet, Features, Message, Queue, QueueInfo, Result, Window,
     context::{Blocks, Context, Polling, Timeline, load_cache, set_limit},
-    driver::{self, Enabled, Instance, Listener, RawDevice, VALIDATION, Wanted},
+    driver::{self, Enabled, Instance, Listener, RawDevice, RayFunctions, VALIDATION, Wanted},
     error::{During, refusal, require},
     frame,
     track::MAX_QUEUES,
@@ -94,6 +94,13 @@ impl DeviceBuilder {
         Self { headless: true, ..self }
     }
 
+    /// Leaves out ray tracing, which is otherwise enabled wherever a device has it. Some drivers
+    /// then open the device sooner.
+    pub fn without_ray_tracing(mut self) -> Self {
+        self.wanted.without_rays = true;
+        self
+    }
+
     /// Loads compiled pipelines from this file, and saves them to it at shutdown. A file that is
     /// missing, damaged or from another driver is ignored.
     pub fn pipeline_cache(self, file: impl Into<PathBuf>) -> Self {
@@ -174,8 +181,17 @@ impl DeviceBuilder {
                 adapter.enabled =
                     adapter.enabled.without(&["robust_buffer_access", "robust_image_access"]);
             }
-            let raw = RawDevice::owned(self.create(&instance, &adapter)?);
-            self.assemble(instance, raw, adapter, None)
+            match self.create(&instance, &adapter) {
+                // NVIDIA's Linux driver can offer ray tracing and then fail to start it.
+                Err(error @ Error::Vulkan(_, vk::Result::ERROR_INITIALIZATION_FAILED))
+                    if adapter.features.acceleration_structures && !self.wanted.without_rays =>
+                {
+                    log::warn!("{error}; trying again without ray tracing");
+                    drop(instance);
+                    self.without_ray_tracing().build()
+                }
+                created => self.assemble(instance, RawDevice::owned(created?), adapter, None),
+            }
         })
     }
 
@@ -295,6 +311,7 @@ impl DeviceBuilder {
             mesh: features
                 .mesh_shader
                 .then(|| ext::mesh_shader::Device::new(&instance.raw, device)),
+            rays: RayFunctions::new(&instance.raw, device),
             timelines: Vec::new(),
             polling: Polling::if_needed(&instance, adapter.raw),
             pipeline_cache: vk::PipelineCache::null(),

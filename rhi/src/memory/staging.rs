@@ -100,12 +100,16 @@ impl StagingPool {
     }
 
     fn create(&self, size: u64) -> Result<RawBuffer> {
-        let usage = Usage::TRANSFER_SRC
+        let mut usage = Usage::TRANSFER_SRC
             | Usage::VERTEX_BUFFER
             | Usage::INDEX_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
             | Usage::INDIRECT_BUFFER;
+        if self.context.features.acceleration_structures {
+            usage |= Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR
+                | Usage::SHADER_DEVICE_ADDRESS;
+        }
         // Pinning host memory holds up the whole driver, about 0.6 ms for each MiB on NVIDIA. The
         // allocator's blocks would grow to 256 MiB.
         let alone = if size >= CHUNK { Flags::DEDICATED_MEMORY } else { Flags::empty() };

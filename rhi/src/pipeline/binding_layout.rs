@@ -44,6 +44,9 @@ impl BindingDesc {
         ..Slot::new(0, DescriptorKind::UniformTexelBuffer)
     }));
 
+    /// A top-level acceleration structure.
+    pub const TLAS: Self = Self(Some(Slot::new(0, DescriptorKind::AccelerationStructure)));
+
     /// A uniform buffer of at least `size` bytes.
     pub const fn uniform_buffer(size: usize) -> Self {
         Self(Some(Slot { min_size: size as u64, ..Slot::new(0, DescriptorKind::UniformBuffer) }))

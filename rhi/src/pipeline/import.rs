@@ -164,7 +164,7 @@ impl Device {
         let object = format_args!("pipeline {name:?}");
         let PipelineLayout { layout, stages, workgroup } = desc.layout.clone();
         self.context().require_same(&layout.context, &object)?;
-        if let Some(stage) = stages.iter().find(|stage| stage.row().pipeline != Some(desc.kind)) {
+        if let Some(stage) = stages.iter().find(|stage| stage.row().pipeline != desc.kind) {
             return Err(refusal!(
                 Misuse,
                 object,

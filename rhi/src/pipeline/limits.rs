@@ -2,7 +2,13 @@
 
 use std::fmt;
 
-use crate::{Result, context::Context, error::require_support, kinds::Limit, slot::Slot};
+use crate::{
+    Result,
+    context::Context,
+    error::require_support,
+    kinds::{Limit, Payload},
+    slot::Slot,
+};
 
 /// Every binding is visible to all stages, so the limits for one stage hold for the whole layout.
 pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]) -> Result<()> {
@@ -16,6 +22,15 @@ pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]
     let uniforms = count(Limit::UniformBuffers, false);
     let buffers = count(Limit::StorageBuffers, false);
     let all = sampled + uniforms + buffers + images;
+    let structures = slots.iter().filter(|slot| slot.kind.row().payload == Payload::Tlas);
+    let structures = structures.map(|slot| u64::from(slot.count)).sum();
+    require_support!(
+        structures == 0 || context.features.acceleration_structures,
+        object,
+        ("it has an acceleration structure, and this device has no ray tracing"),
+        "check `Features::ray_queries` or `Features::ray_pipelines`",
+    );
+    let rays = &context.adapter.rays.structures;
     let limits = context.limits();
     let totals = [
         ("samplers", samplers, limits.max_per_stage_descriptor_samplers),
@@ -38,6 +53,12 @@ pub(super) fn check(context: &Context, object: &dyn fmt::Display, slots: &[Slot]
             count(Limit::StorageBuffers, true),
             limits.max_descriptor_set_storage_buffers_dynamic,
         ),
+        (
+            "acceleration structures",
+            structures,
+            rays.max_per_stage_descriptor_acceleration_structures,
+        ),
+        ("acceleration structures", structures, rays.max_descriptor_set_acceleration_structures),
         ("resources", all, limits.max_per_stage_resources),
     ];
     let with_tables =

@@ -12,6 +12,7 @@ mod limits;
 mod linkage;
 mod mesh;
 mod primitives;
+mod rays;
 mod shader;
 mod stages;
 mod targets;
@@ -32,6 +33,7 @@ pub use {
     compute::ComputeDesc,
     graphics::GraphicsDesc,
     import::{ImportDesc, LayoutDesc, PipelineLayout},
+    rays::{HitGroup, RayDesc},
     shader::Shader,
     targets::Targets,
     vertex::VertexLayout,
@@ -42,7 +44,7 @@ pub(crate) use {
     layout::SetUse,
 };
 
-/// A graphics or compute pipeline. Clones share it, and submitted work keeps it alive.
+/// A graphics, compute or ray pipeline. Clones share it, and submitted work keeps it alive.
 #[derive(Clone)]
 pub struct Pipeline(pub(crate) Arc<PipelineObject>);
 
@@ -63,6 +65,8 @@ pub(crate) struct PipelineObject {
     pub for_render_pass: bool,
     /// No side is 0.
     pub workgroup: [u32; 3],
+    /// The regions for ray generation, misses, hits and calls, if it is of the kind that traces.
+    pub binding_table: [vk::StridedDeviceAddressRegionKHR; 4],
     name: Box<str>,
 }
 
@@ -83,6 +87,7 @@ impl PipelineObject {
             dynamic: DynamicStates::default(),
             for_render_pass: false,
             workgroup: [1; 3],
+            binding_table: <_>::default(),
             name: name.into(),
             raw,
             _owner: owner,
@@ -122,7 +127,7 @@ impl Pipeline {
         self.0.layout.stages
     }
 
-    /// What it draws into, or `None` for a compute pipeline.
+    /// What it draws into, or `None` for a compute or ray pipeline.
     #[inline]
     pub fn targets(&self) -> Option<Targets> {
         self.0.targets

@@ -43,6 +43,8 @@ impl Shader {
     /// through a separate sampler only what can be filtered, use a storage image without a format
     /// only where the device allows that, and index only filled places of arrays. It must not
     /// write past a binding's range: robustness keeps such a write only within the buffer.
+    /// Its rays must be valid, nest no deeper than their pipeline allows, and reach only hit groups,
+    /// miss shaders, callable shaders and record data that it has, and that suit the geometry.
     pub unsafe fn new(name: &str, spirv: &[u32]) -> Result<Self> {
         let module = Module::parse(spirv);
         let module = module.map_err(|fault| explain(&format_args!("shader {name:?}"), fault))?;
@@ -72,6 +74,11 @@ impl Shader {
     /// The stages of its entry points, or of the one that was named.
     pub fn stage(&self) -> vk::ShaderStageFlags {
         self.stages().fold(vk::ShaderStageFlags::empty(), |all, stage| all | stage.row().flag)
+    }
+
+    /// Whether both are clones of one.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.module, &other.module) && self.entry == other.entry
     }
 
     pub(super) fn stages(&self) -> impl Iterator<Item = ShaderStage> {

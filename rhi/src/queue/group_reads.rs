@@ -2,17 +2,45 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::{
+    Result,
     recording::Finished,
     track::{Cells, Span, Tracker},
-    tracked::{AnyResource, Member},
+    tracked::{AnyResource, Current, Group, Member, Window},
 };
 
-/// The members of the recordings' groups that do not rest on `queue`.
-pub(super) fn restless(recordings: &[Finished], queue: usize) -> Vec<Arc<Member>> {
+/// A group, what a recording reads of it, and that recording's index.
+pub(super) type Read<'a> = (&'a Arc<Group>, Window, usize);
+
+/// The reads of all recordings, with the build that each trace will find in a top level. That holds
+/// for as long as the top level is locked, or settled on a queue that is.
+pub(super) fn resolve(recordings: &[Finished]) -> Result<SmallVec<[Read<'_>; 4]>> {
+    let mut reads = SmallVec::new();
+    let mut built = SmallVec::<[(&Arc<Group>, Current); 2]>::new();
+    let current = |built: &[(&Arc<Group>, Current)], group: &Arc<Group>| {
+        let last = built.iter().rfind(|(known, _)| Arc::ptr_eq(known, group));
+        last.map_or_else(|| group.current(), |(_, current)| *current)
+    };
+    for (index, recording) in recordings.iter().enumerate() {
+        // A trace after a build in its own recording needs no more, since that build reads as much.
+        reads.extend(recording.groups.iter().map(|(group, window)| match window {
+            Window::CURRENT => (group, Window::at(current(&built, group).tick), index),
+            _ => (group, window, index),
+        }));
+        for build in &recording.groups.builds {
+            built.push((build.group(), build.follow(current(&built, build.group()))?));
+        }
+    }
+    Ok(reads)
+}
+
+/// The members that are read and do not rest on `queue`.
+pub(super) fn restless(reads: &[Read<'_>], queue: usize) -> Vec<Arc<Member>> {
     let mut members = Vec::new();
-    for (group, window) in recordings.iter().flat_map(|recording| recording.groups.iter()) {
-        group.restless(queue, window, &mut members);
+    for (group, window, _) in reads {
+        group.restless(queue, *window, &mut members);
     }
     members
 }
@@ -44,11 +72,17 @@ pub(super) fn affected<'a>(
 /// The reads that a recording makes of these members and does not know of, if there are any. The
 /// result holds the index of each resource, and is planned like a recording that comes first.
 pub(super) fn implied(
-    recording: &Finished,
+    (place, recording): (usize, &Finished),
+    groups: &[Read<'_>],
     members: &[(usize, Arc<Member>)],
 ) -> Option<Tracker<usize>> {
     let mut reads = None;
-    for (index, member) in members.iter().filter(|(_, member)| recording.groups.has(member)) {
+    let is_read = |member: &Member| {
+        groups
+            .iter()
+            .any(|(group, window, reader)| *reader == place && member.is_in(group, *window))
+    };
+    for (index, member) in members.iter().filter(|(_, member)| is_read(member)) {
         let tracked = &member.resource.tracked;
         let mut read = |span: Span| {
             if !span.is_empty() {

@@ -34,7 +34,7 @@ pub(super) struct Attempt<'a, 'lock> {
 
 pub(super) enum Outcome {
     Submitted(u64),
-    /// Nothing was done: these queues, one bit each, must be locked as well.
+    /// Nothing was done: these queues, one bit each, must be locked as well, for another attempt.
     Needs(u8),
 }
 
@@ -52,12 +52,20 @@ type Uses<'a> = Vec<(usize, Cells<'a>)>;
 impl<'a> Attempt<'a, '_> {
     pub(super) fn run(mut self, foreign: Foreign<'_>) -> Result<Outcome> {
         let queues = self.snapshot();
-        let restless = group_reads::restless(self.recordings, self.queue);
+        let reads = group_reads::resolve(self.recordings)?;
+        let restless = group_reads::restless(&reads, self.queue);
         let (ids, resources) = self.unsettled(queues.submitted[self.queue] + 1, &restless);
         // What one recording unsettles is planned for all of them.
         let direct: SmallVec<[Uses<'_>; 1]> =
             self.recordings.iter().map(|recording| uses_among(recording, &ids)).collect();
         let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
+        // Another thread may have submitted a build of a top level before it was locked.
+        if !reads.is_empty() {
+            let windows = group_reads::resolve(self.recordings)?.into_iter().map(|read| read.1);
+            if !windows.eq(reads.iter().map(|read| read.1)) {
+                return Ok(Outcome::Needs(0));
+            }
+        }
         let index = |resource: &AnyResource| ids.partition_point(|id| *id < resource.tracked.id);
         let members = group_reads::affected(&resources, direct.iter().flatten(), &restless, index);
 
@@ -67,8 +75,12 @@ impl<'a> Attempt<'a, '_> {
         if let Some(more) = self.unlocked(settled.chain(resting)) {
             return Ok(Outcome::Needs(more));
         }
-        let implied: SmallVec<[_; 1]> =
-            self.recordings.iter().map(|it| group_reads::implied(it, &members)).collect();
+        let implied: SmallVec<[_; 1]> = self
+            .recordings
+            .iter()
+            .enumerate()
+            .map(|it| group_reads::implied(it, &reads, &members))
+            .collect();
         let uses = implied.iter().zip(direct).flat_map(|(implied, direct)| {
             let implied = implied.iter().flat_map(Tracker::iter);
             [implied.map(|(index, cells)| (*index, cells)).collect(), direct]
@@ -115,6 +127,11 @@ impl<'a> Attempt<'a, '_> {
         unsettled.commit(plan, self.queue);
         for (group, _) in self.recordings.iter().flat_map(|recording| recording.groups.iter()) {
             group.read_by(Point { queue: self.queue, value });
+        }
+        for build in self.recordings.iter().flat_map(|recording| &recording.groups.builds) {
+            if let Some(earlier) = build.make_current() {
+                self.context.timelines[self.queue].on_retired(value, Box::new(|_| drop(earlier)));
+            }
         }
         Ok(Outcome::Submitted(value))
     }
@@ -263,7 +280,7 @@ impl Unsettled<'_> {
                 !self.statuses[index].must_be_written,
                 self.resources[index].tracked,
                 ("it is read before anything has written it"),
-                "submit the recording that uploads it first",
+                "submit the recording that uploads or builds it first",
             );
         }
         Ok(plan)

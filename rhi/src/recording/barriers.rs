@@ -72,7 +72,9 @@ impl BarrierWriter {
         let mut open: Option<(&Barrier, Subresources)> = None;
         for barrier in barriers {
             match resource(barrier.resource).handle {
-                Handle::Buffer(buffer, _) => self.add_buffer(barrier, buffer),
+                Handle::Buffer(buffer, _) | Handle::Structure(buffer, _) => {
+                    self.add_buffer(barrier, buffer)
+                }
                 // Neighbouring mips are merged already, and there is nothing else to join.
                 Handle::Image(image, shape) if let Some(part) = shape.flat_box(&barrier.span) => {
                     self.add_image(barrier, image, shape.barrier_range(&part));

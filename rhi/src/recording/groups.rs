@@ -16,12 +16,14 @@ use crate::{
     Result,
     error::refusal,
     track::{Span, Tracker, common},
-    tracked::{Group, Member, Window},
+    tracked::{Build, Group, Member, Window},
 };
 
 #[derive(Default)]
 pub(crate) struct GroupReads {
     groups: Vec<GroupRead>,
+    /// Its builds of top-level structures, in order. Each reads a group.
+    pub builds: Vec<Arc<Build>>,
     /// The direct uses of members, in order, by the tracker's index.
     named: Vec<(usize, Span)>,
     /// How many of the tracker's declared uses have been seen.
@@ -49,6 +51,7 @@ impl GroupReads {
 
     pub(super) fn clear(&mut self) {
         self.groups.clear();
+        self.builds.clear();
         self.named.clear();
         self.seen = 0;
     }
@@ -57,14 +60,20 @@ impl GroupReads {
         self.groups.iter().filter_map(|read| Some((&read.group, read.next.or(read.earlier)?)))
     }
 
-    /// Whether any command reads this member.
-    pub(crate) fn has(&self, member: &Member) -> bool {
-        self.iter().any(|(group, window)| is_in(member, group, window))
+    /// Whether a command so far has used a top-level structure in a shader.
+    pub(crate) fn has_traced(&self) -> bool {
+        self.groups.iter().any(|read| read.earlier == Some(Window::CURRENT))
     }
 
     /// Notes that the next command reads a group.
     pub(crate) fn add(&mut self, group: &Arc<Group>, window: Window) {
-        let Some(read) = self.groups.iter_mut().find(|it| Arc::ptr_eq(&it.group, group)) else {
+        // Between two builds of a top level lie those of other recordings, so its windows stay apart.
+        let merges = |read: &&mut GroupRead| {
+            Arc::ptr_eq(&read.group, group)
+                && (group.current.is_none()
+                    || read.next.or(read.earlier).is_none_or(|own| own == window))
+        };
+        let Some(read) = self.groups.iter_mut().find(merges) else {
             let read =
                 GroupRead { group: group.clone(), earlier: None, next: Some(window), unread: 0 };
             return self.groups.push(read);
@@ -79,6 +88,7 @@ impl GroupReads {
     /// Notes that the next command reads all that a secondary recording does.
     pub(crate) fn add_all(&mut self, other: &Self) {
         other.iter().for_each(|(group, window)| self.add(group, window));
+        self.builds.extend_from_slice(&other.builds);
     }
 
     /// Forgets the reads of a command that did not come about.
@@ -98,8 +108,10 @@ impl GroupReads {
             self.named.push((index, span.clone()));
         }
         for member in self.members.drain(..) {
+            // What a trace reads is not known yet. A change of a bottom level waits for them all.
             let was_read = |read: &GroupRead| {
-                read.earlier.is_some_and(|window| is_in(&member, &read.group, window))
+                let known = read.earlier.filter(|window| *window != Window::CURRENT);
+                known.is_some_and(|window| member.is_in(&read.group, window))
             };
             if self.groups.iter().any(was_read) {
                 tracker.assume_read(index, common(&span, &member.span), member.access(queue));
@@ -191,7 +203,7 @@ impl GroupReads {
             read.unread = before_command;
             for (index, span) in self.spans.drain(..) {
                 tracker.resource(index).tracked.members.meeting(&span, &mut self.members);
-                for member in self.members.drain(..).filter(|it| is_in(it, &read.group, window)) {
+                for member in self.members.drain(..).filter(|it| it.is_in(&read.group, window)) {
                     let span = common(&span, &member.span);
                     if let Err(conflict) =
                         tracker.declare_unless_written(index, span, member.access(queue))
@@ -225,10 +237,6 @@ fn members_of(
         let index = tracker.index(resource.tracked.id, resource.tracked.len, || resource.clone());
         out.extend(cells.summaries().map(|(span, _)| (index, span)));
     }
-}
-
-fn is_in(member: &Member, group: &Arc<Group>, window: Window) -> bool {
-    Arc::ptr_eq(&member.group, group) && member.is_within(window)
 }
 
 /// The parts of a span that earlier commands have named.

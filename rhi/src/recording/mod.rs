@@ -9,6 +9,7 @@
 //! The three are reused together, so a steady load allocates nothing.
 
 mod barriers;
+mod build_scratch;
 mod command_pool;
 mod deferred;
 mod groups;
@@ -23,6 +24,7 @@ mod timing;
 
 pub(crate) use {
     barriers::BarrierWriter,
+    build_scratch::BuildScratch,
     command_pool::allocate_command_buffer,
     deferred::Sink,
     lease::{Finished, Lease, Recorders},

@@ -9,6 +9,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, QueryResultFlags as Flags};
+use kelson_exit::guarded;
 
 use super::{LaterUses, Recorded, Recorder};
 use crate::{
@@ -28,6 +29,7 @@ const IDLE_POOLS: usize = 16;
 pub(crate) enum QueryKind {
     Occlusion,
     Statistics(vk::QueryPipelineStatisticFlags),
+    CompactedSize,
 }
 
 /// Where the results of some slots go. It has exactly their size.
@@ -66,7 +68,7 @@ impl QueryKind {
     /// The size of one slot's results.
     pub(crate) fn bytes(self) -> u64 {
         match self {
-            Self::Occlusion => 8,
+            Self::Occlusion | Self::CompactedSize => 8,
             Self::Statistics(flags) => 8 * u64::from(flags.as_raw().count_ones()),
         }
     }
@@ -75,6 +77,9 @@ impl QueryKind {
         let info = vk::QueryPoolCreateInfo::default().query_count(POOL_SIZE);
         match self {
             Self::Occlusion => info.query_type(vk::QueryType::OCCLUSION),
+            Self::CompactedSize => {
+                info.query_type(vk::QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR)
+            }
             Self::Statistics(flags) => {
                 info.query_type(vk::QueryType::PIPELINE_STATISTICS).pipeline_statistics(flags)
             }
@@ -85,6 +90,7 @@ impl QueryKind {
         match self {
             Self::Occlusion => "an occlusion query",
             Self::Statistics(_) => "a query of statistics",
+            Self::CompactedSize => "a query of sizes",
         }
     }
 }
@@ -165,6 +171,36 @@ impl Recorder {
         Ok(())
     }
 
+    /// Queries the compacted sizes of acceleration structures, whose results are then to be copied.
+    ///
+    /// # Safety
+    /// `commands` is open, outside a pass. They are built for compaction, and their reads declared.
+    pub(crate) unsafe fn query_compacted_sizes(
+        &mut self,
+        commands: vk::CommandBuffer,
+        structures: &[vk::AccelerationStructureKHR],
+        results: &QueryResults,
+    ) -> Result<()> {
+        let kind = QueryKind::CompactedSize;
+        let mut start = results.span.start;
+        for chunk in structures.chunks(POOL_SIZE as usize) {
+            let count = chunk.len() as u32;
+            let (pool, first) = self.recorded.queries.take(&self.context, kind, count)?;
+            let functions = &self.context.rays.structures;
+            let ty = kind.info().query_type;
+            // SAFETY: the caller's promise, and the slots are reset.
+            guarded(|| unsafe {
+                functions
+                    .cmd_write_acceleration_structures_properties(commands, chunk, ty, pool, first)
+            });
+            let span = start..start + kind.bytes() * u64::from(count);
+            start = span.end;
+            let results = QueryResults { span, ..results.clone() };
+            self.recorded.queries.add_ended(Slots { pool, kind, first, count, results });
+        }
+        Ok(())
+    }
+
     pub(crate) fn open_queries(&self) -> usize {
         self.recorded.queries.open.len()
     }
@@ -174,7 +210,7 @@ impl Recorder {
     pub(crate) fn counted_statistics(&self) -> vk::QueryPipelineStatisticFlags {
         let flags = self.recorded.queries.open.iter().find_map(|(_, open)| match open.kind {
             QueryKind::Statistics(flags) => Some(flags),
-            QueryKind::Occlusion => None,
+            QueryKind::Occlusion | QueryKind::CompactedSize => None,
         });
         flags.unwrap_or_default()
     }

@@ -408,6 +408,7 @@ fn purpose(access: Access) -> String {
         (Access::VERTEX, "as vertices"),
         (Access::INDEX, "as indices"),
         (Access::INDIRECT, "as indirect arguments"),
+        (Access::BUILD_INPUT, "as the input of a build"),
     ];
     let found = named.into_iter().find(|(known, _)| access.mask().contains(known.mask()));
     found.map_or_else(|| format!("for {:?}", access.mask()), |(_, words)| words.into())

@@ -1,6 +1,6 @@
 //! Joins recordings to the states that earlier submissions left.
 
-use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
+use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages};
 use smallvec::SmallVec;
 
 use super::{
@@ -280,6 +280,8 @@ impl Planner<'_> {
 
 impl AccessSummary {
     fn reads_contents(&self) -> bool {
-        !self.first.scope.writes() && !self.first.mask().is_empty()
+        // A refit writes an acceleration structure, and has no meaning without what it held.
+        let refits = self.first.mask().contains(Mask::ACCELERATION_STRUCTURE_READ_KHR);
+        refits || (!self.first.scope.writes() && !self.first.mask().is_empty())
     }
 }

@@ -28,7 +28,7 @@ use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{AnyResource, Status, span_index::SpanIndex};
+use super::{AnyResource, Handle, Status, span_index::SpanIndex};
 use crate::{
     Access,
     context::{Context, new_id},
@@ -41,6 +41,15 @@ pub(crate) struct Group {
     /// For each queue, the last submission that read it. Used only under that queue's lock.
     reads: [AtomicU64; MAX_QUEUES],
     roster: Mutex<Roster>,
+    /// Only for the [children](super::Children) of a top-level structure.
+    pub current: Option<Mutex<Current>>,
+}
+
+/// The build of a top level that was last submitted. Its tick is 0 if there is none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Current {
+    pub tick: u64,
+    pub instances: u32,
 }
 
 /// When a member joined, and its id.
@@ -80,6 +89,15 @@ pub(crate) struct Window {
     pub last: u64,
 }
 
+impl Window {
+    /// Stands for the tick of the [`Current`] build, until the recording is submitted.
+    pub(crate) const CURRENT: Self = Self { first: 0, last: u64::MAX };
+
+    pub(crate) fn at(time: u64) -> Self {
+        Self { first: time, last: time }
+    }
+}
+
 /// The members of one resource, in all groups.
 #[derive(Default)]
 pub(crate) struct Members {
@@ -91,6 +109,19 @@ pub(crate) struct Members {
 pub(crate) struct OtherLayout;
 
 impl Group {
+    pub(super) fn of_children() -> Self {
+        Self { current: Some(Mutex::default()), ..Self::default() }
+    }
+
+    pub(crate) fn current(&self) -> Current {
+        self.current.as_ref().map(|current| *current.lock()).unwrap_or_default()
+    }
+
+    pub(super) fn replace_current(&self, new: Current) -> Current {
+        let replace = |current: &Mutex<Current>| std::mem::replace(&mut *current.lock(), new);
+        self.current.as_ref().map(replace).unwrap_or_default()
+    }
+
     /// Adds a span at `time`, which is later than every window so far. All members of a resource
     /// have one layout: nothing would change it between two commands that read different groups.
     pub(crate) fn join(
@@ -190,7 +221,11 @@ impl Drop for Membership {
 }
 
 impl Member {
-    pub(crate) fn is_within(&self, window: Window) -> bool {
+    pub(crate) fn is_in(&self, group: &Arc<Group>, window: Window) -> bool {
+        Arc::ptr_eq(&self.group, group) && self.is_within(window)
+    }
+
+    fn is_within(&self, window: Window) -> bool {
         self.key.0 <= window.last && self.left.load(Relaxed) > window.first
     }
 
@@ -206,6 +241,9 @@ impl Member {
     /// How shaders on `queue` read it. That is the same for all members of a resource.
     pub(crate) fn access(&self, queue: usize) -> Access {
         let context: &Context = &self.resource.tracked.context;
+        if let Handle::Structure(..) = self.resource.tracked.handle {
+            return context.structure_read(queue);
+        }
         let mask = match self.layout {
             Layout::UNDEFINED | Layout::GENERAL => {
                 Mask::SHADER_SAMPLED_READ | Mask::SHADER_STORAGE_READ

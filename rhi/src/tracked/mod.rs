@@ -1,5 +1,6 @@
 //! What buffers and images have in common: the state that submissions read and change.
 
+mod children;
 mod group;
 mod span_index;
 
@@ -22,7 +23,10 @@ use crate::{
     track::{Point, Runs, Settled, Shape, Span, State, Subresources},
 };
 
-pub(crate) use group::{Group, Member, Members, Membership, OtherLayout, Window};
+pub(crate) use {
+    children::{Build, ChildSet, Children},
+    group::{Current, Group, Member, Members, Membership, OtherLayout, Window},
+};
 
 #[repr(C)]
 pub(crate) struct Resource<T: ?Sized> {
@@ -36,6 +40,8 @@ pub(crate) type AnyResource = Arc<Resource<dyn Send + Sync>>;
 pub(crate) enum Handle {
     Buffer(vk::Buffer, u64),
     Image(vk::Image, Shape),
+    /// An acceleration structure, by the buffer that it fills.
+    Structure(vk::Buffer, u64),
 }
 
 /// What a submission looks at comes first, to share a cache line.
@@ -94,7 +100,7 @@ impl Tracked {
         concurrent: bool,
     ) -> Self {
         let len = match handle {
-            Handle::Buffer(_, size) => size,
+            Handle::Buffer(_, size) | Handle::Structure(_, size) => size,
             Handle::Image(_, shape) => shape.len(),
         };
         let status = Status {
@@ -125,7 +131,7 @@ impl Tracked {
     /// Cuts a span into the parts that users know.
     pub(crate) fn extents(&self, span: Span, mut each: impl FnMut(Extent)) {
         match self.handle {
-            Handle::Buffer(..) => each(Extent::Bytes(span)),
+            Handle::Buffer(..) | Handle::Structure(..) => each(Extent::Bytes(span)),
             Handle::Image(_, shape) => {
                 shape.boxes(span, |Subresources { aspects, mips, layers }| {
                     each(Extent::Subresources { aspects, mips, layers });
@@ -176,7 +182,11 @@ impl Drop for Tracked {
 
 impl fmt::Display for Tracked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if matches!(self.handle, Handle::Buffer(..)) { "buffer" } else { "image" };
+        let kind = match self.handle {
+            Handle::Buffer(..) => "buffer",
+            Handle::Image(..) => "image",
+            Handle::Structure(..) => "acceleration structure",
+        };
         write!(f, "{kind} {:?}", self.name)
     }
 }

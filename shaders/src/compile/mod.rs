@@ -40,6 +40,18 @@ pub enum Stage {
     Task,
     /// `.mesh`
     Mesh,
+    /// `.rgen`
+    RayGeneration,
+    /// `.rmiss`
+    Miss,
+    /// `.rchit`
+    ClosestHit,
+    /// `.rahit`
+    AnyHit,
+    /// `.rint`
+    Intersection,
+    /// `.rcall`
+    Callable,
 }
 
 impl Stage {
@@ -55,6 +67,12 @@ impl Stage {
             "comp" => Self::Compute,
             "task" => Self::Task,
             "mesh" => Self::Mesh,
+            "rgen" => Self::RayGeneration,
+            "rmiss" => Self::Miss,
+            "rchit" => Self::ClosestHit,
+            "rahit" => Self::AnyHit,
+            "rint" => Self::Intersection,
+            "rcall" => Self::Callable,
             _ => return None,
         })
     }
@@ -69,6 +87,12 @@ impl Stage {
             Self::Compute => ShaderKind::Compute,
             Self::Task => ShaderKind::Task,
             Self::Mesh => ShaderKind::Mesh,
+            Self::RayGeneration => ShaderKind::RayGeneration,
+            Self::Miss => ShaderKind::Miss,
+            Self::ClosestHit => ShaderKind::ClosestHit,
+            Self::AnyHit => ShaderKind::AnyHit,
+            Self::Intersection => ShaderKind::Intersection,
+            Self::Callable => ShaderKind::Callable,
         }
     }
 }

@@ -37,11 +37,14 @@ pub enum FindingKind {
     UnorderedTransfer,
     /// An element of a table is used that was never written, or names a destroyed object.
     InvalidDescriptor,
-    /// An element of a table was rewritten, or lost an object, while pending work uses it.
+    /// An acceleration structure is used that was never built, or whose child is destroyed.
+    InvalidStructure,
+    /// An element of a table was rewritten or lost an object, or a child of a top-level structure
+    /// was destroyed, while pending work uses it.
     ChangedInUse,
     /// An image is used through a table while it is not in its descriptor's layout.
     WrongLayout,
-    /// Nothing orders an access through a table and another that conflicts with it.
+    /// Nothing orders an access through a table or by address, and another that conflicts with it.
     Hazard,
     /// An object outlived its device.
     Leak,

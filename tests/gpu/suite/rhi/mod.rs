@@ -23,6 +23,7 @@ mod ownership;
 mod passes;
 mod pipelines;
 mod random;
+mod rays;
 mod secondaries;
 mod tables;
 mod window;

@@ -33,8 +33,7 @@ pub(crate) struct Device {
     pub(crate) progress: Condvar,
     pub(crate) command_buffers: Mutex<HashMap<vk::CommandBuffer, CommandBuffer>>,
     pub(crate) objects: RwLock<Objects>,
-    /// `None` unless the program names the elements that it uses.
-    pub(crate) tables: Option<Mutex<Tables>>,
+    pub(crate) tables: Mutex<Tables>,
     pub(crate) allocations: Mutex<HashMap<vk::DeviceMemory, Allocation>>,
 }
 
@@ -108,11 +107,10 @@ pub(crate) unsafe extern "system" fn create(
         get_proc_addr,
         host_family,
         schedule: Mutex::new(Schedule::new(queues.len())),
-        tables: instance
-            .session
-            .config
-            .table_indices
-            .map(|_| Mutex::new(Tables::new(queues.len()))),
+        tables: Mutex::new(Tables::new(
+            queues.len(),
+            instance.session.config.table_indices.is_some(),
+        )),
         queues,
         progress: Condvar::new(),
         command_buffers: Mutex::default(),

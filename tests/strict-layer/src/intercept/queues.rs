@@ -8,7 +8,8 @@ use ash::vk;
 use parking_lot::MutexGuard;
 
 use crate::intercept::device::Device;
-use crate::model::{Checker, Clock, Demand, Recorded, Schedule, Stamp, Timing};
+use crate::intercept::hooks::read_instances;
+use crate::model::{Checker, Clock, Demand, Recorded, Resolver, Schedule, Stamp, Timing};
 use crate::{Fault, Hold, SemaphoreUse, Submit};
 
 /// How soon a blocked wait notices what no call announces: a delay's end, or a signal from outside.
@@ -134,20 +135,25 @@ impl Device {
             let objects = &*self.objects.read();
             let checker =
                 Checker { session, objects, queue: self.queues[at.queue_index].id, at, clock };
-            let commands = batch.commands.iter().flat_map(|list| list.iter());
-            commands.clone().for_each(|one| checker.run(one));
-            if let Some(tables) = &self.tables {
-                let mut tables = tables.lock();
-                let history = &mut tables.histories[at.queue_index];
-                history.awaited.join(awaited);
-                // A table is built on knowing what has finished, so `require_semaphores` spares it.
-                history.awaited.join(&host);
-                commands.for_each(|one| tables.run(&checker, one));
+            let mut tables = self.tables.lock();
+            let history = &mut tables.histories[at.queue_index];
+            history.awaited.join(awaited);
+            // A table is built on knowing what has finished, so `require_semaphores` spares it.
+            history.awaited.join(&host);
+            for recorded in batch.commands.iter().flat_map(|list| list.iter()) {
+                if !tables.is_following {
+                    checker.run(recorded);
+                    continue;
+                }
+                let pending = &mut tables.children;
+                let resolved =
+                    Resolver { checker: &checker, pending, read_instances }.resolve(recorded);
+                let recorded = resolved.as_ref().unwrap_or(recorded);
+                checker.run(recorded);
+                tables.run(&checker, recorded);
             }
         });
-        if let Some(tables) = &self.tables {
-            tables.lock().retire(&schedule.host);
-        }
+        self.tables.lock().retire(&schedule.host);
         for (queue_index, queue) in self.queues.iter().enumerate() {
             let hold = self.session.config.hold;
             if !hold.is_some_and(|(held, _)| held.contains(queue.id, queue.handle())) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::{Objects, Part};
+use super::{Objects, Part, Structure};
 use crate::Object;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +46,8 @@ impl SetLayout {
 pub(crate) struct Descriptor {
     /// `None` for a sampler, and for a null descriptor.
     pub(crate) part: Option<Part>,
+    /// Its accesses are listed when its children are known, so it has no `part`.
+    pub(crate) structure: Option<Arc<Structure>>,
     /// Of an image.
     pub(crate) layout: Option<vk::ImageLayout>,
     /// The accesses that its type allows.

@@ -1,8 +1,8 @@
-//! Hazards between an access through a table and any other.
+//! Hazards between an access through a table, or of a build or a trace by address, and any other.
 //!
 //! Each byte or subresource remembers its layout, its last write and the reads since. A new access
 //! must come after those that it conflicts with: by a chain of semaphores or host waits, or on one
-//! queue by [barriers](super::barrier_log). Pairs of which neither goes through a table are left to
+//! queue by [barriers](super::barrier_log). Pairs of direct accesses are left to
 //! synchronization validation, which sees both.
 
 use std::ops::Range;
@@ -29,7 +29,7 @@ pub(super) struct Cell {
 #[derive(Clone, Copy, PartialEq)]
 struct Event {
     action: Action,
-    through_table: bool,
+    route: Route,
     command: &'static str,
     /// The command's number among those of its queue.
     serial: u64,
@@ -37,6 +37,13 @@ struct Event {
     at: Point,
     /// Of the next call in the queue's log.
     position: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    Direct,
+    Table,
+    Address,
 }
 
 /// What one queue has run.
@@ -71,7 +78,7 @@ impl Cell {
             self.write = Some(new);
             self.reads.clear();
         } else if !self.write.is_some_and(|write| write.is_of_command(&new)) {
-            let kind = |event: &Event| (event.queue, event.action, event.through_table);
+            let kind = |event: &Event| (event.queue, event.action, event.route);
             self.reads.retain(|read| kind(read) != kind(&new));
             self.reads.push(new);
         }
@@ -89,7 +96,10 @@ impl Event {
             Action::Write(_) => "write",
             Action::Transition { .. } => "layout change or transfer",
         };
-        let route = if self.through_table { " through a table" } else { "" };
+        let route = match self.route {
+            Route::Direct | Route::Address => "",
+            Route::Table => " through a table",
+        };
         format!("the {what}{route} by {} on {}", self.command, self.queue)
     }
 }
@@ -147,6 +157,12 @@ fn cells(part: &Part) -> Vec<(Range<u64>, Cell)> {
     part.spans.iter().flat_map(|span| cells.runs(span.clone())).collect()
 }
 
+impl Part {
+    pub(super) fn is_written_by_device(&self) -> bool {
+        cells(self).iter().any(|(_, cell)| cell.write.is_some())
+    }
+}
+
 fn change(part: &Part, change: impl Fn(&mut Cell)) {
     for (span, mut cell) in cells(part) {
         change(&mut cell);
@@ -163,7 +179,15 @@ impl Checker<'_> {
         }
         for step in &recorded.steps {
             match step {
-                Step::Use(_, Use::ReadSomewhere) | Step::Handover(_) => {}
+                Step::Use(_, Use::ReadSomewhere) | Step::Handover(_) | Step::Structures(_) => {}
+                Step::Addressed(access) => {
+                    let event = self.event(
+                        history,
+                        command,
+                        action(access.usage, access.stages, access.mask),
+                    );
+                    self.access(history, &access.part, Event { route: Route::Address, ..event });
+                }
                 Step::Use(part, _) if command.starts_with("vkCmdBeginRenderPass") => {
                     change(part, |cell| *cell = Cell { layout: None, ..Cell::UNUSED });
                 }
@@ -188,7 +212,7 @@ impl Checker<'_> {
     fn event(&self, history: &History, command: &'static str, action: Action) -> Event {
         Event {
             action,
-            through_table: false,
+            route: Route::Direct,
             command,
             serial: history.commands,
             queue: self.queue,
@@ -210,7 +234,8 @@ impl Checker<'_> {
             self.check_layout(command, part, named);
         }
         let action = action(reference.usage, reference.stages, descriptor.mask);
-        self.access(history, part, Event { through_table, ..self.event(history, command, action) });
+        let route = if through_table { Route::Table } else { Route::Direct };
+        self.access(history, part, Event { route, ..self.event(history, command, action) });
     }
 
     fn check_layout(&self, command: &str, part: &Part, named: Layout) {
@@ -267,7 +292,7 @@ impl Checker<'_> {
                     let earlier = (old.action, old.position);
                     history.barriers.orders(earlier, new.action, &part.resource, span.clone())
                 };
-                if !(old.through_table || new.through_table)
+                if [old.route, new.route] == [Route::Direct; 2]
                     || history.awaited.covers(old.at)
                     || same_queue && ordered()
                 {

@@ -13,6 +13,7 @@ mod resource;
 mod schedule;
 mod scope;
 mod spirv;
+mod structures;
 mod tables;
 
 pub(crate) use clock::Clock;
@@ -24,4 +25,7 @@ pub(crate) use recorder::{BoundSet, CommandBuffer, Recorded, Recorder, Reference
 pub(crate) use resource::{Part, Resource, Shape, View};
 pub(crate) use schedule::{Demand, Schedule, Stamp, Timing};
 pub(crate) use spirv::Shader;
+pub(crate) use structures::{
+    Addressed, Addresses, Instances, PendingChildren, Resolver, Structure, StructureUse,
+};
 pub(crate) use tables::Tables;

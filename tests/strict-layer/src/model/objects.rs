@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use super::{DescriptorSet, Part, Resource, SetLayout, Shader, Shape, Use, View};
+use super::{
+    Addresses, DescriptorSet, Part, Resource, SetLayout, Shader, Shape, Structure, Use, View,
+};
 use crate::Object;
 
 type Key = (vk::ObjectType, u64);
@@ -21,6 +23,12 @@ pub(crate) struct Objects {
     pub(crate) images: HashMap<vk::Image, Arc<Resource>>,
     pub(crate) buffer_views: HashMap<vk::BufferView, Part>,
     pub(crate) image_views: HashMap<vk::ImageView, View>,
+    pub(crate) structures: HashMap<vk::AccelerationStructureKHR, Arc<Structure>>,
+    pub(crate) addresses: Addresses,
+    /// The memory of each buffer, and its offset there.
+    pub(crate) bindings: HashMap<vk::Buffer, (vk::DeviceMemory, u64)>,
+    /// The driver's mappings: the exposed address of each, and its bytes of the memory.
+    pub(crate) mappings: HashMap<vk::DeviceMemory, (usize, std::ops::Range<u64>)>,
     /// How many values each query of a pool gives.
     pub(crate) query_pools: HashMap<vk::QueryPool, u32>,
     pub(crate) pool_families: HashMap<vk::CommandPool, u32>,
@@ -105,6 +113,18 @@ impl Objects {
 
     pub(crate) fn add_image(&mut self, image: vk::Image, shape: Shape, sharing: vk::SharingMode) {
         self.images.insert(image, Resource::new(image, shape, sharing));
+    }
+
+    pub(crate) fn note_address(&mut self, buffer: vk::Buffer, address: vk::DeviceAddress) {
+        if let Some(resource) = self.buffers.get(&buffer) {
+            self.addresses.add_buffer(resource, address);
+        }
+    }
+
+    pub(crate) fn forget_buffer(&mut self, buffer: vk::Buffer) {
+        self.buffers.remove(&buffer);
+        self.bindings.remove(&buffer);
+        self.addresses.forget_buffer(buffer);
     }
 
     pub(crate) fn forget_image(&mut self, image: vk::Image) {

@@ -101,6 +101,8 @@ impl Checker<'_> {
                     }
                 }
                 Step::Handover(handover) => self.hand_over(name, handover),
+                Step::Addressed(access) => self.touch(name, &access.part, access.usage),
+                Step::Structures(_) => {}
             }
         }
     }

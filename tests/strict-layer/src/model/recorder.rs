@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Descriptor, DescriptorSet, Handover, Objects, Part, Pipeline, Use};
+use super::{
+    Addressed, Descriptor, DescriptorSet, Handover, Objects, Part, Pipeline, StructureUse, Use,
+};
 use crate::{Command, Config};
 
 #[derive(Clone)]
@@ -13,6 +15,9 @@ pub(crate) enum Step {
     Use(Part, Use),
     Descriptors(Reference),
     Handover(Arc<Handover>),
+    Addressed(Addressed),
+    /// It is [resolved](super::Resolver) into addressed steps when the batch is checked.
+    Structures(Arc<StructureUse>),
 }
 
 /// A command's use of one binding. The set is read at submit, since it may be updated after it is

@@ -20,7 +20,7 @@ pub(crate) struct Resource {
     /// Only then has it owners.
     pub(super) exclusive: bool,
     pub(super) owners: Mutex<RangeMap<Owner>>,
-    /// Kept only where tables are followed.
+    /// Kept only where tables or acceleration structures are followed.
     pub(super) cells: Mutex<RangeMap<Cell>>,
 }
 

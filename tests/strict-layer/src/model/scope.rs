@@ -9,6 +9,7 @@ const TRANSFER: [Stages; 4] = [Stages::COPY, Stages::BLIT, Stages::RESOLVE, Stag
 
 /// The stages of each kind of pipeline, in their logical order.
 const COMPUTE: [Stages; 2] = [Stages::DRAW_INDIRECT, Stages::COMPUTE_SHADER];
+const RAYS: [Stages; 2] = [Stages::DRAW_INDIRECT, Stages::RAY_TRACING_SHADER_KHR];
 const GRAPHICS: [Stages; 13] = [
     Stages::DRAW_INDIRECT,
     Stages::INDEX_INPUT,
@@ -29,7 +30,8 @@ pub(super) const WRITES: Mask = Mask::from_raw(
     Mask::SHADER_STORAGE_WRITE.as_raw()
         | Mask::COLOR_ATTACHMENT_WRITE.as_raw()
         | Mask::DEPTH_STENCIL_ATTACHMENT_WRITE.as_raw()
-        | Mask::TRANSFER_WRITE.as_raw(),
+        | Mask::TRANSFER_WRITE.as_raw()
+        | Mask::ACCELERATION_STRUCTURE_WRITE_KHR.as_raw(),
 );
 
 /// How a command accesses memory, or one side of a barrier.
@@ -98,7 +100,7 @@ impl Side {
         if execution.contains(far_end) {
             execution = EVERY_STAGE;
         }
-        for order in [&GRAPHICS[..], &COMPUTE] {
+        for order in [&GRAPHICS[..], &COMPUTE, &RAYS] {
             for (at, &stage) in order.iter().enumerate() {
                 if memory.stages.contains(stage) {
                     execution |= union(implied(order, at));

@@ -31,6 +31,8 @@ const ATOMIC_XOR: u32 = 242;
 const IMAGE_SPARSE_SAMPLE_IMPLICIT_LOD: u32 = 305;
 const IMAGE_SPARSE_DREF_GATHER: u32 = 315;
 const IMAGE_SPARSE_READ: u32 = 320;
+const TRACE_RAY: u32 = 4445;
+const RAY_QUERY_INITIALIZE: u32 = 4473;
 const ATOMIC_F_ADD: u32 = 6035;
 
 const BINDING: u32 = 33;
@@ -145,6 +147,9 @@ impl Function {
                 | ATOMIC_LOAD,
                 &[_, _, from, ..],
             ) => touch(from, Use::Read),
+            (TRACE_RAY, &[structure, ..]) | (RAY_QUERY_INITIALIZE, &[_, structure, ..]) => {
+                touch(structure, Use::Read)
+            }
             (STORE | IMAGE_WRITE | ATOMIC_STORE, &[to, ..]) => touch(to, Use::Overwrite),
             (ATOMIC_EXCHANGE..=ATOMIC_XOR | ATOMIC_F_ADD, &[_, _, target, ..]) => {
                 touch(target, Use::Modify)

@@ -10,10 +10,13 @@ use ash::vk;
 
 use super::clock::{Clock, Point};
 use super::hazards::History;
-use super::{Checker, Descriptor, DescriptorSet, Objects, Recorded, Step};
+use super::{Checker, Descriptor, DescriptorSet, Objects, PendingChildren, Recorded, Step};
 use crate::{Finding, FindingKind, QueueId};
 
 pub(crate) struct Tables {
+    /// Whether the program names the elements that it uses, or has made an acceleration structure.
+    pub(crate) is_following: bool,
+    pub(crate) children: PendingChildren,
     /// By queue.
     pub(crate) histories: Vec<History>,
     pending: Vec<(Element, Arc<Descriptor>)>,
@@ -43,9 +46,9 @@ impl Element {
 }
 
 impl Tables {
-    pub(crate) fn new(queues: usize) -> Self {
+    pub(crate) fn new(queues: usize, is_following: bool) -> Self {
         let histories = std::iter::repeat_with(History::default).take(queues).collect();
-        Self { histories, pending: Vec::new() }
+        Self { is_following, children: PendingChildren::default(), histories, pending: Vec::new() }
     }
 
     pub(crate) fn run(&mut self, checker: &Checker, recorded: &Recorded) {
@@ -78,11 +81,12 @@ impl Tables {
 
     pub(crate) fn retire(&mut self, finished: &Clock) {
         self.pending.retain(|(element, _)| !finished.covers(element.at));
+        self.children.retire(finished);
     }
 
-    /// Finds the pending elements that have been rewritten or have lost an object, each once.
+    /// Finds the pending elements and children that have been rewritten or destroyed, each once.
     pub(crate) fn take_changed(&mut self, objects: &Objects) -> Vec<Finding> {
-        let mut findings = Vec::new();
+        let mut findings = self.children.take_destroyed(objects);
         self.pending.retain(|(element, descriptor)| {
             let current = element.set.get(element.binding, element.index);
             let change = if !current.is_some_and(|current| Arc::ptr_eq(&current, descriptor)) {

@@ -72,7 +72,7 @@ enum Made {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let gpu = Gpu::builder().device(Device::builder().headless());
+    let gpu = Gpu::builder().device(Device::builder().headless().without_ray_tracing());
     let gpu = args.threads.into_iter().fold(gpu, |gpu, count| gpu.workers(count));
     // Opening a device takes as long as looking at thousands of files.
     let (inputs, gpu) = thread::scope(|scope| {

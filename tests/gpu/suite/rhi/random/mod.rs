@@ -4,6 +4,7 @@
 
 mod lookup;
 mod program;
+mod rays;
 mod step;
 mod tables;
 mod world;
@@ -17,7 +18,7 @@ use kelson_tests::{
 };
 
 use super::kit::is_hazard_of_secondaries;
-use program::{has_secondaries, has_tables};
+use program::{has_rays, has_secondaries, has_tables};
 use world::Tools;
 
 /// Validation remembers all that a device has done.
@@ -37,6 +38,8 @@ fn programs_keep_their_bytes_through_ownership_changes() {
         let seeds = Vec::from_iter(seeds.filter(|seed| *seed as usize % topologies.len() == share));
         let mut transfers = 0;
         let mut entries = 0;
+        let mut traces = 0;
+        let mut can_trace = false;
         let mut apart = false;
         let mut has_lookups = false;
         for seeds in seeds.chunks(PER_DEVICE as usize) {
@@ -49,8 +52,10 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                 let tools = Tools::new(&device)?;
                 device.set_logging(true);
                 for &seed in seeds {
-                    entries += program::run(&device, rig.layer(), &tools, seed)
+                    let counts = program::run(&device, rig.layer(), &tools, seed)
                         .map_err(|error| format!("{seed}: {error}"))?;
+                    entries += counts.entries;
+                    traces += counts.traces;
                     let mut messages = rig.take_messages();
                     if has_secondaries(seed) {
                         messages.retain(|it| !is_hazard_of_secondaries(it));
@@ -66,12 +71,19 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                 let family = |queue| device.queue_info(queue).family;
                 apart = family(Queue::Upload) != family(Queue::Graphics);
                 has_lookups = tools.lookups.is_some();
+                can_trace = tools.caster.is_some();
                 transfers += rig.layer().transfers().completed();
                 Ok(())
             });
         }
         println!("{topology}: {} programs, {transfers} transfers", seeds.len());
         assert_eq!(transfers > 0, apart);
+        if can_trace {
+            println!("{topology}: {traces} traces");
+            assert_eq!(traces > 0, seeds.iter().copied().any(has_rays));
+        } else if !seeds.is_empty() {
+            println!("{topology}: skipped the steps with rays, which this device lacks");
+        }
         if has_lookups {
             println!("{topology}: {entries} uses of the entries of tables");
             assert_eq!(entries > 0, seeds.into_iter().any(has_tables));

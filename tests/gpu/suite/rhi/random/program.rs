@@ -8,15 +8,18 @@ use kelson_tests::strict::{Gate, Layer, Queues};
 
 use super::{
     lookup::{Chooser, Lookup, Pipelines},
+    rays::{RayStep, Rays, Stale, computing_queue},
     step::Step,
     tables::{Contents, Entry, FirstBinds, Tables},
     world::{Model, Tools, World},
 };
+use crate::rhi::rays::depths;
 
 /// A command that has been recorded, with what it reads back.
 enum Command {
     Direct(Step, Option<Readback>),
     Lookup(Lookup, Option<Readback>),
+    Ray(RayStep, Option<Readback>),
 }
 
 struct Open {
@@ -35,6 +38,7 @@ struct Finished {
 struct Program<'a> {
     world: World<'a>,
     tables: Option<(&'a Pipelines, Tables)>,
+    rays: Option<Rays<'a>>,
     rng: Rng,
     layer: &'a Layer,
     /// Behind a gate, all the work is pending at once and then runs in the least likely order.
@@ -44,7 +48,19 @@ struct Program<'a> {
     history: Vec<String>,
     /// Each with the length of the history up to it, and the words that it must give.
     reads: Vec<(usize, Vec<u32>, Readback)>,
+    /// The same for the depths that traces measure.
+    traces: Vec<(usize, Vec<i32>, Readback)>,
     entries_used: usize,
+}
+
+/// How often a program used an entry of a table, and how often it traced.
+pub(super) struct Counts {
+    pub entries: usize,
+    pub traces: usize,
+}
+
+pub(super) fn has_rays(seed: u64) -> bool {
+    seed % 4 == 1
 }
 
 pub(super) fn has_secondaries(seed: u64) -> bool {
@@ -55,17 +71,20 @@ pub(super) fn has_tables(seed: u64) -> bool {
     seed.is_multiple_of(4)
 }
 
-/// Runs a program and checks its bytes. Returns how often it used an entry of a table.
-pub(super) fn run(device: &Device, layer: &Layer, tools: &Tools, seed: u64) -> Result<usize> {
+/// Runs a program and checks its bytes.
+pub(super) fn run(device: &Device, layer: &Layer, tools: &Tools, seed: u64) -> Result<Counts> {
     let mut rng = Rng::with_seed(seed);
     let world = World::new(device, tools, &mut rng, has_secondaries(seed))?;
     let tables = match tools.lookups.as_ref().filter(|_| has_tables(seed)) {
         Some(pipelines) => Some((pipelines, Tables::new(&world, &mut rng)?)),
         None => None,
     };
+    let caster = tools.caster.as_ref().filter(|_| has_rays(seed));
     let mut program = Program {
         world,
         tables,
+        rays: caster.map(|caster| Rays::new(caster, &mut rng)).transpose()?,
+        traces: Vec::new(),
         rng,
         layer,
         gate: None,
@@ -79,12 +98,15 @@ pub(super) fn run(device: &Device, layer: &Layer, tools: &Tools, seed: u64) -> R
     program.middle()?;
     program.submit_alone(Step::read_all())?;
 
-    let Program { world, tables, gate, history, reads, entries_used, .. } = program;
-    drop((world, tables, gate));
+    let Program { world, tables, rays, gate, history, reads, traces, entries_used, .. } = program;
+    drop((world, tables, rays, gate));
+    for (steps, expected, read) in &traces {
+        assert_eq!(depths(read)?, *expected, "seed {seed}:\n{}", history[..*steps].join("\n"));
+    }
     for (steps, expected, read) in reads {
         assert_eq!(read.wait::<u32>()?, expected, "seed {seed}:\n{}", history[..steps].join("\n"));
     }
-    device.drain().map(|()| entries_used)
+    device.drain().map(|()| Counts { entries: entries_used, traces: traces.len() })
 }
 
 impl Open {
@@ -109,14 +131,15 @@ impl Program<'_> {
 
     fn middle(&mut self) -> Result<()> {
         // Entries need time to come to rest on a queue, and to be disturbed again.
-        let mut unopened = self.rng.usize(if self.tables.is_some() { 10..22 } else { 4..12 });
+        let has_groups = self.tables.is_some() || self.rays.is_some();
+        let mut unopened = self.rng.usize(if has_groups { 10..22 } else { 4..12 });
         let mut open = Vec::new();
         let mut finished = Vec::new();
         while unopened + open.len() + finished.len() > 0 {
             match (self.rng.u8(..12), self.rng.choice(0..open.len())) {
                 (0..3, _) if unopened > 0 && open.len() < 3 => {
                     unopened -= 1;
-                    let queues = if self.tables.is_some() && self.rng.bool() {
+                    let queues = if has_groups && self.rng.bool() {
                         &[Queue::Graphics, Queue::Compute][..]
                     } else {
                         &Queue::ALL
@@ -132,16 +155,19 @@ impl Program<'_> {
                         tables.change(&self.world, &mut self.rng)?;
                     }
                 }
-                (11, _) if self.rng.u8(..4) == 0 => self.rest_and_disturb()?,
+                (11, _) if self.rng.u8(..4) == 0 => {
+                    self.rest_and_disturb()?;
+                    self.trace_and_disturb()?;
+                }
                 _ => {}
             }
         }
-        Ok(())
+        self.trace_and_disturb()
     }
 
     /// Records a few commands, perhaps by way of a secondary encoder.
     fn extend(&mut self, open: &mut Open) -> Result<()> {
-        let Self { world, tables, rng, .. } = self;
+        let Self { world, tables, rays, rng, .. } = self;
         let queue = open.queue;
         let abilities = world.device.queue_info(queue).abilities;
         let mut secondary = None;
@@ -168,6 +194,12 @@ impl Program<'_> {
                     false => chooser.record(cmd, queue, binds)?,
                 };
                 open.commands.push(Command::Lookup(lookup, None));
+            } else if let Some(rays) = rays
+                && rng.u8(..3) > 0
+            {
+                let steps = rays.record(cmd, abilities.contains(QueueFlags::COMPUTE), rng)?;
+                open.commands
+                    .extend(steps.into_iter().map(|(step, read)| Command::Ray(step, read)));
             } else {
                 let step = Step::random(rng, world.device, queue);
                 let read = step.record(world, cmd)?;
@@ -195,6 +227,47 @@ impl Program<'_> {
         self.peek(&entry)
     }
 
+    /// Traces in frames that touch nothing else, then changes a floor, and traces again.
+    fn trace_and_disturb(&mut self) -> Result<()> {
+        if self.rays.is_none() {
+            return Ok(());
+        }
+        let tlas = self.rng.usize(..2);
+        for frame in 0..5 {
+            let Self { world, rays: Some(rays), rng, .. } = self else { break };
+            let mut open = Open::new(world.device, computing_queue(rng))?;
+            let (step, read) = match frame {
+                3 => (rays.change(&mut open.encoder, rng)?, None),
+                _ => rays.trace(&mut open.encoder, tlas, rng)?,
+            };
+            open.commands.push(Command::Ray(step, read));
+            let batch = vec![open.finish()?];
+            if self.prepare_traces(&batch)? {
+                self.submit(batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds the top levels anew that a batch would trace after a floor of theirs has changed.
+    /// False if that does not help, since the batch makes the change itself.
+    fn prepare_traces(&mut self, batch: &[Finished]) -> Result<bool> {
+        for _ in 0..3 {
+            let Self { world, rays: Some(rays), rng, .. } = self else { return Ok(true) };
+            let mut model = rays.model.clone();
+            let stale =
+                batch.iter().flat_map(|it| &it.commands).find_map(|command| match command {
+                    Command::Ray(step, _) => model.apply(step).err(),
+                    Command::Direct(..) | Command::Lookup(..) => None,
+                });
+            let Some(Stale(tlas)) = stale else { return Ok(true) };
+            let mut open = Open::new(world.device, computing_queue(rng))?;
+            open.commands.push(Command::Ray(rays.build(&mut open.encoder, tlas, rng)?, None));
+            self.submit(vec![open.finish()?])?;
+        }
+        Ok(false)
+    }
+
     fn peek(&mut self, entry: &Entry) -> Result<()> {
         let Self { world, tables: Some((pipelines, tables)), rng, .. } = self else {
             return Ok(());
@@ -211,7 +284,11 @@ impl Program<'_> {
         self.rng.shuffle(finished);
         let Some(first) = finished.pop().filter(|_| self.rng.u8(..10) > 0) else { return Ok(()) };
         let second = finished.pop_if(|next| next.queue == first.queue);
-        let fence = self.submit([first].into_iter().chain(second).collect())?;
+        let batch = Vec::from_iter([first].into_iter().chain(second));
+        if !self.prepare_traces(&batch)? {
+            return Ok(());
+        }
+        let fence = self.submit(batch)?;
         if self.rng.u8(..6) == 0 {
             if self.gate.take().is_some() { self.world.device.drain() } else { fence.wait() }?;
             self.close_gate();
@@ -250,6 +327,14 @@ impl Program<'_> {
                     self.reads.extend(read.map(|read| (self.history.len(), expected, read)));
                     self.entries_used += lookup.entries().count();
                     self.check_host_is_kept_out(&lookup);
+                }
+                Command::Ray(step, read) => {
+                    self.history.push(format!("{queue}: {step:?}"));
+                    let model = &mut self.rays.as_mut().expect("it has recorded this").model;
+                    let expected = model.apply(&step).ok().expect("its traces were prepared");
+                    let steps = self.history.len();
+                    self.traces
+                        .extend(expected.zip(read).map(|(depths, read)| (steps, depths, read)));
                 }
             }
         }

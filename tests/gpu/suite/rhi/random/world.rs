@@ -10,7 +10,7 @@ use kelson_rhi::{
 };
 
 use super::lookup::Pipelines;
-use crate::rhi::kit::*;
+use crate::rhi::{kit::*, rays::Caster};
 
 pub(super) const WORDS: u32 = 256;
 pub(super) const SIDE: u32 = 4;
@@ -74,6 +74,8 @@ pub(super) struct Tools {
     pub sampler: Sampler,
     /// `None` on a device without tables.
     pub lookups: Option<Pipelines>,
+    /// `None` on a device without ray pipelines.
+    pub caster: Option<Caster>,
 }
 
 impl Tools {
@@ -86,6 +88,7 @@ impl Tools {
             fetch: device.kernel("fetch.comp")?,
             sum: device.create_graphics_pipeline("sum", &sum)?,
             sampler: device.create_sampler(&SamplerDesc::NEAREST)?,
+            caster: Caster::new(device)?,
             lookups: device
                 .features()
                 .storage_tables

@@ -7,17 +7,19 @@ use ash::vk::{
     self, AccessFlags2 as Mask, DescriptorType as Type, Handle, PipelineBindPoint as Point,
 };
 
+use super::pipelines::RAY_SHADERS;
 use crate::intercept::device::Device;
 use crate::intercept::ffi::{Allocator, array, chained, commands, hooks};
 use crate::model::{
     Binding, BoundSet, Descriptor, DescriptorSet, Objects, Recorder, SetLayout, View,
 };
 
-/// Which of Vulkan's three structures describes a descriptor.
+/// What describes a descriptor.
 enum Holds {
     Image,
     Buffer,
     Texels,
+    Structure,
 }
 
 fn holds(kind: Type) -> Option<Holds> {
@@ -32,6 +34,7 @@ fn holds(kind: Type) -> Option<Holds> {
         | Type::UNIFORM_BUFFER_DYNAMIC
         | Type::STORAGE_BUFFER_DYNAMIC => Some(Holds::Buffer),
         Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Some(Holds::Texels),
+        Type::ACCELERATION_STRUCTURE_KHR => Some(Holds::Structure),
         _ => None,
     }
 }
@@ -85,6 +88,7 @@ fn write_entry(
                 handles.push((vk::ObjectType::BUFFER_VIEW, view.as_raw()));
                 descriptor.part = objects.buffer_views.get(&view).cloned();
             }
+            Holds::Structure => descriptor.structure = objects.structures.get(&read(at)).cloned(),
         }
         handles.extend(descriptor.part.iter().map(|it| (it.resource.kind, it.resource.handle)));
         descriptor.objects.extend(handles.into_iter().filter_map(|(kind, handle)| {
@@ -101,6 +105,12 @@ fn write(objects: &Objects, set: &DescriptorSet, write: &vk::WriteDescriptorSet)
         Some(Holds::Image) => (write.p_image_info.cast(), size_of::<vk::DescriptorImageInfo>()),
         Some(Holds::Buffer) => (write.p_buffer_info.cast(), size_of::<vk::DescriptorBufferInfo>()),
         Some(Holds::Texels) => (write.p_texel_buffer_view.cast(), size_of::<vk::BufferView>()),
+        Some(Holds::Structure) => {
+            let Some(list) = chained!(write, vk::WriteDescriptorSetAccelerationStructureKHR) else {
+                return;
+            };
+            (list.p_acceleration_structures.cast(), size_of::<vk::AccelerationStructureKHR>())
+        }
         None => return,
     };
     let entry = vk::DescriptorUpdateTemplateEntry {
@@ -133,6 +143,7 @@ fn points_of(stages: vk::ShaderStageFlags) -> impl Iterator<Item = Point> {
     [
         (vk::ShaderStageFlags::ALL_GRAPHICS, Point::GRAPHICS),
         (vk::ShaderStageFlags::COMPUTE, Point::COMPUTE),
+        (RAY_SHADERS, Point::RAY_TRACING_KHR),
     ]
     .into_iter()
     .filter_map(move |(own, point)| stages.intersects(own).then_some(point))

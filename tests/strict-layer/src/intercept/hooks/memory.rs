@@ -67,6 +67,26 @@ impl Device {
         Some(vk::Result::SUCCESS)
     }
 
+    /// Notes where the layer can read what the device will see, once `memory` is mapped at `at`.
+    fn note_mapping(
+        &self,
+        result: vk::Result,
+        memory: vk::DeviceMemory,
+        offset: u64,
+        at: *mut c_void,
+    ) -> vk::Result {
+        let allocations = self.allocations.lock();
+        let mapping = allocations.get(&memory).map(|allocation| match &allocation.shadow {
+            Some(shadow) => (shadow.device.expose_provenance(), 0..allocation.size),
+            None => (at.expose_provenance(), offset..allocation.mapped_end),
+        });
+        drop(allocations);
+        if let Some(mapping) = mapping.filter(|_| result == vk::Result::SUCCESS) {
+            self.objects.write().mappings.insert(memory, mapping);
+        }
+        result
+    }
+
     fn synchronise(&self, ranges: &[vk::MappedMemoryRange], direction: Direction) {
         for range in ranges {
             let memory = self.objects.read().describe(range.memory);
@@ -114,7 +134,7 @@ hooks! {
     }
 
     fn vkFreeMemory(handle: vk::Device, memory: vk::DeviceMemory, allocator: Allocator) {
-        device.destroy(memory, |_| ());
+        device.destroy(memory, |objects| objects.mappings.remove(&memory));
         device.allocations.lock().remove(&memory);
         next(handle, memory, allocator);
     }
@@ -124,23 +144,27 @@ hooks! {
         flags: vk::MemoryMapFlags, out: &mut *mut c_void,
     ) -> vk::Result {
         let shadowed = device.map(memory, offset, size, out);
-        shadowed.unwrap_or_else(|| next(handle, memory, offset, size, flags, out))
+        let result = shadowed.unwrap_or_else(|| next(handle, memory, offset, size, flags, out));
+        device.note_mapping(result, memory, offset, *out)
     }
 
     fn vkMapMemory2(
         handle: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void,
     ) -> vk::Result {
         let shadowed = device.map(info.memory, info.offset, info.size, out);
-        shadowed.unwrap_or_else(|| next(handle, info, out))
+        let result = shadowed.unwrap_or_else(|| next(handle, info, out));
+        device.note_mapping(result, info.memory, info.offset, *out)
     }
 
     fn vkUnmapMemory(handle: vk::Device, memory: vk::DeviceMemory) {
+        device.objects.write().mappings.remove(&memory);
         if !device.session.config.non_coherent {
             next(handle, memory);
         }
     }
 
-    fn vkUnmapMemory2(handle: vk::Device, info: *const c_void) -> vk::Result {
+    fn vkUnmapMemory2(handle: vk::Device, info: &vk::MemoryUnmapInfoKHR) -> vk::Result {
+        device.objects.write().mappings.remove(&info.memory);
         if device.session.config.non_coherent { vk::Result::SUCCESS } else { next(handle, info) }
     }
 

@@ -10,6 +10,7 @@ mod memory;
 mod passes;
 mod pipelines;
 mod queries;
+mod rays;
 mod resources;
 mod submits;
 mod swapchain;
@@ -17,6 +18,7 @@ mod tables;
 mod waits;
 
 pub(crate) use memory::Allocation;
+pub(crate) use rays::read_instances;
 
 use crate::intercept::ffi::Hook;
 
@@ -38,6 +40,8 @@ const TABLES: &[&[Hook]] = &[
     queries::HOOKS,
     queries::COMMANDS,
     queries::COPIES,
+    rays::HOOKS,
+    rays::COMMANDS,
     resources::HOOKS,
     submits::HOOKS,
     submits::DIRECT,

@@ -10,6 +10,9 @@ use crate::intercept::device::Device;
 use crate::intercept::ffi::{Allocator, array, array_mut, chained, hooks, optional};
 use crate::model::{Block, Objects, Pipeline, Shader, VertexBinding};
 
+/// Ray generation, any-hit, closest-hit, miss, intersection and callable.
+pub(super) const RAY_SHADERS: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(0x3f00);
+
 fn parse(info: &vk::ShaderModuleCreateInfo) -> Shader {
     Shader::parse(array!(info.p_code, (info.code_size / 4) as u32))
 }
@@ -22,6 +25,7 @@ fn pipeline_stage(shader: vk::ShaderStageFlags) -> vk::PipelineStageFlags2 {
         Shaders::MESH_EXT => Stages::MESH_SHADER_EXT,
         Shaders::FRAGMENT => Stages::FRAGMENT_SHADER,
         Shaders::COMPUTE => Stages::COMPUTE_SHADER,
+        _ if RAY_SHADERS.contains(shader) => Stages::RAY_TRACING_SHADER_KHR,
         _ => Stages::PRE_RASTERIZATION_SHADERS,
     }
 }
@@ -147,6 +151,21 @@ hooks! {
         let make = || next(handle, cache, count, infos, allocator, out);
         device.create_pipelines(array!(infos, count), out, make, |objects, info| {
             with_stages(objects, &[info.stage])
+        })
+    }
+
+    fn vkCreateRayTracingPipelinesKHR(
+        handle: vk::Device, operation: vk::DeferredOperationKHR, cache: vk::PipelineCache,
+        count: u32, infos: *const vk::RayTracingPipelineCreateInfoKHR, allocator: Allocator,
+        out: *mut vk::Pipeline,
+    ) -> vk::Result {
+        let make = || next(handle, operation, cache, count, infos, allocator, out);
+        if !operation.is_null() {
+            // The handles are written later, by other threads.
+            return make();
+        }
+        device.create_pipelines(array!(infos, count), out, make, |objects, info| {
+            with_stages(objects, array!(info.p_stages, info.stage_count))
         })
     }
 

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use crate::intercept::device::Device;
-use crate::intercept::ffi::{Allocator, hooks};
+use crate::intercept::ffi::{Allocator, array, hooks};
 use crate::model::{Resource, Shape, View};
 
 impl Device {
@@ -33,8 +33,23 @@ hooks! {
     }
 
     fn vkDestroyBuffer(handle: vk::Device, buffer: vk::Buffer, allocator: Allocator) {
-        device.destroy(buffer, |objects| objects.buffers.remove(&buffer));
+        device.destroy(buffer, |objects| objects.forget_buffer(buffer));
         next(handle, buffer, allocator);
+    }
+
+    fn vkBindBufferMemory(
+        handle: vk::Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64,
+    ) -> vk::Result {
+        device.objects.write().bindings.insert(buffer, (memory, offset));
+        next(handle, buffer, memory, offset)
+    }
+
+    fn vkBindBufferMemory2(
+        handle: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo,
+    ) -> vk::Result {
+        let all = array!(infos, count).iter().map(|it| (it.buffer, (it.memory, it.memory_offset)));
+        device.objects.write().bindings.extend(all);
+        next(handle, count, infos)
     }
 
     fn vkCreateImage(

@@ -21,11 +21,13 @@ impl Device {
 
     /// Called, with no lock held, after descriptors are written or an object is destroyed.
     pub(super) fn check_pending_elements(&self) {
-        let Some(tables) = &self.tables else { return };
+        if !self.tables.lock().is_following {
+            return;
+        }
         let schedule = self.schedule.lock();
         if !schedule.lost {
             let objects = self.objects.read();
-            let mut tables = tables.lock();
+            let mut tables = self.tables.lock();
             tables.retire(&schedule.host);
             tables.take_changed(&objects).into_iter().for_each(|one| self.session.report(one));
         }
