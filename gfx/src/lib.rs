@@ -67,8 +67,8 @@ pub mod model {
     #[doc(inline)]
     pub use kelson_gfx_models::{
         AlphaMode, BoneCollider, BoneConstraint, Bounds, Clip, GpuMesh, GpuModel, GpuPrimitive,
-        ImageData, Material, Mesh, Model, ModelCache, ModelError, ModelRenderer, Node, Part, Pose,
-        Primitive, Skin, Skinner, TextureRef, Transform, Vertex, Wrap,
+        ImageData, Material, Mesh, Model, ModelBlas, ModelCache, ModelError, ModelRenderer, Node,
+        Part, Pose, Primitive, Skin, Skinner, TextureRef, Transform, Vertex, Wrap,
     };
 }
 

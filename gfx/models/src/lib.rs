@@ -51,7 +51,7 @@ pub use self::cache::ModelCache;
 pub use self::clip::Clip;
 pub use self::colliders::{BoneCollider, BoneConstraint};
 pub use self::error::ModelError;
-pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, Skinner, Vertex};
+pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, ModelBlas, Skinner, Vertex};
 pub use self::material::{AlphaMode, ImageData, Material, TextureRef, Wrap};
 pub use self::mesh::{Mesh, Primitive};
 use self::node::Hierarchy;

@@ -36,7 +36,7 @@ impl Encoder {
     }
 
     /// Builds a top level from an array of `VkAccelerationStructureInstanceKHR`, such as a shader has
-    /// written. An instance whose reference is 0 is left out.
+    /// written. To hide an instance, give it a mask of 0.
     ///
     /// # Errors
     /// As for [`build_tlas`](Self::build_tlas); and if the instances are not whole, not aligned to 16
@@ -45,7 +45,7 @@ impl Encoder {
     /// # Safety
     /// When the build runs, each instance is valid, and its reference is 0 or the
     /// [address](crate::Blas::address) of one of `children`. Refit the top level only with
-    /// [`refit_tlas_from`](Self::refit_tlas_from) after a build that leaves instances out.
+    /// [`refit_tlas_from`](Self::refit_tlas_from) after a build in which a reference is 0.
     pub unsafe fn build_tlas_from<'a>(
         &mut self,
         tlas: &Tlas,
@@ -61,7 +61,7 @@ impl Encoder {
     /// As for [`build_tlas_from`](Self::build_tlas_from) and [`refit_tlas`](Self::refit_tlas).
     ///
     /// # Safety
-    /// As for [`build_tlas_from`](Self::build_tlas_from), and the same instances are left out as in
+    /// As for [`build_tlas_from`](Self::build_tlas_from), and the same references are 0 as in
     /// the last build.
     pub unsafe fn refit_tlas_from<'a>(
         &mut self,

@@ -11,6 +11,7 @@ use kelson_rhi::vk::{self, BufferUsageFlags as Usage};
 use kelson_rhi::{Access, Buffer, BufferDesc, Device, Encoder, Pass, Queue, Result, VertexLayout};
 use kelson_runtime::Handle;
 
+use super::blas::with_builds;
 use crate::{Mesh, Model, Primitive};
 
 /// A vertex of a [`GpuMesh`], before and after skinning.
@@ -122,7 +123,7 @@ impl GpuMesh {
         }
         let mut upload = |kind: &str, bytes: &[u8], usage, access| {
             let name = format!("{} {kind}", meshes[0].name.as_deref().unwrap_or("mesh"));
-            let desc = BufferDesc::new(bytes.len() as u64, usage);
+            let desc = BufferDesc::new(bytes.len() as u64, with_builds(encoder.device(), usage));
             let buffer = encoder.device().create_buffer(&name, &desc)?;
             encoder.write_buffer(&buffer, bytes)?;
             encoder.hand_over(&buffer, Queue::Graphics, access).map(|()| buffer)
@@ -163,7 +164,10 @@ impl GpuMesh {
     /// # Errors
     /// If the buffer cannot be made.
     pub fn create_skinned_buffer(&self, device: &Device) -> Result<Buffer> {
-        device.create_buffer("skinned vertices", &BufferDesc::new(self.vertices.size(), VERTICES))
+        device.create_buffer(
+            "skinned vertices",
+            &BufferDesc::new(self.vertices.size(), with_builds(device, VERTICES)),
+        )
     }
 
     /// Binds the indices, and in slot 0 `skinned` or else the mesh's own vertices.

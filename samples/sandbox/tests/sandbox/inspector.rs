@@ -2,7 +2,10 @@
 
 use egui::vec2;
 use kelson_gfx::{
-    rhi::{BufferDesc, Image, ImageDesc, Queue, Targets, vk},
+    rhi::{
+        BlasDesc, BufferDesc, Geometry, Image, ImageDesc, Instance, Instances, Queue, Targets,
+        TlasDesc, vk,
+    },
     shaders,
 };
 
@@ -51,6 +54,35 @@ fn a_texture_shows_its_states_and_its_picture() {
         driver.click("Picture");
         drop(images);
         driver.until(|driver| driver.sees("0 textures"));
+    });
+}
+
+#[test]
+fn acceleration_structures_are_listed_with_their_contents() {
+    drive(|driver| {
+        let device = driver.engine().gpu.device().clone();
+        open_inspector(driver);
+        driver.click("Structures");
+        if !device.features().acceleration_structures {
+            println!("skipped: this device has no ray tracing");
+            driver.expect("This device has no ray tracing.");
+            return;
+        }
+        let corners = [[0.0_f32, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
+        let mut cmd = device.encoder(Queue::Compute).unwrap();
+        let sail = cmd.build_blas(&BlasDesc::new("sail", &[Geometry::triangles(&corners, 12)]));
+        let mut instances = Instances::new();
+        instances.push(Instance::new(&sail.unwrap())).unwrap();
+        let harbour = device.create_tlas("harbour", &TlasDesc::new(8)).unwrap();
+        cmd.build_tlas(&harbour, &instances).unwrap();
+        cmd.submit().unwrap();
+        drop(instances);
+        driver.send([]);
+        for text in ["sail", "1 primitive", "harbour", "1 bottom level, room for 8 instances"] {
+            driver.expect(text);
+        }
+        drop(harbour);
+        driver.until(|driver| driver.sees("0 acceleration structures"));
     });
 }
 

@@ -8,6 +8,7 @@ mod kelson;
 mod meshes;
 mod raw;
 mod streaming;
+mod tlas;
 mod web;
 mod work;
 
@@ -92,6 +93,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         ],
     )?;
     meshes::run(bench, device)?;
+    tlas::run(bench, device)?;
     bindless::run(bench, device)?;
     growth::run(bench, device)?;
     streaming::run(bench, web, on_gpu)

@@ -6,7 +6,7 @@ use std::path::Path;
 use kelson_gfx::Gpu;
 use kelson_gfx::pipelines::{HotReload, LivePipeline, ShaderSource};
 use kelson_gfx::previews::{Figure, Icon, IconCache};
-use kelson_rhi::{Binding, BufferDesc, GraphicsDesc, PassDesc, Queue, vk};
+use kelson_rhi::{Binding, BufferDesc, GraphicsDesc, PassDesc, Queue, RayDesc, vk};
 use kelson_tests::strict::Queues;
 use kelson_tests::{Outcome, on_one_topology};
 
@@ -226,6 +226,63 @@ fn a_mesh_pipeline_is_built_on_a_worker_and_follows_both_its_shaders() {
         assert_eq!(count()?, 5);
         fs::write(&files[1], MESH.replace("result, 1", "result, 2"))?;
         assert_eq!(count()?, 10);
+        Ok(())
+    });
+}
+
+const GENERATION: &str = "#version 460
+#extension GL_EXT_ray_tracing : require
+layout(binding = 0) buffer Result { uint result; };
+layout(location = 0) callableDataEXT uint number;
+void main() { executeCallableEXT(0, 0); result = number + 100; }
+";
+
+const CALLABLE: &str = "#version 460
+#extension GL_EXT_ray_tracing : require
+#include \"number.glsl\"
+layout(location = 0) callableDataInEXT uint number;
+void main() { number = NUMBER; }
+";
+
+#[test]
+fn a_ray_pipeline_is_built_on_a_worker_and_follows_all_its_shaders() {
+    on_one_topology(|rig| {
+        let gpu = open(rig)?;
+        if !gpu.device().features().ray_pipelines {
+            println!("skipped: this device has no ray pipelines");
+            return Ok(());
+        }
+        let dir = tempfile::tempdir()?;
+        let files = ["main.rgen", "number.rcall"].map(|name| dir.path().join(name));
+        fs::write(&files[0], GENERATION)?;
+        fs::write(&files[1], CALLABLE)?;
+        write_number(dir.path(), "3")?;
+        // SAFETY: the test writes only shaders that stay within their buffer and their groups.
+        let sources = files.each_ref().map(|file| unsafe { ShaderSource::from_file(file) });
+        let busy = occupy(&gpu);
+        let pipeline = gpu.ray_pipeline("number", sources, |[generation, callable]| {
+            RayDesc::new(generation).callable(callable)
+        });
+        assert!(pipeline.try_get().is_none());
+        drop(busy);
+        // SAFETY: as above.
+        let reload = unsafe { gpu.hot_reload(dir.path()) }?;
+        let number = || -> Outcome<u32> {
+            reload.check().wait()?;
+            let pipeline = pipeline.handle().wait()?.clone();
+            let job = gpu.job(Queue::Compute, move |cmd| {
+                let desc = BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER);
+                let result = cmd.device().create_buffer("result", &desc)?;
+                cmd.trace(&pipeline).push(0, &[Binding::buffer(&result)]).rays([1; 3])?;
+                cmd.read_buffer(&result)
+            });
+            Ok(job.wait()?.wait::<u32>()?[0])
+        };
+        assert_eq!(number()?, 103);
+        write_number(dir.path(), "5")?;
+        assert_eq!(number()?, 105);
+        fs::write(&files[0], GENERATION.replace("100", "200"))?;
+        assert_eq!(number()?, 205);
         Ok(())
     });
 }

@@ -30,7 +30,7 @@ fn descriptions() {
         refused(image(square.usage(Usage::DEPTH_STENCIL_ATTACHMENT)), "has no");
         refused(image(square.view_format(Format::R8_UNORM)), "cannot be viewed");
         refused(device.buffer("bad", 0), "buffer \"bad\": its size is 0");
-        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR;
+        let usage = vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT;
         refused(device.create_buffer("bad", &BufferDesc::new(4, usage)), "not enabled");
         refused(device.create_sampler(&SamplerDesc::LINEAR.lod(f32::NAN, 1.0)), "not valid");
         assert!(matches!(rig.builder().select("abacus").build(), Err(Error::NoDevice(_))));

@@ -10,7 +10,9 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use kelson_rhi::{self as rhi, ComputeDesc, Device, GraphicsDesc, Pipeline, Shader, Targets};
+use kelson_rhi::{
+    self as rhi, ComputeDesc, Device, GraphicsDesc, Pipeline, RayDesc, Shader, Targets,
+};
 use kelson_runtime::{BoxError, Error, Handle};
 use parking_lot::Mutex;
 
@@ -130,6 +132,27 @@ impl Gpu {
     ) -> LivePipeline {
         self.pipeline(name, sources.map(Into::into).into(), move |device, name, shaders| {
             device.create_graphics_pipeline(name, &describe(std::array::from_fn(|i| &shaders[i])))
+        })
+    }
+
+    /// The same for a ray pipeline.
+    ///
+    /// ```no_run
+    /// # use kelson_gfx::{Gpu, pipelines::ShaderSource, rhi::{HitGroup, RayDesc}};
+    /// # fn example(gpu: &Gpu, sources: [ShaderSource; 3]) {
+    /// let primary = gpu.ray_pipeline("primary", sources, |[camera, sky, shade]| {
+    ///     RayDesc::new(camera).miss(sky).hit(HitGroup::new().closest_hit(shade))
+    /// });
+    /// # }
+    /// ```
+    pub fn ray_pipeline<const N: usize>(
+        &self,
+        name: &str,
+        sources: [impl Into<ShaderSource>; N],
+        describe: impl Fn([&Shader; N]) -> RayDesc + Send + Sync + 'static,
+    ) -> LivePipeline {
+        self.pipeline(name, sources.map(Into::into).into(), move |device, name, shaders| {
+            device.create_ray_pipeline(name, &describe(std::array::from_fn(|i| &shaders[i])))
         })
     }
 

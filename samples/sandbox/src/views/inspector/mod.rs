@@ -3,6 +3,7 @@
 mod capture;
 mod pipelines;
 mod resources;
+mod structures;
 
 use egui::{Frame, Margin, Panel, Ui};
 
@@ -27,6 +28,7 @@ enum Page {
     #[default]
     Textures,
     Buffers,
+    Structures,
     Pipelines,
     Frame,
 }
@@ -48,9 +50,11 @@ impl View for Inspector {
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        toolbar(ui, 540.0, |ui, side| match side {
+        toolbar(ui, 630.0, |ui, side| match side {
             Side::Left => {
-                for page in [Page::Textures, Page::Buffers, Page::Pipelines, Page::Frame] {
+                for page in
+                    [Page::Textures, Page::Buffers, Page::Structures, Page::Pipelines, Page::Frame]
+                {
                     ui.selectable_value(&mut self.page, page, format!("{page:?}"));
                 }
             }
@@ -71,6 +75,7 @@ impl View for Inspector {
         match self.page {
             Page::Textures => self.resources.images(ui, engine, passes),
             Page::Buffers => self.resources.buffers(ui, engine, passes),
+            Page::Structures => structures::show(ui, engine, &mut self.resources.structure, passes),
             Page::Pipelines => pipelines::show(ui, engine, &mut self.selected_pipeline, passes),
             Page::Frame => {
                 let chosen = self.capture.ui(ui, engine);

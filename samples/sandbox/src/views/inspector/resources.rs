@@ -20,6 +20,7 @@ use crate::{
 pub(super) struct Resources {
     image: Option<u64>,
     buffer: Option<u64>,
+    pub(super) structure: Option<u64>,
     canvas: Canvas,
     hide_picture: bool,
 }
@@ -30,10 +31,13 @@ impl Resources {
         let found = engine.gpu.device().objects().into_iter().find_map(|object| match object {
             Object::Image(image) if image.id() == id => Some(Page::Textures),
             Object::Buffer(buffer) if buffer.id() == id => Some(Page::Buffers),
+            Object::Blas(blas) if blas.id() == id => Some(Page::Structures),
+            Object::Tlas(tlas) if tlas.id() == id => Some(Page::Structures),
             _ => None,
         });
         match found {
             Some(Page::Textures) => (self.image, self.canvas) = (Some(id), Canvas::default()),
+            Some(Page::Structures) => self.structure = Some(id),
             Some(_) => self.buffer = Some(id),
             None => engine.notify(Level::Info, "That resource has been freed since."),
         }

@@ -153,9 +153,10 @@ fn rays_hit_what_the_cpu_finds_after_builds_refits_and_compaction() {
                 scene.instances.set_transform(index, placed.transform.to_cols_array())?;
             }
             let moved = indexed(&scene.vertices, &scene.indices);
+            let updates = [(&scene.blases[0], &moved[..])];
             // SAFETY: the indices are the same, and no position is NaN.
-            device
-                .run(Graphics, |cmd| unsafe { cmd.refit_blases(&[(&scene.blases[0], &moved)]) })?;
+            let refit = |cmd: &mut Encoder| unsafe { cmd.refit_blases(&updates) };
+            device.run(Graphics, refit)?;
             device.run(Compute, |cmd| cmd.refit_tlas(&scene.tlas, &scene.instances))?;
             scene.check_on(caster, Graphics)?;
 
@@ -283,11 +284,15 @@ fn a_shader_writes_the_instances() {
             drop(floors);
             let instances = caster.input("instances", 5 * 64)?;
             let tlas = device.create_tlas("scene", &TlasDesc::new(5).refittable())?;
+            // Lavapipe 26.2 encodes only as many leaves as are active, and so loses the last ones.
+            let deactivates = !device.adapter().name.contains("llvmpipe");
             for (queue, depth, refits) in [(Compute, 10.0_f32, false), (Graphics, 20.0, true)] {
                 let [a, b, c, d] = addresses;
                 device.run(Graphics, |cmd| {
                     let compute = cmd.compute(&write).push(0, &[Binding::buffer(&instances)]);
-                    compute.constants(&[a, b, c, d, depth.to_bits()]).dispatch([5, 1, 1])
+                    compute
+                        .constants(&[a, b, c, d, depth.to_bits(), deactivates.into()])
+                        .dispatch([5, 1, 1])
                 })?;
                 let build =
                     if refits { Encoder::refit_tlas_from } else { Encoder::build_tlas_from };

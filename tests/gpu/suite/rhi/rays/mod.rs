@@ -2,6 +2,7 @@
 
 mod hits;
 mod misuse;
+mod models;
 mod planted;
 mod reference;
 mod tracking;
