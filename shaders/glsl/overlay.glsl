@@ -11,9 +11,8 @@ layout(push_constant) uniform Constants {
 };
 
 const uint LINEAR_TARGET = 1;
-const uint NATIVE_LINES = 2;
-const uint ARC = 4;
-const uint CLOSED = 8;
+const uint ARC = 2;
+const uint CLOSED = 4;
 
 // All vertices of a skipped shape go here, outside the view.
 const vec4 NOWHERE = vec4(2.0, 2.0, 2.0, 1.0);

@@ -27,12 +27,10 @@ pub struct Constants {
 
 impl Constants {
     const LINEAR_TARGET: u32 = 1;
-    /// Lines are drawn as lines, not as quads.
-    pub const NATIVE_LINES: u32 = 2;
     /// The mesh is an arc.
-    pub const ARC: u32 = 4;
+    pub const ARC: u32 = 2;
     /// The mesh has an inside.
-    pub const CLOSED: u32 = 8;
+    pub const CLOSED: u32 = 4;
 
     /// For positions in pixels from the top left corner.
     pub fn screen(targets: Targets, size: [u32; 2]) -> Self {

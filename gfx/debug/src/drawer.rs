@@ -58,7 +58,8 @@ impl Drawer {
     }
 
     /// A drawer that drops shapes while this many bytes wait to be collected, beside one open page
-    /// of 32 KiB for each thread and kind of shape. A line takes 32 bytes and an instanced shape 64.
+    /// of 32 KiB for each thread and kind of shape. A line takes 32 bytes; an instanced shape or a
+    /// piece of a polyline, 64.
     ///
     /// The limit applies separately to a frame, a tick, a retained group and all timed shapes.
     #[inline]

@@ -12,8 +12,8 @@ use super::{Drawer, Figure, Label, Shape};
 /// Draws flat shapes over the 3D ones, from [`Drawer::screen`] or [`Drawer::world_2d`].
 #[derive(Clone, Copy, Debug)]
 pub struct Drawer2d<'a> {
-    drawer: &'a Drawer,
-    layer: Layer,
+    pub(super) drawer: &'a Drawer,
+    pub(super) layer: Layer,
 }
 
 impl Drawer {
@@ -38,12 +38,11 @@ impl<'a> Drawer2d<'a> {
         self.drawer.line(from.extend(0.0), to.extend(0.0)).layer(self.layer)
     }
 
-    /// Lines from each point to the next.
+    /// Lines from each point to the next, with round joints. It is closed if it ends where it starts.
     #[inline]
     pub fn polyline(self, points: &[Vec2]) -> Shape<'a, impl Figure> {
-        let shape = self.drawer.shape(move |pen| {
-            points.array_windows().for_each(|[a, b]| pen.line(a.extend(0.0), b.extend(0.0)));
-        });
+        let shape =
+            self.drawer.shape(move |pen| pen.polyline(points.iter().map(|at| at.extend(0.0))));
         shape.layer(self.layer)
     }
 

@@ -7,7 +7,7 @@ use bytemuck::pod_read_unaligned;
 use glam::Vec3;
 use kelson_gfx_core::Color;
 
-use super::list::List;
+use super::list::{self, IDLE_FRAMES, List};
 use super::record::{Bucket, Instance, Kind, Layer, Line, Stroke};
 use super::sink::Sink;
 use super::state::Hidden;
@@ -20,18 +20,45 @@ use super::{Depth, Drawer, IfEnabled};
 pub struct DebugFrame(pub(super) IfEnabled<Contents>);
 
 pub(super) struct Contents {
-    sink: Arc<Sink>,
-    /// One-frame and timed shapes.
+    pub(super) sink: Arc<Sink>,
+    /// Shapes of one frame.
     own: List,
+    timed: List,
     ticks: Vec<(u64, Arc<List>)>,
     pub(super) retained: Vec<(u64, Arc<List>)>,
     pub(super) hidden: Hidden,
+    frames_since_trim: u32,
 }
 
 impl Contents {
     /// The lists that change from frame to frame.
     pub(super) fn changing(&self) -> impl Iterator<Item = &List> + Clone {
-        self.ticks.iter().map(|(_, list)| &**list).chain([&self.own])
+        self.ticks.iter().map(|(_, list)| &**list).chain([&self.own, &self.timed])
+    }
+
+    /// The records of a bucket, in the order in which they are drawn.
+    pub(super) fn runs(&self, bucket: Bucket) -> impl Iterator<Item = &[u8]> {
+        let lists = self.retained.iter().map(|(_, list)| &**list).chain(self.changing());
+        lists.flat_map(move |list| list.runs(bucket))
+    }
+
+    fn advance(&mut self, elapsed: Duration) {
+        let shared = &self.sink.shared;
+        let mut persistent = shared.persistent.lock();
+        self.sink.collect_into(&mut self.own, &mut persistent);
+        persistent.timed.retain_mut(|timed| timed.survives(elapsed.as_secs_f64()));
+        self.timed.clear(&shared.pool);
+        persistent.timed.iter().for_each(|timed| self.timed.add(timed.bucket, timed.bytes()));
+        self.ticks.clone_from(&persistent.ticks);
+        self.retained.clone_from(&persistent.retained);
+        self.hidden = shared.channels.hidden();
+
+        self.frames_since_trim = (self.frames_since_trim + 1) % IDLE_FRAMES;
+        if self.frames_since_trim == 0 {
+            list::trim(&mut persistent.timed);
+            self.timed.trim();
+            shared.pool.trim();
+        }
     }
 }
 
@@ -58,9 +85,11 @@ impl DebugFrame {
         Self(drawer.0.map(|inner| Contents {
             sink: inner.sink.clone(),
             own: List::default(),
+            timed: List::default(),
             ticks: Vec::new(),
             retained: Vec::new(),
             hidden: Hidden::default(),
+            frames_since_trim: 0,
         }))
     }
 
@@ -68,20 +97,14 @@ impl DebugFrame {
     /// holds them while a game is paused.
     #[inline]
     pub fn advance(&mut self, elapsed: Duration) {
-        let Some(Contents { sink, own, ticks, retained, hidden }) = self.0.get_mut() else {
-            return;
-        };
-        let mut persistent = sink.shared.persistent.lock();
-        sink.collect_into(own, &mut persistent);
-        persistent.timed.retain_mut(|timed| timed.survives(elapsed.as_secs_f64()));
-        persistent.timed.iter().for_each(|timed| own.add(timed.bucket, timed.bytes()));
-        ticks.clone_from(&persistent.ticks);
-        retained.clone_from(&persistent.retained);
-        *hidden = sink.shared.channels.hidden();
+        if let Some(contents) = self.0.get_mut() {
+            contents.advance(elapsed);
+        }
     }
 
-    /// The frame's visible lines, points and outlines in 3D, expanded on the CPU as the GPU would.
-    /// This is for tests of what your code draws, and for export; it leaves out fills and labels.
+    /// The frame's visible lines, points and outlines in 3D, expanded on the CPU in full detail.
+    /// This is for tests of what your code draws, and for export. It leaves out fills, labels and
+    /// what shaders drew.
     pub fn segments(&self) -> Vec<Segment> {
         let mut segments = Vec::new();
         let Some(contents) = self.0.get() else { return segments };
@@ -100,13 +123,11 @@ impl DebugFrame {
                     segments.push(Segment { from, to, color, width, depth });
                 }
             };
-            let lists =
-                contents.retained.iter().map(|(_, list)| &**list).chain(contents.changing());
-            let runs = lists.flat_map(|list| list.runs(bucket));
+            let runs = contents.runs(bucket);
             let records = runs.flat_map(|run| run.chunks_exact(bucket.record_size()));
             match bucket.kind() {
-                Kind::Line | Kind::Point => records
-                    .map(pod_read_unaligned::<Line>)
+                Kind::Line | Kind::JoinedLine | Kind::Point => records
+                    .map(|record| pod_read_unaligned::<Line>(&record[..size_of::<Line>()]))
                     .for_each(|line| add([line.from, line.to], line.color, line.stroke)),
                 Kind::Wire(mesh) => {
                     let edges = std::cell::LazyCell::new(|| mesh.edges());

@@ -12,6 +12,8 @@ use super::pen::Style;
 use super::record::Layer;
 use super::{Depth, Drawer, IfEnabled};
 
+pub(super) const LOOK: TextStyle = TextStyle::new(14.0).anchor(Anchor::CENTER).halo(true);
+
 /// A text whose style can still be set. It is formatted and recorded when dropped.
 ///
 /// It faces the screen, keeps its size at any distance, and has a dark rim.
@@ -28,9 +30,8 @@ impl Drawer {
     /// `format!`, which would allocate, and do so even when the channel is off.
     #[inline]
     pub fn text<T: Display>(&self, position: Vec3, text: T) -> Label<'_, T> {
-        let look = TextStyle::new(14.0).anchor(Anchor::CENTER).halo(true);
         let call = self.0.map(|inner| (inner, inner.style));
-        Label { call, text, position, offset: Vec2::ZERO, look }
+        Label { call, text, position, offset: Vec2::ZERO, look: LOOK }
     }
 }
 

@@ -10,7 +10,8 @@
 //! ```
 //!
 //! A [`Drawer`] appends to buffers of the calling thread. Once a frame, a [`DebugRenderer`]
-//! collects and draws them. [`FixedStep`] and [`Retained`] keep shapes for longer.
+//! collects and draws them. [`FixedStep`] and [`Retained`] keep shapes for longer, and a
+//! [`ShaderDrawer`] lets shaders draw.
 //!
 //! # Bad values
 //!
@@ -18,6 +19,7 @@
 //! negative size is skipped; of a polyline, a mesh or a slice, only the parts that touch it are. A
 //! line of no length, or a shape of no size, is a dot. An axis of no length counts as Y.
 
+mod curves;
 mod drawer;
 mod flat;
 mod frame;
@@ -28,6 +30,8 @@ mod mesh;
 mod pen;
 mod record;
 mod render;
+mod shader_buffer;
+mod shader_drawer;
 mod shaders;
 mod shape;
 mod shapes;
@@ -36,6 +40,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod view;
 
 pub use drawer::{Drawer, global};
 pub use flat::Drawer2d;
@@ -43,8 +48,10 @@ pub use frame::{DebugFrame, Segment};
 pub use label::Label;
 pub use lifetime::{FixedStep, Retained};
 pub use record::Depth;
-pub use render::{DebugRenderer, DebugView, RawTarget};
+pub use render::{DebugRenderer, RawTarget};
+pub use shader_drawer::ShaderDrawer;
 pub use shape::{Figure, Shape};
+pub use view::DebugView;
 
 /// Whether debug drawing is compiled in: in debug builds, and with the `debug-draw` feature.
 pub const ENABLED: bool = cfg!(any(debug_assertions, feature = "debug-draw"));

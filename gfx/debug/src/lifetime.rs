@@ -48,7 +48,7 @@ impl Drop for Entry {
 /// ```
 pub struct FixedStep {
     drawer: Drawer,
-    /// With every list it has made. Those that no frame holds are used again.
+    /// With its lists. Those that no frame holds are used again.
     ticks: IfEnabled<(Entry, Vec<Arc<List>>)>,
 }
 
@@ -111,6 +111,14 @@ impl FixedStep {
             None => persistent.ticks.push((entry.id, list.clone())),
         }
         lists.push(list);
+        // Two spare lists serve any mix of rates, and they need no pages meanwhile.
+        let mut spare = 0;
+        lists.retain_mut(|list| {
+            let Some(unshared) = Arc::get_mut(list) else { return true };
+            unshared.clear(&entry.shared.pool);
+            spare += 1;
+            spare <= 2
+        });
     }
 }
 

@@ -12,14 +12,44 @@ const _: () = assert!(PAGE.is_multiple_of(MAX_RECORD));
 #[repr(C, align(64))]
 pub(super) struct Page(pub(super) [u8; PAGE]);
 
+/// Memory that this many frames have not needed is given back, within as many again.
+pub(super) const IDLE_FRAMES: u32 = 120;
+
 /// Pages go round through this, so that a steady load allocates nothing.
 #[derive(Default)]
-pub(super) struct PagePool(Mutex<Vec<Box<Page>>>);
+pub(super) struct PagePool(Mutex<Spare>);
+
+#[derive(Default)]
+struct Spare {
+    pages: Vec<Box<Page>>,
+    /// The fewest that there have been since the last trim.
+    fewest: usize,
+}
 
 impl PagePool {
     pub(super) fn take(&self) -> Box<Page> {
-        let spare = self.0.lock().pop();
-        spare.unwrap_or_else(|| Box::new(Page([0; PAGE])))
+        let mut spare = self.0.lock();
+        let page = spare.pages.pop();
+        spare.fewest = spare.fewest.min(spare.pages.len());
+        drop(spare);
+        page.unwrap_or_else(|| Box::new(Page([0; PAGE])))
+    }
+
+    /// Frees as many pages as have not been needed since the last call.
+    pub(super) fn trim(&self) {
+        let mut spare = self.0.lock();
+        let needed = spare.pages.len() - spare.fewest;
+        let unused = spare.pages.split_off(needed);
+        spare.fewest = needed;
+        drop(spare);
+        drop(unused);
+    }
+}
+
+/// Shrinks a vector that is large and mostly empty.
+pub(super) fn trim<T>(vector: &mut Vec<T>) {
+    if vector.capacity() > (4 * vector.len()).max(2 * PAGE / size_of::<T>()) {
+        vector.shrink_to(2 * vector.len());
     }
 }
 
@@ -54,15 +84,19 @@ impl List {
     }
 
     /// Runs of whole records. Those of one thread are in the order of its calls.
-    pub(super) fn runs(&self, bucket: Bucket) -> impl Iterator<Item = &[u8]> {
+    pub(super) fn runs(&self, bucket: Bucket) -> impl Iterator<Item = &[u8]> + Clone {
         let Records { blocks, rest } = &self.0[bucket.index()];
         blocks.iter().map(|block| &block.page.0[block.start..]).chain([&rest[..]])
     }
 
+    pub(super) fn trim(&mut self) {
+        self.0.iter_mut().for_each(|records| trim(&mut records.rest));
+    }
+
     pub(super) fn clear(&mut self, pool: &PagePool) {
-        let mut pool = pool.0.lock();
+        let mut spare = pool.0.lock();
         for Records { blocks, rest } in &mut self.0 {
-            pool.extend(blocks.drain(..).map(|block| block.page));
+            spare.pages.extend(blocks.drain(..).map(|block| block.page));
             rest.clear();
         }
     }

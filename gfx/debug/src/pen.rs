@@ -7,7 +7,7 @@ use kelson_gfx_core::text::{Glyph, TextStyle};
 
 use super::Depth;
 use super::mesh::Mesh;
-use super::record::{Bucket, Instance, Kind, Layer, Line, Stroke};
+use super::record::{Bucket, Instance, JoinedLine, Kind, Layer, Line, Stroke};
 use super::sink::Writer;
 
 #[derive(Clone, Copy)]
@@ -88,6 +88,40 @@ impl<'a> Pen<'a> {
         self.push(Kind::Line, Line { from: self.place(from), color, to: self.place(to), stroke });
     }
 
+    /// Lines from each point to the next, with joints. It is closed if it ends where it starts.
+    #[inline]
+    pub(super) fn polyline(self, points: impl DoubleEndedIterator<Item = Vec3> + Clone) {
+        let mut points = points.map(|point| self.place(point));
+        let Some(first) = points.next() else { return };
+        let closed = points.clone().next_back() == Some(first);
+        let last_but_one = || points.clone().rfind(|&point| point != first);
+        let mut before = closed.then(last_but_one).flatten().unwrap_or(first);
+        // A point that is given twice would part its two neighbours.
+        let mut latest = first;
+        let mut points = points.filter(|&point| std::mem::replace(&mut latest, point) != point);
+        let Some(second) = points.next() else {
+            if closed {
+                self.piece([first; 4]);
+            }
+            return;
+        };
+        let mut from = first;
+        let mut to = second;
+        for after in points {
+            self.piece([before, from, to, after]);
+            [before, from, to] = [from, to, after];
+        }
+        self.piece([before, from, to, if closed { second } else { to }]);
+    }
+
+    #[inline]
+    fn piece(self, [before, from, to, after]: [Vec3; 4]) {
+        let Style { color, stroke, .. } = self.style;
+        let neighbours = [before, after].map(|point| point.extend(0.0).to_array());
+        let line = Line { from, color, to, stroke };
+        self.push(Kind::JoinedLine, JoinedLine { line, neighbours });
+    }
+
     #[inline(always)]
     pub(super) fn point(self, position: Vec3) {
         let at = self.place(position);
@@ -113,7 +147,7 @@ impl<'a> Pen<'a> {
     /// The outline of a flat convex polygon, and its fill if the call asks for one.
     #[inline]
     pub(super) fn polygon<const N: usize>(self, corners: [Vec3; N]) {
-        (0..N).for_each(|i| self.line(corners[i], corners[(i + 1) % N]));
+        self.polyline(corners.into_iter().chain([corners[0]]));
         self.fill(corners);
     }
 

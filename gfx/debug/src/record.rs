@@ -21,7 +21,7 @@ pub enum Depth {
     Dimmed,
 }
 
-/// A line's width, dashes and channel in one word, which `debug/stroke.glsl` takes apart.
+/// A line's width, dashes and channel in one word, which `debug/coverage.glsl` takes apart.
 ///
 /// From the lowest bit: 10 bits of width in sixteenths of a pixel, 7 of dash, 7 of gap, 8 of channel.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -75,6 +75,15 @@ pub(super) struct Line {
     pub(super) stroke: Stroke,
 }
 
+/// A piece of a polyline. It knows its neighbours, so that each joint is covered once.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct JoinedLine {
+    pub(super) line: Line,
+    /// The points before and after, with a fourth number of 0. An end without one has itself.
+    pub(super) neighbours: [[f32; 4]; 2],
+}
+
 /// A placed [`Mesh`].
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -92,7 +101,8 @@ pub(super) struct Instance {
 
 /// Every record's size divides this.
 pub(super) const MAX_RECORD: usize = size_of::<Instance>();
-const _: () = assert!(size_of::<Line>() == 32 && size_of::<Glyph>() == 32 && MAX_RECORD == 64);
+const _: () = assert!(size_of::<Line>() == 32 && size_of::<Glyph>() == 32);
+const _: () = assert!(size_of::<JoinedLine>() == 64 && MAX_RECORD == 64);
 
 /// A space and a depth mode. Layers are drawn in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +115,8 @@ pub(super) enum Layer {
 }
 
 impl Layer {
-    const ALL: [Self; 5] = [Self::Tested, Self::Dimmed, Self::OnTop, Self::World2d, Self::Screen];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Tested, Self::Dimmed, Self::OnTop, Self::World2d, Self::Screen];
 }
 
 /// What a record is. Within a layer, kinds are drawn in this order.
@@ -113,10 +124,21 @@ impl Layer {
 pub(super) enum Kind {
     Solid(Mesh),
     Line,
+    JoinedLine,
     Wire(Mesh),
     /// A [`Line`] of no length, kept apart because native lines could not show it.
     Point,
     Glyph,
+}
+
+impl Kind {
+    /// Whether it is made of segments.
+    pub(super) fn is_stroked(self) -> bool {
+        match self {
+            Self::Line | Self::JoinedLine | Self::Wire(_) | Self::Point => true,
+            Self::Solid(_) | Self::Glyph => false,
+        }
+    }
 }
 
 /// A layer and a kind: the records that one draw call can take.
@@ -124,7 +146,7 @@ pub(super) enum Kind {
 pub(super) struct Bucket(u8);
 
 const MESHES: u8 = Mesh::ALL.len() as u8;
-const KINDS: u8 = 2 * MESHES + 3;
+const KINDS: u8 = 2 * MESHES + 4;
 pub(super) const BUCKETS: usize = Layer::ALL.len() * KINDS as usize;
 
 impl Bucket {
@@ -133,7 +155,8 @@ impl Bucket {
         let kind = match kind {
             Kind::Solid(mesh) => mesh as u8,
             Kind::Line => MESHES,
-            Kind::Wire(mesh) => MESHES + 1 + mesh as u8,
+            Kind::JoinedLine => MESHES + 1,
+            Kind::Wire(mesh) => MESHES + 2 + mesh as u8,
             Kind::Point => KINDS - 2,
             Kind::Glyph => KINDS - 1,
         };
@@ -141,8 +164,13 @@ impl Bucket {
     }
 
     /// In drawing order.
-    pub(super) fn all() -> impl Iterator<Item = Self> {
+    pub(super) fn all() -> impl Iterator<Item = Self> + Clone {
         (0..BUCKETS as u8).map(Self)
+    }
+
+    /// In drawing order.
+    pub(super) fn of_layer(layer: Layer) -> impl Iterator<Item = Self> + Clone {
+        (0..KINDS).map(move |kind| Self(layer as u8 * KINDS + kind))
     }
 
     #[inline(always)]
@@ -158,7 +186,8 @@ impl Bucket {
         match self.0 % KINDS {
             kind if kind < MESHES => Kind::Solid(Mesh::ALL[usize::from(kind)]),
             MESHES => Kind::Line,
-            kind if kind < KINDS - 2 => Kind::Wire(Mesh::ALL[usize::from(kind - MESHES - 1)]),
+            kind if kind == MESHES + 1 => Kind::JoinedLine,
+            kind if kind < KINDS - 2 => Kind::Wire(Mesh::ALL[usize::from(kind - MESHES - 2)]),
             kind if kind == KINDS - 2 => Kind::Point,
             _ => Kind::Glyph,
         }
@@ -168,6 +197,7 @@ impl Bucket {
         match self.kind() {
             Kind::Solid(_) | Kind::Wire(_) => size_of::<Instance>(),
             Kind::Line | Kind::Point => size_of::<Line>(),
+            Kind::JoinedLine => size_of::<JoinedLine>(),
             Kind::Glyph => size_of::<Glyph>(),
         }
     }

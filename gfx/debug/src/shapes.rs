@@ -36,10 +36,10 @@ impl Drawer {
         })
     }
 
-    /// Lines from each point to the next.
+    /// Lines from each point to the next, with round joints. It is closed if it ends where it starts.
     #[inline]
     pub fn polyline(&self, points: &[Vec3]) -> Shape<'_, impl Figure> {
-        self.shape(move |pen| points.array_windows().for_each(|&[from, to]| pen.line(from, to)))
+        self.shape(move |pen| pen.polyline(points.iter().copied()))
     }
 
     /// A line from `origin` to `origin + vector`.
@@ -221,7 +221,11 @@ impl Drawer {
         self.shape(move |pen| {
             for triangle in indices.as_chunks::<3>().0 {
                 if let [Some(a), Some(b), Some(c)] = triangle.map(|i| positions.get(i as usize)) {
-                    pen.polygon([*a, *b, *c]);
+                    // Most corners of a mesh are shared, so joints would gain nothing.
+                    [[a, b], [b, c], [c, a]]
+                        .into_iter()
+                        .for_each(|[from, to]| pen.line(*from, *to));
+                    pen.fill([*a, *b, *c]);
                 }
             }
         })

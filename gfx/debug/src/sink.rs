@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use bytemuck::Pod;
 use parking_lot::Mutex;
 
-use super::list::{Block, List, PAGE, Page};
+use super::list::{self, Block, List, PAGE, Page};
 use super::record::{BUCKETS, Bucket, MAX_RECORD};
 use super::state::{Persistent, Shared, Timed};
 use super::threads::PerThread;
@@ -99,6 +99,7 @@ impl Sink {
             let bytes = locked.full.len() * PAGE + locked.timed.len() * size_of::<Timed>();
             self.waiting.fetch_sub(bytes, Relaxed);
             self.shared.dropped.fetch_add(local.dropped.swap(0, Relaxed), Relaxed);
+            list::trim(&mut locked.timed);
             locked.timed.drain(..).for_each(&mut timed);
             locked.full.drain(..).for_each(|(bucket, block)| list.add_block(bucket, block));
             for (bucket, open) in Bucket::all().zip(&mut locked.open) {

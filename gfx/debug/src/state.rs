@@ -2,15 +2,16 @@
 //!
 //! Locks are taken in this order: `Shared::persistent`, a sink's list of threads, a thread's own, the pool.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 use parking_lot::{Mutex, RwLock};
 
 use super::list::{List, PagePool};
 use super::record::{Bucket, MAX_RECORD};
+use super::shader_buffer::ShaderBuffer;
 
 pub(super) struct Shared {
     /// The most bytes that may wait in one sink, and the most that timed shapes may take.
@@ -27,6 +28,7 @@ pub(super) struct Persistent {
     /// The latest tick of each fixed step, by its id.
     pub(super) ticks: Vec<(u64, Arc<List>)>,
     pub(super) retained: Vec<(u64, Arc<List>)>,
+    pub(super) shader_buffers: Vec<Weak<ShaderBuffer>>,
 }
 
 impl Shared {

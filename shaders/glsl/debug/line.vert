@@ -10,7 +10,11 @@ layout(location = 2) in vec3 to;
 layout(location = 3) in uint stroke;
 
 void main() {
+    skip();
     vec4 a = view_projection * vec4(from, 1.0);
     vec4 b = view_projection * vec4(to, 1.0);
-    emit(vec4(0.0), a, b, vec4(0.0), color, stroke, gl_VertexIndex);
+    Segment segment;
+    if (is_drawn(stroke) && project(a, b, stroke, segment)) {
+        emit(segment, color, stroke, gl_VertexIndex);
+    }
 }

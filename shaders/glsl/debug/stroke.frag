@@ -1,21 +1,24 @@
 #version 450
 
-// Coverage from the distance to the segment, which gives round caps and smooth edges.
+#include "../overlay.glsl"
+#include "coverage.glsl"
 
-layout(location = 0) in vec3 place;
+layout(constant_id = 0) const bool NATIVE = false;
+layout(constant_id = 1) const bool JOINED = false;
+
+layout(location = 0) in vec2 place;
 layout(location = 1) flat in vec4 ink;
-layout(location = 2) flat in vec3 body;
-layout(location = 3) flat in vec2 dashes;
+layout(location = 2) flat in vec4 ends;
+layout(location = 3) flat in vec4 neighbours;
+layout(location = 4) flat in uint style;
 
 layout(location = 0) out vec4 result;
 
 void main() {
-    float beyond = place.x - clamp(place.x, body.x, body.y);
-    float coverage = clamp(body.z + 0.5 - length(vec2(beyond, place.y)), 0.0, 1.0);
-    if (dashes.x > 0.0) {
-        float period = dashes.y;
-        float from_middle = abs(mod(place.z + (period - dashes.x) * 0.5, period) - period * 0.5);
-        coverage *= clamp(dashes.x * 0.5 + 0.5 - from_middle, 0.0, 1.0);
-    }
-    result = ink * coverage;
+    // The exact centre, whatever the rasteriser has rounded.
+    vec2 pixel = floor(place) + 0.5 - viewport * 0.5;
+    float covered = NATIVE
+        ? dash_coverage(pixel, ends, style)
+        : coverage(pixel, ends, JOINED, neighbours, style);
+    result = ink * covered;
 }

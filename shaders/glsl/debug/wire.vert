@@ -1,17 +1,16 @@
 #version 450
 
-// The outline of an instanced shape: four corners for each edge, or two for a native line.
+// The outline of an instanced shape: four vertices for each edge, of which a native line takes two.
 
 #include "stroke.glsl"
-#include "instance.glsl"
-
-// The edge and its neighbours. An end without a neighbour has itself.
-layout(location = 6) in vec4 before;
-layout(location = 7) in vec4 from;
-layout(location = 8) in vec4 to;
-layout(location = 9) in vec4 after;
-layout(location = 10) in int corner;
+#include "outline.glsl"
+#include "instance_inputs.glsl"
 
 void main() {
-    emit(to_clip(before), to_clip(from), to_clip(to), to_clip(after), color, stroke, corner);
+    skip();
+    Instance instance = place_instance(x_axis_and_radius, y_axis_and_extent, z_axis, origin);
+    Segment segment;
+    if (is_drawn(stroke) && project_edge(instance, gl_VertexIndex >> 2, stroke, segment)) {
+        emit(segment, color, stroke, gl_VertexIndex);
+    }
 }

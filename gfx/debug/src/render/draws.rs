@@ -1,22 +1,53 @@
-//! The draw calls of one view: one for each bucket that holds something, in each batch.
+//! The draw calls of one view: one for each bucket that holds something, in each batch. Where the
+//! compute rasteriser takes the strokes of a layer, one draw stands for all of those.
 
 use std::ops::Range;
 
 use kelson_gfx_core::DepthOrder;
 use kelson_gfx_core::painting::{Constants, QUAD};
 use kelson_rhi::vk::{self, CompareOp};
-use kelson_rhi::{Binding, BindingSet, Pipeline, Result};
+use kelson_rhi::{Access, Error, Result};
 
+use super::choice::{self, Load};
+use super::collect::Collected;
 use super::pipelines::{Key, Shaders};
-use super::target::{Draw, Recorder};
+use super::target::{Count, Draw, Recorder};
 use super::upload::{Bytes, Resident};
-use super::{DebugView, GpuState, RawTarget};
+use super::{GpuState, RawTarget, tiles};
+use crate::DebugView;
+use crate::frame::Contents;
 use crate::mesh::Mesh;
 use crate::record::{Bucket, Kind, Layer};
-use crate::state::Hidden;
 
 /// The opacity of what is behind something, in [`Depth::Dimmed`](crate::Depth::Dimmed).
 const DIMMED: f32 = 0.2;
+
+/// How a layer is drawn.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    target: &'a RawTarget,
+    depth_test: Option<CompareOp>,
+    constants: Constants,
+    native: bool,
+}
+
+impl Setting<'_> {
+    fn key(&self, shaders: Shaders) -> Key {
+        let RawTarget { targets, render_pass, .. } = *self.target;
+        Key { shaders, depth_test: self.depth_test, targets, render_pass }
+    }
+}
+
+/// What the draws of a kind share.
+struct Recipe<'a> {
+    shaders: Shaders,
+    /// The one buffer of set 0.
+    table: Option<&'a Resident>,
+    vertices: Option<&'a Resident>,
+    indices: Option<&'a Resident>,
+    /// Of indices, or without those, of vertices.
+    range: Range<u32>,
+}
 
 impl GpuState {
     /// The records of a bucket: those of each retained group, then the frame's.
@@ -34,7 +65,7 @@ impl GpuState {
         recorder: &mut dyn Recorder,
         target: &RawTarget,
         view: &DebugView,
-        hidden_channels: Hidden,
+        contents: &Contents,
     ) -> Result<()> {
         let [offset, size] = view.viewport.unwrap_or([[0; 2], target.size]);
         let outside = (0..2).any(|axis| size[axis] == 0 || offset[axis] >= target.size[axis]);
@@ -42,6 +73,10 @@ impl GpuState {
             return Ok(());
         }
         recorder.viewport(offset, size)?;
+        for Collected(records) in &self.collected {
+            recorder.hold(records, Collected::access())?;
+        }
+        let hidden_channels = contents.hidden;
         let screen = Constants { hidden_channels, ..Constants::screen(target.targets, size) };
         let world = Constants {
             view_projection: view.camera.view_projection().to_cols_array(),
@@ -55,11 +90,12 @@ impl GpuState {
             DepthOrder::Reversed => [CompareOp::GREATER_OR_EQUAL, CompareOp::LESS],
         };
 
-        for bucket in Bucket::all() {
+        for layer in Layer::ALL {
             let mut draw = |depth_test, constants| {
-                self.draw_bucket(recorder, (target, view), bucket, depth_test, constants)
+                let setting = Setting { target, depth_test, constants, native: view.native_lines };
+                self.draw_layer(recorder, contents, layer, setting)
             };
-            match bucket.layer() {
+            match layer {
                 Layer::Tested if has_depth => draw(Some(in_front), world)?,
                 Layer::Dimmed if has_depth => {
                     draw(Some(behind), Constants { opacity: DIMMED, ..world })?;
@@ -73,74 +109,162 @@ impl GpuState {
         Ok(())
     }
 
-    fn draw_bucket(
+    fn draw_layer(
         &self,
         recorder: &mut dyn Recorder,
-        (target, view): (&RawTarget, &DebugView),
-        bucket: Bucket,
-        depth_test: Option<CompareOp>,
-        mut constants: Constants,
+        contents: &Contents,
+        layer: Layer,
+        setting: Setting<'_>,
     ) -> Result<()> {
-        let native = view.native_lines;
-        let kind = bucket.kind();
-        let (shaders, mesh, vertices) = match (kind, &self.geometry) {
-            (Kind::Line, _) if native => (Shaders::Line { native }, None, 0..2),
-            (Kind::Line | Kind::Point, _) => (Shaders::Line { native: false }, None, QUAD),
-            (Kind::Glyph, _) => (Shaders::Glyph, None, QUAD),
-            (Kind::Wire(mesh), Some(geometry)) => {
-                let ranges = if native { &geometry.native_lines } else { &geometry.quads };
-                (
-                    Shaders::Wire { native },
-                    Some([&geometry.edges, &geometry.indices]),
-                    ranges[mesh as usize].clone(),
-                )
+        let mut tiled = None;
+        for bucket in Bucket::of_layer(layer) {
+            // Fills come before the first stroked bucket, and labels after the last.
+            if bucket.kind().is_stroked() && tiled.is_none() {
+                tiled = Some(self.draw_tiles(recorder, contents, layer, setting)?);
             }
-            (Kind::Solid(mesh), Some(geometry)) => (
-                Shaders::Solid,
-                Some([&geometry.faces, &geometry.indices]),
-                geometry.solids[mesh as usize].clone(),
-            ),
-            // No frame has had such a shape yet.
-            (Kind::Wire(_) | Kind::Solid(_), None) => return Ok(()),
-        };
-        if matches!(shaders, Shaders::Line { native: true } | Shaders::Wire { native: true }) {
-            constants.flags |= Constants::NATIVE_LINES;
+            if !(bucket.kind().is_stroked() && tiled == Some(true)) {
+                for (bytes, range) in self.batches(bucket) {
+                    let instances =
+                        ((range.end - range.start) / bucket.record_size() as u64) as u32;
+                    let count = |vertices| Count::Direct { vertices, instances };
+                    self.draw_records(recorder, bucket.kind(), setting, (bytes, range), count)?;
+                }
+            }
+            for collected in &self.collected {
+                let Some(count) = collected.count(bucket) else { continue };
+                let buffer = &collected.0.buffer;
+                let records = (Bytes::Computed(buffer), 0..buffer.size());
+                let setting = Setting { native: false, ..setting };
+                self.draw_records(recorder, bucket.kind(), setting, records, |_| count)?;
+            }
         }
+        Ok(())
+    }
+
+    /// Draws the strokes of a layer with the compute rasteriser if that suits them, and says so.
+    fn draw_tiles(
+        &self,
+        recorder: &mut dyn Recorder,
+        contents: &Contents,
+        layer: Layer,
+        setting: Setting<'_>,
+    ) -> Result<bool> {
+        let Some(geometry) = &self.geometry else { return Ok(false) };
+        if setting.depth_test.is_some() || setting.native {
+            return Ok(false);
+        }
+        let constants = setting.constants;
+        let buckets = Bucket::of_layer(layer).filter(|bucket| bucket.kind().is_stroked());
+        let mut load = Load { buckets: buckets.clone(), segments: 0, dispatches: 0 };
+        for bucket in buckets.clone() {
+            for (_, range) in self.batches(bucket) {
+                let records = (range.end - range.start) / bucket.record_size() as u64;
+                load.segments += records * geometry.edges_of(bucket.kind()).len() as u64;
+                load.dispatches += 1;
+            }
+        }
+        let segments = load.segments;
+        if !choice::prefers_tiles(load, contents, geometry, &constants) {
+            return Ok(false);
+        }
+        let Some(pipeline) = self.pipelines.get(setting.key(Shaders::Layer))? else {
+            return Ok(false);
+        };
+        let pixels = match self.rasterise(buckets, segments, geometry, constants) {
+            Ok(Some(pixels)) => pixels,
+            // Quads need no memory of their own.
+            Ok(None) | Err(Error::OutOfMemory(_)) => return Ok(false),
+            Err(error) => return Err(error),
+        };
+        recorder.hold(&pixels, Access::STORAGE_READ)?;
+        let set = pixels.set.get(&self.device, &pipeline, &pixels.buffer)?;
+        let instances = tiles::counts(constants.viewport).element_product();
+        recorder.record(Draw {
+            pipeline: &pipeline,
+            constants,
+            set: Some((set, Bytes::Computed(&pixels.buffer))),
+            records: None,
+            vertices: None,
+            indices: None,
+            count: Count::Direct { vertices: QUAD, instances },
+        })?;
+        Ok(true)
+    }
+
+    fn draw_records<'a>(
+        &self,
+        recorder: &mut dyn Recorder,
+        kind: Kind,
+        setting: Setting<'_>,
+        records: (Bytes<'_>, Range<u64>),
+        count: impl FnOnce(Range<u32>) -> Count<'a>,
+    ) -> Result<()> {
+        let Some(recipe) = self.recipe(kind, setting.native) else { return Ok(()) };
+        let Some(pipeline) = self.pipelines.get(setting.key(recipe.shaders))? else {
+            self.pipelines.miss();
+            return Ok(());
+        };
+        let mut constants = setting.constants;
         constants.flags |= match kind {
             Kind::Wire(Mesh::Arc) | Kind::Solid(Mesh::Arc) => Constants::ARC,
             Kind::Solid(mesh) if mesh.is_closed() => Constants::CLOSED,
             _ => 0,
         };
-
-        let key =
-            Key { shaders, depth_test, targets: target.targets, render_pass: target.render_pass };
-        if self.batches(bucket).next().is_none() {
-            return Ok(());
-        }
-        let Some(pipeline) = self.pipelines.get(key)? else { return Ok(()) };
-        let font = self.font.as_ref().filter(|_| kind == Kind::Glyph);
-        let font = font.map(|font| self.font_set(font, &pipeline).map(|set| (font, set)));
-        let font = font.transpose()?;
-        for (bytes, range) in self.batches(bucket) {
-            recorder.record(Draw {
-                pipeline: &pipeline,
-                instances: ((range.end - range.start) / bucket.record_size() as u64) as u32,
-                records: (bytes, range),
-                vertices: vertices.clone(),
-                font,
-                constants,
-                mesh,
-            })?;
-        }
-        Ok(())
+        let set = match recipe.table {
+            Some(table) => Some((
+                table.set.get(&self.device, &pipeline, &table.buffer)?,
+                Bytes::Resident(table),
+            )),
+            None => None,
+        };
+        recorder.record(Draw {
+            pipeline: &pipeline,
+            constants,
+            set,
+            records: Some(records),
+            vertices: recipe.vertices,
+            indices: recipe.indices,
+            count: count(recipe.range),
+        })
     }
 
-    /// One set serves every variant of the text pipeline.
-    fn font_set(&self, font: &Resident, pipeline: &Pipeline) -> Result<&BindingSet> {
-        if let Some(set) = self.font_set.get() {
-            return Ok(set);
-        }
-        let set = self.device.create_binding_set(pipeline, 0, &[Binding::buffer(&font.buffer)])?;
-        Ok(self.font_set.get_or_init(|| set))
+    /// `None` if no frame has had such a shape yet.
+    fn recipe(&self, kind: Kind, native: bool) -> Option<Recipe<'_>> {
+        let strip = |shaders, native| Recipe {
+            shaders,
+            table: None,
+            vertices: None,
+            indices: None,
+            range: if native { 0..2 } else { QUAD },
+        };
+        Some(match kind {
+            Kind::Line => strip(Shaders::Line { native }, native),
+            Kind::JoinedLine => strip(Shaders::JoinedLine { native }, native),
+            Kind::Point => strip(Shaders::Line { native: false }, false),
+            Kind::Glyph => {
+                Recipe { table: Some(self.font.as_ref()?), ..strip(Shaders::Glyph, false) }
+            }
+            Kind::Wire(mesh) => {
+                let geometry = self.geometry.as_ref()?;
+                let ranges = if native { &geometry.native_lines } else { &geometry.quads };
+                Recipe {
+                    shaders: Shaders::Wire { native },
+                    table: Some(&geometry.edges),
+                    vertices: None,
+                    indices: Some(&geometry.indices),
+                    range: ranges[mesh as usize].clone(),
+                }
+            }
+            Kind::Solid(mesh) => {
+                let geometry = self.geometry.as_ref()?;
+                Recipe {
+                    shaders: Shaders::Solid,
+                    table: None,
+                    vertices: Some(&geometry.faces),
+                    indices: Some(&geometry.indices),
+                    range: geometry.solids[mesh as usize].clone(),
+                }
+            }
+        })
     }
 }

@@ -3,91 +3,119 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable, cast_slice};
+use bytemuck::cast_slice;
+use glam::Vec4;
 use kelson_gfx_core::painting;
 use kelson_rhi::vk::BufferUsageFlags as Usage;
 use kelson_rhi::{Access, Device, Result};
 
 use super::upload::Resident;
-use crate::mesh::Mesh;
+use crate::mesh::{LEVELS, Mesh};
+use crate::record::Kind;
 
-/// A corner of an edge's quad, as `debug/wire.vert` reads it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct EdgeVertex {
-    pub(super) before: [f32; 4],
-    pub(super) from: [f32; 4],
-    pub(super) to: [f32; 4],
-    pub(super) after: [f32; 4],
-    pub(super) corner: i32,
-}
+/// `Edge` of `debug/outline.glsl`: the point before, the two ends, and the point after.
+type Edge = [Vec4; 4];
 
-/// The indices of each mesh, by the mesh's number.
+/// A range for each mesh, by the mesh's number.
 pub(super) type Ranges = [Range<u32>; Mesh::ALL.len()];
 
 /// Draws are indexed, so that shared vertices are shaded once.
 pub(super) struct Geometry {
+    /// Each edge at all levels of detail. A level's unused edges come last in their mesh, so that
+    /// they are skipped together.
     pub(super) edges: Resident,
     pub(super) faces: Resident,
-    /// Of 16 bits, into either array.
+    /// Of 16 bits. That of an outline is four times the edge's number, plus a corner of its quad.
     pub(super) indices: Resident,
+    /// Of edges. The other three are of indices.
+    outlines: Ranges,
     pub(super) quads: Ranges,
     pub(super) native_lines: Ranges,
     pub(super) solids: Ranges,
+    /// The edges in full detail, for estimates on the CPU.
+    pub(super) ends: Vec<[Vec4; 2]>,
 }
 
 impl Geometry {
     pub(super) fn upload(device: &Device) -> Result<Self> {
-        let mut edges = Vertices::new();
-        let mut faces = Vertices::new();
+        let mut edges = Vec::new();
+        let outlines = Mesh::ALL.map(|mesh| {
+            let levels = LEVELS.map(|round| with_neighbours(mesh, round));
+            let at_all_levels = |index| {
+                levels.each_ref().map(|level| level.get(index).copied().unwrap_or_default())
+            };
+            append(&mut edges, (0..levels[0].len()).map(at_all_levels))
+        });
+
+        let index = |vertex: usize| u16::try_from(vertex).expect("the meshes are small");
         let mut indices = Vec::new();
-        let quads =
-            Mesh::ALL.map(|mesh| edges.add(corners(mesh, &[0, 1, 2, 2, 1, 3]), &mut indices));
-        let native_lines = Mesh::ALL.map(|mesh| edges.add(corners(mesh, &[0, 1]), &mut indices));
-        let solids = Mesh::ALL.map(|mesh| faces.add(mesh.faces().into_flattened(), &mut indices));
+        let mut add_corners = |corners: &[usize]| {
+            outlines.clone().map(|outline| {
+                let of_edge =
+                    |edge| corners.iter().map(move |corner| index(4 * edge as usize + corner));
+                append(&mut indices, outline.flat_map(of_edge))
+            })
+        };
+        let quads = add_corners(&[0, 1, 2, 2, 1, 3]);
+        let native_lines = add_corners(&[0, 1]);
+
+        let mut faces = Vec::new();
+        let mut places = HashMap::new();
+        let solids = Mesh::ALL.map(|mesh| {
+            let place = |vertex: Vec4| {
+                *places.entry(vertex.to_array().map(f32::to_bits)).or_insert_with(|| {
+                    faces.push(vertex);
+                    index(faces.len() - 1)
+                })
+            };
+            append(&mut indices, mesh.faces().into_flattened().into_iter().map(place))
+        });
+
         let upload = |name, bytes: &[u8], usage, access| {
             painting::upload(device, name, usage, bytes).map(|buffer| Resident::new(buffer, access))
         };
-        let (vertex, index) = (Usage::VERTEX_BUFFER, Usage::INDEX_BUFFER);
         Ok(Self {
-            edges: upload("debug outlines", cast_slice(&edges.all), vertex, Access::VERTEX)?,
-            faces: upload("debug solids", cast_slice(&faces.all), vertex, Access::VERTEX)?,
-            indices: upload("debug indices", cast_slice(&indices), index, Access::INDEX)?,
+            edges: upload(
+                "debug outlines",
+                cast_slice(&edges),
+                Usage::STORAGE_BUFFER,
+                Access::STORAGE_READ,
+            )?,
+            faces: upload(
+                "debug solids",
+                cast_slice(&faces),
+                Usage::VERTEX_BUFFER,
+                Access::VERTEX,
+            )?,
+            indices: upload(
+                "debug indices",
+                cast_slice(&indices),
+                Usage::INDEX_BUFFER,
+                Access::INDEX,
+            )?,
+            outlines,
             quads,
             native_lines,
             solids,
+            ends: edges.iter().map(|&[[_, from, to, _], ..]| [from, to]).collect(),
         })
     }
-}
 
-/// Holds each vertex once.
-struct Vertices<T> {
-    all: Vec<T>,
-    places: HashMap<Box<[u8]>, u16>,
-}
-
-impl<T: Pod> Vertices<T> {
-    fn new() -> Self {
-        Self { all: Vec::new(), places: HashMap::new() }
-    }
-
-    fn add(&mut self, vertices: Vec<T>, indices: &mut Vec<u16>) -> Range<u32> {
-        let start = indices.len() as u32;
-        for vertex in vertices {
-            indices.push(*self.places.entry(bytemuck::bytes_of(&vertex).into()).or_insert_with(
-                || {
-                    self.all.push(vertex);
-                    u16::try_from(self.all.len() - 1).expect("the meshes are small")
-                },
-            ));
-        }
-        start..indices.len() as u32
+    /// The edges of one record of a stroked kind. A line counts as one.
+    pub(super) fn edges_of(&self, kind: Kind) -> Range<u32> {
+        if let Kind::Wire(mesh) = kind { self.outlines[mesh as usize].clone() } else { 0..1 }
     }
 }
 
-fn corners(mesh: Mesh, order: &[i32]) -> Vec<EdgeVertex> {
-    let mut vertices = Vec::new();
-    let edges = mesh.edges();
+fn append<T>(all: &mut Vec<T>, more: impl Iterator<Item = T>) -> Range<u32> {
+    let start = all.len() as u32;
+    all.extend(more);
+    start..all.len() as u32
+}
+
+fn with_neighbours(mesh: Mesh, round: usize) -> Vec<Edge> {
+    let mut all = Vec::new();
+    let edges = mesh.edges_with(round);
     for curve in edges.chunk_by(|[_, end], [start, _]| end == start) {
         let [first, second] = curve[0];
         let [last_but_one, last] = curve[curve.len() - 1];
@@ -98,16 +126,8 @@ fn corners(mesh: Mesh, order: &[i32]) -> Vec<EdgeVertex> {
             _ => (first, last),
         };
         let points = [before, first].into_iter().chain(curve.iter().map(|[_, end]| *end));
-        let points: Vec<_> = points.chain([after]).map(<[f32; 4]>::from).collect();
-        for &[before, from, to, after] in points.array_windows() {
-            vertices.extend(order.iter().map(|&corner| EdgeVertex {
-                before,
-                from,
-                to,
-                after,
-                corner,
-            }));
-        }
+        let points: Vec<_> = points.chain([after]).collect();
+        all.extend(points.array_windows::<4>());
     }
-    vertices
+    all
 }

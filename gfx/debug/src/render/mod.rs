@@ -1,28 +1,31 @@
 //! Drawing a frame's shapes on the GPU.
 
+mod buffers;
+mod choice;
+mod collect;
 mod draws;
 mod geometry;
 mod pipelines;
 mod target;
+mod tiles;
 mod upload;
-mod view;
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use kelson_gfx_core::{Gpu, text};
-use kelson_rhi::{Access, BindingSet, Device, HostFrame, Pass, Result, Staged, vk};
+use kelson_rhi::{Access, Device, Encoder, HostFrame, Pass, Result, Staged, vk};
 
+use self::buffers::Buffers;
+use self::collect::Collected;
 use self::geometry::Geometry;
 use self::pipelines::Pipelines;
 use self::target::Raw;
 pub use self::target::RawTarget;
 use self::upload::{Group, Layout, Resident, Ring};
-pub use self::view::DebugView;
 use super::frame::Contents;
-use super::record::{Bucket, Kind};
-use super::{DebugFrame, Drawer, IfEnabled};
+use super::record::{Bucket, Kind, Line};
+use super::{DebugFrame, DebugView, Drawer, IfEnabled};
 
 /// Plays what a [`Drawer`] recorded: [`prepare`](Self::prepare) once a frame, then
 /// [`draw`](Self::draw) into each view.
@@ -58,7 +61,9 @@ struct GpuState {
     groups: Vec<Group>,
     geometry: Option<Geometry>,
     font: Option<Resident>,
-    font_set: OnceLock<BindingSet>,
+    buffers: Buffers,
+    /// What shaders drew for this frame.
+    collected: Vec<Collected>,
     bytes: usize,
 }
 
@@ -93,7 +98,8 @@ impl DebugRenderer {
             groups: Vec::new(),
             geometry: None,
             font: None,
-            font_set: OnceLock::new(),
+            buffers: Buffers::default(),
+            collected: Vec::new(),
             bytes: 0,
         });
         Self { frame: DebugFrame::new(drawer), gpu }
@@ -102,25 +108,48 @@ impl DebugRenderer {
     /// Collects the next frame, as [`DebugFrame::advance`] does, and copies it into mapped memory
     /// that no frame in flight is reading. It never waits for the GPU.
     ///
-    /// New retained groups, the first shape and the first label are submitted to the graphics queue,
-    /// so do not call it inside [`Device::with_queue`].
+    /// Of what [shaders draw](super::ShaderDrawer), the frame gets all that has been submitted. That,
+    /// new retained groups, the first shape and the first label take a submission to the graphics
+    /// queue, so do not call it inside [`Device::with_queue`].
     ///
     /// # Errors
     /// If the device is lost or out of memory. Nothing is then drawn until a call succeeds.
     #[inline]
     pub fn prepare(&mut self, elapsed: Duration) -> Result<()> {
+        self.prepare_with(None, elapsed)
+    }
+
+    /// Like [`prepare`](Self::prepare), but the frame also gets what shaders draw in the commands
+    /// that `encoder` holds so far. Draw in that encoder, or in one that is submitted after it.
+    ///
+    /// # Errors
+    /// As for `prepare`, and if the encoder's queue cannot compute.
+    #[inline]
+    pub fn prepare_in(&mut self, encoder: &mut Encoder, elapsed: Duration) -> Result<()> {
+        self.prepare_with(Some(encoder), elapsed)
+    }
+
+    #[inline]
+    fn prepare_with(&mut self, encoder: Option<&mut Encoder>, elapsed: Duration) -> Result<()> {
         self.frame.advance(elapsed);
         match (self.gpu.get_mut(), self.frame.0.get()) {
-            (Some(gpu), Some(contents)) => gpu.upload(contents).inspect_err(|_| {
-                gpu.records = None;
-                gpu.groups.clear();
-            }),
+            (Some(gpu), Some(contents)) => {
+                let prepared = gpu.upload(contents).and_then(|()| gpu.collect(contents, encoder));
+                prepared.inspect_err(|_| {
+                    gpu.records = None;
+                    gpu.groups.clear();
+                    gpu.collected.clear();
+                })
+            }
             _ => Ok(()),
         }
     }
 
     /// Draws the prepared frame over the first colour attachment. The pass's viewport and scissor
     /// may be left at the view's rectangle.
+    ///
+    /// Very many short lines are rasterised by a compute shader, which this submits to the graphics
+    /// queue at once.
     ///
     /// sRGB and float attachments get linear light; `UNORM` ones get the sRGB values as they are.
     ///
@@ -132,14 +161,15 @@ impl DebugRenderer {
             return Ok(());
         };
         let target = RawTarget::new(pass.targets(), pass.size());
-        gpu.draw(pass, &target, &view.into(), contents.hidden)
+        gpu.draw(pass, &target, &view.into(), contents)
     }
 
     /// Draws the prepared frame into a host engine's own command buffer, and gives `frame` all that
     /// must live until the host retires it. This changes the bound pipeline, set 0, vertex buffers 0
     /// and 1, the index buffer, the push constants, the viewport and the scissor.
     ///
-    /// Pipelines for a classic render pass are always waited for, and never reloaded.
+    /// The frame must come from [`prepare`](Self::prepare), or the encoder of
+    /// [`prepare_in`](Self::prepare_in) must have been submitted. Pipelines for a classic render pass are always waited for, and never reloaded.
     ///
     /// # Errors
     /// As for [`draw`](Self::draw).
@@ -161,7 +191,7 @@ impl DebugRenderer {
         let (Some(gpu), Some(contents)) = (self.gpu.get(), self.frame.0.get()) else {
             return Ok(());
         };
-        gpu.draw(&mut Raw { frame, commands, target }, &target, &view.into(), contents.hidden)
+        gpu.draw(&mut Raw { frame, commands, target }, &target, &view.into(), contents)
     }
 
     /// Whether no draw since the last [`prepare`](Self::prepare) has left out shapes whose pipeline
@@ -185,8 +215,11 @@ impl GpuState {
     fn upload(&mut self, contents: &Contents) -> Result<()> {
         self.pipelines.missed.store(false, Relaxed);
         self.records = None;
+        self.collected.clear();
+        self.buffers.trim();
         self.layout = Layout::of(contents.changing());
         self.bytes = self.layout.size();
+        self.ring.trim(self.bytes);
         if self.bytes > 0 {
             self.records = Some(self.ring.write(&self.device, contents.changing(), self.bytes)?);
         }
@@ -199,18 +232,32 @@ impl GpuState {
                 self.groups.push_mut(Group::upload(&self.device, *id, list)?).layout.size();
         }
 
+        // The compute rasteriser binds the edges for plain lines too.
+        let retained: usize = self.groups.iter().map(|group| group.layout.size()).sum();
+        if ((self.layout.size() + retained) / size_of::<Line>()) as u64 >= choice::FEWEST_SEGMENTS {
+            self.upload_geometry()?;
+        }
         for bucket in Bucket::all() {
             match bucket.kind() {
                 _ if self.batches(bucket).next().is_none() => {}
-                Kind::Solid(_) | Kind::Wire(_) if self.geometry.is_none() => {
-                    self.geometry = Some(Geometry::upload(&self.device)?);
-                }
-                Kind::Glyph if self.font.is_none() => {
-                    let font = text::upload_font(&self.device)?;
-                    self.font = Some(Resident::new(font, Access::STORAGE_READ));
-                }
-                _ => {}
+                Kind::Solid(_) | Kind::Wire(_) => self.upload_geometry()?,
+                Kind::Glyph => self.upload_font()?,
+                Kind::Line | Kind::JoinedLine | Kind::Point => {}
             }
+        }
+        Ok(())
+    }
+
+    fn upload_geometry(&mut self) -> Result<()> {
+        if self.geometry.is_none() {
+            self.geometry = Some(Geometry::upload(&self.device)?);
+        }
+        Ok(())
+    }
+
+    fn upload_font(&mut self) -> Result<()> {
+        if self.font.is_none() {
+            self.font = Some(Resident::new(text::upload_font(&self.device)?, Access::STORAGE_READ));
         }
         Ok(())
     }

@@ -11,21 +11,34 @@ use kelson_rhi::{Blend, Device, Error, GraphicsDesc, Pipeline, Result, Targets, 
 use kelson_runtime::NonBlocking;
 use kelson_shaders::Builtin;
 
-use super::geometry::EdgeVertex;
-use crate::record::{Instance, Line};
-use crate::shaders::{
-    DEBUG_LINE_VERT, DEBUG_SOLID_FRAG, DEBUG_SOLID_VERT, DEBUG_STROKE_FRAG, DEBUG_WIRE_VERT,
-};
+use crate::record::{Instance, JoinedLine, Line};
+use crate::shaders::*;
 
 const VEC3: Format = Format::R32G32B32_SFLOAT;
 const VEC4: Format = Format::R32G32B32A32_SFLOAT;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Shaders {
-    Line { native: bool },
-    Wire { native: bool },
+    Line {
+        native: bool,
+    },
+    JoinedLine {
+        native: bool,
+    },
+    Wire {
+        native: bool,
+    },
     Solid,
     Glyph,
+    /// What the compute rasteriser has made.
+    Layer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kernel {
+    Bin,
+    Tile,
+    Collect,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,6 +52,7 @@ pub(super) struct Key {
 
 pub(super) struct Pipelines {
     variants: PipelineVariants<Key>,
+    kernels: PipelineVariants<Kernel>,
     /// Whether a draw waits for its pipeline.
     wait: bool,
     /// Set when a pipeline was not there for a draw.
@@ -49,7 +63,8 @@ impl Pipelines {
     /// Built by the workers of `gpu`, and waited for by nobody.
     pub(super) fn on(gpu: &Gpu) -> Self {
         let variants = PipelineVariants::keyed(gpu, |gpu, key: Key| key.request(gpu));
-        Self { variants, wait: false, missed: AtomicBool::new(false) }
+        let kernels = PipelineVariants::keyed(gpu, |gpu, kernel: Kernel| kernel.request(gpu));
+        Self { variants, kernels, wait: false, missed: AtomicBool::new(false) }
     }
 
     /// Built by a worker of their own, and waited for.
@@ -59,9 +74,23 @@ impl Pipelines {
 
     /// `None` while it is being built.
     pub(super) fn get(&self, key: Key) -> Result<Option<Pipeline>> {
-        let handle = self.variants.get(key).handle();
         // A render pass is only known to exist until `draw_raw` returns.
-        if (self.wait || key.render_pass.is_some()) && !handle.is_finished() {
+        Self::resolve(&self.variants.get(key), self.wait || key.render_pass.is_some())
+    }
+
+    /// `None` while it is being built.
+    pub(super) fn kernel(&self, kernel: Kernel) -> Result<Option<Pipeline>> {
+        Self::resolve(&self.kernels.get(kernel), self.wait)
+    }
+
+    /// Notes that shapes are left out for want of a pipeline.
+    pub(super) fn miss(&self) {
+        self.missed.store(true, Relaxed);
+    }
+
+    fn resolve(pipeline: &LivePipeline, wait: bool) -> Result<Option<Pipeline>> {
+        let handle = pipeline.handle();
+        if wait && !handle.is_finished() {
             // The caller has asked for this wait, so it is not reported as a mistake.
             let _allowed = NonBlocking::with(|_| ());
             _ = handle.wait();
@@ -70,11 +99,19 @@ impl Pipelines {
             Some(Ok(pipeline)) => Ok(Some(pipeline.clone())),
             // Any other failure has been logged, and hot reload may mend it.
             Some(Err(error)) => error.downcast_ref::<Error>().cloned().map_or(Ok(None), Err),
-            None => {
-                self.missed.store(true, Relaxed);
-                Ok(None)
-            }
+            None => Ok(None),
         }
+    }
+}
+
+impl Kernel {
+    fn request(self, gpu: &Gpu) -> LivePipeline {
+        let (name, shader) = match self {
+            Self::Bin => ("debug binning", DEBUG_BIN_COMP),
+            Self::Tile => ("debug tiles", DEBUG_TILE_COMP),
+            Self::Collect => ("debug shapes of shaders", DEBUG_COLLECT_COMP),
+        };
+        gpu.compute_pipeline(name, shader, |desc| desc.push_set(0))
     }
 }
 
@@ -82,6 +119,10 @@ impl Key {
     fn request(self, gpu: &Gpu) -> LivePipeline {
         let (name, (vertex, fragment)) = match self.shaders {
             Shaders::Line { .. } => ("debug lines", (DEBUG_LINE_VERT, DEBUG_STROKE_FRAG)),
+            Shaders::JoinedLine { .. } => {
+                ("debug polylines", (DEBUG_JOINED_VERT, DEBUG_STROKE_FRAG))
+            }
+            Shaders::Layer => ("debug layer", (DEBUG_LAYER_VERT, DEBUG_LAYER_FRAG)),
             Shaders::Wire { .. } => ("debug outlines", (DEBUG_WIRE_VERT, DEBUG_STROKE_FRAG)),
             Shaders::Solid => ("debug solids", (DEBUG_SOLID_VERT, DEBUG_SOLID_FRAG)),
             Shaders::Glyph => ("debug text", text::GLYPH_SHADERS),
@@ -99,18 +140,22 @@ impl Key {
     fn configure(self, desc: GraphicsDesc) -> GraphicsDesc {
         let mut desc = match self.shaders {
             Shaders::Line { native } => {
-                let topology = if native { Topology::LINE_LIST } else { Topology::TRIANGLE_STRIP };
-                desc.vertices(lines()).topology(topology)
+                let desc = desc.vertices(lines::<Line>()).topology(Topology::TRIANGLE_STRIP);
+                self.stroked(desc, native, false)
             }
-            Shaders::Wire { native } => {
-                let topology = if native { Topology::LINE_LIST } else { Topology::TRIANGLE_LIST };
-                desc.vertices(instances()).vertices(edges()).topology(topology)
+            Shaders::JoinedLine { native } => {
+                let before = offset_of!(JoinedLine, neighbours);
+                let layout = lines::<JoinedLine>().attribute(4, VEC3, before);
+                let desc = desc.vertices(layout.attribute(5, VEC3, before + size_of::<Vec4>()));
+                self.stroked(desc.topology(Topology::TRIANGLE_STRIP), native, true)
             }
+            Shaders::Wire { native } => self.stroked(desc.vertices(instances()), native, true),
             Shaders::Solid => {
                 let faces = VertexLayout::per_vertex::<Vec4>().attribute(6, VEC4, 0);
                 desc.vertices(instances()).vertices(faces)
             }
             Shaders::Glyph => text::with_glyphs(desc),
+            Shaders::Layer => desc.topology(Topology::TRIANGLE_STRIP),
         };
         // Colour attachments after the first are left alone.
         let mut blends = vec![Blend::PREMULTIPLIED];
@@ -126,10 +171,19 @@ impl Key {
         }
         desc
     }
+
+    /// Sets the constants of `debug/stroke.glsl`.
+    fn stroked(self, desc: GraphicsDesc, native: bool, joined: bool) -> GraphicsDesc {
+        // A quad must cover each pixel centre despite rounding, and with several samples, all of them.
+        let margin: f32 = if self.targets.sample_count() > 1 { 0.75 } else { 1.0 / 16.0 };
+        let desc = desc.constant(0, native).constant(1, joined).constant(2, margin);
+        if native { desc.topology(Topology::LINE_LIST) } else { desc }
+    }
 }
 
-fn lines() -> VertexLayout {
-    VertexLayout::per_instance::<Line>()
+/// For records of type `T`, which start with a [`Line`].
+fn lines<T>() -> VertexLayout {
+    VertexLayout::per_instance::<T>()
         .attribute(0, VEC3, offset_of!(Line, from))
         .attribute(1, Format::R8G8B8A8_UNORM, offset_of!(Line, color))
         .attribute(2, VEC3, offset_of!(Line, to))
@@ -149,13 +203,4 @@ fn instances() -> VertexLayout {
         .attribute(3, Format::R8G8B8A8_UNORM, offset_of!(Instance, color))
         .attribute(4, VEC3, offset_of!(Instance, origin))
         .attribute(5, Format::R32_UINT, offset_of!(Instance, stroke))
-}
-
-fn edges() -> VertexLayout {
-    VertexLayout::per_vertex::<EdgeVertex>()
-        .attribute(6, VEC4, offset_of!(EdgeVertex, before))
-        .attribute(7, VEC4, offset_of!(EdgeVertex, from))
-        .attribute(8, VEC4, offset_of!(EdgeVertex, to))
-        .attribute(9, VEC4, offset_of!(EdgeVertex, after))
-        .attribute(10, Format::R32_SINT, offset_of!(EdgeVertex, corner))
 }

@@ -1,23 +1,35 @@
 //! Where draws are recorded: in a Kelson pass, or in a host engine's command buffer.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use kelson_gfx_core::painting::Constants;
-use kelson_rhi::{BindingSet, HostFrame, Pass, Pipeline, Result, Targets, vk};
+use kelson_rhi::{
+    Access, BindingSet, Buffer, HostFrame, Pass, Pipeline, Queue, Result, Targets, vk,
+};
 
+use super::buffers::Computed;
 use super::upload::{Bytes, Resident};
 
 /// One draw call with all that it needs.
 pub(super) struct Draw<'a> {
     pub(super) pipeline: &'a Pipeline,
-    /// The font, and the set that refers to it.
-    pub(super) font: Option<(&'a Resident, &'a BindingSet)>,
     pub(super) constants: Constants,
-    pub(super) records: (Bytes<'a>, Range<u64>),
-    /// Vertices and indices. With them, `vertices` is a range of indices.
-    pub(super) mesh: Option<[&'a Resident; 2]>,
-    pub(super) vertices: Range<u32>,
-    pub(super) instances: u32,
+    /// Set 0, and the one buffer in it.
+    pub(super) set: Option<(&'a BindingSet, Bytes<'a>)>,
+    /// Vertex buffer 0.
+    pub(super) records: Option<(Bytes<'a>, Range<u64>)>,
+    /// Vertex buffer 1.
+    pub(super) vertices: Option<&'a Resident>,
+    pub(super) indices: Option<&'a Resident>,
+    pub(super) count: Count<'a>,
+}
+
+pub(super) enum Count<'a> {
+    /// A range of indices, or without those, of vertices.
+    Direct { vertices: Range<u32>, instances: u32 },
+    /// Arguments that `debug/collect.comp` wrote, in a buffer that the recorder holds.
+    Indirect { buffer: &'a Buffer, offset: u64 },
 }
 
 /// The attachments of a host engine's pass, for
@@ -46,6 +58,8 @@ impl RawTarget {
 pub(super) trait Recorder {
     /// The rectangle is not empty, and starts inside the attachments.
     fn viewport(&mut self, offset: [u32; 2], size: [u32; 2]) -> Result<()>;
+    /// Keeps the buffer from being written again until the draws that follow have made `access`.
+    fn hold(&mut self, computed: &Arc<Computed>, access: Access) -> Result<()>;
     fn record(&mut self, draw: Draw<'_>) -> Result<()>;
 }
 
@@ -55,22 +69,40 @@ impl Recorder for Pass<'_> {
         Pass::viewport(self, offset.map(|at| at as f32), size.map(|side| side as f32))
     }
 
+    fn hold(&mut self, computed: &Arc<Computed>, _: Access) -> Result<()> {
+        self.keep(computed.clone());
+        Ok(())
+    }
+
     fn record(&mut self, draw: Draw<'_>) -> Result<()> {
         self.pipeline(draw.pipeline)?;
-        if let Some((_, set)) = draw.font {
+        self.constants(&draw.constants)?;
+        if let Some((set, _)) = draw.set {
             self.bind(0, set)?;
         }
-        self.constants(&draw.constants)?;
-        match draw.records {
-            (Bytes::Mapped(staged), range) => self.vertices(0, staged.slice(range))?,
-            (Bytes::Resident(resident), range) => self.vertices(0, resident.buffer.slice(range))?,
+        if let Some((bytes, range)) = draw.records {
+            self.vertices(0, bytes.slice(range))?;
         }
-        let Some([vertices, indices]) = draw.mesh else {
-            return self.draw(draw.vertices, 0..draw.instances);
-        };
-        self.vertices(1, &vertices.buffer)?;
-        self.indices(&indices.buffer, vk::IndexType::UINT16)?;
-        self.draw_indexed(draw.vertices, 0, 0..draw.instances)
+        if let Some(vertices) = draw.vertices {
+            self.vertices(1, &vertices.buffer)?;
+        }
+        if let Some(indices) = draw.indices {
+            self.indices(&indices.buffer, vk::IndexType::UINT16)?;
+        }
+        match (draw.count, draw.indices.is_some()) {
+            (Count::Direct { vertices, instances }, false) => self.draw(vertices, 0..instances),
+            (Count::Direct { vertices, instances }, true) => {
+                self.draw_indexed(vertices, 0, 0..instances)
+            }
+            // SAFETY: our shader wrote the arguments, and the device has their first instance.
+            (Count::Indirect { buffer, offset }, false) => unsafe {
+                self.draw_indirect(buffer.slice(offset..), 1)
+            },
+            // SAFETY: as above, and their indices are those of a mesh.
+            (Count::Indirect { buffer, offset }, true) => unsafe {
+                self.draw_indexed_indirect(buffer.slice(offset..), 1)
+            },
+        }
     }
 }
 
@@ -82,10 +114,20 @@ pub(super) struct Raw<'a> {
 }
 
 impl Raw<'_> {
-    fn lend(&mut self, resident: &Resident) -> Result<vk::Buffer> {
-        let export = resident.export(self.frame.device())?;
-        self.frame.keep(export);
-        Ok(resident.buffer.raw())
+    /// The buffer and the offset of the bytes, which the frame now keeps.
+    fn lend(&mut self, bytes: Bytes<'_>) -> Result<(vk::Buffer, u64)> {
+        match bytes {
+            Bytes::Mapped(staged) => {
+                self.frame.keep(staged.clone());
+                Ok(staged.raw())
+            }
+            Bytes::Resident(resident) => {
+                let export = resident.export(self.frame.device())?;
+                self.frame.keep(export);
+                Ok((resident.buffer.raw(), 0))
+            }
+            Bytes::Computed(buffer) => Ok((buffer.raw(), 0)),
+        }
     }
 }
 
@@ -108,21 +150,24 @@ impl Recorder for Raw<'_> {
         Ok(())
     }
 
+    fn hold(&mut self, computed: &Arc<Computed>, access: Access) -> Result<()> {
+        let export = self.frame.device().export(&computed.buffer, Queue::Graphics, access)?;
+        // In this order, so that the export has ended when the buffer is free again.
+        self.frame.keep((export, computed.clone()));
+        Ok(())
+    }
+
     fn record(&mut self, draw: Draw<'_>) -> Result<()> {
-        let (records, range) = draw.records;
-        let (buffer, offset) = match records {
-            Bytes::Mapped(staged) => {
-                self.frame.keep(staged.clone());
-                staged.raw()
+        let records = match draw.records {
+            Some((bytes, range)) => {
+                Some(self.lend(bytes).map(|(buffer, start)| (buffer, start + range.start))?)
             }
-            Bytes::Resident(resident) => (self.lend(resident)?, 0),
-        };
-        let mesh = match draw.mesh {
-            Some([vertices, indices]) => Some((self.lend(vertices)?, self.lend(indices)?)),
             None => None,
         };
-        if let Some((font, set)) = draw.font {
-            self.lend(font)?;
+        let vertices = draw.vertices.map(|it| self.lend(Bytes::Resident(it))).transpose()?;
+        let indices = draw.indices.map(|it| self.lend(Bytes::Resident(it))).transpose()?;
+        if let Some((set, bytes)) = draw.set {
+            self.lend(bytes)?;
             self.frame.keep(set.clone());
         }
         self.frame.keep(draw.pipeline.clone());
@@ -133,13 +178,11 @@ impl Recorder for Raw<'_> {
         let pipeline = draw.pipeline;
         let layout = pipeline.raw_layout();
         let constants = bytemuck::bytes_of(&draw.constants);
-        let count = draw.vertices.len() as u32;
-        let first = draw.vertices.start;
         kelson_exit::guarded(|| {
             // SAFETY: the pipeline was made for the target, and the frame keeps it.
             unsafe { device.cmd_bind_pipeline(commands, point, pipeline.raw()) };
-            if let Some((_, set)) = draw.font {
-                // SAFETY: the set was made for these shaders, and the font in it is lent.
+            if let Some((set, _)) = draw.set {
+                // SAFETY: the set was made for these shaders, and the buffer in it is lent.
                 unsafe {
                     device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set.raw()], &[])
                 };
@@ -148,22 +191,36 @@ impl Recorder for Raw<'_> {
             unsafe {
                 device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::ALL, 0, constants)
             };
-            // SAFETY: the frame keeps the records.
-            unsafe {
-                device.cmd_bind_vertex_buffers(commands, 0, &[buffer], &[offset + range.start])
-            };
-            if let Some((vertices, indices)) = mesh {
-                // SAFETY: the mesh is lent.
-                unsafe { device.cmd_bind_vertex_buffers(commands, 1, &[vertices], &[0]) };
+            for (slot, place) in [(0, records), (1, vertices)] {
+                if let Some((buffer, offset)) = place {
+                    // SAFETY: the buffer is lent.
+                    unsafe { device.cmd_bind_vertex_buffers(commands, slot, &[buffer], &[offset]) };
+                }
+            }
+            if let Some((buffer, offset)) = indices {
                 // SAFETY: as above.
                 unsafe {
-                    device.cmd_bind_index_buffer(commands, indices, 0, vk::IndexType::UINT16)
+                    device.cmd_bind_index_buffer(commands, buffer, offset, vk::IndexType::UINT16)
                 };
+            }
+            match (draw.count, indices.is_some()) {
                 // SAFETY: the pipeline has all its inputs, and the counts lie within them.
-                unsafe { device.cmd_draw_indexed(commands, count, draw.instances, first, 0, 0) };
-            } else {
+                (Count::Direct { vertices, instances }, false) => unsafe {
+                    device.cmd_draw(commands, vertices.len() as u32, instances, vertices.start, 0)
+                },
                 // SAFETY: as above.
-                unsafe { device.cmd_draw(commands, count, draw.instances, first, 0) };
+                (Count::Direct { vertices, instances }, true) => unsafe {
+                    let count = vertices.len() as u32;
+                    device.cmd_draw_indexed(commands, count, instances, vertices.start, 0, 0)
+                },
+                // SAFETY: as above, and the device has a first instance in indirect arguments.
+                (Count::Indirect { buffer, offset }, false) => unsafe {
+                    device.cmd_draw_indirect(commands, buffer.raw(), offset, 1, 0)
+                },
+                // SAFETY: as above.
+                (Count::Indirect { buffer, offset }, true) => unsafe {
+                    device.cmd_draw_indexed_indirect(commands, buffer.raw(), offset, 1, 0)
+                },
             }
         });
         Ok(())

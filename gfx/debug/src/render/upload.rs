@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use kelson_gfx_core::painting;
-use kelson_rhi::{Access, Buffer, Device, Export, Queue, Result, Staged, Staging, vk};
+use kelson_rhi::{Access, Buffer, Device, Export, Queue, Result, Source, Staged, Staging, vk};
 
-use crate::list::List;
+use super::buffers::SharedSet;
+use crate::list::{IDLE_FRAMES, List};
 use crate::record::{BUCKETS, Bucket, Line};
 
 /// Spare bytes after the last record. For a draw that is not indexed, validation layer 1.3.239 takes
@@ -17,6 +18,7 @@ const SLACK: usize = 4 * size_of::<Line>();
 /// A buffer in device memory that is only read.
 pub(super) struct Resident {
     pub(super) buffer: Buffer,
+    pub(super) set: SharedSet,
     access: Access,
     /// Made for the first raw command buffer that reads it, and kept, since that takes a submission.
     export: OnceLock<Arc<Export>>,
@@ -24,7 +26,7 @@ pub(super) struct Resident {
 
 impl Resident {
     pub(super) fn new(buffer: Buffer, access: Access) -> Self {
-        Self { buffer, access, export: OnceLock::new() }
+        Self { buffer, set: SharedSet::default(), access, export: OnceLock::new() }
     }
 
     pub(super) fn export(&self, device: &Device) -> Result<Arc<Export>> {
@@ -40,6 +42,18 @@ impl Resident {
 pub(super) enum Bytes<'a> {
     Mapped(&'a Staged),
     Resident(&'a Resident),
+    /// Written by a compute shader, and [held](super::target::Recorder::hold) by the recorder.
+    Computed(&'a Buffer),
+}
+
+impl<'a> Bytes<'a> {
+    pub(super) fn slice(self, range: Range<u64>) -> Source<'a> {
+        match self {
+            Self::Mapped(staged) => staged.slice(range),
+            Self::Resident(resident) => resident.buffer.slice(range).into(),
+            Self::Computed(buffer) => buffer.slice(range).into(),
+        }
+    }
 }
 
 /// Where the records of each bucket lie when lists are joined: the end of each, in bytes.
@@ -72,10 +86,24 @@ impl Layout {
 /// Mapped memory for the frames in flight. A region is written again once nothing else holds it:
 /// no recording, no running work and no host frame.
 #[derive(Default)]
-pub(super) struct Ring(Vec<Staged>);
+pub(super) struct Ring {
+    regions: Vec<Staged>,
+    /// For how many frames on end the regions have been far too large.
+    oversized_frames: u32,
+}
 
 impl Ring {
     const SMALLEST: usize = 64 << 10;
+
+    /// Call it once a frame, with the bytes that the frame takes.
+    pub(super) fn trim(&mut self, size: usize) {
+        let ample = (4 * size).max(Self::SMALLEST) as u64;
+        let oversized = self.regions.iter().any(|region| region.size() > ample);
+        self.oversized_frames = if oversized { self.oversized_frames + 1 } else { 0 };
+        if self.oversized_frames >= IDLE_FRAMES {
+            self.regions.retain(|region| region.size() <= ample);
+        }
+    }
 
     /// Joins `lists`, which take `size` bytes.
     pub(super) fn write<'a>(
@@ -84,21 +112,21 @@ impl Ring {
         lists: impl Iterator<Item = &'a List> + Clone,
         size: usize,
     ) -> Result<Staged> {
-        self.0.retain(|region| region.size() >= (size + SLACK) as u64);
+        self.regions.retain(|region| region.size() >= (size + SLACK) as u64);
         let mut staging = match self.reclaim() {
             Some(staging) => staging,
             // With room to grow, and in few enough sizes for the device to reuse.
             None => device.staging((size + SLACK).max(Self::SMALLEST).next_power_of_two())?,
         };
         join(&mut staging[..size], lists);
-        Ok(self.0.push_mut(staging.finish()?).clone())
+        Ok(self.regions.push_mut(staging.finish()?).clone())
     }
 
     fn reclaim(&mut self) -> Option<Staging> {
-        for _ in 0..self.0.len() {
-            match self.0.remove(0).reclaim() {
+        for _ in 0..self.regions.len() {
+            match self.regions.remove(0).reclaim() {
                 Ok(staging) => return Some(staging),
-                Err(busy) => self.0.push(busy),
+                Err(busy) => self.regions.push(busy),
             }
         }
         None
@@ -121,7 +149,7 @@ impl Group {
         }
         let mut bytes = vec![0; layout.size() + SLACK];
         join(&mut bytes, std::iter::once(list));
-        let usage = vk::BufferUsageFlags::VERTEX_BUFFER;
+        let usage = vk::BufferUsageFlags::VERTEX_BUFFER | vk::BufferUsageFlags::STORAGE_BUFFER;
         let buffer = painting::upload(device, "retained debug shapes", usage, &bytes)?;
         Ok(Self { id, layout, records: Some(Resident::new(buffer, Access::VERTEX)) })
     }

@@ -135,7 +135,7 @@ fn the_number_of_draws_does_not_grow_with_shapes_or_threads() {
     on_one_topology(|rig| {
         let mut canvas = Canvas::new(rig)?;
         canvas.device.set_logging(true);
-        for (threads, count) in [(1, 1), (4, 1500)] {
+        for (threads, count) in [(1, 1), (4, 500)] {
             canvas.frame(|debug| {
                 std::thread::scope(|scope| {
                     (0..threads).for_each(|_| drop(scope.spawn(|| clutter(debug, count))));

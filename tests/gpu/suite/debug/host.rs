@@ -7,7 +7,7 @@ use kelson_gfx::glam::{Vec3, vec2, vec3};
 use kelson_rhi::{Access, Image, ImageDesc, Queue, Targets, vk};
 use kelson_tests::{Outcome, Rig, on_each_topology};
 
-use super::{Canvas, Pixels, SIZE};
+use super::{Canvas, Pixels, SIZE, from_shaders, tiles};
 
 const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
 
@@ -15,6 +15,8 @@ fn shapes(debug: &Drawer) {
     debug.line(vec3(-1.0, 0.0, -1.0), vec3(1.0, 0.5, -2.0)).width(3.0).depth(Depth::Dimmed);
     debug.sphere(Vec3::Z * -2.0, 0.7).solid(0.3).depth(Depth::Tested);
     debug.screen().text(vec2(5.0, 5.0), "host");
+    debug.polyline(&[vec3(-1.0, -0.5, -1.0), vec3(0.0, -0.9, -1.0), vec3(1.0, -0.5, -1.0)]);
+    tiles::ballast(debug, 400);
 }
 
 /// The host is plain ash: its own pool, views, pass, submit and fence.
@@ -22,8 +24,14 @@ fn shapes(debug: &Drawer) {
 fn host_draws_what_a_pass_does(rig: &Rig, classic: bool) -> Outcome {
     let mut canvas = Canvas::new(rig)?;
     let retained = canvas.debug.retain(|debug| drop(debug.arrow(Vec3::NEG_Z, Vec3::NEG_ONE)));
-    let expected = canvas.frame(shapes)?;
     let device = canvas.device.clone();
+    let shader_drawer = canvas.debug.for_shaders(&device, 64)?;
+    let kernel = from_shaders::kernel(&device, from_shaders::GLSL)?;
+    let draw_in_shader =
+        || from_shaders::dispatch(&device, Queue::Compute, &kernel, &shader_drawer, 1);
+    draw_in_shader()?.submit()?;
+    canvas.wall = Some(0.0);
+    let expected = canvas.frame(shapes)?;
     let color = canvas.image.clone();
     let view = canvas.view;
     let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
@@ -41,6 +49,7 @@ fn host_draws_what_a_pass_does(rig: &Rig, classic: bool) -> Outcome {
 
     let mut frame = device.host_frame();
     shapes(&canvas.debug);
+    draw_in_shader()?.submit()?;
     canvas.renderer.prepare(Duration::ZERO)?;
     // SAFETY: validation and the strict layer check all of this.
     unsafe {

@@ -206,6 +206,75 @@ fn a_translucent_curve_has_no_beads_or_gaps_at_its_joints() {
 }
 
 #[test]
+fn a_wide_translucent_polyline_covers_each_pixel_once_at_any_angle() {
+    on_one_topology(|rig| {
+        let mut canvas = Canvas::new(rig)?;
+        let zigzag = [
+            [10.0, 100.0],
+            [40.0, 20.0],
+            [52.0, 100.0],
+            [52.0, 100.0],
+            [90.0, 100.0],
+            [120.0, 100.0],
+            [123.0, 99.0],
+            [150.0, 80.0],
+        ];
+        // Its joints' bisectors pass through the centres of pixels.
+        let closed = [[30.5, 30.5], [130.5, 30.5], [130.5, 90.5], [30.5, 90.5], [30.5, 30.5]];
+        let wave = |i: u16| [f32::from(i) * 0.7 + 10.0, 60.0 + 30.0 * (f32::from(i) / 40.0).sin()];
+        let dense: Vec<_> = (0..200).map(wave).collect();
+        for points in [&zigzag[..], &closed, &dense] {
+            let points: Vec<_> = points.iter().copied().map(Vec2::from).collect();
+            let half = Color::WHITE.with_alpha(0.4);
+            let pixels = canvas
+                .frame(|debug| drop(debug.screen().polyline(&points).width(14.0).color(half)))?;
+            for (at, alpha) in pixels.coverage() {
+                let distances = points.array_windows().map(|&[a, b]| {
+                    let share =
+                        ((at - a).dot(b - a) / (b - a).length_squared().max(1e-9)).clamp(0.0, 1.0);
+                    at.distance(a.lerp(b, share))
+                });
+                let covered = (7.5 - distances.fold(f32::MAX, f32::min)).clamp(0.0, 1.0);
+                assert!((alpha - 0.4 * covered).abs() < 0.01, "{alpha} at {at}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_circle_is_round_at_every_size_and_shows_while_any_of_it_is_in_view() {
+    on_one_topology(|rig| {
+        let mut canvas = Canvas::new(rig)?;
+        for radius in [0.5, 0.84, 3.2, 3.4, 12.9, 13.1, 50.0] {
+            for center in [vec2(80.0, 60.0), vec2(-radius - 0.5, 60.0)] {
+                let pixels =
+                    canvas.frame(|debug| drop(debug.screen().circle(center, radius).width(3.0)))?;
+                let sphere = |debug: &Drawer| {
+                    drop(
+                        debug
+                            .sphere(
+                                ((center - vec2(80.0, 60.0)) / 60.0).extend(-1.0) * 50.0,
+                                radius * 50.0 / 60.0,
+                            )
+                            .width(3.0),
+                    )
+                };
+                assert!(canvas.frame(sphere)?.area() > 0.5, "{radius}");
+                for (at, alpha) in pixels.coverage() {
+                    let covered = (2.0 - (at.distance(center) - radius).abs()).clamp(0.0, 1.0);
+                    assert!(
+                        (alpha - covered).abs() < 0.26,
+                        "{alpha} at {at}, with radius {radius}"
+                    );
+                }
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn native_lines_are_one_pixel_wide_and_points_stay() {
     on_one_topology(|rig| {
         let mut canvas = Canvas::new(rig)?;

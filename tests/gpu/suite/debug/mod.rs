@@ -1,11 +1,13 @@
 //! Debug drawing and text on a device.
 
 mod frames;
+mod from_shaders;
 mod host;
 mod lines;
 mod pictures;
 mod pipelines;
 mod styles;
+mod tiles;
 
 use std::time::Duration;
 
@@ -42,6 +44,8 @@ struct Canvas {
     renderer: DebugRenderer,
     image: Image,
     view: DebugView,
+    /// What a depth buffer is cleared to, if there is to be one.
+    wall: Option<f32>,
 }
 
 impl Canvas {
@@ -53,7 +57,14 @@ impl Canvas {
         let debug = Drawer::new();
         let image = target(&device, Format::R32G32B32A32_SFLOAT)?;
         let view = DebugView::new(&camera(DepthOrder::Reversed));
-        Ok(Self { renderer: DebugRenderer::new(&device, &debug), device, debug, image, view })
+        Ok(Self {
+            renderer: DebugRenderer::new(&device, &debug),
+            device,
+            debug,
+            image,
+            view,
+            wall: None,
+        })
     }
 
     fn pass(
@@ -61,8 +72,13 @@ impl Canvas {
         draw: impl FnOnce(&mut Pass<'_>) -> kelson_rhi::Result<()>,
     ) -> Outcome<(Encoder, Readback)> {
         let mut encoder = self.device.encoder(Queue::Graphics)?;
-        encoder
-            .render(&PassDesc::new("test").color(Attachment::clear(&self.image, [0.0; 4])), draw)?;
+        let depth = ImageDesc::d2(Format::D32_SFLOAT, SIZE).usage(Usage::DEPTH_STENCIL_ATTACHMENT);
+        let depth = self.wall.map(|_| self.device.create_image("depth", &depth)).transpose()?;
+        let mut desc = PassDesc::new("test").color(Attachment::clear(&self.image, [0.0; 4]));
+        if let Some((depth, wall)) = depth.as_ref().zip(self.wall) {
+            desc = desc.depth(Attachment::clear(depth, wall));
+        }
+        encoder.render(&desc, draw)?;
         let pixels = encoder.read_image(&self.image)?;
         Ok((encoder, pixels))
     }
@@ -100,6 +116,14 @@ impl Pixels {
     fn coverage(&self) -> impl Iterator<Item = (Vec2, f32)> {
         let center = |i: u32| vec2((i % SIZE[0]) as f32, (i / SIZE[0]) as f32) + 0.5;
         (0..).zip(&self.0).map(move |(i, pixel)| (center(i), pixel[3]))
+    }
+
+    #[track_caller]
+    fn assert_like(&self, other: &Self, tolerance: f32) {
+        for ((at, _), (a, b)) in self.coverage().zip(self.0.iter().zip(&other.0)) {
+            let alike = a.iter().zip(b).all(|(a, b)| (a - b).abs() <= tolerance);
+            assert!(alike, "{a:?} is not {b:?} at {at}");
+        }
     }
 
     fn area(&self) -> f32 {

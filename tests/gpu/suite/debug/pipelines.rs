@@ -58,7 +58,8 @@ fn an_edited_shader_changes_the_lines() {
         let (gpu, mut canvas) = with_gpu(rig)?;
         let dir = tempfile::tempdir()?;
         fs::create_dir(dir.path().join("debug"))?;
-        for name in ["overlay.glsl", "debug/line.vert", "debug/stroke.glsl", "debug/stroke.frag"] {
+        let own = ["line.vert", "stroke.glsl", "stroke.frag", "segment.glsl", "coverage.glsl"];
+        for name in own.map(|name| format!("debug/{name}")).iter().chain([&"overlay.glsl".into()]) {
             fs::copy(Path::new(kelson_shaders::GLSL_DIR).join(name), dir.path().join(name))?;
         }
         // SAFETY: the edit below changes only a colour.

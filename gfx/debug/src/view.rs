@@ -35,7 +35,8 @@ impl DebugView {
         Self { viewport: Some([offset, size]), ..self }
     }
 
-    /// Draws lines as the device's own, which is fastest: one pixel wide, with no smooth edges.
+    /// Draws lines as the device's own: one pixel wide, with no smooth edges. That is faster for
+    /// many lines with a depth test. What shaders drew stays smooth.
     pub fn native_lines(self, native_lines: bool) -> Self {
         Self { native_lines, ..self }
     }

@@ -1,0 +1,8 @@
+#version 450
+
+#define NO_DEBUG_DRAW
+#include "shapes.glsl"
+
+void main() {
+    shapes();
+}

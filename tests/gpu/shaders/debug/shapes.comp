@@ -1,0 +1,7 @@
+#version 450
+
+#include "shapes.glsl"
+
+void main() {
+    shapes();
+}
