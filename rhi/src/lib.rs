@@ -26,6 +26,7 @@
 //! | --- | --- |
 //! | Open a device, or adopt your engine's | [`DeviceBuilder`], [`FeatureSet`], [`Host`] |
 //! | Make resources | [`BufferDesc`], [`ImageDesc`], [`SamplerDesc`], [`Staging`] |
+//! | Share memory between passes | [`Transients`], [`ResourceHeap`] |
 //! | Make pipelines | [`Shader`], [`GraphicsDesc`], [`ComputeDesc`] |
 //! | Bind resources | [`Binding`], [`BindingSet`], [`BindingLayout`], [`TextureTable`] |
 //! | Record and submit | [`Encoder`], [`Pass`], [`Compute`], [`Fence`] |
@@ -93,8 +94,9 @@ pub use {
     },
     raw_window_handle,
     resource::{
-        Buffer, BufferDesc, BufferSlice, Image, ImageDesc, ImageSlice, Part, ReadGuard, Sampler,
-        SamplerDesc, Source, Staged, Staging, WriteGuard,
+        Buffer, BufferDesc, BufferSlice, Footprint, Image, ImageDesc, ImageSlice, Part, ReadGuard,
+        ResourceHeap, Sampler, SamplerDesc, Source, Staged, Staging, Transient, TransientFrame,
+        Transients, WriteGuard,
     },
     structure::{Blas, BlasDesc, BlasSet, Geometry, Instance, Instances, Tlas, TlasDesc},
     vk_mem,

@@ -2,7 +2,8 @@
 //!
 //! 1. Queues, by rising index.
 //! 2. Resource states, by rising id.
-//! 3. Leaves: pending lists, staging, descriptor pools, views, the registry. These are plain
+//! 3. Heap states, by rising id.
+//! 4. Leaves: pending lists, staging, descriptor pools, views, the registry. These are plain
 //!    mutexes, under which no other lock is taken and no user code runs.
 
 use std::{
@@ -25,6 +26,10 @@ impl Rank {
 
     pub(crate) fn resource(id: u64) -> Self {
         Self(1 + MAX_QUEUES as u64 + id)
+    }
+
+    pub(crate) fn heap(id: u64) -> Self {
+        Self(1 << 63 | id)
     }
 }
 

@@ -153,12 +153,13 @@ impl BindingSink for Gathered<'_> {
     fn image(&mut self, slot: usize, part: &Part<'_>, layout: vk::ImageLayout) -> Result<()> {
         let mut spans = SmallVec::new();
         part.spans(|span| spans.push(span));
-        let Tracked { id, len, mapped, .. } = *part.tracked();
+        let Tracked { id, len, mapped, may_alias, .. } = *part.tracked();
         self.bound.push(BoundResource {
             resource: part.resource(),
             id,
             len,
             mapped,
+            may_alias,
             spans,
             layout,
             slot,
@@ -179,7 +180,16 @@ impl BindingSink for Gathered<'_> {
         let spans = SmallVec::from_iter(std::iter::once(0..len));
         let layout = vk::ImageLayout::UNDEFINED;
         let resource = tlas.0.clone();
-        self.bound.push(BoundResource { resource, id, len, mapped, spans, layout, slot });
+        self.bound.push(BoundResource {
+            may_alias: false,
+            resource,
+            id,
+            len,
+            mapped,
+            spans,
+            layout,
+            slot,
+        });
         self.groups.push((slot, tlas.0.object.children.group.clone()));
         Ok(())
     }

@@ -20,6 +20,8 @@ pub struct Attachment<'a> {
     pub(super) store: Store,
     pub(super) resolve: Option<ImageSlice<'a>>,
     slices: Option<Range<u32>>,
+    /// It is an aspect that the user has left out.
+    pub(super) unused: bool,
 }
 
 impl<'a> Attachment<'a> {
@@ -32,6 +34,7 @@ impl<'a> Attachment<'a> {
             store: Store::STORE,
             resolve: None,
             slices: None,
+            unused: false,
         }
     }
 
@@ -70,8 +73,8 @@ impl<'a> Attachment<'a> {
         self.store == Store::NONE
     }
 
-    pub(super) fn as_read_only(&self) -> Self {
-        Self { slices: self.slices.clone(), ..Self::read_only(self.slice.clone()) }
+    pub(super) fn as_unused(&self) -> Self {
+        Self { slices: self.slices.clone(), unused: true, ..Self::read_only(self.slice.clone()) }
     }
 
     fn is_volume(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::{
     context::{Context, Owned, SetKind, SetLayout},
     error::{refusal, require},
     pipeline::{Inputs, SetUse},
-    recording::{LaterUses, Recorder, ResourceRef, Sink},
+    recording::{LaterUses, Recorded, Recorder, ResourceRef, Sink},
     track::{CommandAccess, Span},
     tracked::{AnyResource, BoundResource, Window},
 };
@@ -291,11 +291,12 @@ unsafe fn declare_spans(
     access: Access,
     later: LaterUses,
 ) -> Result<()> {
-    // SAFETY: the recorder lets go of what it keeps only along with its tracker.
-    let index = recorder
-        .recorded
-        .tracker
-        .index(bound.id, bound.len, || unsafe { ResourceRef::through(bound) });
+    let Recorded { tracker, aliases, .. } = &mut recorder.recorded;
+    let index = tracker.index(bound.id, bound.len, || {
+        aliases.active |= bound.may_alias;
+        // SAFETY: the recorder lets go of what it keeps only along with its tracker.
+        unsafe { ResourceRef::through(bound) }
+    });
     let next = CommandAccess::of(Access { layout: bound.layout, ..access });
     for span in spans {
         let declared = recorder.declare_span(index, span.clone(), &next, later);

@@ -90,7 +90,7 @@ impl Encoder {
     /// Ends the recording.
     ///
     /// # Errors
-    /// If one of its passes panicked.
+    /// If one of its passes panicked, or one command uses two resources that lie in the same memory.
     pub fn finish(self) -> Result<Recording> {
         self.recorder.finish().map(Recording)
     }

@@ -31,6 +31,7 @@ impl Device {
         };
         let tracked = part.tracked();
         self.context().require_same(&tracked.context, tracked)?;
+        tracked.require_own_memory("be exported", "reach it with `Encoder::raw`")?;
         let index = self.context().queue(queue);
         let access = self.access_on(queue, &part, access)?;
 

@@ -199,7 +199,7 @@ impl<'a> Framebuffer<'a> {
         }
 
         // Pipelines are made for the whole format, so an aspect that is left out is attached too.
-        let unused = first.as_read_only();
+        let unused = first.as_unused();
         let named = |aspect| desc.depth.as_ref().filter(|depth| has(depth, aspect));
         if all.contains(Aspects::DEPTH) {
             let depth = named(Aspects::DEPTH).unwrap_or(&unused);
@@ -237,8 +237,10 @@ impl<'a> Framebuffer<'a> {
         let resolving =
             Access { scope: access.scope.union(Access::COLOR_ATTACHMENT.scope), ..access };
         let next = CommandAccess::of(if resolve.is_some() { resolving } else { access });
+        let next =
+            next.discarding(*load != Load::LOAD).loading(*load == Load::LOAD && !attachment.unused);
         let mut info = vk::RenderingAttachmentInfo::default()
-            .image_view(self.add(attachment, aspects, next.discarding(*load != Load::LOAD))?)
+            .image_view(self.add(attachment, aspects, next)?)
             .image_layout(access.layout)
             .load_op(*load)
             .store_op(*store);

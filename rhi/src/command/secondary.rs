@@ -182,6 +182,7 @@ type Few<T> = SmallVec<[T; 16]>;
 /// Declares the uses of bundles and keeps them. Returns their command buffers.
 fn adopt_bundles(recorder: &mut Recorder, bundles: Few<Bundle>) -> Result<Few<vk::CommandBuffer>> {
     for bundle in &bundles {
+        recorder.recorded.aliases.active |= bundle.finished.aliases.active;
         let declared = recorder.recorded.tracker.declare_all(&bundle.finished.tracker);
         declared.map_err(|(index, conflict)| {
             conflict.explain(&recorder.recorded.tracker.resource(index).tracked)

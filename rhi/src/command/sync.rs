@@ -35,7 +35,7 @@ impl Encoder {
 
     /// Says where a resource goes when this recording ends, so that the release travels in its
     /// command buffer and the next user need not submit to this queue. It is never needed for
-    /// correctness, and a wrong guess only costs time.
+    /// correctness, and a wrong guess only costs time. It does nothing for a placed or transient resource.
     ///
     /// # Errors
     /// If the resource cannot serve the access.
@@ -48,6 +48,10 @@ impl Encoder {
         let part = resource.into();
         let recorder = &mut *self.recorder;
         part.check(access)?;
+        // By the end of the recording, another resource may have its memory.
+        if part.tracked().placed.is_some() {
+            return recorder.context.require_same(&part.tracked().context, part.tracked());
+        }
         let access = Access { layout: part.layout(access.layout), ..access };
         let access = access.of_shaders(recorder.context.enabled.shader_stages);
         let to = recorder.context.queue(to);

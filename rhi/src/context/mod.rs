@@ -78,6 +78,10 @@ pub(crate) struct Context {
     pub samplers: AtomicU32,
     /// How many descriptor sets there can be, if the driver has such a limit.
     pub set_limit: Option<usize>,
+    /// Lavapipe 22.3 ignores a barrier that begins or ends a command buffer, and then keeps only the
+    /// uses of each single resource in order. So a barrier between aliases gets an idle command on
+    /// either side. This can go once no lavapipe that does so is supported.
+    pub skips_outer_barriers: bool,
     /// The user has submitted work that may wait for something which Kelson cannot see.
     pub foreign_waits: AtomicBool,
     pub registry: Registry,

@@ -76,6 +76,9 @@ functions! {
         -> VkResult<Vec<vk::DescriptorSet>>;
     fn begin_command_buffer(commands: vk::CommandBuffer,
         begin_info: &vk::CommandBufferBeginInfo<'_>) -> VkResult<()>;
+    fn bind_buffer_memory(buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64)
+        -> VkResult<()>;
+    fn bind_image_memory(image: vk::Image, memory: vk::DeviceMemory, offset: u64) -> VkResult<()>;
     fn cmd_begin_query(commands: vk::CommandBuffer, pool: vk::QueryPool, query: u32,
         flags: vk::QueryControlFlags);
     fn cmd_begin_rendering(commands: vk::CommandBuffer, rendering_info: &vk::RenderingInfo<'_>);
@@ -140,6 +143,7 @@ functions! {
         regions: &[vk::ImageResolve]);
     fn cmd_set_blend_constants(commands: vk::CommandBuffer, constants: &[f32; 4]);
     fn cmd_set_depth_bias(commands: vk::CommandBuffer, constant: f32, clamp: f32, slope: f32);
+    fn cmd_set_device_mask(commands: vk::CommandBuffer, mask: u32);
     fn cmd_set_scissor(commands: vk::CommandBuffer, first_scissor: u32, scissors: &[vk::Rect2D]);
     fn cmd_set_stencil_reference(commands: vk::CommandBuffer, face_mask: vk::StencilFaceFlags,
         reference: u32);
@@ -147,6 +151,8 @@ functions! {
         viewports: &[vk::Viewport]);
     fn cmd_write_timestamp2(commands: vk::CommandBuffer, stage: vk::PipelineStageFlags2,
         query_pool: vk::QueryPool, query: u32);
+    fn create_buffer(info: &vk::BufferCreateInfo<'_>, callbacks: Callbacks<'_>)
+        -> VkResult<vk::Buffer>;
     fn create_buffer_view(info: &vk::BufferViewCreateInfo<'_>, callbacks: Callbacks<'_>)
         -> VkResult<vk::BufferView>;
     fn create_command_pool(info: &vk::CommandPoolCreateInfo<'_>, callbacks: Callbacks<'_>)
@@ -163,6 +169,8 @@ functions! {
     fn create_graphics_pipelines(pipeline_cache: vk::PipelineCache,
         infos: &[vk::GraphicsPipelineCreateInfo<'_>], callbacks: Callbacks<'_>)
         -> Pipelines => COMPILED;
+    fn create_image(info: &vk::ImageCreateInfo<'_>, callbacks: Callbacks<'_>)
+        -> VkResult<vk::Image>;
     fn create_image_view(info: &vk::ImageViewCreateInfo<'_>, callbacks: Callbacks<'_>)
         -> VkResult<vk::ImageView>;
     fn create_pipeline_cache(info: &vk::PipelineCacheCreateInfo<'_>, callbacks: Callbacks<'_>)
@@ -185,6 +193,8 @@ functions! {
     fn end_command_buffer(commands: vk::CommandBuffer) -> VkResult<()>;
     fn get_buffer_device_address(info: &vk::BufferDeviceAddressInfo<'_>) -> vk::DeviceAddress;
     fn get_device_image_memory_requirements(info: &vk::DeviceImageMemoryRequirements<'_>,
+        out: &mut vk::MemoryRequirements2<'_>);
+    fn get_device_buffer_memory_requirements(buffer: &vk::DeviceBufferMemoryRequirements<'_>,
         out: &mut vk::MemoryRequirements2<'_>);
     fn get_device_queue(queue_family_index: u32, queue_index: u32) -> vk::Queue;
     fn get_pipeline_cache_data(pipeline_cache: vk::PipelineCache) -> VkResult<Vec<u8>>;

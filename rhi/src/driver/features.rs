@@ -203,9 +203,9 @@ impl Enabled {
         let graphics = stages.clone().filter(|row| row.pipeline == PipelineKind::Graphics);
         let buffers = BUFFER_USAGES.into_iter().filter(|(_, name)| set.has(name));
         let images = IMAGE_USAGES.into_iter().filter(|(_, name)| set.has(name));
-        // Those of Vulkan 1.0, but for transient attachments, whose memory is of another kind.
+        // Those of Vulkan 1.0.
         let core_buffers = BufferUsage::from_raw(0x1ff);
-        let core_images = ImageUsage::from_raw(0xff) & !ImageUsage::TRANSIENT_ATTACHMENT;
+        let core_images = ImageUsage::from_raw(0xff);
         let mut build_stages = vk::PipelineStageFlags2::ACCELERATION_STRUCTURE_BUILD_KHR;
         if set.has("ray_tracing_maintenance1") {
             build_stages |= vk::PipelineStageFlags2::ACCELERATION_STRUCTURE_COPY_KHR;

@@ -319,6 +319,7 @@ impl DeviceBuilder {
             lost: false.into(),
             samplers: 0.into(),
             set_limit: set_limit(&adapter),
+            skips_outer_barriers: adapter.driver.starts_with("llvmpipe"),
             foreign_waits: false.into(),
             blocks: Blocks::new(&allocator),
             registry: <_>::default(),

@@ -3,6 +3,7 @@
 mod backlog;
 mod device_queue;
 mod group_reads;
+mod heaps;
 mod prologues;
 mod reconcile;
 mod submit;

@@ -12,6 +12,7 @@ use super::{
     DeviceQueue, Foreign,
     device_queue::{InFlight, RawQueue},
     group_reads,
+    heaps::Heaps,
 };
 use crate::{
     Result,
@@ -20,7 +21,9 @@ use crate::{
     journal::{Step, Submission},
     lock::Guard,
     recording::Finished,
-    track::{self, Cells, MAX_QUEUES, Plan, Point, Prologue, Queues, Settled, Subject, Tracker},
+    track::{
+        self, Cells, MAX_QUEUES, Plan, Point, Prologue, Queues, Settled, Subject, Tracker, Work,
+    },
     tracked::{AnyResource, Member, Status},
 };
 
@@ -42,8 +45,9 @@ pub(super) enum Outcome {
 struct Unsettled<'a> {
     resources: &'a [&'a AnyResource],
     statuses: Vec<Guard<'a, Status>>,
-    /// Two lists for each recording: those that it reads through groups, and those that it names.
-    uses: SmallVec<[Uses<'a>; 2]>,
+    heaps: Heaps<'a>,
+    /// Two for each recording: what it reads through groups, and what it names.
+    works: SmallVec<[Work<'a>; 2]>,
 }
 
 /// Resources by their index, each with what one recording does to it.
@@ -81,11 +85,17 @@ impl<'a> Attempt<'a, '_> {
             .enumerate()
             .map(|it| group_reads::implied(it, &reads, &members))
             .collect();
-        let uses = implied.iter().zip(direct).flat_map(|(implied, direct)| {
+        let heaps = Heaps::lock(&resources);
+        let mut works = SmallVec::new();
+        for ((recording, implied), uses) in self.recordings.iter().zip(&implied).zip(direct) {
             let implied = implied.iter().flat_map(Tracker::iter);
-            [implied.map(|(index, cells)| (*index, cells)).collect(), direct]
-        });
-        let mut unsettled = Unsettled { resources: &resources, statuses, uses: uses.collect() };
+            works.push(Work {
+                uses: implied.map(|(index, cells)| (*index, cells)).collect(),
+                placed: Vec::new(),
+            });
+            works.push(Work { uses, placed: heaps.uses_of(recording, &ids) });
+        }
+        let mut unsettled = Unsettled { resources: &resources, statuses, heaps, works };
         for (resource, status) in resources.iter().zip(&mut unsettled.statuses) {
             resource.tracked.fold_reads(status);
         }
@@ -106,8 +116,8 @@ impl<'a> Attempt<'a, '_> {
         unsettled: &mut Unsettled<'_>,
         foreign: Foreign<'_>,
     ) -> Result<Outcome> {
-        for (recording, uses) in self.recordings.iter().zip(unsettled.uses.chunks(2)) {
-            for &(index, cells) in uses.iter().flatten() {
+        for (recording, works) in self.recordings.iter().zip(unsettled.works.chunks(2)) {
+            for &(index, cells) in works.iter().flat_map(|work| &work.uses) {
                 recording.admit(
                     &unsettled.resources[index].tracked,
                     &unsettled.statuses[index],
@@ -222,6 +232,7 @@ impl<'a> Attempt<'a, '_> {
         for (index, span, state) in submission.changes.drain(..) {
             unsettled.statuses[index].states.fill(span, state);
             resources[index].tracked.settle(Settled::default());
+            unsettled.heaps.note_release(&resources[index].tracked, Point { queue, value });
         }
         self.context.journal.log(log, value);
         Ok(())
@@ -274,13 +285,22 @@ impl Unsettled<'_> {
             Subject { state: &status.states, exclusive: resource.tracked.exclusive }
         });
         let subjects: Vec<_> = subjects.collect();
-        let plan = track::plan(queues, queue, &subjects, self.uses.iter().map(Vec::as_slice));
+        let plan = track::plan(queues, queue, &subjects, &self.heaps.states(), &self.works);
         for &index in &plan.read_unwritten {
             require!(
                 !self.statuses[index].must_be_written,
                 self.resources[index].tracked,
                 ("it is read before anything has written it"),
                 "submit the recording that uploads or builds it first",
+            );
+        }
+        for &index in &plan.read_undefined {
+            let tracked = &self.resources[index].tracked;
+            require!(
+                tracked.placed.is_none(),
+                tracked,
+                ("it is read with no contents: they were not written in this frame, or another resource has used its memory since"),
+                "write it first, and keep a transient until its last use is recorded",
             );
         }
         Ok(plan)
@@ -290,17 +310,19 @@ impl Unsettled<'_> {
     fn gates<'any>(&self) -> impl Iterator<Item = vk::SemaphoreSubmitInfo<'any>> {
         self.statuses.iter().enumerate().filter_map(|(index, status)| {
             let gate = vk::SemaphoreSubmitInfo::default().semaphore(status.gate?);
-            let mut uses = self.uses.iter().flatten().filter(|(used, _)| *used == index);
+            let mut uses =
+                self.works.iter().flat_map(|work| &work.uses).filter(|(used, _)| *used == index);
             let (_, first) = uses.find_map(|(_, cells)| cells.summaries().next())?;
             Some(gate.stage_mask(first.first.stages()))
         })
     }
 
-    fn commit(&mut self, plan: Plan, queue: usize) {
+    fn commit(&mut self, mut plan: Plan, queue: usize) {
+        self.heaps.commit(&mut plan);
         for (status, states) in self.statuses.iter_mut().zip(plan.states) {
             states.apply(&mut status.states);
         }
-        for &(index, cells) in self.uses.iter().flatten() {
+        for &(index, cells) in self.works.iter().flat_map(|work| &work.uses) {
             let tracked = &self.resources[index].tracked;
             tracked.settle(tracked.settled().after(cells, queue));
             if cells.summaries().next().is_some() {

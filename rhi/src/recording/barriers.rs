@@ -50,8 +50,17 @@ impl BarrierWriter {
             .memory_barriers(&self.memory)
             .buffer_memory_barriers(&self.buffers)
             .image_memory_barriers(&self.images);
+        let pads = context.skips_outer_barriers
+            && self
+                .memory
+                .iter()
+                .any(|it| it.src_access_mask.contains(vk::AccessFlags2::MEMORY_WRITE));
+        // SAFETY: the caller's promise. The mask is the one that a single device always has.
+        let pad = || pads.then(|| unsafe { context.raw.cmd_set_device_mask(commands, 1) });
+        pad();
         // SAFETY: the caller's promise.
         unsafe { context.raw.cmd_pipeline_barrier2(commands, &info) };
+        pad();
         self.memory.clear();
         self.buffers.clear();
         self.images.clear();
@@ -71,9 +80,16 @@ impl BarrierWriter {
         // What the last image barrier stands for, if it may still grow.
         let mut open: Option<(&Barrier, Subresources)> = None;
         for barrier in barriers {
+            // Other resources have written its memory, and an image barrier covers only a part.
+            if barrier.dependency.follows_aliases() {
+                self.fold(&barrier.dependency);
+            }
             match resource(barrier.resource).handle {
                 Handle::Buffer(buffer, _) | Handle::Structure(buffer, _) => {
                     self.add_buffer(barrier, buffer)
+                }
+                Handle::Image(..) if barrier.dependency.has_no_layouts() => {
+                    self.fold(&barrier.dependency)
                 }
                 // Neighbouring mips are merged already, and there is nothing else to join.
                 Handle::Image(image, shape) if let Some(part) = shape.flat_box(&barrier.span) => {

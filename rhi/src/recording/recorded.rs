@@ -14,7 +14,7 @@ use crate::{
     error::{refusal, require},
     journal::{Step, Submission, Used},
     memory::StagingPool,
-    track::{AccessSummary, Cells, Span, Tracker, overlap},
+    track::{AccessSummary, Aliases, Cells, Span, Tracker, overlap},
     tracked::{Status, Tracked},
 };
 
@@ -30,6 +30,7 @@ pub(crate) struct Recorded {
     pub presents: u64,
     pub tracker: Tracker<ResourceRef>,
     pub groups: GroupReads,
+    pub aliases: Aliases,
     /// In the order in which they run.
     pub command_buffers: Vec<vk::CommandBuffer>,
     /// The descriptor sets that the driver may make by itself when they run.
@@ -59,6 +60,7 @@ impl Recorded {
             presents: 0,
             tracker: Tracker::default(),
             groups: GroupReads::default(),
+            aliases: Aliases::default(),
             command_buffers: Vec::new(),
             driver_sets: 0,
             log: None,
@@ -89,6 +91,7 @@ impl Recorded {
         self.children.clear();
         self.tracker.clear();
         self.groups.clear();
+        self.aliases.clear();
         self.keep_alive.clear();
         self.scratch.clear();
         self.timestamps.clear();

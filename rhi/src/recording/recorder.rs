@@ -238,9 +238,12 @@ impl Recorder {
 
     #[inline(always)]
     fn before_flush(&mut self) {
-        let Recorded { groups, tracker, queue, .. } = &mut self.recorded;
+        let Recorded { groups, aliases, tracker, queue, .. } = &mut self.recorded;
         if !groups.is_empty() {
             groups.before_flush(tracker, *queue);
+        }
+        if aliases.active {
+            aliases.before_flush(tracker, |resource| resource.tracked.sharing());
         }
     }
 
@@ -273,9 +276,12 @@ impl Recorder {
             self.flush(commands);
             declared?;
         }
-        let Recorded { groups, tracker, .. } = &mut self.recorded;
+        let Recorded { groups, aliases, tracker, .. } = &mut self.recorded;
         if !groups.is_empty() {
             groups.name_all(tracker, &child.tracker);
+        }
+        if child.aliases.active {
+            aliases.before_append(tracker, &child.aliases, &child.tracker);
         }
         self.recorded.tracker.append(&child.tracker, &mut self.batch);
         self.write_batch(commands);
@@ -298,7 +304,11 @@ impl Recorder {
         keep: impl FnOnce() -> AnyResource,
     ) -> Result<usize> {
         self.context.require_same(&tracked.context, tracked)?;
-        Ok(self.recorded.tracker.index(tracked.id, tracked.len, || ResourceRef::new(keep())))
+        let Recorded { tracker, aliases, .. } = &mut self.recorded;
+        Ok(tracker.index(tracked.id, tracked.len, || {
+            aliases.active |= tracked.may_alias;
+            ResourceRef::new(keep())
+        }))
     }
 
     #[inline(always)]
@@ -309,7 +319,8 @@ impl Recorder {
         next: &CommandAccess,
         later: LaterUses,
     ) -> Result<(), Conflict> {
-        if later == LaterUses::MayOverlap || !self.recorded.groups.is_empty() {
+        let Recorded { groups, aliases, .. } = &self.recorded;
+        if later == LaterUses::MayOverlap || !groups.is_empty() || aliases.active {
             return self.recorded.tracker.declare(index, span, next);
         }
         if let Some(barrier) = self.recorded.tracker.declare_last(index, span.clone(), next)?
@@ -335,6 +346,16 @@ impl Recorder {
         self.require_intact()?;
         self.require_no_query("finish")?;
         self.flush_alone()?;
+        if let Some(indices) = self.recorded.aliases.clash {
+            let [first, second] =
+                indices.map(|index| &self.recorded.tracker.resource(index).tracked);
+            return Err(refusal!(
+                Misuse,
+                first,
+                ("one command or pass uses both it and {second}, which lies in the same memory"),
+                "place them apart or, if they are transient, keep both until that command is recorded"
+            ));
+        }
         while self.leave_scope()? {}
         // A secondary leaves the rest to the primary that executes it.
         if !self.recorded.secondary {
@@ -375,7 +396,7 @@ impl Recorder {
 /// Whether a barrier went straight to the writer. Only the log needs to know which buffer it is for.
 #[inline(always)]
 fn folds(writer: &mut BarrierWriter, logs: bool, barrier: &Dependency) -> bool {
-    let folds = barrier.is_for_buffer() && !logs;
+    let folds = barrier.has_no_layouts() && !logs;
     if folds {
         writer.fold(barrier);
     }

@@ -13,7 +13,7 @@ use crate::{
     error::{refusal, require, require_support},
     memory::RawBuffer,
     track::Span,
-    tracked::{Handle, Resource, Tracked},
+    tracked::{Handle, Placed, Resource, Tracked},
 };
 
 /// Describes a [`Buffer`].
@@ -22,7 +22,7 @@ use crate::{
 pub struct BufferDesc {
     pub(super) size: u64,
     pub(super) usage: Usage,
-    memory: Memory,
+    pub(super) memory: Memory,
     pub(super) concurrent: bool,
 }
 
@@ -41,6 +41,27 @@ impl BufferDesc {
     pub fn concurrent(self) -> Self {
         Self { concurrent: true, ..self }
     }
+
+    /// Returns it with the usages that every buffer has.
+    pub(super) fn check(&self, device: &Device, name: &str) -> Result<Self> {
+        let object = format_args!("buffer {name:?}");
+        require!(self.size > 0, object, ("its size is 0"), "give it at least one byte");
+        let supported = device.context().enabled.buffer_usages;
+        require_support!(
+            supported.contains(self.usage),
+            object,
+            ("the usage {:?} is not enabled on this device", self.usage & !supported),
+            "enable its extension with `DeviceBuilder::require`, or make the buffer and import it",
+        );
+        let limit = device.adapter().buffer_limit;
+        require_support!(
+            self.size <= limit,
+            object,
+            ("{} bytes are over the device's limit of {limit}", self.size),
+            "split it into several buffers",
+        );
+        Ok(Self { usage: self.usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST, ..*self })
+    }
 }
 
 /// A buffer. Clones share it, and submitted work keeps it alive.
@@ -57,7 +78,7 @@ impl BufferDesc {
 pub struct Buffer(pub(crate) Arc<Resource<BufferObject>>);
 
 pub(crate) struct BufferObject {
-    /// Whatever owns an imported buffer. It goes first, while `buffer` still holds the device.
+    /// Whatever owns an imported or placed buffer. It goes first, while `buffer` still holds the device.
     _owner: Option<Box<dyn Send + Sync>>,
     pub(super) buffer: RawBuffer,
     usage: Usage,
@@ -69,28 +90,12 @@ impl Device {
     /// # Errors
     /// If it is empty, or has a usage that the device lacks.
     pub fn create_buffer(&self, name: &str, desc: &BufferDesc) -> Result<Buffer> {
-        let object = format_args!("buffer {name:?}");
-        require!(desc.size > 0, object, ("its size is 0"), "give it at least one byte");
-        let supported = self.context().enabled.buffer_usages;
-        require_support!(
-            supported.contains(desc.usage),
-            object,
-            ("the usage {:?} is not enabled on this device", desc.usage & !supported),
-            "enable its extension with `DeviceBuilder::require`, or make the buffer and import it",
-        );
-        let limit = self.adapter().buffer_limit;
-        require_support!(
-            desc.size <= limit,
-            object,
-            ("{} bytes are over the device's limit of {limit}", desc.size),
-            "split it into several buffers",
-        );
-        let usage = desc.usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let desc = desc.check(self, name)?;
         let place =
             (desc.memory, vk_mem::MemoryUsage::Auto, vk_mem::AllocationCreateFlags::empty());
         let buffer =
-            RawBuffer::new(self.context(), name, (desc.size, usage), place, desc.concurrent)?;
-        Ok(Buffer::new(self, name, &BufferDesc { usage, ..*desc }, buffer, None).register())
+            RawBuffer::new(self.context(), name, (desc.size, desc.usage), place, desc.concurrent)?;
+        Ok(Buffer::new(self, name, &desc, buffer, None, None).register())
     }
 }
 
@@ -101,11 +106,15 @@ impl Buffer {
         desc: &BufferDesc,
         buffer: RawBuffer,
         owner: Option<Box<dyn Send + Sync>>,
+        placed: Option<Placed>,
     ) -> Self {
         let handle = Handle::Buffer(buffer.raw, desc.size);
         let mut tracked = Tracked::new(device.context(), name, handle, desc.concurrent);
         tracked.mapped = buffer.mapping.is_some();
         tracked.settles = !tracked.mapped;
+        if let Some(placed) = placed {
+            tracked.place(placed);
+        }
         let object = BufferObject { buffer, usage: desc.usage, _owner: owner };
         Self(Arc::new(Resource { tracked, object }))
     }
@@ -136,7 +145,7 @@ impl Buffer {
         self.0.object.usage
     }
 
-    /// The bytes of memory that it takes, or 0 if it was imported.
+    /// The bytes of memory that it takes, or 0 if it was imported or lies in a heap.
     pub fn memory_size(&self) -> u64 {
         self.0.object.buffer.memory_size()
     }

@@ -6,7 +6,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use vk_mem::Alloc;
 
-use super::{ImageDesc, view::Views};
+use super::{ImageDesc, heap::HeapMemory, view::Views};
 use crate::{
     Block, Device, Result,
     context::Context,
@@ -55,6 +55,7 @@ pub(crate) struct ImageObject {
 pub(super) enum Backing {
     Allocation(vk_mem::Allocation),
     Imported { _owner: Box<dyn Send + Sync> },
+    Placed { _memory: Arc<HeapMemory> },
 }
 
 impl Device {
@@ -67,8 +68,9 @@ impl Device {
         let block = desc.check(name)?;
         desc.check_support(context, name, block)?;
         let usage = vk_mem::MemoryUsage::AutoPreferDevice;
-        let wish = vk_mem::AllocationCreateInfo { usage, ..Default::default() };
-        let created = with_create_info(context, desc, |info| {
+        let preferred_flags = desc.preferred_memory();
+        let wish = vk_mem::AllocationCreateInfo { usage, preferred_flags, ..Default::default() };
+        let created = desc.with_create_info(context, |info| {
             // SAFETY: the description was checked above.
             context.blocks.allocate(|it| unsafe { it.create_image(info, &wish) })
         });
@@ -76,7 +78,7 @@ impl Device {
             created.during(format_args!("create image {name:?} of {:?}", desc.extent))?;
         context.name(raw, name);
         let backing = Backing::Allocation(allocation);
-        Ok(Image::new(context, name, (desc, block), raw, backing, true).register())
+        Ok(Image::new(context, name, (desc, block), raw, backing, |_| ()).register())
     }
 
     /// The most that [`Image::memory_size`] can be for such an image. Nothing is allocated.
@@ -84,44 +86,8 @@ impl Device {
     /// # Errors
     /// As for [`create_image`](Self::create_image).
     pub fn image_memory_size(&self, name: &str, desc: &ImageDesc) -> Result<u64> {
-        let context = self.context();
-        desc.check_support(context, name, desc.check(name)?)?;
-        let mut needs = vk::MemoryRequirements2::default();
-        with_create_info(context, desc, |info| {
-            let image = vk::DeviceImageMemoryRequirements::default().create_info(info);
-            // SAFETY: a query, and the description was checked above.
-            unsafe { context.raw.get_device_image_memory_requirements(&image, &mut needs) };
-        });
-        // The allocator rounds an image up to the granularity, if that is small.
-        let granularity = context.limits().buffer_image_granularity.clamp(1, 256);
-        Ok(needs.memory_requirements.size.next_multiple_of(granularity))
+        Ok(desc.footprint(self.context(), name)?.size)
     }
-}
-
-fn with_create_info<T>(
-    context: &Context,
-    desc: &ImageDesc,
-    then: impl FnOnce(&vk::ImageCreateInfo<'_>) -> T,
-) -> T {
-    let [width, height, depth] = desc.extent;
-    let (mode, families) = context.sharing(desc.concurrent);
-    let mut info = vk::ImageCreateInfo::default()
-        .flags(desc.flags(context))
-        .image_type(desc.kind)
-        .format(desc.format)
-        .extent(vk::Extent3D { width, height, depth })
-        .mip_levels(desc.mips)
-        .array_layers(desc.layers)
-        .samples(vk::SampleCountFlags::from_raw(desc.samples))
-        .usage(desc.usage)
-        .sharing_mode(mode)
-        .queue_family_indices(&families);
-    let formats = [desc.format, desc.view_format.unwrap_or_default()];
-    let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
-    if desc.view_format.is_some() {
-        info = info.push_next(&mut formats);
-    }
-    then(&info)
 }
 
 impl Image {
@@ -131,7 +97,7 @@ impl Image {
         (desc, block): (&ImageDesc, Block),
         raw: vk::Image,
         backing: Backing,
-        settles: bool,
+        adjust: impl FnOnce(&mut Tracked),
     ) -> Self {
         let shape = Shape {
             aspects: format::aspects(desc.format),
@@ -140,7 +106,7 @@ impl Image {
             has_slices: desc.is_volume_target(),
         };
         let mut tracked = Tracked::new(context, name, Handle::Image(raw, shape), desc.concurrent);
-        tracked.settles = settles;
+        adjust(&mut tracked);
         tracked.status.lock().must_be_written = desc.must_be_written;
         let object = ImageObject {
             features: context.format_features(desc.format).optimal_tiling_features,
@@ -172,7 +138,9 @@ impl Image {
         owner: impl Send + Sync + 'static,
     ) -> Result<Self> {
         let backing = Backing::Imported { _owner: Box::new(owner) };
-        let image = Self::new(context, name, (desc, desc.check(name)?), raw, backing, false);
+        let image = Self::new(context, name, (desc, desc.check(name)?), raw, backing, |it| {
+            it.settles = false
+        });
         image.0.tracked.status.lock().unavailable = true;
         Ok(image.register())
     }
@@ -234,13 +202,13 @@ impl Image {
         self.0.object.desc.usage
     }
 
-    /// The bytes of memory that it takes, or 0 if it was imported.
+    /// The bytes of memory that it takes, or 0 if it was imported or lies in a heap.
     pub fn memory_size(&self) -> u64 {
         match &self.0.object.backing {
             Backing::Allocation(memory) => {
                 self.0.object.context.allocator.get_allocation_info(memory).size
             }
-            Backing::Imported { .. } => 0,
+            Backing::Imported { .. } | Backing::Placed { .. } => 0,
         }
     }
 
@@ -262,9 +230,11 @@ impl Drop for ImageObject {
             // SAFETY: submissions that used the image have retired, since they kept it alive.
             unsafe { self.context.raw.destroy_image_view(view, None) };
         }
-        if let Backing::Allocation(allocation) = self.backing {
+        if !self.imported {
             // SAFETY: as above.
             unsafe { self.context.raw.destroy_image(self.raw, None) };
+        }
+        if let Backing::Allocation(allocation) = self.backing {
             // SAFETY: its image has just gone.
             unsafe { self.context.blocks.free(allocation) };
         }

@@ -65,7 +65,8 @@ impl ImageDesc {
         Self { cube: true, layers: 6, ..Self::d2(format, [side, side]) }
     }
 
-    /// What it may be used for, in place of the default.
+    /// What it may be used for, in place of the default. With `TRANSIENT_ATTACHMENT` its memory is
+    /// lazily allocated, on a device that has such memory.
     pub fn usage(self, usage: vk::ImageUsageFlags) -> Self {
         Self { usage, ..self }
     }
@@ -130,6 +131,42 @@ impl ImageDesc {
         flags
     }
 
+    pub(super) fn with_create_info<T>(
+        &self,
+        context: &Context,
+        then: impl FnOnce(&vk::ImageCreateInfo<'_>) -> T,
+    ) -> T {
+        let [width, height, depth] = self.extent;
+        let (mode, families) = context.sharing(self.concurrent);
+        let mut info = vk::ImageCreateInfo::default()
+            .flags(self.flags(context))
+            .image_type(self.kind)
+            .format(self.format)
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(self.mips)
+            .array_layers(self.layers)
+            .samples(vk::SampleCountFlags::from_raw(self.samples))
+            .usage(self.usage)
+            .sharing_mode(mode)
+            .queue_family_indices(&families);
+        let formats = [self.format, self.view_format.unwrap_or_default()];
+        let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+        if self.view_format.is_some() {
+            info = info.push_next(&mut formats);
+        }
+        then(&info)
+    }
+
+    /// An attachment that never leaves its pass needs no memory on a GPU that renders in tiles.
+    pub(super) fn preferred_memory(&self) -> vk::MemoryPropertyFlags {
+        match self.usage.contains(Usage::TRANSIENT_ATTACHMENT) {
+            true => {
+                vk::MemoryPropertyFlags::DEVICE_LOCAL | vk::MemoryPropertyFlags::LAZILY_ALLOCATED
+            }
+            false => vk::MemoryPropertyFlags::DEVICE_LOCAL,
+        }
+    }
+
     pub(super) fn is_volume_target(&self) -> bool {
         self.kind == Type::TYPE_3D
             && self.usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT)
@@ -155,6 +192,16 @@ impl ImageDesc {
         );
         require!(layers > 0, object, ("it has no layers"), "give it at least one");
         require!(!usage.is_empty(), object, ("it has no usage"), "give it at least one");
+        let attachments =
+            Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT;
+        require!(
+            !usage.contains(Usage::TRANSIENT_ATTACHMENT)
+                || (usage.intersects(attachments)
+                    && (attachments | Usage::TRANSIENT_ATTACHMENT).contains(usage)),
+            object,
+            ("it may have no memory outside a pass, and so cannot have the usage {usage:?}"),
+            "give a `TRANSIENT_ATTACHMENT` the usage of an attachment, and no other",
+        );
         require!(
             (1..=self.most_mips()).contains(&mips),
             object,

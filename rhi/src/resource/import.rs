@@ -8,6 +8,7 @@ use crate::{
     error::{refusal, require},
     memory::RawBuffer,
     track::State,
+    tracked::Tracked,
 };
 
 impl Device {
@@ -15,6 +16,10 @@ impl Device {
     /// that you submitted on it, or `None` if its contents do not matter and no work is pending.
     /// `owner` is dropped, on any thread, when Kelson has done with the image, and before the
     /// device goes.
+    ///
+    /// It may share its memory with other resources that are used on the same queue. Clear it,
+    /// overwrite it or [`discard`](crate::Encoder::discard) it when it takes the memory over: such
+    /// a write waits for all that the queue did before, and changes the layout only then.
     ///
     /// # Errors
     /// If the description contradicts itself.
@@ -33,7 +38,9 @@ impl Device {
         owner: impl Send + Sync + 'static,
     ) -> Result<Image> {
         let backing = Backing::Imported { _owner: Box::new(owner) };
-        let image = Image::new(self.context(), name, (desc, desc.check(name)?), raw, backing, true);
+        let may_alias = |tracked: &mut Tracked| tracked.may_alias = true;
+        let image =
+            Image::new(self.context(), name, (desc, desc.check(name)?), raw, backing, may_alias);
         self.take_up(&(&image).into(), last_use)?;
         Ok(image.register())
     }
@@ -60,7 +67,7 @@ impl Device {
             "give its real size"
         );
         let raw = RawBuffer::imported(self.context(), raw);
-        let buffer = Buffer::new(self, name, desc, raw, Some(Box::new(owner)));
+        let buffer = Buffer::new(self, name, desc, raw, Some(Box::new(owner)), None);
         self.take_up(&(&buffer).into(), last_use)?;
         Ok(buffer.register())
     }

@@ -1,6 +1,8 @@
 //! Buffers, images, samplers and staging memory.
 
 mod buffer;
+mod footprint;
+mod heap;
 mod host;
 mod image;
 mod image_desc;
@@ -10,11 +12,14 @@ mod part;
 mod sampler;
 mod source;
 mod staging;
+mod transient;
 mod view;
 
 pub(crate) use source::Origin;
 pub use {
     buffer::{Buffer, BufferDesc, BufferSlice},
+    footprint::Footprint,
+    heap::ResourceHeap,
     host::{ReadGuard, WriteGuard},
     image::Image,
     image_desc::ImageDesc,
@@ -23,4 +28,5 @@ pub use {
     sampler::{Sampler, SamplerDesc},
     source::Source,
     staging::{Staged, Staging},
+    transient::{Transient, TransientFrame, Transients},
 };

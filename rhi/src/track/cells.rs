@@ -4,6 +4,7 @@
 //! cell is a number, which makes runs cheap to split and merge, and each step from one value to
 //! the next is worked out once and then looked up.
 
+use ash::vk::PipelineStageFlags2 as Stages;
 use rustc_hash::FxHashMap;
 
 use super::{AccessSummary, CommandAccess, Runs, Settled, Span, hazards::Dependency};
@@ -40,6 +41,9 @@ impl Cell {
                 }
                 old.access.scope = a.scope.union(b.scope);
                 old.discard &= new.discard;
+                if old.loads != new.loads {
+                    old.loads = old.loads.max(new.loads).filter(|loads| *loads);
+                }
             }
             pending => *pending = Some(new),
         }
@@ -177,6 +181,12 @@ impl<'a> Cells<'a> {
         self.runs
             .within(span)
             .filter_map(|(span, id)| Some((span, self.table.cell(*id).summary.as_ref()?)))
+    }
+
+    /// The stages in which any cell was last used.
+    pub(super) fn last_stages(self) -> Stages {
+        let stages = self.summaries().fold(Stages::NONE, |all, (_, it)| all | it.last_stages());
+        if stages.is_empty() { Stages::ALL_COMMANDS } else { stages }
     }
 
     /// The word of a recording for `queue` that reads every cell in one way, and does nothing else.

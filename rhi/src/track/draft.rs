@@ -35,6 +35,10 @@ impl<T: Copy + Default + PartialEq> Draft<T> {
         }
     }
 
+    pub(super) fn fill(&mut self, value: T) {
+        *self = Self { runs: Runs::new(self.runs.all().end, value), copied: None };
+    }
+
     pub(crate) fn apply(self, original: &mut Runs<T>) {
         let Some(mut copied) = self.copied else { return *original = self.runs };
         copied.sort_unstable_by_key(|span| span.start);

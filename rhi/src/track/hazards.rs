@@ -1,6 +1,6 @@
 //! The rule that orders two uses of one cell on one queue.
 
-use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
+use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages};
 
 use super::Reason;
 use crate::{Access, Scope};
@@ -13,19 +13,25 @@ pub(crate) struct CommandAccess {
     pub discard: bool,
     /// Only makes the cell ready for the access; no command makes it yet.
     pub hint: bool,
+    /// Whether it needs the old contents, where that is known. Otherwise a read does, and a write may not.
+    pub loads: Option<bool>,
 }
 
 impl CommandAccess {
     pub(crate) fn of(access: Access) -> Self {
-        Self { access, discard: false, hint: false }
+        Self { access, discard: false, hint: false, loads: None }
     }
 
     pub(crate) fn discarding(self, discard: bool) -> Self {
         Self { discard, ..self }
     }
 
+    pub(crate) fn loading(self, loads: bool) -> Self {
+        Self { loads: Some(loads), ..self }
+    }
+
     pub(crate) fn hint(access: Access) -> Self {
-        Self { access, discard: false, hint: true }
+        Self { access, discard: false, hint: true, loads: None }
     }
 }
 
@@ -53,10 +59,15 @@ pub(crate) struct Dependency {
 }
 
 impl Dependency {
-    /// Only a buffer has no layout on both sides.
+    /// Whether a memory barrier serves. That is so for a buffer, and for an image that has no contents.
     #[inline]
-    pub(crate) fn is_for_buffer(&self) -> bool {
+    pub(crate) fn has_no_layouts(&self) -> bool {
         [self.old_layout, self.new_layout] == [Layout::UNDEFINED; 2]
+    }
+
+    #[inline]
+    pub(crate) fn follows_aliases(&self) -> bool {
+        self.old_layout == Layout::UNDEFINED && self.src.mask.contains(Mask::MEMORY_WRITE)
     }
 }
 
@@ -83,6 +94,8 @@ impl Hazards {
     /// Moves past `next`, and returns the barrier that must come before it.
     pub(crate) fn enter(&mut self, layout: Layout, next: &AccessSummary) -> Option<Dependency> {
         let Access { scope: first, layout: new_layout } = next.first;
+        // Contents are given up with no change of layout.
+        let layout = if new_layout == Layout::UNDEFINED { new_layout } else { layout };
         let unseen = !self.write.stages.is_empty() && !self.visible.covers(first);
         let mut order = None;
 
@@ -134,10 +147,30 @@ pub(crate) struct AccessSummary {
     pub hazards: Hazards,
     /// The series ends with a release to this queue, into this layout.
     pub release: Option<(u8, Layout)>,
+    pub contents: Contents,
+}
+
+/// What a series of commands makes of a cell's contents. It is judged only for placed resources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Contents {
+    /// It reads those that it finds.
+    pub needs_old: bool,
+    /// It reads after they were lost.
+    pub reads_lost: bool,
+    /// Whether there are any at the end, unless they are the old ones.
+    pub defined: Option<bool>,
+}
+
+impl Contents {
+    fn append(&mut self, next: Self) {
+        self.needs_old |= next.needs_old && self.defined.is_none();
+        self.reads_lost |= next.reads_lost || (next.needs_old && self.defined == Some(false));
+        self.defined = next.defined.or(self.defined);
+    }
 }
 
 impl From<CommandAccess> for AccessSummary {
-    fn from(CommandAccess { access, discard, hint }: CommandAccess) -> Self {
+    fn from(CommandAccess { access, discard, hint, loads }: CommandAccess) -> Self {
         let scope = access.scope;
         let changes = access.scope.writes();
         let hazards = match (changes, hint) {
@@ -147,7 +180,12 @@ impl From<CommandAccess> for AccessSummary {
         };
         let discard = discard && changes;
         let layout = access.layout;
-        Self { first: access, discard, changes, layout, hazards, release: None }
+        let contents = Contents {
+            needs_old: !hint && loads.unwrap_or(!changes && !scope.mask.is_empty()),
+            reads_lost: false,
+            defined: (changes && !hint).then_some(true),
+        };
+        Self { first: access, discard, changes, layout, hazards, release: None, contents }
     }
 }
 
@@ -161,6 +199,27 @@ impl AccessSummary {
         let dependency = self.hazards.enter(self.layout, next);
         self.changes |= transition || next.changes;
         self.layout = next.layout;
+        self.contents.append(next.contents);
         dependency
+    }
+
+    /// The stages that its last uses are in. The earlier ones are chained to those.
+    pub(super) fn last_stages(&self) -> Stages {
+        self.hazards.write.stages | self.hazards.reads
+    }
+
+    /// `earlier`, followed by the loss of the contents to commands that used the same memory in
+    /// `stages`. The next use then waits for those, and starts from no layout.
+    pub(super) fn overwritten(earlier: Option<Self>, stages: Stages) -> Self {
+        let write = |stages| Scope { stages, mask: Mask::MEMORY_WRITE };
+        let access = Access { scope: write(stages), layout: Layout::UNDEFINED };
+        let earlier = earlier.unwrap_or(CommandAccess::of(access).discarding(true).into());
+        Self {
+            changes: true,
+            layout: Layout::UNDEFINED,
+            hazards: Hazards { write: write(stages | earlier.last_stages()), ..Hazards::default() },
+            contents: Contents { defined: Some(false), ..earlier.contents },
+            ..earlier
+        }
     }
 }

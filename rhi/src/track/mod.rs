@@ -18,11 +18,15 @@
 //! One rule serves for command after command, secondary after primary, and submission after
 //! submission on one queue: [`Hazards::enter`](hazards::Hazards::enter). Between queues a
 //! semaphore at `ALL_COMMANDS` orders everything and makes everything visible.
+//!
+//! Resources that share memory are ordered by one more line of cells: see [`aliases`].
 
+mod aliases;
 mod batch;
 mod cells;
 mod draft;
 mod hazards;
+mod heap;
 mod id_map;
 mod plan;
 mod runs;
@@ -37,11 +41,13 @@ use std::ops::Range;
 
 pub use batch::Reason;
 pub(crate) use {
+    aliases::{Aliases, Placement, Sharing},
     batch::{Barrier, Batch},
     cells::{Cells, Conflict},
     hazards::{AccessSummary, CommandAccess, Dependency},
+    heap::{HeapState, PlacedUse},
     id_map::IdMap,
-    plan::{Plan, Prologue, Queues, Subject, plan},
+    plan::{Plan, Prologue, Queues, Subject, Work, plan},
     runs::Runs,
     settled::Settled,
     shape::{Shape, Subresources},

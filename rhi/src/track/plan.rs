@@ -4,7 +4,8 @@ use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 a
 use smallvec::SmallVec;
 
 use super::{
-    AccessSummary, Barrier, Batch, Cells, MAX_QUEUES, Owner, Point, Reason, Runs, Span, State,
+    AccessSummary, Barrier, Batch, Cells, HeapState, MAX_QUEUES, Owner, PlacedUse, Point, Reason,
+    Runs, Span, State,
     draft::Draft,
     hazards::{Dependency, Hazards},
     state::Release,
@@ -25,6 +26,15 @@ pub(crate) struct Queues {
 pub(crate) struct Subject<'a> {
     pub state: &'a Runs<State>,
     pub exclusive: bool,
+}
+
+/// What one recording does.
+#[derive(Default)]
+pub(crate) struct Work<'a> {
+    /// Subjects by their index, each with its cells.
+    pub uses: Vec<(usize, Cells<'a>)>,
+    /// The placed ones among them, in the order in which they last took their bytes.
+    pub placed: Vec<PlacedUse<'a>>,
 }
 
 /// The barriers ahead of a recording, in two calls because a cell cannot be acquired and then
@@ -62,29 +72,34 @@ pub(crate) struct Plan {
     pub states: Vec<Draft<State>>,
     /// Subjects of which a cell is read that nothing has written.
     pub read_unwritten: Vec<usize>,
+    /// One for each heap, as for `states`.
+    pub heaps: Vec<Draft<HeapState>>,
+    /// Subjects of which a cell is read that has no contents since it took its memory.
+    pub read_undefined: Vec<usize>,
 }
 
-/// Plans one submission to `queue`. A recording lists its subjects, by index, with their cells.
-/// None may use what an earlier one of the same submission releases.
-pub(crate) fn plan<'a>(
+/// Plans one submission to `queue`. No recording may use what an earlier one of it releases.
+pub(crate) fn plan(
     queues: &Queues,
     queue: usize,
     subjects: &[Subject<'_>],
-    recordings: impl Iterator<Item = &'a [(usize, Cells<'a>)]> + Clone,
+    heaps: &[&Runs<HeapState>],
+    recordings: &[Work<'_>],
 ) -> Plan {
-    let mut states = Vec::from_iter(subjects.iter().map(|subject| Draft::of(subject.state)));
-    for &(subject, cells) in recordings.clone().flatten() {
-        if states[subject].is_partial() {
-            cells
-                .summaries()
-                .for_each(|(span, _)| states[subject].include(subjects[subject].state, &span));
-        }
-    }
-    let mut planner = Planner { queues, queue, plan: Plan { states, ..Plan::default() } };
+    let mut planner = Planner { queues, queue, plan: Plan::unchanged(subjects, heaps, recordings) };
     for recording in recordings {
-        let main = Batch::with_capacity(recording.len());
+        let Plan { states, heaps, .. } = &mut planner.plan;
+        for placed in &recording.placed {
+            if let Some(state) = placed.displaced(&heaps[placed.heap].runs) {
+                states[placed.subject].fill(state);
+            }
+        }
+        for placed in &recording.placed {
+            placed.occupy(&mut heaps[placed.heap].runs, queues.next(queue));
+        }
+        let main = Batch::with_capacity(recording.uses.len());
         let mut prologue = Prologue { main, ..Prologue::default() };
-        for &(subject, cells) in recording {
+        for &(subject, cells) in &recording.uses {
             let exclusive = subjects[subject].exclusive;
             let acquires = match exclusive && !planner.is_at_home(subject) {
                 true => planner.take_over(subject, cells),
@@ -100,6 +115,35 @@ pub(crate) fn plan<'a>(
         planner.plan.prologues.push(prologue);
     }
     planner.plan
+}
+
+impl Plan {
+    /// Has a copy of each state that the recordings meet.
+    fn unchanged(
+        subjects: &[Subject<'_>],
+        heaps: &[&Runs<HeapState>],
+        recordings: &[Work<'_>],
+    ) -> Self {
+        let mut plan = Self {
+            states: subjects.iter().map(|subject| Draft::of(subject.state)).collect(),
+            heaps: heaps.iter().map(|heap| Draft::of(heap)).collect(),
+            ..Self::default()
+        };
+        for recording in recordings {
+            for &(subject, cells) in &recording.uses {
+                let draft = &mut plan.states[subject];
+                if draft.is_partial() {
+                    cells
+                        .summaries()
+                        .for_each(|(span, _)| draft.include(subjects[subject].state, &span));
+                }
+            }
+            for placed in &recording.placed {
+                plan.heaps[placed.heap].include(heaps[placed.heap], &placed.bytes);
+            }
+        }
+        plan
+    }
 }
 
 struct Planner<'a> {
@@ -201,7 +245,7 @@ impl Planner<'_> {
     fn release_elsewhere(&mut self, subject: usize, span: Span, new_layout: Layout) {
         let Self { queues, queue: to, plan } = self;
         let owner = |state: &State| match state.owner {
-            Owner::Queue(owner) if queues.differ(owner, *to) => Some(owner),
+            Owner::Queue(owner) if queues.differ(owner, *to) && !state.undefined => Some(owner),
             _ => None,
         };
         if plan.states[subject].runs.within(span.clone()).all(|(_, state)| owner(state).is_none()) {
@@ -243,7 +287,12 @@ impl Planner<'_> {
             if state.written.is_none() && summary.reads_contents() {
                 plan.read_unwritten.push(subject);
             }
-            // Only discarded cells are still with another family, and their layout is lost too.
+            let contents = summary.contents;
+            if contents.reads_lost || (contents.needs_old && state.undefined) {
+                plan.read_undefined.push(subject);
+            }
+            let undefined = contents.defined.map_or(state.undefined, |defined| !defined);
+            // Only cells with no contents are still with another family, and their layout is lost too.
             let taken =
                 exclusive && matches!(state.owner, Owner::Queue(o) if queues.differ(o, queue));
             let layout = if taken { Layout::UNDEFINED } else { state.layout };
@@ -267,7 +316,7 @@ impl Planner<'_> {
                 let release = Release { start, end, from: here, to: to.into(), old_layout };
                 *state = State::released(release, new_layout);
             } else if change {
-                *state = State::changed(here, summary.layout, hazards);
+                *state = State::changed(here, summary.layout, hazards).undefined_if(undefined);
             } else {
                 state.read(here, hazards);
                 if split {

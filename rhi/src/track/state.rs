@@ -1,6 +1,6 @@
 //! What submitted work has done with a cell.
 
-use ash::vk::{ImageLayout as Layout, PipelineStageFlags2 as Stages};
+use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages};
 
 use super::{MAX_QUEUES, Span, hazards::Hazards};
 use crate::{Access, Scope};
@@ -42,9 +42,16 @@ impl Release {
 
 /// The reads of one queue since the last write. A value of 0 means none.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Reads {
-    value: u64,
-    stages: Stages,
+pub(super) struct Reads {
+    pub value: u64,
+    pub stages: Stages,
+}
+
+impl Reads {
+    pub(super) fn merge(&mut self, other: Self) {
+        self.value = self.value.max(other.value);
+        self.stages |= other.stages;
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -60,6 +67,10 @@ pub(crate) struct State {
     reads: [Reads; MAX_QUEUES],
     /// The next use waits for a semaphore that is none of the timelines.
     pub foreign: bool,
+    /// `reads` stands for what other resources did in its memory, writes included.
+    aliased: bool,
+    /// It is placed, and has not been written since it took its memory.
+    pub undefined: bool,
 }
 
 impl State {
@@ -79,6 +90,15 @@ impl State {
     /// Without contents, and free once a foreign semaphore has signalled.
     pub(crate) fn behind_foreign_semaphore() -> Self {
         Self { foreign: true, ..Self::default() }
+    }
+
+    /// Without contents, in memory that other resources have used.
+    pub(super) fn in_used_memory(uses: [Reads; MAX_QUEUES]) -> Self {
+        Self { reads: uses, aliased: true, undefined: true, ..Self::default() }
+    }
+
+    pub(super) fn undefined_if(self, undefined: bool) -> Self {
+        Self { undefined, ..self }
     }
 
     pub(crate) fn released(release: Release, layout: Layout) -> Self {
@@ -123,12 +143,19 @@ impl State {
 
     /// The submissions that must finish before the cell is read, or else changed.
     pub(crate) fn blockers(&self, change: bool) -> impl Iterator<Item = Point> {
+        let change = change || self.aliased;
         self.written.into_iter().chain(self.readers().filter(move |_| change))
     }
 
     /// What `queue` has to order by barriers, given that it waits for the other blockers.
     pub(crate) fn hazards_on(&self, queue: usize, change: bool) -> Hazards {
         let reads = self.reads[queue].stages;
+        if self.aliased && !reads.is_empty() {
+            return Hazards {
+                write: Scope { stages: reads, mask: Mask::MEMORY_WRITE },
+                ..Hazards::default()
+            };
+        }
         // A reader on another queue waited for the write, so waiting for the reader covers it.
         let covered = change && self.readers().any(|reader| reader.queue != queue);
         if self.written_on(queue) && !covered {

@@ -1,5 +1,7 @@
 //! What one recording does with its resources.
 
+use ash::vk::PipelineStageFlags2 as Stages;
+
 use super::{
     AccessSummary, Barrier, Batch, Cells, CommandAccess, Conflict, IdMap, Reason, Runs, Span,
     cells::{Cell, CellId, Table},
@@ -213,6 +215,31 @@ impl<R: Clone> Tracker<R> {
         self.runs[index].update(span, |_, id| self.table.change(id, |cell| cell.discarded = true));
     }
 
+    /// Notes that commands so far have used a resource's memory for something else, in `stages`.
+    pub(super) fn overwrite(&mut self, index: usize, stages: Stages) {
+        let all = self.runs[index].all();
+        self.runs[index].update(all, |_, id| {
+            self.table.change(id, |cell| {
+                cell.summary = Some(AccessSummary::overwritten(cell.summary, stages))
+            });
+        });
+    }
+
+    /// The same for any stage, in those cells whose contents the next command does without.
+    pub(super) fn overwrite_discarded(&mut self, index: usize, span: Span) {
+        self.runs[index].update(span, |_, id| {
+            self.table.change(id, |cell| {
+                let discards = |next: CommandAccess| {
+                    next.access.scope.writes() && (next.discard || cell.discarded)
+                };
+                if cell.pending.is_some_and(discards) {
+                    cell.summary =
+                        Some(AccessSummary::overwritten(cell.summary, Stages::ALL_COMMANDS));
+                }
+            });
+        });
+    }
+
     /// Takes back what the next command was declared to read, but for indirect arguments.
     pub(crate) fn retract_reads(&mut self, index: usize, span: Span) {
         let is_plain_read = |next: &mut CommandAccess| {
@@ -253,7 +280,7 @@ impl<R: Clone> Tracker<R> {
         self.declared.clear();
     }
 
-    fn index_from(&mut self, other: &Self, index: usize) -> usize {
+    pub(super) fn index_from(&mut self, other: &Self, index: usize) -> usize {
         let (id, resource) = &other.resources.entries()[index];
         self.index(*id, other.runs[index].all().end, || resource.clone())
     }

@@ -2,6 +2,7 @@
 
 mod children;
 mod group;
+mod heap;
 mod span_index;
 
 use std::{
@@ -16,17 +17,20 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use crate::{
-    Access,
+    Access, Result,
     context::{Context, new_id},
+    error::require,
     journal::Extent,
     lock::{Rank, Ranked},
-    track::{Point, Runs, Settled, Shape, Span, State, Subresources},
+    track::{Point, Runs, Settled, Shape, Sharing, Span, State, Subresources},
 };
 
 pub(crate) use {
     children::{Build, ChildSet, Children},
     group::{Current, Group, Member, Members, Membership, OtherLayout, Window},
 };
+
+pub(crate) use heap::{Placed, TrackedHeap};
 
 #[repr(C)]
 pub(crate) struct Resource<T: ?Sized> {
@@ -62,6 +66,9 @@ pub(crate) struct Tracked {
     pub mapped: bool,
     /// False if a submission must always look at the status.
     pub settles: bool,
+    /// It is placed, or it is an image in the user's memory.
+    pub may_alias: bool,
+    pub placed: Option<Box<Placed>>,
     pub name: Box<str>,
     pub status: Ranked<Status>,
     pub members: Members,
@@ -83,10 +90,11 @@ pub(crate) struct Status {
 /// A bound part of a resource, ready to be declared.
 pub(crate) struct BoundResource {
     pub resource: AnyResource,
-    /// These three are copied from the resource, so that binding need not touch it.
+    /// These four are copied from the resource, so that binding need not touch it.
     pub id: u64,
     pub len: u64,
     pub mapped: bool,
+    pub may_alias: bool,
     pub spans: SmallVec<[Span; 1]>,
     pub layout: vk::ImageLayout,
     pub slot: usize,
@@ -122,10 +130,38 @@ impl Tracked {
             exclusive: !concurrent,
             mapped: false,
             settles: true,
+            may_alias: false,
+            placed: None,
             name: name.into(),
             members: Members::default(),
             status: Ranked::new(Rank::resource(id), status),
         }
+    }
+
+    /// Each submission that uses it must then see whether it still has its bytes.
+    pub(crate) fn place(&mut self, placed: Placed) {
+        self.settles = false;
+        self.may_alias = true;
+        self.placed = Some(Box::new(placed));
+    }
+
+    pub(crate) fn sharing(&self) -> Sharing {
+        match &self.placed {
+            Some(placed) => Sharing::Placed(placed.placement()),
+            None if self.may_alias => Sharing::Unknown,
+            None => Sharing::None,
+        }
+    }
+
+    /// Refuses a placed resource for what would use it with no command that names it.
+    pub(crate) fn require_own_memory(&self, what: &str, remedy: &'static str) -> Result<()> {
+        require!(
+            self.placed.is_none(),
+            self,
+            ("it shares its memory, and so cannot {what}"),
+            remedy
+        );
+        Ok(())
     }
 
     /// Cuts a span into the parts that users know.

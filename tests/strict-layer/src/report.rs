@@ -44,8 +44,11 @@ pub enum FindingKind {
     ChangedInUse,
     /// An image is used through a table while it is not in its descriptor's layout.
     WrongLayout,
-    /// Nothing orders an access through a table or by address, and another that conflicts with it.
+    /// Nothing orders two accesses that conflict, of which one is through a table or by address, or
+    /// which are of two resources in the same memory.
     Hazard,
+    /// A resource needs contents that were lost when another used its memory.
+    LostContents,
     /// An object outlived its device.
     Leak,
     /// A swapchain was asked for with a side of zero.

@@ -99,6 +99,12 @@ impl<'a> TableEntry<'a> {
         let mut gathered = Gathered::new(context, &device.0.staging);
         descriptors.add(context, (0, &slot), &self.binding, &mut gathered)?;
         let mut resource = gathered.bound.pop();
+        if let Some(bound) = &resource {
+            bound
+                .resource
+                .tracked
+                .require_own_memory("be in a table", "bind it through a set, or push it")?;
+        }
         if let (Some(image), Some(resource)) = (image, &mut resource) {
             resource.layout = layout(kind, image, resource.layout);
             descriptors.images[0].image_layout = resource.layout;

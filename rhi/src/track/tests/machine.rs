@@ -7,7 +7,7 @@ use crate::{
     Access,
     track::{
         Barrier, Batch, CommandAccess, Destination, MAX_QUEUES, Point, Prologue, Queues, Runs,
-        Settled, Span, State, Subject, Tracker, plan,
+        Settled, Span, State, Subject, Tracker, Work, plan,
     },
 };
 
@@ -223,17 +223,12 @@ impl Machine {
                 used.filter_map(|(id, cells)| Some((ids.iter().position(|i| i == id)?, cells))),
             )
         });
-        let uses: Vec<_> = uses.collect();
+        let works = Vec::from_iter(uses.map(|uses| Work { uses, placed: Vec::new() }));
         let subject = |id: &usize| Subject {
             state: &self.resources[*id].states,
             exclusive: self.resources[*id].exclusive,
         };
-        let plan = plan(
-            &self.queues,
-            queue,
-            &Vec::from_iter(ids.iter().map(subject)),
-            uses.iter().map(Vec::as_slice),
-        );
+        let plan = plan(&self.queues, queue, &Vec::from_iter(ids.iter().map(subject)), &[], &works);
         let events_of = |mut prologue: Prologue| {
             let mut events = Vec::new();
             emit(&mut prologue.early, |index| ids[index], &mut events);
@@ -260,7 +255,7 @@ impl Machine {
         for (id, states) in ids.iter().zip(plan.states) {
             states.apply(&mut self.resources[*id].states);
         }
-        for &(index, cells) in uses.iter().flatten() {
+        for &(index, cells) in works.iter().flat_map(|work| &work.uses) {
             let settled = &mut self.resources[ids[index]].settled;
             *settled = settled.after(cells, queue);
         }

@@ -273,7 +273,7 @@ impl std::fmt::Debug for Node<'_> {
         let scope = |scope: Scope| format!("{:?} ({:?})", scope.stages, scope.mask);
         write!(f, "{}@{} after {:?}: ", self.point.queue, self.point.value, self.after)?;
         match self.what {
-            What::CommandAccess(CommandAccess { access, discard, hint }) => {
+            What::CommandAccess(CommandAccess { access, discard, hint, .. }) => {
                 let kind = if hint { "hint" } else { ["use", "overwrite"][usize::from(discard)] };
                 write!(f, "{kind} {} in {:?}", scope(access.scope), access.layout)
             }

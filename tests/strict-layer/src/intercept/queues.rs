@@ -141,7 +141,7 @@ impl Device {
             // A table is built on knowing what has finished, so `require_semaphores` spares it.
             history.awaited.join(&host);
             for recorded in batch.commands.iter().flat_map(|list| list.iter()) {
-                if !tables.is_following {
+                if !tables.is_following && !objects.has_aliases {
                     checker.run(recorded);
                     continue;
                 }

@@ -1,4 +1,5 @@
-//! Hazards between an access through a table, or of a build or a trace by address, and any other.
+//! Hazards between an access through a table, or of a build or a trace by address, and any other;
+//! and between resources that [share memory](super::aliasing).
 //!
 //! Each byte or subresource remembers its layout, its last write and the reads since. A new access
 //! must come after those that it conflicts with: by a chain of semaphores or host waits, or on one
@@ -24,6 +25,8 @@ pub(super) struct Cell {
     write: Option<Event>,
     /// Since the write. Of those that are alike but for their time, only the last.
     reads: Vec<Event>,
+    /// Another resource has used its memory, and it has had no new contents since.
+    lost: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +61,7 @@ pub(crate) struct History {
 
 impl Cell {
     pub(super) const UNUSED: Self =
-        Self { layout: Some(Layout::UNDEFINED), write: None, reads: Vec::new() };
+        Self { layout: Some(Layout::UNDEFINED), write: None, reads: Vec::new(), lost: false };
 
     /// What `new` must come after. A write that follows reads is ordered through them.
     fn conflicts(&self, new: &Event) -> Vec<Event> {
@@ -186,6 +189,7 @@ impl Checker<'_> {
                         command,
                         action(access.usage, access.stages, access.mask),
                     );
+                    self.share_memory(history, &access.part, event, false);
                     self.access(history, &access.part, Event { route: Route::Address, ..event });
                 }
                 Step::Use(part, _) if command.starts_with("vkCmdBeginRenderPass") => {
@@ -198,6 +202,7 @@ impl Checker<'_> {
                     let usage = if only_tested { Use::Read } else { *usage };
                     let (stages, mask) = fixed_function(command, part);
                     let event = self.event(history, command, action(usage, stages, mask));
+                    self.share_memory(history, part, event, false);
                     self.access(history, part, event);
                 }
                 Step::Descriptors(reference) => {
@@ -235,7 +240,9 @@ impl Checker<'_> {
         }
         let action = action(reference.usage, reference.stages, descriptor.mask);
         let route = if through_table { Route::Table } else { Route::Direct };
-        self.access(history, part, Event { route, ..self.event(history, command, action) });
+        let event = Event { route, ..self.event(history, command, action) };
+        self.share_memory(history, part, event, false);
+        self.access(history, part, event);
     }
 
     fn check_layout(&self, command: &str, part: &Part, named: Layout) {
@@ -274,6 +281,8 @@ impl Checker<'_> {
                 let action = Action::Transition { source, destination };
                 let mut event = self.event(history, command, action);
                 event.position += 1;
+                let starts_afresh = layouts.is_some_and(|(old, _)| old == Layout::UNDEFINED);
+                self.share_memory(history, part, event, starts_afresh);
                 self.access(history, part, event);
                 if let Some((_, new)) = layouts {
                     change(part, |cell| cell.layout = Some(new));
@@ -284,30 +293,75 @@ impl Checker<'_> {
         history.barriers.push(call);
     }
 
-    fn access(&self, history: &History, part: &Part, new: Event) {
-        for (span, cell) in cells(part) {
-            for old in cell.conflicts(&new) {
-                let same_queue = old.queue == new.queue;
-                let ordered = || {
-                    let earlier = (old.action, old.position);
-                    history.barriers.orders(earlier, new.action, &part.resource, span.clone())
-                };
-                if [old.route, new.route] == [Route::Direct; 2]
-                    || history.awaited.covers(old.at)
-                    || same_queue && ordered()
-                {
-                    continue;
-                }
-                let message = format!(
-                    "no {} puts {} after {}, in {}",
-                    if same_queue { "barrier" } else { "semaphore" },
-                    new.describe(),
-                    old.describe(),
-                    part.resource.describe(&span),
+    /// `starts_afresh` says that it is a change of layout from the undefined one.
+    fn share_memory(&self, history: &History, part: &Part, new: Event, starts_afresh: bool) {
+        if !self.objects.has_aliases {
+            return;
+        }
+        for takeover in part.take_memory() {
+            let old = &takeover.from.resource;
+            if let Some((problem, _)) =
+                self.unordered(history, &takeover.from, new, |_| true).next()
+            {
+                let other = self.objects.describe_raw(old.kind, old.handle);
+                self.report(
+                    FindingKind::Hazard,
+                    part,
+                    format!("{problem}, of {other} in the same memory"),
                 );
-                self.report(FindingKind::Hazard, part, message);
             }
+            takeover.lost.inspect(|lost| change(lost, |cell| cell.lost = true));
+        }
+        let is_buffer = part.resource.kind == vk::ObjectType::BUFFER;
+        if starts_afresh || is_buffer && matches!(new.action, Action::Write(_)) {
+            change(part, |cell| cell.lost = false);
+        } else if !(is_buffer && matches!(new.action, Action::Transition { .. }))
+            && let Some((span, _)) = cells(part).into_iter().find(|(_, cell)| cell.lost)
+        {
+            let message = format!(
+                "{} needs {}, but another resource has used that memory since",
+                new.describe(),
+                part.resource.describe(&span),
+            );
+            self.report(FindingKind::LostContents, part, message);
+        }
+    }
+
+    fn access(&self, history: &History, part: &Part, new: Event) {
+        let is_ours = |old: &Event| [old.route, new.route] != [Route::Direct; 2];
+        for (problem, span) in self.unordered(history, part, new, is_ours) {
+            self.report(
+                FindingKind::Hazard,
+                part,
+                format!("{problem}, in {}", part.resource.describe(&span)),
+            );
         }
         change(part, |cell| cell.add(new));
+    }
+
+    /// Describes those accesses of a part that `counts` picks, and that `new` conflicts with and
+    /// does not come after.
+    fn unordered(
+        &self,
+        history: &History,
+        part: &Part,
+        new: Event,
+        counts: impl Fn(&Event) -> bool,
+    ) -> impl Iterator<Item = (String, Range<u64>)> {
+        let conflicts = cells(part).into_iter().flat_map(move |(span, cell)| {
+            cell.conflicts(&new).into_iter().map(move |old| (old, span.clone()))
+        });
+        conflicts.filter_map(move |(old, span)| {
+            let same_queue = old.queue == new.queue;
+            let ordered = || {
+                let earlier = (old.action, old.position);
+                history.barriers.orders(earlier, new.action, &part.resource, span.clone())
+            };
+            if !counts(&old) || history.awaited.covers(old.at) || same_queue && ordered() {
+                return None;
+            }
+            let missing = if same_queue { "barrier" } else { "semaphore" };
+            Some((format!("no {missing} puts {} after {}", new.describe(), old.describe()), span))
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! What the layer knows about a program, as plain data. Nothing here calls Vulkan.
 
+mod aliasing;
 mod barrier_log;
 mod clock;
 mod descriptor;
@@ -16,6 +17,7 @@ mod spirv;
 mod structures;
 mod tables;
 
+pub(crate) use aliasing::Memory;
 pub(crate) use clock::Clock;
 pub(crate) use descriptor::{Binding, Descriptor, DescriptorSet, SetLayout};
 pub(crate) use format::{Block, aspects_of};

@@ -1,12 +1,13 @@
 //! A device's objects, as far as they lead from a command to a resource.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
 use super::{
-    Addresses, DescriptorSet, Part, Resource, SetLayout, Shader, Shape, Structure, Use, View,
+    Addresses, DescriptorSet, Memory, Part, Resource, SetLayout, Shader, Shape, Structure, Use,
+    View,
 };
 use crate::Object;
 
@@ -19,6 +20,11 @@ pub(crate) struct Objects {
     created: u64,
     pub(crate) names: HashMap<Key, Arc<str>>,
 
+    pub(crate) memories: HashMap<vk::DeviceMemory, Arc<Memory>>,
+    /// Two resources have been bound to the same bytes.
+    pub(crate) has_aliases: bool,
+    /// Images whose memory is not followed.
+    pub(crate) free_to_alias: HashSet<vk::Image>,
     pub(crate) buffers: HashMap<vk::Buffer, Arc<Resource>>,
     pub(crate) images: HashMap<vk::Image, Arc<Resource>>,
     pub(crate) buffer_views: HashMap<vk::BufferView, Part>,
@@ -122,13 +128,14 @@ impl Objects {
     }
 
     pub(crate) fn forget_buffer(&mut self, buffer: vk::Buffer) {
-        self.buffers.remove(&buffer);
+        self.buffers.remove(&buffer).inspect(Resource::unbind);
         self.bindings.remove(&buffer);
         self.addresses.forget_buffer(buffer);
     }
 
     pub(crate) fn forget_image(&mut self, image: vk::Image) {
-        self.images.remove(&image);
+        self.free_to_alias.remove(&image);
+        self.images.remove(&image).inspect(Resource::unbind);
     }
 
     pub(crate) fn bytes(&self, buffer: vk::Buffer, offset: u64, size: u64) -> Option<Part> {

@@ -3,11 +3,12 @@
 //! Both are numbered along one line: a buffer by byte, an image by aspect, then mip, then layer.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk::{self, Handle, ImageAspectFlags as Aspect};
 use parking_lot::Mutex;
 
+use super::aliasing::Binding;
 use super::hazards::Cell;
 use super::ownership::Owner;
 use super::range_map::RangeMap;
@@ -20,8 +21,9 @@ pub(crate) struct Resource {
     /// Only then has it owners.
     pub(super) exclusive: bool,
     pub(super) owners: Mutex<RangeMap<Owner>>,
-    /// Kept only where tables or acceleration structures are followed.
+    /// Kept only where tables or acceleration structures are followed, or memory is shared.
     pub(super) cells: Mutex<RangeMap<Cell>>,
+    pub(super) binding: OnceLock<Binding>,
 }
 
 /// A buffer has only `bytes`, and an image only the rest.
@@ -56,6 +58,7 @@ impl Resource {
             exclusive: sharing == vk::SharingMode::EXCLUSIVE,
             owners: Mutex::new(RangeMap::new(Owner::Nobody)),
             cells: Mutex::new(RangeMap::new(Cell::UNUSED)),
+            binding: OnceLock::new(),
         })
     }
 

@@ -6,6 +6,7 @@
     reason = "nearly every line is a Vulkan call, and the validation layer checks each"
 )]
 
+mod aliasing;
 mod attachments;
 mod copies;
 mod descriptors;

@@ -134,7 +134,10 @@ hooks! {
     }
 
     fn vkFreeMemory(handle: vk::Device, memory: vk::DeviceMemory, allocator: Allocator) {
-        device.destroy(memory, |objects| objects.mappings.remove(&memory));
+        device.destroy(memory, |objects| {
+            objects.mappings.remove(&memory);
+            objects.memories.remove(&memory);
+        });
         device.allocations.lock().remove(&memory);
         next(handle, memory, allocator);
     }

@@ -1,6 +1,7 @@
 //! The intercepted device functions, by subject.
 
 mod barriers;
+mod bindings;
 mod command_buffers;
 mod copies;
 mod descriptors;
@@ -25,6 +26,7 @@ use crate::intercept::ffi::Hook;
 const TABLES: &[&[Hook]] = &[
     crate::intercept::device::HOOKS,
     barriers::HOOKS,
+    bindings::HOOKS,
     command_buffers::HOOKS,
     command_buffers::COMMANDS,
     copies::COMMANDS,

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use crate::intercept::device::Device;
-use crate::intercept::ffi::{Allocator, array, hooks};
+use crate::intercept::ffi::{Allocator, hooks};
 use crate::model::{Resource, Shape, View};
 
 impl Device {
@@ -37,21 +37,6 @@ hooks! {
         next(handle, buffer, allocator);
     }
 
-    fn vkBindBufferMemory(
-        handle: vk::Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64,
-    ) -> vk::Result {
-        device.objects.write().bindings.insert(buffer, (memory, offset));
-        next(handle, buffer, memory, offset)
-    }
-
-    fn vkBindBufferMemory2(
-        handle: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo,
-    ) -> vk::Result {
-        let all = array!(infos, count).iter().map(|it| (it.buffer, (it.memory, it.memory_offset)));
-        device.objects.write().bindings.extend(all);
-        next(handle, count, infos)
-    }
-
     fn vkCreateImage(
         handle: vk::Device, info: &vk::ImageCreateInfo, allocator: Allocator, out: &mut vk::Image,
     ) -> vk::Result {
@@ -62,6 +47,10 @@ hooks! {
             let vk::ImageCreateInfo { format, extent, mip_levels, array_layers, .. } = *info;
             let shape = Shape { bytes: 0, format, extent, mips: mip_levels, layers: array_layers };
             objects.add_image(image, shape, info.sharing_mode);
+            // Such images may share their contents, or lie in several places.
+            if info.flags.intersects(vk::ImageCreateFlags::ALIAS | vk::ImageCreateFlags::DISJOINT) {
+                objects.free_to_alias.insert(image);
+            }
         })
     }
 
