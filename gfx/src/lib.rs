@@ -15,6 +15,7 @@
 //! | Open a device, and run jobs on it | [`Gpu`], [`rhi`] | |
 //! | Run tasks and share their results | [`runtime`] | |
 //! | Load pictures | [`textures`], [`previews`] | |
+//! | Stream their mips within a budget | [`streaming`] | |
 //! | Draw them, or text | [`sprites`], [`text`] | |
 //! | Build pipelines on workers | [`pipelines`] | `compile` for hot reload |
 //! | Draw shapes from any thread | [`debug`], [`overlay`] | `debug-draw` in release builds |
@@ -33,7 +34,7 @@ pub use kelson_decode as decode;
 #[doc(inline)]
 pub use kelson_gfx_core::{
     BuildError, Camera, Camera2d, Color, DepthOrder, Gpu, GpuBuilder, LoadOptions, Orbit, Rect,
-    Texture, TextureCache, TextureSource, Watch, pipelines, sprites, textures,
+    Texture, TextureCache, TextureSource, Watch, pipelines, sprites, textures, textures::streaming,
 };
 #[doc(inline)]
 pub use kelson_gfx_debug::{self as debug, debug_draw};

@@ -111,7 +111,7 @@ impl Viewer {
     ///
     /// # Errors
     /// If the size is 0 or too large, the device fails, or `draw` does.
-    pub(crate) fn capture(
+    pub fn capture(
         &self,
         mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<Vec<[u8; 4]>, ViewerError> {

@@ -25,8 +25,10 @@ fn the_spirv_of_other_compilers_is_up_to_date() {
             }
         }
     }
-    let included = "../../../shaders/glsl/debug/draw.slang";
-    found.push(format!("{} {included}", cksum(&fs::read(folder.join(included)).unwrap())));
+    for name in ["debug/draw.slang", "streaming.slang"] {
+        let included = format!("../../../shaders/glsl/{name}");
+        found.push(format!("{} {included}", cksum(&fs::read(folder.join(&included)).unwrap())));
+    }
     let sums = fs::read_to_string(folder.join("sums")).unwrap();
     let mut listed = Vec::from_iter(sums.lines());
     listed.sort_unstable();

@@ -1,14 +1,16 @@
 //! The soak test: `cargo xtask soak`. It measures its whole process, so it is a binary of its own.
 //!
 //! It goes in rounds. In each, 16 new threads use one texture cache while another rewrites its
-//! files, a third makes allocations fail and a fourth renders. Then every handle must resolve, every
-//! file must load as it was last written, and the cache must empty. Memory is read at that point of
-//! rest, where a leak is not lost among the loads in flight.
+//! files, a third makes allocations fail, a fourth streams the same files and a fifth renders. Then
+//! every handle must resolve, every file must load and stream as it was last written, and the cache
+//! and the streamer must empty. Memory is read at that point of rest, where a leak is not lost among
+//! the loads in flight.
 
 mod files;
 mod gauges;
 mod outages;
 mod screen;
+mod streams;
 mod user;
 
 use std::env::{self, VarError};
@@ -25,7 +27,7 @@ use kelson_gfx::{Gpu, Texture, TextureCache};
 use kelson_tests::{Config, Outcome, Rig, usual_topology};
 use parking_lot::Mutex;
 
-use self::{files::Files, gauges::Gauges, screen::Screen, user::User};
+use self::{files::Files, gauges::Gauges, screen::Screen, streams::Streams, user::User};
 
 const USERS: usize = 16;
 const ROUND: Duration = Duration::from_secs(2);
@@ -39,6 +41,7 @@ const BUDGET: u64 = 2 << 20;
 /// What the threads share.
 struct World {
     cache: TextureCache,
+    streams: Streams,
     files: Files,
     debug: Drawer,
     /// What the frames show. Users replace them.
@@ -55,6 +58,7 @@ struct Counts {
     invalidated: AtomicU64,
     rewrites: AtomicU64,
     read_back: AtomicU64,
+    streamed_read_back: AtomicU64,
     bad_files: AtomicU64,
     loads_out_of_memory: AtomicU64,
     frames: AtomicU64,
@@ -81,6 +85,7 @@ fn soak() {
         while start.elapsed() < length || gauges.rounds() < LEAST_ROUNDS {
             world.storm(rig, &mut screen, &mut rng)?;
             world.check_files()?;
+            world.streams.check_files(&world)?;
             world.come_to_rest(images)?;
             rig.checkpoint();
             gauges.read(rig, gpu.device(), start.elapsed())?;
@@ -104,6 +109,7 @@ impl World {
             .watch(true)
             .build()?;
         Ok(Self {
+            streams: Streams::new(&cache)?,
             cache,
             files,
             debug: Drawer::new(),
@@ -118,10 +124,11 @@ impl World {
         thread::scope(|scope| {
             let layer = rig.layer();
             let device = self.cache.gpu().device();
-            let (for_files, for_outages) = (rng.fork(), rng.fork());
+            let [for_files, for_outages, for_streams] = [(); 3].map(|()| rng.fork());
             let mut threads = vec![
                 scope.spawn(move || self.files.rewrite(for_files, end, &self.counts.rewrites)),
                 scope.spawn(move || outages::cause(layer, device, for_outages, end)),
+                scope.spawn(move || self.streams.run(self, for_streams, end)),
             ];
             let users = (0..USERS).map(|_| User::new(self, rng.fork()));
             threads.extend(users.map(|user| scope.spawn(move || user.run(end))));
@@ -151,6 +158,7 @@ impl World {
         let cache = &self.cache;
         let gpu = self.cache.gpu();
         self.cells.iter().for_each(|cell| drop(cell.lock().take()));
+        self.streams.cells.iter().for_each(|cell| drop(cell.lock().take()));
         cache.set_budget(0);
         let deadline = Instant::now() + PATIENCE;
         loop {
@@ -160,11 +168,16 @@ impl World {
             let stats = cache.stats();
             let alive = live_images(gpu);
             let held = stats.decode_memory + stats.staging_memory + stats.gpu_memory;
+            let streamed = self.streams.streamer.stats();
+            let held = held + streamed.used + streamed.textures as u64;
             if held == 0 && stats.requests.entries == 0 && alive.len() == images {
                 cache.set_budget(BUDGET);
                 return Ok(());
             }
-            assert!(Instant::now() < deadline, "at rest the cache has {stats:?} and {alive:?}");
+            assert!(
+                Instant::now() < deadline,
+                "at rest there are {stats:?}, {streamed:?}, {alive:?}"
+            );
             thread::sleep(Duration::from_millis(5));
         }
     }
@@ -181,6 +194,8 @@ impl World {
             ("uploads", stats.uploads),
             ("evictions", stats.requests.evictions),
             ("textures read back and checked", counts.read_back.load(Relaxed)),
+            ("changes of streamed mips", self.streams.streamer.stats().changes),
+            ("streamed textures read back and checked", counts.streamed_read_back.load(Relaxed)),
             ("handles that met a broken file", counts.bad_files.load(Relaxed)),
             ("handles that ran out of memory", counts.loads_out_of_memory.load(Relaxed)),
             ("failures injected", rig.layer().faults_fired()),

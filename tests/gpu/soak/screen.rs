@@ -44,14 +44,18 @@ impl Screen {
 
     fn frame(&mut self, world: &World) -> rhi::Result<()> {
         let mut frame = self.frames.begin()?;
+        world.streams.streamer.update(Duration::from_millis(16))?;
         self.overlay.prepare(Duration::from_millis(16))?;
         let desc = PassDesc::new("soak").color(Attachment::clear(&self.target, [0.0; 4]));
         frame.render(&desc, |pass| {
             for (index, cell) in (0_u8..).zip(&world.cells) {
-                let Some(handle) = cell.lock().clone() else { continue };
-                let image = world.cache.image_or_placeholder(&handle);
+                let whole = cell.lock().clone().map(|it| world.cache.image_or_placeholder(&it));
+                let streamed = &world.streams.cells[usize::from(index)];
+                let streamed = streamed.lock().as_ref().map(|(slot, _)| slot.texture().view().0);
                 let corner = [index % 4, index / 4].map(|n| f32::from(n) * 32.0);
-                self.sprites.draw(pass, Sprite::new(&image, Rect::new(corner, [32.0; 2])))?;
+                for image in whole.iter().chain(&streamed) {
+                    self.sprites.draw(pass, Sprite::new(image, Rect::new(corner, [32.0; 2])))?;
+                }
             }
             self.overlay.draw(pass, DebugView::default())
         })?;

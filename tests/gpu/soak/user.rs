@@ -56,7 +56,7 @@ impl<'a> User<'a> {
     }
 
     fn step(&mut self) -> Outcome {
-        let World { cache, files, counts, cells, debug } = self.world;
+        let World { cache, files, counts, cells, debug, .. } = self.world;
         let action = self.rng.u8(..100);
         if self.held.is_empty() || action < 40 && self.held.len() < MOST_HELD {
             let asked = self.request();

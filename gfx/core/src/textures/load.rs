@@ -209,16 +209,22 @@ impl Load {
     }
 
     fn can_sample(&self, format: vk::Format) -> bool {
-        let needed = Features::SAMPLED_IMAGE
-            | Features::SAMPLED_IMAGE_FILTER_LINEAR
-            | Features::TRANSFER_SRC
-            | Features::TRANSFER_DST;
-        self.cache.gpu().device().format_features(format).contains(needed)
+        self.cache.can_sample(format)
     }
 
     /// The decoder knows no name for bytes.
     fn named(&self, error: decode::Error) -> Error {
         Error::new(error.with_path(self.request.source.name()))
+    }
+}
+
+impl TextureCache {
+    pub(super) fn can_sample(&self, format: vk::Format) -> bool {
+        let needed = Features::SAMPLED_IMAGE
+            | Features::SAMPLED_IMAGE_FILTER_LINEAR
+            | Features::TRANSFER_SRC
+            | Features::TRANSFER_DST;
+        self.gpu().device().format_features(format).contains(needed)
     }
 }
 

@@ -30,6 +30,7 @@ mod placeholders;
 mod reload;
 mod slot;
 mod source;
+pub mod streaming;
 mod texture;
 mod upload;
 

@@ -88,18 +88,32 @@ impl Uploader {
         options: LoadOptions,
         memory: Option<Permit>,
     ) -> Handle<Texture> {
-        self.prepare(name, pixels, options, memory).map_or_else(Handle::failed, Transfer::advance)
+        match self.gpu.device().create_image(name, &pixels.desc()) {
+            Ok(image) => self.fill(image, pixels, options, memory),
+            Err(error) => Handle::failed(error),
+        }
+    }
+
+    /// Uploads into the first mips of an image, which may have more.
+    pub(super) fn fill(
+        self: &Arc<Self>,
+        image: Image,
+        pixels: Pixels,
+        options: LoadOptions,
+        memory: Option<Permit>,
+    ) -> Handle<Texture> {
+        self.prepare(image, pixels, options, memory).map_or_else(Handle::failed, Transfer::advance)
     }
 
     fn prepare(
         self: &Arc<Self>,
-        name: &str,
+        image: Image,
         pixels: Pixels,
         options: LoadOptions,
         memory: Option<Permit>,
     ) -> Result<Transfer, BoxError> {
         let device = self.gpu.device();
-        let image = device.create_image(name, &pixels.desc())?;
+        let name = image.name();
         let block = Block::of(pixels.format).expect("an image was made in this format");
         for (mip, level) in (0..).zip(&pixels.levels) {
             let needed = block.size_of(image.extent(mip)) * u64::from(image.layer_count());
@@ -108,7 +122,7 @@ impl Uploader {
                 return Err(format!("{name}: {needed} bytes are needed, not {given}").into());
             }
         }
-        let extents = (0..image.mip_count()).map(|mip| image.extent(mip));
+        let extents = (0..pixels.levels.len() as u32).map(|mip| image.extent(mip));
         let parts = parts::plan(block, extents, image.layer_count(), self.largest_part);
 
         // Only a transfer queue may be unable to copy bands of rows. Where it copies only whole mips,

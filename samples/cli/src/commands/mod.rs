@@ -11,6 +11,8 @@ mod lines;
 mod scene;
 #[cfg(feature = "samples")]
 mod skeleton;
+#[cfg(feature = "samples")]
+mod stream;
 mod thumbs;
 
 use anyhow::Result;
@@ -36,6 +38,9 @@ pub(crate) enum Command {
     /// Show a model's skeleton, colliders, ragdoll and forces
     #[cfg(feature = "samples")]
     Skeleton(skeleton::Args),
+    /// Fly through a gallery of a folder's pictures, streamed within a budget
+    #[cfg(feature = "samples")]
+    Stream(stream::Args),
     /// Make thumbnails of files and folders on the GPU
     Thumbs(thumbs::Args),
 }
@@ -54,6 +59,8 @@ impl Command {
             Self::Scene(args) => scene::run(args),
             #[cfg(feature = "samples")]
             Self::Skeleton(args) => skeleton::run(args),
+            #[cfg(feature = "samples")]
+            Self::Stream(args) => stream::run(args),
             Self::Thumbs(args) => thumbs::run(args),
         }
     }

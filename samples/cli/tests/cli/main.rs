@@ -7,6 +7,7 @@ mod pictures;
 mod safety;
 mod scene;
 mod skeleton;
+mod stream;
 mod thumbs;
 
 use std::process::{Command, Output};

@@ -14,6 +14,7 @@ mod sharing;
 #[cfg(target_os = "linux")]
 mod slow_files;
 mod sprites;
+mod streaming;
 mod tables;
 mod watching;
 

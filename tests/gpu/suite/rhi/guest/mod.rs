@@ -90,6 +90,52 @@ fn a_host_samples_an_exported_texture_after_its_ownership_transfer() {
 }
 
 #[test]
+fn a_streamed_texture_sharpens_while_a_host_keeps_it_exported() {
+    use kelson_gfx::{Gpu, TextureCache, TextureSource, decode, runtime::Scheduler, streaming};
+    as_guest(|_, engine, device| {
+        let gpu = Gpu::new(device.clone(), Scheduler::builder().workers(1).build()?);
+        let streamer = streaming::Streamer::new(&TextureCache::new(&gpu)?, 1 << 20);
+        let pixels = Vec::from_iter((0..128 * 128).flat_map(|n: u32| [n as u8, 7, 9, 255]));
+        let texture =
+            streamer.texture(TextureSource::bytes("a", decode::encode_png([128; 2], &pixels)?));
+        let out = device.buffer("out", 128 * 128)?;
+        let mut kept = std::collections::VecDeque::new();
+        for side in [32, 64, 128] {
+            while texture.view().0.size() != [side; 2] {
+                texture.want(side as f32);
+                streamer.update(Duration::from_millis(16))?;
+                // The host lets go of an image only two frames later.
+                let mut frame = device.host_frame();
+                frame.keep(device.export(&texture.view().0, Graphics, Access::SAMPLED)?);
+                device.with_queue(Graphics, |queue| unsafe {
+                    engine.submit(queue, &[], |_, _| ())
+                })?;
+                kept.push_back(frame);
+                kept.drain(..kept.len().saturating_sub(2)).for_each(|frame| frame.retire());
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        }
+        kept.clear();
+
+        let (image, _) = texture.view();
+        let lent = device.export(&image, Graphics, Access::TRANSFER_READ)?;
+        let written = device.export(&out, Graphics, Access::TRANSFER_WRITE)?;
+        let color = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        let region = vk::BufferImageCopy::default()
+            .image_subresource(color.layer_count(1))
+            .image_extent(vk::Extent3D { width: 128, height: 128, depth: 1 });
+        device.with_queue(Graphics, |queue| unsafe {
+            engine.submit(queue, &[], |raw, cmd| {
+                raw.cmd_copy_image_to_buffer(cmd, image.raw(), lent.layout(), out.raw(), &[region]);
+            })
+        })?;
+        drop((lent, written));
+        assert!(bytemuck::cast_slice::<u32, u8>(&device.words(Graphics, &out)?) == pixels);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_hosts_image_and_buffer_are_imported_with_their_pending_work() {
     as_guest(|_, engine, device| unsafe {
         let usage = vk_mem::MemoryUsage::Auto;

@@ -1,0 +1,257 @@
+//! The flight of `kelson stream` through textures of 20 times the budget, against the same flight
+//! with every mip resident, no feedback in its shader, and no updates.
+//!
+//! A frame is the gallery, and as much compute as makes the peer's take 4 ms. Two are in flight.
+//! Each streamed run has a new device, so nothing has been allocated for it.
+
+#[path = "../../../../samples/cli/src/commands/stream/gallery.rs"]
+mod gallery;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use kelson_gfx::decode::{DiskCache, encode_png};
+use kelson_gfx::rhi::{
+    Attachment, Binding, Buffer, BufferDesc, ComputeDesc, Frames, Image, ImageDesc, PassDesc,
+    Pipeline, Queue, Readback, Shader, Targets, vk,
+};
+use kelson_gfx::shaders::include_spirv;
+use kelson_gfx::streaming::Streamer;
+use kelson_gfx::{Gpu, TextureCache};
+
+use self::gallery::{BACKGROUND, Gallery};
+use crate::harness::Bench;
+
+const ROWS: [&str; 4] = ["flight_cold", "flight_warm", "rest", "cut"];
+const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
+const FRAME: Duration = Duration::from_millis(4);
+/// What a frame counts as, for fades.
+const STEP: Duration = Duration::from_nanos(16_666_667);
+const SHARP_DB: f64 = 40.0;
+const FRAMES_AT_REST: usize = 60;
+const CUTS: u32 = 7;
+
+/// The size of the test.
+struct Scale {
+    pictures: usize,
+    side: u32,
+    screen: [u32; 2],
+    /// For one lap.
+    frames: u32,
+    groups: u32,
+}
+
+const GPU: Scale =
+    Scale { pictures: 120, side: 2048, screen: [1920, 1080], frames: 1200, groups: 2048 };
+/// A software device shares its cores with the decoders, and would take hours.
+const SOFTWARE: Scale =
+    Scale { pictures: 60, side: 256, screen: [240, 135], frames: 120, groups: 16 };
+
+struct Flight<'a> {
+    scale: &'a Scale,
+    streamer: Streamer,
+    is_streamed: bool,
+    gallery: Gallery,
+    pipeline: Pipeline,
+    target: Image,
+    busy: Pipeline,
+    /// The rounds of the busy shader, and its output.
+    words: [Buffer; 2],
+    frames: Frames,
+}
+
+pub(super) fn run(bench: &mut Bench, gpu: &Gpu) -> Result<()> {
+    if !ROWS.iter().any(|row| bench.wants(row)) {
+        return Ok(());
+    }
+    let on_gpu = gpu.device().adapter().properties.device_type != vk::PhysicalDeviceType::CPU;
+    let scale = if on_gpu { &GPU } else { &SOFTWARE };
+    let folder = tempfile::tempdir()?;
+    let files = &pictures(folder.path(), scale)?;
+    let warm = &folder.path().join("warm");
+    let mut resident = Flight::new(scale, files, warm, None)?;
+    let rounds = resident.calibrate()?;
+    let full = resident.streamer.stats().full_bytes;
+    let budget = full / 20;
+    let streamed = |cache: &Path| -> Result<_> {
+        let flight = Flight::new(scale, files, cache, Some(budget))?;
+        flight.set_rounds(rounds)?;
+        Ok(flight)
+    };
+
+    for (row, is_cold) in [("flight_cold", true), ("flight_warm", false)] {
+        let mut notes = Vec::new();
+        let ours = || {
+            let cold = tempfile::tempdir_in(folder.path())?;
+            let mut flight = streamed(if is_cold { cold.path() } else { warm })?;
+            let times = flight.lap()?;
+            let stats = flight.streamer.stats();
+            let decodes = flight.streamer.cache().stats().decodes;
+            ensure!(stats.peak <= budget, "the peak of {} is over {budget}", stats.peak);
+            ensure!(is_cold == (decodes > 0), "there were {decodes} decodes");
+            let [median, p99, worst] = [50, 99, 100].map(|percent| percentile(&times, percent));
+            let [peak, budget, full, read] = [stats.peak, budget, full, stats.bytes_read]
+                .map(|it| it as f64 / f64::from(1 << 20));
+            notes.push(format!(
+                "{row}: median {median:.2?}, 99% {p99:.2?}, worst {worst:.2?}; peak {peak:.1} of \
+                 {budget:.1} MiB for {full:.0}; {decodes} decodes, {read:.0} MiB read"
+            ));
+            Ok(p99)
+        };
+        let case = bench.case(row, "all resident").runs(3);
+        let case = if on_gpu { case.at_most(1.15) } else { case };
+        case.run(ours, || Ok(percentile(&resident.lap()?, 99)))?;
+        notes.iter().for_each(|note| bench.note(note));
+    }
+
+    if !bench.wants("rest") && !bench.wants("cut") {
+        return Ok(());
+    }
+    let mut flight = streamed(warm)?;
+    flight.lap()?;
+    // The camera rests where the lap ended, and then at places far apart.
+    let lap = flight.gallery.lap();
+    let mut least = f64::INFINITY;
+    let mut frames = Vec::new();
+    for cut in 0..=CUTS {
+        let time = lap * (1.0 - (cut as f32 * 0.382).fract());
+        let sharp = resident.frame(time, true)?.expect("it was asked for").wait::<u8>()?;
+        let decibels = flight.rest(time, &sharp)?;
+        least = least.min(decibels[FRAMES_AT_REST - 1]);
+        let blurred = decibels.iter().rposition(|&it| it < SHARP_DB);
+        frames.extend((cut > 0).then_some(blurred.map_or(1, |last| last + 2)));
+    }
+    bench.note(&format!("rest: at least {least:.1} dB against all resident (target {SHARP_DB})"));
+    bench.note(&format!("cut: {SHARP_DB} dB from frame {frames:?} on, at 60 Hz (target 30)"));
+    Ok(())
+}
+
+fn percentile(times: &[Duration], percent: usize) -> Duration {
+    let mut times = times.to_vec();
+    times.sort();
+    times[(times.len() - 1) * percent / 100]
+}
+
+fn decibels(a: &[u8], b: &[u8]) -> f64 {
+    let squares: u64 = a.iter().zip(b).map(|(a, b)| u64::from(a.abs_diff(*b)).pow(2)).sum();
+    // Alpha is always equal, and does not count.
+    10.0 * (255.0 * 255.0 * 0.75 * a.len() as f64 / squares as f64).log10()
+}
+
+/// Many names for a few pictures, which have strong detail at every size.
+fn pictures(folder: &Path, scale: &Scale) -> Result<Vec<PathBuf>> {
+    const DISTINCT: usize = 5;
+    let files: Vec<_> = (0..scale.pictures).map(|n| folder.join(format!("{n}.png"))).collect();
+    for (seed, file) in (1_u32..).zip(&files[..DISTINCT]) {
+        let pixel = |index: u32| {
+            let [x, y] = [index % scale.side, index / scale.side];
+            let octave = |n: u32| {
+                let cell = (x >> n) ^ (y >> n) << 12 ^ (n + 8 * seed) << 24;
+                let mixed = cell.wrapping_mul(0x9e37_79b9);
+                (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) >> 3 & 0x1f1f_1f1f
+            };
+            let [_, red, green, blue] = (0..8).map(octave).sum::<u32>().to_le_bytes();
+            [red, green, blue, 255]
+        };
+        let pixels: Vec<_> = (0..scale.side * scale.side).flat_map(pixel).collect();
+        fs::write(file, encode_png([scale.side; 2], &pixels)?)?;
+    }
+    (DISTINCT..files.len()).try_for_each(|n| fs::hard_link(&files[n % DISTINCT], &files[n]))?;
+    Ok(files)
+}
+
+impl<'a> Flight<'a> {
+    /// With no budget, it returns when every mip is resident.
+    fn new(scale: &'a Scale, files: &[PathBuf], cache: &Path, budget: Option<u64>) -> Result<Self> {
+        let gpu = Gpu::builder().build()?;
+        let device = gpu.device();
+        // SAFETY: it is valid, and uses one word of each buffer.
+        let busy = unsafe { Shader::new("busy", include_spirv!("../../shaders/busy.comp.spv")) }?;
+        let busy = device.create_compute_pipeline("busy", &ComputeDesc::new(&busy))?;
+        let word = BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER);
+        let words = [device.create_buffer("rounds", &word)?, device.create_buffer("sink", &word)?];
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
+        let target =
+            device.create_image("screen", &ImageDesc::d2(FORMAT, scale.screen).usage(usage))?;
+
+        let cache = TextureCache::builder(&gpu).disk_cache(DiskCache::new(cache)).build()?;
+        let streamer = Streamer::new(&cache, budget.unwrap_or(u64::MAX));
+        let textures: Vec<_> = files.iter().map(|file| streamer.texture(file)).collect();
+        let gallery = Gallery::new(&streamer, &textures)?;
+        let is_streamed = budget.is_some();
+        let pipeline = gallery.pipeline(Targets::new(&[FORMAT]), is_streamed)?;
+        if !is_streamed {
+            textures.iter().for_each(|texture| texture.want(f32::INFINITY));
+            streamer.settle()?;
+            let mut mips = textures.iter().map(|texture| texture.residency()?.resident);
+            ensure!(mips.all(|first| first == Some(0)), "the peer's textures do not fit");
+        }
+        let frames = Frames::new(device, 2);
+        Ok(Self { scale, streamer, is_streamed, gallery, pipeline, target, busy, words, frames })
+    }
+
+    fn set_rounds(&self, rounds: u32) -> Result<()> {
+        let mut encoder = self.streamer.cache().gpu().device().encoder(Queue::Graphics)?;
+        encoder.fill_buffer(&self.words[0], rounds)?;
+        Ok(encoder.submit()?.wait()?)
+    }
+
+    /// The rounds of the busy shader that make a frame as long as it should be.
+    fn calibrate(&mut self) -> Result<u32> {
+        let mut rounds = 1000;
+        for _ in 0..8 {
+            self.set_rounds(rounds)?;
+            let scale = FRAME.div_duration_f64(percentile(&self.fly(24)?, 50));
+            rounds = (f64::from(rounds) * scale).max(1.0) as u32;
+        }
+        self.set_rounds(rounds)?;
+        Ok(rounds)
+    }
+
+    fn lap(&mut self) -> Result<Vec<Duration>> {
+        self.fly(self.scale.frames)
+    }
+
+    /// The frame times of one lap in so many frames.
+    fn fly(&mut self, frames: u32) -> Result<Vec<Duration>> {
+        let mut times = Vec::new();
+        for frame in 1..=frames {
+            let start = Instant::now();
+            self.frame(self.gallery.lap() * frame as f32 / frames as f32, false)?;
+            times.push(start.elapsed());
+        }
+        // The first two frames do not wait for the GPU.
+        Ok(times.split_off(2))
+    }
+
+    /// How near each frame at one place comes to the sharp picture, with frames at 60 Hz.
+    fn rest(&mut self, time: f32, sharp: &[u8]) -> Result<Vec<f64>> {
+        let mut pictures = Vec::new();
+        for _ in 0..FRAMES_AT_REST {
+            let start = Instant::now();
+            pictures.extend(self.frame(time, true)?);
+            std::thread::sleep(STEP.saturating_sub(start.elapsed()));
+        }
+        pictures.iter().map(|picture| Ok(decibels(&picture.wait()?, sharp))).collect()
+    }
+
+    fn frame(&mut self, time: f32, read: bool) -> Result<Option<Readback>> {
+        let [width, height] = self.scale.screen;
+        let camera = self.gallery.orbit(time).camera(width as f32 / height as f32);
+        let mut frame = self.frames.begin()?;
+        if self.is_streamed {
+            self.streamer.update(STEP)?;
+        }
+        let words = self.words.each_ref().map(Binding::buffer);
+        frame.compute(&self.busy).push(0, &words).dispatch([self.scale.groups, 1, 1])?;
+        let color = Attachment::clear(&self.target, BACKGROUND.to_linear());
+        frame.render(&PassDesc::new("gallery").color(color), |pass| {
+            self.gallery.draw(pass, &self.pipeline, &camera)
+        })?;
+        let picture = read.then(|| frame.read_image(&self.target)).transpose()?;
+        frame.end()?;
+        Ok(picture)
+    }
+}
