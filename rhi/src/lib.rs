@@ -95,8 +95,8 @@ pub use {
     raw_window_handle,
     resource::{
         Buffer, BufferDesc, BufferSlice, Footprint, Image, ImageDesc, ImageSlice, Part, ReadGuard,
-        ResourceHeap, Sampler, SamplerDesc, Source, Staged, Staging, Transient, TransientFrame,
-        Transients, WriteGuard,
+        ResourceHeap, Sampler, SamplerDesc, Source, Staged, Staging, Structure, Transient,
+        TransientFrame, Transients, WriteGuard,
     },
     structure::{Blas, BlasDesc, BlasSet, Geometry, Instance, Instances, Tlas, TlasDesc},
     vk_mem,

@@ -176,22 +176,8 @@ impl BindingSink for Gathered<'_> {
     }
 
     fn tlas(&mut self, slot: usize, tlas: &Tlas) -> Result<()> {
-        let Tracked { id, len, mapped, .. } = tlas.0.tracked;
-        let spans = SmallVec::from_iter(std::iter::once(0..len));
-        let layout = vk::ImageLayout::UNDEFINED;
-        let resource = tlas.0.clone();
-        self.bound.push(BoundResource {
-            may_alias: false,
-            resource,
-            id,
-            len,
-            mapped,
-            spans,
-            layout,
-            slot,
-        });
         self.groups.push((slot, tlas.0.object.children.group.clone()));
-        Ok(())
+        self.image(slot, &tlas.into(), vk::ImageLayout::UNDEFINED)
     }
 }
 

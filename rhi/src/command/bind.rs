@@ -12,7 +12,7 @@ use crate::{
     pipeline::{Inputs, SetUse},
     recording::{LaterUses, Recorded, Recorder, ResourceRef, Sink},
     track::{CommandAccess, Span},
-    tracked::{AnyResource, BoundResource, Window},
+    tracked::BoundResource,
 };
 
 /// `sink` is one of `recorder`'s, with `pipeline` bound.
@@ -263,7 +263,7 @@ unsafe fn declare_set(
     }
     for (_, group) in set.object.groups.iter().filter(|(slot, _)| wanted.accesses[*slot].is_some())
     {
-        recorder.recorded.groups.add(group, Window::CURRENT);
+        recorder.recorded.groups.trace(group);
     }
     Ok(())
 }
@@ -374,9 +374,6 @@ impl BindingSink for Pushed<'_> {
     }
 
     fn tlas(&mut self, slot: usize, tlas: &Tlas) -> Result<()> {
-        let read = CommandAccess::of(self.access(slot));
-        self.recorder.declare_whole(&(tlas.0.clone() as AnyResource), read)?;
-        self.recorder.recorded.groups.add(&tlas.0.object.children.group, Window::CURRENT);
-        Ok(())
+        self.recorder.declare(&tlas.into(), CommandAccess::of(self.access(slot)))
     }
 }

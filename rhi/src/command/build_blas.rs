@@ -14,7 +14,7 @@ use crate::{
     recording::{QueryResults, Recorder},
     structure::{BlasKind, CompactedSize, Primitives, require_structures},
     track::{CommandAccess, Dependency, Reason},
-    tracked::AnyResource,
+    tracked::{AnyResource, Event},
 };
 
 impl Encoder {
@@ -63,7 +63,7 @@ impl Encoder {
     }
 
     /// Builds bottom levels anew, in place, from geometries that differ only in their data. The top
-    /// levels that have them must then be built or refitted.
+    /// levels that have them must then be built or refitted, or a submission that uses them is refused.
     ///
     /// # Errors
     /// As for [`build_blases`](Self::build_blases); and if one is named twice, is compactable or
@@ -101,7 +101,10 @@ impl Encoder {
             );
             blas.check_update(geometries, refits)?;
         }
-        self.build_from(updates, refits, CHANGE)
+        self.build_from(updates, refits, CHANGE)?;
+        let changes = updates.iter().map(|(blas, _)| Event::Change(blas.0.clone()));
+        self.recorder.recorded.groups.events.extend(changes);
+        Ok(())
     }
 
     /// The geometries must have the shapes of their structures.
@@ -151,7 +154,7 @@ impl Encoder {
         let write = WRITE.in_stages(recorder.context.enabled.build_stages);
         let (commands, ()) = recorder.prepare(|recorder| {
             recorder.read_blas(blas)?;
-            recorder.declare_whole(&(copy.0.clone() as AnyResource), CommandAccess::of(write))
+            recorder.declare(&(&copy).into(), CommandAccess::of(write))
         })?;
         let info = vk::CopyAccelerationStructureInfoKHR::default()
             .src(blas.raw())
@@ -196,7 +199,7 @@ impl Recorder {
     /// recording names, so this stands for the traces of the recording too.
     fn read_blas(&mut self, blas: &Blas) -> Result<()> {
         let read = self.context.structure_read(self.recorded.queue);
-        self.declare_whole(&(blas.0.clone() as AnyResource), CommandAccess::of(read))
+        self.declare(&blas.into(), CommandAccess::of(read))
     }
 
     /// Puts a change of a bottom level behind the traces so far. Whether they reach it is known only

@@ -10,7 +10,7 @@ use crate::{
     BlasSet, Instances, Result, Source, Tlas,
     error::require,
     structure::instance_geometry,
-    tracked::{ChildSet, Window},
+    tracked::{ChildSet, Event, Window},
 };
 
 const INSTANCE_BYTES: u64 = size_of::<vk::AccelerationStructureInstanceKHR>() as u64;
@@ -22,7 +22,7 @@ impl Encoder {
     /// If there are more than its capacity, or the queue cannot compute. The submission is refused
     /// if the build of a bottom level has not been submitted before.
     pub fn build_tlas(&mut self, tlas: &Tlas, instances: &Instances) -> Result<()> {
-        self.build_top_level(tlas, &(&instances.raw).into(), &instances.children, false)
+        self.build_listed(tlas, instances, false)
     }
 
     /// Changes the instances of a top level, but not their number. That is quicker than a build, but
@@ -32,11 +32,11 @@ impl Encoder {
     /// As for [`build_tlas`](Self::build_tlas), and if it is not [refittable](crate::TlasDesc::refittable).
     /// The submission is refused if the last build before it had another number of instances.
     pub fn refit_tlas(&mut self, tlas: &Tlas, instances: &Instances) -> Result<()> {
-        self.build_top_level(tlas, &(&instances.raw).into(), &instances.children, true)
+        self.build_listed(tlas, instances, true)
     }
 
     /// Builds a top level from an array of `VkAccelerationStructureInstanceKHR`, such as a shader has
-    /// written. To hide an instance, give it a mask of 0.
+    /// written. An instance whose reference is 0 is left out.
     ///
     /// # Errors
     /// As for [`build_tlas`](Self::build_tlas); and if the instances are not whole, not aligned to 16
@@ -70,6 +70,11 @@ impl Encoder {
         children: &BlasSet,
     ) -> Result<()> {
         self.build_top_level(tlas, &instances.into(), &children.0, true)
+    }
+
+    fn build_listed(&mut self, tlas: &Tlas, instances: &Instances, refits: bool) -> Result<()> {
+        let raw = instances.raw_for(&self.recorder.context.adapter);
+        self.build_top_level(tlas, &Source::from(&*raw), &instances.children, refits)
     }
 
     fn build_top_level(
@@ -126,7 +131,7 @@ impl Encoder {
             jobs[0].add(instance_geometry(recorder.build_input(instances, 16)?), count);
             let build = object.children.record(tlas.0.clone(), children, count, refits);
             recorder.recorded.groups.add(build.group(), Window::at(build.tick()));
-            recorder.recorded.groups.builds.push(build.into());
+            recorder.recorded.groups.events.push(Event::Build(build.into()));
             recorder.declare_groups()
         })
     }

@@ -17,6 +17,11 @@ impl Recorder {
         next.access.layout = part.layout(next.access.layout);
         match part {
             Part::Image(slice) => self.declare_image(slice, &next, LaterUses::MayOverlap),
+            Part::Structure(structure) => {
+                self.declare_whole(&structure.resource, next)?;
+                structure.children.inspect(|children| self.recorded.groups.trace(children));
+                Ok(())
+            }
             Part::Buffer(slice) => {
                 let index = self.index(slice.tracked(), || part.resource())?;
                 let declared = self.recorded.tracker.declare(index, slice.span.clone(), &next);
@@ -93,6 +98,13 @@ impl Recorder {
         access: Access,
         kind: impl FnOnce(Access) -> CommandAccess,
     ) -> Result<()> {
+        if let Part::Structure(structure) = part {
+            if access.scope.writes() {
+                return Err(structure.only_read());
+            }
+            self.require(vk::QueueFlags::COMPUTE, "read acceleration structures")?;
+            return self.declare(part, kind(self.context.structure_read(self.recorded.queue)));
+        }
         part.check(access)?;
         let access = access.of_shaders(self.context.enabled.shader_stages);
         let access = access.on_queue(self.abilities).ok_or_else(|| {

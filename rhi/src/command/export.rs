@@ -28,6 +28,7 @@ impl Device {
         let part = match resource.into() {
             Part::Buffer(slice) => Part::from(slice.buffer),
             Part::Image(slice) => Part::from(slice.image),
+            Part::Structure(structure) => return Err(structure.only_read()),
         };
         let tracked = part.tracked();
         self.context().require_same(&tracked.context, tracked)?;

@@ -17,7 +17,10 @@ impl Encoder {
     /// If the resource or the queue cannot serve the access.
     #[inline]
     pub fn transition<'a>(&mut self, resource: impl Into<Part<'a>>, access: Access) -> Result<()> {
-        self.recorder.declare_named(&resource.into(), access, CommandAccess::hint)
+        match resource.into() {
+            Part::Structure(structure) => Err(structure.only_read()),
+            part => self.recorder.declare_named(&part, access, CommandAccess::hint),
+        }
     }
 
     /// Gives up a resource's contents. If its next use here is a write, that needs no ownership
@@ -87,7 +90,8 @@ impl Encoder {
         let (commands, ()) = recorder.prepare(|recorder| {
             uses.iter().try_for_each(|(part, access)| {
                 recorder.declare_named(part, *access, CommandAccess::of)
-            })
+            })?;
+            recorder.declare_groups()
         })?;
         recorder.compute_pipeline = 0;
         recorder.note(|| "raw commands".into());

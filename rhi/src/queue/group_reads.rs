@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::top_levels::Forecast;
 use crate::{
     Result,
     recording::Finished,
     track::{Cells, Span, Tracker},
-    tracked::{AnyResource, Current, Group, Member, Window},
+    tracked::{AnyResource, Group, Member, Window},
 };
 
 /// A group, what a recording reads of it, and that recording's index.
@@ -18,20 +19,14 @@ pub(super) type Read<'a> = (&'a Arc<Group>, Window, usize);
 /// for as long as the top level is locked, or settled on a queue that is.
 pub(super) fn resolve(recordings: &[Finished]) -> Result<SmallVec<[Read<'_>; 4]>> {
     let mut reads = SmallVec::new();
-    let mut built = SmallVec::<[(&Arc<Group>, Current); 2]>::new();
-    let current = |built: &[(&Arc<Group>, Current)], group: &Arc<Group>| {
-        let last = built.iter().rfind(|(known, _)| Arc::ptr_eq(known, group));
-        last.map_or_else(|| group.current(), |(_, current)| *current)
-    };
+    let mut forecast = Forecast::default();
     for (index, recording) in recordings.iter().enumerate() {
         // A trace after a build in its own recording needs no more, since that build reads as much.
         reads.extend(recording.groups.iter().map(|(group, window)| match window {
-            Window::CURRENT => (group, Window::at(current(&built, group).tick), index),
+            Window::CURRENT => (group, Window::at(forecast.current(group).tick), index),
             _ => (group, window, index),
         }));
-        for build in &recording.groups.builds {
-            built.push((build.group(), build.follow(current(&built, build.group()))?));
-        }
+        recording.groups.events.iter().try_for_each(|event| forecast.play(event))?;
     }
     Ok(reads)
 }

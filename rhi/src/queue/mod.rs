@@ -8,6 +8,7 @@ mod prologues;
 mod reconcile;
 mod submit;
 mod throttle;
+mod top_levels;
 
 pub(crate) use {
     backlog::Backlog,

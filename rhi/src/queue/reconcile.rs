@@ -13,6 +13,7 @@ use super::{
     device_queue::{InFlight, RawQueue},
     group_reads,
     heaps::Heaps,
+    top_levels,
 };
 use crate::{
     Result,
@@ -138,10 +139,8 @@ impl<'a> Attempt<'a, '_> {
         for (group, _) in self.recordings.iter().flat_map(|recording| recording.groups.iter()) {
             group.read_by(Point { queue: self.queue, value });
         }
-        for build in self.recordings.iter().flat_map(|recording| &recording.groups.builds) {
-            if let Some(earlier) = build.make_current() {
-                self.context.timelines[self.queue].on_retired(value, Box::new(|_| drop(earlier)));
-            }
+        for event in self.recordings.iter().flat_map(|recording| &recording.groups.events) {
+            top_levels::commit(self.context, event, Point { queue: self.queue, value });
         }
         Ok(Outcome::Submitted(value))
     }

@@ -16,14 +16,14 @@ use crate::{
     Result,
     error::refusal,
     track::{Span, Tracker, common},
-    tracked::{Build, Group, Member, Window},
+    tracked::{Event, Group, Member, Window},
 };
 
 #[derive(Default)]
 pub(crate) struct GroupReads {
     groups: Vec<GroupRead>,
-    /// Its builds of top-level structures, in order. Each reads a group.
-    pub builds: Vec<Arc<Build>>,
+    /// What it does with top-level structures and their children, in order.
+    pub events: Vec<Event>,
     /// The direct uses of members, in order, by the tracker's index.
     named: Vec<(usize, Span)>,
     /// How many of the tracker's declared uses have been seen.
@@ -51,7 +51,7 @@ impl GroupReads {
 
     pub(super) fn clear(&mut self) {
         self.groups.clear();
-        self.builds.clear();
+        self.events.clear();
         self.named.clear();
         self.seen = 0;
     }
@@ -85,10 +85,18 @@ impl GroupReads {
         });
     }
 
+    /// Notes that the next command uses the top level that has these children.
+    pub(crate) fn trace(&mut self, children: &Arc<Group>) {
+        self.add(children, Window::CURRENT);
+        if !matches!(self.events.last(), Some(Event::Trace(last)) if Arc::ptr_eq(last, children)) {
+            self.events.push(Event::Trace(children.clone()));
+        }
+    }
+
     /// Notes that the next command reads all that a secondary recording does.
     pub(crate) fn add_all(&mut self, other: &Self) {
         other.iter().for_each(|(group, window)| self.add(group, window));
-        self.builds.extend_from_slice(&other.builds);
+        self.events.extend_from_slice(&other.events);
     }
 
     /// Forgets the reads of a command that did not come about.

@@ -270,7 +270,7 @@ impl Recorder {
         if !groups.is_empty() {
             groups.before_append(tracker, *queue, &child.tracker);
         }
-        if !child.groups.is_empty() {
+        if !child.groups.is_empty() || !child.groups.events.is_empty() {
             groups.add_all(&child.groups);
             let declared = self.declare_groups();
             self.flush(commands);

@@ -24,7 +24,7 @@ pub use {
     image::Image,
     image_desc::ImageDesc,
     image_slice::ImageSlice,
-    part::Part,
+    part::{Part, Structure},
     sampler::{Sampler, SamplerDesc},
     source::Source,
     staging::{Staged, Staging},

@@ -6,9 +6,9 @@ use ash::vk::{self, BuildAccelerationStructureFlagsKHR as Flags};
 
 use super::{Geometry, Plan, RawStructure, Shape};
 use crate::{
-    Buffer, Error, Result,
+    Buffer, Error, Part, Result, Structure,
     context::Context,
-    error::{require, require_support},
+    error::{refusal, require, require_support},
     tracked::Resource,
 };
 
@@ -134,25 +134,18 @@ impl Blas {
             ("it cannot be refitted"),
             "build it with `BlasDesc::refittable`",
         );
-        match object.kind {
-            BlasKind::Plain => {}
-            BlasKind::Compactable(_) => {
-                require!(
-                    false,
-                    tracked,
-                    ("it must stay as it is to be compacted"),
-                    "refit its compacted copy, or leave out `compactable`"
-                );
-            }
-            BlasKind::Compacted => {
-                require!(
-                    refits,
-                    tracked,
-                    ("it is compacted, and has no room for a rebuild"),
-                    "refit it, or build a new one"
-                );
-            }
-        }
+        require!(
+            !matches!(object.kind, BlasKind::Compactable(_)),
+            tracked,
+            ("it must stay as it is to be compacted"),
+            "refit its compacted copy, or leave out `compactable`",
+        );
+        require!(
+            refits || !self.is_compacted(),
+            tracked,
+            ("it is compacted, and has no room for a rebuild"),
+            "refit it, or build a new one",
+        );
         let shapes = shapes(&tracked.context, self.name(), geometries)?;
         let remedy = "change only the data, or build a new structure";
         require!(
@@ -205,12 +198,7 @@ impl Blas {
     pub fn compacted_size(&self) -> Result<Option<u64>> {
         let BlasKind::Compactable(CompactedSize { buffer, offset }) = &self.0.object.kind else {
             let remedy = "build it with `BlasDesc::compactable`, and compact it once";
-            return Err(crate::error::refusal!(
-                Misuse,
-                self.0.tracked,
-                ("it cannot be compacted"),
-                remedy
-            ));
+            return Err(refusal!(Misuse, self.0.tracked, ("it cannot be compacted"), remedy));
         };
         if buffer.0.tracked.status.lock().states.iter().all(|(_, state)| state.written.is_none()) {
             return Ok(None);
@@ -228,7 +216,7 @@ impl Blas {
         self.0.object.structure.address
     }
 
-    /// The raw handle.
+    /// The raw handle. To read it in [raw commands](crate::Encoder::raw), declare it with any access that reads.
     pub fn raw(&self) -> vk::AccelerationStructureKHR {
         self.0.object.structure.raw
     }
@@ -261,6 +249,16 @@ fn shapes(context: &Context, name: &str, geometries: &[Geometry<'_>]) -> Result<
         );
     }
     Ok(shapes)
+}
+
+impl<'a> From<&'a Blas> for Part<'a> {
+    fn from(blas: &'a Blas) -> Self {
+        Self::Structure(Structure {
+            tracked: &blas.0.tracked,
+            resource: blas.0.clone(),
+            children: None,
+        })
+    }
 }
 
 impl PartialEq for Blas {

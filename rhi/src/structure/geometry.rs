@@ -9,6 +9,7 @@ use crate::{
     context::Context,
     error::{refusal, require, require_support},
     format,
+    resource::Origin,
 };
 
 const POSITIONS: vk::Format = vk::Format::R32G32B32_SFLOAT;
@@ -218,7 +219,7 @@ fn count_indices(
         "use 16 or 32 bits",
     );
     let count = whole(object, indices.len(), index_size(kind), "bytes of indices", "index")?;
-    if let crate::resource::Origin::Host(bytes) = indices.0 {
+    if let Origin::Host(bytes) = indices.0 {
         let greatest = if kind == vk::IndexType::UINT16 {
             bytes.as_chunks().0.iter().map(|index| u32::from(u16::from_ne_bytes(*index))).max()
         } else {

@@ -1,13 +1,13 @@
 //! What a top level is built from.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use super::Blas;
 use crate::{
-    Result,
+    Adapter, Result,
     error::{refusal, require},
     tracked::ChildSet,
 };
@@ -105,7 +105,7 @@ impl<'a> Instance<'a> {
 /// track only the bottom levels that came or went.
 #[derive(Clone, Default)]
 pub struct Instances {
-    pub(crate) raw: Vec<RawInstance>,
+    raw: Vec<RawInstance>,
     /// The id of each one's bottom level.
     ids: Vec<u64>,
     pub(crate) children: ChildSet,
@@ -184,6 +184,26 @@ impl Instances {
         self.raw.clear();
         self.ids.clear();
         self.children.clear();
+    }
+
+    /// The list as a driver is given it.
+    ///
+    /// Lavapipe 26.2 leaves out instances with a mask of 0, and then loses as many from the end of
+    /// the list, since it encodes only the first `active_leaf_count` leaves. So there they get a mask,
+    /// and are shrunk to a point beside their origin. This can go when that is mended.
+    pub(crate) fn raw_for(&self, adapter: &Adapter) -> Cow<'_, [RawInstance]> {
+        const TINY: f32 = 1e-10;
+        let is_hidden = |instance: &RawInstance| instance.custom_index_and_mask >> 24 == 0;
+        let mut list = Cow::Borrowed(&self.raw[..]);
+        if adapter.driver.starts_with("llvmpipe") && list.iter().any(is_hidden) {
+            for instance in list.to_mut().iter_mut().filter(|instance| is_hidden(instance)) {
+                let [x, y, z] =
+                    [(3, 0.37), (7, 0.59), (11, 0.83)].map(|(at, by)| instance.transform[at] + by);
+                instance.transform = [TINY, 0.0, 0.0, x, 0.0, TINY, 0.0, y, 0.0, 0.0, TINY, z];
+                instance.custom_index_and_mask |= 1 << 31;
+            }
+        }
+        list
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use ash::vk::{self, BuildAccelerationStructureFlagsKHR as Flags};
 
 use super::{Plan, RawStructure};
 use crate::{
-    Device, Result,
+    Device, Part, Result, Structure,
     error::require_support,
     tracked::{Children, Resource},
 };
@@ -80,7 +80,7 @@ impl Device {
         let level = vk::AccelerationStructureTypeKHR::TOP_LEVEL;
         let plan = Plan::new(context, level, flags, &[instance_geometry(0)], &[capacity]);
         let (structure, tracked) = RawStructure::new(context, name, level, plan.size)?;
-        let object = TlasObject { structure, plan, children: Arc::default(), capacity };
+        let object = TlasObject { structure, plan, children: Children::new(name), capacity };
         let tlas = Tlas(Arc::new(Resource { tracked, object }));
         context.registry.add(tlas.id(), &tlas.0);
         Ok(tlas)
@@ -123,9 +123,24 @@ impl Tlas {
         self.0.object.structure.memory_size()
     }
 
-    /// The raw handle.
+    /// Its address, which a shader can turn into an `accelerationStructureEXT`.
+    ///
+    /// # Safety
+    /// Each command whose shaders do that must name it in `uses`, with any access that reads.
+    pub unsafe fn address(&self) -> vk::DeviceAddress {
+        self.0.object.structure.address
+    }
+
+    /// The raw handle. To read it in [raw commands](crate::Encoder::raw), declare it with any access that reads.
     pub fn raw(&self) -> vk::AccelerationStructureKHR {
         self.0.object.structure.raw
+    }
+}
+
+impl<'a> From<&'a Tlas> for Part<'a> {
+    fn from(tlas: &'a Tlas) -> Self {
+        let children = Some(&tlas.0.object.children.group);
+        Self::Structure(Structure { tracked: &tlas.0.tracked, resource: tlas.0.clone(), children })
     }
 }
 

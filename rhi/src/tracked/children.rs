@@ -117,12 +117,6 @@ pub(crate) struct Children {
     state: Mutex<State>,
 }
 
-impl Default for Children {
-    fn default() -> Self {
-        Self { group: Arc::new(Group::of_children()), state: Mutex::default() }
-    }
-}
-
 #[derive(Default)]
 struct State {
     /// The tick of the last recorded build. They count from 1.
@@ -151,7 +145,21 @@ pub(crate) struct Build {
     refits: bool,
 }
 
+/// What a recording does that bears on the current builds.
+#[derive(Clone)]
+pub(crate) enum Event {
+    Build(Arc<Build>),
+    /// A refit or a rebuild of a bottom level.
+    Change(AnyResource),
+    /// A use of the top level that has these children.
+    Trace(Arc<Group>),
+}
+
 impl Children {
+    pub(crate) fn new(name: &str) -> Arc<Self> {
+        Arc::new(Self { group: Arc::new(Group::of_children(name)), state: Mutex::default() })
+    }
+
     /// Notes that a build of `top_level`, whose children these are, is being recorded.
     pub(crate) fn record(
         self: &Arc<Self>,
@@ -215,12 +223,15 @@ impl Build {
         self.hold.tick
     }
 
-    fn as_current(&self) -> Current {
-        Current { tick: self.tick(), instances: self.instances }
+    /// Makes it the current one, and returns the tick of the one before.
+    pub(crate) fn replace(&self, current: &mut Current) -> u64 {
+        current.instances = self.instances;
+        current.changed_child = None;
+        std::mem::replace(&mut current.tick, self.tick())
     }
 
-    /// What is current after it, if it can follow `current`.
-    pub(crate) fn follow(&self, current: Current) -> Result<Current> {
+    /// Checks that it can follow `current`.
+    pub(crate) fn check(&self, current: &Current) -> Result<()> {
         require!(
             !self.refits || current.tick > 0,
             self.top_level.tracked,
@@ -237,7 +248,7 @@ impl Build {
             ),
             "build it anew when their number changes",
         );
-        Ok(self.as_current())
+        Ok(())
     }
 
     /// To be called when it is submitted, under the top level's lock. The result keeps the children
@@ -245,8 +256,8 @@ impl Build {
     pub(crate) fn make_current(&self) -> Option<Hold> {
         let Hold { children, tick } = &self.hold;
         *children.state.lock().holds.entry(*tick).or_default() += 1;
-        let earlier = children.group.replace_current(self.as_current());
-        (earlier.tick > 0).then(|| Hold { children: children.clone(), tick: earlier.tick })
+        let earlier = children.group.with_current(|current| self.replace(current));
+        (earlier > 0).then(|| Hold { children: children.clone(), tick: earlier })
     }
 }
 

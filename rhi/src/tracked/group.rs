@@ -46,10 +46,14 @@ pub(crate) struct Group {
 }
 
 /// The build of a top level that was last submitted. Its tick is 0 if there is none.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone)]
 pub(crate) struct Current {
+    /// The top level's.
+    pub name: Arc<str>,
     pub tick: u64,
     pub instances: u32,
+    /// The name of a child that has changed since, so that its bounds in the top level are wrong.
+    pub changed_child: Option<Arc<str>>,
 }
 
 /// When a member joined, and its id.
@@ -109,17 +113,13 @@ pub(crate) struct Members {
 pub(crate) struct OtherLayout;
 
 impl Group {
-    pub(super) fn of_children() -> Self {
-        Self { current: Some(Mutex::default()), ..Self::default() }
+    pub(super) fn of_children(name: &str) -> Self {
+        let current = Current { name: name.into(), tick: 0, instances: 0, changed_child: None };
+        Self { current: Some(Mutex::new(current)), ..Self::default() }
     }
 
-    pub(crate) fn current(&self) -> Current {
-        self.current.as_ref().map(|current| *current.lock()).unwrap_or_default()
-    }
-
-    pub(super) fn replace_current(&self, new: Current) -> Current {
-        let replace = |current: &Mutex<Current>| std::mem::replace(&mut *current.lock(), new);
-        self.current.as_ref().map(replace).unwrap_or_default()
+    pub(crate) fn with_current<T>(&self, work: impl FnOnce(&mut Current) -> T) -> T {
+        work(&mut self.current.as_ref().expect("it is of a top level's children").lock())
     }
 
     /// Adds a span at `time`, which is later than every window so far. All members of a resource
@@ -223,6 +223,13 @@ impl Drop for Membership {
 impl Member {
     pub(crate) fn is_in(&self, group: &Arc<Group>, window: Window) -> bool {
         Arc::ptr_eq(&self.group, group) && self.is_within(window)
+    }
+
+    /// Notes a change of this child, if it is one of that build.
+    pub(crate) fn outdate(&self, current: &mut Current) {
+        if self.is_within(Window::at(current.tick)) {
+            current.changed_child.get_or_insert_with(|| Arc::from(&*self.resource.tracked.name));
+        }
     }
 
     fn is_within(&self, window: Window) -> bool {

@@ -26,7 +26,7 @@ use crate::{
 };
 
 pub(crate) use {
-    children::{Build, ChildSet, Children},
+    children::{ChildSet, Children, Event},
     group::{Current, Group, Member, Members, Membership, OtherLayout, Window},
 };
 

@@ -47,7 +47,7 @@ impl ModelBlas {
     /// Builds and compacts on workers and the compute queue. The handle fails on a device without
     /// ray tracing, and dropping it cancels the batches that have not started.
     pub fn load(gpu: &Gpu, model: Arc<Model>) -> Handle<Self> {
-        let batches = batches(model.meshes());
+        let batches = batches(model.meshes(), BATCH_TRIANGLES);
         let mut handle = Handle::ready(Self { model, meshes: Vec::new() });
         for batch in batches {
             let gpu = gpu.clone();
@@ -108,13 +108,13 @@ pub(super) fn with_builds(device: &Device, usage: vk::BufferUsageFlags) -> vk::B
     if device.features().acceleration_structures { usage | Geometry::USAGE } else { usage }
 }
 
-fn batches(meshes: &[Mesh]) -> Vec<Range<usize>> {
+fn batches(meshes: &[Mesh], enough: usize) -> Vec<Range<usize>> {
     let mut batches = Vec::new();
     let mut start = 0;
     let mut triangles = 0;
     for (end, mesh) in (1..).zip(meshes) {
         triangles += mesh.primitives.iter().map(|it| it.indices.len() / 3).sum::<usize>();
-        if triangles >= BATCH_TRIANGLES || end == meshes.len() {
+        if triangles >= enough || end == meshes.len() {
             batches.push(start..end);
             start = end;
             triangles = 0;
@@ -167,5 +167,20 @@ impl GpuModel {
             let triangles = unsafe { triangles.indices(indices, vk::IndexType::UINT32) };
             in_material(triangles, self.model(), primitive.material)
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn batches_cover_all_meshes_and_end_once_they_are_large() {
+        let mesh = Model::mannequin().meshes()[0].clone();
+        let triangles: usize = mesh.primitives.iter().map(|it| it.indices.len() / 3).sum();
+        let meshes = [mesh.clone(), Mesh::default(), mesh.clone(), mesh];
+        assert_eq!(batches(&meshes, triangles + 1), [0..3, 3..4]);
+        assert_eq!(batches(&meshes, triangles), [0..1, 1..3, 3..4]);
+        assert!(batches(&[], 1).is_empty());
     }
 }

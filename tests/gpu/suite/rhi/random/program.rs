@@ -13,7 +13,7 @@ use super::{
     tables::{Contents, Entry, FirstBinds, Tables},
     world::{Model, Tools, World},
 };
-use crate::rhi::rays::depths;
+use crate::rhi::{kit::refused, rays::depths};
 
 /// A command that has been recorded, with what it reads back.
 enum Command {
@@ -252,7 +252,7 @@ impl Program<'_> {
     /// Builds the top levels anew that a batch would trace after a floor of theirs has changed.
     /// False if that does not help, since the batch makes the change itself.
     fn prepare_traces(&mut self, batch: &[Finished]) -> Result<bool> {
-        for _ in 0..3 {
+        for attempt in 0.. {
             let Self { world, rays: Some(rays), rng, .. } = self else { return Ok(true) };
             let mut model = rays.model.clone();
             let stale =
@@ -261,6 +261,9 @@ impl Program<'_> {
                     Command::Direct(..) | Command::Lookup(..) => None,
                 });
             let Some(Stale(tlas)) = stale else { return Ok(true) };
+            if attempt == 2 {
+                break;
+            }
             let mut open = Open::new(world.device, computing_queue(rng))?;
             open.commands.push(Command::Ray(rays.build(&mut open.encoder, tlas, rng)?, None));
             self.submit(vec![open.finish()?])?;
@@ -286,6 +289,10 @@ impl Program<'_> {
         let second = finished.pop_if(|next| next.queue == first.queue);
         let batch = Vec::from_iter([first].into_iter().chain(second));
         if !self.prepare_traces(&batch)? {
+            // Of two, the first might be submitted alone.
+            if let Ok([Finished { queue, recording, .. }]) = <[_; 1]>::try_from(batch) {
+                refused(self.world.device.submit(queue, [recording]), "is used after its child");
+            }
             return Ok(());
         }
         let fence = self.submit(batch)?;

@@ -162,7 +162,7 @@ impl<'a> Rays<'a> {
     }
 }
 
-/// A trace of a top level whose floor has changed since, which Vulkan does not allow.
+/// A trace of a top level whose floor has changed since, which Kelson refuses.
 pub(super) struct Stale(pub usize);
 
 impl RayModel {

@@ -268,7 +268,7 @@ fn sets_indirect_traces_and_queries_in_draws_hit_the_same() {
 }
 
 #[test]
-fn a_shader_writes_the_instances() {
+fn a_shader_writes_the_instances_and_some_are_left_out() {
     on_one_topology(|rig| {
         Caster::test(rig, |caster| {
             let device = &caster.device;
@@ -285,22 +285,27 @@ fn a_shader_writes_the_instances() {
             let instances = caster.input("instances", 5 * 64)?;
             let tlas = device.create_tlas("scene", &TlasDesc::new(5).refittable())?;
             // Lavapipe 26.2 encodes only as many leaves as are active, and so loses the last ones.
-            let deactivates = !device.adapter().name.contains("llvmpipe");
+            let left_out = if device.adapter().name.contains("llvmpipe") { 4 } else { 2 };
             for (queue, depth, refits) in [(Compute, 10.0_f32, false), (Graphics, 20.0, true)] {
                 let [a, b, c, d] = addresses;
                 device.run(Graphics, |cmd| {
                     let compute = cmd.compute(&write).push(0, &[Binding::buffer(&instances)]);
-                    compute
-                        .constants(&[a, b, c, d, depth.to_bits(), deactivates.into()])
-                        .dispatch([5, 1, 1])
+                    compute.constants(&[a, b, c, d, depth.to_bits(), left_out]).dispatch([5, 1, 1])
                 })?;
                 let build =
                     if refits { Encoder::refit_tlas_from } else { Encoder::build_tlas_from };
                 // SAFETY: the shader names only these two, and always leaves the same ones out.
                 device.run(queue, |cmd| unsafe { build(cmd, &tlas, &instances, &children) })?;
                 let [near, far] = [1, 2].map(|own| own + depth as i32);
-                assert_eq!(caster.depths_on(Graphics, &tlas, 5)?, [near, far, -1, far, near]);
+                let mut expected = [near, far, near, far, near];
+                expected[left_out as usize] = -1;
+                assert_eq!(caster.depths_on(Graphics, &tlas, 5)?, expected);
             }
+            let floor = caster.floor_on(Compute, "listed", 3)?;
+            let mut listed = row([&floor; 3])?;
+            listed.set(0, Instance::new(&floor).mask(0))?;
+            device.run(Compute, |cmd| cmd.build_tlas(&tlas, &listed))?;
+            assert_eq!(caster.depths_on(Graphics, &tlas, 3)?, [-1, 3, 3]);
             device.run(Compute, |cmd| cmd.build_tlas(&tlas, &Instances::new()))?;
             assert_eq!(caster.depths_on(Graphics, &tlas, 2)?, [-1, -1]);
             Ok(())

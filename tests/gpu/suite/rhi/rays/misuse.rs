@@ -1,7 +1,7 @@
 //! What is refused, and that the device works on afterwards.
 
 use kelson_rhi::{
-    BindingDesc, Error,
+    Access, BindingDesc, Error,
     Queue::{Compute, Graphics, Upload},
 };
 use kelson_tests::on_one_topology;
@@ -21,6 +21,7 @@ fn a_device_without_ray_tracing_says_so() {
             device.create_tlas("scene", &TlasDesc::new(1)).map(drop),
             device.create_ray_pipeline("cast", &cast_desc()?).map(drop),
             device.create_compute_pipeline("query", &query).map(drop),
+            device.encoder(Compute)?.transition(&device.buffer("input", 1)?, Access::BUILD_INPUT),
             device.create_binding_layout(&[BindingDesc::TLAS]).map(drop),
         ] {
             assert!(matches!(result, Err(Error::Unsupported(_))), "{result:?}");
@@ -90,6 +91,11 @@ fn bad_geometry_and_instances_are_named() {
                 "over this device's limit",
             );
             cmd.build_tlas(&tlas, &instances)?;
+            refused(cmd.discard(&tlas), "only be declared as read");
+            refused(
+                cmd.hand_over(&fixed, Graphics, Access::STORAGE_READ),
+                "only be declared as read",
+            );
 
             refused(cmd.compute(&caster.pipeline).dispatch([1; 3]), "it is a ray pipeline");
             refused(
@@ -115,9 +121,9 @@ fn bad_geometry_and_instances_are_named() {
     });
 }
 
-/// Each of these would take the device down.
+/// Each of these would take the device down, or give wrong hits.
 #[test]
-fn what_has_not_been_built_is_refused_at_submission() {
+fn what_is_not_built_or_is_out_of_date_is_refused_at_submission() {
     on_one_topology(|rig| {
         Caster::test(rig, |caster| {
             let device = &caster.device;
@@ -148,6 +154,20 @@ fn what_has_not_been_built_is_refused_at_submission() {
                 "with 2 instances, and was built with 1",
             );
             assert_eq!(caster.depths_on(Graphics, &tlas, 2)?, [1, -1]);
+
+            let other = caster.row_on(Compute, [&blas])?;
+            let stale = r#"it is used after its child "late" has been refitted"#;
+            let both = |cmd: &mut Encoder| {
+                move_floor(cmd, &blas, 2)?;
+                caster.probe(cmd, &tlas, 1, true)
+            };
+            refused(device.run(Compute, both), stale);
+            assert_eq!(caster.depths_on(Graphics, &tlas, 1)?, [1]);
+            device.run(Compute, |cmd| move_floor(cmd, &blas, 3))?;
+            refused(caster.depths_on(Graphics, &tlas, 1), stale);
+            device.run(Compute, |cmd| cmd.refit_tlas(&tlas, &one))?;
+            assert_eq!(caster.depths_on(Graphics, &tlas, 1)?, [3]);
+            refused(caster.depths_on(Graphics, &other, 1), stale);
             Ok(())
         })
     });

@@ -3,7 +3,9 @@
 use std::thread;
 
 use kelson_rhi::{
+    Access,
     Queue::{Compute, Graphics},
+    ash::khr::acceleration_structure,
     inspect::{Object, Step},
 };
 use kelson_tests::{
@@ -154,6 +156,102 @@ fn builds_share_one_scratch_buffer_and_show_in_the_log() {
                     "{expected} is not in {commands:#?}"
                 );
             }
+            Ok(())
+        })
+    });
+}
+
+#[test]
+fn raw_commands_can_declare_a_top_level_and_so_its_children() {
+    on_one_topology(|rig| {
+        Caster::test(rig, |caster| {
+            let device = &caster.device;
+            let blas = caster.floor_on(Compute, "floor", 1)?;
+            let tlas = caster.row_on(Compute, [&blas])?;
+            device.set_logging(true);
+            let uses = [((&tlas).into(), Access::STORAGE_READ)];
+            // SAFETY: it records nothing.
+            device.run(Graphics, |cmd| unsafe { cmd.raw(&uses, |_, _| ()) })?;
+            device.run(Compute, |cmd| move_floor(cmd, &blas, 2))?;
+            let waits = Vec::from_iter(
+                device
+                    .take_log()
+                    .iter()
+                    .map(|it| Vec::from_iter(it.waits.iter().map(|wait| wait.0))),
+            );
+            assert_eq!(waits, [[Compute], [Graphics]]);
+            Ok(())
+        })
+    });
+}
+
+/// Drivers differ in the scratch memory that a triangle needs, so the builds grow until they pass
+/// the 32 MiB that a queue keeps.
+#[test]
+fn builds_that_need_much_scratch_memory_take_turns_in_what_there_is() {
+    on_one_topology(|rig| {
+        Caster::test(rig, |caster| {
+            let device = &caster.device;
+            let functions =
+                acceleration_structure::Device::new(device.raw_instance(), device.raw());
+            let scratch_for = |triangles: u32| {
+                let data = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
+                    .vertex_format(vk::Format::R32G32B32_SFLOAT)
+                    .vertex_stride(12)
+                    .max_vertex(3 * triangles - 1)
+                    .index_type(vk::IndexType::NONE_KHR);
+                let data = vk::AccelerationStructureGeometryDataKHR { triangles: data };
+                let geometry = [vk::AccelerationStructureGeometryKHR::default().geometry(data)];
+                let info = vk::AccelerationStructureBuildGeometryInfoKHR::default()
+                    .ty(vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL)
+                    .flags(vk::BuildAccelerationStructureFlagsKHR::PREFER_FAST_TRACE)
+                    .geometries(&geometry);
+                let on_device = vk::AccelerationStructureBuildTypeKHR::DEVICE;
+                let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();
+                // SAFETY: a query.
+                unsafe {
+                    functions.get_acceleration_structure_build_sizes(
+                        on_device,
+                        &info,
+                        &[triangles],
+                        &mut sizes,
+                    )
+                };
+                sizes.build_scratch_size
+            };
+            let needing =
+                |mib: u64| (1..).map(|n| n << 12).find(|n| scratch_for(*n) > mib << 20).unwrap();
+            // The first triangle is a floor, and the rest lie behind it.
+            let mut rng = fastrand::Rng::with_seed(1);
+            let mut speck = || {
+                let at = reference::point(&mut rng, 1.0) + Vec3::Z * 50.0;
+                floor(0).map(|corner| at + corner * 1e-3)
+            };
+            let many =
+                Vec::from_iter([floor(7)].into_iter().chain((1..needing(32)).map(|_| speck())));
+            let scratch_buffers = || {
+                rig.layer().live_objects().iter().filter(|it| it.is_named("build scratch")).count()
+            };
+
+            // On lavapipe these builds are recorded and not run, which would take many seconds.
+            let runs = device.adapter().properties.device_type != vk::PhysicalDeviceType::CPU;
+            for (count, triangles, calls, buffers) in
+                [(5, needing(12), 3, 1), (2, needing(32), 2, 2)]
+            {
+                let geometry = [Geometry::triangles(&many[..triangles as usize], 12)];
+                let before = rig.layer().calls("vkCmdBuildAccelerationStructures");
+                let mut cmd = device.encoder(Compute)?;
+                let built = cmd.build_blases(&vec![BlasDesc::new("large", &geometry); count])?;
+                assert_eq!(rig.layer().calls("vkCmdBuildAccelerationStructures") - before, calls);
+                assert_eq!(scratch_buffers(), buffers);
+                if runs {
+                    cmd.submit()?;
+                    let tlas = caster.row_on(Compute, &built)?;
+                    assert_eq!(caster.depths_on(Graphics, &tlas, count as u32)?, vec![7; count]);
+                }
+            }
+            device.drain()?;
+            assert_eq!(scratch_buffers(), 1, "the larger one has gone");
             Ok(())
         })
     });
