@@ -74,6 +74,15 @@ pub enum Cause {
     /// The content is none of the [kinds](crate::Kind) that can be decoded.
     #[error("it is not a picture of a known type")]
     UnknownType,
+    /// The content is a picture in a format that is known, but that this build cannot decode.
+    #[error("it is a picture in the {format} format, which {}", remedy(*feature))]
+    #[non_exhaustive]
+    NoDecoder {
+        /// The name of the format, such as `HEIC`.
+        format: &'static str,
+        /// The cargo feature that adds a decoder, if there is one.
+        feature: Option<&'static str>,
+    },
     /// The file ends before the picture does. It may still be being written.
     #[error("the file is truncated")]
     Truncated,
@@ -106,6 +115,13 @@ pub enum Cause {
     /// Any other failure to read, such as a loop of symbolic links.
     #[error("the file cannot be read: {0}")]
     Io(String),
+}
+
+fn remedy(feature: Option<&str>) -> String {
+    match feature {
+        Some(feature) => format!("needs the `{feature}` feature"),
+        None => "cannot be decoded; save it in another, such as PNG".to_owned(),
+    }
 }
 
 /// One of the [`Limits`](crate::Limits).

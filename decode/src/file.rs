@@ -9,7 +9,7 @@ use ash::vk;
 use crate::error::contain;
 use crate::formats::Header;
 use crate::input::Input;
-use crate::kind::could_be_tga;
+use crate::kind::{TGA_FOOTER, could_be_tga, foreign_format, is_markup, is_svg};
 use crate::{Cause, ColorSpace, Kind, Limits, Result, TextureData, TextureOptions, Thumbnail};
 use crate::{Cost, Error, Prepared, texture, thumbnail};
 
@@ -71,10 +71,19 @@ fn recognise(input: &mut Input, name: Option<&Path>) -> Result<Kind> {
     if let Some(kind) = Kind::from_signature(&head) {
         return Ok(kind);
     }
-    let claimed = name.and_then(Kind::from_extension);
+    let claimed = name.and_then(Kind::claimed_by);
     let tga = name.is_none() || claimed == Some(Kind::Tga);
-    if could_be_tga(&head) && (tga || *input.tail(18)? == *b"TRUEVISION-XFILE.\0") {
+    if could_be_tga(&head) && (tga || *input.tail(18)? == *TGA_FOOTER) {
         return Ok(Kind::Tga);
+    }
+    let is_gzip = head.starts_with(b"\x1f\x8b");
+    if claimed == Some(Kind::Svg) && is_gzip
+        || is_markup(&head) && is_svg(&input.range(0, input.len().min(64 << 10))?)
+    {
+        return Ok(Kind::Svg);
+    }
+    if let Some(format) = foreign_format(&head) {
+        return Err(Cause::NoDecoder { format, feature: None });
     }
     Err(match &*head {
         [] => Cause::Empty,
@@ -126,9 +135,9 @@ impl ImageFile {
     }
 
     fn new(source: Source, limits: Limits) -> Result<Self, Error> {
-        let (kind, header) = source.read(&limits, |_, kind, header| Ok((kind, header)))?;
+        let (kind, mut header) = source.read(&limits, |_, kind, header| Ok((kind, header)))?;
         // A profile can be large, and is read again with the pixels.
-        let header = Header { profile: header.profile.map(|_| Vec::new()), ..header };
+        header.color.icc = header.color.icc.map(|_| Vec::new());
         Ok(Self { source, limits, kind, header })
     }
 
@@ -194,10 +203,7 @@ impl ImageFile {
         options: TextureOptions,
         can_sample: &dyn Fn(vk::Format) -> bool,
     ) -> Result<TextureData, Error> {
-        self.source.read(&self.limits, |input, _, header| {
-            texture::Plan::new(&header.under(options), options, can_sample, &self.limits)?
-                .decode(input)
-        })
+        self.with_plan(options, can_sample, |input, plan| plan.decode(input))
     }
 
     /// Reads the header afresh, and plans a texture by it.
@@ -250,6 +256,16 @@ impl ImageFile {
     /// How many channels the file has: 1 for grey, 2 with alpha, 3 for colour and 4 with alpha.
     pub fn channels(&self) -> usize {
         self.header.layout.channels
+    }
+
+    /// Whether a thumbnail of the file at `path` that was stored in version 1 of the disk cache is
+    /// what would be made of it now. Only the header is read.
+    pub(crate) fn still_looks_like(path: &Path, stored: &Thumbnail) -> bool {
+        // The thumbnail was made under the limits of its day.
+        let limits = Limits { side: u32::MAX, pixels: u64::MAX, bytes: u64::MAX };
+        let compare =
+            |_: &mut Input, _, header| Ok(!thumbnail::outdates_version_1(&header, stored));
+        Source::Path(path.to_owned()).read(&limits, compare).unwrap_or(false)
     }
 
     /// Where the file is, unless it was given as bytes.

@@ -32,6 +32,14 @@ fn refuse_irregular(metadata: &Metadata) -> Result<()> {
     }
 }
 
+/// Unpacks zstd data that holds `len` bytes.
+pub(crate) fn unzstd(packed: impl Read, len: u64) -> Result<impl Read> {
+    // Writers that stream do not know the length, and may name a far larger window.
+    let window = len.max(128 << 20);
+    ruzstd::decoding::StreamingDecoder::new_with_max_window_size(packed, window)
+        .map_err(Cause::damaged)
+}
+
 /// Files are read, not mapped: a mapped file that another program shortens kills the process.
 pub(crate) struct Input<'a> {
     reader: Reader<'a>,

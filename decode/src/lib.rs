@@ -21,12 +21,13 @@
 
 mod cache;
 mod canvas;
+mod color;
 mod container;
 mod encode;
 mod error;
 mod file;
 mod formats;
-mod icc;
+mod inks;
 mod input;
 mod kind;
 mod limits;
@@ -40,6 +41,7 @@ mod stamp;
 mod tests;
 mod texture;
 mod thumbnail;
+mod tone;
 
 pub use ash::vk;
 pub use cache::{DiskCache, StoredTexture, TextureEntry};

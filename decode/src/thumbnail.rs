@@ -7,9 +7,8 @@ use ash::vk;
 use crate::canvas::Canvas;
 use crate::formats::Header;
 use crate::input::Input;
-use crate::limits::zeroed;
 use crate::pixel::{self, Layout, Raster, Sample, Sink, area};
-use crate::{ColorSpace, Cost, Result, icc};
+use crate::{ColorSpace, Cost, Result, tone};
 
 /// An upright RGBA8 picture with straight alpha.
 #[derive(Clone, PartialEq, Eq)]
@@ -79,9 +78,8 @@ pub(crate) fn cost(header: &Header, side: u32) -> Cost {
     let size = fit(header.size, side);
     let output = area(size) * 4;
     // Floats are held until they are tone-mapped; turning and colour conversion each make a copy.
-    let copies = if header.layout.sample.is_float() { 4 } else { 2 };
-    let profile = if header.profile.is_some() { icc::MEMORY } else { 0 };
-    Cost { working: header.working_memory(size) + profile + copies * output, output }
+    let copies = if header.sample(ColorSpace::Srgb).is_float() { 6 } else { 2 };
+    Cost { working: header.working_memory(size) + copies * output, output }
 }
 
 pub(crate) fn decode(
@@ -92,18 +90,19 @@ pub(crate) fn decode(
 ) -> Result<Thumbnail> {
     let size = fit(header.size, side);
     let color = space == ColorSpace::Srgb;
-    let tone_mapped = color && header.layout.sample.is_float();
+    let tone_mapped = color && header.sample(space).is_float();
+    let (before, after) = match header.profile(space) {
+        Some(profile) if !tone_mapped && profile.averages_as_srgb() => (None, Some(profile)),
+        profile => (profile, None),
+    };
     let mut canvas = Canvas::new(size, if tone_mapped { Sample::F32 } else { Sample::U8 }, space);
-    header.decode(input, size, &mut canvas)?;
+    header.decode(input, size, space, before, &mut canvas)?;
     let mut pixels = canvas.finish()?;
     if tone_mapped {
-        pixels = tone_map(&pixels)?;
+        pixels = tone::show(&pixels, header.layout.sample.is_float())?;
     }
-    if color
-        && !tone_mapped
-        && let Some(profile) = &header.profile
-    {
-        icc::to_srgb(profile, header.layout.channels < 3, &mut pixels);
+    if let Some(conversion) = after.and_then(|profile| profile.conversion(Sample::U8)) {
+        conversion.apply(&pixels.clone(), &mut pixels);
     }
     if color && header.layout.has_alpha() {
         pixel::bleed(&mut pixels, size[0] as usize, Sample::U8);
@@ -116,24 +115,23 @@ pub(crate) fn decode(
     })
 }
 
-/// Brings RGBA floats into sRGB bytes. Light below a knee stays as it is, and the rest is bent
-/// smoothly so that the brightest value becomes white. A picture within 0 to 1 is not changed.
-fn tone_map(floats: &[u8]) -> Result<Vec<u8>> {
-    const KNEE: f32 = 0.5;
-    let pixels =
-        floats.as_chunks().0.iter().map(|&bytes| bytemuck::cast::<[u8; 16], [f32; 4]>(bytes));
-    let peak = pixels.clone().fold(1.0, |peak: f32, [r, g, b, _]| peak.max(r).max(g).max(b));
-    let above = |value: f32| (value - KNEE) / (1.0 - KNEE);
-    let white = above(peak);
-    let bend = |value: f32| match above(value) {
-        t if t > 0.0 => KNEE + (1.0 - KNEE) * (t / (1.0 + t)) * (1.0 + t / white / white),
-        _ => value,
-    };
-    let mut bytes = zeroed(floats.len() as u64 / 4)?;
-    for (out, [r, g, b, a]) in bytes.chunks_exact_mut(4).zip(pixels) {
-        pixel::pack(&[[bend(r), bend(g), bend(b), a]], Sample::U8, ColorSpace::Srgb, out);
+/// Whether the rules may now give other pixels than those `stored` in version 1 of the disk cache.
+pub(crate) fn outdates_version_1(header: &Header, stored: &Thumbnail) -> bool {
+    if header.misread_in_version_1 || stored.space == ColorSpace::Linear {
+        return header.misread_in_version_1;
     }
-    Ok(bytes)
+    let pixels = || stored.pixels.as_chunks::<4>().0.iter();
+    let floats = header.layout.sample.is_float();
+    let was_invisible = header.is_tga() && pixels().all(|pixel| pixel[3] == 0);
+    let may_be_heights = floats && pixels().all(|&[r, g, b, _]| r == g && r == b);
+    // Only ICC profiles counted, only for integers, and always after shrinking.
+    let profile = header.profile(stored.space);
+    let is_only_icc = header.color.cicp.is_none() && header.color.icc.is_some();
+    let converts_otherwise = match profile {
+        Some(profile) => !is_only_icc || floats || !profile.averages_as_srgb(),
+        None => header.color.cicp.is_some() && header.color.icc.is_some(),
+    };
+    was_invisible || may_be_heights || converts_otherwise
 }
 
 #[cfg(test)]
@@ -158,17 +156,5 @@ mod tests {
                 assert!((f64::from(got) - exact).abs() <= 0.500_001, "{size:?} in {side}");
             }
         }
-    }
-
-    #[test]
-    fn tone_mapping_keeps_ordinary_pictures_and_the_order_of_bright_ones() {
-        let grey = |values: &[f32]| -> Vec<u8> {
-            let pixels: Vec<_> = values.iter().map(|&v| [v, v, v, 1.0]).collect();
-            tone_map(bytemuck::cast_slice(&pixels)).unwrap().into_iter().step_by(4).collect()
-        };
-        assert_eq!(grey(&[-1.0, 0.18, 0.5, 0.8, 1.0]), [0, 118, 188, 231, 255]);
-        let bright = grey(&[0.18, 0.8, 1.0, 2.0, 8.0, 100.0]);
-        assert!(bright.is_sorted_by(|a, b| a < b), "{bright:?}");
-        assert_eq!([bright[0], bright[5]], [118, 255]);
     }
 }

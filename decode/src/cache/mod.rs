@@ -21,8 +21,10 @@ use crate::input::open_regular;
 use crate::thumbnail::fit;
 use crate::{ColorSpace, Cost, Error, ImageFile, Result, Stamp, Thumbnail};
 
-/// Raised when an entry's fields change. Entries of earlier versions must still be hits.
-const VERSION: &str = "1";
+/// Raised when an entry's fields change, or the rules that make its pixels. Entries of earlier
+/// versions must still be hits, unless their pixels are no longer right.
+const VERSION: &str = "2";
+const VERSION_KEY: &str = "X-Kelson::Version";
 const FOLDERS: [(u32, &str); 4] =
     [(128, "normal"), (256, "large"), (512, "x-large"), (1024, "xx-large")];
 /// More than a PNG of the largest size takes with no compression at all.
@@ -103,7 +105,8 @@ impl DiskCache {
         Some(Self::new(cache.join("thumbnails")))
     }
 
-    /// The stored thumbnail of the file at `path`, if it is current. The file is not read.
+    /// The stored thumbnail of the file at `path`, if it is current. The file is not read,
+    /// but for its header where an earlier release stored the thumbnail.
     pub fn get(&self, path: impl AsRef<Path>, size: u32, space: ColorSpace) -> Option<Thumbnail> {
         self.entry(path.as_ref(), size, space)?.load()?.refit(size).ok()
     }
@@ -207,13 +210,12 @@ struct Entry {
 
 impl Entry {
     /// The text chunks that must all match for a stored file to be current.
-    fn identity(&self) -> [(&'static str, String); 5] {
+    fn identity(&self) -> [(&'static str, String); 4] {
         let Stamp { len, modified, changed, inode } = self.stamp;
         [
             ("Thumb::URI", self.uri.clone()),
             ("Thumb::MTime", modified.as_secs().to_string()),
             ("Thumb::Size", len.to_string()),
-            ("X-Kelson::Version", VERSION.to_owned()),
             ("X-Kelson::Stamp", format!("{} {} {inode}", modified.as_nanos(), changed.as_nanos())),
         ]
     }
@@ -237,17 +239,21 @@ impl Entry {
         let current = self.identity().iter().all(|(key, value)| text(key) == Some(value));
         let rgba8 =
             (info.color_type, info.bit_depth) == (png::ColorType::Rgba, png::BitDepth::Eight);
-        if !current || !rgba8 || [info.width, info.height] != size {
+        let is_version_1 = text(VERSION_KEY)? == "1";
+        let known = is_version_1 || text(VERSION_KEY)? == VERSION;
+        if !known || !current || !rgba8 || [info.width, info.height] != size {
             return None;
         }
         let mut pixels = vec![0; reader.output_buffer_size()?];
         reader.next_frame(&mut pixels).ok()?;
-        Some(Thumbnail { size, source_size, space: self.space, pixels })
+        let stored = Thumbnail { size, source_size, space: self.space, pixels };
+        (!is_version_1 || ImageFile::still_looks_like(&self.source, &stored)).then_some(stored)
     }
 
     fn store(&self, thumbnail: &Thumbnail, cache: &DiskCache) -> io::Result<()> {
         let mut text = self.identity().to_vec();
         text.extend([
+            (VERSION_KEY, VERSION.to_owned()),
             ("Thumb::Image::Width", thumbnail.source_size[0].to_string()),
             ("Thumb::Image::Height", thumbnail.source_size[1].to_string()),
             ("Software", "Kelson".to_owned()),

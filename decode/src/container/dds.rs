@@ -26,6 +26,8 @@ const CUBE: u32 = 0x200;
 const FACES: u32 = 0xfc00;
 const VOLUME: u32 = 0x20_0000;
 
+pub(super) const GREY_AND_ALPHA: [u64; 4] = [0xff, 0xff, 0xff, 0xff00];
+
 pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
     let [_, _, _, height, width, _, depth, levels, ..] = words::<19>(input)?;
     let [_, flags, code, bits, r, g, b, a, _, caps, ..] = words::<13>(input)?;
@@ -37,13 +39,17 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
         let count = count.max(1);
         let alpha = match alpha & 7 {
             2 => Alpha::Premultiplied,
-            3 | 4 => Alpha::Other,
+            3 => Alpha::Opaque,
+            4 => Alpha::Other,
             _ => Alpha::Straight,
         };
         let unknown = || Cause::unsupported(format!("DDS in DXGI format {format}"));
         let shape = Shape::of(cube, count > 1, dimension == 4)?;
         let layers = count.saturating_mul(if cube { 6 } else { 1 });
-        (dxgi(format).ok_or_else(unknown)?, alpha, shape, layers)
+        let (texels, space) = dxgi(format).ok_or_else(unknown)?;
+        // Most writers put colour in `UNORM` formats, so only `SRGB` declares anything.
+        let space = space.filter(|&space| space == ColorSpace::Srgb).or(texels.implied_space());
+        ((texels, space), alpha, shape, layers)
     } else {
         let texels = code.map_or_else(|| masked(flags, bits, [r, g, b, a]), four_cc)?;
         let premultiplied = matches!(code.as_ref(), Some(b"DXT2" | b"DXT4"));
@@ -59,15 +65,13 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
     };
     let extent = [width, height, if shape == Shape::Volume { depth.max(1) } else { 1 }];
     let start = if extended { 148 } else { 128 };
-    let stored_levels = levels.clamp(1, 32);
     let mut container = Container {
         texels,
         space,
         shape,
         extent,
         layers,
-        // Some writers carry on past one texel.
-        levels: stored_levels.min(mips::count(extent)),
+        levels: 1,
         mirror_z: false,
         orientation: Orientation::default(),
         swizzle: IDENTITY,
@@ -75,10 +79,29 @@ pub(crate) fn header(input: &mut Input, limits: &Limits) -> Result<Container> {
         storage: Storage::Layers { start, stride: 0 },
     };
     container.check(limits)?;
-    let stride: u64 = (0..stored_levels).map(|level| container.layer_bytes(level)).sum();
-    input.require(start, stride * u64::from(layers))?;
-    container.storage = Storage::Layers { start, stride };
+    let stored = stored_levels(&container, levels.clamp(1, 32), input.len() - start)?;
+    // Some writers carry on past one texel.
+    container.levels = stored.min(mips::count(extent));
+    container.storage = Storage::Layers { start, stride: stride(&container, stored) };
     Ok(container)
+}
+
+/// The bytes of a layer with this many levels.
+fn stride(container: &Container, levels: u32) -> u64 {
+    (0..levels).map(|level| container.layer_bytes(level)).sum()
+}
+
+/// How many levels each layer has in `len` bytes. Writers miscount them, and leave out small ones.
+fn stored_levels(container: &Container, claimed: u32, len: u64) -> Result<u32> {
+    let needs = |levels: u32| stride(container, levels) * u64::from(container.layers);
+    let found = match container.layers {
+        1 => (1..=claimed).rfind(|&levels| needs(levels) <= len),
+        // A wrong count would shift every layer but the first, so only an exact fit overrules it.
+        _ => (1..=32)
+            .find(|&levels| needs(levels) == len)
+            .or((needs(claimed) <= len).then_some(claimed)),
+    };
+    found.ok_or(Cause::Truncated)
 }
 
 /// Little-endian words from the input.
@@ -94,7 +117,12 @@ fn masked(flags: u32, bits: u32, [r, g, b, a]: [u32; 4]) -> Result<Texels> {
     if flags & PALETTE_OR_YUV != 0 || !matches!(bits, 8 | 16 | 24 | 32) {
         return Err(Cause::unsupported(format!("DDS of {bits} bits with format flags {flags:#x}")));
     }
-    let masks = masks.map(|mask| mask & ((1 << bits) - 1));
+    let masks = match masks.map(|mask| mask & ((1 << bits) - 1)) {
+        // Pillow puts the masks of luminance and its alpha outside the texel.
+        [0, ..] if flags & LUMINANCE != 0 && bits == 8 => [0xff, 0xff, 0xff, 0],
+        [.., 0] if flags & LUMINANCE != 0 && bits == 16 && a != 0 => GREY_AND_ALPHA,
+        masks => masks,
+    };
     if masks == [0; 4] {
         return Err(Cause::damaged("the DDS header names no channel"));
     }

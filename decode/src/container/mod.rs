@@ -1,29 +1,36 @@
-//! Files that hold textures as a device samples them: DDS, KTX2 and Basis.
+//! Files that hold textures as a device samples them: DDS, KTX and Basis.
 //!
 //! Only the header is read at first, and then one level at a time: a thumbnail needs one small mip.
 
 mod astc;
 pub(crate) mod basis;
 pub(crate) mod dds;
+pub(crate) mod ktx1;
 pub(crate) mod ktx2;
+mod opaque;
 mod texels;
 mod unpack;
 
 use std::io::{Read, Seek, SeekFrom};
 
-use crate::input::Input;
+use crate::input::{Input, unzstd};
 use crate::orient::Orientation;
 use crate::pixel::{Layout, Sink};
 use crate::{Cause, ColorSpace, Limits, Result, mips};
+use texels::Coding;
 pub(crate) use texels::Texels;
-use unpack::{IDENTITY, ONE, Swizzle, Unpacker};
+use unpack::{IDENTITY, ONE, Premultiplied, Swizzle, Unpacker};
 
-/// What alpha means. A texture keeps what is stored; a thumbnail is made straight.
+const GREY: Swizzle = [0, 0, 0, ONE];
+
+/// What alpha means. Textures and thumbnails alike are made straight.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Alpha {
     Straight,
     Premultiplied,
-    /// It is not opacity.
+    /// It counts as 1, whatever is stored.
+    Opaque,
+    /// It is not opacity. A texture keeps it, and a thumbnail leaves it out.
     Other,
 }
 
@@ -40,6 +47,8 @@ enum Storage {
     Layers { start: u64, stride: u64 },
     /// Each level with all its layers, at an offset and of a length.
     Levels { ranges: Vec<[u64; 2]>, compression: Compression },
+    /// The same, uncompressed, with rows that may be padded or in big-endian words of `word` bytes.
+    Rows { ranges: Vec<[u64; 2]>, word: usize },
     /// Transcoded on request, from the whole file. `faces` is how the transcoder counts layers.
     Basis { file_len: u64, faces: u32 },
 }
@@ -147,12 +156,50 @@ impl Container {
         !matches!(self.storage, Storage::Basis { .. })
     }
 
-    /// The texels that the file can give with no unpacking, best first.
-    pub(crate) fn offers(&self) -> Vec<Texels> {
-        match self.storage {
-            _ if self.swizzle != IDENTITY || self.mirror_z => Vec::new(),
-            Storage::Basis { .. } => basis::targets().collect(),
+    /// Forgets the orientation and what alpha means.
+    pub(crate) fn ignore_metadata(&mut self) {
+        self.orientation = Orientation::default();
+        self.mirror_z = false;
+        self.alpha = Alpha::Straight;
+    }
+
+    /// Whether its thumbnails in version 1 of the disk cache may differ. That divided encoded values
+    /// by alpha, and dropped the alpha of grey where the mask was wrong.
+    pub(crate) fn was_misread_in_version_1(&self) -> bool {
+        self.premultiplied() == Premultiplied::Light
+            || matches!(self.texels.coding, Coding::Fields { masks: dds::GREY_AND_ALPHA, .. })
+    }
+
+    fn premultiplied(&self) -> Premultiplied {
+        match (self.alpha, self.texels.coding) {
+            // With one bit of alpha, it makes no difference.
+            (Alpha::Straight | Alpha::Opaque | Alpha::Other, _) | (_, Coding::Bc1 { .. }) => {
+                Premultiplied::No
+            }
+            _ if self.space == Some(ColorSpace::Srgb) => Premultiplied::Light,
+            _ => Premultiplied::Values,
+        }
+    }
+
+    /// The texels that the file can give as `space` with no unpacking, best first. What is read as
+    /// one of them must then be [finished](Self::finish).
+    pub(crate) fn offers(&self, space: ColorSpace) -> Vec<Texels> {
+        let is_plain =
+            self.swizzle_as(space) == IDENTITY && self.premultiplied() == Premultiplied::No;
+        match (&self.storage, self.alpha, self.texels.coding) {
+            _ if !is_plain || self.mirror_z => Vec::new(),
+            (Storage::Basis { .. }, ..) => basis::targets().collect(),
+            (_, Alpha::Opaque, Coding::Bc1 { .. }) => {
+                vec![Texels::coded(Coding::Bc1 { alpha: false })]
+            }
             _ => vec![self.texels],
+        }
+    }
+
+    /// Makes texels that were read as stored what the file declares them to be.
+    pub(crate) fn finish(&self, texels: &mut [u8]) {
+        if self.alpha == Alpha::Opaque {
+            opaque::fill_alpha(self.texels.coding, texels);
         }
     }
 
@@ -180,19 +227,19 @@ impl Container {
                 let mut stream: Box<dyn Read> = match compression {
                     Compression::None => Box::new(stored),
                     Compression::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(stored)),
-                    Compression::Zstd => {
-                        let window = self.level_bytes(level).max(128 << 20);
-                        let decoder = ruzstd::decoding::StreamingDecoder::new_with_max_window_size(
-                            stored, window,
-                        );
-                        Box::new(decoder.map_err(Cause::damaged)?)
-                    }
+                    Compression::Zstd => Box::new(unzstd(stored, self.level_bytes(level))?),
                 };
                 (0..layers).try_for_each(|_| layer(&mut stream)).map_err(|cause| match cause {
                     // Decompressors report bad content as a failure to read.
                     Cause::Io(text) if *compression != Compression::None => Cause::Damaged(text),
                     cause => cause,
                 })
+            }
+            Storage::Rows { ranges, word } => {
+                let [offset, len] = ranges[level as usize];
+                input.seek(SeekFrom::Start(offset))?;
+                let mut rows = ktx1::Rows::new(input, self, level, len, *word);
+                (0..layers).try_for_each(|_| layer(&mut rows))
             }
             Storage::Basis { faces, .. } => {
                 let file = input.range(0, input.len())?;
@@ -202,22 +249,37 @@ impl Container {
         }
     }
 
-    /// Unpacks to what a sampler would give.
-    pub(crate) fn unpacker(&self) -> Unpacker {
-        let Self { texels: Texels { coding, .. }, swizzle, .. } = *self;
-        Unpacker { coding, swizzle, bias: false, unpremultiply: false }
+    /// Colour in one channel of integers is grey. Any other lone channel is data, and stays in red.
+    fn swizzle_as(&self, space: ColorSpace) -> Swizzle {
+        let is_color = space == ColorSpace::Srgb && !self.texels.coding.sample().is_float();
+        if is_color && self.is_red_alone() { GREY } else { self.swizzle }
+    }
+
+    fn is_red_alone(&self) -> bool {
+        self.texels.coding.is_red_alone() && self.swizzle == IDENTITY
+    }
+
+    /// Unpacks to what a sampler should give.
+    pub(crate) fn unpacker(&self, space: ColorSpace) -> Unpacker {
+        let mut swizzle = self.swizzle_as(space);
+        if self.alpha == Alpha::Opaque {
+            swizzle[3] = ONE;
+        }
+        let premultiplied = self.premultiplied();
+        Unpacker { coding: self.texels.coding, swizzle, bias: false, premultiplied }
     }
 
     /// Unpacks to something fit to look at.
     fn viewer(&self) -> Unpacker {
-        let coding = self.texels.coding;
-        let grey = coding.is_red_alone() && self.swizzle == IDENTITY;
-        let mut swizzle = if grey { [0, 0, 0, ONE] } else { self.swizzle };
-        if self.alpha == Alpha::Other {
-            swizzle[3] = ONE;
+        let mut viewer = self.unpacker(ColorSpace::Linear);
+        viewer.bias = viewer.coding.is_signed_integer();
+        if self.is_red_alone() {
+            viewer.swizzle = GREY;
         }
-        let unpremultiply = self.alpha == Alpha::Premultiplied;
-        Unpacker { coding, swizzle, bias: coding.is_signed_integer(), unpremultiply }
+        if self.alpha == Alpha::Other {
+            viewer.swizzle[3] = ONE;
+        }
+        viewer
     }
 
     /// Delivers the first layer, face or slice of the smallest level that will do.

@@ -1,4 +1,4 @@
-//! The texel formats that DDS and KTX2 files are read in.
+//! The texel formats that DDS and KTX files are read in.
 
 use ash::vk::Format;
 
@@ -243,6 +243,13 @@ impl Texels {
     pub(crate) fn coded(coding: Coding) -> Self {
         let unnamed = Self { coding, linear: Format::UNDEFINED, srgb: Format::UNDEFINED };
         Self::all().find(|texels| texels.coding == coding).unwrap_or(unnamed)
+    }
+
+    /// What these hold in a file that does not say, if that can be told. One channel that is not
+    /// luminance, or two, make no colour.
+    pub(crate) fn implied_space(self) -> Option<ColorSpace> {
+        matches!(self.coding, Coding::Fields { masks: [_, _, 0, _], .. })
+            .then_some(ColorSpace::Linear)
     }
 
     /// Whether these can only be data, whatever they are asked to be.

@@ -8,7 +8,7 @@ use texture2ddecoder as mobile;
 use super::astc;
 use super::texels::Coding;
 use crate::pixel::{self, Layout, Raster, Sample, Sink};
-use crate::{ColorSpace, Result};
+use crate::{ColorSpace, Result, srgb};
 
 /// For each channel, the stored one that it takes: 0 to 3, or [`ZERO`] or [`ONE`].
 pub(crate) type Swizzle = [u8; 4];
@@ -17,14 +17,23 @@ pub(crate) const ZERO: u8 = 4;
 pub(crate) const ONE: u8 = 5;
 const MAGENTA: u32 = 0xffff_00ff;
 
-/// Gives what a sampler would, or with the last two fields something fit to look at.
+/// What has been multiplied by alpha.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Premultiplied {
+    No,
+    Values,
+    /// The light that the bytes of an sRGB format stand for.
+    Light,
+}
+
+/// Gives what a sampler would, with straight alpha.
 #[derive(Clone, Copy)]
 pub(crate) struct Unpacker {
     pub(crate) coding: Coding,
     pub(crate) swizzle: Swizzle,
     /// Show −1 to 1 as bytes from 0 to 255.
     pub(crate) bias: bool,
-    pub(crate) unpremultiply: bool,
+    pub(crate) premultiplied: Premultiplied,
 }
 
 impl Unpacker {
@@ -52,8 +61,10 @@ impl Unpacker {
             if self.swizzle != IDENTITY {
                 swizzle(&mut band, layout.sample, self.swizzle);
             }
-            if self.unpremultiply {
-                pixel::unpremultiply(&mut band, layout);
+            match self.premultiplied {
+                Premultiplied::No => {}
+                Premultiplied::Values => pixel::unpremultiply(&mut band, layout),
+                Premultiplied::Light => unpremultiply_light(&mut band),
             }
             for row in band.chunks_exact(pitch).take((size[1] - top) as usize) {
                 sink.row(&row[..size[0] as usize * layout.bytes()]);
@@ -174,6 +185,16 @@ impl Unpacker {
                 }
                 store_bgra(&texels[..across * down], across, out, pitch);
             }),
+        }
+    }
+}
+
+fn unpremultiply_light(pixels: &mut [u8]) {
+    let decode = srgb::decoder8();
+    let encode = srgb::encoder();
+    for [colour @ .., alpha] in pixels.as_chunks_mut::<4>().0 {
+        if *alpha != 0 {
+            *colour = colour.map(|value| encode(decode(value) * 255.0 / f32::from(*alpha)));
         }
     }
 }

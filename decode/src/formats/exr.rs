@@ -2,14 +2,13 @@
 
 use exr::block::reader::ChunksReader;
 use exr::meta::MetaData;
-use exr::meta::attribute::{LineOrder, SampleType};
+use exr::meta::attribute::{Compression, LineOrder, SampleType};
 use exr::meta::header::Header as Part;
 use half::f16;
 
 use super::{Codec, Header};
 use crate::input::Input;
 use crate::limits::zeroed;
-use crate::orient::Orientation;
 use crate::pixel::{self, Layout, Raster, Sample, Sink};
 use crate::{Cause, Limits, Result};
 
@@ -23,6 +22,7 @@ struct Choice {
     origin: [i64; 2],
     /// How many rows of data are gathered before they are delivered.
     band: usize,
+    misread_in_version_1: bool,
 }
 
 impl Choice {
@@ -32,24 +32,37 @@ impl Choice {
         let names = flat.flat_map(|(index, part)| {
             part.channels.list.iter().map(move |channel| (index, channel.name.to_string()))
         });
-        let rank = |name: &str| match split(name) {
-            ("", "R" | "G" | "B" | "Y") => 0,
-            (pass, "R") if pass.contains("Combined") => 1,
-            (_, "R") => 2,
+        let rank = |name: &str| match (split(name).0, letter(name)) {
+            ("", Some('R' | 'G' | 'B' | 'Y')) => 0,
+            (pass, Some('R')) if pass.contains("Combined") => 1,
+            (pass, Some('R')) if pass.eq_ignore_ascii_case("rgba.") => 1,
+            (_, Some('R')) => 2,
             _ => 3,
         };
         let (index, name) = names
             .min_by_key(|(_, name)| rank(name))
             .ok_or_else(|| Cause::unsupported("EXR with only deep data"))?;
         let part = &parts[index];
-        let (pass, last) = split(&name);
+        if matches!(part.compression, Compression::HTJ2K32 | Compression::HTJ2K256) {
+            return Err(Cause::unsupported("EXR compressed with HTJ2K; save it with ZIP or PIZ"));
+        }
         let list = &part.channels.list;
-        let find = |last: &str| list.iter().position(|c| c.name.eq(&format!("{pass}{last}")));
-        let mut channels = match last {
-            "R" | "G" | "B" => ["R", "G", "B"].map(find).to_vec(),
-            _ => vec![find(last)],
+        let names: Vec<String> = list.iter().map(|channel| channel.name.to_string()).collect();
+        let find = |wanted: char| {
+            names.iter().position(|it| split(it).0 == split(&name).0 && letter(it) == Some(wanted))
         };
-        channels.extend(find("A").filter(|_| last != "A").map(Some));
+        let colors = ['R', 'G', 'B'].map(find);
+        let is_color = matches!(letter(&name), Some('R' | 'G' | 'B'));
+        let mut channels = match colors.iter().flatten().count() {
+            2.. if is_color => colors.to_vec(),
+            // One channel is grey, whatever it is called.
+            _ => vec![names.iter().position(|it| *it == name)],
+        };
+        let is_spelled_out =
+            |&at: &usize| !matches!(split(&names[at]).1, "R" | "G" | "B" | "A" | "Y");
+        let was_tinted = is_color && channels.len() == 1;
+        channels.extend(find('A').filter(|_| letter(&name) != Some('A')).map(Some));
+        let misread_in_version_1 = was_tinted || channels.iter().flatten().any(is_spelled_out);
 
         let half = channels.iter().flatten().all(|&c| list[c].sample_type == SampleType::F16);
         let layout = Layout::new(if half { Sample::F16 } else { Sample::F32 }, channels.len());
@@ -69,6 +82,7 @@ impl Choice {
                 offset(data.position.1, window.position.1),
             ],
             band: band.max(1),
+            misread_in_version_1,
         })
     }
 
@@ -84,6 +98,18 @@ fn side(len: usize) -> u32 {
 /// A channel's name as its pass, with the dot, and the rest.
 fn split(name: &str) -> (&str, &str) {
     name.split_at(name.rfind('.').map_or(0, |dot| dot + 1))
+}
+
+/// Which of red, green, blue, alpha and luminance a channel is, however its name is spelled.
+fn letter(name: &str) -> Option<char> {
+    match split(name).1.to_ascii_lowercase().as_str() {
+        "r" | "red" => Some('R'),
+        "g" | "green" => Some('G'),
+        "b" | "blue" => Some('B'),
+        "a" | "alpha" => Some('A'),
+        "y" => Some('Y'),
+        _ => None,
+    }
 }
 
 pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
@@ -103,7 +129,10 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     limits.check_bytes(block.max(band))?;
     // A block is held compressed, and up to three times over while it is decompressed.
     let codec = Codec::Exr { working: band + 4 * block + 2 * offsets + (2 << 20) };
-    Ok(Header { size, layout, orientation: Orientation::default(), profile: None, codec })
+    Ok(Header {
+        misread_in_version_1: choice.misread_in_version_1,
+        ..Header::new(size, layout, codec)
+    })
 }
 
 pub(super) fn decode(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {

@@ -1,6 +1,7 @@
 //! PNG, row by row.
 
 use super::{Codec, Header};
+use crate::color::{Cicp, ColorTags};
 use crate::input::Input;
 use crate::limits::zeroed;
 use crate::orient::Orientation;
@@ -29,12 +30,38 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let reader = decoder.read_info().map_err(error)?;
     let Raster { size, layout, .. } = raster(&reader);
     let codec = Codec::Png { interlaced: reader.info().interlaced };
-    let profile = reader.info().icc_profile.as_deref().map(<[u8]>::to_vec);
+    let color = color_tags(reader.info());
     let orientation = match reader.info().exif_metadata.as_deref() {
         Some(exif) => Orientation::from_exif(exif),
         None => trailing_orientation(input)?,
     };
-    Ok(Header { size, layout, orientation, profile, codec })
+    Ok(Header { orientation, color, ..Header::new(size, layout, codec) })
+}
+
+fn color_tags(info: &png::Info) -> ColorTags {
+    const SRGB: [[f32; 2]; 4] = [[0.3127, 0.329], [0.64, 0.33], [0.3, 0.6], [0.15, 0.06]];
+    let cicp = info.coding_independent_code_points.map(|it| Cicp {
+        primaries: it.color_primaries,
+        transfer: it.transfer_function,
+        full_range: it.is_video_full_range_image,
+    });
+    let mut tags =
+        ColorTags { cicp, ..ColorTags::icc(info.icc_profile.as_deref().map(<[u8]>::to_vec)) };
+    if info.srgb.is_none() {
+        // A power of 2.2 is how these chunks spell sRGB, and most writers mean no more by it.
+        let gamma = info.gama_chunk.map(|it| 1.0 / it.into_value());
+        tags.gamma = gamma.filter(|it| (0.1..10.0).contains(it) && (it - 2.2).abs() > 0.05);
+        let points = info.chrm_chunk.map(|it| [it.white, it.red, it.green, it.blue]);
+        let points = points.map(|it| it.map(|(x, y)| [x.into_value(), y.into_value()]));
+        tags.chromaticities = points.filter(|points| {
+            points
+                .as_flattened()
+                .iter()
+                .zip(SRGB.as_flattened())
+                .any(|(a, b)| (a - b).abs() > 0.002)
+        });
+    }
+    tags
 }
 
 /// Some writers put `eXIf` after the pixels. Walking there would read the whole file, so the chunk
@@ -59,19 +86,43 @@ pub(super) fn decode(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
                 .for_each(|v| *v = u16::from_be_bytes(*v).to_ne_bytes());
         }
     };
+    let pitch = raster.size[0] as usize * raster.layout.bytes();
+    let mut missing = area(raster.size) * raster.layout.bytes() as u64;
+    let ended;
     if reader.info().interlaced {
-        let mut pixels = zeroed(area(raster.size) * raster.layout.bytes() as u64)?;
-        reader.next_frame(&mut pixels).map_err(error)?;
-        to_native(&mut pixels);
-        return sink.picture(raster, &pixels);
+        let mut pixels = zeroed(missing)?;
+        let bits = 8 * raster.layout.bytes() as u8;
+        ended = loop {
+            let row = match reader.next_interlaced_row() {
+                Ok(Some(row)) => row,
+                ended => break ended.map(|_| ()),
+            };
+            if let png::InterlaceInfo::Adam7(place) = row.interlace() {
+                png::expand_interlaced_row(&mut pixels, pitch, row.data(), place, bits);
+                missing -= row.data().len() as u64;
+            }
+        };
+        if missing == 0 {
+            to_native(&mut pixels);
+            sink.picture(raster, &pixels)?;
+        }
+    } else {
+        sink.begin(raster)?;
+        let mut row = vec![0; pitch];
+        ended = loop {
+            match reader.read_row(&mut row) {
+                Ok(Some(_)) => missing -= pitch as u64,
+                ended => break ended.map(|_| ()),
+            }
+            to_native(&mut row);
+            sink.row(&row);
+        };
     }
-    sink.begin(raster)?;
-    let mut row = vec![0; raster.size[0] as usize * raster.layout.bytes()];
-    while reader.read_row(&mut row).map_err(error)?.is_some() {
-        to_native(&mut row);
-        sink.row(&row);
+    match ended.map_err(error) {
+        // Every pixel is there, and only the end marker is not.
+        Err(Cause::Truncated) if missing == 0 => Ok(()),
+        ended => ended,
     }
-    Ok(())
 }
 
 fn error(error: png::DecodingError) -> Cause {

@@ -7,10 +7,11 @@ use image::codecs::{bmp, gif, hdr, qoi, tga, webp};
 use image::{ImageDecoder, ImageError};
 
 use super::{Codec, Header};
+use crate::color::ColorTags;
 use crate::input::Input;
 use crate::limits::zeroed;
 use crate::orient::Orientation;
-use crate::pixel::{Layout, Raster, Sample, Sink};
+use crate::pixel::{Layout, Raster, Sample};
 use crate::{Cause, Kind, Limits, Result};
 
 fn decoder<'a>(kind: Kind, input: &'a mut Input) -> Result<Box<dyn ImageDecoder + 'a>> {
@@ -78,8 +79,8 @@ pub(super) fn header(kind: Kind, input: &mut Input, limits: &Limits) -> Result<H
     decoder.set_limits(allocating(len + (1 << 16)))?;
     let exif = decoder.exif_metadata().ok().flatten();
     let orientation = exif.as_deref().map(Orientation::from_exif).unwrap_or_default();
-    let profile = decoder.icc_profile().ok().flatten();
-    Ok(Header { size, layout, orientation, profile, codec: Codec::Simple(kind) })
+    let color = ColorTags::icc(decoder.icc_profile().ok().flatten());
+    Ok(Header { orientation, color, ..Header::new(size, layout, Codec::Simple(kind)) })
 }
 
 fn allocating(most: u64) -> image::Limits {
@@ -98,22 +99,13 @@ pub(super) fn working_memory(kind: Kind, decoded: u64) -> u64 {
     }
 }
 
-pub(super) fn decode(kind: Kind, input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
-    let declares_no_alpha = kind == Kind::Tga && input.array::<18>()?[17] & 15 == 0;
-    input.rewind()?;
+pub(super) fn decode(kind: Kind, input: &mut Input) -> Result<(Raster, Vec<u8>)> {
     let mut decoder = decoder(kind, input)?;
     let raster = raster(&*decoder);
     decoder.set_limits(allocating(decoder.total_bytes() + (16 << 20)))?;
     let mut pixels = zeroed(decoder.total_bytes())?;
     decoder.read_image_boxed(&mut pixels)?;
-    // Such a fourth byte is real alpha in some files and padding in others.
-    if declares_no_alpha && raster.layout.channels == 4 {
-        let pixels = pixels.as_chunks_mut::<4>().0;
-        if pixels.iter().all(|pixel| pixel[3] == 0) {
-            pixels.iter_mut().for_each(|pixel| pixel[3] = u8::MAX);
-        }
-    }
-    sink.picture(raster, &pixels)
+    Ok((raster, pixels))
 }
 
 impl From<ImageError> for Cause {

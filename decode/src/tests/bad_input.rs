@@ -115,7 +115,7 @@ fn claims(side: u16) -> Vec<Vec<u8>> {
     let extended =
         [&words(&[10, 0])[..], &words(&[long - 1])[..3], &words(&[long - 1])[..3]].concat();
     let webp = [b"WEBPVP8X", &extended[..], &kind(Kind::WebP)[12..]].concat();
-    vec![
+    let mut all = vec![
         png,
         patch(jpeg, frame, &be.repeat(2)),
         patch(kind(Kind::Tga), 12, &le.repeat(2)),
@@ -128,9 +128,16 @@ fn claims(side: u16) -> Vec<Vec<u8>> {
         format!("#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y {side} +X {side}\n").into_bytes(),
         files::tiff(&[(256, &[side]), (257, &[side]), (258, &[8]), (262, &[1])], &[0; 8]),
         files::dds(28, [long, long, 1], 1, 1, false),
+        patch(kind(Kind::Psd), 14, &long.to_be_bytes().repeat(2)),
+        patch(kind(Kind::Ktx), 36, &words(&[long; 2])),
         Ktx2 { format: Format::R8_UNORM, extent: [long, long, 0], ..Ktx2::default() }
             .write(&[vec![]]),
-    ]
+    ];
+    if cfg!(feature = "avif") {
+        let size = after(files::FLAG_AVIF, b"ispe") + 4;
+        all.push(patch(kind(Kind::Avif), size, &long.to_be_bytes().repeat(2)));
+    }
+    all
 }
 
 #[test]

@@ -113,6 +113,61 @@ fn an_entry_of_version_1_is_a_hit() {
 }
 
 #[test]
+fn an_entry_of_version_1_is_made_again_only_where_its_pixels_have_changed() {
+    let plain = png([1, 1], |_, _| [200, 100, 50, 255]);
+    let gamma = |value: u32| files::with_chunk(&plain, b"gAMA", &value.to_be_bytes(), true);
+    let profile = |it: moxcms::ColorProfile| files::with_profile(&plain, &it.encode().unwrap());
+    let tiff = |tag: (u16, &[u16])| {
+        files::tiff(
+            &[(256, &[1]), (257, &[1]), (258, &[8]), (262, &[2]), (277, &[4]), tag],
+            &[9; 4],
+        )
+    };
+    let mut premultiplied = [files::dds(29, [1; 3], 1, 1, false), vec![9; 4]].concat();
+    premultiplied[144] = 2;
+    let colour = [1, 2, 3, 4];
+    // A source, the pixel that was stored for it, and whether that still counts.
+    let cases = [
+        (gamma(45_455), colour, true),
+        (gamma(100_000), colour, false),
+        (files::with_chunk(&plain, b"cICP", &[12, 13, 0, 1], true), colour, false),
+        (profile(moxcms::ColorProfile::new_adobe_rgb()), colour, true),
+        (profile(moxcms::ColorProfile::new_pro_photo_rgb()), colour, false),
+        (tiff((338, &[2])), colour, true),
+        (tiff((338, &[0])), colour, false),
+        (tiff((266, &[2])), colour, false),
+        (files::tga(8, [9; 4], None), colour, true),
+        (files::tga(8, [9, 9, 9, 0], None), [0; 4], false),
+        (files::tga(8, [9; 4], Some(0)), colour, false),
+        (files::exr(&[("R", &[0.5]), ("G", &[0.2]), ("B", &[0.1])]), colour, true),
+        (files::exr(&[("red", &[0.5]), ("green", &[0.2]), ("blue", &[0.1])]), colour, false),
+        (files::exr(&[("R", &[0.5])]), colour, false),
+        (files::exr(&[("Y", &[900.0])]), [254; 4], false),
+        (premultiplied, colour, false),
+    ];
+    for (index, (source, pixel, counts)) in cases.into_iter().enumerate() {
+        let (dir, cache, _) = set_up();
+        let path = dir.path().join("source.tga");
+        fs::write(&path, source).unwrap();
+        let made = make(&cache, &path, 128);
+        let entry = &entries(&dir)[0];
+        let reader =
+            ::png::Decoder::new(std::io::Cursor::new(fs::read(entry).unwrap())).read_info();
+        let reader = reader.unwrap();
+        let text = reader.info().uncompressed_latin1_text.iter().map(|it| match &*it.keyword {
+            key @ "X-Kelson::Version" => (key, "1".to_owned()),
+            key => (key, it.text.clone()),
+        });
+        let old = crate::encode::encode_with_text([1, 1], &pixel, true, &text.collect::<Vec<_>>());
+        fs::write(entry, old.unwrap()).unwrap();
+        assert_eq!(cache.get(&path, 128, SRGB).is_some(), counts, "case {index}");
+        let expected = if counts { &pixel } else { made.pixels() };
+        assert_eq!(make(&cache, &path, 128).pixels(), expected, "case {index}");
+        assert_eq!(cache.get(&path, 128, SRGB).unwrap().pixels(), expected, "case {index}");
+    }
+}
+
+#[test]
 fn racing_writers_leave_one_whole_entry() {
     let (dir, cache, path) = set_up();
     let made = make(&cache, &path, 128);

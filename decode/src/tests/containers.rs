@@ -11,7 +11,7 @@ use crate::{Cause, Shape, mips};
 #[test]
 fn any_shape_comes_back_byte_for_byte_from_both_containers() {
     let formats = [
-        (28, Format::R8G8B8A8_UNORM, 1, 4),
+        (29, Format::R8G8B8A8_SRGB, 1, 4),
         (61, Format::R8_UNORM, 1, 1),
         (10, Format::R16G16B16A16_SFLOAT, 1, 8),
         (72, Format::BC1_RGBA_SRGB_BLOCK, 4, 8),

@@ -49,6 +49,51 @@ fn every_file_loads_within_its_estimate() {
     }
 }
 
+/// Of sRGB values, weighted by alpha.
+fn mean(pixels: &[u8]) -> [f64; 4] {
+    let sum =
+        |c: usize| rgba(pixels).iter().map(|p| f64::from(p[c]) * f64::from(p[3])).sum::<f64>();
+    [0, 1, 2, 3].map(|c| sum(c) / 255.0 / rgba(pixels).len() as f64)
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
+fn files_from_the_field_look_as_other_readers_show_them() {
+    let folders = list(root().join("field")).into_iter().filter(|path| path.is_dir());
+    let is_picture = |path: &PathBuf| Kind::from_extension(path).is_some();
+    let mut compared = 0;
+    for path in folders.flat_map(list).filter(is_picture) {
+        let Ok(reference) = ImageFile::open(path.with_extension("ref.png")) else { continue };
+        let file = match ImageFile::open(&path) {
+            Err(error) if error.to_string().contains("with HTJ2K") => continue,
+            file => file.unwrap(),
+        };
+        let (got, held) = peak(|| small(&file));
+        assert!(held <= file.thumbnail_cost(128).total(), "{path:?}: {held} held");
+        let expected = reference.thumbnail(128, ColorSpace::Linear).unwrap();
+        let means = mean(got.pixels()).into_iter().zip(mean(expected.pixels()));
+        assert!(means.clone().all(|(a, b)| (a - b).abs() <= 3.0), "{path:?}: {means:?}");
+        assert!(psnr(got.pixels(), expected.pixels()) > 25.0, "{path:?}");
+        compared += 1;
+    }
+    assert_eq!(compared, 15 + u32::from(cfg!(feature = "avif")));
+    let heic = ImageFile::open(root().join("field/other-formats/bricks_hevc.heic"));
+    assert!(heic.unwrap_err().cause().to_string().contains("HEIC"));
+
+    for (name, expected) in [
+        ("adobergb.png", [27, 191, 55, 255]),
+        ("unorm.dds", [128, 128, 128, 255]),
+        ("premul.dds", [255, 255, 255, 128]),
+        ("opaque.dds", [128, 128, 128, 255]),
+    ] {
+        let file = ImageFile::open(root().join("field/colour").join(name)).unwrap();
+        let texture = file.texture(TextureOptions::default(), |_| true).unwrap();
+        assert_eq!(texture.format(), Format::R8G8B8A8_SRGB, "{name}");
+        assert_eq!(texture.levels()[0].bytes(), small(&file).pixels(), "{name}");
+        assert_eq!(texture.levels()[0].bytes()[..4], expected, "{name}");
+    }
+}
+
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
 fn scaled_jpeg_stays_above_35_db_of_a_full_decode() {
@@ -92,7 +137,8 @@ fn grey_and_16_bit_png_show_as_the_same_values_in_8_bits() {
         let mut reader = decoder.read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let channels = reader.next_frame(&mut bytes).unwrap().color_type.samples();
-        let got = small(&ImageFile::open(&path).unwrap());
+        // As data, since most of these files name a gamma.
+        let got = ImageFile::open(&path).unwrap().thumbnail(128, ColorSpace::Linear).unwrap();
         for (got, stored) in rgba(got.pixels()).iter().zip(bytes.chunks(channels)) {
             let expected =
                 if channels == 2 { [0, 0, 0, 1] } else { [0, 1, 2, 3] }.map(|c| stored[c]);

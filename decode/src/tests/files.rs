@@ -5,14 +5,17 @@ use std::io::{Cursor, Write};
 use ash::vk::Format;
 use image::ImageFormat;
 
-use crate::{Kind, encode_png};
+use super::ktx1;
+use super::psd::Psd;
+use crate::Kind;
+use crate::encode::encode_with_text;
 
 pub(super) fn pixels([width, height]: [u32; 2], at: impl Fn(u32, u32) -> [u8; 4]) -> Vec<u8> {
     (0..width * height).flat_map(|n| at(n % width, n / width)).collect()
 }
 
 pub(super) fn png(size: [u32; 2], at: impl Fn(u32, u32) -> [u8; 4]) -> Vec<u8> {
-    encode_png(size, &pixels(size, at)).unwrap()
+    encode_with_text(size, &pixels(size, at), false, &[]).unwrap()
 }
 
 /// Puts a chunk into a PNG file, after its header or before its end.
@@ -22,6 +25,35 @@ pub(super) fn with_chunk(png: &[u8], name: &[u8; 4], data: &[u8], early: bool) -
     crc.update(&[name, data].concat());
     let [len, crc] = [data.len() as u32, crc.sum()].map(u32::to_be_bytes);
     [before, &len, name, data, &crc, after].concat()
+}
+
+pub(super) fn with_profile(png: &[u8], profile: &[u8]) -> Vec<u8> {
+    with_chunk(png, b"iCCP", &[b"p\0\0", &zlib(profile)[..]].concat(), true)
+}
+
+/// A TGA file of one pixel, with a footer if it is to say what its alpha is.
+pub(super) fn tga(alpha_bits: u8, [r, g, b, a]: [u8; 4], attributes_type: Option<u8>) -> Vec<u8> {
+    let mut file = [&[0, 0, 2][..], &[0; 9], &[1, 0, 1, 0, 32, alpha_bits, b, g, r, a]].concat();
+    if let Some(kind) = attributes_type {
+        let area = [&495u16.to_le_bytes()[..], &[0; 492], &[kind]].concat();
+        file.extend([&area[..], &words(&[22, 0]), b"TRUEVISION-XFILE.\0"].concat());
+    }
+    file
+}
+
+/// An EXR file of one row, with the name and values of each channel.
+pub(super) fn exr(channels: &[(&str, &[f32])]) -> Vec<u8> {
+    use exr::prelude::*;
+    let list =
+        channels.iter().map(|&(name, row)| AnyChannel::new(name, FlatSamples::F32(row.to_vec())));
+    let image = Image::from_channels((channels[0].1.len(), 1), AnyChannels::sort(list.collect()));
+    let mut file = Cursor::new(Vec::new());
+    image.write().to_buffered(&mut file).unwrap();
+    file.into_inner()
+}
+
+pub(super) fn zstd(bytes: &[u8]) -> Vec<u8> {
+    ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
 }
 
 pub(super) fn zlib(bytes: &[u8]) -> Vec<u8> {
@@ -94,10 +126,7 @@ impl Ktx2<'_> {
         let mut rest = [words(&descriptor), pairs].concat();
         for level in levels {
             let stored = match self.scheme {
-                2 => ruzstd::encoding::compress_to_vec(
-                    &level[..],
-                    ruzstd::encoding::CompressionLevel::Fastest,
-                ),
+                2 => zstd(level),
                 3 => zlib(level),
                 _ => level.clone(),
             };
@@ -149,7 +178,15 @@ pub(super) fn flag(x: u32, y: u32) -> [u8; 4] {
     }
 }
 
-/// The [`flag`] in every kind of file but Basis.
+// The flag as libavif and libjxl code it without loss.
+pub(super) const FLAG_AVIF: &[u8] = include_bytes!("encoded/flag.avif");
+pub(super) const FLAG_JXL: &[u8] = include_bytes!("encoded/flag.jxl");
+pub(super) const FLAG_SVG: &[u8] =
+    b"<svg xmlns='http://www.w3.org/2000/svg' width='37' height='22'>\
+    <path d='M0 0h37v22H0z' fill='#fff'/><path d='M0 0h16v22H0z' fill='red'/>\
+    <rect x='16' width='21' height='8' fill='blue'/></svg>";
+
+/// The [`flag`] in every kind of file that this build decodes, but Basis.
 pub(super) fn every_kind() -> Vec<(Kind, Vec<u8>)> {
     let [width, height] = SIZE;
     let bytes = pixels(SIZE, flag);
@@ -181,7 +218,25 @@ pub(super) fn every_kind() -> Vec<(Kind, Vec<u8>)> {
         scheme: 2,
         ..Ktx2::default()
     };
-    vec![
+    let planes = [0, 1, 2].map(|c| bytes[c..].iter().step_by(4).copied().collect::<Vec<_>>());
+    let psd = Psd { size: SIZE, packed: true, layers: 1, ..Psd::RGB };
+    let ktx = [0x1401, 1, 0x1908, 0x8058, 0x1908, width, height, 0, 0, 1];
+    let [width16, height16] = SIZE.map(|side| [side as u16]);
+    let tags: [(_, &[_]); _] = [
+        (256, &width16),
+        (257, &height16),
+        (258, &[8]),
+        (259, &[50_000]),
+        (262, &[2]),
+        (277, &[4]),
+    ];
+    let mut all = vec![
+        (Kind::Avif, FLAG_AVIF.to_vec()),
+        (Kind::Jxl, FLAG_JXL.to_vec()),
+        (Kind::Svg, FLAG_SVG.to_vec()),
+        (Kind::Psd, psd.write(&planes.each_ref().map(Vec::as_slice))),
+        (Kind::Ktx, ktx1::write(ktx, b"", std::slice::from_ref(&bytes), false)),
+        (Kind::Tiff, self::tiff(&tags, &zstd(&bytes))),
         (Kind::Png, png(SIZE, flag)),
         (Kind::Jpeg, jpeg(SIZE, &bytes, false)),
         (Kind::Jpeg, jpeg(SIZE, &bytes, true)),
@@ -195,7 +250,9 @@ pub(super) fn every_kind() -> Vec<(Kind, Vec<u8>)> {
         (Kind::Exr, exr),
         (Kind::Dds, [dds(29, [width, height, 1], 1, 1, false), bytes.clone()].concat()),
         (Kind::Ktx2, ktx2.write(&[bytes])),
-    ]
+    ];
+    all.retain(|(kind, _)| kind.lacking_feature().is_none());
+    all
 }
 
 /// A little-endian TIFF file of one strip, with these tags besides those that locate it.

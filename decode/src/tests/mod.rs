@@ -1,15 +1,23 @@
 //! Tests through the public interface.
 
+#[cfg(feature = "avif")]
+mod avif;
 mod bad_input;
 mod blocks;
 mod cache;
+mod color;
 mod containers;
 mod corpus;
 mod files;
+mod ktx1;
 mod memory;
 mod mip_files;
 mod pictures;
+mod psd;
+mod quirks;
 mod stored;
+#[cfg(feature = "svg")]
+mod svg;
 
 use crate::{ColorSpace, ImageFile, TextureData, TextureOptions, Thumbnail};
 

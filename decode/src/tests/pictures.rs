@@ -20,7 +20,12 @@ fn every_kind_gives_the_same_picture_whatever_it_is_called() {
             assert_eq!((file.kind(), file.size()), (kind, SIZE));
             for expected in &expected {
                 let got = file.thumbnail(expected.size()[0], ColorSpace::Srgb).unwrap();
-                let least = if kind == Kind::Jpeg { 40.0 } else { f64::INFINITY };
+                let least = match kind {
+                    Kind::Jpeg => 40.0,
+                    // It is drawn at each size, and so has other edges.
+                    Kind::Svg if got.size() != SIZE => 18.0,
+                    _ => f64::INFINITY,
+                };
                 assert!(psnr(got.pixels(), expected.pixels()) >= least, "{kind}");
             }
         }
@@ -102,24 +107,6 @@ fn mips_of_an_odd_picture_go_down_to_one_texel_from_the_largest_side_allowed() {
 }
 
 #[test]
-fn a_profile_converts_colour_thumbnails_and_a_broken_one_is_passed_over() {
-    let plain = png([4, 4], |_, _| [200, 100, 50, 128]);
-    let tagged = |profile: &[u8]| {
-        with_chunk(&plain, b"iCCP", &[b"p\0\0", &files::zlib(profile)[..]].concat(), true)
-    };
-    let p3 = tagged(&moxcms::ColorProfile::new_display_p3().encode().unwrap());
-    // By the matrix from Display P3 to sRGB, in linear light.
-    let got = thumbnail(&p3, 2);
-    assert!(
-        got.pixels().iter().zip([215, 93, 31, 128]).all(|(a, b)| a.abs_diff(b) <= 1),
-        "{:?}",
-        got.pixels()
-    );
-    assert_eq!(open(&p3).thumbnail(1, ColorSpace::Linear).unwrap().pixels(), [200, 100, 50, 128]);
-    assert_eq!(thumbnail(&tagged(&[7; 300]), 1).pixels(), [200, 100, 50, 128]);
-}
-
-#[test]
 fn tiff_palettes_inks_and_premultiplied_alpha_are_understood() {
     let read = |tags: &[(u16, &[u16])], strip: &[u8]| {
         let file = files::tiff(&[tags, &[(256, &[2]), (257, &[1])]].concat(), strip);
@@ -138,13 +125,12 @@ fn tiff_palettes_inks_and_premultiplied_alpha_are_understood() {
 }
 
 #[test]
-fn a_tga_whose_fourth_byte_is_padding_is_opaque() {
-    let file = |alpha_bits, alpha| {
-        [&[0, 0, 2][..], &[0; 9], &[1, 0, 1, 0, 32, alpha_bits, 3, 2, 1, alpha]].concat()
-    };
-    assert_eq!(thumbnail(&file(0, 0), 1).pixels(), [1, 2, 3, 255]);
-    assert_eq!(thumbnail(&file(0, 9), 1).pixels(), [1, 2, 3, 9]);
-    assert_eq!(thumbnail(&file(8, 0), 1).pixels()[3], 0);
+#[cfg(feature = "jxl")]
+fn a_lossy_jpeg_xl_of_linear_light_keeps_its_sixteen_bits_and_its_alpha() {
+    let file = include_bytes!("encoded/orange.jxl");
+    assert!(psnr(thumbnail(file, 64).pixels(), &[200, 100, 50, 128].repeat(64 * 64)) > 45.0);
+    let texture = open(file).texture(TextureOptions::default(), |_| true).unwrap();
+    assert_eq!(texture.format(), Format::R16G16B16A16_UNORM);
 }
 
 #[test]

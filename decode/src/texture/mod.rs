@@ -47,8 +47,8 @@ impl Default for TextureOptions {
 }
 
 impl TextureOptions {
-    /// Says whether the file holds colour or data. Without this, a DDS or KTX2 file that declares
-    /// its format is believed, and everything else is colour.
+    /// Says whether the file holds colour or data. Without this, it is data if it is a KTX2 file
+    /// in a `UNORM` format, or a DDS or KTX file of one or two channels. Everything else is colour.
     pub fn color_space(self, space: ColorSpace) -> Self {
         Self { space: Some(space), ..self }
     }
@@ -171,7 +171,7 @@ impl fmt::Debug for Level {
     }
 }
 
-/// An upright texture that needs no swizzle.
+/// An upright texture with straight alpha that needs no swizzle. Colour has the primaries of sRGB.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextureData {
     format: vk::Format,

@@ -63,7 +63,7 @@ impl<'a> Plan<'a> {
         let wants_mips =
             options.generate_mips && may_extend && mips::count(extent) as usize > stored.len();
         let untouched = extent == first && header.orientation == Orientation::default();
-        let offers = container.filter(|_| untouched).map(Container::offers).unwrap_or_default();
+        let offers = container.filter(|_| untouched).map(|it| it.offers(space)).unwrap_or_default();
         let kept = offers.into_iter().find_map(|texels| {
             let format = texels.format(space).filter(|&format| can_sample(format))?;
             (texels.coding.is_compressed() || !wants_mips)
@@ -72,8 +72,8 @@ impl<'a> Plan<'a> {
         let (format, output) = match kept {
             Some(kept) => kept,
             None => {
-                let unpacker = container.map(Container::unpacker);
-                let sample = match unpacker.map_or(header.layout, |u| u.layout()).sample {
+                let unpacked = container.map(|it| it.unpacker(space).layout().sample);
+                let sample = match unpacked.unwrap_or_else(|| header.sample(space)) {
                     sample if sample == Sample::U8 || can_sample(rgba_format(sample, space)) => {
                         sample
                     }
@@ -153,7 +153,8 @@ impl<'a> Plan<'a> {
                 }
                 (Output::Rgba(sample), None, _) => {
                     let mut canvas = Canvas::new(self.size(0), sample, self.space);
-                    self.header.decode(input, self.size(0), &mut canvas)?;
+                    let profile = self.header.profile(self.space);
+                    self.header.decode(input, self.size(0), self.space, profile, &mut canvas)?;
                     self.header.orientation.apply(
                         canvas.finish()?,
                         self.size(0),
@@ -202,6 +203,7 @@ impl<'a> Plan<'a> {
             at += len;
             Ok(from.read_exact(&mut bytes[at - len..at])?)
         })?;
+        container.finish(&mut bytes);
         Ok(bytes)
     }
 
@@ -212,7 +214,7 @@ impl<'a> Plan<'a> {
         level: u32,
         sample: Sample,
     ) -> Result<Vec<u8>> {
-        let unpacker = container.unpacker();
+        let unpacker = container.unpacker(self.space);
         let size = self.size(level);
         let stored = self.stored.start + level;
         let [width, height, depth] = mips::extent(container.extent, stored);

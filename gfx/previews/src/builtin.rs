@@ -15,7 +15,7 @@ const ICONS_ONLY: &[(&str, u16, Figure)] = &[
     ("json toml yaml yml xml ini cfg csv tsv ron lock gitignore gitattributes", 165, Figure::Lines),
     ("mtl mat material mtlx sbs sbsar", 335, Figure::Lines),
     ("ttf otf ttc woff woff2", 245, Figure::Lines),
-    ("psd psb kra xcf ora spp ase aseprite svg ai ktx avif heic jxl", 225, Figure::Landscape),
+    ("kra xcf ora spp ase aseprite svg ai avif heic jxl", 225, Figure::Landscape),
     ("mp4 mov mkv webm avi bik", 355, Figure::Landscape),
     ("fbx dae stl ply 3ds abc usd usda usdc usdz", 190, Figure::Box),
     ("blend ma mb max c4d hip ztl", 22, Figure::Box),
@@ -48,7 +48,7 @@ impl Preview for Pictures {
     fn icon(&self, entry: Entry<'_>) -> Icon {
         let hue = match Kind::from_extension(entry.path()) {
             Some(Kind::Hdr | Kind::Exr) => 28,
-            Some(Kind::Dds | Kind::Ktx2 | Kind::Basis) => 185,
+            Some(Kind::Dds | Kind::Ktx | Kind::Ktx2 | Kind::Basis) => 185,
             _ => 130,
         };
         Icon::new(entry.label(), hue, Figure::Landscape)
@@ -113,7 +113,9 @@ mod tests {
         let mut seen = HashSet::new();
         for extension in ICONS_ONLY.iter().flat_map(|(extensions, ..)| extensions.split(' ')) {
             assert!(seen.insert(extension), "{extension}");
-            assert_eq!(Kind::from_extension(format!("a.{extension}")), None);
+            // These are listed for builds without their features.
+            let kind = Kind::from_extension(format!("a.{extension}"));
+            assert!(matches!(kind, None | Some(Kind::Avif | Kind::Jxl | Kind::Svg)), "{extension}");
         }
     }
 }

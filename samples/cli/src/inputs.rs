@@ -25,12 +25,14 @@ impl Input {
     /// Whether it lies in a folder, and neither its name nor its content says it has a thumbnail.
     pub(crate) fn is_excused(&self, error: &Error) -> bool {
         use Cause::{
-            Empty, Forbidden, Io, LfsPointer, Missing, NamedPipe, SpecialFile, UnknownType,
+            Empty, Forbidden, Io, LfsPointer, Missing, NamedPipe, NoDecoder, SpecialFile,
+            UnknownType,
         };
         let unrecognised = matches!(
             error.downcast_ref().map(decode::Error::cause),
             Some(
                 UnknownType
+                    | NoDecoder { .. }
                     | Empty
                     | LfsPointer
                     | NamedPipe

@@ -1,8 +1,8 @@
 //! The Huffman-coded data of a scan, read no further than the wanted frequencies.
 
-use std::io::BufRead;
+use std::io::{BufRead, Seek};
 
-use super::markers::{is_restart, marker_code, next_marker};
+use super::markers::{END_OF_IMAGE, is_restart, marker_code, next_marker};
 use crate::input::Input;
 use crate::{Cause, Result};
 
@@ -108,11 +108,15 @@ pub(super) struct Stream {
     position: usize,
     /// The marker that follows `bytes`, once it has been met.
     marker: Option<u8>,
+    /// The file ended where `marker` should be.
+    unmarked: bool,
+    /// Data that ends too early is an error.
+    strict: bool,
 }
 
 impl Stream {
-    pub(super) fn new() -> Self {
-        Self { bytes: Box::new([0; _]), len: 0, position: 0, marker: None }
+    pub(super) fn new(strict: bool) -> Self {
+        Self { bytes: Box::new([0; _]), len: 0, position: 0, marker: None, unmarked: false, strict }
     }
 
     /// Reads one coding unit, which gives `None` if it meets a pattern that is no code. Where the
@@ -127,16 +131,36 @@ impl Stream {
             self.fill(input)?;
         }
         if self.position >= 8 * self.len {
-            return Ok(());
+            if !self.strict {
+                return Ok(());
+            }
+            // A unit of a progressive scan may need no bits.
+            self.check_position()?;
         }
         let mut bits = Bits { bytes: &self.bytes, position: self.position };
         let valid = read(&mut bits).is_some();
         self.position = bits.position;
         // The padding of the last byte, and whatever follows it, need be no code.
-        if valid || self.position + 16 > 8 * self.len {
+        if valid || !self.strict && self.position + 16 > 8 * self.len {
             return Ok(());
         }
         Err(Cause::damaged("the JPEG's coded data is not valid"))
+    }
+
+    fn check_position(&self) -> Result<()> {
+        if self.strict && self.position > 8 * self.len { Err(Cause::Truncated) } else { Ok(()) }
+    }
+
+    /// After the last unit of the last scan: a place in the file that is past it, and before any marker.
+    pub(super) fn end(&self, input: &mut Input) -> Result<u64> {
+        self.check_position()?;
+        // Zeros are valid codes, but a file that was given its length before its data is full of them.
+        let last = self.position.saturating_sub(1) / 8;
+        if self.bytes[last..self.len].starts_with(&[0, 0]) {
+            return Err(Cause::Truncated);
+        }
+        let marker = if self.marker.is_some() && !self.unmarked { 2 } else { 0 };
+        Ok(input.stream_position()? - marker)
     }
 
     fn fill(&mut self, input: &mut Input) -> Result<()> {
@@ -147,7 +171,9 @@ impl Stream {
             let ahead = input.fill_buf()?;
             let ahead = &ahead[..ahead.len().min(CAPACITY - self.len)];
             if ahead.is_empty() {
-                return Err(Cause::Truncated);
+                self.marker = Some(END_OF_IMAGE);
+                self.unmarked = true;
+                break;
             }
             let escape = memchr::memchr(0xff, ahead);
             let count = escape.map_or(ahead.len(), |at| at + 1);
@@ -155,7 +181,16 @@ impl Stream {
             self.len += count;
             input.consume(count);
             if escape.is_some() {
-                self.marker = Some(marker_code(input)?).filter(|&code| code != 0);
+                self.marker = match marker_code(input) {
+                    Ok(0) => None,
+                    Ok(marker) => Some(marker),
+                    // Half of a marker is the last thing in the file.
+                    Err(Cause::Truncated) => {
+                        self.unmarked = true;
+                        Some(END_OF_IMAGE)
+                    }
+                    Err(cause) => return Err(cause),
+                };
                 self.len -= usize::from(self.marker.is_some());
             }
         }
@@ -164,6 +199,7 @@ impl Stream {
 
     /// Drops what is left before the next marker, and gives that marker.
     fn next_marker(&mut self, input: &mut Input) -> Result<u8> {
+        self.check_position()?;
         (self.len, self.position) = (0, 0);
         self.marker.take().map_or_else(|| next_marker(input), Ok)
     }

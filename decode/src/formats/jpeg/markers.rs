@@ -19,6 +19,8 @@ pub(crate) struct Frame {
     pub(super) arithmetic: bool,
     /// One scan holds everything, so no decoder has to keep coefficients.
     pub(super) single_scan: bool,
+    /// It is progressive and does not end with the end marker, so it may have to be read twice.
+    pub(super) may_lack_end: bool,
     /// Frames of Motion JPEG leave out their Huffman tables, and mean the standard's examples.
     pub(super) has_tables: bool,
     /// libjpeg-turbo is in the build, and can decode this.
@@ -62,6 +64,7 @@ impl Frame {
             progressive: marker & 3 == 2,
             arithmetic: marker > 0xc8,
             single_scan: false,
+            may_lack_end: false,
             has_tables: false,
             #[cfg(feature = "turbojpeg")]
             turbo: false,
@@ -132,15 +135,29 @@ pub(super) fn read_segment(input: &mut Input, marker: u8, body: &mut Vec<u8>) ->
     Ok(())
 }
 
-/// Refuses a file with no end marker. Decoders would make up the rest, or stop before they notice.
-pub(super) fn require_end(input: &mut Input) -> Result<()> {
-    if *input.tail(2)? != [0xff, END_OF_IMAGE] {
-        // Phones append depth maps and films, so the marker may be further in.
-        input.rewind()?;
-        let mut body = Vec::new();
-        while next_segment(input, &mut body)? != END_OF_IMAGE {}
+/// Whether the last thing in the file is an end marker.
+pub(super) fn is_last(input: &mut Input) -> Result<bool> {
+    Ok(*input.tail(2)? == [0xff, END_OF_IMAGE])
+}
+
+/// Whether the picture has its end marker. Phones append depth maps and films, so that may be far
+/// from the end of the file. And they may leave it out, and what they append may hold any bytes.
+pub(super) fn has_end(input: &mut Input) -> Result<bool> {
+    if is_last(input)? {
+        return Ok(true);
     }
-    Ok(())
+    input.rewind()?;
+    let mut body = Vec::new();
+    while next_segment(input, &mut body)? != START_OF_SCAN {}
+    loop {
+        match next_segment(input, &mut body) {
+            Ok(END_OF_IMAGE) => return Ok(true),
+            // Tables, scans, application data and comments.
+            Ok(HUFFMAN_TABLES | 0xcc | START_OF_SCAN..=RESTART_INTERVAL | 0xe0..=0xef | 0xfe) => {}
+            Ok(_) | Err(Cause::Truncated | Cause::Damaged(_)) => return Ok(false),
+            Err(cause) => return Err(cause),
+        }
+    }
 }
 
 /// Everything before the first scan: the frame, its orientation and its colour profile.

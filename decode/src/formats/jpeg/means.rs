@@ -7,6 +7,8 @@
 //! An `N` of 8 is the full size. It is slow, and is for the one layout that the general decoder
 //! refuses. Until a progressive file has ended, each block's place then holds its coefficients.
 
+use std::io::Seek;
+
 use super::entropy::{Stream, Table};
 use super::markers::{self, Frame};
 use super::transform::Transform;
@@ -27,6 +29,8 @@ struct Plane {
     quantiser: u16,
     /// How many low bits are still to come. `None` before the first scan.
     missing: Option<u8>,
+    /// A bit for each coefficient, in the order of coding, that a progressive scan has finished.
+    finished: u64,
 }
 
 impl Plane {
@@ -129,13 +133,31 @@ pub(super) fn decode(
     cell: u32,
     deliver: &mut dyn FnMut(&mut [u8]),
 ) -> Result<()> {
+    let stream = &mut Stream::new(false);
     match cell {
-        8 => Means::<1>::read(input, frame)?.rows(deliver),
-        4 => Means::<2>::read(input, frame)?.rows(deliver),
-        2 => Means::<4>::read(input, frame)?.rows(deliver),
-        _ => Means::<8>::read(input, frame)?.rows(deliver),
+        8 => Means::<1>::read(input, frame, stream)?.rows(deliver),
+        4 => Means::<2>::read(input, frame, stream)?.rows(deliver),
+        2 => Means::<4>::read(input, frame, stream)?.rows(deliver),
+        _ => Means::<8>::read(input, frame, stream)?.rows(deliver),
     }
     Ok(())
+}
+
+/// Where the picture in a file with no end marker ends. Only decoding can tell whether all of it is
+/// there: the last scan of a progressive file depends on every coefficient before it.
+pub(super) fn find_end(input: &mut Input, frame: &Frame) -> Result<u64> {
+    let mut stream = Stream::new(true);
+    input.rewind()?;
+    let is_whole = match (frame.arithmetic, frame.progressive) {
+        (true, _) => Ok(false),
+        (_, true) => Means::<8>::read(input, frame, &mut stream).map(|it| it.is_finished()),
+        (_, false) => Means::<1>::read(input, frame, &mut stream).map(|_| true),
+    };
+    match is_whole {
+        Ok(true) => stream.end(input),
+        Ok(false) | Err(Cause::Damaged(_)) => Err(Cause::Truncated),
+        Err(cause) => Err(cause),
+    }
 }
 
 struct Means<'a, const N: usize> {
@@ -146,21 +168,34 @@ struct Means<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Means<'a, N> {
-    fn read(input: &mut Input, frame: &'a Frame) -> Result<Self> {
+    fn is_finished(&self) -> bool {
+        self.planes.iter().all(|plane| plane.finished == u64::MAX)
+    }
+
+    fn read(input: &mut Input, frame: &'a Frame, stream: &mut Stream) -> Result<Self> {
         let units =
             [0, 1].map(|axis| frame.size[axis].div_ceil(8 * frame.most_sampled(axis)) as usize);
         let planes = frame.components.iter().map(|component| {
             let [pitch, rows] =
                 [0, 1].map(|axis| N * units[axis] * component.sampling[axis] as usize);
-            Ok(Plane { values: zeroed((pitch * rows) as u64)?, pitch, quantiser: 0, missing: None })
+            Ok(Plane {
+                values: zeroed((pitch * rows) as u64)?,
+                pitch,
+                quantiser: 0,
+                missing: None,
+                finished: 0,
+            })
         });
         let mut means = Self { frame, units, planes: planes.collect::<Result<_>>()? };
         let mut tables = Tables::default();
-        let mut stream = Stream::new();
         let mut body = Vec::new();
         let keeps_coefficients = N == 8 && frame.progressive;
         let mut scans = 0;
-        while keeps_coefficients || !means.planes.iter().all(Plane::is_done) {
+        let is_done = |means: &Self| match keeps_coefficients {
+            true => means.is_finished(),
+            false => means.planes.iter().all(Plane::is_done),
+        };
+        while !is_done(&means) {
             let marker = stream.finish(input)?;
             markers::read_segment(input, marker, &mut body)?;
             match marker {
@@ -169,7 +204,7 @@ impl<'a, const N: usize> Means<'a, N> {
                 }
                 markers::START_OF_SCAN => {
                     scans += 1;
-                    means.scan(&body, &tables, &mut stream, input)?;
+                    means.scan(&body, &tables, stream, input)?;
                 }
                 markers::END_OF_IMAGE if means.planes.iter().all(|p| p.missing.is_some()) => break,
                 markers::END_OF_IMAGE => {
@@ -212,6 +247,9 @@ impl<'a, const N: usize> Means<'a, N> {
             let plane = &mut self.planes[component];
             if !is_band && plane.missing.replace(shift) != refines.then_some(shift + 1) {
                 return Err(invalid());
+            }
+            if shift == 0 {
+                plane.finished |= (first..=end.min(63)).fold(0, |bits, n| bits | 1 << n);
             }
             let quantisers = tables.quantisers[declared.quantisation].ok_or_else(invalid)?;
             if !refines {

@@ -13,11 +13,14 @@ mod transform;
 #[cfg(feature = "turbojpeg")]
 mod turbo;
 
-use std::io::Seek;
+use std::borrow::Cow;
+use std::io::{Read, Seek};
 
 use super::{Codec, Header};
-use crate::icc::Inks;
+use crate::color::ColorTags;
+use crate::inks::Inks;
 use crate::input::Input;
+use crate::limits::zeroed;
 use crate::pixel::{Layout, Raster, Sample, Sink, area};
 use crate::{Cause, Limits, Result};
 pub(crate) use markers::Frame;
@@ -46,9 +49,10 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
         let len = input.stream_position()?;
         Frame { turbo: turbo::takes(&frame, &input.range(0, len)?), ..frame }
     };
-    let size = frame.size;
-    let layout = frame.layout();
-    Ok(Header { size, layout, orientation, profile, codec: Codec::Jpeg(frame) })
+    let may_lack_end = frame.progressive && !markers::is_last(input)?;
+    let frame = Frame { may_lack_end, ..frame };
+    let header = Header::new(frame.size, frame.layout(), Codec::Jpeg(frame));
+    Ok(Header { orientation, color: ColorTags::icc(profile), ..header })
 }
 
 impl Frame {
@@ -88,28 +92,41 @@ impl Frame {
         let inks = if self.components.len() == 4 { Inks::MEMORY } else { 0 };
         let samples = area(self.size.map(|side| side + 32)) * self.components.len() as u64;
         let coefficients = if self.single_scan { 0 } else { 128 * self.blocks() };
-        inks + match self.decoder(raster) {
-            Decoder::Means => {
-                let padded = self.blocks() + 8 * u64::from(self.size[0] + self.size[1]);
-                2 * padded * u64::from(8 / raster.cell).pow(2)
-            }
+        let padded = self.blocks() + 8 * u64::from(self.size[0] + self.size[1]);
+        let checking = if self.may_lack_end { 128 * padded } else { 0 };
+        let decoding = match self.decoder(raster) {
+            Decoder::Means => 2 * padded * u64::from(8 / raster.cell).pow(2),
             #[cfg(feature = "turbojpeg")]
             Decoder::Turbo => {
                 self.file_len + coefficients + samples / u64::from(raster.cell.pow(2))
             }
             Decoder::General => self.file_len + coefficients + samples,
-        }
+        };
+        inks + decoding.max(checking)
     }
 }
 
-pub(super) fn decode(
-    input: &mut Input,
+pub(super) fn decode<'a>(
+    input: &mut Input<'a>,
     frame: &Frame,
     profile: Option<&[u8]>,
     wanted: [u32; 2],
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    markers::require_end(input)?;
+    // Other decoders would make up what a file lacks, or stop before they notice.
+    let unmarked_end = match markers::has_end(input)? {
+        true => None,
+        false => Some(means::find_end(input, frame)?),
+    };
+    let whole_file = |input: &mut Input<'a>| -> Result<Cow<'a, [u8]>> {
+        let Some(end) = unmarked_end else { return input.range(0, input.len()) };
+        let mut file = zeroed(end + 2)?;
+        let (picture, marker) = file.split_at_mut(end as usize);
+        input.rewind()?;
+        input.read_exact(picture)?;
+        marker.copy_from_slice(&[0xff, markers::END_OF_IMAGE]);
+        Ok(Cow::Owned(file))
+    };
     let raster = frame.raster(wanted);
     sink.begin(raster)?;
     let inks = (frame.components.len() == 4).then(|| Inks::new(profile));
@@ -120,13 +137,11 @@ pub(super) fn decode(
             means::decode(input, frame, raster.cell, &mut |row| rows.push(row))
         }
         #[cfg(feature = "turbojpeg")]
-        Decoder::Turbo => turbo::decode(&input.range(0, input.len())?, raster, rows.sink),
+        Decoder::Turbo => turbo::decode(&whole_file(input)?, raster, rows.sink),
         Decoder::General if frame.arithmetic => Err(Cause::unsupported(
             "arithmetic-coded JPEG, but for grey and RGB with the `turbojpeg` feature",
         )),
-        Decoder::General => {
-            general::decode(&input.range(0, input.len())?, frame, raster, &mut rows)
-        }
+        Decoder::General => general::decode(&whole_file(input)?, frame, raster, &mut rows),
     }
 }
 

@@ -44,8 +44,8 @@ impl LoadOptions {
         Self { thumbnail: true, side: size, space, mips: false, ..Self::texture() }
     }
 
-    /// Says whether the file holds colour or data. Without this, a texture in a DDS or KTX2 file
-    /// that declares its format is believed, and everything else is colour.
+    /// Says whether the file holds colour or data. Without this, a texture is data if it is a
+    /// KTX2 file in a `UNORM` format, or a DDS or KTX file of one or two channels. All else is colour.
     pub const fn color_space(self, space: ColorSpace) -> Self {
         Self { space: Some(space), ..self }
     }
