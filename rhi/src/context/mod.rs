@@ -43,7 +43,7 @@ use crate::{
 };
 pub use fence::Fence;
 pub(crate) use {
-    blocks::Blocks,
+    blocks::{Allocation, Blocks, MAPPED_BLOCK, Placement, paced},
     mappings::set_limit,
     owned::Owned,
     pipeline_cache::load_cache,
@@ -168,9 +168,8 @@ impl Context {
         Ok(())
     }
 
-    /// Gives back the memory that has not been needed for a while.
+    /// Gives back the descriptor pools that have not been needed for a while.
     pub(crate) fn expire(&self) {
-        self.blocks.expire();
         self.trim_sets(blocks::LINGER);
     }
 

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Adapter, Block, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
-    context::Context,
+    context::{self, Context},
     memory::StagingPool,
     queue::{Backlog, DeviceQueue},
     recording::{BuildScratch, Recorders},
@@ -74,6 +74,11 @@ impl Device {
             let failed = |_| Error::OutOfMemory("start a completion thread".into());
             shared.threads.push(thread.map_err(failed)?);
         }
+        let context = shared.context.clone();
+        let maintain = move || kelson_exit::as_own_thread(move || context.blocks.maintain());
+        let thread = thread::Builder::new().name("kelson-memory".into()).spawn(maintain);
+        let failed = |_| Error::OutOfMemory("start the memory thread".into());
+        shared.threads.push(thread.map_err(failed)?);
         Ok(Self(Arc::new(shared)))
     }
 
@@ -107,6 +112,16 @@ impl Device {
             Some(_) => self.context().format_features(format).optimal_tiling_features,
             None => vk::FormatFeatureFlags::empty(),
         }
+    }
+
+    /// Runs background work, such as a load, so that the memory it needs costs no frame its time.
+    ///
+    /// A driver may hold up every thread while it allocates. So if `work` makes a buffer, an image
+    /// or staging memory for which there is no room yet, it waits until just after the next frame
+    /// has been submitted, and for other such work. It does not wait while no frames run, nor on the
+    /// thread that submits them. Leave out work that the current frame needs.
+    pub fn paced<T>(&self, work: impl FnOnce() -> T) -> T {
+        context::paced(work)
     }
 
     /// Whether the device was lost.
@@ -169,7 +184,7 @@ impl Device {
         &self.context().instance.entry
     }
 
-    /// The memory allocator.
+    /// The memory allocator. Kelson takes whole blocks from it, and divides them itself.
     pub fn raw_allocator(&self) -> &vk_mem::Allocator {
         &self.context().allocator
     }
@@ -183,6 +198,7 @@ impl Drop for Shared {
     fn drop(&mut self) {
         self.context.close_pipeline_cache();
         self.device_queues.iter().for_each(|device_queue| device_queue.stop());
+        self.context.blocks.stop();
         // Otherwise they retire what is in flight by themselves, and the last destroys the device.
         if !kelson_exit::on_own_thread() {
             self.threads.drain(..).for_each(|thread| _ = thread.join());

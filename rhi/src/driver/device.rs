@@ -192,11 +192,15 @@ functions! {
     fn destroy_semaphore(semaphore: vk::Semaphore, callbacks: Callbacks<'_>);
     fn end_command_buffer(commands: vk::CommandBuffer) -> VkResult<()>;
     fn get_buffer_device_address(info: &vk::BufferDeviceAddressInfo<'_>) -> vk::DeviceAddress;
+    fn get_buffer_memory_requirements2(info: &vk::BufferMemoryRequirementsInfo2<'_>,
+        out: &mut vk::MemoryRequirements2<'_>);
     fn get_device_image_memory_requirements(info: &vk::DeviceImageMemoryRequirements<'_>,
         out: &mut vk::MemoryRequirements2<'_>);
     fn get_device_buffer_memory_requirements(buffer: &vk::DeviceBufferMemoryRequirements<'_>,
         out: &mut vk::MemoryRequirements2<'_>);
     fn get_device_queue(queue_family_index: u32, queue_index: u32) -> vk::Queue;
+    fn get_image_memory_requirements2(info: &vk::ImageMemoryRequirementsInfo2<'_>,
+        out: &mut vk::MemoryRequirements2<'_>);
     fn get_pipeline_cache_data(pipeline_cache: vk::PipelineCache) -> VkResult<Vec<u8>>;
     fn get_query_pool_results<T>(query_pool: vk::QueryPool, first_query: u32, data: &mut [T],
         flags: vk::QueryResultFlags) -> VkResult<()>;

@@ -15,8 +15,10 @@ pub struct HostFrame {
 
 impl Device {
     /// Says that a host engine is beginning a frame, and runs the [hooks](Self::on_frame).
+    /// [Paced](Self::paced) work gets its memory in the half frame that follows.
     pub fn host_frame(&self) -> HostFrame {
         self.announce_frame();
+        self.context().blocks.pacer.note_frame();
         HostFrame { device: self.clone(), kept: Vec::new() }
     }
 }

@@ -39,6 +39,11 @@ impl Frames {
         Ok(Frame { encoder: self.device.encoder(Queue::Graphics)?, frames: self })
     }
 
+    pub(super) fn note_submitted(&mut self, fence: &Fence) {
+        self.in_flight.push_back(fence.clone());
+        self.device.context().blocks.pacer.note_frame();
+    }
+
     pub(super) fn pace(&mut self) -> Result<()> {
         self.device.announce_frame();
         if self.in_flight.len() >= self.limit {
@@ -56,7 +61,7 @@ impl Frame<'_> {
     /// As for [`Encoder::submit`].
     pub fn end(self) -> Result<Fence> {
         let fence = self.encoder.submit()?;
-        self.frames.in_flight.push_back(fence.clone());
+        self.frames.note_submitted(&fence);
         Ok(fence)
     }
 }

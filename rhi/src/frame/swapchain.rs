@@ -312,7 +312,7 @@ impl WindowFrame<'_> {
         let Swapchain { chain, frames, .. } = self.swapchain;
         let chain = chain.as_mut().expect("a frame borrows its swapchain");
         let fence = chain.present(&frames.device, self.encoder.finish()?)?;
-        frames.in_flight.push_back(fence.clone());
+        frames.note_submitted(&fence);
         Ok(fence)
     }
 }

@@ -321,7 +321,7 @@ impl DeviceBuilder {
             set_limit: set_limit(&adapter),
             skips_outer_barriers: adapter.driver.starts_with("llvmpipe"),
             foreign_waits: false.into(),
-            blocks: Blocks::new(&allocator),
+            blocks: Blocks::new(&allocator, &adapter.properties.limits),
             registry: <_>::default(),
             journal: <_>::default(),
             set_layouts: <_>::default(),

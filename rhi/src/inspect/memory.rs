@@ -29,7 +29,7 @@ pub struct Heap {
     pub usage: u64,
     /// The part of `usage` that is in the allocator's blocks, filled or not.
     pub reserved: u64,
-    /// What live buffers and images take.
+    /// What Kelson's live buffers and images take.
     pub allocated: u64,
 }
 
@@ -46,13 +46,12 @@ impl Device {
         let budgets = guarded(|| allocator.get_heap_budgets()).during("read the memory budget")?;
         // SAFETY: reads what the allocator has cached.
         let heaps = unsafe { allocator.get_memory_properties() }.memory_heaps;
-        let kept = |heap| self.context().blocks.kept_bytes(heap);
         let heaps = budgets.iter().zip(heaps).enumerate().map(|(index, (figures, heap))| Heap {
             device_local: heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL),
             budget: figures.budget,
             usage: figures.usage,
             reserved: figures.statistics.blockBytes,
-            allocated: figures.statistics.allocationBytes.saturating_sub(kept(index)),
+            allocated: self.context().blocks.allocated(index),
         });
         let (staging_used, staging_reserved) = self.0.staging.figures();
         Ok(MemoryReport { heaps: heaps.collect(), staging_used, staging_reserved })

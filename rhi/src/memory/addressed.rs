@@ -33,8 +33,7 @@ impl AddressedBuffer {
             "split it into smaller ones",
         );
         let usage = usage | Usage::SHADER_DEVICE_ADDRESS;
-        let place = (memory, vk_mem::MemoryUsage::Auto, vk_mem::AllocationCreateFlags::empty());
-        let buffer = RawBuffer::new(context, name, (size, usage), place, true)?;
+        let buffer = RawBuffer::new(context, name, (size, usage), memory.into(), true)?;
         let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.raw);
         // SAFETY: it was made with that usage.
         let start = unsafe { context.raw.get_buffer_device_address(&info) };

@@ -4,9 +4,13 @@ use std::{ptr::NonNull, sync::Arc};
 
 use ash::vk;
 use kelson_exit::guarded;
-use vk_mem::{Alloc, AllocationCreateFlags as Flags, Allocator, MemoryUsage};
 
-use crate::{Result, context::Context, error::During, track::Span};
+use crate::{
+    Result,
+    context::{Allocation, Context, Placement},
+    error::During,
+    track::Span,
+};
 
 /// Where a buffer lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,11 +25,21 @@ pub enum Memory {
     Readback,
 }
 
+impl From<Memory> for Placement {
+    fn from(memory: Memory) -> Self {
+        match memory {
+            Memory::Device => Self::Device,
+            Memory::Upload => Self::Upload,
+            Memory::Readback => Self::Readback,
+        }
+    }
+}
+
 pub(crate) struct RawBuffer {
     pub raw: vk::Buffer,
     pub mapping: Option<Mapping>,
     /// `None` when imported.
-    allocation: Option<vk_mem::Allocation>,
+    allocation: Option<Allocation>,
     context: Arc<Context>,
 }
 
@@ -46,35 +60,19 @@ impl RawBuffer {
         context: &Arc<Context>,
         name: &str,
         (size, usage): (u64, vk::BufferUsageFlags),
-        (memory, placement, extra): (Memory, MemoryUsage, Flags),
+        placement: Placement,
         concurrent: bool,
     ) -> Result<Self> {
         let (mode, families) = context.sharing(concurrent);
         let info = vk::BufferCreateInfo::default().size(size).usage(usage).sharing_mode(mode);
         let info = info.queue_family_indices(&families);
-        let flags = extra
-            | match memory {
-                Memory::Device => Flags::empty(),
-                Memory::Upload => Flags::MAPPED | Flags::HOST_ACCESS_SEQUENTIAL_WRITE,
-                Memory::Readback => Flags::MAPPED | Flags::HOST_ACCESS_RANDOM,
-            };
-        let wish = vk_mem::AllocationCreateInfo { flags, usage: placement, ..Default::default() };
-        let allocator = &context.allocator;
-        // SAFETY: `info` is valid. The alignment lets the host view the bytes as any type.
-        let create = |it: &Allocator| unsafe { it.create_buffer_with_alignment(&info, &wish, 64) };
-        let created = context.blocks.allocate(create);
+        // SAFETY: `info` is valid.
+        let created = unsafe { context.create_bound_buffer(&info, placement) };
         let (raw, allocation) =
             created.during(format_args!("create buffer {name:?} of {size} bytes"))?;
         context.name(raw, name);
-
-        let placed = allocator.get_allocation_info(&allocation);
-        // SAFETY: reads what the allocator has cached.
-        let types = unsafe { allocator.get_memory_properties() }.memory_types;
-        let properties = types[placed.memory_type as usize].property_flags;
-        let coherent = properties.contains(vk::MemoryPropertyFlags::HOST_COHERENT);
-        let atom = (!coherent).then_some(context.limits().non_coherent_atom_size);
-        let start = NonNull::new(placed.mapped_data.cast()).filter(|_| memory != Memory::Device);
-        let mapping = start.map(|start| Mapping { start, atom });
+        let mapping = context.blocks.mapping(&allocation);
+        let mapping = mapping.map(|(start, atom)| Mapping { start, atom });
         Ok(Self { raw, mapping, allocation: Some(allocation), context: context.clone() })
     }
 
@@ -83,27 +81,28 @@ impl RawBuffer {
     }
 
     pub(crate) fn memory_size(&self) -> u64 {
-        self.allocation.as_ref().map_or(0, |a| self.context.allocator.get_allocation_info(a).size)
+        self.allocation.as_ref().map_or(0, Allocation::size)
     }
 
-    fn incoherent(&self) -> Option<&vk_mem::Allocation> {
-        self.mapping.as_ref()?.atom.and(self.allocation.as_ref())
+    /// Its block and its offset in that, if it is mapped and not coherent.
+    fn incoherent(&self) -> Option<(&vk_mem::Allocation, u64)> {
+        self.mapping.as_ref()?.atom.and(self.allocation.as_ref()).map(Allocation::locate)
     }
 
     /// Shows the device what the host wrote. The allocator widens the span to whole atoms.
     pub(crate) fn flush(&self, span: Span) -> Result<()> {
-        let Some(allocation) = self.incoherent() else { return Ok(()) };
+        let Some((block, offset)) = self.incoherent() else { return Ok(()) };
         let allocator = &self.context.allocator;
-        guarded(|| allocator.flush_allocation(allocation, span.start, span.end - span.start))
+        guarded(|| allocator.flush_allocation(block, offset + span.start, span.end - span.start))
             .during("flush memory")
     }
 
     /// Shows the host what the device wrote.
     pub(crate) fn invalidate(&self, span: Span) -> Result<()> {
-        let Some(allocation) = self.incoherent() else { return Ok(()) };
+        let Some((block, offset)) = self.incoherent() else { return Ok(()) };
         let allocator = &self.context.allocator;
         let len = span.end - span.start;
-        guarded(|| allocator.invalidate_allocation(allocation, span.start, len))
+        guarded(|| allocator.invalidate_allocation(block, offset + span.start, len))
             .during("invalidate memory")
     }
 
@@ -117,7 +116,7 @@ impl RawBuffer {
 
 impl Drop for RawBuffer {
     fn drop(&mut self) {
-        if let Some(allocation) = self.allocation {
+        if let Some(allocation) = &self.allocation {
             // SAFETY: submissions that used it have retired, since they kept it alive.
             unsafe { self.context.raw.destroy_buffer(self.raw, None) };
             // SAFETY: its buffer has just gone.

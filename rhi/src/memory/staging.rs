@@ -8,17 +8,16 @@ use std::sync::Arc;
 use ash::vk::{self, BufferUsageFlags as Usage};
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
-use vk_mem::AllocationCreateFlags as Flags;
 
-use super::{Memory, RawBuffer};
+use super::RawBuffer;
 use crate::{
     Result,
-    context::{Context, new_id},
+    context::{Context, MAPPED_BLOCK, Placement, new_id},
     error::require_support,
     track::Span,
 };
 
-const CHUNK: u64 = 16 << 20;
+const CHUNK: u64 = MAPPED_BLOCK;
 /// A multiple of every block size and of every alignment that a device may ask for.
 const GRANULE: u64 = 3 * 256;
 
@@ -110,11 +109,7 @@ impl StagingPool {
             usage |= Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR
                 | Usage::SHADER_DEVICE_ADDRESS;
         }
-        // Pinning host memory holds up the whole driver, about 0.6 ms for each MiB on NVIDIA. The
-        // allocator's blocks would grow to 256 MiB.
-        let alone = if size >= CHUNK { Flags::DEDICATED_MEMORY } else { Flags::empty() };
-        let place = (Memory::Upload, vk_mem::MemoryUsage::AutoPreferHost, alone);
-        RawBuffer::new(&self.context, "staging", (size, usage), place, true)
+        RawBuffer::new(&self.context, "staging", (size, usage), Placement::Staging, true)
     }
 }
 

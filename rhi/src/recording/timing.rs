@@ -9,7 +9,6 @@ use std::{sync::Arc, time::Duration};
 use ash::vk::{self, QueryResultFlags as Flags};
 use kelson_exit::guarded;
 use smallvec::SmallVec;
-use vk_mem::{AllocationCreateFlags, MemoryUsage};
 
 use crate::{
     Memory, Queue, Result,
@@ -73,8 +72,7 @@ impl Timestamps {
             };
             let pool = context.own(pool.during("create a query pool")?);
             let desc = (POOL_BYTES, vk::BufferUsageFlags::TRANSFER_DST);
-            let place =
-                (Memory::Readback, MemoryUsage::AutoPreferHost, AllocationCreateFlags::empty());
+            let place = Memory::Readback.into();
             self.pools.push((pool, RawBuffer::new(context, "timestamps", desc, place, false)?));
         }
         let (pool, first) = self.queries(index);

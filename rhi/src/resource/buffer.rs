@@ -91,8 +91,7 @@ impl Device {
     /// If it is empty, or has a usage that the device lacks.
     pub fn create_buffer(&self, name: &str, desc: &BufferDesc) -> Result<Buffer> {
         let desc = desc.check(self, name)?;
-        let place =
-            (desc.memory, vk_mem::MemoryUsage::Auto, vk_mem::AllocationCreateFlags::empty());
+        let place = desc.memory.into();
         let buffer =
             RawBuffer::new(self.context(), name, (desc.size, desc.usage), place, desc.concurrent)?;
         Ok(Buffer::new(self, name, &desc, buffer, None, None).register())

@@ -3,14 +3,13 @@
 use std::{fmt, sync::Arc};
 
 use ash::vk::{self, BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage};
-use vk_mem::{Alloc, AllocationCreateFlags as Flags};
 
 use super::{
     Buffer, BufferDesc, Footprint, Image, ImageDesc, footprint::best_type, image::Backing,
 };
 use crate::{
     Device, Result,
-    context::Context,
+    context::{Allocation, Context},
     error::{During, require, require_support},
     memory::RawBuffer,
     tracked::{Placed, TrackedHeap},
@@ -43,7 +42,7 @@ pub(super) struct HeapMemory {
     name: Box<str>,
     size: u64,
     memory_type: u32,
-    allocation: vk_mem::Allocation,
+    allocation: Allocation,
     tracked: Arc<TrackedHeap>,
     context: Arc<Context>,
 }
@@ -86,16 +85,8 @@ impl ResourceHeap {
             "give it at least one byte"
         );
         let context = device.context();
-        let needs =
-            vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
-        let flags = Flags::DEDICATED_MEMORY | Flags::CAN_ALIAS;
-        let wish = vk_mem::AllocationCreateInfo { flags, ..Default::default() };
-        // SAFETY: the device has this type, and the size is not 0.
-        let allocated = context
-            .blocks
-            .allocate(|it| unsafe { it.allocate_memory(&needs, &wish) }.map(|it| ((), it)));
-        let ((), allocation) =
-            allocated.during(format_args!("create heap {name:?} of {size} bytes"))?;
+        let allocated = context.blocks.allocate_block(memory_type, size);
+        let allocation = allocated.during(format_args!("create heap {name:?} of {size} bytes"))?;
         let memory = HeapMemory {
             name: name.into(),
             size,
@@ -195,14 +186,14 @@ impl ResourceHeap {
 
 impl HeapMemory {
     fn raw(&self) -> vk::DeviceMemory {
-        self.context.allocator.get_allocation_info(&self.allocation).device_memory
+        self.context.allocator.get_allocation_info(self.allocation.locate().0).device_memory
     }
 }
 
 impl Drop for HeapMemory {
     fn drop(&mut self) {
         // SAFETY: each resource in it holds this until it is destroyed.
-        unsafe { self.context.blocks.free(self.allocation) };
+        unsafe { self.context.blocks.free(&self.allocation) };
     }
 }
 

@@ -4,12 +4,11 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 use parking_lot::Mutex;
-use vk_mem::Alloc;
 
 use super::{ImageDesc, heap::HeapMemory, view::Views};
 use crate::{
     Block, Device, Result,
-    context::Context,
+    context::{Allocation, Context},
     error::During,
     format,
     track::Shape,
@@ -53,7 +52,7 @@ pub(crate) struct ImageObject {
 }
 
 pub(super) enum Backing {
-    Allocation(vk_mem::Allocation),
+    Allocation(Allocation),
     Imported { _owner: Box<dyn Send + Sync> },
     Placed { _memory: Arc<HeapMemory> },
 }
@@ -67,13 +66,9 @@ impl Device {
         let context = self.context();
         let block = desc.check(name)?;
         desc.check_support(context, name, block)?;
-        let usage = vk_mem::MemoryUsage::AutoPreferDevice;
-        let preferred_flags = desc.preferred_memory();
-        let wish = vk_mem::AllocationCreateInfo { usage, preferred_flags, ..Default::default() };
-        let created = desc.with_create_info(context, |info| {
-            // SAFETY: the description was checked above.
-            context.blocks.allocate(|it| unsafe { it.create_image(info, &wish) })
-        });
+        // SAFETY: the description was checked above.
+        let created =
+            desc.with_create_info(context, |info| unsafe { context.create_bound_image(info) });
         let (raw, allocation) =
             created.during(format_args!("create image {name:?} of {:?}", desc.extent))?;
         context.name(raw, name);
@@ -205,9 +200,7 @@ impl Image {
     /// The bytes of memory that it takes, or 0 if it was imported or lies in a heap.
     pub fn memory_size(&self) -> u64 {
         match &self.0.object.backing {
-            Backing::Allocation(memory) => {
-                self.0.object.context.allocator.get_allocation_info(memory).size
-            }
+            Backing::Allocation(memory) => memory.size(),
             Backing::Imported { .. } | Backing::Placed { .. } => 0,
         }
     }
@@ -234,7 +227,7 @@ impl Drop for ImageObject {
             // SAFETY: as above.
             unsafe { self.context.raw.destroy_image(self.raw, None) };
         }
-        if let Backing::Allocation(allocation) = self.backing {
+        if let Backing::Allocation(allocation) = &self.backing {
             // SAFETY: its image has just gone.
             unsafe { self.context.blocks.free(allocation) };
         }

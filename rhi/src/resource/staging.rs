@@ -9,7 +9,7 @@ use std::{
 use ash::vk;
 
 use super::{Origin, Source, buffer::bounded};
-use crate::{Device, Result, memory::Region};
+use crate::{Device, Result, context::MAPPED_BLOCK, memory::Region};
 
 /// Mapped bytes for the host to fill, so that data can be produced where the GPU will read it.
 ///
@@ -41,7 +41,8 @@ impl Device {
     /// [limit](crate::DeviceBuilder::staging_limit) it is allocated for this one use, so a loader
     /// that wants a bound counts its requests against [`staging_limit`](Self::staging_limit).
     ///
-    /// The memory that is kept grows on demand, and a driver may stall every thread meanwhile. To
+    /// The memory that is kept grows on demand, and a driver may stall every thread meanwhile. So
+    /// a loader asks for at most [`Staging::CHUNK`] at a time, inside [`paced`](Self::paced). To
     /// grow it ahead of time, take as much as you will have in flight, and drop it.
     ///
     /// # Errors
@@ -57,6 +58,10 @@ impl Device {
 }
 
 impl Staging {
+    /// The most that a request can be and still fit the small blocks in which staging memory grows.
+    /// A larger one that finds no room holds up the driver for longer.
+    pub const CHUNK: usize = MAPPED_BLOCK as usize - 1024;
+
     /// Ends the writing.
     ///
     /// # Errors

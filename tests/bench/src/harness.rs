@@ -153,6 +153,11 @@ impl Case<'_> {
                 times[side].extend((round > 0).then_some(time));
             }
         }
+        self.report(times)
+    }
+
+    /// Prints the row for our times and the peer's, where one run gives several figures.
+    pub fn report(self, times: [Vec<Duration>; 2]) -> Result<()> {
         let [ours_ns, peer_ns] = times.map(|times| median_ns(times) / self.operations as f64);
         self.bench.print(&Row { name: self.name, peer: self.peer, ours_ns, peer_ns }, self.target)
     }

@@ -4,7 +4,7 @@
 mod debug;
 pub mod harness;
 #[cfg(feature = "rhi")]
-mod rhi;
+pub mod rhi;
 #[cfg(feature = "runtime")]
 mod runtime;
 #[cfg(feature = "textures")]

@@ -16,6 +16,10 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(feature = "rhi")]
+    if let Some(status) = kelson_bench::rhi::as_child() {
+        return status;
+    }
     #[cfg(feature = "thumbs")]
     if let Some(status) = kelson_bench::thumbs::as_child() {
         return status;

@@ -149,7 +149,8 @@ impl ShaderEncoder {
             }
             let count = slice.len() as u32;
             let written = output.slice(..(slice.len() * texels.block_bytes()) as u64);
-            let mut strip = device.staging(slice.len() * 16 * texels.texel_bytes())?;
+            let mut strip =
+                device.paced(|| device.staging(slice.len() * 16 * texels.texel_bytes()))?;
             texels.gather(slice, &mut strip);
             let strip = strip.finish()?;
             let mut commands = device.encoder(Queue::Compute)?;
@@ -178,6 +179,7 @@ impl ShaderEncoder {
         let size = (self.slice * LARGEST_BLOCK) as u64;
         let desc =
             BufferDesc::new(size, vk::BufferUsageFlags::STORAGE_BUFFER).memory(Memory::Readback);
-        idle.map_or_else(|| self.gpu.device().create_buffer("compressed blocks", &desc), Ok)
+        let device = self.gpu.device();
+        idle.map_or_else(|| device.paced(|| device.create_buffer("compressed blocks", &desc)), Ok)
     }
 }

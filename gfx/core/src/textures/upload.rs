@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kelson_rhi::{self as rhi, Access, Block, Encoder, FrameHook, Image, Queue};
+use kelson_rhi::{self as rhi, Access, Block, Encoder, FrameHook, Image, Queue, Staging};
 use kelson_runtime::{BoxError, Handle, Permit, Permits};
 
 use super::batch::Batch;
@@ -32,8 +32,8 @@ struct Transfer {
     uploader: Arc<Uploader>,
     image: Image,
     pixels: Pixels,
-    /// Those still to be sent.
-    parts: std::vec::IntoIter<Part>,
+    /// Those still to be sent, each with the parts that it stages.
+    submissions: std::vec::IntoIter<Vec<Part>>,
     queue: Queue,
     batched: bool,
     /// Pays for `pixels`.
@@ -88,7 +88,8 @@ impl Uploader {
         options: LoadOptions,
         memory: Option<Permit>,
     ) -> Handle<Texture> {
-        match self.gpu.device().create_image(name, &pixels.desc()) {
+        let device = self.gpu.device();
+        match device.paced(|| device.create_image(name, &pixels.desc())) {
             Ok(image) => self.fill(image, pixels, options, memory),
             Err(error) => Handle::failed(error),
         }
@@ -123,22 +124,30 @@ impl Uploader {
             }
         }
         let extents = (0..pixels.levels.len() as u32).map(|mip| image.extent(mip));
-        let parts = parts::plan(block, extents, image.layer_count(), self.largest_part);
+        let granularity = device.queue_info(options.queue).granularity;
+        // Small parts keep the blocks of staging memory small, but are not worth another queue.
+        let most = if granularity == [1, 1, 1] { Staging::CHUNK } else { usize::MAX };
+        let parts = parts::plan(block, extents, image.layer_count(), self.largest_part.min(most));
 
         // Only a transfer queue may be unable to copy bands of rows. Where it copies only whole mips,
         // validation layers up to at least 1.4.341 also refuse arrays, taking layers for depth.
         let in_bands = parts.iter().flat_map(|part| &part.pieces).any(|p| p.region.is_some());
-        let unsuited = match device.queue_info(options.queue).granularity {
+        let unsuited = match granularity {
             [1, 1, 1] => false,
             [0, 0, 0] => in_bands || image.layer_count() > 1,
             _ => in_bands,
         };
         let queue = if unsuited { Queue::Compute } else { options.queue };
-        // A texture in several parts presses on staging memory, which would flush its batch anyway.
-        let batched = options.batched && parts.len() == 1;
+        // A large texture presses on staging memory, which would flush its batch anyway.
+        let len: usize = parts.iter().map(|part| part.len).sum();
+        let batched = options.batched && (parts.len() == 1 || len <= self.largest_part);
+        let submissions = match batched {
+            true => vec![parts],
+            false => parts.into_iter().map(|part| vec![part]).collect(),
+        };
         let uploader = self.clone();
-        let parts = parts.into_iter();
-        Ok(Transfer { uploader, image, pixels, parts, queue, batched, _memory: memory })
+        let submissions = submissions.into_iter();
+        Ok(Transfer { uploader, image, pixels, submissions, queue, batched, _memory: memory })
     }
 }
 
@@ -146,38 +155,38 @@ impl Transfer {
     /// Sends parts until they are all gone, or one has to wait for staging memory.
     fn advance(mut self) -> Handle<Texture> {
         loop {
-            let part = self.parts.next().expect("the last part ends the transfer");
+            let parts = self.submissions.next().expect("the last one ends the transfer");
             let uploader = self.uploader.clone();
-            let bytes = (part.len + ROUNDING) as u64;
+            let bytes = parts.iter().map(|part| (part.len + ROUNDING) as u64).sum();
             let Some(staging) = uploader.staging.try_acquire(bytes) else {
                 let staging = uploader.staging.acquire(bytes);
                 // After joining the queue: whoever adds to the batch from now on sees us waiting.
                 uploader.flush();
                 return staging.then(move |staging| {
-                    self.send(&part, staging.clone()).unwrap_or_else(|| self.advance())
+                    self.send(&parts, staging.clone()).unwrap_or_else(|| self.advance())
                 });
             };
-            if let Some(result) = self.send(&part, staging) {
+            if let Some(result) = self.send(&parts, staging) {
                 return result;
             }
         }
     }
 
     /// Gives the result after the last part, or after one that failed.
-    fn send(&self, part: &Part, staging: Permit) -> Option<Handle<Texture>> {
-        self.try_send(part, staging)
-            .unwrap_or_else(|error| Some(Handle::failed(UploadError::new(&self.image, error))))
+    fn send(&self, parts: &[Part], staging: Permit) -> Option<Handle<Texture>> {
+        let sent = self.uploader.gpu.device().paced(|| self.try_send(parts, staging));
+        sent.unwrap_or_else(|error| Some(Handle::failed(UploadError::new(&self.image, error))))
     }
 
-    fn try_send(&self, part: &Part, staging: Permit) -> rhi::Result<Option<Handle<Texture>>> {
+    fn try_send(&self, parts: &[Part], staging: Permit) -> rhi::Result<Option<Handle<Texture>>> {
         let uploader = &*self.uploader;
         let device = self.uploader.gpu.device();
         let mut encoder = match self.batched {
             true => device.secondary_encoder(self.queue)?,
             false => device.encoder(self.queue)?,
         };
-        self.record(&mut encoder, part)?;
-        if self.parts.len() > 0 {
+        parts.iter().try_for_each(|part| self.record(&mut encoder, part))?;
+        if self.submissions.len() > 0 {
             encoder.submit()?.on_done(move |_| drop(staging));
             return Ok(None);
         }

@@ -209,7 +209,8 @@ pub struct GpuModel {
 impl GpuModel {
     /// Uploads on a worker and the upload queue. The handle resolves when the meshes are usable.
     pub fn load(gpu: &Gpu, model: Arc<Model>) -> Handle<Self> {
-        gpu.job(Queue::Upload, |encoder| Self::upload(encoder, model))
+        let device = gpu.device().clone();
+        gpu.job(Queue::Upload, move |encoder| device.paced(|| Self::upload(encoder, model)))
     }
 
     /// Records the upload in your own encoder.

@@ -5,6 +5,7 @@ mod fixtures;
 mod graph;
 mod growth;
 mod kelson;
+mod level_load;
 mod meshes;
 mod raw;
 mod streaming;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use kelson_gfx::rhi::{Device, vk};
 
+pub use self::level_load::as_child;
 use self::work::{COPIES, DISPATCHES, DRAWS, UPLOADS};
 use crate::harness::Bench;
 
@@ -27,6 +29,11 @@ type Prepare<'a, 'run> = &'a dyn Fn() -> Result<Run<'run>>;
 type Peer<'a, 'run> = (&'a str, Option<f64>, Prepare<'a, 'run>);
 
 pub(crate) fn run(bench: &mut Bench) -> Result<()> {
+    // First, so that this process has no device open beside them.
+    level_load::run(bench)?;
+    if bench.options.only.as_ref().is_some_and(|only| only.starts_with("level_load")) {
+        return Ok(());
+    }
     // Room for one whole round of uploads, as the hand-written side has.
     let device = &Device::builder().staging_limit(576 << 20).build()?;
     eprintln!("{} ({})", device.adapter().name, device.adapter().driver);

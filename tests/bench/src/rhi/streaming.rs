@@ -61,9 +61,10 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
         let case = if on_gpu && queue == Queue::Upload { case.at_most(1.1) } else { case };
         case.run(|| run(files, 0), || run(&[], IDLE_FRAMES))?;
     }
-    let rounds = calibrate(|rounds| theirs(web, [rounds, groups], workers, &[], 12))?;
+    let rounds = calibrate(|rounds| theirs(web, [rounds, groups], workers, &[], 12, drop))?;
     let run = |files, frames| {
-        theirs(web, [rounds, groups], workers, files, frames).map(|times| percentile(times, 99))
+        theirs(web, [rounds, groups], workers, files, frames, drop)
+            .map(|times| percentile(times, 99))
     };
     bench
         .case("streaming_wgpu", "not loading")
@@ -71,13 +72,13 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
         .run(|| run(files, 0), || run(&[], IDLE_FRAMES))
 }
 
-fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+pub(super) fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
     times.sort();
     times[(times.len() - 1) * percent / 100]
 }
 
 /// The rounds of the busy shader that make a frame as long as it should be.
-fn calibrate(frames: impl Fn(u32) -> Result<Vec<Duration>>) -> Result<u32> {
+pub(super) fn calibrate(mut frames: impl FnMut(u32) -> Result<Vec<Duration>>) -> Result<u32> {
     (0..4).try_fold(1000, |rounds, _| {
         let scale = FRAME.div_duration_f64(percentile(frames(rounds)?, 50));
         Ok((f64::from(rounds) * scale).max(1.0) as u32)
@@ -85,7 +86,7 @@ fn calibrate(frames: impl Fn(u32) -> Result<Vec<Duration>>) -> Result<u32> {
 }
 
 /// Many names for one noisy picture.
-fn pictures(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
+pub(super) fn pictures(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
     let mut noise = fastrand::Rng::with_seed(1);
     let pixel = |index: u32| [(index / 8) as u8, (index >> 14) as u8, noise.u8(0..16), 255];
     let pixels: Vec<_> = (0..UPLOAD_SIDE * UPLOAD_SIDE).flat_map(pixel).collect();
@@ -96,7 +97,7 @@ fn pictures(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
 }
 
 /// Times frames until `frame` has shown `textures` in all, and at least `frames` of them.
-fn frame_times(
+pub(super) fn frame_times(
     textures: usize,
     frames: usize,
     mut frame: impl FnMut() -> Result<usize>,
@@ -155,12 +156,13 @@ fn ours(
 }
 
 /// The same decoder, on as many threads, each of which writes its textures.
-fn theirs(
+pub(super) fn theirs(
     web: &Web,
     [rounds, groups]: [u32; 2],
     workers: usize,
     files: &[PathBuf],
     frames: usize,
+    mut after_drawing: impl FnMut(Vec<wgpu::BindGroup>),
 ) -> Result<Vec<Duration>> {
     let busy = web.compute_pipeline("busy");
     let pixel = web.pixel_pipeline();
@@ -205,7 +207,9 @@ fn theirs(
                 drop(pass);
                 Web::record_draws(encoder, (&pixel, &target), arrived.iter());
             }));
-            Ok(arrived.len())
+            let count = arrived.len();
+            after_drawing(arrived);
+            Ok(count)
         })
     });
     web.wait(None)?;

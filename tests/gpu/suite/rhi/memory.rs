@@ -1,6 +1,9 @@
 //! The host's side of memory: guards, staging, and memory that is not coherent.
 
-use std::{thread, time::Duration};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 use kelson_rhi::{
     BufferDesc, Device, Error, ImageDesc, Memory,
@@ -139,33 +142,95 @@ fn the_host_sees_a_write_that_is_also_handed_over() {
     });
 }
 
+fn blocks(rig: &Rig) -> usize {
+    let objects = rig.layer().live_objects();
+    objects.iter().filter(|it| it.kind == vk::ObjectType::DEVICE_MEMORY).count()
+}
+
+fn of_mib(device: &Device, mib: u64) -> Result<kelson_rhi::Buffer> {
+    device.create_buffer("big", &BufferDesc::new(mib << 20, Usage::empty()))
+}
+
 /// Freeing and allocating blocks used to stall the frames of a program that streams textures.
 #[test]
 fn emptied_blocks_are_reused_and_later_given_back() {
     on_one_topology(|rig| {
         let device = rig.device()?;
-        let blocks = || {
-            let objects = rig.layer().live_objects();
-            objects.iter().filter(|it| it.kind == vk::ObjectType::DEVICE_MEMORY).count()
-        };
-        // The allocator's first blocks are of 32, 64 and 128 MiB.
-        let wave = || Result::<Vec<_>>::from_iter((0..7).map(|_| device.buffer("big", 15 << 18)));
+        // Five small ones share a block of 16 MiB, and each large one has its own.
+        let sizes = [3, 3, 3, 21, 3, 3, 3, 5];
+        let wave = || Result::<Vec<_>>::from_iter(sizes.map(|mib| of_mib(&device, mib)));
         drop(wave()?);
-        assert_eq!(blocks(), 3);
+        assert_eq!(blocks(rig), 4);
         assert!(device.memory()?.heaps.iter().all(|heap| heap.allocated == 0));
 
         rig.layer().inject(Fault::Allocation, When::Every(1));
         drop(wave()?);
-        assert_eq!((rig.layer().faults_fired(), blocks()), (0, 3));
+        assert_eq!((rig.layer().faults_fired(), blocks(rig)), (0, 4));
+        assert!(matches!(of_mib(&device, 30), Err(Error::OutOfMemory(_))));
+        assert_eq!(blocks(rig), 0, "they go when memory is short");
         rig.layer().clear_faults();
 
-        thread::sleep(Duration::from_millis(5100));
-        // The second retires only after the first has been cleared up.
-        for _ in 0..2 {
-            device.submit(Graphics, [])?;
+        let start = Instant::now();
+        drop(wave()?);
+        while blocks(rig) > 0 {
+            assert!(start.elapsed().as_secs() < 60, "an idle device keeps its spares");
+            thread::sleep(Duration::from_millis(50));
         }
-        device.drain()?;
-        assert_eq!(blocks(), 1);
+        assert!(start.elapsed().as_secs() >= 5);
+        Ok(())
+    });
+}
+
+#[test]
+fn while_frames_run_a_size_that_keeps_growing_has_a_block_ready() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let start = Instant::now();
+        let frame = || {
+            assert!(start.elapsed().as_secs() < 60, "no block was made ahead");
+            device.host_frame().retire();
+            thread::sleep(Duration::from_millis(2));
+        };
+        let mut buffers = Vec::new();
+        // It takes two, unless this thread is held up for so long that the frames count as ended.
+        while blocks(rig) == buffers.len() {
+            buffers.push(thread::scope(|scope| {
+                let load = scope.spawn(|| device.paced(|| of_mib(&device, 5)));
+                (0..50).for_each(|_| frame());
+                load.join().unwrap()
+            })?);
+        }
+        assert!(blocks(rig) < 2 * buffers.len(), "the first block of a size brings no other");
+        rig.layer().inject(Fault::Allocation, When::Every(1));
+        of_mib(&device, 5)?;
+        rig.layer().clear_faults();
+        Ok(())
+    });
+}
+
+#[test]
+fn paced_work_waits_for_the_next_frame_or_until_that_is_overdue() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let paced = |mib| {
+            let load = || device.paced(|| of_mib(&device, mib));
+            thread::scope(|scope| scope.spawn(load).join().unwrap())
+        };
+        loop {
+            let start = Instant::now();
+            device.host_frame().retire();
+            thread::sleep(Duration::from_millis(40));
+            let frame = Instant::now();
+            device.host_frame().retire();
+            // On a busy machine the two may be too far apart to count as a loop.
+            if start.elapsed() < Duration::from_millis(60) {
+                thread::sleep(Duration::from_millis(31));
+                paced(5)?;
+                assert!(frame.elapsed() >= Duration::from_millis(80), "it did not wait");
+                break;
+            }
+            thread::sleep(Duration::from_millis(250));
+        }
         Ok(())
     });
 }

@@ -93,6 +93,27 @@ fn textures_larger_than_all_staging_memory_go_up_in_parts() {
 }
 
 #[test]
+fn a_large_texture_is_staged_in_small_chunks_and_can_still_be_batched() {
+    const LEN: usize = 1024 * 1200 * 4;
+    let file = dds(RGBA8, [1024, 1200, 1], 1, LEN);
+    on_one_topology(|rig| {
+        let gpu = open(rig, 1)?;
+        let cache = TextureCache::new(&gpu)?;
+        let options = LoadOptions::texture().generate_mips(false).queue(Queue::Compute);
+        gpu.device().drain()?;
+        rig.layer().take_submits();
+        let batched = cache.load(in_memory(file.clone()), options.batched());
+        eventually(|| cache.stats().uploads == 1);
+        assert!(rig.layer().take_submits().is_empty());
+        assert_eq!(gpu.device().memory()?.staging_reserved, 8 << 20);
+        for handle in [batched, cache.load(in_memory(file.clone()), options)] {
+            assert!(bytes_of(&gpu, &handle.wait()?.image())? == file[HEADER..]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_stalled_gpu_stops_decoding_at_the_bounds() {
     const DECODE: u64 = 4 << 20;
     const STAGING: u64 = 512 << 10;

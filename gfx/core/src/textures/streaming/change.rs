@@ -94,7 +94,7 @@ impl Work {
         let mut uploads = Vec::new();
         let mut make = |first: usize, reservation: Reservation, levels: Vec<Vec<u8>>| {
             let device = shared.device();
-            let image = device.create_image(&name, &mips.desc(first))?;
+            let image = device.paced(|| device.create_image(&name, &mips.desc(first)))?;
             image.keep(reservation);
             if !levels.is_empty() {
                 let mut pixels = Pixels::flat(mips.format, mips.extent(first), Vec::new());
