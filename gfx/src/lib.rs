@@ -67,9 +67,10 @@ pub mod graph {
 pub mod model {
     #[doc(inline)]
     pub use kelson_gfx_models::{
-        AlphaMode, BoneCollider, BoneConstraint, Bounds, Clip, GpuMesh, GpuModel, GpuPrimitive,
-        ImageData, Material, Mesh, Model, ModelBlas, ModelCache, ModelError, ModelRenderer, Node,
-        Part, Pose, Primitive, Skin, Skinner, TextureRef, Transform, Vertex, Wrap,
+        AlphaMode, BoneCollider, BoneConstraint, Bounds, Clip, Displacement, Geometry, GpuMesh,
+        GpuModel, GpuPrimitive, ImageData, Material, Mesh, Model, ModelBlas, ModelCache,
+        ModelError, ModelRenderer, Node, Part, Pose, Primitive, ReadOptions, Skin, Skinner,
+        TextureRef, Topology, Transform, Vertex, Wrap,
     };
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use kelson_runtime::{Cache, Handle, Scheduler};
+use kelson_runtime::{Cache, Handle, Scheduler, Source};
 
-use super::Model;
+use super::{Model, ReadOptions};
 
 /// Long enough that asking for a broken file on every frame does not parse it on every frame.
 const FAILURE_LIFETIME: Duration = Duration::from_secs(2);
@@ -19,13 +19,19 @@ const FAILURE_LIFETIME: Duration = Duration::from_secs(2);
 pub struct ModelCache {
     scheduler: Scheduler,
     cache: Cache<PathBuf, Arc<Model>>,
+    options: ReadOptions,
 }
 
 impl ModelCache {
     /// An empty cache.
     pub fn new(scheduler: &Scheduler) -> Self {
+        Self::with_options(scheduler, ReadOptions::new())
+    }
+
+    /// An empty cache that reads its models with these options.
+    pub fn with_options(scheduler: &Scheduler, options: ReadOptions) -> Self {
         let cache = Cache::builder(scheduler).remember_failures(FAILURE_LIFETIME).build();
-        Self { scheduler: scheduler.clone(), cache }
+        Self { scheduler: scheduler.clone(), cache, options }
     }
 
     /// The model at `path`. Returns at once, and equal requests share one load.
@@ -35,12 +41,13 @@ impl ModelCache {
     pub fn load(&self, path: impl AsRef<Path>) -> Handle<Arc<Model>> {
         let key = key(path.as_ref());
         self.cache.get_or_load(&key, || {
-            let path = key.clone();
+            let source = Source::file(&key);
+            let options = self.options.clone();
             self.scheduler
                 .task()
                 .name("load model")
                 .may_block()
-                .try_spawn(|| Model::load(path).map(Arc::new))
+                .try_spawn(move || Model::read_with(&source, &options).map(Arc::new))
         })
     }
 

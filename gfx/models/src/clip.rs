@@ -1,15 +1,17 @@
 //! Animation clips.
 
+use std::sync::Arc;
+
 use glam::{Quat, Vec4};
 
 use super::Transform;
 
-/// An animation of a model's nodes. Play it with [`Pose::animate`](super::Pose::animate).
+/// An animation of a model's nodes and morph weights. Play it with [`Pose::animate`](super::Pose::animate).
 #[derive(Clone, Debug)]
 pub struct Clip {
     name: Option<String>,
     duration: f32,
-    channels: Vec<Channel>,
+    pub(super) channels: Vec<Channel>,
 }
 
 #[derive(Clone, Debug)]
@@ -18,9 +20,11 @@ pub(super) struct Channel {
     pub(super) property: Property,
     pub(super) interpolation: Interpolation,
     /// At least one, finite and never falling.
-    pub(super) times: Vec<f32>,
+    pub(super) times: Arc<[f32]>,
     /// One for each time, or for a cubic curve three: in-tangent, value and out-tangent.
-    pub(super) values: Vec<Vec4>,
+    pub(super) values: Arc<[f32]>,
+    /// The numbers in a value: 3, 4, or one for each morph target.
+    pub(super) width: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +32,7 @@ pub(super) enum Property {
     Translation,
     Rotation,
     Scale,
+    Weights,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,24 +63,31 @@ impl Clip {
         let is_inside = (0.0..=self.duration).contains(&time);
         if is_inside { time } else { time.rem_euclid(self.duration).max(0.0) }
     }
-
-    pub(super) fn apply(&self, time: f32, locals: &mut [Transform]) {
-        for channel in &self.channels {
-            let Some(local) = locals.get_mut(channel.node) else { continue };
-            let value = channel.sample(time);
-            match channel.property {
-                Property::Translation => local.translation = value.truncate(),
-                Property::Rotation => local.rotation = unit_rotation(value),
-                Property::Scale => local.scale = value.truncate(),
-            }
-        }
-    }
 }
 
 impl Channel {
-    fn sample(&self, time: f32) -> Vec4 {
+    /// Sets its property of the node, which has this transform and these weights.
+    pub(super) fn apply(&self, time: f32, local: &mut Transform, weights: &mut [f32]) {
+        match self.property {
+            Property::Translation => local.translation = self.sample(time, 0).truncate(),
+            Property::Rotation => local.rotation = unit_rotation(self.sample(time, 0)),
+            Property::Scale => local.scale = self.sample(time, 0).truncate(),
+            Property::Weights => {
+                for (four, first) in weights.chunks_mut(4).zip((0..self.width).step_by(4)) {
+                    four.copy_from_slice(&self.sample(time, first).to_array()[..four.len()]);
+                }
+            }
+        }
+    }
+
+    /// Up to four numbers of the value at `time`, from its number `first` on.
+    fn sample(&self, time: f32, first: usize) -> Vec4 {
+        let entry = |index: usize| {
+            let numbers = &self.values[index * self.width..][first..self.width];
+            Vec4::from_array(std::array::from_fn(|it| numbers.get(it).copied().unwrap_or(0.0)))
+        };
         let is_cubic = self.interpolation == Interpolation::Cubic;
-        let value = |key: usize| self.values[if is_cubic { key * 3 + 1 } else { key }];
+        let value = |key: usize| entry(if is_cubic { key * 3 + 1 } else { key });
         let next = self.times.partition_point(|&key| key <= time);
         let key = next.saturating_sub(1);
         if next == 0 || next == self.times.len() {
@@ -91,8 +103,8 @@ impl Channel {
             }
             Interpolation::Linear => from.lerp(to, t),
             Interpolation::Cubic => {
-                let leaving = self.values[key * 3 + 2];
-                let arriving = self.values[next * 3];
+                let leaving = entry(key * 3 + 2);
+                let arriving = entry(next * 3);
                 let slopes = (leaving * (1.0 - t) - arriving * t) * (t * (1.0 - t) * span);
                 from.lerp(to, t * t * (3.0 - 2.0 * t)) + slopes
             }

@@ -24,13 +24,16 @@ mod cache;
 mod clip;
 mod colliders;
 mod error;
+mod geometry;
 mod gltf;
 mod gpu;
+mod import;
 mod mannequin;
 mod material;
 mod mesh;
 mod node;
 mod obj;
+mod parts;
 pub mod pass;
 mod pose;
 mod renderer;
@@ -43,7 +46,7 @@ mod text;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::Mat4;
+use glam::DVec3;
 use kelson_runtime::Source;
 
 pub use self::bounds::Bounds;
@@ -51,11 +54,15 @@ pub use self::cache::ModelCache;
 pub use self::clip::Clip;
 pub use self::colliders::{BoneCollider, BoneConstraint};
 pub use self::error::ModelError;
+pub use self::geometry::{Displacement, Geometry, Topology};
 pub use self::gpu::{GpuMesh, GpuModel, GpuPrimitive, ModelBlas, Skinner, Vertex};
+use self::import::Import;
+pub use self::import::ReadOptions;
 pub use self::material::{AlphaMode, ImageData, Material, TextureRef, Wrap};
 pub use self::mesh::{Mesh, Primitive};
 use self::node::Hierarchy;
 pub use self::node::{Node, Skin, Transform};
+pub use self::parts::Part;
 pub use self::pose::Pose;
 pub use self::renderer::{ModelRenderer, Studio};
 
@@ -84,18 +91,9 @@ pub struct Model {
     clips: Vec<Clip>,
     colliders: Vec<BoneCollider>,
     warnings: Vec<String>,
-}
-
-/// A mesh that a model shows, and the node that places it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Part {
-    /// The index of the node.
-    pub node: usize,
-    /// The index of the mesh.
-    pub mesh: usize,
-    /// The skin that deforms the mesh. With one, the node's own transform has no effect.
-    pub skin: Option<usize>,
+    origin: DVec3,
+    /// Whether its pictures' colour profiles and orientations count, which glTF forbids.
+    pictures_have_metadata: bool,
 }
 
 impl Model {
@@ -112,13 +110,24 @@ impl Model {
     ///
     /// # Errors
     /// If the source or one of its buffers is missing or damaged, an index is out of range, the
-    /// nodes form a cycle, or an extension that Kelson lacks is required.
+    /// nodes form a cycle, an extension that Kelson lacks is required, or the model goes beyond the
+    /// default [`ReadOptions`].
     pub fn read(source: &Source) -> Result<Self, ModelError> {
+        Self::read_with(source, &ReadOptions::new())
+    }
+
+    /// Reads a model with a wider root for its buffers, or another limit on its memory.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    pub fn read_with(source: &Source, options: &ReadOptions) -> Result<Self, ModelError> {
         let path = source.name();
+        let invalid = |problem| ModelError::invalid(path, problem);
+        let import = Import::new(path, options);
+        import.budget.store(source.size().map_err(ModelError::unreadable)?).map_err(invalid)?;
         let bytes = source.read().map_err(ModelError::unreadable)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
         let model = if bytes.starts_with(b"glTF") {
-            gltf::read_binary(&bytes, folder)
+            gltf::read_binary(&bytes, &import)
         } else if bytes.is_empty() {
             Err("the file is empty".into())
         } else if bytes.starts_with(b"version https://git-lfs") {
@@ -127,23 +136,24 @@ impl Model {
             let text = text::decode(&bytes);
             let is_named = |name| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(name));
             if text.trim_start().starts_with('{') || is_named("gltf") {
-                gltf::read_text(&text, None, folder)
+                gltf::read_text(&text, None, &import)
             } else if is_named("glb") {
                 Err("it does not start with the glTF signature".into())
             } else {
-                obj::read(&text, folder)
+                obj::read(&text, &import)
             }
         };
-        let model = model.map_err(|problem| ModelError::invalid(path, problem))?;
-        Ok(Self { path: path.to_owned(), ..model })
+        let mut model = model.map_err(invalid)?;
+        model.warnings.drain(..).for_each(|warning| import.warnings.push(warning));
+        Ok(Self { path: path.to_owned(), warnings: import.warnings.into_vec(), ..model })
     }
 
-    /// One node that shows these triangles, which must be valid and name material 0.
+    /// One node that shows this geometry, which must be valid.
     #[doc(hidden)]
-    pub fn from_primitive(name: &str, triangles: Primitive, material: Material) -> Self {
+    pub fn from_geometry(name: &str, geometry: Geometry, material: Material) -> Self {
         let nodes = vec![Node { mesh: Some(0), in_scene: true, ..Node::default() }];
         let hierarchy = Arc::new(Hierarchy::new(&nodes).expect("one root is no cycle"));
-        let meshes = vec![Mesh::new(None, vec![triangles])];
+        let meshes = vec![Mesh::of(None, geometry, 0)];
         let materials = vec![material];
         Self { path: name.into(), nodes, hierarchy, meshes, materials, ..Self::default() }
     }
@@ -218,65 +228,14 @@ impl Model {
         &self.warnings
     }
 
-    /// What there is to draw: the meshes of the file's default scene.
-    pub fn parts(&self) -> impl Iterator<Item = Part> + '_ {
-        let shown = self.nodes.iter().enumerate().filter(|(_, node)| node.in_scene);
-        shown.filter_map(|(node, it)| Some(Part { node, mesh: it.mesh?, skin: it.skin }))
+    /// Where the model's origin is in the file's coordinates. It is zero, except for an OBJ file so
+    /// far from its origin that 32-bit positions would lose its detail.
+    pub fn origin(&self) -> DVec3 {
+        self.origin
     }
 
     /// The pose that the file stores in its nodes.
     pub fn rest_pose(&self) -> Pose {
         Pose::new(self.hierarchy.clone())
-    }
-
-    /// The box around every vertex shown, skinned on the CPU. Empty if nothing is shown.
-    ///
-    /// This visits each vertex. For culling, see [`part_bounds`](Self::part_bounds).
-    ///
-    /// # Panics
-    /// If `pose` belongs to a model with fewer nodes.
-    pub fn bounds(&self, pose: &Pose) -> Bounds {
-        let mut bounds = Bounds::EMPTY;
-        for part in self.parts() {
-            let matrices = self.part_matrices(part, pose);
-            for primitive in &self.meshes[part.mesh].primitives {
-                for (vertex, &position) in primitive.positions.iter().enumerate() {
-                    let matrix = match part.skin {
-                        Some(_) => primitive.skin_matrix(vertex, &matrices),
-                        None => matrices[0],
-                    };
-                    bounds = bounds.with_point(matrix.transform_point3(position));
-                }
-            }
-        }
-        bounds
-    }
-
-    /// A box in the world that is sure to hold the part, found without visiting its vertices.
-    ///
-    /// # Panics
-    /// If `part` or `pose` belongs to another model.
-    pub fn part_bounds(&self, part: Part, pose: &Pose) -> Bounds {
-        let mesh = &self.meshes[part.mesh];
-        let Some(skin) = part.skin else { return mesh.bounds.transformed(pose.world(part.node)) };
-        let boxes = pose.skin_matrices(&self.skins[skin]).zip(&mesh.joint_bounds);
-        boxes.fold(Bounds::EMPTY, |all, (matrix, bounds)| all.union(bounds.transformed(matrix)))
-    }
-
-    /// Whether a skin deforms the part. A mesh without weights only follows its skin's first joint.
-    pub(crate) fn is_skinned(&self, part: Part) -> bool {
-        part.skin.is_some() && self.meshes[part.mesh].has_weights()
-    }
-
-    /// What takes the part into the world: a matrix for each joint of its skin, or else just one.
-    ///
-    /// # Panics
-    /// If `part` or `pose` belongs to another model.
-    #[doc(hidden)]
-    pub fn part_matrices(&self, part: Part, pose: &Pose) -> Vec<Mat4> {
-        match part.skin {
-            Some(skin) => pose.skin_matrices(&self.skins[skin]).collect(),
-            None => vec![pose.world(part.node)],
-        }
     }
 }

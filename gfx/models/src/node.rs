@@ -1,5 +1,7 @@
 //! Nodes, their hierarchy and skins.
 
+use std::ops::Range;
+
 use glam::{Mat3, Mat4, Quat, Vec3};
 
 use super::error::Parsed;
@@ -68,6 +70,10 @@ pub struct Node {
     pub mesh: Option<usize>,
     /// The index of the skin that deforms that mesh. It has every joint that the mesh names.
     pub skin: Option<usize>,
+    /// The weight at rest of each of that mesh's morph targets.
+    pub weights: Vec<f32>,
+    /// Unless this is empty, the mesh is shown once for each of these places in the node's space.
+    pub instances: Vec<Mat4>,
     /// Whether the node belongs to the scene that the file shows by default.
     pub in_scene: bool,
     /// The node's custom properties, as JSON.
@@ -91,6 +97,9 @@ pub struct Skin {
 pub(super) struct Hierarchy {
     pub(super) parents: Vec<Option<usize>>,
     pub(super) rest: Vec<Transform>,
+    /// The weights at rest of all morph targets, and each node's range of them.
+    pub(super) weights: Vec<f32>,
+    pub(super) weight_ranges: Vec<Range<usize>>,
     /// Every node, each after its parent, so that nothing has to recurse.
     pub(super) order: Vec<usize>,
 }
@@ -120,6 +129,11 @@ impl Hierarchy {
             order[first_new..].reverse();
         }
         let (parents, rest) = nodes.iter().map(|node| (node.parent, node.transform)).unzip();
-        Ok(Self { parents, rest, order })
+        let mut weights = Vec::new();
+        let weight_ranges = Vec::from_iter(nodes.iter().map(|node| {
+            weights.extend(&node.weights);
+            weights.len() - node.weights.len()..weights.len()
+        }));
+        Ok(Self { parents, rest, weights, weight_ranges, order })
     }
 }

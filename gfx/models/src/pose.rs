@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use glam::Mat4;
 
+use super::clip::Channel;
 use super::node::Hierarchy;
 use super::{Clip, Skin, Transform};
 
-/// The transform of every node of a model. Get one from [`Model::rest_pose`](super::Model::rest_pose).
+/// The transform and the morph weights of every node of a model. Get one from
+/// [`Model::rest_pose`](super::Model::rest_pose).
 ///
 /// World matrices are always up to date, and include every ancestor and the [root](Self::root).
 #[derive(Clone, Debug)]
@@ -16,13 +18,15 @@ pub struct Pose {
     root: Mat4,
     locals: Vec<Transform>,
     worlds: Vec<Mat4>,
+    weights: Vec<f32>,
 }
 
 impl Pose {
     pub(super) fn new(hierarchy: Arc<Hierarchy>) -> Self {
         let locals = hierarchy.rest.clone();
         let worlds = vec![Mat4::IDENTITY; locals.len()];
-        let mut pose = Self { hierarchy, root: Mat4::IDENTITY, locals, worlds };
+        let weights = hierarchy.weights.clone();
+        let mut pose = Self { hierarchy, root: Mat4::IDENTITY, locals, worlds, weights };
         pose.override_worlds(|_, world| world);
         pose
     }
@@ -32,14 +36,44 @@ impl Pose {
         Arc::ptr_eq(&self.hierarchy, &model.hierarchy)
     }
 
-    /// Takes the pose of `clip` at `time` seconds. Nodes that it does not move go to rest.
+    /// Takes the pose of `clip` at `time` seconds. What it does not move goes to rest.
     ///
     /// Outside the clip, its first or last key holds; see [`Clip::looped`].
     pub fn animate(&mut self, clip: &Clip, time: f32) {
-        self.edit(|locals, rest| {
-            locals.copy_from_slice(rest);
-            clip.apply(time, locals);
-        });
+        self.take(&clip.channels, time);
+    }
+
+    /// Puts every node and weight at rest. The root stays.
+    pub fn reset(&mut self) {
+        self.take(&[], 0.0);
+    }
+
+    fn take(&mut self, channels: &[Channel], time: f32) {
+        self.locals.copy_from_slice(&self.hierarchy.rest);
+        self.weights.copy_from_slice(&self.hierarchy.weights);
+        for channel in channels {
+            if let Some(range) = self.hierarchy.weight_ranges.get(channel.node) {
+                let weights = &mut self.weights[range.clone()];
+                channel.apply(time, &mut self.locals[channel.node], weights);
+            }
+        }
+        self.override_worlds(|_, world| world);
+    }
+
+    /// The weight of each morph target of the node's mesh.
+    ///
+    /// # Panics
+    /// If there is no such node.
+    pub fn weights(&self, node: usize) -> &[f32] {
+        &self.weights[self.hierarchy.weight_ranges[node].clone()]
+    }
+
+    /// The same, to change.
+    ///
+    /// # Panics
+    /// If there is no such node.
+    pub fn weights_mut(&mut self, node: usize) -> &mut [f32] {
+        &mut self.weights[self.hierarchy.weight_ranges[node].clone()]
     }
 
     /// Changes the transforms relative to the parents. `change` also gets those at rest.

@@ -79,12 +79,12 @@ impl ModelRenderer {
         self.list.prepare(encoder)
     }
 
-    /// Draws the pose last prepared: opaque materials, then blended ones from far to near.
+    /// Draws the pose last prepared: opaque materials, then blended ones and glass from far to near.
     ///
     /// # Errors
     /// As for [`Pass::draw_indexed`].
     pub fn draw(&self, pass: &mut Pass<'_>, camera: &Camera) -> Result<()> {
-        Studio::draw(&self.list, pass, camera)
+        Studio::draw(&self.list, pass, camera, 1)
     }
 }
 
@@ -147,11 +147,16 @@ impl Studio {
         DrawList::new(&self.0)
     }
 
-    /// Draws all of a list.
+    /// Draws all of a list, with lines of this many pixels.
     ///
     /// # Errors
     /// As for [`DrawList::draw`].
-    pub fn draw(list: &DrawList, pass: &mut Pass<'_>, camera: &Camera) -> Result<()> {
+    pub fn draw(
+        list: &DrawList,
+        pass: &mut Pass<'_>,
+        camera: &Camera,
+        line_width: u32,
+    ) -> Result<()> {
         let to_world = camera.view.inverse();
         let toward = |x, y, z| to_world.transform_vector3(Vec3::new(x, y, z)).normalize_or_zero();
         let linear = pass.targets().color_formats().first().is_some_and(|&it| is_linear(it));
@@ -161,7 +166,8 @@ impl Studio {
             to_fill: toward(0.8, -0.1, 0.5).extend(0.0),
             up: toward(0.0, 1.0, 0.0).extend(0.0),
         };
-        let view = MeshView { camera, lighting: &[Binding::value(&lights)], sees: &|_| true };
+        let lighting = &[Binding::value(&lights)];
+        let view = MeshView { camera, lighting, sees: &|_| true, line_width };
         PHASES.into_iter().try_for_each(|phase| list.draw(pass, phase, view).map(drop))
     }
 }

@@ -5,6 +5,8 @@ kelson_shaders::builtins! {
     unsafe {
         MODEL_DEPTH_FRAG = "model/depth.frag";
         MODEL_RIGID_VERT = "model/rigid.vert";
+        MODEL_RIGID_EXTRAS_VERT = "model/rigid_extras.vert";
+        MODEL_SKINNED_EXTRAS_VERT = "model/skinned_extras.vert";
         MODEL_SKINNED_VERT = "model/skinned.vert";
         MODEL_STUDIO_FRAG = "model/studio.frag";
         MODEL_SKIN_COMP = "model/skin.comp";

@@ -30,12 +30,16 @@ pub(super) fn register(previews: &Previews) {
     for &(extensions, hue, figure) in ICONS_ONLY {
         previews.register(FileType::new(extensions.split(' '), hue, figure));
     }
-    let meshes = FileType::new(["obj", "gltf", "glb"], 255, Figure::Box);
+    #[cfg(not(feature = "gltf"))]
+    previews.register(models());
     #[cfg(feature = "gltf")]
-    let meshes = meshes.thumbnails(super::mesh::loader(previews.textures.gpu()));
-    previews.register(meshes);
+    previews.read_models_with(kelson_gfx_models::ReadOptions::new());
     previews.register(Pictures);
     previews.register(Folders);
+}
+
+pub(super) fn models() -> FileType {
+    FileType::new(["obj", "gltf", "glb"], 255, Figure::Box)
 }
 
 struct Pictures;

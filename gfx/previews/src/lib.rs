@@ -134,6 +134,12 @@ impl Previews {
         *all = all.iter().cloned().chain([Arc::new(preview) as _]).collect();
     }
 
+    /// Registers the built-in preview of models anew, with a wider root or another limit.
+    #[cfg(feature = "gltf")]
+    pub fn read_models_with(&self, options: kelson_gfx_models::ReadOptions) {
+        self.register(builtin::models().thumbnails(mesh::loader(self.textures.gpu(), options)));
+    }
+
     /// Whether any preview handles the entry.
     pub fn handles<'a>(&self, entry: impl Into<Entry<'a>>) -> bool {
         self.find(entry.into()).is_some()

@@ -4,11 +4,11 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
-use kelson_gfx_models::{Material, Model, Primitive};
+use kelson_gfx_models::{Geometry, Material, Model};
 
 /// A cube. Each face has texture coordinates from 0 to 1.
 pub fn cube() -> Arc<Model> {
-    let mut triangles = Primitive::default();
+    let mut triangles = Geometry::default();
     for normal in Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]) {
         add_square(&mut triangles, normal / 2.0, normal);
     }
@@ -17,14 +17,14 @@ pub fn cube() -> Arc<Model> {
 
 /// A square that faces up.
 pub fn plane() -> Arc<Model> {
-    let mut triangles = Primitive::default();
+    let mut triangles = Geometry::default();
     add_square(&mut triangles, Vec3::ZERO, Vec3::Y);
     model("plane", triangles)
 }
 
 /// A sphere.
 pub fn sphere() -> Arc<Model> {
-    let mut triangles = Primitive::default();
+    let mut triangles = Geometry::default();
     add_grid(&mut triangles, [40, 20], |uv| {
         let (sin, cos) = (uv.x * 2.0 * PI).sin_cos();
         let (ring, y) = (uv.y * PI).sin_cos();
@@ -34,14 +34,14 @@ pub fn sphere() -> Arc<Model> {
     model("sphere", triangles)
 }
 
-fn add_square(triangles: &mut Primitive, center: Vec3, normal: Vec3) {
+fn add_square(triangles: &mut Geometry, center: Vec3, normal: Vec3) {
     let down = if normal.y == 0.0 { Vec3::NEG_Y } else { Vec3::Z };
     let right = normal.cross(down);
     add_grid(triangles, [1, 1], |uv| (center + right * (uv.x - 0.5) + down * (uv.y - 0.5), normal));
 }
 
 /// `surface` gives a position and a normal. From the front, U runs right and V runs down.
-fn add_grid(to: &mut Primitive, [columns, rows]: [u32; 2], surface: impl Fn(Vec2) -> (Vec3, Vec3)) {
+fn add_grid(to: &mut Geometry, [columns, rows]: [u32; 2], surface: impl Fn(Vec2) -> (Vec3, Vec3)) {
     for (row, column) in (0..=rows).flat_map(|row| (0..=columns).map(move |column| (row, column))) {
         if row < rows && column < columns {
             let here = to.positions.len() as u32;
@@ -56,8 +56,8 @@ fn add_grid(to: &mut Primitive, [columns, rows]: [u32; 2], surface: impl Fn(Vec2
     }
 }
 
-fn model(name: &str, triangles: Primitive) -> Arc<Model> {
+fn model(name: &str, triangles: Geometry) -> Arc<Model> {
     let mut white = Material::default();
     white.base_color = glam::Vec4::ONE;
-    Arc::new(Model::from_primitive(name, triangles, white))
+    Arc::new(Model::from_geometry(name, triangles, white))
 }

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use kelson_gfx::model::Model;
+use kelson_gfx::model::{Model, ReadOptions};
+use kelson_gfx::runtime::Source;
 
 use crate::output::{printable, spell};
 use crate::status::CannotRun;
@@ -38,7 +39,9 @@ pub(crate) fn overwrite_error(option: &str, input: &Path) -> CannotRun {
 /// Refuses an `out` that is the model at `path`, or a file that the model refers to.
 pub(crate) fn protect_model(option: &str, out: &Path, path: &Path) -> Result<()> {
     let Some(out) = FileId::of(out) else { return Ok(()) };
-    let model = Model::load(path).unwrap_or_default();
+    // A buffer is an input even where the command will refuse to read it.
+    let anywhere = ReadOptions::new().root("/");
+    let model = Model::read_with(&Source::file(path), &anywhere).unwrap_or_default();
     let mut files = model.files().chain([path]);
     if let Some(file) = files.find(|file| FileId::of(file).as_ref() == Some(&out)) {
         bail!(overwrite_error(option, file));

@@ -4,6 +4,7 @@ mod commands;
 mod identity;
 mod inputs;
 mod logger;
+mod model_args;
 mod output;
 mod status;
 #[cfg(feature = "samples")]

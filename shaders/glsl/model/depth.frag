@@ -3,7 +3,11 @@
 #include "material.glsl"
 
 void main() {
-    if (MASKED && is_cut_out(base_color().a)) {
-        discard;
+    if (MASKED) {
+        float alpha = base_color().a;
+        float through = RARE ? transmission() * (1.0 - metalness_and_roughness().x) : 0.0;
+        if (is_cut_out(alpha) || through > 0.5) {
+            discard;
+        }
     }
 }

@@ -4,19 +4,23 @@ use gltf::json::validation::{Error, Validate};
 use gltf::json::{self, Value};
 use kelson_runtime::Bytes;
 
+use super::{DRACO, MESHOPT};
 use crate::error::Parsed;
+use crate::import::Warnings;
 
+/// What a file may require, besides compression and extensions of materials.
 const EXTENSIONS: &[&str] = &[
+    "EXT_mesh_gpu_instancing",
+    "EXT_texture_avif",
     "EXT_texture_webp",
     "KHR_lights_punctual",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_pbrSpecularGlossiness",
-    "KHR_materials_unlit",
     "KHR_mesh_quantization",
     "KHR_texture_basisu",
     "KHR_texture_transform",
     "MSFT_texture_dds",
 ];
+/// Any other extension of materials is approximated, at worst by the core material alone.
+const EXACT_MATERIALS: [&str; 2] = ["KHR_materials_emissive_strength", "KHR_materials_unlit"];
 
 /// The JSON chunk and the binary one.
 pub(super) fn split_binary(bytes: &Bytes) -> Parsed<(Bytes, Option<Bytes>)> {
@@ -41,7 +45,7 @@ pub(super) fn split_binary(bytes: &Bytes) -> Parsed<(Bytes, Option<Bytes>)> {
 }
 
 /// A document whose indices are all in range.
-pub(super) fn parse(text: &str) -> Parsed<json::Root> {
+pub(super) fn parse(text: &str, warnings: &Warnings) -> Parsed<json::Root> {
     let root = serde_json::from_str::<json::Root>(text).or_else(|error| {
         let damaged = |error| format!("its JSON is damaged: {error}");
         let mut document: Value = serde_json::from_str(text).map_err(damaged)?;
@@ -55,6 +59,11 @@ pub(super) fn parse(text: &str) -> Parsed<json::Root> {
         return Err(format!("it needs glTF {least}, and only 2.0 is supported"));
     }
     check_indices(&root)?;
+    for name in root.extensions_required.iter().filter(|it| is_of_materials(it)) {
+        if !EXACT_MATERIALS.contains(&name.as_str()) {
+            warnings.push(format!("it requires {name:.100}, which is only approximated"));
+        }
+    }
     Ok(root)
 }
 
@@ -62,13 +71,29 @@ fn check_support(version: &Value, required: &Value) -> Parsed<()> {
     if let Some(version) = version.as_str().filter(|it| it.split('.').next() != Some("2")) {
         return Err(format!("it is glTF {version}, and only glTF 2 is supported"));
     }
-    let mut required = required.as_array().into_iter().flatten().filter_map(Value::as_str);
-    match required.find(|name| !EXTENSIONS.contains(name)) {
-        Some(name) => {
-            Err(format!("it requires the unsupported extension {name}: export it without"))
+    for name in required.as_array().into_iter().flatten().filter_map(Value::as_str) {
+        let (is_read, feature) = match name {
+            DRACO => (cfg!(feature = "draco"), "draco"),
+            _ if MESHOPT.contains(&name) => (cfg!(feature = "meshopt"), "meshopt"),
+            _ if EXTENSIONS.contains(&name) || is_of_materials(name) => continue,
+            _ => {
+                return Err(format!(
+                    "it requires the unsupported extension {name:.100}: export it without"
+                ));
+            }
+        };
+        if !is_read {
+            return Err(format!(
+                "it requires {name}, and this program was built without the feature `{feature}` of \
+                 kelson-gfx"
+            ));
         }
-        None => Ok(()),
     }
+    Ok(())
+}
+
+fn is_of_materials(extension: &str) -> bool {
+    extension.split('_').nth(1) == Some("materials")
 }
 
 /// Mends what is legal glTF but fails to parse: empty scenes, and channels that move no node.

@@ -1,130 +1,165 @@
-//! Meshes.
+//! Meshes, in two steps. First every primitive gets a [`Plan`], whose cost is known from its counts,
+//! so that a file which asks for too much is refused before any of it is made. Then each distinct
+//! plan is built once.
 
-use glam::{Vec2, Vec3, Vec4};
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use gltf::json::mesh::{self, Mode, Semantic};
-use gltf::json::validation::Checked::{Invalid, Valid};
-use smallvec::SmallVec;
+use gltf::json::validation::Checked::Valid;
+use gltf::json::{self, Index};
 
+use super::accessor::Accessor;
 use super::data::Data;
-use super::materials::Mapping;
+use super::geometry::{Plan, Target, UvSet};
 use crate::error::Parsed;
-use crate::{Mesh, Primitive};
+use crate::material::Mappings;
+use crate::mesh::Reach;
+use crate::{Geometry, Mesh, Primitive};
 
-/// `mappings` has an entry for each material. The default material comes after those.
-pub(super) fn read(
-    index: usize,
-    mesh: &mesh::Mesh,
-    data: &Data,
-    mappings: &[Mapping],
-    warnings: &mut Vec<String>,
-) -> Parsed<Mesh> {
-    let primitives =
-        super::each("primitive", &mesh.primitives, |_, it| read_primitive(it, data, mappings))?;
-    if primitives.iter().any(Option::is_none) {
-        warnings.push(format!("mesh {index}: primitives without triangles are left out"));
-    }
-    if mesh.primitives.iter().any(|it| it.targets.is_some()) {
-        warnings.push(format!("mesh {index}: its morph targets are ignored"));
-    }
-    Ok(Mesh::new(mesh.name.clone(), primitives.into_iter().flatten().collect()))
-}
-
-fn read_primitive(
-    from: &mesh::Primitive,
-    data: &Data,
-    mappings: &[Mapping],
-) -> Parsed<Option<Primitive>> {
-    let attribute = |semantic| from.attributes.get(&Valid(semantic)).copied();
-    let Some(positions) = attribute(Semantic::Positions) else { return Ok(None) };
-    let positions = convert(data.finite(positions)?, Vec3::from_array);
-    let count = positions.len();
-    let indices = read_triangles(from, data, count)?;
-    if indices.is_empty() {
-        return Ok(None);
-    }
-    let material = from.material.map_or(mappings.len(), |it| it.value());
-    let mapping = mappings.get(material).copied().unwrap_or_default();
-    let mut primitive = Primitive { positions, indices, material, ..Primitive::default() };
-
-    if let Some(normals) = attribute(Semantic::Normals) {
-        primitive.normals =
-            convert(sized("NORMAL", data.floats(normals)?, count)?, Vec3::from_array);
-        if let Some(tangents) = attribute(Semantic::Tangents) {
-            let tangents = sized("TANGENT", data.floats(tangents)?, count)?;
-            primitive.tangents = convert(tangents, Vec4::from_array);
-        }
-    }
-    if let Some(uvs) = attribute(Semantic::TexCoords(mapping.set)) {
-        let place = |uv| mapping.transform.transform_point2(Vec2::from_array(uv));
-        primitive.uvs = convert(sized("TEXCOORD", data.floats(uvs)?, count)?, place);
-    }
-    if let Some(colors) = attribute(Semantic::Colors(0)) {
-        let colors = match data.width(colors) {
-            3 => convert(data.fractions(colors)?, |it| Vec3::from_array(it).extend(1.0)),
-            _ => convert(data.fractions(colors)?, Vec4::from_array),
-        };
-        primitive.colors = sized("COLOR_0", colors, count)?;
-    }
-    let mut sets = Vec::new();
-    while let set = sets.len() as u32
-        && let Some(joints) = attribute(Semantic::Joints(set))
-        && let Some(weights) = attribute(Semantic::Weights(set))
-    {
-        let joints = sized("JOINTS", data.integers::<4>(joints)?, count)?;
-        sets.push((joints, sized("WEIGHTS", data.fractions::<4>(weights)?, count)?));
-    }
-    if !sets.is_empty() {
-        let influences = |vertex: usize| {
-            heaviest(sets.iter().flat_map(|set| set.0[vertex].into_iter().zip(set.1[vertex])))
-        };
-        (primitive.joints, primitive.weights) = (0..count).map(influences).unzip();
-    }
-    primitive.complete_normals();
-    Ok(Some(primitive))
-}
-
-fn convert<T, U>(values: Vec<T>, convert: impl Fn(T) -> U) -> Vec<U> {
-    values.into_iter().map(convert).collect()
-}
-
-fn sized<T>(name: &str, values: Vec<T>, count: usize) -> Parsed<Vec<T>> {
-    if values.len() == count {
-        Ok(values)
-    } else {
-        Err(format!("{name} has {} values for {count} positions", values.len()))
-    }
-}
-
-/// Unused slots name joint 0, since files leave anything there and a shader reads all four.
-fn heaviest(influences: impl Iterator<Item = (u32, f32)>) -> ([u16; 4], Vec4) {
-    let mut used: SmallVec<[_; 8]> =
-        influences.filter(|it| it.1 > 0.0 && it.1.is_finite()).collect();
-    used.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let slots: [_; 4] = std::array::from_fn(|slot| used.get(slot).copied().unwrap_or_default());
-    let weights = Vec4::from(slots.map(|it| it.1));
-    let weights = Some(weights / weights.element_sum()).filter(|it| it.x > 0.0);
-    (slots.map(|it| it.0.try_into().unwrap_or(u16::MAX)), weights.unwrap_or(Vec4::X))
-}
-
-fn read_triangles(from: &mesh::Primitive, data: &Data, vertices: usize) -> Parsed<Vec<u32>> {
-    let mut indices = match from.indices {
-        Some(indices) => data.integers::<1>(indices)?.into_flattened(),
-        None => (0..vertices as u32).collect(),
+/// `mappings` has an entry for each material, and a last one for the default material.
+pub(super) fn read(data: &Data, mappings: &[Mappings]) -> Parsed<Vec<Mesh>> {
+    let budget = &data.import.budget;
+    let mut planner = Planner {
+        data,
+        #[cfg(feature = "draco")]
+        draco: super::draco::Decoder::default(),
     };
-    if let Some(index) = indices.iter().find(|&&index| index as usize >= vertices) {
-        return Err(format!("the index {index} is out of range: there are {vertices} vertices"));
-    }
-    let runs = indices.windows(3);
-    Ok(match from.mode {
-        Valid(Mode::Triangles) => {
-            indices.truncate(indices.len() / 3 * 3);
-            indices
-        }
-        Valid(Mode::TriangleStrip) => {
-            runs.zip(0..).flat_map(|(run, n)| [run[0], run[1 + n % 2], run[2 - n % 2]]).collect()
-        }
-        Valid(Mode::TriangleFan) => runs.flat_map(|run| [run[1], run[2], indices[0]]).collect(),
-        Valid(_) => Vec::new(),
-        Invalid => return Err("its mode is unknown".into()),
+    let mut distinct = HashMap::new();
+    let planned = super::each("mesh", &data.root.meshes, |_, mesh| {
+        let weights = default_weights(mesh);
+        let primitives = super::each("primitive", &mesh.primitives, |_, from| {
+            let material = from.material.map_or(mappings.len() - 1, |it| it.value());
+            let Some(plan) = planner.plan(from, &mappings[material], &weights)? else {
+                return Ok(None);
+            };
+            let next = distinct.len();
+            if !distinct.contains_key(&plan) {
+                plan.charge(budget)?;
+            }
+            Ok(Some((*distinct.entry(plan).or_insert(next), material)))
+        })?;
+        Ok((weights, primitives))
+    })?;
+
+    let mut plans = Vec::from_iter(distinct);
+    plans.sort_unstable_by_key(|(_, index)| *index);
+    let mut built: Vec<(Arc<Geometry>, Reach)> = Vec::new();
+    super::each("mesh", &planned, |index, (weights, primitives)| {
+        let name = data.root.meshes[index].name.clone();
+        let mut mesh = Mesh { name, weights: weights.clone(), ..Mesh::default() };
+        super::each("primitive", primitives, |_, primitive| {
+            let Some((plan, material)) = *primitive else {
+                let warning = format!("mesh {index}: a primitive with nothing to draw is left out");
+                data.import.warnings.push(warning);
+                return Ok(());
+            };
+            // Plans are numbered in the order of their first use.
+            if plan == built.len() {
+                let geometry = plans[plan].0.build(budget)?;
+                let reach = Reach::of(&geometry);
+                built.push((Arc::new(geometry), reach));
+            }
+            let (geometry, reach) = &built[plan];
+            budget.make(1, reach.bytes())?;
+            mesh.push(Primitive { geometry: geometry.clone(), material }, reach);
+            Ok(())
+        })?;
+        Ok(mesh)
     })
+}
+
+/// One for each morph target, however many the file gives.
+fn default_weights(mesh: &json::Mesh) -> Vec<f32> {
+    let targets = mesh.primitives.iter().filter_map(|it| it.targets.as_ref()).map(Vec::len);
+    let given = mesh.weights.iter().flatten().map(|&it| if it.is_finite() { it } else { 0.0 });
+    given.chain(std::iter::repeat(0.0)).take(targets.max().unwrap_or(0)).collect()
+}
+
+struct Planner<'a> {
+    data: &'a Data<'a>,
+    #[cfg(feature = "draco")]
+    draco: super::draco::Decoder,
+}
+
+impl Planner<'_> {
+    /// `None` if the primitive has nothing to draw.
+    fn plan(
+        &mut self,
+        from: &mesh::Primitive,
+        mappings: &Mappings,
+        weights: &[f32],
+    ) -> Parsed<Option<Plan>> {
+        let data = self.data;
+        let accessor = |index: Index<json::Accessor>| data.accessor(index.value());
+        let Valid(mode) = from.mode else { return Err("its mode is unknown".into()) };
+        let indices = from.indices.map(accessor).transpose()?;
+        let attribute = |semantic: &Semantic| {
+            from.attributes.get(&Valid(semantic.clone())).copied().map(accessor).transpose()
+        };
+        #[cfg(feature = "draco")]
+        let packed = match from.extensions.as_ref().and_then(|it| it.others.get(super::DRACO)) {
+            Some(extension) => {
+                Some((&extension["attributes"], self.draco.unpack(extension, data)?))
+            }
+            None => None,
+        };
+        #[cfg(feature = "draco")]
+        let (mode, indices) = match packed {
+            // Draco gives a list of triangles, even for a strip.
+            Some((_, it)) if it.indices.is_some() => (Mode::Triangles, it.indices.clone()),
+            Some(_) => (Mode::Points, None),
+            None => (mode, indices),
+        };
+        #[cfg(feature = "draco")]
+        let attribute = |semantic: &Semantic| {
+            let id = packed.and_then(|(ids, _)| super::data::whole(&ids[semantic.to_string()]));
+            match (attribute(semantic)?, packed.zip(id)) {
+                (Some(described), Some(((_, it), id))) => it.attribute(id, &described).map(Some),
+                (plain, _) => Ok(plain),
+            }
+        };
+
+        let Some(positions) = attribute(&Semantic::Positions)? else { return Ok(None) };
+        let count = positions.count;
+        let sized = |name: &dyn Fn() -> String, found: Option<Accessor>| match found {
+            Some(it) if it.count != count => {
+                Err(format!("{} has {} values for {count} positions", name(), it.count))
+            }
+            found => Ok(found),
+        };
+        let attribute = |it: Semantic| sized(&|| it.to_string(), attribute(&it)?);
+        let normals = attribute(Semantic::Normals)?;
+        let tangents = if normals.is_some() { attribute(Semantic::Tangents)? } else { None };
+        let mut uvs = Vec::new();
+        for mapping in mappings.iter() {
+            // Exporters drop the sets that they take to be unused, and keep the first.
+            let set = match attribute(Semantic::TexCoords(mapping.set))? {
+                None => attribute(Semantic::TexCoords(0))?,
+                found => found,
+            };
+            let transform = mapping.transform.to_cols_array().map(f32::to_bits);
+            uvs.push(set.map(|values| UvSet { values, transform }));
+        }
+        let mut influences = Vec::new();
+        while let set = influences.len() as u32
+            && let Some(joints) = attribute(Semantic::Joints(set))?
+            && let Some(weights) = attribute(Semantic::Weights(set))?
+        {
+            influences.push((joints, weights.fractions()));
+        }
+        let mut targets = Vec::new();
+        for (target, weight) in from.targets.iter().flatten().zip(weights) {
+            let read = |index: Option<_>| {
+                sized(&|| "a morph target".into(), index.map(accessor).transpose()?)
+            };
+            let changes = [read(target.positions)?, read(target.normals)?, read(target.tangents)?];
+            targets.push(Target { changes, default_weight: weight.to_bits() });
+        }
+        let colors = attribute(Semantic::Colors(0))?.map(|it| it.fractions());
+        let mode = Mode::as_gl_enum(mode);
+        let plan =
+            Plan { mode, indices, positions, normals, tangents, uvs, colors, influences, targets };
+        Ok((plan.index_count() > 0).then_some(plan))
+    }
 }

@@ -12,7 +12,8 @@ use kelson_rhi::{Access, Buffer, BufferDesc, Device, Encoder, Pass, Queue, Resul
 use kelson_runtime::Handle;
 
 use super::blas::with_builds;
-use crate::{Mesh, Model, Primitive};
+use super::pack::{self, Extras, Packed};
+use crate::{Geometry, Mesh, Model, Topology};
 
 /// A vertex of a [`GpuMesh`], before and after skinning.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -48,7 +49,7 @@ impl Vertex {
             .attribute(4, vk::Format::R32G32B32A32_SFLOAT, offset_of!(Self, color))
     }
 
-    fn of(primitive: &Primitive, vertex: usize) -> Self {
+    pub(super) fn of(primitive: &Geometry, vertex: usize) -> Self {
         Self {
             position: primitive.positions[vertex],
             normal: primitive.normals.get(vertex).copied().unwrap_or(Vec3::Y),
@@ -66,7 +67,7 @@ impl Influence {
             .attribute(12, vk::Format::R32G32B32A32_SFLOAT, offset_of!(Self, weights))
     }
 
-    fn of(primitive: &Primitive, vertex: usize) -> Self {
+    pub(super) fn of(primitive: &Geometry, vertex: usize) -> Self {
         let mut all = Self::zeroed();
         for (slot, (joint, weight)) in primitive.influences(vertex).enumerate() {
             (all.joints[slot], all.weights[slot]) = (joint as u32, weight);
@@ -75,7 +76,7 @@ impl Influence {
     }
 }
 
-/// The triangles of one material in a [`GpuMesh`].
+/// The triangles, lines or points of one material in a [`GpuMesh`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GpuPrimitive {
@@ -83,9 +84,13 @@ pub struct GpuPrimitive {
     pub indices: Range<u32>,
     /// An index into [`Model::materials`].
     pub material: usize,
+    /// What the indices describe.
+    pub topology: Topology,
+    pub(crate) extras: Extras,
 }
 
-/// A [`Mesh`] of a [`GpuModel`]. Small meshes without weights share their buffers.
+/// A [`Mesh`] of a [`GpuModel`]. Small meshes without weights share their buffers, and so do those
+/// that share geometry.
 #[derive(Clone, Debug)]
 pub struct GpuMesh {
     pub(super) vertices: Buffer,
@@ -93,31 +98,23 @@ pub struct GpuMesh {
     pub(crate) influences: Option<Buffer>,
     /// One more than the highest joint in `influences`.
     pub(super) joint_count: usize,
+    /// Further texture coordinates and morph targets, if any mesh in the buffers has them.
+    pub(crate) extras: Option<Buffer>,
     primitives: Vec<GpuPrimitive>,
+    points_and_lines: Vec<GpuPrimitive>,
 }
 
 impl GpuMesh {
     /// Records the upload of meshes that share buffers, for use on the graphics queue. Gives `None`
-    /// for one without triangles.
-    fn upload(encoder: &mut Encoder, meshes: &[Mesh]) -> Result<Vec<Option<Self>>> {
-        let mut vertices = Vec::new();
-        let mut influences = Vec::new();
-        let mut indices = Vec::new();
-        let mut append = |primitive: &Primitive, has_weights: bool| {
-            let base = vertices.len() as u32;
-            let first = indices.len() as u32;
-            let all = 0..primitive.positions.len();
-            vertices.extend(all.clone().map(|it| Vertex::of(primitive, it)));
-            if has_weights {
-                influences.extend(all.map(|it| Influence::of(primitive, it)));
-            }
-            indices.extend(primitive.indices.iter().map(|index| base + index));
-            GpuPrimitive { indices: first..indices.len() as u32, material: primitive.material }
-        };
+    /// for an empty one.
+    fn upload(encoder: &mut Encoder, meshes: &[&Mesh]) -> Result<Vec<Option<Self>>> {
+        let has_weights = meshes.iter().any(|it| it.has_weights());
+        let mut packed = Packed::default();
         let primitives = Vec::from_iter(meshes.iter().map(|mesh| {
-            let has_weights = mesh.has_weights();
-            Vec::from_iter(mesh.primitives.iter().map(|it| append(it, has_weights)))
+            [&mesh.primitives, &mesh.points_and_lines]
+                .map(|all| Vec::from_iter(all.iter().map(|it| packed.add(it, has_weights))))
         }));
+        let Packed { vertices, influences, indices, extras, .. } = packed;
         if indices.is_empty() {
             return Ok(vec![None; meshes.len()]);
         }
@@ -136,12 +133,22 @@ impl GpuMesh {
                 .then(|| upload("weights", cast_slice(&influences), VERTICES, Access::VERTEX))
                 .transpose()?,
             joint_count: joints.max().map_or(0, |last| last as usize + 1),
+            extras: (!extras.is_empty())
+                .then(|| upload("extras", cast_slice(&extras), Usage::STORAGE_BUFFER, EXTRAS))
+                .transpose()?,
             primitives: Vec::new(),
+            points_and_lines: Vec::new(),
         };
-        let mesh = |primitives: Vec<_>| {
-            (!primitives.is_empty()).then(|| Self { primitives, ..shared.clone() })
+        let mesh = |(mesh, [primitives, points_and_lines]): (&&Mesh, [Vec<_>; 2])| {
+            let influences = shared.influences.clone().filter(|_| mesh.has_weights());
+            (primitives.len() + points_and_lines.len() > 0).then(|| Self {
+                primitives,
+                points_and_lines,
+                influences,
+                ..shared.clone()
+            })
         };
-        Ok(primitives.into_iter().map(mesh).collect())
+        Ok(meshes.iter().zip(primitives).map(mesh).collect())
     }
 
     /// The unskinned [`Vertex`]es.
@@ -157,6 +164,11 @@ impl GpuMesh {
     /// The draws, in the order of [`Mesh::primitives`].
     pub fn primitives(&self) -> &[GpuPrimitive] {
         &self.primitives
+    }
+
+    /// The draws, in the order of [`Mesh::points_and_lines`].
+    pub fn points_and_lines(&self) -> &[GpuPrimitive] {
+        &self.points_and_lines
     }
 
     /// A buffer for [`Skinner::skin`](super::Skinner::skin) to fill. Each posed copy needs one.
@@ -180,8 +192,7 @@ impl GpuMesh {
     }
 }
 
-/// Meshes share buffers up to this many vertices, which is 16 MiB.
-const SHARED_VERTICES: usize = 1 << 18;
+const EXTRAS: Access = Access::STORAGE_READ;
 const VERTICES: Usage =
     Usage::from_raw(Usage::VERTEX_BUFFER.as_raw() | Usage::STORAGE_BUFFER.as_raw());
 
@@ -218,20 +229,12 @@ impl GpuModel {
     /// # Errors
     /// If the buffers cannot be made.
     pub fn upload(encoder: &mut Encoder, model: Arc<Model>) -> Result<Self> {
-        let count =
-            |mesh: &Mesh| mesh.primitives.iter().map(|it| it.positions.len()).sum::<usize>();
-        let mut taken = 0;
-        // A mesh with weights stands alone, because a `Skinner` deforms a whole buffer.
-        let share = |last: &Mesh, next: &Mesh| {
-            taken += count(last);
-            let fits = taken + count(next) <= SHARED_VERTICES;
-            let shares = fits && !last.has_weights() && !next.has_weights();
-            taken = if shares { taken } else { 0 };
-            shares
-        };
-        let mut meshes = Vec::new();
-        for together in model.meshes().chunk_by(share) {
-            meshes.extend(GpuMesh::upload(encoder, together)?);
+        let mut meshes = vec![None; model.meshes().len()];
+        for group in pack::groups(model.meshes()) {
+            let together = Vec::from_iter(group.iter().map(|&it| &model.meshes()[it]));
+            for (index, mesh) in group.into_iter().zip(GpuMesh::upload(encoder, &together)?) {
+                meshes[index] = mesh;
+            }
         }
         Ok(Self { model, meshes })
     }
@@ -241,7 +244,7 @@ impl GpuModel {
         &self.model
     }
 
-    /// The mesh with this index in [`Model::meshes`], unless it has no triangles.
+    /// The mesh with this index in [`Model::meshes`], unless it has nothing to draw.
     pub fn mesh(&self, index: usize) -> Option<&GpuMesh> {
         self.meshes.get(index)?.as_ref()
     }

@@ -1,6 +1,6 @@
 //! A material's textures as the texture cache and the device want them.
 
-use kelson_gfx_core::TextureSource;
+use kelson_gfx_core::{LoadOptions, TextureSource};
 use kelson_rhi::SamplerDesc;
 use kelson_rhi::vk::SamplerAddressMode as Address;
 
@@ -11,7 +11,7 @@ impl Model {
     ///
     /// # Panics
     /// If `texture` belongs to a model with more images.
-    pub(crate) fn texture_source(&self, texture: TextureRef) -> TextureSource<'_> {
+    pub fn texture_source(&self, texture: TextureRef) -> TextureSource<'_> {
         match &self.images[texture.image] {
             ImageData::File(path) => path.into(),
             ImageData::Embedded(bytes) => {
@@ -19,6 +19,12 @@ impl Model {
                 TextureSource::bytes(name, bytes.clone())
             }
         }
+    }
+
+    /// `options` as the model's format wants them: glTF ignores what a picture says about its
+    /// colours and its orientation.
+    pub fn texture_options(&self, options: LoadOptions) -> LoadOptions {
+        if self.pictures_have_metadata { options } else { options.ignore_metadata() }
     }
 }
 

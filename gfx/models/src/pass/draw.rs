@@ -6,13 +6,15 @@ use kelson_gfx_core::{Camera, DepthOrder, SetCache};
 use kelson_rhi::{Binding, Pass, Result};
 
 use super::list::{DrawList, Item, Key};
-use super::shading::{Features, MeshPhase, Output, Variant};
-use crate::{Bounds, GpuMesh, GpuPrimitive};
+use super::shading::{MeshPhase, Output};
+use super::variant::Features;
+use crate::{Bounds, Geometry, GpuMesh, GpuPrimitive, Topology};
 
 /// The sets of the shaders in `model/`.
 const LIGHTING: u32 = 0;
 const EYE: u32 = 1;
 const MAPS: u32 = 2;
+const EXTRAS: u32 = 3;
 
 /// Who looks at a [`DrawList`], and in what light.
 #[derive(Clone, Copy)]
@@ -23,6 +25,8 @@ pub struct MeshView<'a> {
     pub lighting: &'a [Binding<'a>],
     /// Whether any of a box in the world may show.
     pub sees: &'a dyn Fn(Bounds) -> bool,
+    /// The width of lines, in pixels of the pass. Points are twice as wide.
+    pub line_width: u32,
 }
 
 /// What one phase drew.
@@ -55,6 +59,17 @@ impl Eye {
 fn mirrors(camera: &Camera) -> bool {
     let determinant = (camera.projection.as_dmat4() * camera.view.as_dmat4()).determinant();
     (determinant < 0.0) != (camera.depth_order == DepthOrder::Reversed)
+}
+
+/// The shifts on the screen at which a primitive is drawn. Wide lines are optional in Vulkan, so a
+/// thin one is repeated along each axis.
+fn shifts(topology: Topology, line_width: u32, size: [u32; 2]) -> impl Iterator<Item = [f32; 2]> {
+    let copies = if topology == Topology::Lines && line_width > 1 { 2 * line_width } else { 1 };
+    (0..copies).map(move |copy| {
+        let axis = copy as usize % 2;
+        let pixels = (copy / 2) as f32 - ((copies - 1) / 2) as f32 / 2.0;
+        std::array::from_fn(|it| if it == axis { pixels * 2.0 / size[axis] as f32 } else { 0.0 })
+    })
 }
 
 impl DrawList {
@@ -102,32 +117,40 @@ impl DrawList {
             let instances = next_instance..next_instance + batch.len() as u32;
             next_instance = instances.end;
             let mirrored = key.mirrored != camera_mirrors;
-            for (mesh, primitive, features) in self.primitives(key, phase) {
-                let variant = Variant::new(output, features, mirrored);
-                let pipeline = match &bound {
-                    Some((current, pipeline)) if *current == variant => pipeline,
-                    _ => {
-                        let Some(pipeline) = self.shading.pipelines.get(variant).try_get() else {
-                            continue;
-                        };
-                        pass.pipeline(&pipeline)?;
-                        view_sets.bind(pass, (&pipeline, LIGHTING), LIGHTING, view.lighting)?;
-                        view_sets.bind(pass, (&pipeline, EYE), EYE, &eye)?;
-                        &bound.insert((variant, pipeline)).1
-                    }
-                };
+            for (mesh, primitive, geometry, features) in self.primitives(key, phase) {
                 let materials = &self.models[key.model].materials;
-                let (maps, constants) = materials.resolve(primitive.material, mirrored);
+                let (maps, mut constants) = materials.resolve((primitive, geometry), mirrored);
+                constants.point_size = 2.0 * view.line_width as f32;
                 let ids = maps.each_ref().map(|(image, sampler)| (image.id(), sampler.raw()));
                 let maps = maps.each_ref().map(|(image, sampler)| Binding::texture(image, sampler));
-                self.map_sets.bind(pass, (pipeline, MAPS), ids, &maps)?;
-                pass.constants(&constants)?;
-                mesh.bind(pass, None)?;
-                if let Some(influences) = mesh.influences.as_ref().filter(|_| key.skinned) {
-                    pass.vertices(2, influences)?;
+                for variant in features.variants(output, mirrored) {
+                    let pipeline = match &bound {
+                        Some((current, pipeline)) if *current == variant => pipeline,
+                        _ => {
+                            let pipeline = self.shading.pipelines.get(variant).try_get();
+                            let Some(pipeline) = pipeline else { continue };
+                            pass.pipeline(&pipeline)?;
+                            view_sets.bind(pass, (&pipeline, LIGHTING), LIGHTING, view.lighting)?;
+                            view_sets.bind(pass, (&pipeline, EYE), EYE, &eye)?;
+                            &bound.insert((variant, pipeline)).1
+                        }
+                    };
+                    self.map_sets.bind(pass, (pipeline, MAPS), ids, &maps)?;
+                    if let Some(extras) = mesh.extras.as_ref().filter(|_| geometry.has_extras()) {
+                        let binding = [Binding::buffer(extras)];
+                        self.extras_sets.bind(pass, (pipeline, EXTRAS), extras.id(), &binding)?;
+                    }
+                    mesh.bind(pass, None)?;
+                    if let Some(influences) = mesh.influences.as_ref().filter(|_| key.skinned) {
+                        pass.vertices(2, influences)?;
+                    }
+                    for shift in shifts(primitive.topology, view.line_width, pass.size()) {
+                        constants.shift = shift;
+                        pass.constants(&constants)?;
+                        pass.draw_indexed(primitive.indices.clone(), 0, instances.clone())?;
+                        stats.draws += 1;
+                    }
                 }
-                pass.draw_indexed(primitive.indices.clone(), 0, instances.clone())?;
-                stats.draws += 1;
             }
         }
         Ok(stats)
@@ -138,13 +161,17 @@ impl DrawList {
         &self,
         key: Key,
         phase: MeshPhase,
-    ) -> impl Iterator<Item = (&GpuMesh, &GpuPrimitive, Features)> {
+    ) -> impl Iterator<Item = (&GpuMesh, &GpuPrimitive, &Geometry, Features)> {
         let shown = &self.models[key.model];
-        let materials = shown.materials.model.materials();
+        let model = &shown.materials.model;
         let mesh = shown.geometry.try_get().and_then(|geometry| geometry.mesh(key.mesh));
-        let all =
-            mesh.into_iter().flat_map(|mesh| mesh.primitives().iter().map(move |it| (mesh, it)));
-        all.map(move |(mesh, it)| (mesh, it, Features::new(&materials[it.material], key.skinned)))
-            .filter(move |(.., features)| features.is_in(phase, key.faded))
+        let all = mesh.into_iter().flat_map(move |mesh| {
+            let placed = mesh.primitives().iter().chain(mesh.points_and_lines());
+            placed.zip(model.meshes()[key.mesh].all_primitives()).map(move |(placed, it)| {
+                let features = Features::new(&model.materials()[it.material], it, key.skinned);
+                (mesh, placed, &*it.geometry, features)
+            })
+        });
+        all.filter(move |(.., features)| features.is_in(phase, key.faded))
     }
 }

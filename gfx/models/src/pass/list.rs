@@ -12,6 +12,7 @@ use kelson_rhi::{Buffer, BufferDesc, Encoder, Result, VertexLayout};
 use kelson_runtime::Handle;
 
 use super::{Materials, Shading};
+use crate::material::MAPS;
 use crate::{Bounds, GpuModel, Part, Pose};
 
 /// All that the GPU holds of one model. Any number of posed copies share it.
@@ -57,22 +58,20 @@ pub(super) struct Instance {
     rows: [[f32; 4]; 3],
     tint: [f32; 4],
     finish: [f32; 2],
-    first_joint: u32,
+    /// Where its joints and its morph weights start in [`DrawList::joints`].
+    first_matrices: [u32; 2],
 }
 
 impl Instance {
-    pub(super) fn layout(skinned: bool) -> VertexLayout {
+    pub(super) fn layout() -> VertexLayout {
         let four = Format::R32G32B32A32_SFLOAT;
-        let layout = VertexLayout::per_instance::<Self>()
+        VertexLayout::per_instance::<Self>()
             .attribute(5, four, 0)
             .attribute(6, four, 16)
             .attribute(7, four, 32)
             .attribute(8, four, offset_of!(Self, tint))
-            .attribute(9, Format::R32G32_SFLOAT, offset_of!(Self, finish));
-        match skinned {
-            true => layout.attribute(10, Format::R32_UINT, offset_of!(Self, first_joint)),
-            false => layout,
-        }
+            .attribute(9, Format::R32G32_SFLOAT, offset_of!(Self, finish))
+            .attribute(10, Format::R32G32_UINT, offset_of!(Self, first_matrices))
     }
 }
 
@@ -105,10 +104,13 @@ pub struct DrawList {
     indices: HashMap<usize, usize>,
     /// In the order of their keys, once prepared.
     pub(super) items: Vec<Item>,
+    /// The matrices of skins, and morph weights, sixteen to a matrix.
     joints: Vec<Mat4>,
     pub(super) joint_buffer: Option<Buffer>,
     /// By the image and the sampler of each map.
-    pub(super) map_sets: SetCache<[(u64, vk::Sampler); 5]>,
+    pub(super) map_sets: SetCache<[(u64, vk::Sampler); MAPS]>,
+    /// By the buffer.
+    pub(super) extras_sets: SetCache<u64>,
 }
 
 impl DrawList {
@@ -122,6 +124,7 @@ impl DrawList {
             joints: Vec::new(),
             joint_buffer: None,
             map_sets: SetCache::new(shading.gpu.device()),
+            extras_sets: SetCache::new(shading.gpu.device()),
         }
     }
 
@@ -149,7 +152,17 @@ impl DrawList {
         });
         let model = &shown.materials.model;
         let mut first_joints = HashMap::new();
+        let mut first_weights = HashMap::new();
         for &part in &shown.parts {
+            let first_weights = (!model.meshes()[part.mesh].weights.is_empty()).then(|| {
+                *first_weights.entry(part.node).or_insert_with(|| {
+                    let first = self.joints.len();
+                    let mut weights = Vec::from_iter(model.weight_changes(part, pose));
+                    weights.resize(weights.len().next_multiple_of(16), 0.0);
+                    self.joints.extend(weights.as_chunks().0.iter().map(Mat4::from_cols_array));
+                    first
+                })
+            });
             let first_joint = part.skin.map(|skin| {
                 *first_joints.entry(skin).or_insert_with(|| {
                     let first = self.joints.len();
@@ -158,7 +171,8 @@ impl DrawList {
                 })
             });
             // The first joint says whether a skin is mirrored, and moves a mesh without weights.
-            let to_world = place * first_joint.map_or(pose.world(part.node), |it| self.joints[it]);
+            let own = || model.part_transform(part, pose);
+            let to_world = place * first_joint.map_or_else(own, |it| self.joints[it]);
             let skinned = model.is_skinned(part);
             let matrix = if skinned { place } else { to_world };
             self.items.push(Item {
@@ -173,7 +187,7 @@ impl DrawList {
                     rows: [0, 1, 2].map(|row| matrix.row(row).into()),
                     tint: with.tint.into(),
                     finish: [with.metallic, with.roughness].map(|it| it.unwrap_or(-1.0)),
-                    first_joint: first_joint.unwrap_or(0) as u32,
+                    first_matrices: [first_joint, first_weights].map(|it| it.unwrap_or(0) as u32),
                 },
                 bounds: match to_world.is_finite() {
                     true => model.part_bounds(part, pose).transformed(place),
@@ -190,6 +204,10 @@ impl DrawList {
     /// If the device is out of memory.
     pub fn prepare(&mut self, encoder: &mut Encoder) -> Result<()> {
         self.items.sort_by_key(|item| item.key);
+        // The shader that reads extras has a binding for them, even where it reads none.
+        if self.joints.is_empty() && self.models.iter().any(|it| it.materials.has_extras) {
+            self.joints.push(Mat4::IDENTITY);
+        }
         let size = size_of_val(&self.joints[..]) as u64;
         self.joint_buffer.take_if(|buffer| !(size..=size * 4).contains(&buffer.size()));
         let buffer = match &mut self.joint_buffer {

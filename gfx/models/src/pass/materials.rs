@@ -9,28 +9,58 @@ use kelson_gfx_core::{LoadOptions, Texture, TextureCache};
 use kelson_rhi::{Image, Result, Sampler, vk};
 use kelson_runtime::{Error, Handle};
 
-use super::shading::{Features, Shading};
-use crate::{AlphaMode, Model, TextureRef, Wrap};
+use super::shading::Shading;
+use super::variant::Features;
+use crate::gpu::Extras;
+use crate::material::MAPS;
+use crate::{AlphaMode, Geometry, GpuPrimitive, Model, TextureRef, Topology, Wrap};
 
-const MAPS: usize = 5;
 const BASE_COLOR: usize = 0;
 const EMISSIVE: usize = 4;
 
-/// The push constants of `model/material.glsl`.
+/// The push constants of `model/constants.glsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Constants {
     base_color: Vec4,
     emissive: Vec3,
     metallic: f32,
+    transmission_color: Vec3,
+    transmission: f32,
     roughness: f32,
     normal_scale: f32,
     occlusion_strength: f32,
     least_alpha: f32,
     cutoff: f32,
     unlit: u32,
+    normal_may_be_height: u32,
     maps: u32,
+    map_uv_sets: u32,
     mirrored: u32,
+    normals: u32,
+    pub(super) point_size: f32,
+    extras: Extras,
+    pub(super) shift: [f32; 2],
+    padding: [u32; 2],
+}
+
+/// Where the shader gets normals from, by the numbers of `model/constants.glsl`.
+enum Normals {
+    OfVertices,
+    OfFaces,
+    None,
+}
+
+impl Normals {
+    fn of(geometry: &Geometry) -> Self {
+        if geometry.normals.is_empty() {
+            Self::None
+        } else if geometry.faceted && !geometry.targets.is_empty() {
+            Self::OfFaces
+        } else {
+            Self::OfVertices
+        }
+    }
 }
 
 /// What stands in for a colour texture that is pending or has failed. Other maps have no effect.
@@ -47,6 +77,7 @@ pub enum Missing {
 pub struct Materials {
     pub(super) model: Arc<Model>,
     pub(super) features: HashSet<Features>,
+    pub(super) has_extras: bool,
     cache: TextureCache,
     missing: Missing,
     textures: Vec<Handle<Texture>>,
@@ -69,11 +100,13 @@ impl Materials {
     ) -> Result<Self> {
         let meshes: HashSet<_> = model.parts().map(|it| (it.mesh, model.is_skinned(it))).collect();
         let mut features = HashSet::new();
+        let mut has_extras = false;
         let mut shown = BTreeMap::new();
         for (mesh, skinned) in meshes {
-            for primitive in &model.meshes()[mesh].primitives {
+            for primitive in model.meshes()[mesh].all_primitives() {
                 let material = &model.materials()[primitive.material];
-                features.insert(Features::new(material, skinned));
+                features.insert(Features::new(material, primitive, skinned));
+                has_extras |= primitive.has_extras();
                 shown.insert(primitive.material, material.maps());
             }
         }
@@ -85,7 +118,9 @@ impl Materials {
                 let Some(texture) = texture else { continue };
                 let index = *indices.entry((texture.image, space)).or_insert_with(|| {
                     let source = model.texture_source(texture);
-                    textures.push(cache.load(source, options.color_space(space)));
+                    textures.push(
+                        cache.load(source, model.texture_options(options).color_space(space)),
+                    );
                     textures.len() - 1
                 });
                 *map = Some((index, shading.sampler(texture)?));
@@ -93,10 +128,24 @@ impl Materials {
         }
         let filler = (
             cache.image_or_placeholder(&Handle::failed("there is no such map")),
-            shading.sampler(TextureRef { image: 0, wrap: [Wrap::Repeat; 2], nearest: true })?,
+            shading.sampler(TextureRef {
+                image: 0,
+                wrap: [Wrap::Repeat; 2],
+                nearest: true,
+                uv_set: 0,
+            })?,
         );
         let model = model.clone();
-        Ok(Self { model, features, cache: cache.clone(), missing, textures, maps, filler })
+        Ok(Self {
+            model,
+            features,
+            has_extras,
+            cache: cache.clone(),
+            missing,
+            textures,
+            maps,
+            filler,
+        })
     }
 
     /// The loads of its textures.
@@ -126,12 +175,13 @@ impl Materials {
         }
     }
 
-    /// What a draw in this material binds and pushes now.
+    /// What a draw of this primitive binds and pushes now.
     pub(super) fn resolve(
         &self,
-        index: usize,
+        (primitive, geometry): (&GpuPrimitive, &Geometry),
         mirrored: bool,
     ) -> ([(Image, &Sampler); MAPS], Constants) {
+        let index = primitive.material;
         let found: [_; MAPS] = std::array::from_fn(|map| {
             let (texture, sampler) = self.maps[index][map].as_ref()?;
             let image = match self.image(*texture) {
@@ -154,10 +204,15 @@ impl Materials {
             // The cut-off is for its shadow.
             AlphaMode::Blend => (0.0, 0.5),
         };
+        let is_triangles = geometry.topology == Topology::Triangles;
+        let is_glass = is_triangles && !material.unlit;
+        let uv_sets = material.maps().map(|(it, _)| it.map_or(0, |it| it.uv_set as u32));
         let constants = Constants {
             base_color: material.base_color,
             emissive: if emits { material.emissive } else { Vec3::ZERO },
             metallic: material.metallic,
+            transmission_color: material.transmission_color,
+            transmission: if is_glass { material.transmission } else { 0.0 },
             roughness: material.roughness,
             normal_scale: material.normal_scale,
             occlusion_strength: material.occlusion_strength,
@@ -165,7 +220,12 @@ impl Materials {
             cutoff,
             unlit: material.unlit.into(),
             maps: (0..MAPS).map(|map| u32::from(found[map].is_some()) << map).sum(),
-            mirrored: mirrored.into(),
+            normal_may_be_height: material.normal_may_be_height.into(),
+            map_uv_sets: (0..MAPS).map(|map| uv_sets[map] << (4 * map)).sum(),
+            mirrored: (mirrored && is_triangles).into(),
+            normals: Normals::of(geometry) as u32,
+            extras: primitive.extras,
+            ..Constants::zeroed()
         };
         let filler = || (self.filler.0.clone(), &self.filler.1);
         (found.map(|map| map.unwrap_or_else(filler)), constants)

@@ -2,7 +2,8 @@
 //! scene alike.
 //!
 //! All that a file says about a surface is decided here: which sides show, what each map and
-//! colour space means, alpha, skins. A caller brings only light, as a fragment shader that includes
+//! colour space means, alpha, glass, skins and morph targets.
+//! A caller brings only light, as a fragment shader that includes
 //! `model/surface.glsl`, and the bindings of that shader's set 0.
 //!
 //! | Type | Lives as long as | Holds |
@@ -19,6 +20,7 @@ mod draw;
 mod list;
 mod materials;
 mod shading;
+mod variant;
 
 pub use self::draw::{DrawStats, MeshView};
 pub use self::list::{DrawList, Overrides, RenderModel};

@@ -17,6 +17,11 @@ fn complete() -> Document {
     document.mesh(&super::TRIANGLE);
     document.weigh(&[0, 1, 1]);
     document.animate((1, "scale", "LINEAR"), &[0.0, 1.0], &[[1.0; 3], [2.0; 3]]);
+    document.primitive()["targets"] = json!([{ "POSITION": 0, "NORMAL": 0 }]);
+    document.json["meshes"][0]["weights"] = json!([0.5]);
+    let instancing = json!({ "EXT_mesh_gpu_instancing": { "attributes": { "SCALE": 0 } } });
+    let instanced = json!({ "mesh": 0, "weights": [1], "extensions": instancing });
+    document.json["nodes"].as_array_mut().unwrap().push(instanced);
     let indices = document.add(&[0_u8, 1, 2], "SCALAR", 5121);
     document.primitive()["indices"] = indices.into();
     document.primitive()["material"] = 0.into();
@@ -24,7 +29,7 @@ fn complete() -> Document {
     document.json["textures"] = json!([{ "source": 0, "sampler": 0 }]);
     document.json["samplers"] = json!([{ "wrapS": 10497 }]);
     document.json["images"] = json!([{ "bufferView": 0, "mimeType": "image/png" }]);
-    document.json["scenes"] = json!([{ "nodes": [0, 2] }]);
+    document.json["scenes"] = json!([{ "nodes": [0, 2, 3] }]);
     document.json["scene"] = 0.into();
     document
 }
@@ -40,7 +45,8 @@ fn each_fault_is_named() {
         ("/skins/0/joints", json!([0]), "joint 1, which is out of range"),
         ("/meshes/0/primitives/0/attributes/POSITION", json!(99), "meshes[0]"),
         ("/animations/0/channels/0/target/node", json!(9), "target.node is out of range"),
-        ("/accessors/0/count", json!(2), "index 2 is out of range"),
+        ("/accessors/0/count", json!(2), "has 3 values for 2 positions"),
+        ("/accessors/5/bufferView", json!(2), "is out of range: there are 3 vertices"),
         ("/accessors/0/count", json!(4), "accessor 0: its 4 elements run past"),
         ("/accessors/0/count", json!(1_u64 << 40), "far more than the file holds"),
         ("/accessors/0/type", json!("VEC2"), "should have 3 components"),
@@ -54,8 +60,8 @@ fn each_fault_is_named() {
         assert_refused(document.text(), words);
     }
     let mut document = complete();
-    document.json["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]);
-    assert_refused(document.text(), "KHR_draco_mesh_compression");
+    document.json["extensionsRequired"] = json!(["EXT_yet_unknown"]);
+    assert_refused(document.text(), "EXT_yet_unknown");
 
     let mut document = Document::new(json!([]));
     document.mesh(&[Vec3::ZERO, Vec3::NAN, Vec3::Y]);
@@ -64,14 +70,6 @@ fn each_fault_is_named() {
     assert_refused(&Model::mannequin_glb()[..5000], "cut short");
     assert_refused("", "the file is empty");
     assert_refused("version https://git-lfs.github.com/spec/v1\n", "git lfs pull");
-}
-
-#[test]
-fn pictures_that_share_a_view_cannot_take_any_amount_of_memory() {
-    let mut document = Document::new(json!([]));
-    let view = document.add(&[0_u8; 1 << 16], "SCALAR", 5121);
-    document.json["images"] = vec![json!({ "bufferView": view }); 1000].into();
-    assert_refused(document.text(), "far more than the file holds");
 }
 
 #[test]

@@ -81,7 +81,8 @@ impl Document {
         [f32; N]: bytemuck::NoUninit,
     {
         let input = self.add(times, "SCALAR", 5126);
-        let output = self.add(values, &format!("VEC{N}"), 5126);
+        let kind = if N == 1 { "SCALAR".into() } else { format!("VEC{N}") };
+        let output = self.add(values, &kind, 5126);
         self.json["animations"] = json!([{
             "samplers": [{ "input": input, "output": output, "interpolation": interpolation }],
             "channels": [{ "sampler": 0, "target": { "node": node, "path": path } }],

@@ -10,7 +10,7 @@ use kelson_decode::{Cause, ImageFile};
 use kelson_gfx_core::pipelines::LivePipeline;
 use kelson_gfx_core::textures::{Load, Loader};
 use kelson_gfx_core::{Gpu, LoadOptions, Texture};
-use kelson_gfx_models::{Model, Studio};
+use kelson_gfx_models::{Model, ReadOptions, Studio};
 use kelson_rhi::Queue;
 use kelson_runtime::{BoxError, Handle, Permit, Permits, Source};
 
@@ -26,7 +26,7 @@ const COST_PER_BYTE: u64 = 8;
 const LEAST_COST: u64 = 64 << 20;
 const LARGEST_SIDE: u32 = 2048;
 
-pub(super) fn loader(gpu: &Gpu) -> Loader {
+pub(super) fn loader(gpu: &Gpu, options: ReadOptions) -> Loader {
     let memory = Permits::new(&gpu.scheduler().unowned(), MEMORY);
     // Built for the first model: most folders have none.
     let pipelines = OnceLock::new();
@@ -39,9 +39,10 @@ pub(super) fn loader(gpu: &Gpu) -> Loader {
         let gpu = load.cache().gpu();
         let pipelines = pipelines.get_or_init(|| (Studio::new(gpu), render::shrink_pipeline(gpu)));
         let pipelines = pipelines.clone();
+        let options = options.clone();
         let permit = memory.acquire(cost.saturating_add(render::memory(side)));
         Ok(permit.try_then(move |permit| {
-            permit.clone().may_block(|permit| make(&load, &pipelines, side, permit))
+            permit.clone().may_block(|permit| make(&load, &options, &pipelines, side, permit))
         }))
     })
 }
@@ -65,6 +66,7 @@ fn is_object_code(source: &Source) -> Result<bool, BoxError> {
 
 fn make(
     load: &Load,
+    options: &ReadOptions,
     (studio, shrink): &(Studio, LivePipeline),
     side: u32,
     memory: Permit,
@@ -74,9 +76,8 @@ fn make(
     if is_object_code(&source)? {
         return Err(NoThumbnail::new(source.name(), "it is object code, not a model").into());
     }
-    let model = Arc::new(Model::read(&source)?);
-    // What a name with stray bytes stood for is missing from the picture.
-    for warning in model.warnings().iter().filter(|it| it.contains(char::REPLACEMENT_CHARACTER)) {
+    let model = Arc::new(Model::read_with(&source, options)?);
+    for warning in model.warnings() {
         log::warn!("{}: {warning}", model.path().display());
     }
     let stage = Stage::new(&model)?;

@@ -82,7 +82,7 @@ impl Shot {
         let desc = PassDesc::new("mesh thumbnail")
             .color(Attachment::clear(&large, [0.0; 4]))
             .depth(Attachment::clear(&depth, 1.0).transient());
-        cmd.render(&desc, |pass| Studio::draw(&list, pass, &self.stage.camera))?;
+        cmd.render(&desc, |pass| Studio::draw(&list, pass, &self.stage.camera, factor))?;
         cmd.render(&PassDesc::new("shrink").color(Attachment::overwrite(&small)), |pass| {
             pass.pipeline(&self.shrink)?;
             pass.push(0, &[Binding::image(&large)])?;

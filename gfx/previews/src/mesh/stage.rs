@@ -6,7 +6,7 @@ use std::f32::consts::PI;
 use glam::camera::rh::proj::vulkan;
 use glam::{Mat4, Vec3, Vec3Swizzles};
 use kelson_gfx_core::{Camera, DepthOrder};
-use kelson_gfx_models::{Bounds, Model, Pose};
+use kelson_gfx_models::{Bounds, Mesh, Model, Part, Pose, Topology};
 use kelson_runtime::BoxError;
 
 use crate::NoThumbnail;
@@ -29,24 +29,21 @@ pub(super) struct Stage {
     pub(super) camera: Camera,
 }
 
-struct Triangle {
-    /// Counter-clockwise from the front.
-    corners: [Vec3; 3],
-    double_sided: bool,
-}
-
 impl Stage {
     pub(super) fn new(model: &Model) -> Result<Self, BoxError> {
         check_limits(model).map_err(|why| NoThumbnail::new(model.path(), why))?;
-        let pose = model.rest_pose();
-        // Of the vertices that triangles use: a primitive may share a larger array with others.
-        let corners = |matrix| triangles(model, &pose, matrix).flat_map(|it| it.corners);
-        let bounds: Bounds = corners(Mat4::IDENTITY).collect();
+        let mut pose = model.rest_pose();
+        // A node far from the origin would cost its vertices their detail.
+        if let Some(first) = model.parts().next() {
+            let anchor = model.part_matrices(first, &pose)[0].w_axis.truncate();
+            pose.set_root(Mat4::from_translation(-anchor));
+        }
+        let bounds = bounds_of(model, &pose, Mat4::IDENTITY, |position| position);
         // Divided first, since the square of a length can be out of range.
         let longest = bounds.size().max_element();
         let radius = (bounds.size() / longest).length() / 2.0 * longest;
         if !radius.is_normal() {
-            return Err(NoThumbnail::new(model.path(), "it has no triangles to show").into());
+            return Err(NoThumbnail::new(model.path(), "it has nothing to show").into());
         }
         let place = Mat4::from_scale(Vec3::splat(radius.recip()))
             * Mat4::from_translation(-bounds.center());
@@ -57,14 +54,11 @@ impl Stage {
                 * Mat4::from_rotation_y(-yaw.to_radians())
         };
         let front = from(38.0, 22.0);
-        let shows = |Triangle { corners: [a, b, c], double_sided }| {
-            double_sided || (b - a).cross(c - a).dot(a) < 0.0
-        };
-        let any_shows = triangles(model, &pose, front * place).any(shows);
+        let any_shows = model.parts().any(|part| shows(model, part, &pose, front * place));
         let view = if any_shows { front } else { from(218.0, -22.0) };
 
         let lens = vulkan::perspective(PI / 2.0, 1.0, DISTANCE - 1.5, DISTANCE + 1.5);
-        let outline: Bounds = corners(view * place).map(|it| lens.project_point3(it)).collect();
+        let outline = bounds_of(model, &pose, view * place, |it| lens.project_point3(it));
         let scale = 2.0 * FILL / outline.size().xy().max_element().max(1e-6);
         let crop = Mat4::from_scale(Vec3::new(scale, scale, 1.0))
             * Mat4::from_translation(-outline.center().with_z(0.0));
@@ -77,34 +71,48 @@ fn check_limits(model: &Model) -> Result<(), String> {
         true => Ok(()),
         false => Err(format!("it has {count} {what}, and the limit is {most}")),
     };
-    let shown = || model.parts().flat_map(|part| &model.meshes()[part.mesh].primitives);
-    check("triangles", shown().map(|it| it.indices.len() / 3).sum(), MOST_TRIANGLES)?;
-    let materials: HashSet<_> = shown().map(|primitive| primitive.material).collect();
+    let elements = |mesh: &Mesh| -> usize {
+        let corners = |topology| match topology {
+            Topology::Triangles => 3,
+            Topology::Lines => 2,
+            Topology::Points => 1,
+        };
+        mesh.all_primitives().map(|it| it.indices.len() / corners(it.topology)).sum()
+    };
+    let elements = Vec::from_iter(model.meshes().iter().map(elements));
+    let count = model.parts().map(|part| elements[part.mesh]).fold(0, usize::saturating_add);
+    check("triangles, lines and points", count, MOST_TRIANGLES)?;
+    let meshes: HashSet<_> = model.parts().map(|part| part.mesh).collect();
+    let shown = meshes.into_iter().flat_map(|mesh| model.meshes()[mesh].all_primitives());
+    let materials: HashSet<_> = shown.map(|primitive| primitive.material).collect();
     let maps: HashSet<_> = materials.iter().map(|&it| model.materials()[it].maps()).collect();
     check("combinations of textures", maps.len(), MOST_TEXTURE_COMBINATIONS)
 }
 
-/// Every triangle that is shown, posed and then moved by `matrix`.
-fn triangles<'a>(model: &'a Model, pose: &'a Pose, matrix: Mat4) -> impl Iterator<Item = Triangle> {
-    model.parts().flat_map(move |part| {
-        let matrices =
-            Vec::from_iter(model.part_matrices(part, pose).iter().map(|it| matrix * *it));
-        let mirrored = matrices[0].as_dmat4().determinant() < 0.0;
-        let primitives = model.meshes()[part.mesh].primitives.iter();
-        let all =
-            primitives.flat_map(|it| it.indices.as_chunks().0.iter().map(move |abc| (it, abc)));
-        all.map(move |(primitive, &[a, b, c])| {
-            let corner = |vertex: u32| {
-                let matrix = match part.skin {
-                    Some(_) => primitive.skin_matrix(vertex as usize, &matrices),
-                    None => matrices[0],
-                };
-                matrix.transform_point3(primitive.positions[vertex as usize])
-            };
-            Triangle {
-                corners: if mirrored { [a, c, b] } else { [a, b, c] }.map(corner),
-                double_sided: model.materials()[primitive.material].double_sided,
-            }
-        })
-    })
+/// The box around every vertex that is shown, posed, moved by `matrix` and then projected.
+fn bounds_of(model: &Model, pose: &Pose, matrix: Mat4, project: impl Fn(Vec3) -> Vec3) -> Bounds {
+    let mut bounds = Bounds::EMPTY;
+    for part in model.parts() {
+        model.visit_positions(part, pose, matrix, |_, positions| {
+            bounds = bounds.union(positions.iter().map(|&it| project(it)).collect());
+        });
+    }
+    bounds
+}
+
+/// Whether any of the part is not culled, for an eye at the origin after `matrix`.
+fn shows(model: &Model, part: Part, pose: &Pose, matrix: Mat4) -> bool {
+    let mirrored = model.part_matrices(part, pose)[0].as_dmat4().determinant() < 0.0;
+    let mut shows = false;
+    model.visit_positions(part, pose, matrix, |primitive, positions| {
+        let faces_the_eye = |corners: &[u32; 3]| {
+            let [a, b, c] = corners.map(|it| positions[it as usize]);
+            (b - a).cross(c - a).dot(if mirrored { -a } else { a }) < 0.0
+        };
+        shows = shows
+            || primitive.topology != Topology::Triangles
+            || model.materials()[primitive.material].double_sided
+            || primitive.indices.as_chunks().0.iter().any(faces_the_eye);
+    });
+    shows
 }

@@ -230,6 +230,7 @@ impl Renderer for InstanceRenderer {
             camera: if is_shadow { &view.sun_camera() } else { &view.camera },
             lighting: &[view.uniforms(), view.shadow_map()],
             sees: &|bounds| view.sees(phase, bounds),
+            line_width: 1,
         };
         let stats = self.list.draw(pass, drawn, view)?;
         if !is_shadow {
@@ -264,7 +265,7 @@ fn animate(world: &mut World, elapsed: f32) {
                 animation.time = clip.looped(animation.time + elapsed * animation.speed);
                 pose.animate(clip, animation.time);
             }
-            None => pose.edit(<[_]>::copy_from_slice),
+            None => pose.reset(),
         }
     }
     for (entity, pose) in new_poses {

@@ -2,6 +2,7 @@
 
 mod cholesky;
 mod info;
+mod models;
 mod pictures;
 #[cfg(target_os = "linux")]
 mod safety;

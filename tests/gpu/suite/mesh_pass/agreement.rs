@@ -30,7 +30,7 @@ struct Tile {
 }
 
 /// Paint of this colour, with more of its surface's properties and more of its material's.
-fn paint(color: [f32; 4], surface: &Value, mut material: Value) -> Square {
+pub(super) fn paint(color: [f32; 4], surface: &Value, mut material: Value) -> Square {
     let mut all = json!({"baseColorFactor": color, "metallicFactor": 0, "roughnessFactor": 0.8});
     all.as_object_mut().unwrap().extend(surface.as_object().cloned().unwrap_or_default());
     material["pbrMetallicRoughness"] = all;
@@ -137,31 +137,36 @@ fn tiles() -> Vec<Tile> {
     ]
 }
 
-fn center(tile: usize) -> Vec3 {
+pub(super) fn center(tile: usize) -> Vec3 {
     Vec3::new((tile % COLUMNS) as f32 - 2.0, 2.0 - (tile / COLUMNS) as f32, 0.0)
 }
 
-/// The tiles before a blue backdrop: those with the features, and the plain ones.
+/// The squares of each tile, before a blue backdrop.
+pub(super) fn write_tiles(path: &Path, tiles: impl IntoIterator<Item = Vec<Square>>) -> Outcome {
+    let blue = json!({"extensions": {"KHR_materials_unlit": {}}});
+    let backdrop = Square {
+        transform: Mat4::from_translation(Vec3::Z * BACKDROP_Z)
+            * Mat4::from_scale(Vec3::splat(6.0)),
+        ..paint([0.0, 0.0, 1.0, 1.0], &Value::Null, blue)
+    };
+    let placed = tiles.into_iter().enumerate().flat_map(|(index, tile)| {
+        let place = Mat4::from_translation(center(index));
+        tile.into_iter().map(move |it| Square { transform: place * it.transform, ..it })
+    });
+    squares::write(path, placed.chain([backdrop]))
+}
+
+/// The model with the features, and the plain one.
 fn write_models(folder: &Path) -> Outcome<[PathBuf; 2]> {
     let write = |name, pick: fn(Tile) -> Vec<Square>| -> Outcome<_> {
-        let blue = json!({"extensions": {"KHR_materials_unlit": {}}});
-        let backdrop = Square {
-            transform: Mat4::from_translation(Vec3::Z * BACKDROP_Z)
-                * Mat4::from_scale(Vec3::splat(6.0)),
-            ..paint([0.0, 0.0, 1.0, 1.0], &Value::Null, blue)
-        };
-        let placed = tiles().into_iter().enumerate().flat_map(|(index, tile)| {
-            let place = Mat4::from_translation(center(index));
-            pick(tile).into_iter().map(move |it| Square { transform: place * it.transform, ..it })
-        });
         let path = folder.join(name);
-        squares::write(&path, placed.chain([backdrop])).map(|()| path)
+        write_tiles(&path, tiles().into_iter().map(pick)).map(|()| path)
     };
     Ok([write("featured.gltf", |it| it.featured)?, write("plain.gltf", |it| it.plain)?])
 }
 
 /// The camera of the thumbnail, which the backdrop fills.
-fn camera() -> Camera {
+pub(super) fn camera() -> Camera {
     let view = Mat4::from_translation(Vec3::NEG_Z * 4.5 * 18_f32.sqrt())
         * Mat4::from_rotation_x(22_f32.to_radians())
         * Mat4::from_rotation_y(-38_f32.to_radians());

@@ -2,6 +2,8 @@
 
 mod agreement;
 mod crowds;
+mod extensions;
+mod field;
 mod squares;
 
 use std::path::Path;

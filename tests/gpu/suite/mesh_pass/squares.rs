@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 /// A unit square around the origin that faces +Z, with its texture upright.
 #[derive(Clone)]
 pub(super) struct Square {
-    /// Where glTF has a texture's index, this has the RGBA of its one texel.
+    /// Where glTF has a texture's index, this has the RGBA of its one texel, or a row of them.
     pub(super) material: Value,
     pub(super) normal: Vec3,
     pub(super) color: Vec4,
@@ -21,6 +21,8 @@ pub(super) struct Square {
     /// That of its node or, if it is skinned, of its joint.
     pub(super) transform: Mat4,
     pub(super) is_skinned: bool,
+    /// Changes its primitive and its node before they are written.
+    pub(super) edit: fn(&mut Writer, &mut Value, &mut Value),
 }
 
 impl Square {
@@ -33,18 +35,19 @@ impl Square {
             baked: Mat4::IDENTITY,
             transform: Mat4::IDENTITY,
             is_skinned: false,
+            edit: |_, _, _| (),
         }
     }
 }
 
-struct Writer {
+pub(super) struct Writer {
     path: PathBuf,
     document: Value,
     bytes: Vec<u8>,
 }
 
 impl Writer {
-    fn push(&mut self, list: &str, value: Value) -> usize {
+    pub(super) fn push(&mut self, list: &str, value: Value) -> usize {
         let list = self.document.as_object_mut().unwrap().entry(list).or_insert(json!([]));
         let list = list.as_array_mut().unwrap();
         list.push(value);
@@ -61,8 +64,9 @@ impl Writer {
         self.push("accessors", accessor)
     }
 
-    fn floats<const N: usize>(&mut self, values: [[f32; N]; 4]) -> usize {
-        self.accessor(&format!("VEC{N}"), 5126, bytemuck::cast_slice(values.as_flattened()))
+    pub(super) fn floats<const N: usize>(&mut self, values: [[f32; N]; 4]) -> usize {
+        let kind = if N == 1 { "SCALAR".into() } else { format!("VEC{N}") };
+        self.accessor(&kind, 5126, bytemuck::cast_slice(values.as_flattened()))
     }
 
     fn write_textures(&mut self, value: &mut Value) -> Outcome {
@@ -71,9 +75,12 @@ impl Writer {
                 self.write_textures(value)?;
                 continue;
             }
-            let texel: [u8; 4] = serde_json::from_value(value.take())?;
-            let name = format!("{:08x}.png", u32::from_be_bytes(texel));
-            fs::write(self.path.with_file_name(&name), encode_png([1, 1], &texel)?)?;
+            let row = if value[0].is_array() { value.take() } else { json!([value.take()]) };
+            let row: Vec<[u8; 4]> = serde_json::from_value(row)?;
+            let name = String::from_iter(row.as_flattened().iter().map(|it| format!("{it:02x}")));
+            let name = name + ".png";
+            let png = encode_png([row.len() as u32, 1], row.as_flattened())?;
+            fs::write(self.path.with_file_name(&name), png)?;
             let image = self.push("images", json!({"uri": name}));
             *value = self.push("textures", json!({"source": image})).into();
         }
@@ -101,7 +108,8 @@ impl Writer {
         }
         self.write_textures(&mut square.material)?;
         let material = self.push("materials", square.material);
-        let strip = json!({"attributes": attributes, "mode": 5, "material": material});
+        let mut strip = json!({"attributes": attributes, "mode": 5, "material": material});
+        (square.edit)(self, &mut strip, &mut node);
         node["mesh"] = self.push("meshes", json!({"primitives": [strip]})).into();
         self.push("nodes", node);
         Ok(())

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kelson_gfx::debug::{Depth, Drawer};
 use kelson_gfx::glam::{Quat, Vec3};
-use kelson_gfx::model::{Model, ModelCache, Pose};
+use kelson_gfx::model::{Model, ModelCache, Pose, ReadOptions};
 use kelson_gfx::overlay::SkeletonOverlay;
 use kelson_gfx::runtime::Handle;
 use kelson_gfx::scene::{Animation, Entity, ModelInstance, Name, Parent, Transform, World};
@@ -28,9 +28,14 @@ pub(super) struct Hero {
 }
 
 impl Hero {
-    pub(super) fn spawn(gpu: &Gpu, world: &mut World, path: Option<&Path>) -> Self {
+    pub(super) fn spawn(
+        gpu: &Gpu,
+        world: &mut World,
+        path: Option<&Path>,
+        options: ReadOptions,
+    ) -> Self {
         let model = match path {
-            Some(path) => ModelCache::new(gpu.scheduler()).load(path),
+            Some(path) => ModelCache::with_options(gpu.scheduler(), options).load(path),
             None => gpu.scheduler().spawn(|| Arc::new(Model::mannequin())),
         };
         let fit = model.map(|model| {

@@ -16,6 +16,7 @@ use kelson_gfx::{Gpu, Orbit, TextureCache};
 
 use self::hero::Hero;
 use crate::identity::protect_model;
+use crate::model_args::ModelArgs;
 use crate::status::{OrCannotRun, Outcome};
 use crate::view;
 
@@ -35,9 +36,12 @@ pub(crate) struct Args {
     /// Leave out the debug overlays. In the window, O switches
     #[arg(long)]
     no_overlays: bool,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
-pub(crate) fn run(Args { model, frames, out, width, mut no_overlays }: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Outcome> {
+    let Args { model, frames, out, width, mut no_overlays, models } = args;
     if let (Some(out), Some(model)) = (&out, &model) {
         protect_model("--out", out, model)?;
     }
@@ -52,7 +56,7 @@ pub(crate) fn run(Args { model, frames, out, width, mut no_overlays }: Args) -> 
     ));
     land::spawn(&mut scene.world)?;
     camp::spawn(&mut scene.world);
-    let hero = Hero::spawn(&gpu, &mut scene.world, model.as_deref());
+    let hero = Hero::spawn(&gpu, &mut scene.world, model.as_deref(), models.options());
 
     let debug = Drawer::new();
     let mut overlay = DebugRenderer::new(gpu.device(), &debug);

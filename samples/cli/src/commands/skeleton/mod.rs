@@ -15,6 +15,7 @@ use kelson_gfx::runtime::Scheduler;
 
 use self::subject::Subject;
 use crate::identity::protect_model;
+use crate::model_args::ModelArgs;
 use crate::output;
 use crate::status::{CannotRun, Outcome};
 
@@ -53,6 +54,8 @@ pub(crate) struct Args {
     /// Print the joints and colliders instead of opening a window
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
 pub(super) fn seconds(text: &str) -> Result<f32, String> {
@@ -70,7 +73,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     if let Some(out) = &args.out {
         protect_model("--out", out, &args.model)?;
     }
-    let model = load(&args.model)?;
+    let model = load(&args.model, &args.models)?;
     let clip = choose_clip(&model, args.animation.as_deref())?;
     let mut subject = Subject::new(model, clip, &args);
     for warning in subject.warnings() {
@@ -94,11 +97,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-fn load(path: &Path) -> Result<Arc<Model>> {
+fn load(path: &Path, args: &ModelArgs) -> Result<Arc<Model>> {
     if path == Path::new("mannequin") && !path.is_file() {
         return Ok(Arc::new(Model::mannequin()));
     }
-    Ok(ModelCache::new(&Scheduler::new()).load(path).wait()?.clone())
+    Ok(ModelCache::with_options(&Scheduler::new(), args.options()).load(path).wait()?.clone())
 }
 
 fn choose_clip(model: &Model, wanted: Option<&str>) -> Result<Option<usize>> {

@@ -24,6 +24,7 @@ use self::destinations::Destinations;
 use self::report::Report;
 use self::save::Saver;
 use crate::inputs::{self, Input};
+use crate::model_args::ModelArgs;
 use crate::status::{OrCannotRun, Outcome};
 
 /// The thumbnails on their way take no more than this, unless workers would then be idle.
@@ -52,6 +53,8 @@ pub(crate) struct Args {
     /// Print one JSON object for each thumbnail or failure
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
 /// What became of one input.
@@ -94,6 +97,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let disk = args.cache.iter().map(DiskCache::new);
     let textures = disk.fold(cache, |cache, disk| cache.disk_cache(disk)).build()?;
     let previews = Previews::new(&textures);
+    previews.read_models_with(args.models.options());
 
     let count = inputs.len();
     let workers = gpu.scheduler().workers();

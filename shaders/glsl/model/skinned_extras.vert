@@ -1,0 +1,5 @@
+#version 450
+
+#define EXTRAS
+#define SKINNED
+#include "vertex.glsl"
