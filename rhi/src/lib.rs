@@ -31,6 +31,7 @@
 //! | Bind resources | [`Binding`], [`BindingSet`], [`BindingLayout`], [`TextureTable`] |
 //! | Record and submit | [`Encoder`], [`Pass`], [`Compute`], [`Fence`] |
 //! | Trace rays | [`Blas`], [`Tlas`], [`RayDesc`], [`Trace`] |
+//! | Record once, submit often | [`KeptRecording`], [`KeptBundle`] |
 //! | Run a frame loop | [`Swapchain`], [`Frames`], [`HostFrame`] |
 //! | See what happened | [`inspect`] |
 //!
@@ -77,8 +78,8 @@ pub use {
     binding::{Binding, BindingSet, TableEntry, TextureSlot, TextureTable},
     bytemuck,
     command::{
-        Attachment, Bundle, Clear, Compute, Encoder, Export, Pass, PassDesc, Query, Readback,
-        Recording, Trace,
+        Attachment, Bundle, Clear, Compute, Encoder, Export, KeptBundle, KeptRecording, Pass,
+        PassDesc, Query, Readback, Recording, Trace,
     },
     context::{Fence, Teardown},
     device::{Device, FrameHook},

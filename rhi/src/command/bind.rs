@@ -85,7 +85,7 @@ impl Binder<'_> {
             ("it has no run-time array, so a table cannot fill it"),
             "bind a `BindingSet` there, or declare an array such as `sampler2D textures[]`",
         );
-        let set = table.store.bind(&mut self.recorder.recorded, &wanted.layout)?;
+        let set = table.store.bind_in(&mut self.recorder.recorded.groups, &wanted.layout)?;
         self.recorder.note(|| format!("bind a table to set {index}"));
         Ok(self.raw_set(index, set, &[]))
     }

@@ -30,12 +30,18 @@ impl Encoder {
     /// Work that uses one must be submitted after this recording, on whichever queue.
     ///
     /// # Errors
-    /// If the device has no ray tracing or the queue cannot compute; or if a geometry is empty, not
+    /// If the device has no ray tracing or the queue cannot compute; in a kept recording; or if a geometry is empty, not
     /// whole, not aligned, or in a buffer without [`Geometry::USAGE`]. None is built then.
     pub fn build_blases(&mut self, descs: &[BlasDesc<'_>]) -> Result<Vec<Blas>> {
         let Some(first) = descs.first() else { return Ok(Vec::new()) };
         require_structures(&self.recorder.context, first.name)?;
         self.recorder.require(vk::QueueFlags::COMPUTE, "build acceleration structures")?;
+        require!(
+            !self.recorder.recorded.reusable,
+            *self.recorder,
+            ("it cannot make a bottom level, since it is to be kept"),
+            "make that beforehand, and rebuild or refit it here",
+        );
         let compactable = descs.iter().filter(|desc| desc.is_compactable()).count() as u64;
         let sizes = BufferDesc::new(8 * compactable, <_>::default()).memory(Memory::Readback);
         let sizes =

@@ -18,6 +18,7 @@ mod draw_state;
 mod encoder;
 mod export;
 mod framebuffer;
+mod kept;
 mod pass;
 mod query;
 mod read_ranges;
@@ -34,6 +35,7 @@ pub use {
     draw::Pass,
     encoder::{Encoder, Recording},
     export::Export,
+    kept::{KeptBundle, KeptRecording},
     query::Query,
     readback::Readback,
     secondary::Bundle,

@@ -20,7 +20,13 @@ use crate::{
 /// Draws that were recorded apart from their pass, for [`Encoder::render_bundles`].
 #[must_use = "nothing is drawn until it is rendered"]
 pub struct Bundle {
-    finished: Finished,
+    pub(super) finished: Finished,
+    pub(super) needs: Needs,
+}
+
+/// What a bundle needs of its pass.
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
     rendering: Rendering,
     /// As in `Pass`.
     written: Aspects,
@@ -44,6 +50,7 @@ impl Device {
         area.check(self.context(), &"a bundle")?;
         self.record_bundle(
             Rendering { targets, area, layers: 1, read_only: Aspects::empty() },
+            false,
             draw,
         )
     }
@@ -58,16 +65,18 @@ impl Device {
         desc: &PassDesc<'_>,
         draw: impl FnOnce(&mut Pass<'_>) -> Result<()>,
     ) -> Result<Bundle> {
-        self.record_bundle(Framebuffer::new(self.context(), desc)?.rendering, draw)
+        self.record_bundle(Framebuffer::new(self.context(), desc)?.rendering, false, draw)
     }
 
-    fn record_bundle(
+    pub(super) fn record_bundle(
         &self,
         rendering: Rendering,
+        reusable: bool,
         draw: impl FnOnce(&mut Pass<'_>) -> Result<()>,
     ) -> Result<Bundle> {
         let targets = &rendering.targets;
         let mut recorder = self.recorder(Queue::Graphics, true)?;
+        recorder.recorded.reusable = reusable;
         let mut inherited = vk::CommandBufferInheritanceRenderingInfo::default()
             .view_mask(targets.views())
             .color_attachment_formats(targets.color_formats())
@@ -81,11 +90,14 @@ impl Device {
         draw(&mut pass)?;
         let Pass { written, clears, .. } = pass;
         pass.end();
-        Ok(Bundle { finished: recorder.finish_bundle(commands)?, rendering, written, clears })
+        Ok(Bundle {
+            finished: recorder.finish_bundle(commands)?,
+            needs: Needs { rendering, written, clears },
+        })
     }
 }
 
-impl Bundle {
+impl Needs {
     fn check(&self, pass: &Rendering, object: &dyn fmt::Display) -> Result<()> {
         let own = &self.rendering;
         let remedy = "record it with `Device::bundle_for` and the pass's description";
@@ -125,7 +137,7 @@ impl Encoder {
     ///
     /// # Errors
     /// As for [`render`](Self::render); if a bundle was made for other targets or another area;
-    /// in a secondary encoder; or if two bundles conflict over a resource, in which case the pass
+    /// in a secondary or kept recording; or if two bundles conflict over a resource, in which case the pass
     /// runs with no draws.
     pub fn render_bundles(
         &mut self,
@@ -137,7 +149,7 @@ impl Encoder {
         for (index, bundle) in bundles.iter().enumerate() {
             check_child(&self.recorder, &bundle.finished)?;
             let object = format_args!("bundle {index} of pass {:?}", desc.name);
-            bundle.check(&framebuffer.rendering, &object)?;
+            bundle.needs.check(&framebuffer.rendering, &object)?;
         }
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
         let recorder = &mut *self.recorder;
@@ -153,7 +165,7 @@ impl Encoder {
     /// recorded here. Their hand-overs take place at the end of this recording.
     ///
     /// # Errors
-    /// If one is not secondary or is for another queue, or this encoder is itself secondary.
+    /// If one is not secondary or is for another queue, or this encoder is itself secondary or kept.
     /// None is run then.
     pub fn execute(&mut self, recordings: impl IntoIterator<Item = Recording>) -> Result<()> {
         let recorder = &mut *self.recorder;
@@ -193,7 +205,7 @@ fn adopt_bundles(recorder: &mut Recorder, bundles: Few<Bundle>) -> Result<Few<vk
     for bundle in bundles {
         buffers.extend_from_slice(&bundle.finished.command_buffers);
         // Not before now: it is the adopted bundle that keeps the groups' members alive.
-        recorder.recorded.groups.add_all(&bundle.finished.groups);
+        recorder.recorded.groups.add_all(bundle.finished.groups());
         recorder.adopt_queries(&bundle.finished);
         adopt(recorder, bundle.finished);
     }
@@ -207,6 +219,12 @@ fn check_child(recorder: &Recorder, child: &Recorded) -> Result<()> {
         recorder,
         ("it cannot execute recordings or bundles, since it is itself secondary"),
         "do that in a primary encoder",
+    );
+    require!(
+        !recorder.recorded.reusable,
+        recorder,
+        ("it cannot execute recordings or bundles, since it is to be kept"),
+        "record their commands into it",
     );
     require!(
         child.secondary,
@@ -241,6 +259,6 @@ fn execute(recorder: &mut Recorder, commands: vk::CommandBuffer, buffers: &[vk::
 
 impl fmt::Debug for Bundle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bundle({}, {})", self.rendering.targets, self.rendering.area)
+        write!(f, "Bundle({}, {})", self.needs.rendering.targets, self.needs.rendering.area)
     }
 }

@@ -22,11 +22,11 @@ pub(super) fn resolve(recordings: &[Finished]) -> Result<SmallVec<[Read<'_>; 4]>
     let mut forecast = Forecast::default();
     for (index, recording) in recordings.iter().enumerate() {
         // A trace after a build in its own recording needs no more, since that build reads as much.
-        reads.extend(recording.groups.iter().map(|(group, window)| match window {
+        reads.extend(recording.groups().iter().map(|(group, window)| match window {
             Window::CURRENT => (group, Window::at(forecast.current(group).tick), index),
             _ => (group, window, index),
         }));
-        recording.groups.events.iter().try_for_each(|event| forecast.play(event))?;
+        recording.groups().events.iter().try_for_each(|event| forecast.play(event))?;
     }
     Ok(reads)
 }

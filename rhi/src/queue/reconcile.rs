@@ -136,10 +136,10 @@ impl<'a> Attempt<'a, '_> {
         }
         let value = self.submit(&mut plan, unsettled, foreign)?;
         unsettled.commit(plan, self.queue);
-        for (group, _) in self.recordings.iter().flat_map(|recording| recording.groups.iter()) {
+        for (group, _) in self.recordings.iter().flat_map(|recording| recording.groups().iter()) {
             group.read_by(Point { queue: self.queue, value });
         }
-        for event in self.recordings.iter().flat_map(|recording| &recording.groups.events) {
+        for event in self.recordings.iter().flat_map(|recording| &recording.groups().events) {
             top_levels::commit(self.context, event, Point { queue: self.queue, value });
         }
         Ok(Outcome::Submitted(value))

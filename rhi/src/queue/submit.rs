@@ -79,7 +79,7 @@ fn first_to_reuse_a_release(recordings: &[Finished]) -> Option<usize> {
     let mut released = FxHashSet::default();
     recordings.iter().position(|recording| {
         let reuses = !released.is_empty()
-            && (!recording.groups.is_empty()
+            && (!recording.groups().is_empty()
                 || recording.tracker.ids().any(|id| released.contains(&id)));
         released.extend(recording.tracker.released());
         reuses

@@ -34,6 +34,7 @@ impl CommandPool {
     pub(super) fn begin(
         &mut self,
         secondary: bool,
+        mut flags: vk::CommandBufferUsageFlags,
         rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
     ) -> Result<vk::CommandBuffer> {
         let (buffers, taken) = &mut self.buffers[usize::from(secondary)];
@@ -43,7 +44,6 @@ impl CommandPool {
         }
         let commands = buffers[*taken];
         *taken += 1;
-        let mut flags = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         let mut inheritance = vk::CommandBufferInheritanceInfo::default();
         if let Some(rendering) = rendering {
             flags |= vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE;

@@ -11,7 +11,7 @@
 
 use std::sync::Arc;
 
-use super::ResourceRef;
+use super::{BoundTable, ResourceRef};
 use crate::{
     Result,
     error::refusal,
@@ -22,6 +22,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct GroupReads {
     groups: Vec<GroupRead>,
+    pub tables: Vec<BoundTable>,
     /// What it does with top-level structures and their children, in order.
     pub events: Vec<Event>,
     /// The direct uses of members, in order, by the tracker's index.
@@ -51,6 +52,7 @@ impl GroupReads {
 
     pub(super) fn clear(&mut self) {
         self.groups.clear();
+        self.tables.clear();
         self.events.clear();
         self.named.clear();
         self.seen = 0;
@@ -188,7 +190,9 @@ impl GroupReads {
             match read.earlier {
                 Some(earlier) if earlier.first == window.first => {
                     self.spans.extend_from_slice(&self.named[read.unread..before_command]);
-                    read.group.joined(earlier.last, window, &mut self.members);
+                    if earlier.last < window.last {
+                        read.group.joined(earlier.last, window, &mut self.members);
+                    }
                     for member in self.members.drain(..) {
                         let index = tracker.find(member.resource.tracked.id);
                         self.spans.extend(

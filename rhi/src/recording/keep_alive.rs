@@ -23,17 +23,7 @@ impl KeepAlive {
     /// Keeps an object alive, and returns the place of its stamp.
     #[inline]
     pub(crate) fn keep<T: Send + Sync + 'static>(&mut self, id: u64, object: &Arc<T>) -> &mut u64 {
-        self.keep_with(id, || (0, object.clone()))
-    }
-
-    /// The same for an object that is made, with its stamp, when the id is new.
-    #[inline]
-    pub(crate) fn keep_with(
-        &mut self,
-        id: u64,
-        make: impl FnOnce() -> (u64, Arc<dyn Send + Sync>),
-    ) -> &mut u64 {
-        let index = self.all.index(id, make);
+        let index = self.all.index(id, || (0, object.clone()));
         &mut self.all.value_mut(index).0
     }
 

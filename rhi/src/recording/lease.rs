@@ -9,7 +9,7 @@ use std::{
 use crossbeam_queue::ArrayQueue;
 use thread_local::ThreadLocal;
 
-use super::{Recorded, Recorder};
+use super::{GroupReads, Kept, Recorded, Recorder, Replay};
 use crate::{Queue, Result, context::Context, memory::StagingPool, track::MAX_QUEUES};
 
 /// How many idle recorders a thread keeps for each queue. As many again can wait among its returns.
@@ -58,8 +58,11 @@ pub(crate) struct Lease {
     home: Returns,
 }
 
-/// A lease whose recording has ended.
-pub(crate) struct Finished(Lease);
+/// A recording that has ended, for one submission.
+pub(crate) enum Finished {
+    Once(Lease),
+    Replay(Box<Replay>),
+}
 
 impl Recorders {
     pub(crate) fn lease(
@@ -83,13 +86,32 @@ impl Recorders {
 impl Lease {
     pub(crate) fn finish(mut self) -> Result<Finished> {
         Recorder::finish(&mut self)?;
-        Ok(Finished(self))
+        Ok(Finished::Once(self))
     }
 
     /// Ends a recording that is the inside of a pass, and whose uses that pass will declare.
     pub(crate) fn finish_bundle(mut self, commands: ash::vk::CommandBuffer) -> Result<Finished> {
         self.end(commands)?;
-        Ok(Finished(self))
+        Ok(Finished::Once(self))
+    }
+}
+
+impl Finished {
+    /// The groups that this submission of it reads.
+    #[inline]
+    pub(crate) fn groups(&self) -> &GroupReads {
+        match self {
+            Self::Once(lease) => &lease.recorded.groups,
+            Self::Replay(replay) => &replay.groups,
+        }
+    }
+
+    /// Makes it the first replay of a kept recording, if it was recorded for that.
+    pub(crate) fn keep(self) -> Option<Replay> {
+        match self {
+            Self::Once(lease) if lease.recorded.reusable => Some(Kept::first_replay(lease)),
+            Self::Once(_) | Self::Replay(_) => None,
+        }
     }
 }
 
@@ -98,7 +120,10 @@ impl Deref for Finished {
 
     #[inline]
     fn deref(&self) -> &Recorded {
-        &self.0.recorded
+        match self {
+            Self::Once(lease) => &lease.recorded,
+            Self::Replay(replay) => &replay.kept,
+        }
     }
 }
 

@@ -6,7 +6,8 @@
 //! Finishing turns that into a [`Finished`], which gives nothing but a shared `Recorded`: a
 //! submission borrows it, and cannot change it.
 //!
-//! The three are reused together, so a steady load allocates nothing.
+//! The three are reused together, so a steady load allocates nothing. A [`Kept`] recording holds on
+//! to its lease, and is submitted many times.
 
 mod barriers;
 mod build_scratch;
@@ -14,12 +15,14 @@ mod command_pool;
 mod deferred;
 mod groups;
 mod keep_alive;
+mod kept;
 mod lease;
 mod queries;
 mod recorded;
 mod recorder;
 mod resource_ref;
 mod scratch;
+mod tables;
 mod timing;
 
 pub(crate) use {
@@ -27,10 +30,13 @@ pub(crate) use {
     build_scratch::BuildScratch,
     command_pool::allocate_command_buffer,
     deferred::Sink,
+    groups::GroupReads,
+    kept::{Kept, Replay},
     lease::{Finished, Lease, Recorders},
     queries::{QueryKind, QueryResults},
     recorded::Recorded,
     recorder::{LaterUses, Recorder},
     resource_ref::ResourceRef,
+    tables::{BoundTable, Table},
     timing::{Label, OpenScope},
 };

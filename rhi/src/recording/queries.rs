@@ -103,6 +103,19 @@ impl Queries {
         self.pools.iter_mut().for_each(|pool| pool.used = 0);
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.pools.iter().all(|pool| pool.used == 0)
+    }
+
+    /// # Safety
+    /// No pending work uses them.
+    pub(super) unsafe fn reset(&self, context: &Context) {
+        for pool in self.pools.iter().filter(|pool| pool.used > 0) {
+            // SAFETY: the caller's promise.
+            unsafe { context.raw.reset_query_pool(pool.raw.raw, 0, pool.used) };
+        }
+    }
+
     /// `count` neighbouring slots that are reset: their pool, and the first.
     fn take(
         &mut self,

@@ -24,11 +24,14 @@ pub(crate) struct Recorded {
     pub queue: usize,
     pub role: Queue,
     pub secondary: bool,
+    /// Its command buffers may be submitted again, and while they are pending.
+    pub reusable: bool,
     /// It begins or ends an export, and so is not refused because of one.
     pub for_export: bool,
     /// The id of the swapchain image that it takes to the screen, or 0.
     pub presents: u64,
     pub tracker: Tracker<ResourceRef>,
+    /// A submission reads those of its [`Finished`].
     pub groups: GroupReads,
     pub aliases: Aliases,
     /// In the order in which they run.
@@ -56,6 +59,7 @@ impl Recorded {
             queue,
             role: context.role(queue),
             secondary: false,
+            reusable: false,
             for_export: false,
             presents: 0,
             tracker: Tracker::default(),
@@ -84,6 +88,7 @@ impl Recorded {
     pub(super) unsafe fn reset(&mut self) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.pool.reset() }?;
+        self.reusable = false;
         self.for_export = false;
         self.presents = 0;
         self.driver_sets = 0;

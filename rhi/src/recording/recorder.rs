@@ -89,7 +89,11 @@ impl Recorder {
     ) -> Result<vk::CommandBuffer> {
         self.compute_pipeline = 0;
         self.driver_sets = 0;
-        self.recorded.pool.begin(self.recorded.secondary, rendering)
+        let usage = match self.recorded.reusable {
+            true => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
+            false => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
+        };
+        self.recorded.pool.begin(self.recorded.secondary, usage, rendering)
     }
 
     pub(crate) fn end(&mut self, commands: vk::CommandBuffer) -> Result<()> {

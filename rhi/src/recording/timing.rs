@@ -61,6 +61,15 @@ impl Timestamps {
         (self.pools[scope / PER_POOL].0.raw, 2 * (scope % PER_POOL) as u32)
     }
 
+    /// # Safety
+    /// No pending work writes them.
+    pub(super) unsafe fn reset(&self, context: &Context) {
+        for (scopes, (pool, _)) in self.scopes.chunks(PER_POOL).zip(&self.pools) {
+            // SAFETY: the caller's promise.
+            unsafe { context.raw.reset_query_pool(pool.raw, 0, 2 * scopes.len() as u32) };
+        }
+    }
+
     /// Makes room for one more scope, and returns its index.
     pub(super) fn add(&mut self, context: &Arc<Context>, name: &str, depth: u32) -> Result<usize> {
         let index = self.scopes.len();

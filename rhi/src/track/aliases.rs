@@ -70,6 +70,14 @@ impl Aliases {
         all
     }
 
+    /// Follows [`Tracker::retain`], which must have kept the placed resources.
+    pub(crate) fn renumber(&mut self, indices: &[Option<usize>]) {
+        for place in 0..self.occupants.entries().len() {
+            let occupant = self.occupants.value_mut(place);
+            occupant.index = indices[occupant.index].expect("a placed resource is always planned");
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.occupants.entries().is_empty()
     }

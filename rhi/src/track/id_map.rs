@@ -76,6 +76,10 @@ impl<T> IdMap<T> {
         self.entries.clear();
     }
 
+    pub(super) fn into_entries(self) -> Vec<(u64, T)> {
+        self.entries
+    }
+
     #[inline]
     pub(crate) fn entries(&self) -> &[(u64, T)] {
         &self.entries

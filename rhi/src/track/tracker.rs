@@ -72,6 +72,23 @@ impl<R: Clone> Tracker<R> {
         index
     }
 
+    /// Forgets some resources of a finished recording. Returns the new index of each.
+    pub(crate) fn retain(
+        &mut self,
+        mut stays: impl FnMut(&R, Cells<'_>) -> bool,
+    ) -> Vec<Option<usize>> {
+        let all = std::mem::take(&mut self.resources).into_entries().into_iter().enumerate();
+        let indices = Vec::from_iter(all.map(|(old, (id, resource))| {
+            stays(&resource, self.cells(old)).then(|| {
+                let new = self.resources.index(id, || resource);
+                self.runs.swap(old, new);
+                new
+            })
+        }));
+        self.hand_overs.retain_mut(|(index, ..)| indices[*index].map(|new| *index = new).is_some());
+        indices
+    }
+
     /// How many resources it has.
     pub(crate) fn len(&self) -> usize {
         self.resources.entries().len()

@@ -76,6 +76,8 @@ pub(crate) struct Member {
     pub resource: AnyResource,
     pub span: Span,
     pub layout: Layout,
+    /// How a kept recording reads it. Shaders may read the members of other groups in any way.
+    read: Option<Access>,
     key: Key,
     /// When it left, or `u64::MAX`.
     left: AtomicU64,
@@ -122,7 +124,7 @@ impl Group {
         work(&mut self.current.as_ref().expect("it is of a top level's children").lock())
     }
 
-    /// Adds a span at `time`, which is later than every window so far. All members of a resource
+    /// Adds a span at `time`, which is later than every window so far. All such members of a resource
     /// have one layout: nothing would change it between two commands that read different groups.
     pub(crate) fn join(
         self: &Arc<Self>,
@@ -132,9 +134,8 @@ impl Group {
         time: u64,
     ) -> Result<Arc<Membership>, OtherLayout> {
         let mut roster = self.roster.lock();
-        let Members { count, spans } = &resource.tracked.members;
-        let mut spans = spans.lock();
-        if spans.any().is_some_and(|known| known.layout != layout) {
+        let mut spans = resource.tracked.members.spans.lock();
+        if shared_layout(&spans).is_some_and(|known| known != layout) {
             return Err(OtherLayout);
         }
         let part = (resource.tracked.id, span.clone());
@@ -144,21 +145,28 @@ impl Group {
             *joins += 1;
             return Ok(membership);
         }
-        let member = Arc::new(Member {
-            group: self.clone(),
-            resource: resource.clone(),
-            span,
-            layout,
-            key: (time, new_id()),
-            left: u64::MAX.into(),
-            resting: 0.into(),
-        });
-        spans.insert(member.span.clone(), member.key.1, member.clone());
-        count.store(spans.len(), Relaxed);
-        roster.members.insert(member.key, member.clone());
-        let membership = Arc::new(Membership(member));
+        let member = Member::new(self, resource, span, layout, time);
+        let membership = Arc::new(member.enter(&mut roster, &mut spans));
         roster.present.insert(part, (Arc::downgrade(&membership), 1));
         Ok(membership)
+    }
+
+    /// The time at which a kept recording's members join.
+    pub(crate) const FIRST: u64 = 1;
+
+    /// Adds a span that a kept recording reads, in any layout. It never leaves, and no recording
+    /// that is still taking commands reads its group.
+    pub(crate) fn join_as(
+        self: &Arc<Self>,
+        resource: &AnyResource,
+        span: Span,
+        read: Access,
+    ) -> Membership {
+        let member = Member {
+            read: Some(read),
+            ..Member::new(self, resource, span, read.layout, Self::FIRST)
+        };
+        member.enter(&mut self.roster.lock(), &mut resource.tracked.members.spans.lock())
     }
 
     /// The members that joined after `since`, within `window`.
@@ -185,6 +193,10 @@ impl Group {
     pub(crate) fn read_by(&self, point: Point) {
         self.reads[point.queue].store(point.value, Relaxed);
     }
+}
+
+fn shared_layout(spans: &SpanIndex<Arc<Member>>) -> Option<Layout> {
+    spans.values().find(|member| member.read.is_none()).map(|member| member.layout)
 }
 
 fn times(after: u64, until: u64) -> (Bound<Key>, Bound<Key>) {
@@ -221,6 +233,34 @@ impl Drop for Membership {
 }
 
 impl Member {
+    fn new(
+        group: &Arc<Group>,
+        resource: &AnyResource,
+        span: Span,
+        layout: Layout,
+        time: u64,
+    ) -> Self {
+        Self {
+            group: group.clone(),
+            resource: resource.clone(),
+            span,
+            layout,
+            read: None,
+            key: (time, new_id()),
+            left: u64::MAX.into(),
+            resting: 0.into(),
+        }
+    }
+
+    /// Takes the roster of its group and the spans of its resource.
+    fn enter(self, roster: &mut Roster, spans: &mut SpanIndex<Arc<Self>>) -> Membership {
+        let member = Arc::new(self);
+        spans.insert(member.span.clone(), member.key.1, member.clone());
+        member.resource.tracked.members.count.store(spans.len(), Relaxed);
+        roster.members.insert(member.key, member.clone());
+        Membership(member)
+    }
+
     pub(crate) fn is_in(&self, group: &Arc<Group>, window: Window) -> bool {
         Arc::ptr_eq(&self.group, group) && self.is_within(window)
     }
@@ -245,8 +285,11 @@ impl Member {
         (0..MAX_QUEUES).filter(|queue| self.rests_on(*queue))
     }
 
-    /// How shaders on `queue` read it. That is the same for all members of a resource.
+    /// How `queue` reads it.
     pub(crate) fn access(&self, queue: usize) -> Access {
+        if let Some(read) = self.read {
+            return read;
+        }
         let context: &Context = &self.resource.tracked.context;
         if let Handle::Structure(..) = self.resource.tracked.handle {
             return context.structure_read(queue);
@@ -298,9 +341,9 @@ impl Members {
         self.count.load(Relaxed) == 0
     }
 
-    /// The layout that they all have, if there are any.
+    /// The layout of those that shaders may read in any way, if there are any.
     pub(crate) fn layout(&self) -> Option<Layout> {
-        self.spans.lock().any().map(|member| member.layout)
+        shared_layout(&self.spans.lock())
     }
 
     /// Those that meet `span`.

@@ -27,8 +27,8 @@ impl<T> SpanIndex<T> {
         self.0.len()
     }
 
-    pub(super) fn any(&self) -> Option<&T> {
-        self.0.values().next().map(|(_, value)| value)
+    pub(super) fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.values().map(|(_, value)| value)
     }
 
     /// The span must not be empty.

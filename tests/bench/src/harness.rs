@@ -21,7 +21,7 @@ pub struct Options {
     /// Print one JSON object a row
     #[arg(long)]
     pub json: bool,
-    /// Measure only the rows whose name contains this
+    /// Measure only the rows whose name contains this, or one of several with commas between
     #[arg(long, value_name = "TEXT")]
     pub only: Option<String>,
     /// Timed runs of each side [default: each row's own]
@@ -73,7 +73,10 @@ impl Bench {
 
     /// Whether `--only` lets this row through. Ask before costly set-up.
     pub fn wants(&self, name: &str) -> bool {
-        self.options.only.as_ref().is_none_or(|only| name.contains(only))
+        self.options
+            .only
+            .as_ref()
+            .is_none_or(|only| only.split(',').any(|part| name.contains(part)))
     }
 
     /// Starts a row.

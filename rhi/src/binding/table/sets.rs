@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     Result,
-    context::{RawSet, SetLayout},
+    context::{RawSet, SetLayout, new_id},
 };
 
 /// The idle sets that a table keeps, over all layouts.
@@ -30,6 +30,7 @@ const WRITES_PER_CALL: usize = 1024;
 pub(super) struct Sets(Vec<Set>);
 
 struct Set {
+    id: u64,
     raw: RawSet,
     /// It has the replacements up to this one, and no later one.
     generation: u64,
@@ -40,13 +41,13 @@ struct Set {
 }
 
 impl Sets {
-    /// A set of this layout and generation, with all additions so far.
+    /// A set of this layout and generation, with all additions so far: its id and its handle.
     pub(super) fn get(
         &mut self,
         layout: &Arc<SetLayout>,
         history: &History,
         generation: u64,
-    ) -> Result<vk::DescriptorSet> {
+    ) -> Result<(u64, vk::DescriptorSet)> {
         let usable = self.0.iter().enumerate().filter(|(_, set)| {
             let can_advance = set.generation < generation && !history.is_in_use(set.generation);
             Arc::ptr_eq(&set.raw.layout, layout) && (set.generation == generation || can_advance)
@@ -54,6 +55,7 @@ impl Sets {
         let set = match usable.max_by_key(|(_, set)| set.generation) {
             Some((index, _)) => &mut self.0[index],
             None => self.0.push_mut(Set {
+                id: new_id(),
                 raw: layout.allocate()?,
                 generation: 0,
                 complete: 0,
@@ -62,11 +64,11 @@ impl Sets {
         };
         let is_new = set.generation != generation;
         set.update(history, generation);
-        let raw = set.raw.raw;
+        let found = (set.id, set.raw.raw);
         if is_new && self.0.len() > MOST_IDLE {
             self.trim(history);
         }
-        Ok(raw)
+        Ok(found)
     }
 
     fn trim(&mut self, history: &History) {

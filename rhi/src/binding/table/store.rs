@@ -7,7 +7,10 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use ash::vk;
@@ -24,13 +27,15 @@ use crate::{
     context::{Context, SetLayout, new_id},
     error::{refusal, require, require_support},
     kinds::DescriptorKind as Kind,
-    recording::Recorded,
+    recording::{BoundTable, GroupReads, Table},
     tracked::{Group, Membership, OtherLayout, Window},
 };
 
 pub(crate) struct Store {
     id: u64,
     state: Mutex<State>,
+    /// The history's time, for those who would take the lock only to find it unchanged.
+    now: AtomicU64,
     context: Arc<Context>,
 }
 
@@ -156,7 +161,18 @@ fn release(mut state: MutexGuard<'_, State>) {
 
 impl Store {
     pub(super) fn new(context: &Arc<Context>) -> Arc<Self> {
-        Arc::new(Self { id: new_id(), state: Mutex::default(), context: context.clone() })
+        Arc::new(Self {
+            id: new_id(),
+            state: Mutex::default(),
+            now: 0.into(),
+            context: context.clone(),
+        })
+    }
+
+    fn tick(&self, state: &mut State) -> u64 {
+        state.history.now += 1;
+        self.now.store(state.history.now, Relaxed);
+        state.history.now
     }
 
     pub(super) fn len(&self) -> usize {
@@ -177,8 +193,7 @@ impl Store {
             "drop some slots, or use a second table",
         );
         let entry = state.join(&checked, index, false)?;
-        state.history.now += 1;
-        let now = state.history.now;
+        let now = self.tick(&mut state);
         state.history.entries.insert(now, entry);
         let array = state.array(kind);
         array.has_first |= index == 0;
@@ -192,8 +207,7 @@ impl Store {
     pub(super) fn replace(&self, index: u32, checked: Checked) -> Result<()> {
         let mut state = self.state.lock();
         let entry = state.join(&checked, index, true)?;
-        state.history.now += 1;
-        let now = state.history.now;
+        let now = self.tick(&mut state);
         state.history.generation = now;
         state.history.entries.insert(now, entry);
         state.depart(checked.kind, index, false);
@@ -204,21 +218,31 @@ impl Store {
 
     pub(super) fn remove(&self, kind: Kind, index: u32) {
         let mut state = self.state.lock();
-        state.history.now += 1;
+        self.tick(&mut state);
         state.array(kind).has_first &= index != 0;
         state.depart(kind, index, true);
         release(state);
     }
 
-    /// A set with the entries that `recorded` sees, whose next command then reads the groups of
-    /// the layout's kinds. The set stays as it is while the recording lives, but for additions.
-    pub(crate) fn bind(
+    /// As [`Table::bind`], and with no lock if `reads` has it as it is.
+    pub(crate) fn bind_in(
         self: &Arc<Self>,
-        recorded: &mut Recorded,
+        reads: &mut GroupReads,
+        layout: &Arc<SetLayout>,
+    ) -> Result<vk::DescriptorSet> {
+        let known = reads.bind_again(self.id, layout, self.now.load(Relaxed));
+        known.map_or_else(|| self.clone().bind(reads, layout), Ok)
+    }
+}
+
+impl Table for Store {
+    fn bind(
+        self: Arc<Self>,
+        reads: &mut GroupReads,
         layout: &Arc<SetLayout>,
     ) -> Result<vk::DescriptorSet> {
         self.context.require_same(layout.context(), &"a texture table")?;
-        let state = &mut *self.state.lock();
+        let mut state = self.state.lock();
         for slot in layout.slots().iter().filter(|slot| slot.count > 0) {
             require!(
                 state.array(slot.kind).has_first,
@@ -227,18 +251,35 @@ impl Store {
                 "add one with `TableEntry::sampler`, and keep its slot",
             );
         }
-        let History { now, generation, snapshots, .. } = &mut state.history;
-        let last = *now;
-        let first = *recorded.keep_alive.keep_with(self.id, || {
-            snapshots.entry(last).or_insert((*generation, 0)).1 += 1;
-            (last, Arc::new(Snapshot { store: self.clone(), time: last }))
-        });
-        let (generation, _) = snapshots[&first];
-        let set = state.sets.get(layout, &state.history, generation)?;
-        for slot in layout.slots().iter().filter(|slot| slot.kind != Kind::Sampler) {
-            recorded.groups.add(&state.array(slot.kind).group, Window { first, last });
-        }
-        Ok(set)
+        let State { history, sets, .. } = &mut *state;
+        let earlier = reads.tables.iter().find(|bound| bound.id == self.id);
+        let window =
+            Window { first: earlier.map_or(history.now, |it| it.window.first), last: history.now };
+        let generation = earlier.map_or(history.generation, |_| history.snapshots[&window.first].0);
+        let snapshot = earlier.map_or_else(
+            || {
+                history.snapshots.entry(window.first).or_insert((generation, 0)).1 += 1;
+                Some(Arc::new(Snapshot { store: self.clone(), time: window.first }) as _)
+            },
+            |earlier| earlier.snapshot.clone(),
+        );
+        let set = sets.get(layout, history, generation);
+        let kinds =
+            layout.slots().iter().map(|slot| slot.kind).filter(|kind| *kind != Kind::Sampler);
+        let groups = kinds.map(|kind| state.array(kind).group.clone()).collect();
+        // The snapshot takes the lock when it is dropped.
+        drop(state);
+        let set = set?;
+        let id = self.id;
+        Ok(reads.bind(BoundTable {
+            table: self,
+            id,
+            layout: layout.clone(),
+            set,
+            groups,
+            window,
+            snapshot,
+        }))
     }
 }
 

@@ -1,4 +1,4 @@
-//! How our own cost grows: with threads, live resources, commands and layers.
+//! How our own cost grows: with threads, live resources, commands, layers and ranges.
 
 use std::{num::NonZero, time::Duration};
 
@@ -37,6 +37,15 @@ pub(super) fn run(bench: &mut Bench, device: &Device) -> Result<()> {
     if bench.wants("layers_2000") {
         let case = bench.case("layers_2000", "200").runs(21).at_most(12.0);
         case.run(layers(device, 2000)?, layers(device, 200)?)?;
+    }
+    for (name, later, target) in
+        [("ranges_100000", false, 15.0), ("ranges_later_submit", true, 2.0)]
+    {
+        if bench.wants(name) {
+            let case =
+                bench.case(name, "10,000 ranges").runs(if later { 101 } else { 5 }).at_most(target);
+            case.run(ranges(device, 100_000, later)?, ranges(device, 10_000, later)?)?;
+        }
     }
     Ok(())
 }
@@ -94,6 +103,38 @@ fn layers(device: &Device, count: u32) -> Result<Run<'_>> {
         let found =
             fixtures::finish(device, Queue::Graphics, |encoder| Ok(encoder.read_image(&image)?))?;
         ensure!(found.wait::<u32>()? == vec![texel(0, round); count as usize], "wrong layers");
+        Ok(time)
+    }))
+}
+
+/// Records a write of 16 bytes to each of `count` separate ranges of a buffer, in shuffled order.
+/// With `later`, that is done once, and the time is that of one more write and its submit.
+fn ranges(device: &Device, count: u64, later: bool) -> Result<Run<'_>> {
+    let buffer = device
+        .create_buffer("ranges", &BufferDesc::new(32 * count, vk::BufferUsageFlags::empty()))?;
+    let mut order = Vec::from_iter(0..count);
+    fastrand::Rng::with_seed(1).shuffle(&mut order);
+    let mut round = 0;
+    Ok(Box::new(move || {
+        round += 1;
+        let range = |index: u64| buffer.slice(32 * index..32 * index + 16);
+        let record = |indices: &[u64]| {
+            let mut encoder = device.encoder(Queue::Graphics)?;
+            indices.iter().try_for_each(|index| encoder.fill_buffer(range(*index), round))?;
+            Ok(encoder.finish()?)
+        };
+        let one = [order[round as usize]];
+        let time = if later && round > 1 {
+            timed(|| Ok(device.submit(Queue::Graphics, [record(&one)?])?))?.0
+        } else {
+            let (time, recording) = timed(|| record(&order))?;
+            device.submit(Queue::Graphics, [recording])?;
+            time
+        };
+        let found = fixtures::finish(device, Queue::Graphics, |encoder| {
+            Ok(encoder.read_buffer(range(one[0]))?)
+        })?;
+        ensure!(found.wait::<u32>()? == [round; 4], "wrong words");
         Ok(time)
     }))
 }

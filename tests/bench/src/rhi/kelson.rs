@@ -1,17 +1,24 @@
 //! Our side: the ordinary tracked API, with its checks on.
 
+use std::{sync::Arc, time::Duration};
+
 use anyhow::Result;
-use kelson_gfx::rhi::{Access, Attachment, Device, Encoder, Image, PassDesc, Queue};
+use kelson_gfx::rhi::{self, Access, Attachment, Device, Encoder, Image, PassDesc, Queue};
 use rayon::prelude::*;
 
 use super::{
     Run,
     fixtures::{Chains, Dispatches, Draws, Uploads},
-    work::{self, DRAWS, LEVELS, ROUND_TRIPS, timed},
+    work::{self, DRAWS, LEVELS, REPLAYS, ROUND_TRIPS, timed},
 };
 
 pub(super) fn record_draws(device: &Device, draws: &Draws, target: &Image) -> Result<Encoder> {
     let mut encoder = device.encoder(Queue::Graphics)?;
+    draw_into(&mut encoder, draws, target)?;
+    Ok(encoder)
+}
+
+fn draw_into(encoder: &mut Encoder, draws: &Draws, target: &Image) -> rhi::Result<()> {
     encoder.render(&PassDesc::new("draws").color(Attachment::clear(target, [0.0; 4])), |pass| {
         pass.pipeline(&draws.pipeline)?;
         for (index, set) in (0..DRAWS).zip(draws.sets.iter().cycle()) {
@@ -19,8 +26,26 @@ pub(super) fn record_draws(device: &Device, draws: &Draws, target: &Image) -> Re
             pass.draw(0..3, index..index + 1)?;
         }
         Ok(())
-    })?;
-    Ok(encoder)
+    })
+}
+
+/// The time is the mean of some submits. As on the hand-written side, one goes before them.
+pub(super) fn replay(device: &Device) -> Result<Run<'_>> {
+    let draws = Arc::new(Draws::new(device)?);
+    let own = draws.clone();
+    let kept = device
+        .keep_recording(Queue::Graphics, move |encoder| draw_into(encoder, &own, &own.target))?;
+    Ok(Box::new(move || {
+        let mut fence = kept.submit()?;
+        let mut total = Duration::ZERO;
+        for _ in 0..REPLAYS {
+            fence.wait()?;
+            let time;
+            (time, fence) = timed(|| Ok(kept.submit()?))?;
+            total += time;
+        }
+        draws.check(device).map(|()| total / REPLAYS)
+    }))
 }
 
 pub(super) fn draw(device: &Device) -> Result<Run<'_>> {

@@ -60,7 +60,7 @@ fn by_hand(device: &Device) -> Result<Run<'_>> {
     let functions = ash::ext::mesh_shader::Device::new(device.raw_instance(), device.raw());
     let layout = draws.pipeline.raw_layout();
     // SAFETY: it is called inside the pass, with the pipeline and its set bound.
-    raw::pass(device, draws, move |device, commands, index| unsafe {
+    raw::pass(device, draws, raw::Submits::Recorded, move |device, commands, index| unsafe {
         let stages = vk::ShaderStageFlags::ALL;
         device.cmd_push_constants(commands, layout, stages, 0, &index.to_ne_bytes());
         functions.cmd_draw_mesh_tasks(commands, 1, 1, 1);

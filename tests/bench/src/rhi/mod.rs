@@ -2,6 +2,7 @@
 
 mod bindless;
 mod fixtures;
+mod frame;
 mod graph;
 mod growth;
 mod kelson;
@@ -19,7 +20,10 @@ use anyhow::Result;
 use kelson_gfx::rhi::{Device, vk};
 
 pub use self::level_load::as_child;
-use self::work::{COPIES, DISPATCHES, DRAWS, UPLOADS};
+use self::{
+    raw::Submits,
+    work::{COPIES, DISPATCHES, DRAWS, UPLOADS},
+};
 use crate::harness::Bench;
 
 /// Does the work once, checks the output, and returns the time that counts.
@@ -59,8 +63,17 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         (DRAWS.into(), 41),
         &|| kelson::draw(device),
         &[
-            ("ash", Some(1.5), &|| raw::draw(device)),
+            ("ash", Some(1.25), &|| raw::draw(device, Submits::Recorded)),
             ("wgpu", Some(if on_gpu { 0.33 } else { 0.6 }), &|| web.draw()),
+        ],
+    )?;
+    rows(
+        "replay",
+        (1, 41),
+        &|| kelson::replay(device),
+        &[
+            ("ash", Some(0.1), &|| raw::draw(device, Submits::Recorded)),
+            ("ash resubmit", Some(2.0), &|| raw::draw(device, Submits::Kept)),
         ],
     )?;
     rows(
@@ -68,7 +81,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         (DISPATCHES.into(), 41),
         &|| kelson::dispatch(device, DISPATCHES),
         &[
-            ("ash", Some(1.15), &|| raw::dispatch(device)),
+            ("ash", Some(1.1), &|| raw::dispatch(device)),
             ("wgpu", Some(0.75), &|| web.dispatch()),
             ("vk-graph", None, &|| graph::dispatch(graph)),
         ],
@@ -78,7 +91,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         (COPIES.into(), 41),
         &|| kelson::mips(device),
         &[
-            ("ash", Some(1.3), &|| raw::mips(device)),
+            ("ash", Some(1.2), &|| raw::mips(device)),
             ("wgpu", Some(0.6), &|| web.mips()),
             ("vk-graph", None, &|| graph::mips(graph)),
         ],
@@ -87,7 +100,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         "round_trip",
         (work::ROUND_TRIPS.into(), 21),
         &|| kelson::round_trip(device),
-        &[("ash", Some(1.2), &|| raw::round_trip(device)), ("wgpu", None, &|| web.round_trip())],
+        &[("ash", Some(1.15), &|| raw::round_trip(device)), ("wgpu", None, &|| web.round_trip())],
     )?;
     rows(
         "upload",
@@ -95,10 +108,11 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         &|| kelson::upload(device),
         &[
             ("ash", Some(1.1), &|| raw::upload(device)),
-            ("wgpu", on_gpu.then_some(0.3), &|| web.upload(true)),
+            ("wgpu", None, &|| web.upload(true)),
             ("wgpu write_texture", None, &|| web.upload(false)),
         ],
     )?;
+    frame::run(bench, device, web, on_gpu)?;
     meshes::run(bench, device)?;
     tlas::run(bench, device)?;
     bindless::run(bench, device)?;

@@ -7,6 +7,8 @@
     reason = "each block is one hand-written command buffer, valid for one reason"
 )]
 
+use std::time::Duration;
+
 use anyhow::Result;
 use kelson_gfx::rhi::{
     Access, Device, Export, Image, Part, Queue, ash,
@@ -18,7 +20,8 @@ use super::{
     Run,
     fixtures::{Chains, Dispatches, Draws, Uploads},
     work::{
-        self, DISPATCHES, DRAWS, LEVELS, ROUND_TRIPS, TARGET, UPLOAD_BYTES, UPLOAD_SIDE, timed,
+        self, DISPATCHES, DRAWS, LEVELS, REPLAYS, ROUND_TRIPS, TARGET, UPLOAD_BYTES, UPLOAD_SIDE,
+        timed,
     },
 };
 
@@ -56,30 +59,51 @@ impl<'a> Commands<'a> {
         &mut self,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<()> {
+        self.record(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT, record)?;
+        self.submit_again()
+    }
+
+    /// The buffer must be new or reset.
+    pub(super) fn record(
+        &mut self,
+        flags: vk::CommandBufferUsageFlags,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<()> {
         let device = self.device.raw();
-        let begin = vk::CommandBufferBeginInfo::default()
-            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the buffer is new or was reset.
+        unsafe {
+            device.begin_command_buffer(
+                self.raw,
+                &vk::CommandBufferBeginInfo::default().flags(flags),
+            )?;
+            record(device, self.raw);
+            Ok(device.end_command_buffer(self.raw)?)
+        }
+    }
+
+    /// Each call must be followed by a wait.
+    pub(super) fn submit_again(&mut self) -> Result<()> {
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(self.raw)];
         let info = [vk::SubmitInfo2::default().command_buffer_infos(&buffers)];
-        // SAFETY: the buffer and the fence are new or were reset, and the queue is locked.
+        // SAFETY: the fence is new or was reset, and the queue is locked.
+        let submit = |queue| unsafe { self.device.raw().queue_submit2(queue, &info, self.fence) };
+        Ok(self.device.with_queue(self.queue, submit)?)
+    }
+
+    /// Waits, and leaves the commands as they are.
+    pub(super) fn wait_and_keep(&mut self) -> Result<()> {
+        let device = self.device.raw();
+        // SAFETY: the fence is not reset before it has signalled.
         unsafe {
-            device.begin_command_buffer(self.raw, &begin)?;
-            record(device, self.raw);
-            device.end_command_buffer(self.raw)?;
-            Ok(self
-                .device
-                .with_queue(self.queue, |queue| device.queue_submit2(queue, &info, self.fence))?)
+            device.wait_for_fences(&[self.fence], true, u64::MAX)?;
+            Ok(device.reset_fences(&[self.fence])?)
         }
     }
 
     pub(super) fn wait(&mut self) -> Result<()> {
-        let device = self.device.raw();
-        // SAFETY: nothing is reset before its work has finished.
-        unsafe {
-            device.wait_for_fences(&[self.fence], true, u64::MAX)?;
-            device.reset_fences(&[self.fence])?;
-            Ok(device.reset_command_pool(self.pool, <_>::default())?)
-        }
+        self.wait_and_keep()?;
+        // SAFETY: its work has finished.
+        Ok(unsafe { self.device.raw().reset_command_pool(self.pool, <_>::default()) }?)
     }
 }
 
@@ -128,9 +152,17 @@ fn level(mip: u32) -> vk::ImageSubresourceLayers {
     vk::ImageSubresourceLayers::default().aspect_mask(COLOR).mip_level(mip).layer_count(1)
 }
 
-pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
+/// How the draws reach the queue in one run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Submits {
+    Recorded,
+    /// They are recorded beforehand, and the time is the mean of [`REPLAYS`] submits.
+    Kept,
+}
+
+pub(super) fn draw(device: &Device, submits: Submits) -> Result<Run<'_>> {
     // SAFETY: it is called inside the pass, with the pipeline and its set bound.
-    pass(device, Draws::new(device)?, |device, commands, index| unsafe {
+    pass(device, Draws::new(device)?, submits, |device, commands, index| unsafe {
         device.cmd_draw(commands, 3, 1, 0, index);
     })
 }
@@ -139,6 +171,7 @@ pub(super) fn draw(device: &Device) -> Result<Run<'_>> {
 pub(super) fn pass<'a>(
     device: &'a Device,
     draws: Draws,
+    submits: Submits,
     draw: impl Fn(&ash::Device, vk::CommandBuffer, u32) + 'a,
 ) -> Result<Run<'a>> {
     let mut commands = Commands::new(device, Queue::Graphics)?;
@@ -174,7 +207,31 @@ pub(super) fn pass<'a>(
             }
             device.cmd_end_rendering(commands);
         };
-        let (time, ()) = timed(|| commands.submit(record))?;
+        let mut time = Duration::ZERO;
+        if submits == Submits::Kept {
+            commands.record(
+                vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
+                |device, commands| {
+                    let drawing = Access::COLOR_ATTACHMENT;
+                    let before = [barrier(&draws.target, 0..1, drawing, drawing)];
+                    // SAFETY: the target is in that layout.
+                    unsafe {
+                        device.cmd_pipeline_barrier2(
+                            commands,
+                            &vk::DependencyInfo::default().image_memory_barriers(&before),
+                        )
+                    };
+                    record(device, commands);
+                },
+            )?;
+            commands.submit_again()?;
+            for _ in 0..REPLAYS {
+                commands.wait_and_keep()?;
+                time += timed(|| commands.submit_again())?.0 / REPLAYS;
+            }
+        } else {
+            time = timed(|| commands.submit(record))?.0;
+        }
         commands.wait()?;
         drop((target, &textures));
         draws.check(device).map(|()| time)

@@ -22,7 +22,7 @@ fn extent([width, height]: [u32; 2]) -> wgpu::Extent3d {
     wgpu::Extent3d { width, height, depth_or_array_layers: 1 }
 }
 
-fn place(
+pub(super) fn place(
     texture: &wgpu::Texture,
     mip_level: u32,
     [x, y]: [u32; 2],
@@ -75,14 +75,25 @@ impl Web {
         mip_level_count: u32,
         usage: TextureUsages,
     ) -> wgpu::Texture {
+        let copied = TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
+        self.texture_of(FORMAT, size, mip_level_count, usage | copied)
+    }
+
+    pub(super) fn texture_of(
+        &self,
+        format: wgpu::TextureFormat,
+        size: [u32; 2],
+        mip_level_count: u32,
+        usage: TextureUsages,
+    ) -> wgpu::Texture {
         self.device.create_texture(&wgpu::TextureDescriptor {
             label: None,
             size: extent(size),
             mip_level_count,
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
-            format: FORMAT,
-            usage: usage | TextureUsages::COPY_SRC | TextureUsages::COPY_DST,
+            format,
+            usage,
             view_formats: &[],
             texture_binding_view_dimension: None,
         })
@@ -131,7 +142,7 @@ impl Web {
     }
 
     /// Reads a row of `width` texels from each place.
-    fn read_rows(
+    pub(super) fn read_rows(
         &self,
         places: Vec<wgpu::TexelCopyTextureInfo<'_>>,
         width: u32,
@@ -177,10 +188,18 @@ impl Web {
     }
 
     pub(super) fn compute_pipeline(&self, entry_point: &str) -> wgpu::ComputePipeline {
+        self.compute_pipeline_of(&self.shaders, entry_point)
+    }
+
+    pub(super) fn compute_pipeline_of(
+        &self,
+        module: &wgpu::ShaderModule,
+        entry_point: &str,
+    ) -> wgpu::ComputePipeline {
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: None,
-            module: &self.shaders,
+            module,
             entry_point: Some(entry_point),
             compilation_options: <_>::default(),
             cache: None,

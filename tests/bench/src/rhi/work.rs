@@ -12,6 +12,9 @@ pub(super) const DRAWS: u32 = 10_000;
 pub(super) const TARGET: [u32; 2] = [40, 25];
 pub(super) const TEXTURES: u32 = TARGET[0] * TARGET[1];
 
+/// Of the kept draws, in one run.
+pub(super) const REPLAYS: u32 = 5;
+
 pub(super) const DISPATCHES: u32 = 2_000;
 pub(super) const BUFFERS: u32 = 64;
 

@@ -13,6 +13,7 @@ mod heaps;
 mod images;
 mod inspect;
 mod installation;
+mod kept;
 mod kit;
 mod layouts;
 mod lifetimes;

@@ -9,7 +9,7 @@ mod step;
 mod tables;
 mod world;
 
-use std::{env, time::Duration};
+use std::{env, sync::Arc, time::Duration};
 
 use kelson_rhi::Queue;
 use kelson_tests::{
@@ -39,6 +39,7 @@ fn programs_keep_their_bytes_through_ownership_changes() {
         let mut transfers = 0;
         let mut entries = 0;
         let mut traces = 0;
+        let mut replays = 0;
         let mut can_trace = false;
         let mut apart = false;
         let mut has_lookups = false;
@@ -49,13 +50,14 @@ fn programs_keep_their_bytes_through_ownership_changes() {
             let hold = Hold::UntilOvertaken(Duration::from_millis(3));
             Rig::new(config.hold(Queues::All, hold)).run(|rig| {
                 let device = rig.device()?;
-                let tools = Tools::new(&device)?;
+                let tools = Arc::new(Tools::new(&device)?);
                 device.set_logging(true);
                 for &seed in seeds {
                     let counts = program::run(&device, rig.layer(), &tools, seed)
                         .map_err(|error| format!("{seed}: {error}"))?;
                     entries += counts.entries;
                     traces += counts.traces;
+                    replays += counts.replays;
                     let mut messages = rig.take_messages();
                     if has_secondaries(seed) {
                         messages.retain(|it| !is_hazard_of_secondaries(it));
@@ -76,7 +78,8 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                 Ok(())
             });
         }
-        println!("{topology}: {} programs, {transfers} transfers", seeds.len());
+        println!("{topology}: {} programs, {transfers} transfers, {replays} replays", seeds.len());
+        assert!(replays > 0 || seeds.len() < 5, "the programs are too tame");
         assert_eq!(transfers > 0, apart);
         if can_trace {
             println!("{topology}: {traces} traces");

@@ -1,8 +1,11 @@
 //! One program: recordings that are made side by side, and submitted in another order or never.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use kelson_rhi::{
-    Device, Encoder, Error, Fence, Queue, Readback, Recording, Result, vk::QueueFlags,
+    Device, Encoder, Error, Fence, KeptRecording, Queue, Readback, Recording, Result,
+    vk::QueueFlags,
 };
 use kelson_tests::strict::{Gate, Layer, Queues};
 
@@ -51,12 +54,15 @@ struct Program<'a> {
     /// The same for the depths that traces measure.
     traces: Vec<(usize, Vec<i32>, Readback)>,
     entries_used: usize,
+    kept: Vec<(Queue, KeptRecording, Vec<Step>)>,
+    replays: usize,
 }
 
-/// How often a program used an entry of a table, and how often it traced.
+/// How often a program used an entry of a table, how often it traced, and how often it replayed.
 pub(super) struct Counts {
     pub entries: usize,
     pub traces: usize,
+    pub replays: usize,
 }
 
 pub(super) fn has_rays(seed: u64) -> bool {
@@ -72,7 +78,7 @@ pub(super) fn has_tables(seed: u64) -> bool {
 }
 
 /// Runs a program and checks its bytes.
-pub(super) fn run(device: &Device, layer: &Layer, tools: &Tools, seed: u64) -> Result<Counts> {
+pub(super) fn run(device: &Device, layer: &Layer, tools: &Arc<Tools>, seed: u64) -> Result<Counts> {
     let mut rng = Rng::with_seed(seed);
     let world = World::new(device, tools, &mut rng, has_secondaries(seed))?;
     let tables = match tools.lookups.as_ref().filter(|_| has_tables(seed)) {
@@ -92,21 +98,35 @@ pub(super) fn run(device: &Device, layer: &Layer, tools: &Tools, seed: u64) -> R
         history: Vec::new(),
         reads: Vec::new(),
         entries_used: 0,
+        kept: Vec::new(),
+        replays: 0,
     };
     program.close_gate();
     program.submit_alone(Step::write_all())?;
     program.middle()?;
     program.submit_alone(Step::read_all())?;
 
-    let Program { world, tables, rays, gate, history, reads, traces, entries_used, .. } = program;
-    drop((world, tables, rays, gate));
+    let Program {
+        world,
+        tables,
+        rays,
+        gate,
+        history,
+        reads,
+        traces,
+        entries_used,
+        kept,
+        replays,
+        ..
+    } = program;
+    drop((world, tables, rays, gate, kept));
     for (steps, expected, read) in &traces {
         assert_eq!(depths(read)?, *expected, "seed {seed}:\n{}", history[..*steps].join("\n"));
     }
     for (steps, expected, read) in reads {
         assert_eq!(read.wait::<u32>()?, expected, "seed {seed}:\n{}", history[..steps].join("\n"));
     }
-    device.drain().map(|()| Counts { entries: entries_used, traces: traces.len() })
+    device.drain().map(|()| Counts { entries: entries_used, traces: traces.len(), replays })
 }
 
 impl Open {
@@ -136,7 +156,7 @@ impl Program<'_> {
         let mut open = Vec::new();
         let mut finished = Vec::new();
         while unopened + open.len() + finished.len() > 0 {
-            match (self.rng.u8(..12), self.rng.choice(0..open.len())) {
+            match (self.rng.u8(..13), self.rng.choice(0..open.len())) {
                 (0..3, _) if unopened > 0 && open.len() < 3 => {
                     unopened -= 1;
                     let queues = if has_groups && self.rng.bool() {
@@ -159,6 +179,7 @@ impl Program<'_> {
                     self.rest_and_disturb()?;
                     self.trace_and_disturb()?;
                 }
+                (12, _) if unopened > 0 => finished.push(self.replay()?),
                 _ => {}
             }
         }
@@ -207,6 +228,29 @@ impl Program<'_> {
             }
         }
         open.encoder.execute(secondary.map(|(encoder, _)| encoder.finish()).transpose()?)
+    }
+
+    /// Replays one of two kept recordings, which other work and other replays come between.
+    fn replay(&mut self) -> Result<Finished> {
+        let which = self.rng.usize(..2);
+        while self.kept.len() <= which {
+            let queue = Queue::ALL[self.rng.usize(..4)];
+            let count = self.rng.usize(1..4);
+            let steps =
+                std::iter::repeat_with(|| Step::random(&mut self.rng, self.world.device, queue));
+            // A read-back is for one submission.
+            let steps =
+                Vec::from_iter(steps.filter(|step| !matches!(step, Step::Read(_))).take(count));
+            let own = steps.clone();
+            let kept = self.world.keep(queue, move |world, cmd| {
+                own.iter().try_for_each(|step| step.record(world, cmd).map(drop))
+            })?;
+            self.kept.push((queue, kept, steps));
+        }
+        self.replays += 1;
+        let (queue, kept, steps) = &self.kept[which];
+        let commands = steps.iter().map(|step| Command::Direct(step.clone(), None)).collect();
+        Ok(Finished { queue: *queue, recording: kept.replay()?, commands })
     }
 
     /// Reads one entry in frames that touch nothing else, and then overwrites it. Elsewhere, other

@@ -131,7 +131,7 @@ impl Step {
     }
 
     pub(super) fn record(&self, world: &World<'_>, cmd: &mut Encoder) -> Result<Option<Readback>> {
-        let Tools { mix, bump, fetch, sum, sampler, .. } = world.tools;
+        let Tools { mix, bump, fetch, sum, sampler, .. } = &**world.tools;
         match self {
             Self::Write(place, seed) => match world.part(place) {
                 Part::Buffer(to) => cmd.write_buffer(to, &words(*seed, place.cells().len())),

@@ -1,11 +1,11 @@
 //! The resources of a program, on the device and in the model.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use fastrand::Rng;
 use kelson_rhi::{
-    Buffer, BufferDesc, BufferSlice, ComputeDesc, Device, Image, ImageDesc, ImageSlice, Memory,
-    Part, Pipeline, Result, Sampler, SamplerDesc, Targets,
+    Buffer, BufferDesc, BufferSlice, ComputeDesc, Device, Encoder, Image, ImageDesc, ImageSlice,
+    KeptRecording, Memory, Part, Pipeline, Queue, Result, Sampler, SamplerDesc, Targets,
     vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage},
 };
 
@@ -100,7 +100,7 @@ impl Tools {
 
 pub(super) struct World<'a> {
     pub device: &'a Device,
-    pub tools: &'a Tools,
+    pub tools: &'a Arc<Tools>,
     /// Whether some steps go through secondary encoders.
     pub secondaries: bool,
     buffers: Vec<Buffer>,
@@ -111,7 +111,7 @@ pub(super) struct World<'a> {
 impl<'a> World<'a> {
     pub(super) fn new(
         device: &'a Device,
-        tools: &'a Tools,
+        tools: &'a Arc<Tools>,
         rng: &mut Rng,
         secondaries: bool,
     ) -> Result<Self> {
@@ -141,6 +141,27 @@ impl<'a> World<'a> {
             world.images.push(device.create_image(&format!("image {index}"), &image)?);
         }
         Ok(world)
+    }
+
+    /// Keeps a recording of commands on these resources.
+    pub(super) fn keep(
+        &self,
+        queue: Queue,
+        record: impl Fn(&World<'_>, &mut Encoder) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<KeptRecording> {
+        let tools = self.tools.clone();
+        let buffers = self.buffers.clone();
+        let images = self.images.clone();
+        let mapped = self.mapped;
+        self.device.keep_recording(queue, move |cmd| {
+            let device = &cmd.device().clone();
+            let buffers = buffers.clone();
+            let images = images.clone();
+            record(
+                &World { device, tools: &tools, secondaries: false, buffers, mapped, images },
+                cmd,
+            )
+        })
     }
 
     pub(super) fn is_mapped(&self, place: &Place) -> bool {
