@@ -22,6 +22,7 @@ pub(crate) use plan::Plan;
 pub struct TextureOptions {
     space: Option<ColorSpace>,
     generate_mips: bool,
+    unpack_for_mips: bool,
     max_side: u32,
     pub(crate) ignore_metadata: bool,
     normal_map: bool,
@@ -36,6 +37,7 @@ impl Default for TextureOptions {
         Self {
             space: None,
             generate_mips: false,
+            unpack_for_mips: false,
             max_side: u32::MAX,
             ignore_metadata: false,
             normal_map: false,
@@ -63,6 +65,12 @@ impl TextureOptions {
     /// and a texture that stays block-compressed gets no new ones.
     pub fn generate_mips(self, generate_mips: bool) -> Self {
         Self { generate_mips, ..self }
+    }
+
+    /// Unpacks a block-compressed file that has no mips, so that it can be given
+    /// [some](Self::generate_mips).
+    pub fn unpack_for_mips(self) -> Self {
+        Self { unpack_for_mips: true, ..self }
     }
 
     /// Shrinks a picture with a longer side than this, such as the device's
@@ -115,6 +123,7 @@ impl TextureOptions {
         let Self {
             space: _,
             generate_mips,
+            unpack_for_mips,
             max_side,
             ignore_metadata,
             normal_map,
@@ -131,6 +140,7 @@ impl TextureOptions {
             unencoded.then(|| "unencoded".to_owned()),
             space.map(str::to_owned),
             generate_mips.then(|| "mips".to_owned()),
+            unpack_for_mips.then(|| "unpack".to_owned()),
             (max_side < u32::MAX).then(|| format!("side={max_side}")),
             ignore_metadata.then(|| "raw".to_owned()),
             normal_map.then(|| "normals".to_owned()),

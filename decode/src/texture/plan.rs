@@ -64,9 +64,10 @@ impl<'a> Plan<'a> {
             options.generate_mips && may_extend && mips::count(extent) as usize > stored.len();
         let untouched = extent == first && header.orientation == Orientation::default();
         let offers = container.filter(|_| untouched).map(|it| it.offers(space)).unwrap_or_default();
+        let keeps_blocks = !options.unpack_for_mips || stored.len() > 1;
         let kept = offers.into_iter().find_map(|texels| {
             let format = texels.format(space).filter(|&format| can_sample(format))?;
-            (texels.coding.is_compressed() || !wants_mips)
+            (texels.coding.is_compressed() && keeps_blocks || !wants_mips)
                 .then_some((format, Output::Stored(texels)))
         });
         let (format, output) = match kept {

@@ -75,14 +75,6 @@ impl Device {
         let backing = Backing::Allocation(allocation);
         Ok(Image::new(context, name, (desc, block), raw, backing, |_| ()).register())
     }
-
-    /// The most that [`Image::memory_size`] can be for such an image. Nothing is allocated.
-    ///
-    /// # Errors
-    /// As for [`create_image`](Self::create_image).
-    pub fn image_memory_size(&self, name: &str, desc: &ImageDesc) -> Result<u64> {
-        Ok(desc.footprint(self.context(), name)?.size)
-    }
 }
 
 impl Image {

@@ -11,6 +11,8 @@ pub struct LoadOptions {
     side: u32,
     space: Option<ColorSpace>,
     mips: bool,
+    /// For streaming, which has no other way to hold less than all of such a file.
+    pub(super) unpack_for_mips: bool,
     ignore_metadata: bool,
     compression: Compression,
     normal_map: bool,
@@ -29,6 +31,7 @@ impl LoadOptions {
             side: u32::MAX,
             space: None,
             mips: true,
+            unpack_for_mips: false,
             ignore_metadata: false,
             compression: Compression::None,
             normal_map: false,
@@ -117,6 +120,7 @@ impl LoadOptions {
     pub(super) fn for_decoder(self) -> TextureOptions {
         let options = TextureOptions::default().generate_mips(self.mips).max_side(self.side);
         let options = if self.ignore_metadata { options.ignore_metadata() } else { options };
+        let options = if self.unpack_for_mips { options.unpack_for_mips() } else { options };
         let options = if self.normal_map { options.normal_map() } else { options };
         let cutoff = self.alpha_cutoff.map(f32::from_bits);
         let options = cutoff.into_iter().fold(options, TextureOptions::alpha_cutoff);

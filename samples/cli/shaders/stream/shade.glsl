@@ -20,7 +20,8 @@ const vec3 FRAME = vec3(0.012, 0.011, 0.01);
 void main() {
     if (is_picture != 0) {
         vec4 texel = texture(PICTURE, uv, FEEDBACK ? stream(index, uv) : 0.0);
-        color = vec4(mix(FRAME, texel.rgb, texel.a), 1.0);
+        vec2 inside = clamp(min(uv, 1.0 - uv) / fwidth(uv), 0.0, 1.0);
+        color = vec4(mix(FRAME, texel.rgb, texel.a * inside.x * inside.y), 1.0);
         return;
     }
     vec2 beyond = abs(offset) - half_size;

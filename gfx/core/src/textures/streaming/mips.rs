@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use kelson_decode::{self as decode, Cause, ImageFile, MipFile};
+use kelson_decode::{self as decode, Cause, ImageFile, Kind, MipFile};
 use kelson_rhi::{Block, ImageDesc, vk};
 use kelson_runtime::{BoxError, Handle, Priority, may_block};
 
@@ -61,10 +61,11 @@ impl Mips {
         let is_unreadable = AtomicBool::new(false);
         let mut mips = Self { format, size, count, bytes: Vec::new(), is_unreadable, store };
         let tail = mips.first_within(TAIL_SIDE).min(count - 1);
-        let name = key.source.name().to_string_lossy();
+        let name = key.source.name().display();
         let mut largest = 0;
         for first in (0..=tail).rev() {
-            largest = shared.device().image_memory_size(&name, &mips.desc(first))?.max(largest);
+            let footprint = shared.device().image_footprint(&mips.desc(first));
+            largest = footprint.map_err(|error| format!("{name}: {error}"))?.size.max(largest);
             mips.bytes.insert(0, largest);
         }
         Ok(Arc::new(mips))
@@ -144,30 +145,38 @@ pub(super) fn open(
     let ticket = ticket.clone();
     task.may_block().priority(Priority::Low).spawn_then(move || {
         first();
-        match in_place(&shared, &key) {
-            Ok(Some(mips)) => Handle::ready(mips),
-            Ok(None) => decoded(shared, key, ticket, bypass_cache),
-            Err(error) => Handle::failed(error),
-        }
+        look_at(shared, key, ticket, bypass_cache).unwrap_or_else(Handle::failed)
     })
 }
 
-fn in_place(shared: &Shared, key: &Key) -> Result<Option<Arc<Mips>>, BoxError> {
-    let cache = &shared.cache;
-    let name = key.source.name();
-    let options = key.options.max_side(shared.device().limits().max_image_dimension2_d);
+fn look_at(
+    shared: Arc<Shared>,
+    mut key: Key,
+    ticket: Arc<ProgressTicket>,
+    bypass_cache: bool,
+) -> Result<Handle<Arc<Mips>>, BoxError> {
+    let limits = shared.cache.shared.limits;
+    let named = |error: decode::Error| error.with_path(key.source.name());
     let file = match &key.source.bytes {
-        Some(bytes) => ImageFile::from_bytes_with_limits(bytes.clone(), cache.shared.limits),
-        None => ImageFile::open_with_limits(name, cache.shared.limits),
+        Some(bytes) => ImageFile::from_bytes_with_limits(bytes.clone(), limits),
+        None => ImageFile::open_with_limits(key.source.name(), limits),
     };
-    let found = file.and_then(|file| file.mips(options.for_decoder(), |it| cache.can_sample(it)));
-    let Some(file) = found.map_err(|error| error.with_path(name))? else { return Ok(None) };
-    let is_compressed = Block::of(file.format()).is_some_and(Block::is_compressed);
-    if file.mip_count() == 1 || !is_compressed && options.compression() != Compression::None {
-        return Ok(None);
+    let file = file.map_err(named)?;
+    if matches!(file.kind(), Kind::Dds | Kind::Ktx2 | Kind::Basis) {
+        key.options.unpack_for_mips = true;
+        let options = key.options.max_side(shared.device().limits().max_image_dimension2_d);
+        let mips = file.mips(options.for_decoder(), |format| shared.cache.can_sample(format));
+        let is_final = |mips: &MipFile| {
+            options.compression() == Compression::None
+                || Block::of(mips.format()).is_some_and(Block::is_compressed)
+        };
+        if let Some(mips) = mips.map_err(named)?.filter(is_final) {
+            let shape = (mips.format(), mips.size(), mips.mip_count());
+            let store = Store::Source(Box::new(mips));
+            return Mips::new(&shared, &key, shape, store).map(Handle::ready);
+        }
     }
-    let shape = (file.format(), file.size(), file.mip_count());
-    Mips::new(shared, key, shape, Store::Source(Box::new(file))).map(Some)
+    Ok(decoded(shared, key, ticket, bypass_cache))
 }
 
 fn decoded(

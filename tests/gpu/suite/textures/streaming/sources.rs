@@ -57,6 +57,24 @@ fn a_second_run_reads_the_disk_cache_by_range_and_decodes_nothing() {
 }
 
 #[test]
+fn a_file_of_blocks_with_no_mips_is_given_some() {
+    on_one_topology(|rig| {
+        let streamer = Streamer::new(&cache(rig)?, 16 << 10);
+        // As BC1, with one mip of 32 KiB, all red.
+        let mut file = dds(0)[..148].to_vec();
+        file[28] = 1;
+        file[128] = 72;
+        file.extend([0, 0xf8, 0, 0, 0, 0, 0, 0].repeat(64 * 64));
+        let texture = streamer.texture(in_memory(file));
+        streamer.settle()?;
+        assert_eq!(resident(&texture), Some(3));
+        let bytes = bytes_of(streamer.cache().gpu(), &texture.view().0)?;
+        assert!(bytes == RED.repeat(chain(3) as usize / 4));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_watched_file_reloads_behind_its_index_at_any_size() {
     on_one_topology(|rig| {
         let dir = tempfile::tempdir()?;
