@@ -11,6 +11,7 @@ use kelson_runtime::Error;
 
 use crate::pass::{
     DrawList, Materials, MeshPhase, MeshView, Missing, Output, Overrides, RenderModel, Shading,
+    Textures,
 };
 use crate::shaders::MODEL_STUDIO_FRAG;
 use crate::{GpuModel, Model, Pose};
@@ -118,7 +119,12 @@ impl Studio {
         textures: &TextureCache,
         options: LoadOptions,
     ) -> Result<Materials> {
-        Materials::load(model, &self.0, (textures, options), Missing::LeftOut)
+        Materials::load(
+            model,
+            &self.0,
+            (&Textures::Whole(textures.clone()), options),
+            Missing::LeftOut,
+        )
     }
 
     /// Blocks until the pipelines and textures are there, and returns why any textures are not. A

@@ -50,7 +50,9 @@ use std::fmt;
 use std::time::Duration;
 
 use glam::camera::rh::proj::vulkan;
-use kelson_gfx_core::{Camera, DepthOrder, Gpu, TextureCache};
+use kelson_gfx_core::textures::{Compression, streaming::Streamer};
+use kelson_gfx_core::{Camera, DepthOrder, Gpu, LoadOptions, TextureCache};
+use kelson_gfx_models::pass::Textures;
 use kelson_rhi::{Encoder, Image, Pass, Result, Targets, vk};
 
 pub use hecs::{self, Entity, World};
@@ -92,7 +94,25 @@ impl Scene {
     /// # Errors
     /// If the device is out of memory or lost.
     pub fn new(textures: &TextureCache) -> Result<Self> {
-        let gpu = textures.gpu();
+        Self::with(Textures::Whole(textures.clone()), LoadOptions::texture())
+    }
+
+    /// The same, but its models' textures are streamed, as sharp as the camera needs them. With
+    /// `compress` they are BC7. Call [`Streamer::update`] once a frame, before the picture.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn streamed(streamer: &Streamer, compress: bool) -> Result<Self> {
+        // The other formats drop channels that materials read.
+        let compression = if compress { Compression::Bc7 } else { Compression::None };
+        Self::with(
+            Textures::Streamed(streamer.clone()),
+            LoadOptions::texture().compress(compression),
+        )
+    }
+
+    fn with(textures: Textures, options: LoadOptions) -> Result<Self> {
+        let gpu = &textures.cache().gpu().clone();
         Ok(Self {
             world: World::new(),
             exposure: 1.0,
@@ -100,7 +120,7 @@ impl Scene {
             renderers: vec![
                 Box::new(SkyRenderer::new(gpu)),
                 Box::new(CloudRenderer::new(gpu)?),
-                Box::new(InstanceRenderer::new(textures)),
+                Box::new(InstanceRenderer::new(textures, options)),
                 Box::new(ParticleRenderer::new(gpu)),
                 Box::new(PanelRenderer::new(gpu)),
             ],
@@ -172,6 +192,7 @@ impl Scene {
 
     /// Blocks until all that the world needs has loaded or failed, so that the next picture in this
     /// format is complete. For stills and tests, not for a frame loop. No time passes in the scene.
+    /// In a [streamed](Self::streamed) scene, that picture then waits for the mips that it needs.
     ///
     /// # Errors
     /// As for [`update`](Self::update).

@@ -119,7 +119,8 @@ impl DrawList {
             let mirrored = key.mirrored != camera_mirrors;
             for (mesh, primitive, geometry, features) in self.primitives(key, phase) {
                 let materials = &self.models[key.model].materials;
-                let (maps, mut constants) = materials.resolve((primitive, geometry), mirrored);
+                let (maps, mut constants) =
+                    materials.resolve(&self.shading, (primitive, geometry), mirrored);
                 constants.point_size = 2.0 * view.line_width as f32;
                 let ids = maps.each_ref().map(|(image, sampler)| (image.id(), sampler.raw()));
                 let maps = maps.each_ref().map(|(image, sampler)| Binding::texture(image, sampler));

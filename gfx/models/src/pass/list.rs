@@ -55,7 +55,7 @@ impl Overrides {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Instance {
-    rows: [[f32; 4]; 3],
+    pub(super) rows: [[f32; 4]; 3],
     tint: [f32; 4],
     finish: [f32; 2],
     /// Where its joints and its morph weights start in [`DrawList::joints`].

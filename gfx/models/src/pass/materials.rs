@@ -1,15 +1,18 @@
 //! A model's materials as a draw takes them, with whatever textures have arrived.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
+use kelson_gfx_core::textures::streaming::Streamer;
 use kelson_gfx_core::{LoadOptions, Texture, TextureCache};
 use kelson_rhi::{Image, Result, Sampler, vk};
 use kelson_runtime::{Error, Handle};
 
 use super::shading::Shading;
+use super::streamed::Streamed;
 use super::variant::Features;
 use crate::gpu::Extras;
 use crate::material::MAPS;
@@ -72,6 +75,25 @@ pub enum Missing {
     Placeholder,
 }
 
+/// How a model's textures reach the GPU.
+#[derive(Clone, Debug)]
+pub enum Textures {
+    /// With all their mips.
+    Whole(TextureCache),
+    /// With those that [`DrawList::want_textures`](super::DrawList::want_textures) asks for.
+    Streamed(Streamer),
+}
+
+impl Textures {
+    /// The cache, or that of the streamer.
+    pub fn cache(&self) -> &TextureCache {
+        match self {
+            Self::Whole(cache) => cache,
+            Self::Streamed(streamer) => streamer.cache(),
+        }
+    }
+}
+
 /// The materials that a model shows, and the loads of their textures.
 #[derive(Debug)]
 pub struct Materials {
@@ -81,7 +103,9 @@ pub struct Materials {
     cache: TextureCache,
     missing: Missing,
     textures: Vec<Handle<Texture>>,
-    /// For each material, its maps: an index into `textures`, and a sampler.
+    /// In place of `textures`.
+    pub(super) streamed: Option<Streamed>,
+    /// For each material, its maps: the index of a texture, and a sampler.
     maps: Vec<[Option<(usize, Sampler)>; MAPS]>,
     /// Fills the bindings of absent maps, which shaders do not read.
     filler: (Image, Sampler),
@@ -95,7 +119,7 @@ impl Materials {
     pub fn load(
         model: &Arc<Model>,
         shading: &Shading,
-        (cache, options): (&TextureCache, LoadOptions),
+        (route, options): (&Textures, LoadOptions),
         missing: Missing,
     ) -> Result<Self> {
         let meshes: HashSet<_> = model.parts().map(|it| (it.mesh, model.is_skinned(it))).collect();
@@ -110,30 +134,39 @@ impl Materials {
                 shown.insert(primitive.material, material.maps());
             }
         }
+        let cache = route.cache();
         let mut textures = Vec::new();
+        let mut streamed = Vec::new();
+        let mut uv_sets = vec![Vec::new(); model.materials().len()];
         let mut indices = HashMap::new();
         let mut maps = vec![[const { None }; MAPS]; model.materials().len()];
         for (material, wanted) in shown {
             for (map, (texture, space)) in maps[material].iter_mut().zip(wanted) {
                 let Some(texture) = texture else { continue };
+                let next = indices.len();
                 let index = *indices.entry((texture.image, space)).or_insert_with(|| {
                     let source = model.texture_source(texture);
-                    textures.push(
-                        cache.load(source, model.texture_options(options).color_space(space)),
-                    );
-                    textures.len() - 1
+                    let options = model.texture_options(options).color_space(space);
+                    match route {
+                        Textures::Whole(cache) => textures.push(cache.load(source, options)),
+                        Textures::Streamed(from) => streamed.push(from.load(source, options)),
+                    }
+                    next
                 });
-                *map = Some((index, shading.sampler(texture)?));
+                *map = Some((index, shading.sampler(texture, 0.0)?));
+                uv_sets[material].push((index, texture.uv_set));
             }
         }
+        let streamed = match route {
+            Textures::Whole(_) => None,
+            Textures::Streamed(from) => Some(Streamed::new(from, model, streamed, uv_sets)),
+        };
         let filler = (
             cache.image_or_placeholder(&Handle::failed("there is no such map")),
-            shading.sampler(TextureRef {
-                image: 0,
-                wrap: [Wrap::Repeat; 2],
-                nearest: true,
-                uv_set: 0,
-            })?,
+            shading.sampler(
+                TextureRef { image: 0, wrap: [Wrap::Repeat; 2], nearest: true, uv_set: 0 },
+                0.0,
+            )?,
         );
         let model = model.clone();
         Ok(Self {
@@ -143,12 +176,18 @@ impl Materials {
             cache: cache.clone(),
             missing,
             textures,
+            streamed,
             maps,
             filler,
         })
     }
 
-    /// The loads of its textures.
+    /// The work on a worker without which streamed textures are not asked for.
+    pub fn measuring(&self) -> Option<&Handle<impl Send + Sync + 'static>> {
+        self.streamed.as_ref().map(|streamed| &streamed.uses)
+    }
+
+    /// The loads of its whole textures.
     pub fn textures(&self) -> &[Handle<Texture>] {
         &self.textures
     }
@@ -178,24 +217,35 @@ impl Materials {
     /// What a draw of this primitive binds and pushes now.
     pub(super) fn resolve(
         &self,
+        shading: &Shading,
         (primitive, geometry): (&GpuPrimitive, &Geometry),
         mirrored: bool,
-    ) -> ([(Image, &Sampler); MAPS], Constants) {
+    ) -> ([(Image, Cow<'_, Sampler>); MAPS], Constants) {
         let index = primitive.material;
+        let material = &self.model.materials()[index];
         let found: [_; MAPS] = std::array::from_fn(|map| {
             let (texture, sampler) = self.maps[index][map].as_ref()?;
+            let has_stand_in = map == BASE_COLOR && self.missing == Missing::Placeholder;
+            if let Some(streamed) = &self.streamed {
+                let texture = &streamed.textures[*texture];
+                let is_there = || texture.residency().is_some_and(|it| it.resident.is_some());
+                let (image, min_lod) = (has_stand_in || is_there()).then(|| texture.view())?;
+                let used = material.maps()[map].0.filter(|_| min_lod > 0.0);
+                // With no sampler to be had, the mip shows at once.
+                let fading = used.and_then(|used| shading.sampler(used, min_lod).ok());
+                return Some((image, fading.map_or(Cow::Borrowed(sampler), Cow::Owned)));
+            }
             let image = match self.image(*texture) {
                 Some(Ok(image)) => image,
-                _ if map != BASE_COLOR || self.missing == Missing::LeftOut => return None,
+                _ if !has_stand_in => return None,
                 Some(Err(_)) => self.filler.0.clone(),
                 // It may have arrived meanwhile.
                 None => {
                     self.plain(self.cache.image_or_placeholder(&self.textures[*texture])).ok()?
                 }
             };
-            Some((image, sampler))
+            Some((image, Cow::Borrowed(sampler)))
         });
-        let material = &self.model.materials()[index];
         // Without its map, the factor would light all of the surface.
         let emits = material.emissive_texture.is_none() || found[EMISSIVE].is_some();
         let (least_alpha, cutoff) = match material.alpha_mode {
@@ -227,7 +277,7 @@ impl Materials {
             extras: primitive.extras,
             ..Constants::zeroed()
         };
-        let filler = || (self.filler.0.clone(), &self.filler.1);
+        let filler = || (self.filler.0.clone(), Cow::Borrowed(&self.filler.1));
         (found.map(|map| map.unwrap_or_else(filler)), constants)
     }
 }

@@ -20,9 +20,10 @@ mod draw;
 mod list;
 mod materials;
 mod shading;
+mod streamed;
 mod variant;
 
 pub use self::draw::{DrawStats, MeshView};
 pub use self::list::{DrawList, Overrides, RenderModel};
-pub use self::materials::{Materials, Missing};
+pub use self::materials::{Materials, Missing, Textures};
 pub use self::shading::{MeshPhase, Output, Shading};

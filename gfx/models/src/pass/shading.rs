@@ -4,7 +4,7 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use kelson_gfx_core::pipelines::{LivePipeline, PipelineVariants, ShaderSource};
 use kelson_gfx_core::{DepthOrder, Gpu};
-use kelson_rhi::{Result, Sampler, Targets};
+use kelson_rhi::{Result, Sampler, Targets, vk};
 use parking_lot::Mutex;
 
 use super::materials::Materials;
@@ -33,13 +33,19 @@ pub struct Output {
     pub depth_order: DepthOrder,
 }
 
+/// The wrapping, whether it is nearest, and the least level of detail in steps.
+type SamplerKey = ([Wrap; 2], bool, u32);
+
+/// A fade goes by so many samplers for each mip.
+const FADE_STEPS: f32 = 6.0;
+
 /// What all models under one kind of light share.
 #[derive(Debug)]
 pub struct Shading {
     pub(super) gpu: Gpu,
     pub(super) pipelines: PipelineVariants<Variant>,
     /// A device allows only a few thousand.
-    samplers: Mutex<HashMap<([Wrap; 2], bool), Sampler>>,
+    samplers: Mutex<HashMap<SamplerKey, Sampler>>,
 }
 
 impl Shading {
@@ -58,9 +64,11 @@ impl Shading {
         variants.flatten().map(|variant| self.pipelines.get(variant)).collect()
     }
 
-    pub(super) fn sampler(&self, texture: TextureRef) -> Result<Sampler> {
+    pub(super) fn sampler(&self, texture: TextureRef, min_lod: f32) -> Result<Sampler> {
+        let steps = (min_lod * FADE_STEPS).round();
         let desc = texture.sampler().anisotropy(if texture.nearest { 1.0 } else { 8.0 });
-        Ok(match self.samplers.lock().entry((texture.wrap, texture.nearest)) {
+        let desc = desc.lod(steps / FADE_STEPS, vk::LOD_CLAMP_NONE);
+        Ok(match self.samplers.lock().entry((texture.wrap, texture.nearest, steps as u32)) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => new.insert(self.gpu.device().create_sampler(&desc)?).clone(),
         })

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use kelson_gfx_core::{DepthOrder, LoadOptions, TextureCache};
-use kelson_gfx_models::pass::{Materials, MeshPhase, Missing, Output, RenderModel, Shading};
+use kelson_gfx_core::{DepthOrder, LoadOptions};
+use kelson_gfx_models::pass::{
+    Materials, MeshPhase, Missing, Output, RenderModel, Shading, Textures,
+};
 use kelson_gfx_models::{GpuModel, Model, Pose};
 use kelson_rhi::Result;
 
@@ -38,9 +40,13 @@ pub(super) struct Asset {
 }
 
 impl Asset {
-    pub(super) fn new(model: &Arc<Model>, shading: &Shading, cache: &TextureCache) -> Result<Self> {
+    pub(super) fn new(
+        model: &Arc<Model>,
+        shading: &Shading,
+        textures: (&Textures, LoadOptions),
+    ) -> Result<Self> {
         model.warnings().iter().for_each(|it| log::warn!("{}: {it}", model.path().display()));
-        let textures = (cache, LoadOptions::texture());
+        let cache = textures.0.cache();
         let materials = Materials::load(model, shading, textures, Missing::Placeholder)?;
         Ok(Self {
             model: model.clone(),
@@ -69,6 +75,7 @@ impl Asset {
         *self.status.get_or_insert_with(|| {
             let path = self.model.path().display();
             self.shown.materials.textures().iter().for_each(|texture| drop(step.poll(texture)));
+            self.shown.materials.measuring().into_iter().for_each(|it| drop(step.poll(it)));
             for (texture, error) in self.shown.materials.failures() {
                 if self.logged.insert(Some(texture)) {
                     log::error!("a texture of {path} is not shown: {error}");

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use glam::{Mat4, Vec4};
 use hecs::{Entity, World};
-use kelson_gfx_core::{TextureCache, setters};
-use kelson_gfx_models::pass::{DrawList, MeshPhase, MeshView, Overrides, Shading};
+use kelson_gfx_core::{LoadOptions, setters};
+use kelson_gfx_models::pass::{DrawList, MeshPhase, MeshView, Overrides, Shading, Textures};
 use kelson_gfx_models::{Model, Pose};
 use kelson_rhi::{Encoder, Pass, Result};
 use kelson_runtime::Handle;
@@ -129,7 +129,10 @@ pub struct InstanceStats {
 
 /// The [`Renderer`] of [`ModelInstance`]s. Get it from [`Scene::renderer`](super::Scene::renderer).
 pub struct InstanceRenderer {
-    textures: TextureCache,
+    textures: Textures,
+    options: LoadOptions,
+    /// The next picture must be complete.
+    is_still: bool,
     shading: Arc<Shading>,
     placeholder: Arc<Model>,
     /// By the model's address, which its asset keeps from being reused.
@@ -144,10 +147,12 @@ impl InstanceRenderer {
     const PENDING: Vec4 = Vec4::new(0.4, 0.4, 0.4, 1.0);
     const FAILED: Vec4 = Vec4::new(1.0, 0.0, 1.0, 1.0);
 
-    pub(super) fn new(textures: &TextureCache) -> Self {
-        let shading = Arc::new(Shading::new(textures.gpu(), SCENE_MODEL_FRAG));
+    pub(super) fn new(textures: Textures, options: LoadOptions) -> Self {
+        let shading = Arc::new(Shading::new(textures.cache().gpu(), SCENE_MODEL_FRAG));
         Self {
-            textures: textures.clone(),
+            textures,
+            options,
+            is_still: false,
             list: DrawList::new(&shading),
             shading,
             placeholder: shapes::cube(),
@@ -172,7 +177,9 @@ impl InstanceRenderer {
     ) -> Result<Status> {
         let asset = match self.assets.entry(Arc::as_ptr(model).addr()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Asset::new(model, &self.shading, &self.textures)?),
+            Entry::Vacant(new) => {
+                new.insert(Asset::new(model, &self.shading, (&self.textures, self.options))?)
+            }
         };
         asset.request(&self.shading, overrides.tint.w < 1.0);
         let status = asset.poll(step);
@@ -189,6 +196,7 @@ impl InstanceRenderer {
 impl Renderer for InstanceRenderer {
     fn update(&mut self, world: &mut World, step: &mut Step<'_>) -> Result<()> {
         animate(world, step.elapsed.as_secs_f32());
+        self.is_still |= step.overlay_targets.is_some();
         self.list.clear();
         let logged = std::mem::take(&mut self.failures);
         let cube = self.placeholder.clone();
@@ -216,8 +224,17 @@ impl Renderer for InstanceRenderer {
         Ok(())
     }
 
-    fn prepare(&mut self, encoder: &mut Encoder, _: &View<'_>) -> Result<()> {
+    fn prepare(&mut self, encoder: &mut Encoder, view: &View<'_>) -> Result<()> {
         self.stats = InstanceStats::default();
+        if let Textures::Streamed(streamer) = &self.textures {
+            let sees = |bounds| view.sees(Phase::Opaque, bounds);
+            self.list.want_textures(&view.camera, view.size()[1], &sees);
+            // A need is known better once the shape of its texture is.
+            if std::mem::take(&mut self.is_still) && streamer.settle()? {
+                self.list.want_textures(&view.camera, view.size()[1], &sees);
+                streamer.settle()?;
+            }
+        }
         self.list.prepare(encoder)
     }
 

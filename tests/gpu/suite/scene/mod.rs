@@ -4,6 +4,7 @@ mod clouds;
 mod frames;
 mod models;
 mod particles;
+mod streamed;
 
 use std::sync::Once;
 use std::time::Duration;

@@ -95,7 +95,7 @@ struct Shared {
     spill: Spill,
     warned_of_spill: AtomicBool,
     progress: ProgressCounter,
-    /// How many updates there have been.
+    /// Rises with each update and each settling, which both end a frame.
     frame: AtomicU64,
     full_bytes: AtomicU64,
     wanted_bytes: AtomicU64,
@@ -317,6 +317,7 @@ impl Streamer {
     /// As for [`update`](Self::update), and if the device has no memory left for a submission.
     pub fn settle(&self) -> rhi::Result<bool> {
         let shared = &self.shared;
+        shared.frame.fetch_add(1, Relaxed);
         let tables = shared.tables();
         tables.iter().try_for_each(|table| table.wait_for_feedback())?;
         shared.planner.lock().faults.end_shortage();
