@@ -47,7 +47,7 @@ const GPU: Scale =
     Scale { pictures: 120, side: 2048, screen: [1920, 1080], frames: 1200, groups: 2048 };
 /// A software device shares its cores with the decoders, and would take hours.
 const SOFTWARE: Scale =
-    Scale { pictures: 60, side: 256, screen: [240, 135], frames: 120, groups: 16 };
+    Scale { pictures: 60, side: 512, screen: [240, 135], frames: 120, groups: 16 };
 
 struct Flight<'a> {
     scale: &'a Scale,
