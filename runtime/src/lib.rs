@@ -38,7 +38,7 @@ pub use cache::{Cache, CacheBuilder, CacheKey, CacheStats};
 pub use equivalent::Equivalent;
 pub use error::{BoxError, Error, ErrorKind};
 pub use execution::blocking::{NonBlocking, block_in_place};
-pub use execution::pool::{Job, may_block};
+pub use execution::pool::{Job, keep_worker, may_block};
 pub use handle::{
     Handle, HandleFuture, Promise, Ready, Status, TaskBuilder, WeakHandle, is_wanted,
 };

@@ -87,7 +87,7 @@ impl Scheduler {
         let scope = Scope { scheduler: self, tasks: Mutex::default(), lifetimes: PhantomData };
         let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // Unwinding past running tasks would free what they borrow.
-        let joined = catch_unwind(AssertUnwindSafe(|| pool::unwatched(|| scope.join())));
+        let joined = catch_unwind(AssertUnwindSafe(|| pool::keep_worker(|| scope.join())));
         let joined = joined.unwrap_or_else(|_| std::process::abort());
         let value = result.unwrap_or_else(|payload| resume_unwind(payload));
         joined.map(|()| value)

@@ -100,7 +100,7 @@ pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
 /// A worker runs the awaited task itself if it can. It never runs any other, since that one might
 /// wait for a task lower on the same stack.
 pub(crate) fn wait(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Error> {
-    pool::unwatched(|| wait_unwatched(node, deadline))
+    pool::keep_worker(|| wait_unwatched(node, deadline))
 }
 
 fn wait_unwatched(node: &NodeRef, deadline: Option<Instant>) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use std::sync::{Arc, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use kelson_runtime::{Handle, Permits, Status, block_in_place, may_block};
+use kelson_runtime::{Handle, Permits, Status, block_in_place, keep_worker, may_block};
 
 use crate::support::*;
 
@@ -77,6 +77,27 @@ fn work_that_only_computes_starts_no_threads() {
     let tasks: Vec<_> = (0..8).map(|_| scheduler.task().may_block().spawn(compute)).collect();
     let threads: HashSet<_> = tasks.iter().map(|task| *task.wait().unwrap()).collect();
     assert!(threads.len() <= 2, "{} threads", threads.len());
+}
+
+#[test]
+fn a_thread_that_keeps_its_worker_is_replaced_only_afterwards() {
+    let scheduler = scheduler(1);
+    let pipe = Pipe::new();
+    let started = Counter::default();
+    let read = pipe.reader(&started);
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let task = scheduler.task().may_block().spawn(move || {
+        _ = keep_worker(|| released.recv());
+        read();
+    });
+    eventually(|| task.status() == Status::Running);
+    let other = scheduler.spawn(|| ());
+    thread::sleep(Duration::from_millis(200));
+    assert_eq!(other.status(), Status::Queued);
+    drop(release);
+    finishes(&other);
+    let _open = pipe.open();
+    finishes(&task);
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 pub mod pipelines;
 
-use std::{fmt, io, sync::Arc};
+use std::{fmt, io, num::NonZero, sync::Arc, thread};
 
 use kelson_rhi::{self as rhi, Device, DeviceBuilder, Encoder, Fence, Queue, Window};
-use kelson_runtime::{Handle, Scheduler};
+use kelson_runtime::{Handle, Scheduler, keep_worker};
 
 use self::pipelines::Registry;
 
@@ -60,7 +60,7 @@ impl Drop for Drain {
     }
 }
 
-/// Describes a [`Gpu`]. The defaults give the best device there is and a worker for each core.
+/// Describes a [`Gpu`]. The defaults give the best device there is, and leave a core to the caller.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct GpuBuilder {
@@ -91,7 +91,8 @@ impl GpuBuilder {
         Self { device: self.device.window(window), ..self }
     }
 
-    /// The number of workers.
+    /// The number of workers. The default is one fewer than the cores, if there are over two: with
+    /// every core busy, a render thread that wakes waits for one, often for longer than a frame.
     pub fn workers(self, count: usize) -> Self {
         Self { workers: Some(count), ..self }
     }
@@ -102,8 +103,9 @@ impl GpuBuilder {
     /// # Errors
     /// If there is no usable device, or the number of workers is 0 or cannot be had.
     pub fn build(self) -> Result<Gpu, BuildError> {
-        let workers = self.workers.into_iter().fold(Scheduler::builder(), |all, n| all.workers(n));
-        let scheduler = workers.build()?;
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let workers = self.workers.unwrap_or(if cores > 2 { cores - 1 } else { cores });
+        let scheduler = Scheduler::builder().workers(workers).build()?;
         let device = self.device.build()?;
         let unowned = scheduler.unowned();
         Ok(Gpu::join(Drain { device, workers: Some(scheduler) }, unowned))
@@ -131,6 +133,11 @@ impl Gpu {
     pub(crate) fn unowned(&self) -> Self {
         let (device, pipelines) = (self.device.clone(), self.pipelines.clone());
         Self { scheduler: self.scheduler.unowned(), _drain: None, device, pipelines }
+    }
+
+    /// [`Device::paced`] for a load, whose waits must not start more threads than there are cores.
+    pub(crate) fn paced<T>(&self, work: impl FnOnce(&Device) -> T) -> T {
+        keep_worker(|| self.device.paced(|| work(&self.device)))
     }
 
     /// The device.

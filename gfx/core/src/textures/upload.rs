@@ -88,8 +88,7 @@ impl Uploader {
         options: LoadOptions,
         memory: Option<Permit>,
     ) -> Handle<Texture> {
-        let device = self.gpu.device();
-        match device.paced(|| device.create_image(name, &pixels.desc())) {
+        match self.gpu.paced(|device| device.create_image(name, &pixels.desc())) {
             Ok(image) => self.fill(image, pixels, options, memory),
             Err(error) => Handle::failed(error),
         }
@@ -174,8 +173,8 @@ impl Transfer {
 
     /// Gives the result after the last part, or after one that failed.
     fn send(&self, parts: &[Part], staging: Permit) -> Option<Handle<Texture>> {
-        let sent = self.uploader.gpu.device().paced(|| self.try_send(parts, staging));
-        sent.unwrap_or_else(|error| Some(Handle::failed(UploadError::new(&self.image, error))))
+        self.try_send(parts, staging)
+            .unwrap_or_else(|error| Some(Handle::failed(UploadError::new(&self.image, error))))
     }
 
     fn try_send(&self, parts: &[Part], staging: Permit) -> rhi::Result<Option<Handle<Texture>>> {
@@ -210,7 +209,7 @@ impl Transfer {
     }
 
     fn record(&self, encoder: &mut Encoder, part: &Part) -> rhi::Result<()> {
-        let mut staging = encoder.device().staging(part.len)?;
+        let mut staging = self.uploader.gpu.paced(|device| device.staging(part.len))?;
         for piece in &part.pieces {
             let bytes = &self.pixels.levels[piece.mip as usize][piece.bytes.clone()];
             staging[piece.staged_at..][..bytes.len()].copy_from_slice(bytes);

@@ -6,7 +6,7 @@
 //! - Blocks are [small](sizes). Small resources [share](shared) them, and a large one has its own.
 //! - A block that becomes empty is kept for a while as a *spare*, for the next that needs its size.
 //! - While frames run, background work calls the driver only [between them](pacer). The device's
-//!   memory thread frees blocks in that way too, and makes a spare of each size that keeps growing.
+//!   memory thread frees blocks in that way too, and makes spares of each size that keeps growing.
 //!
 //! VMA allocates, maps and counts the blocks. Its own suballocation goes unused, because that calls
 //! the driver when it sees fit, under a lock that the render thread needs.
@@ -21,7 +21,10 @@ mod upkeep;
 
 use std::{
     ptr::NonNull,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -42,6 +45,8 @@ const MOST_SPARE_BYTES: u64 = 1 << 30;
 pub(crate) struct Blocks {
     allocator: Arc<Allocator>,
     properties: vk::PhysicalDeviceMemoryProperties,
+    /// All that the driver has given us, spares included.
+    block_count: AtomicU32,
     /// `maxMemoryAllocationCount`.
     most_blocks: u32,
     /// `nonCoherentAtomSize`.
@@ -56,8 +61,6 @@ pub(crate) struct Blocks {
 struct State {
     shared: SharedBlocks<Kind, Block>,
     spares: Spares,
-    /// All that the driver has given us, spares included.
-    block_count: u32,
     /// The bytes of live resources in each heap.
     allocated: [u64; vk::MAX_MEMORY_HEAPS],
     /// When the memory thread next wakes by itself, if it is waiting.
@@ -147,6 +150,7 @@ impl Blocks {
             allocator: allocator.clone(),
             // SAFETY: reads what the allocator has cached.
             properties: *unsafe { allocator.get_memory_properties() },
+            block_count: AtomicU32::new(0),
             most_blocks: limits.max_memory_allocation_count,
             atom: limits.non_coherent_atom_size,
             pacer: Pacer::default(),
@@ -196,7 +200,7 @@ impl Blocks {
         let alignment = needs.requirements.alignment.max(self.atom(kind).unwrap_or(1));
         let len = size.next_multiple_of(alignment);
         let shared_size =
-            sizes::shared(mapped, heap_size, self.state.lock().block_count, self.most_blocks);
+            sizes::shared(mapped, heap_size, self.block_count.load(Relaxed), self.most_blocks);
         let (tenancy, block_size) = match (needs.dedicated, sizes::whole(len, shared_size)) {
             (Some(resource), _) => (Tenancy::Dedicated(resource), size),
             (None, Some(whole)) => (Tenancy::Whole, whole),
@@ -264,7 +268,7 @@ impl Blocks {
         dedicated: Option<Resource>,
         flags: Flags,
     ) -> VkResult<Block> {
-        if self.state.lock().block_count >= self.most_blocks {
+        if self.block_count.load(Relaxed) >= self.most_blocks {
             return Err(vk::Result::ERROR_TOO_MANY_OBJECTS);
         }
         let memory_type_bits = 1 << kind.memory_type;
@@ -290,7 +294,7 @@ impl Blocks {
             // SAFETY: as above.
             Some(Resource::Image(it)) => unsafe { allocator.allocate_memory_for_image(it, &wish) },
         })?;
-        self.state.lock().block_count += 1;
+        self.block_count.fetch_add(1, Relaxed);
         Ok(Block { id: new_id(), raw, kind, size })
     }
 
@@ -298,7 +302,7 @@ impl Blocks {
     fn free_block(&self, mut block: Block) {
         // SAFETY: a spare holds no resource, and only one thread can have taken it.
         guarded(|| unsafe { self.allocator.free_memory(&mut block.raw) });
-        self.state.lock().block_count -= 1;
+        self.block_count.fetch_sub(1, Relaxed);
     }
 
     /// # Safety
@@ -339,7 +343,7 @@ impl Blocks {
 
     /// Whether blocks are few enough to give a resource its own, where the driver only prefers that.
     fn has_blocks_to_spare(&self) -> bool {
-        sizes::are_few(self.state.lock().block_count, self.most_blocks)
+        sizes::are_few(self.block_count.load(Relaxed), self.most_blocks)
     }
 
     /// The unit of flushes and invalidates, if the memory is mapped and not coherent.

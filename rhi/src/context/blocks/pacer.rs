@@ -3,7 +3,7 @@
 //! Calls go one at a time. A render thread needs the driver least just after it has submitted a frame,
 //! when it waits for the GPU or runs the game. So while frames run, a [`paced`] call starts only in
 //! the first half of the time from one submit to the next. The driver's lock is not fair, so after
-//! each call it also rests for as long as that took.
+//! each call it also rests for half as long as that took.
 //!
 //! A frame that is overdue may be waiting for the very work that is paced, which then goes ahead.
 //!
@@ -137,7 +137,7 @@ impl State {
 
     fn end_call(&mut self, began: Instant, now: Instant) {
         self.call.take_if(|current| *current == began);
-        self.rest_until = Some(now + (now - began));
+        self.rest_until = Some(now + (now - began) / 2);
     }
 }
 
@@ -169,10 +169,10 @@ mod tests {
 
         state.call = Some(at(21));
         assert_eq!([true, false].map(|is_paced| start(&state, 22, is_paced)), [271; 2]);
-        state.end_call(at(21), at(24));
-        assert_eq!([true, false].map(|is_paced| start(&state, 24, is_paced)), [27, 24]);
-        state.end_call(at(27), at(29));
-        assert_eq!(start(&state, 29, true), 60, "the rest outlasts the window");
+        state.end_call(at(21), at(25));
+        assert_eq!([true, false].map(|is_paced| start(&state, 25, is_paced)), [27, 25]);
+        state.end_call(at(26), at(30));
+        assert_eq!(start(&state, 30, true), 60, "the rest outlasts the window");
         state.note_frame(at(40));
         assert_eq!(start(&state, 40, true), 40);
 

@@ -1,12 +1,17 @@
 //! Empty blocks, and the sizes of which some are wanted ahead of need.
 
-use std::{collections::VecDeque, time::Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use super::{Block, Kind, LINGER};
 
 /// For each size, in bytes and in blocks. Workers tend to finish their loads together.
-const MOST_AHEAD: u64 = 128 << 20;
-const MOST_BLOCKS_AHEAD: u64 = 4;
+const MOST_AHEAD: u64 = 256 << 20;
+const MOST_BLOCKS_AHEAD: u64 = 12;
+/// A size that grows less often than this has only one block ahead.
+const BURST: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub(super) struct Spares {
@@ -81,13 +86,17 @@ impl Spares {
         self.list.iter().filter(lingers).map(|spare| spare.block.size).sum()
     }
 
-    /// A size that keeps needing new blocks will probably need more: one for each after the first.
+    /// A size that keeps needing new blocks will probably need more.
     pub(super) fn note_growth(&mut self, kind: Kind, size: u64, now: Instant) {
         while self.grown.pop_front_if(|growth| now - growth.time > LINGER).is_some() {}
         let earlier = self.grown.iter().position(|it| (it.kind, it.size) == (kind, size));
         let earlier = earlier.and_then(|index| self.grown.remove(index));
         let most = (MOST_AHEAD / size).clamp(1, MOST_BLOCKS_AHEAD) as usize;
-        let ahead = earlier.map_or(0, |growth| most.min(growth.ahead + 1));
+        let ahead = match earlier {
+            None => 0,
+            Some(growth) if now - growth.time < BURST => most.min(growth.ahead + 1),
+            Some(_) => 1,
+        };
         self.grown.push_back(Growth { kind, size, time: now, ahead, is_wished: ahead > 0 });
     }
 

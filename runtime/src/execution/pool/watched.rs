@@ -110,11 +110,13 @@ pub(crate) fn may_block_with<R>(listener: Weak<dyn StallListener>, work: impl Fn
     })
 }
 
-/// Runs `wait`, which waits for a handle and may run other tasks, outside any section. Counting
-/// such a thread as blocked could defer the very task that it waits for.
-pub(crate) fn unwatched<R>(wait: impl FnOnce() -> R) -> R {
+/// Runs a part of [`may_block`] work in which the thread is not to be replaced, even if it sleeps.
+///
+/// That suits a short wait in a line that more threads would only lengthen, as for GPU memory. A
+/// wait for a handle is one too: counting its thread as blocked could defer the task it waits for.
+pub fn keep_worker<R>(work: impl FnOnce() -> R) -> R {
     let _resume = end().map(|mut listeners| Finally(move || _ = begin(listeners.split_off(0))));
-    wait()
+    work()
 }
 
 /// The slot that this thread left in its section, if it is still there.

@@ -93,8 +93,8 @@ impl Work {
         let name = key.source.name().to_string_lossy();
         let mut uploads = Vec::new();
         let mut make = |first: usize, reservation: Reservation, levels: Vec<Vec<u8>>| {
-            let device = shared.device();
-            let image = device.paced(|| device.create_image(&name, &mips.desc(first)))?;
+            let gpu = shared.cache.gpu();
+            let image = gpu.paced(|device| device.create_image(&name, &mips.desc(first)))?;
             image.keep(reservation);
             if !levels.is_empty() {
                 let mut pixels = Pixels::flat(mips.format, mips.extent(first), Vec::new());

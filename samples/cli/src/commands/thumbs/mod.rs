@@ -76,7 +76,9 @@ enum Made {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let gpu = Gpu::builder().device(Device::builder().headless().without_ray_tracing());
-    let gpu = args.threads.into_iter().fold(gpu, |gpu, count| gpu.workers(count));
+    // There are no frames to leave a core to.
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    let gpu = gpu.workers(args.threads.unwrap_or_else(cores));
     // Opening a device takes as long as looking at thousands of files.
     let (inputs, gpu) = thread::scope(|scope| {
         let inputs = scope.spawn(|| {
