@@ -19,6 +19,7 @@
 //! # Ok::<(), kelson_runtime::Error>(())
 //! ```
 
+mod baked;
 mod bounds;
 mod cache;
 mod clip;

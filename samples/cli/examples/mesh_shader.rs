@@ -40,7 +40,7 @@ fn main() -> anyhow::Result<()> {
             pass.draw_mesh_tasks([RINGS, 1, 1])
         })?)
     };
-    let orbit = Orbit::new(Vec3::new(0.0, 0.15, 0.0), 2.4).with_angles(0.0, 0.7);
+    let orbit = Orbit::new(Vec3::new(0.0, 0.1, 0.0), 3.0).with_angles(0.0, 0.7);
     let viewer = Viewer::new(&device, "Mesh shader").orbit(orbit);
     match std::env::args_os().nth(1) {
         Some(path) => viewer.save(path, draw)?,

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "samples")]
 mod cholesky;
+#[cfg(feature = "samples")]
+mod deferred;
 #[cfg(feature = "rapier")]
 mod forces;
 mod info;
@@ -24,6 +26,9 @@ pub(crate) enum Command {
     /// Factorise a matrix as a graph of tasks, and print what its trace says
     #[cfg(feature = "samples")]
     Cholesky(cholesky::Args),
+    /// Draw thousands of copies of a model with a GPU-driven deferred renderer
+    #[cfg(feature = "samples")]
+    Deferred(deferred::Args),
     /// Show the force debugger on a ship, a spring, a buoy and an explosion
     #[cfg(feature = "rapier")]
     Forces(forces::Args),
@@ -50,6 +55,8 @@ impl Command {
         match self {
             #[cfg(feature = "samples")]
             Self::Cholesky(args) => cholesky::run(args),
+            #[cfg(feature = "samples")]
+            Self::Deferred(args) => deferred::run(args),
             #[cfg(feature = "rapier")]
             Self::Forces(args) => forces::run(args),
             Self::Info(args) => info::run(args),

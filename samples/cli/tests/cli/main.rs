@@ -1,6 +1,7 @@
 //! The `kelson` program, run as a user would run it.
 
 mod cholesky;
+mod deferred;
 mod info;
 mod models;
 mod pictures;
