@@ -3,12 +3,12 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use kelson_gfx::debug::{self, DebugRenderer, DebugView, Drawer};
+use kelson_gfx::debug::{self, DebugRenderer, DebugView, Drawer, Handles, Placement, Pointer, Replay};
 use kelson_gfx::glam::{Affine3A, Mat4, Vec2, Vec3};
-use kelson_gfx::rhi::{Attachment, Device, ImageDesc, PassDesc, Queue, Result, vk};
-use kelson_gfx::{Color, debug_draw};
+use kelson_gfx::rhi::{Attachment, Device, ImageDesc, PassDesc, Queue, vk};
+use kelson_gfx::{Color, Orbit, debug_draw};
 
-fn main() -> Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let device = Device::builder().build()?;
     let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [8, 8]);
     let image =
@@ -29,6 +29,12 @@ fn main() -> Result<()> {
     let mut step = debug.fixed_step();
     step.arrow(Vec3::ZERO, at);
     step.end_tick();
+    debug.spline(&[Vec3::ZERO, at, Vec3::X]);
+    let camera = Orbit::new(at, 5.0).camera(1.0);
+    let mut placement = Placement::IDENTITY;
+    Handles::default().update(debug, &camera, Vec2::splat(8.0), Pointer::default(), &mut placement);
+    let path = std::env::args().nth(1).ok_or("name a file to record into")?;
+    let recorder = debug.record(&path)?;
     let mut evaluated = false;
     debug_draw!(debug.point({
         evaluated = true;
@@ -43,5 +49,11 @@ fn main() -> Result<()> {
 
     let sized = size_of::<(Drawer, DebugRenderer)>() > 0;
     println!("sized={sized} evaluated={evaluated} objects={}", device.objects().len() > before);
+
+    recorder.finish()?;
+    let replayed = Replay::open(&path).and_then(|mut replay| replay.seek(0)).is_ok();
+    println!("recorded={} replayed={replayed}", std::path::Path::new(&path).exists());
+    // A shader that has kept its calls needs something to bind, in any build.
+    println!("room={}", debug.for_shaders(&device, 100)?.buffer().size() > 128);
     Ok(())
 }

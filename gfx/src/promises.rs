@@ -8,6 +8,7 @@ const _: () = {
     shared::<(crate::Gpu, crate::GpuBuilder, crate::BuildError, SpriteRenderer)>();
     shared::<(TextureCache, TextureCacheBuilder, Texture, TextureSource, Loader, Load)>();
     shared::<(Drawer, FixedStep, Retained, DebugFrame, DebugRenderer, TextRenderer, TextBatch)>();
+    shared::<(ShaderDrawer, Recorder, Replay, Handles)>();
     shared::<(decode::ImageFile, decode::DiskCache, decode::TextureData, decode::Error)>();
     shared::<(Model, ModelCache, ModelError, Pose, GpuModel, Skinner, ModelRenderer)>();
     shared::<(ForceDebugger, ForceReport, ForceOverlay, PhysicsOverlay, SkeletonOverlay)>();

@@ -32,10 +32,7 @@ impl Inner {
     /// `None` if the channel is off.
     #[inline(always)]
     pub(super) fn pen(&self, style: Style) -> Option<Pen<'_>> {
-        let channel = style.stroke.channel();
-        let on = channel == 0
-            || self.sink.shared.channels.is_on(channel)
-            || self.sink.records_all_channels;
+        let on = self.sink.takes(style.stroke.channel());
         if on { Some(Pen::new(self.sink.writer()?, self.transform.as_ref(), style)) } else { None }
     }
 }
@@ -115,8 +112,8 @@ impl Drawer {
         })
     }
 
-    /// Switches a channel, from the next frame on. While it is off its calls record nothing, and its
-    /// timed, fixed-step and retained shapes are hidden.
+    /// Switches a channel, from the next frame on. While it is off its shapes are hidden, and its
+    /// calls cost next to nothing unless a [`Recorder`](super::Recorder) wants them.
     #[inline]
     pub fn set_channel(&self, name: &str, on: bool) {
         if let Some(shared) = self.shared() {
@@ -132,9 +129,15 @@ impl Drawer {
     /// Whether calls on this drawer record anything. Use it to skip work that only feeds them.
     #[inline]
     pub fn is_on(&self) -> bool {
-        self.0.get().is_some_and(|Inner { sink, style, .. }| {
-            sink.records_all_channels || sink.shared.channels.is_on(style.stroke.channel())
-        })
+        self.0.get().is_some_and(|inner| inner.sink.takes(inner.style.stroke.channel()))
+    }
+
+    /// Whether its channel is on.
+    #[inline]
+    pub(super) fn is_shown(&self) -> bool {
+        self.0
+            .get()
+            .is_some_and(|inner| inner.sink.shared.channels.is_on(inner.style.stroke.channel()))
     }
 
     /// Calls `draw` with a drawer whose positions are in a local space. Scopes nest. Widths, text

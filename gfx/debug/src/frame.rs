@@ -1,17 +1,18 @@
 //! Playback: what one frame shows.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytemuck::pod_read_unaligned;
 use glam::Vec3;
 use kelson_gfx_core::Color;
 
+use super::file::{self, Snapshot};
 use super::list::{self, IDLE_FRAMES, List};
-use super::record::{Bucket, Instance, Kind, Layer, Line, Stroke};
+use super::record::{Bucket, Hidden, Instance, Kind, Layer, Line, Stroke, is_hidden};
 use super::sink::Sink;
-use super::state::Hidden;
-use super::{Depth, Drawer, IfEnabled};
+use super::{Depth, Drawer, IfEnabled, RecordedView};
 
 /// The shapes of one frame, collected from every thread. It needs no GPU.
 ///
@@ -59,6 +60,39 @@ impl Contents {
             self.timed.trim();
             shared.pool.trim();
         }
+        drop(persistent);
+        if shared.is_recorded.load(Relaxed) {
+            self.record(elapsed);
+        }
+    }
+
+    fn record(&self, elapsed: Duration) {
+        let shared = &self.sink.shared;
+        let lists = |all: &[(u64, Arc<List>)]| all.iter().map(|(_, list)| list.clone()).collect();
+        let snapshot = |time, view| Snapshot {
+            time,
+            view,
+            hidden: self.hidden,
+            names: shared.channels.with_names(file::encode_names),
+            retained: lists(&self.retained),
+            ticks: lists(&self.ticks),
+            copied: [&self.own, &self.timed].map(file::encode_list),
+        };
+        if let Some(feed) = &mut *shared.feed.lock()
+            && !feed.frame(elapsed, &self.retained, snapshot)
+        {
+            shared.is_recorded.store(false, Relaxed);
+        }
+    }
+
+    /// Tells a recording that the frame is being drawn through this view.
+    pub(super) fn drawn(&self, view: RecordedView) {
+        let shared = &self.sink.shared;
+        if shared.is_recorded.load(Relaxed)
+            && let Some(feed) = &mut *shared.feed.lock()
+        {
+            feed.drawn(view);
+        }
     }
 }
 
@@ -102,6 +136,19 @@ impl DebugFrame {
         }
     }
 
+    /// The centre and radius of a sphere around each shape in 3D, on any channel, to aim a camera
+    /// by. A label counts as a point.
+    pub fn bounding_spheres(&self) -> impl Iterator<Item = (Vec3, f32)> {
+        let buckets =
+            Bucket::all().filter(|it| !matches!(it.layer(), Layer::World2d | Layer::Screen));
+        let spheres = buckets.flat_map(|bucket| {
+            let runs = self.0.get().into_iter().flat_map(move |contents| contents.runs(bucket));
+            let records = runs.flat_map(move |run| run.chunks_exact(bucket.record_size()));
+            records.map(move |record| bucket.kind().bounding_sphere(record))
+        });
+        spheres.filter(|(center, radius)| center.is_finite() && radius.is_finite())
+    }
+
     /// The frame's visible lines, points and outlines in 3D, expanded on the CPU in full detail.
     /// This is for tests of what your code draws, and for export. It leaves out fills, labels and
     /// what shaders drew.
@@ -116,9 +163,8 @@ impl DebugFrame {
                 Layer::World2d | Layer::Screen => continue,
             };
             let mut add = |[from, to]: [Vec3; 2], color, stroke: Stroke| {
-                let channel = usize::from(stroke.channel());
                 let width = stroke.width();
-                let hidden = contents.hidden[channel / 32] >> (channel % 32) & 1 != 0;
+                let hidden = is_hidden(&contents.hidden, stroke.channel());
                 if !hidden && width > 0.0 && from.is_finite() && to.is_finite() {
                     segments.push(Segment { from, to, color, width, depth });
                 }

@@ -11,7 +11,8 @@
 //!
 //! A [`Drawer`] appends to buffers of the calling thread. Once a frame, a [`DebugRenderer`]
 //! collects and draws them. [`FixedStep`] and [`Retained`] keep shapes for longer, and a
-//! [`ShaderDrawer`] lets shaders draw.
+//! [`ShaderDrawer`] lets shaders draw. A [`Recorder`] writes frames into a file for a [`Replay`].
+//! [`Handles`] move, rotate and scale an object with the pointer.
 //!
 //! # Bad values
 //!
@@ -21,15 +22,20 @@
 
 mod curves;
 mod drawer;
+mod feed;
+mod file;
 mod flat;
 mod frame;
+mod handles;
 mod label;
 mod lifetime;
 mod list;
 mod mesh;
 mod pen;
 mod record;
+mod recorder;
 mod render;
+mod replay;
 mod shader_buffer;
 mod shader_drawer;
 mod shaders;
@@ -45,13 +51,16 @@ mod view;
 pub use drawer::{Drawer, global};
 pub use flat::Drawer2d;
 pub use frame::{DebugFrame, Segment};
+pub use handles::{HandleMode, Handles, Placement, Pointer};
 pub use label::Label;
 pub use lifetime::{FixedStep, Retained};
 pub use record::Depth;
+pub use recorder::Recorder;
 pub use render::{DebugRenderer, RawTarget};
+pub use replay::Replay;
 pub use shader_drawer::ShaderDrawer;
 pub use shape::{Figure, Shape};
-pub use view::DebugView;
+pub use view::{DebugView, RecordedView};
 
 /// Whether debug drawing is compiled in: in debug builds, and with the `debug-draw` feature.
 pub const ENABLED: bool = cfg!(any(debug_assertions, feature = "debug-draw"));

@@ -9,17 +9,21 @@ use super::sink::Sink;
 use super::state::Shared;
 use super::{Drawer, IfEnabled};
 
+/// For a list. It is unique in the process, so that a renderer can key its buffers by it.
+pub(super) fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 /// A list's place in the shared state, which it leaves on drop.
 struct Entry {
     shared: Arc<Shared>,
-    /// Unique in the process, so that a renderer can key its buffers by it.
     id: u64,
 }
 
 impl Entry {
     fn new(shared: &Arc<Shared>) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { shared: shared.clone(), id: NEXT.fetch_add(1, Ordering::Relaxed) }
+        Self { shared: shared.clone(), id: new_id() }
     }
 }
 

@@ -35,6 +35,11 @@ impl PagePool {
         page.unwrap_or_else(|| Box::new(Page([0; PAGE])))
     }
 
+    #[cfg(test)]
+    pub(super) fn spare_pages(&self) -> usize {
+        self.0.lock().pages.len()
+    }
+
     /// Frees as many pages as have not been needed since the last call.
     pub(super) fn trim(&self) {
         let mut spare = self.0.lock();
@@ -87,6 +92,11 @@ impl List {
     pub(super) fn runs(&self, bucket: Bucket) -> impl Iterator<Item = &[u8]> + Clone {
         let Records { blocks, rest } = &self.0[bucket.index()];
         blocks.iter().map(|block| &block.page.0[block.start..]).chain([&rest[..]])
+    }
+
+    /// In bytes.
+    pub(super) fn size(&self) -> usize {
+        Bucket::all().flat_map(|bucket| self.runs(bucket)).map(<[u8]>::len).sum()
     }
 
     pub(super) fn trim(&mut self) {

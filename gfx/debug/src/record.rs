@@ -1,6 +1,6 @@
 //! What is stored for a shape. The GPU reads these very bytes.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, pod_read_unaligned};
 use glam::{Vec3, Vec4};
 use kelson_gfx_core::Color;
 use kelson_gfx_core::text::Glyph;
@@ -104,6 +104,13 @@ pub(super) const MAX_RECORD: usize = size_of::<Instance>();
 const _: () = assert!(size_of::<Line>() == 32 && size_of::<Glyph>() == 32);
 const _: () = assert!(size_of::<JoinedLine>() == 64 && MAX_RECORD == 64);
 
+/// One bit for each channel, set if it is off.
+pub(super) type Hidden = [u32; 8];
+
+pub(super) fn is_hidden(hidden: &Hidden, channel: u8) -> bool {
+    hidden[usize::from(channel / 32)] >> (channel % 32) & 1 != 0
+}
+
 /// A space and a depth mode. Layers are drawn in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Layer {
@@ -132,6 +139,23 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    pub(super) fn bounding_sphere(self, record: &[u8]) -> (Vec3, f32) {
+        match self {
+            Self::Line | Self::JoinedLine | Self::Point => {
+                let Line { from, to, .. } = pod_read_unaligned(&record[..size_of::<Line>()]);
+                (from.midpoint(to), from.distance(to) / 2.0)
+            }
+            Self::Solid(mesh) | Self::Wire(mesh) => {
+                let shape: Instance = pod_read_unaligned(record);
+                let corner = shape.x_axis.abs() + shape.y_axis.abs() + shape.z_axis.abs();
+                let stretch =
+                    if mesh == Mesh::Arc { 0.0 } else { (shape.y_axis * shape.extent).length() };
+                (shape.origin, corner.length() * shape.radius + stretch)
+            }
+            Self::Glyph => (pod_read_unaligned::<Glyph>(record).position, 0.0),
+        }
+    }
+
     /// Whether it is made of segments.
     pub(super) fn is_stroked(self) -> bool {
         match self {
@@ -141,7 +165,7 @@ impl Kind {
     }
 }
 
-/// A layer and a kind: the records that one draw call can take.
+/// A layer and a kind: the records that one draw call can take. Recordings store its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Bucket(u8);
 

@@ -9,6 +9,8 @@ use super::mesh::Mesh;
 use super::pen::Pen;
 use super::{Drawer, Figure, Shape};
 
+pub(super) const AXIS_COLORS: [Color; 3] =
+    [Color::hex(0xff4040), Color::hex(0x40e040), Color::hex(0x4080ff)];
 const POINT_WIDTH: f32 = 6.0;
 const MAX_GRID_CELLS: u32 = 4096;
 
@@ -199,11 +201,10 @@ impl Drawer {
     /// The X, Y and Z axes of a space, as red, green and blue arrows of `length` in that space.
     #[inline]
     pub fn axes(&self, space: Affine3A, length: f32) -> Shape<'_, impl Figure> {
-        const COLORS: [u32; 3] = [0xff4040, 0x40e040, 0x4080ff];
         self.shape(move |pen| {
-            for (axis, color) in Vec3::AXES.into_iter().zip(COLORS).filter(|_| length >= 0.0) {
+            for (axis, color) in Vec3::AXES.into_iter().zip(AXIS_COLORS).filter(|_| length >= 0.0) {
                 let tip = space.transform_point3(axis * length);
-                arrow(pen.colored(Color::hex(color)), space.translation.into(), tip);
+                arrow(pen.colored(color), space.translation.into(), tip);
             }
         })
     }

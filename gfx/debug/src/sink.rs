@@ -21,7 +21,7 @@ use super::threads::PerThread;
 pub(super) struct Sink {
     pub(super) shared: Arc<Shared>,
     /// Whether to record on channels that are off, since they may be switched on later.
-    pub(super) records_all_channels: bool,
+    records_all_channels: bool,
     threads: PerThread<Local>,
     /// Bytes in full pages and timed records that wait to be collected.
     waiting: AtomicUsize,
@@ -85,6 +85,15 @@ impl Sink {
         let threads = PerThread::new();
         let waiting = AtomicUsize::new(0);
         Arc::new(Self { shared, records_all_channels, threads, waiting })
+    }
+
+    /// Whether calls on a channel are to be recorded.
+    #[inline(always)]
+    pub(super) fn takes(&self, channel: u8) -> bool {
+        channel == 0
+            || self.shared.channels.is_on(channel)
+            || self.records_all_channels
+            || self.shared.is_recorded.load(Relaxed)
     }
 
     #[inline(always)]

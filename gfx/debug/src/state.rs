@@ -1,16 +1,18 @@
 //! What all drawers of one family share: channels, and the shapes that outlive a frame.
 //!
 //! Locks are taken in this order: `Shared::persistent`, a sink's list of threads, a thread's own, the pool.
+//! Under `Shared::feed`, only the names of channels are locked.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 use parking_lot::{Mutex, RwLock};
 
+use super::feed::Feed;
 use super::list::{List, PagePool};
-use super::record::{Bucket, MAX_RECORD};
+use super::record::{Bucket, Hidden, MAX_RECORD, is_hidden};
 use super::shader_buffer::ShaderBuffer;
 
 pub(super) struct Shared {
@@ -20,6 +22,10 @@ pub(super) struct Shared {
     pub(super) pool: PagePool,
     pub(super) dropped: AtomicU64,
     pub(super) persistent: Mutex<Persistent>,
+    /// There from the start of a recording until its recorder is dropped.
+    pub(super) feed: Mutex<Option<Feed>>,
+    /// Whether the feed is there, and its writer has not been seen to fail.
+    pub(super) is_recorded: AtomicBool,
 }
 
 #[derive(Default)]
@@ -33,8 +39,8 @@ pub(super) struct Persistent {
 
 impl Shared {
     pub(super) fn new(capacity: usize) -> Arc<Self> {
-        let (channels, pool, dropped, persistent) = Default::default();
-        Arc::new(Self { capacity, channels, pool, dropped, persistent })
+        let (channels, pool, dropped, persistent, feed, is_recorded) = Default::default();
+        Arc::new(Self { capacity, channels, pool, dropped, persistent, feed, is_recorded })
     }
 }
 
@@ -68,16 +74,13 @@ impl Timed {
     }
 }
 
-/// One bit for each channel, set if it is off.
-pub(super) type Hidden = [u32; 8];
-
 /// Channel 0 has no name and is always on.
 #[derive(Default)]
 pub(super) struct Channels {
     hidden: [AtomicU32; 8],
     /// Of the channels from 1 on.
     names: RwLock<Vec<Box<str>>>,
-    overflowed: std::sync::atomic::AtomicBool,
+    overflowed: AtomicBool,
 }
 
 impl Channels {
@@ -115,6 +118,19 @@ impl Channels {
         } else if channel != 0 {
             word.fetch_or(bit, Relaxed);
         }
+    }
+
+    /// Switches the channels that differ between `before` and `after`, and leaves the others.
+    pub(super) fn follow(&self, before: Hidden, after: Hidden) {
+        for channel in 0..=u8::MAX {
+            if is_hidden(&before, channel) != is_hidden(&after, channel) {
+                self.set(channel, !is_hidden(&after, channel));
+            }
+        }
+    }
+
+    pub(super) fn with_names<T>(&self, read: impl FnOnce(&[Box<str>]) -> T) -> T {
+        read(&self.names.read())
     }
 
     pub(super) fn hidden(&self) -> Hidden {

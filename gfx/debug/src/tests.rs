@@ -292,6 +292,82 @@ fn arcs_and_frusta_lie_where_their_arguments_say() {
 }
 
 #[test]
+fn curves_pass_through_their_points_and_keep_close_to_their_formula() {
+    let points @ [a, b, c, d] = [Vec3::ZERO, Vec3::Y * 4.0, vec3(3.0, 4.0, 1.0), Vec3::X * 3.0];
+    let bezier = drawn(|debug| drop(debug.bezier(points)));
+    assert_eq!([bezier[0].from, bezier[bezier.len() - 1].to], [a, d]);
+    for (index, segment) in bezier.iter().enumerate() {
+        let t = (index as f32 + 0.5) / bezier.len() as f32;
+        let [ab, bc, cd] = [a.lerp(b, t), b.lerp(c, t), c.lerp(d, t)];
+        let exact = ab.lerp(bc, t).lerp(bc.lerp(cd, t), t);
+        assert!(segment.from.midpoint(segment.to).distance(exact) < 11.3 / 2000.0);
+    }
+    assert_eq!(drawn(|debug| drop(debug.bezier([0.0, 1.0, 2.0, 3.0].map(Vec3::splat)))).len(), 1);
+
+    let closed = drawn(|debug| drop(debug.spline(&[a, b, c, d, a])));
+    assert!(points.iter().all(|point| closed.iter().any(|segment| segment.to == *point)));
+    for (before, after) in closed.iter().zip(closed.iter().cycle().skip(1)) {
+        assert!(
+            before.to == after.from
+                && (before.to - before.from).angle_between(after.to - after.from) < 0.3
+        );
+    }
+    let broken = drawn(|debug| drop(debug.spline(&[a, b, Vec3::NAN, c, d])));
+    assert!(points.iter().all(|point| ends(&broken).any(|end| end == *point)));
+    assert_eq!(
+        drawn(|debug| [&[][..], &[a]].into_iter().for_each(|it| drop(debug.spline(it)))).len(),
+        0
+    );
+
+    let ellipse = drawn(|debug| drop(debug.ellipse(d, Vec3::X * 2.0, Vec3::Z)));
+    assert!(ellipse.len() == 64 && ellipse[0].from == ellipse[63].to);
+    assert!(ends(&ellipse).all(|at| ((at - d) / vec3(2.0, 1.0, 1.0)).is_normalized()));
+    assert_eq!(drawn(|debug| drop(debug.curve(u32::MAX, Vec3::splat))).len(), 4096);
+}
+
+#[test]
+fn a_bounding_sphere_holds_its_shape() {
+    let shapes: [fn(&Drawer, Vec3, Vec3); 5] = [
+        |debug, a, b| drop(debug.line(a, b)),
+        |debug, a, b| drop(debug.capsule(a, b, 0.5)),
+        |debug, a, b| drop(debug.arrow(a, b)),
+        |debug, a, b| drop(debug.aabb(a, b)),
+        |debug, a, b| drop(debug.circle(a, b, 2.0)),
+    ];
+    for shape in shapes {
+        let (debug, mut frame) = start();
+        shape(&debug, Vec3::splat(90.0), vec3(91.0, 92.0, 93.0));
+        debug.screen().point(glam::Vec2::ZERO);
+        let segments = next(&mut frame);
+        let [(center, radius)] = frame.bounding_spheres().collect::<Vec<_>>()[..] else { panic!() };
+        assert!(radius < 6.0 && ends(&segments).all(|at| at.distance(center) <= radius + 1e-4));
+    }
+}
+
+#[test]
+fn memory_shrinks_again_after_a_huge_frame() {
+    let (debug, mut frame) = start();
+    let mut step = debug.fixed_step();
+    let mut load = |count: usize, frames: u32| {
+        for _ in 0..frames {
+            let lines = vec![[Vec3::ZERO; 2]; count];
+            debug.lines(&lines);
+            debug.lines(&lines).seconds(0.01);
+            step.lines(&lines);
+            step.end_tick();
+            frame.advance(Duration::from_secs(1));
+        }
+        let shared = debug.shared().unwrap();
+        (shared.pool.spare_pages(), shared.persistent.lock().timed.capacity())
+    };
+    load(50_000, 1);
+    let (pages, timed) = load(10, 3);
+    assert!(pages > 90 && timed >= 50_000, "{pages}");
+    let (pages, timed) = load(10, 2 * list::IDLE_FRAMES);
+    assert!(pages <= 2 && timed < 100, "{pages}");
+}
+
+#[test]
 fn bad_values_are_skipped_and_leave_the_rest() {
     let segments = drawn(|debug| {
         for bad in [-1.0, f32::NAN, f32::INFINITY] {

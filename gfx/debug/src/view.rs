@@ -41,12 +41,39 @@ impl DebugView {
         Self { native_lines, ..self }
     }
 
+    /// As it is drawn into `size` pixels, unless it has a viewport.
+    pub(super) fn recorded(&self, size: [u32; 2]) -> RecordedView {
+        let Self { camera, camera_2d, viewport, native_lines } = *self;
+        let size = viewport.map_or(size, |[_, size]| size);
+        RecordedView { camera, camera_2d, native_lines, size }
+    }
+
     /// Moves shapes nearer by 0.2% of their distance. Without perspective, the step is a share of
     /// the whole depth range, and so smaller.
     pub(super) fn depth_bias(&self) -> f32 {
         let perspective = self.camera.view_projection().row(3).truncate() != glam::Vec3::ZERO;
         let size = if perspective { 2e-3 } else { 5e-5 };
         if self.camera.depth_order == DepthOrder::Reversed { size } else { -size }
+    }
+}
+
+/// What a frame of a [`Replay`](crate::Replay) was seen through. It converts into a [`DebugView`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RecordedView {
+    /// For the shapes in 3D.
+    pub camera: Camera,
+    /// For the shapes of [`Drawer::world_2d`](crate::Drawer::world_2d).
+    pub camera_2d: Camera2d,
+    /// Whether lines were the device's own.
+    pub native_lines: bool,
+    /// The width and height of the viewport, in pixels.
+    pub size: [u32; 2],
+}
+
+impl From<RecordedView> for DebugView {
+    fn from(RecordedView { camera, camera_2d, native_lines, .. }: RecordedView) -> Self {
+        Self { camera, camera_2d, viewport: None, native_lines }
     }
 }
 

@@ -7,6 +7,7 @@ use kelson_rhi::{Attachment, Encoder, Image, ImageDesc, Pass, PassDesc, Targets}
 use kelson_runtime::BoxError;
 
 use super::{Viewer, ViewerError};
+use crate::debug::Pointer;
 use crate::{Camera, Color, Orbit};
 
 /// What the drawing code of a [`Viewer`] is given.
@@ -29,8 +30,12 @@ pub struct ViewerFrame<'a> {
     pub elapsed: Duration,
     /// The sum of `elapsed` so far.
     pub time: Duration,
-    /// What was typed since the frame before.
+    /// What was typed since the frame before. The arrow keys give `←`, `→`, `↑` and `↓`.
     pub typed: &'a str,
+    /// The mouse and its left button. A press lasts at least a frame, which sees where it began.
+    pub pointer: Pointer,
+    /// Set this to keep this frame's drag with the left button from turning the camera.
+    pub holds_pointer: bool,
 }
 
 impl ViewerFrame<'_> {
@@ -61,6 +66,8 @@ pub(super) type Draw<'a> = dyn FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxErro
 pub(super) struct FrameState {
     pub(super) orbit: Orbit,
     pub(super) typed: String,
+    pub(super) pointer: Pointer,
+    pub(super) holds_pointer: bool,
     pub(super) index: u64,
     time: Duration,
     depth: Option<Image>,
@@ -71,6 +78,8 @@ impl FrameState {
         Self {
             orbit: viewer.orbit,
             typed: String::new(),
+            pointer: Pointer::default(),
+            holds_pointer: false,
             index: 0,
             time: Duration::ZERO,
             depth: None,
@@ -106,8 +115,11 @@ impl FrameState {
             elapsed,
             time: self.time,
             typed: &self.typed,
+            pointer: self.pointer,
+            holds_pointer: false,
         };
         draw(&mut frame).map_err(ViewerError::Draw)?;
+        self.holds_pointer = frame.holds_pointer;
         self.index += 1;
         self.typed.clear();
         Ok(())

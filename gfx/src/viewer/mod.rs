@@ -67,10 +67,13 @@ impl Viewer {
     /// The time from one frame to the next off-screen: a sixtieth of a second.
     pub const TIME_STEP: Duration = Duration::from_nanos(16_666_667);
 
-    /// A viewer of 1280×720 pixels that looks at the origin from 5 units away.
+    /// The size of a new viewer, in pixels.
+    pub const SIZE: [u32; 2] = [1280, 720];
+
+    /// A viewer that looks at the origin from 5 units away.
     pub fn new(device: &Device, title: impl Into<String>) -> Self {
         let orbit = Orbit::new(Vec3::ZERO, 5.0);
-        Self { device: device.clone(), title: title.into(), size: [1280, 720], orbit, frames: None }
+        Self { device: device.clone(), title: title.into(), size: Self::SIZE, orbit, frames: None }
     }
 
     /// Sets the size of the picture, or that of the window when it opens, in pixels.

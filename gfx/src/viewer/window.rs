@@ -14,6 +14,7 @@ use winit::window::{Window, WindowId};
 
 use super::frame::{Draw, FrameState};
 use super::{Viewer, ViewerError};
+use crate::debug::Pointer;
 
 /// How often a window that cannot be drawn is tried again.
 const RETRY: Duration = Duration::from_millis(50);
@@ -30,6 +31,8 @@ pub(super) fn run(viewer: &Viewer, draw: &mut Draw<'_>) -> Result<(), ViewerErro
         last_frame: Instant::now(),
         pointer: None,
         button: None,
+        press: None,
+        turn: Vec2::ZERO,
         result: Ok(()),
     };
     let ended = events.run_app(&mut app).map_err(no_window);
@@ -52,6 +55,10 @@ struct App<'a, 'b> {
     pointer: Option<Vec2>,
     /// The button that is dragging.
     button: Option<MouseButton>,
+    /// Where the left button was pressed, until a frame has seen that.
+    press: Option<Vec2>,
+    /// The drag with the left button, until a frame has had the chance to hold it.
+    turn: Vec2,
     result: Result<(), ViewerError>,
 }
 
@@ -79,7 +86,19 @@ impl App<'_, '_> {
         };
         let elapsed = std::mem::replace(&mut self.last_frame, Instant::now()).elapsed();
         let color = frame.image();
+        // Two presses need a frame between them in which the button is up.
+        let press = self.press.take_if(|_| !self.frame_state.pointer.down);
+        let held = self.button == Some(MouseButton::Left) && self.press.is_none();
+        self.frame_state.pointer =
+            Pointer { position: press.or(self.pointer), down: press.is_some() || held };
+        let was_holding = self.frame_state.holds_pointer && press.is_none();
         self.frame_state.draw(&mut frame, &color, elapsed, self.draw)?;
+        if self.press.is_none() {
+            let turn = std::mem::take(&mut self.turn);
+            if !was_holding && !self.frame_state.holds_pointer {
+                self.frame_state.orbit.turn(turn);
+            }
+        }
         window.pre_present_notify();
         frame.present()?;
         if self.viewer.frames == Some(self.frame_state.index) {
@@ -96,7 +115,7 @@ impl App<'_, '_> {
         };
         let drag = (pointer - before) / window.inner_size().height.max(1) as f32;
         match self.button {
-            Some(MouseButton::Left) => self.frame_state.orbit.turn(drag),
+            Some(MouseButton::Left) => self.turn += drag,
             Some(_) => self.frame_state.orbit.pan(drag),
             None => {}
         }
@@ -137,7 +156,11 @@ impl ApplicationHandler for App<'_, '_> {
             }
             WindowEvent::MouseInput { state, button, .. } => {
                 self.button = state.is_pressed().then_some(button);
+                if self.button == Some(MouseButton::Left) {
+                    self.press = self.pointer;
+                }
             }
+            WindowEvent::CursorLeft { .. } if self.button.is_none() => self.pointer = None,
             WindowEvent::Focused(false) => self.button = None,
             WindowEvent::MouseWheel { delta, .. } => self.frame_state.orbit.zoom(match delta {
                 MouseScrollDelta::LineDelta(_, steps) => steps,
@@ -149,6 +172,10 @@ impl ApplicationHandler for App<'_, '_> {
                 match event.logical_key {
                     Key::Named(NamedKey::Escape) => events.exit(),
                     Key::Named(NamedKey::Home) => self.frame_state.orbit = self.viewer.orbit,
+                    Key::Named(NamedKey::ArrowLeft) => self.frame_state.typed.push('←'),
+                    Key::Named(NamedKey::ArrowRight) => self.frame_state.typed.push('→'),
+                    Key::Named(NamedKey::ArrowUp) => self.frame_state.typed.push('↑'),
+                    Key::Named(NamedKey::ArrowDown) => self.frame_state.typed.push('↓'),
                     _ => self.frame_state.typed.push_str(event.text.as_deref().unwrap_or_default()),
                 }
             }

@@ -6,6 +6,8 @@ mod inputs;
 mod logger;
 mod model_args;
 mod output;
+#[cfg(feature = "samples")]
+mod record;
 mod status;
 #[cfg(feature = "samples")]
 mod view;

@@ -3,10 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use kelson_gfx::Color;
 use kelson_gfx::runtime::BoxError;
 use kelson_gfx::viewer::{Viewer, ViewerError, ViewerFrame};
 
 use crate::status::CannotRun;
+
+/// Behind debug drawing, live and replayed.
+pub(crate) const BACKGROUND: Color = Color::hex(0x14171f);
 
 /// Saves the viewer's last frame to `out`, or shows its window.
 pub(crate) fn run(

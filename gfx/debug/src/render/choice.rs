@@ -23,8 +23,11 @@ const FEWEST_IN_A_DISPATCH: u64 = 1 << 10;
 const SAMPLES: usize = 64;
 /// On average, in the bounds of one segment.
 const MOST_TILES: f32 = 16.0;
-/// Of the samples. One workgroup blends all that is in a tile.
-const MOST_IN_ONE_TILE: usize = SAMPLES / 8;
+/// One workgroup blends all that is in a tile, so segments that are heaped in a few leave the GPU
+/// idle. This many pairs of samples share a tile if the segments are spread over 250.
+const MOST_SHARING_PAIRS: usize = 8;
+/// A heap of no more than this is quick all the same.
+const SMALL_HEAP: u64 = 1 << 10;
 
 /// The strokes of a layer.
 pub(super) struct Load<B> {
@@ -67,9 +70,12 @@ pub(super) fn prefers_tiles(
             passed = end;
         }
     }
-    let sharing = |corner: &Vec2| corners.iter().flatten().filter(|other| *other == corner).count();
-    tiles <= MOST_TILES * SAMPLES as f32
-        && corners.iter().flatten().all(|corner| sharing(corner) <= MOST_IN_ONE_TILE)
+    let sharing = |index: usize| {
+        corners[..index].iter().flatten().filter(|it| Some(**it) == corners[index]).count()
+    };
+    let pairs: usize = (0..SAMPLES).map(sharing).sum();
+    let heap = load.segments * pairs as u64 / (SAMPLES * (SAMPLES - 1) / 2) as u64;
+    tiles <= MOST_TILES * SAMPLES as f32 && (pairs <= MOST_SHARING_PAIRS || heap <= SMALL_HEAP)
 }
 
 /// One segment from each equal part. The golden ratio keeps them out of step with any pattern.

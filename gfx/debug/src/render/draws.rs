@@ -72,6 +72,7 @@ impl GpuState {
         if outside || target.targets.color_formats().is_empty() {
             return Ok(());
         }
+        contents.drawn(view.recorded(size));
         recorder.viewport(offset, size)?;
         for Collected(records) in &self.collected {
             recorder.hold(records, Collected::access())?;
@@ -150,7 +151,7 @@ impl GpuState {
         setting: Setting<'_>,
     ) -> Result<bool> {
         let Some(geometry) = &self.geometry else { return Ok(false) };
-        if setting.depth_test.is_some() || setting.native {
+        if setting.depth_test.is_some() || setting.native || !self.may_use_tiles {
             return Ok(false);
         }
         let constants = setting.constants;

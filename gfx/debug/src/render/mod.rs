@@ -62,6 +62,8 @@ struct GpuState {
     geometry: Option<Geometry>,
     font: Option<Resident>,
     buffers: Buffers,
+    /// Whether the compute rasteriser can be the faster one on this device.
+    may_use_tiles: bool,
     /// What shaders drew for this frame.
     collected: Vec<Collected>,
     bytes: usize,
@@ -99,6 +101,8 @@ impl DebugRenderer {
             geometry: None,
             font: None,
             buffers: Buffers::default(),
+            // On lavapipe it takes four to nine times as long as quads.
+            may_use_tiles: device.adapter().properties.device_type != vk::PhysicalDeviceType::CPU,
             collected: Vec::new(),
             bytes: 0,
         });
@@ -198,6 +202,14 @@ impl DebugRenderer {
     /// was still being built.
     pub fn is_complete(&self) -> bool {
         self.gpu.get().is_none_or(|gpu| !gpu.pipelines.missed.load(Relaxed))
+    }
+
+    /// Chooses between the two rasterisers as for a GPU, so that both are tested on a software device.
+    #[doc(hidden)]
+    pub fn choose_as_for_a_gpu(&mut self) {
+        if let Some(gpu) = self.gpu.get_mut() {
+            gpu.may_use_tiles = true;
+        }
     }
 
     /// The prepared frame.

@@ -10,6 +10,8 @@ mod info;
 #[cfg(feature = "samples")]
 mod lines;
 #[cfg(feature = "samples")]
+mod replay;
+#[cfg(feature = "samples")]
 mod scene;
 #[cfg(feature = "samples")]
 mod skeleton;
@@ -37,6 +39,9 @@ pub(crate) enum Command {
     /// Show a gallery of every debug shape and style
     #[cfg(feature = "samples")]
     Lines(lines::Args),
+    /// Play a recording of debug drawing
+    #[cfg(feature = "samples")]
+    Replay(replay::Args),
     /// Show an animated model under clouds, with particles and debug overlays
     #[cfg(feature = "samples")]
     Scene(scene::Args),
@@ -62,6 +67,8 @@ impl Command {
             Self::Info(args) => info::run(args),
             #[cfg(feature = "samples")]
             Self::Lines(args) => lines::run(args),
+            #[cfg(feature = "samples")]
+            Self::Replay(args) => replay::run(args),
             #[cfg(feature = "samples")]
             Self::Scene(args) => scene::run(args),
             #[cfg(feature = "samples")]

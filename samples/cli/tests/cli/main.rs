@@ -5,6 +5,7 @@ mod deferred;
 mod info;
 mod models;
 mod pictures;
+mod replay;
 #[cfg(target_os = "linux")]
 mod safety;
 mod scene;

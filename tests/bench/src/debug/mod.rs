@@ -13,7 +13,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use kelson_gfx::debug::{DebugFrame, DebugRenderer, DebugView, Drawer};
+use kelson_gfx::debug::{DebugFrame, DebugRenderer, DebugView, Depth, Drawer};
 use kelson_gfx::glam::{Vec3, vec3};
 use kelson_gfx::rhi::{
     self, Attachment, Device, Encoder, Image, ImageDesc, Memory, Pass, PassDesc, Queue, vk,
@@ -72,12 +72,15 @@ fn peer_spheres(peer: &mut VecCopy, count: u32) {
 struct Stage {
     device: Device,
     image: Image,
+    /// Only for the rows with a depth test.
+    depth: Option<Image>,
     camera: Camera,
 }
 
 impl Stage {
     fn pass(&self) -> PassDesc<'_> {
-        PassDesc::new("lines").color(Attachment::clear(&self.image, [0.0; 4]))
+        let desc = PassDesc::new("lines").color(Attachment::clear(&self.image, [0.0; 4]));
+        self.depth.iter().fold(desc, |desc, depth| desc.depth(Attachment::clear(depth, 0.0)))
     }
 
     fn record(&self, draw: impl FnOnce(&mut Pass<'_>) -> rhi::Result<()>) -> Result<Encoder> {
@@ -89,8 +92,10 @@ impl Stage {
     fn gpu_time(&self, encoder: Encoder) -> Result<Duration> {
         encoder.submit()?;
         self.device.drain()?;
-        let timing = self.device.take_timings().pop();
-        Ok(timing.context("the graphics queue has no timestamps")?.duration)
+        // The pass, and the compute work that its draw has submitted.
+        let timings = self.device.take_timings().into_iter().filter(|timing| timing.depth == 0);
+        let durations = timings.map(|timing| timing.duration);
+        durations.reduce(|sum, next| sum + next).context("the graphics queue has no timestamps")
     }
 }
 
@@ -126,7 +131,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     let image =
         device.create_image("target", &desc.usage(vk::ImageUsageFlags::COLOR_ATTACHMENT))?;
     let orbit = Orbit::new(vec3(512.0, 490.0, 0.0), 1400.0).with_angles(0.0, 0.0);
-    let stage = &Stage { device, image, camera: orbit.camera(16.0 / 9.0) };
+    let stage = &Stage { device, image, depth: None, camera: orbit.camera(16.0 / 9.0) };
     let debug = Drawer::new();
     let ours = &mut Ours { renderer: DebugRenderer::new(&stage.device, &debug), debug };
     let peer = &mut VecCopy::new(stage, Memory::Upload)?;
@@ -189,30 +194,47 @@ fn threads(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
-/// Timestamps around one pass of 1920×1080.
+/// Timestamps around all the work for one pass of 1920×1080.
 fn gpu(bench: &mut Bench, stage: &Stage, ours: &mut Ours, peer: &mut VecCopy) -> Result<()> {
     // A software device would take minutes over the whole load.
     let software = stage.device.adapter().properties.device_type == vk::PhysicalDeviceType::CPU;
     let [line_count, sphere_count] = [LINES, SPHERES].map(|n| if software { n / 100 } else { n });
     stage.device.set_timing(true);
-    let mut compare = |name: &str, count: u32, native, draw: &dyn Fn(&Drawer), peer: &VecCopy| {
-        bench.case(name, "line_list").per(count.into()).run(
-            || stage.gpu_time(ours.record(stage, native, draw)?),
-            || stage.gpu_time(peer.record(stage)?),
-        )
+    let depth = ImageDesc::d2(vk::Format::D32_SFLOAT, stage.image.size());
+    let depth = depth.usage(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
+    let with_depth = &Stage {
+        device: stage.device.clone(),
+        image: stage.image.clone(),
+        depth: Some(stage.device.create_image("depth", &depth)?),
+        camera: stage.camera,
+    };
+    let mut compare = |name: &str, count: u32, target, draw: &dyn Fn(&Drawer), peer: &VecCopy| {
+        let mut row =
+            |name: &str, target: Option<f64>, own_stage, native, draw: &dyn Fn(&Drawer)| {
+                let case = bench.case(name, "line_list").per(count.into());
+                target.into_iter().fold(case, |case, ratio| case.at_most(ratio)).run(
+                    || stage.gpu_time(ours.record(own_stage, native, draw)?),
+                    || stage.gpu_time(peer.record(stage)?),
+                )
+            };
+        // The targets are for a GPU.
+        row(name, Option::filter(target, |_| !software), stage, false, draw)?;
+        row(&format!("{name}-native"), None, stage, true, draw)?;
+        if target.is_some() {
+            // With a depth test they are quads.
+            let tested = |debug: &Drawer| draw(&debug.with_depth(Depth::Tested));
+            row(&format!("{name}-tested"), None, with_depth, false, &tested)?;
+        }
+        anyhow::Ok(())
     };
 
     peer_lines(peer, line_count);
     peer.copy()?;
-    let draw = |debug: &Drawer| lines(debug, 0..line_count);
-    compare("gpu/lines", line_count, false, &draw, peer)?;
-    compare("gpu/lines-native", line_count, true, &draw, peer)?;
+    compare("gpu/lines", line_count, Some(1.0), &|debug| lines(debug, 0..line_count), peer)?;
 
     peer_spheres(peer, sphere_count);
     peer.copy()?;
-    let draw = |debug: &Drawer| spheres(debug, sphere_count);
-    compare("gpu/spheres", sphere_count, false, &draw, peer)?;
-    compare("gpu/spheres-native", sphere_count, true, &draw, peer)?;
+    compare("gpu/spheres", sphere_count, Some(1.5), &|debug| spheres(debug, sphere_count), peer)?;
 
     // Both sides read device memory, so the bus does not hide the cost of the shaders.
     let mut peer = VecCopy::new(stage, Memory::Device)?;
@@ -222,6 +244,5 @@ fn gpu(bench: &mut Bench, stage: &Stage, ours: &mut Ours, peer: &mut VecCopy) ->
     let draw = |debug: &Drawer| {
         retained.get_or_init(|| debug.retain(|debug| lines(debug, 0..line_count)));
     };
-    compare("gpu/retained", line_count, false, &draw, &peer)?;
-    compare("gpu/retained-native", line_count, true, &draw, &peer)
+    compare("gpu/retained", line_count, None, &draw, &peer)
 }

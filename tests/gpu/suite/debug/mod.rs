@@ -57,14 +57,9 @@ impl Canvas {
         let debug = Drawer::new();
         let image = target(&device, Format::R32G32B32A32_SFLOAT)?;
         let view = DebugView::new(&camera(DepthOrder::Reversed));
-        Ok(Self {
-            renderer: DebugRenderer::new(&device, &debug),
-            device,
-            debug,
-            image,
-            view,
-            wall: None,
-        })
+        let mut renderer = DebugRenderer::new(&device, &debug);
+        renderer.choose_as_for_a_gpu();
+        Ok(Self { renderer, device, debug, image, view, wall: None })
     }
 
     fn pass(

@@ -21,7 +21,7 @@ const TILT: Vec3 = vec3(0.35, 0.55, -0.2);
 #[rustfmt::skip]
 const EXHIBITS: [Exhibit; 3 * COLUMNS] = [
     ("line, ray, point", lines),
-    ("polyline", helix),
+    ("curves, joints", curves),
     ("arrow", |d| drop(d.arrow(-TILT * 1.6, TILT * 1.6))),
     ("circle, arc", rounds),
     ("axes", |d| drop(d.axes(Affine3A::from_translation(Vec3::splat(-0.5)), 1.3).solid(1.0))),
@@ -85,6 +85,11 @@ pub(super) fn flat_shapes(debug: &Drawer, size: Vec2) {
     screen.aabb(at(1.0) - half, at(1.0) + half).color(color(3)).solid(0.25);
     screen.obb(at(2.0), 0.5, half).color(color(4)).dashed(5.0, 3.0);
     screen.circle(at(3.0), 20.0).color(color(5)).solid(0.6).width(0.0);
+    let wave = [[-1.0, 1.0], [-0.4, -1.0], [0.3, 0.8], [1.0, -1.0]];
+    screen
+        .spline(&wave.map(|offset| at(4.0) + half * Vec2::from(offset)))
+        .color(color(6))
+        .width(3.0);
 }
 
 fn lines(debug: &Drawer) {
@@ -93,9 +98,11 @@ fn lines(debug: &Drawer) {
     debug.points(&[0.0, 0.3, 0.6, 0.9].map(|t| vec3(t, t - 0.7, 0.0)));
 }
 
-fn helix(debug: &Drawer) {
+fn curves(debug: &Drawer) {
     let point = |t: f32| Quat::from_rotation_y(3.0 * TAU * t) * vec3(0.7, 1.5 * t - 0.75, 0.0);
-    debug.polyline(&std::array::from_fn::<_, 121, _>(|i| point(i as f32 / 120.0)));
+    debug.curve(120, point);
+    let zigzag = [[-0.8, -0.7], [-0.4, 0.7], [0.0, -0.3], [0.8, 0.1]];
+    debug.polyline(&zigzag.map(|[x, y]| vec3(x, y, 0.0))).width(14.0).color([1.0, 1.0, 1.0, 0.15]);
 }
 
 fn rounds(debug: &Drawer) {

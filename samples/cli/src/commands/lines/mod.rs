@@ -5,13 +5,13 @@ mod gallery;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kelson_gfx::Color;
 use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::UVec2;
 use kelson_gfx::rhi::{self, Device, GraphicsDesc, Pipeline, Shader, Targets, vk};
 use kelson_gfx::shaders::include_spirv;
 use kelson_gfx::viewer::{Viewer, ViewerFrame};
 
+use crate::record::Recording;
 use crate::status::{OrCannotRun, Outcome};
 use crate::view;
 
@@ -23,12 +23,16 @@ pub(crate) struct Args {
     /// Draw the device's own one-pixel lines. In the window, N switches
     #[arg(long)]
     native: bool,
+    /// Also record the debug drawing, for `kelson replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
-pub(crate) fn run(Args { out, mut native }: Args) -> Result<Outcome> {
+pub(crate) fn run(Args { out, mut native, record }: Args) -> Result<Outcome> {
     let device = Device::builder().build().or_cannot_run()?;
     let debug = Drawer::new();
     let mut overlay = DebugRenderer::new(&device, &debug);
+    let recording = Recording::start(&debug, record.as_deref(), out.as_deref())?;
     let _shapes = debug.retain(gallery::shapes);
     let mut pillars = None;
 
@@ -36,7 +40,7 @@ pub(crate) fn run(Args { out, mut native }: Args) -> Result<Outcome> {
         native ^= frame.typed.contains(['n', 'N']);
         gallery::flat_shapes(&debug, UVec2::from(frame.color.size()).as_vec2());
         overlay.prepare(frame.elapsed)?;
-        Ok(frame.render(Color::hex(0x14171f), |pass, camera| {
+        Ok(frame.render(view::BACKGROUND, |pass, camera| {
             pass.pipeline(match &mut pillars {
                 Some(pipeline) => pipeline,
                 none => none.insert(pillar_pipeline(&device, pass.targets())?),
@@ -49,7 +53,7 @@ pub(crate) fn run(Args { out, mut native }: Args) -> Result<Outcome> {
         })?)
     };
     view::run(&Viewer::new(&device, "kelson lines").orbit(gallery::orbit()), out.as_deref(), draw)?;
-    Ok(Outcome::Success)
+    Ok(recording.finish())
 }
 
 /// Debug shapes write no depth, so the depth modes need something else to hide behind.

@@ -56,6 +56,9 @@ pub(crate) struct Args {
     json: bool,
     #[command(flatten)]
     models: ModelArgs,
+    /// Also record the debug drawing, for `kelson replay`. Without a window, each step is a frame
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 pub(super) fn seconds(text: &str) -> Result<f32, String> {
@@ -70,8 +73,8 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
              `rapier` feature"
         ));
     }
-    if let Some(out) = &args.out {
-        protect_model("--out", out, &args.model)?;
+    for (option, path) in [("--out", &args.out), ("--record", &args.record)] {
+        path.iter().try_for_each(|path| protect_model(option, path, &args.model))?;
     }
     let model = load(&args.model, &args.models)?;
     let clip = choose_clip(&model, args.animation.as_deref())?;
@@ -91,10 +94,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     } else if let Some(report) = subject.force_report().filter(|_| is_still && args.forces) {
         output::line(report)?;
     }
-    if args.out.is_some() || !args.json {
-        show::run(subject, &args)?;
-    }
-    Ok(Outcome::Success)
+    show::run(subject, &args)
 }
 
 fn load(path: &Path, args: &ModelArgs) -> Result<Arc<Model>> {

@@ -1,5 +1,7 @@
 //! The picture and the window.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer};
 use kelson_gfx::glam::Vec2;
@@ -7,15 +9,19 @@ use kelson_gfx::model::ModelRenderer;
 use kelson_gfx::overlay::{ForceOverlay, PhysicsOverlay, SkeletonOverlay};
 use kelson_gfx::text::Anchor;
 use kelson_gfx::viewer::{Viewer, ViewerFrame};
-use kelson_gfx::{Color, Gpu, Orbit, TextureCache};
+use kelson_gfx::{Gpu, Orbit, TextureCache};
 
 use super::Args;
 use super::subject::Subject;
-use crate::status::OrCannotRun;
+use crate::record::Recording;
+use crate::status::{OrCannotRun, Outcome};
 use crate::{output, view};
 
 pub(super) const KEYS: &str = "Keys: space pause, R ragdoll, M mesh, S skeleton, A axes, \
     N names, C colliders, J constraints, F forces";
+
+/// That of the physics.
+const STEPS_PER_SECOND: f32 = 60.0;
 
 #[derive(Default)]
 struct Switches {
@@ -29,16 +35,37 @@ struct Switches {
     forces: bool,
 }
 
-pub(super) fn run(mut subject: Subject, args: &Args) -> Result<()> {
-    let gpu = Gpu::builder().build().or_cannot_run()?;
-    let mut mesh = ModelRenderer::new(&TextureCache::new(&gpu)?, subject.model.clone())?;
-    let debug = Drawer::new();
-    let mut lines = DebugRenderer::new(gpu.device(), &debug);
+pub(super) fn run(mut subject: Subject, args: &Args) -> Result<Outcome> {
     let bounds = subject.bounds();
     let size = Some(bounds.radius() * 2.0).filter(|it| it.is_normal()).unwrap_or(1.0);
+    // From higher up, the flatter the subject lies.
+    let flatness = 1.0 - bounds.size().y / size;
+    let orbit = Orbit::framing(bounds.center(), size * 0.5).with_angles(0.8, 0.15 + flatness * 0.5);
     let Args { axes, names, forces, .. } = *args;
     let mut switches = Switches { axes, names, forces, ..Switches::default() };
 
+    let debug = Drawer::new();
+    let mut recording = Recording::start(&debug, args.record.as_deref(), args.out.as_deref())?;
+    if args.record.is_some() && (args.json || args.out.is_some()) {
+        // The camera follows from the last pose, so the way there is gone a second time.
+        let mut earlier = Subject::new(subject.model.clone(), subject.clip, args);
+        let step_time = Duration::from_secs_f32(STEPS_PER_SECOND.recip());
+        for step in 0..(subject.time * STEPS_PER_SECOND).round() as u32 {
+            recording.step(&orbit, step_time, || {
+                earlier.seek(step as f32 / STEPS_PER_SECOND);
+                switches.draw(&debug, &earlier, size);
+            });
+        }
+        recording.step(&orbit, step_time, || switches.draw(&debug, &subject, size));
+        recording.stop();
+    }
+    if args.json && args.out.is_none() {
+        return Ok(recording.finish());
+    }
+
+    let gpu = Gpu::builder().build().or_cannot_run()?;
+    let mut mesh = ModelRenderer::new(&TextureCache::new(&gpu)?, subject.model.clone())?;
+    let mut lines = DebugRenderer::new(gpu.device(), &debug);
     let draw = |frame: &mut ViewerFrame<'_>| {
         if frame.index == 0 {
             let targets = frame.targets();
@@ -55,17 +82,16 @@ pub(super) fn run(mut subject: Subject, args: &Args) -> Result<()> {
         switches.draw(&debug, &subject, size);
         lines.prepare(frame.elapsed)?;
         mesh.prepare(frame.encoder, &subject.pose)?;
-        Ok(frame.render(Color::hex(0x14171f), |pass, camera| {
+        Ok(frame.render(view::BACKGROUND, |pass, camera| {
             if !switches.no_mesh {
                 mesh.draw(pass, camera)?;
             }
             lines.draw(pass, DebugView::new(camera))
         })?)
     };
-    // From higher up, the flatter the subject lies.
-    let flatness = 1.0 - bounds.size().y / size;
-    let orbit = Orbit::framing(bounds.center(), size * 0.5).with_angles(0.8, 0.15 + flatness * 0.5);
-    view::run(&Viewer::new(gpu.device(), "kelson skeleton").orbit(orbit), args.out.as_deref(), draw)
+    let viewer = Viewer::new(gpu.device(), "kelson skeleton").orbit(orbit);
+    view::run(&viewer, args.out.as_deref(), draw)?;
+    Ok(recording.finish())
 }
 
 impl Switches {
