@@ -53,7 +53,7 @@ use glam::camera::rh::proj::vulkan;
 use kelson_gfx_core::textures::{Compression, streaming::Streamer};
 use kelson_gfx_core::{Camera, DepthOrder, Gpu, LoadOptions, TextureCache};
 use kelson_gfx_models::pass::Textures;
-use kelson_rhi::{Encoder, Image, Pass, Result, Targets, vk};
+use kelson_rhi::{Encoder, Image, Pass, Result, Targets, Transients, vk};
 
 pub use hecs::{self, Entity, World};
 
@@ -84,6 +84,7 @@ pub struct Scene {
     gpu: Gpu,
     renderers: Vec<Box<dyn Renderer>>,
     passes: Passes,
+    transients: Transients,
     time: Duration,
     loads: Vec<Wait>,
 }
@@ -125,6 +126,7 @@ impl Scene {
                 Box::new(PanelRenderer::new(gpu)),
             ],
             passes: Passes::new(gpu)?,
+            transients: gpu.device().create_transients(),
             time: Duration::ZERO,
             loads: Vec::new(),
         })
@@ -236,7 +238,8 @@ impl Scene {
     ) -> Result<()> {
         let images = self.passes.images(target.size())?;
         let view = View::new(&self.world, camera, images, self.time, self.exposure);
-        self.passes.record(encoder, target, &view, &mut self.renderers, overlay)
+        let frame = self.transients.frame();
+        self.passes.record(encoder, frame, target, view, &mut self.renderers, overlay)
     }
 
     /// The depth of the last picture: `D32_SFLOAT`, reversed, and of the target's size. It can be

@@ -5,7 +5,7 @@ use kelson_gfx_core::{Camera, Gpu};
 use kelson_rhi::vk::{self, ImageUsageFlags as Usage};
 use kelson_rhi::{
     Attachment, Binding, Device, Encoder, Image, ImageDesc, Pass, PassDesc, Pipeline, Queue,
-    Result, Sampler, SamplerDesc, Targets,
+    Result, Sampler, SamplerDesc, Targets, TransientFrame,
 };
 use kelson_shaders::FULLSCREEN_VERT;
 
@@ -19,9 +19,10 @@ const BACKGROUND: [f32; 4] = [0.05, 0.05, 0.055, 1.0];
 pub(super) struct Passes {
     device: Device,
     tone_map: PipelineVariants,
-    /// The HDR image and the depth, at the size of the last target.
-    sized: Option<[Image; 2]>,
-    shadow: Image,
+    /// At the size of the last target. It outlasts the picture, as the other images do not.
+    depth: Option<Image>,
+    /// It is bound in place of the shadow map when there are no shadows.
+    no_shadow: Image,
     linear: Sampler,
     nearest: Sampler,
     compare: Sampler,
@@ -30,10 +31,9 @@ pub(super) struct Passes {
 impl Passes {
     pub(super) fn new(gpu: &Gpu) -> Result<Self> {
         let device = gpu.device();
-        let shadow = device.create_image("scene shadows", &depth_desc([SHADOW_SIDE; 2]))?;
-        // It is bound even when no shadow phase has filled it.
+        let no_shadow = device.create_image("scene without shadows", &depth_desc([1; 2]))?;
         let mut encoder = device.encoder(Queue::Graphics)?;
-        let clear = PassDesc::new("scene shadows").depth(Attachment::clear(&shadow, 0.0));
+        let clear = PassDesc::new("scene shadows").depth(Attachment::clear(&no_shadow, 0.0));
         encoder.render(&clear, |_| Ok(()))?;
         encoder.submit()?;
         let shaders = (FULLSCREEN_VERT, SCENE_TONE_MAP_FRAG);
@@ -41,8 +41,8 @@ impl Passes {
         Ok(Self {
             device: device.clone(),
             tone_map: PipelineVariants::new(gpu, "tone map", shaders, |desc| desc.push_set(0)),
-            sized: None,
-            shadow: shadow.clone(),
+            depth: None,
+            no_shadow: no_shadow.clone(),
             linear: device.create_sampler(&SamplerDesc::LINEAR)?,
             nearest: device.create_sampler(&SamplerDesc::NEAREST)?,
             compare: device.create_sampler(&compare)?,
@@ -55,41 +55,50 @@ impl Passes {
     }
 
     pub(super) fn depth(&self) -> Option<&Image> {
-        self.sized.as_ref().map(|[_, depth]| depth)
+        self.depth.as_ref()
     }
 
     pub(super) fn images(&mut self, size: [u32; 2]) -> Result<Images> {
-        let [hdr, depth] = match self.sized.take().filter(|[hdr, _]| hdr.size() == size) {
-            Some(images) => images,
-            None => {
-                let usage = Usage::COLOR_ATTACHMENT | Usage::SAMPLED | Usage::TRANSFER_SRC;
-                let hdr = ImageDesc::d2(HDR_FORMAT, size).usage(usage);
-                let hdr = self.device.create_image("scene HDR", &hdr)?;
-                [hdr, self.device.create_image("scene depth", &depth_desc(size))?]
-            }
+        let depth = match self.depth.take().filter(|depth| depth.size() == size) {
+            Some(depth) => depth,
+            None => self.device.create_image("scene depth", &depth_desc(size))?,
         };
-        self.sized = Some([hdr.clone(), depth.clone()]);
-        let (nearest, compare) = (self.nearest.clone(), self.compare.clone());
-        Ok(Images { hdr, depth, shadow: self.shadow.clone(), nearest, compare })
+        Ok(Images {
+            depth: self.depth.insert(depth).clone(),
+            shadow: self.no_shadow.clone(),
+            nearest: self.nearest.clone(),
+            compare: self.compare.clone(),
+        })
     }
 
     pub(super) fn record(
         &self,
         encoder: &mut Encoder,
+        frame: &TransientFrame,
         target: &Image,
-        view: &View<'_>,
+        mut view: View<'_>,
         renderers: &mut [Box<dyn Renderer>],
         overlay: impl FnOnce(&mut Pass<'_>, &Camera) -> Result<()>,
     ) -> Result<()> {
+        let shadow_desc = depth_desc([SHADOW_SIDE; 2]);
+        let shadow =
+            view.has_shadows().then(|| frame.image("scene shadows", &shadow_desc)).transpose()?;
+        if let Some(shadow) = &shadow {
+            view.images.shadow = Image::clone(shadow);
+        }
+        let view = &view;
         renderers.iter_mut().try_for_each(|renderer| renderer.prepare(encoder, view))?;
         let mut draw = |phase, pass: &mut Pass<'_>| {
             renderers.iter_mut().try_for_each(|renderer| renderer.draw(phase, pass, view))
         };
-        let Images { hdr, depth, shadow, .. } = &view.images;
-        if view.has_shadows() {
+        let depth = &view.images.depth;
+        if let Some(shadow) = &shadow {
             let desc = PassDesc::new("scene shadows").depth(Attachment::clear(shadow, 0.0));
             encoder.render(&desc, |pass| draw(Phase::Shadow, pass))?;
         }
+        let usage = Usage::COLOR_ATTACHMENT | Usage::SAMPLED | Usage::TRANSFER_SRC;
+        let hdr =
+            &frame.image("scene HDR", &ImageDesc::d2(HDR_FORMAT, view.size()).usage(usage))?;
         let desc = PassDesc::new("scene opaque")
             .color(Attachment::clear(hdr, BACKGROUND))
             .depth(Attachment::clear(depth, 0.0));

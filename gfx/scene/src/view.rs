@@ -18,7 +18,6 @@ pub(super) const SHADOW_SIDE: u32 = 2048;
 
 #[derive(Clone)]
 pub(super) struct Images {
-    pub(super) hdr: Image,
     pub(super) depth: Image,
     pub(super) shadow: Image,
     pub(super) nearest: Sampler,

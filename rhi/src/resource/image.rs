@@ -203,6 +203,11 @@ impl Image {
         self.0.object.kept.lock().push(Box::new(value));
     }
 
+    /// Whether it is a transient, or was placed in a heap.
+    pub fn is_placed(&self) -> bool {
+        self.0.tracked.placed.is_some()
+    }
+
     /// The raw handle.
     pub fn raw(&self) -> vk::Image {
         self.0.object.raw

@@ -58,6 +58,30 @@ fn a_texture_shows_its_states_and_its_picture() {
 }
 
 #[test]
+fn a_placed_texture_is_shown_only_while_it_has_its_memory() {
+    drive(|driver| {
+        let device = driver.engine().gpu.device().clone();
+        let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [2, 2]);
+        let heap = device.create_heap("heap", device.image_footprint(&desc).unwrap().size).unwrap();
+        let [lawn, rival] =
+            ["lawn", "rival"].map(|name| heap.create_image(name, &desc, 0).unwrap());
+        let fill = |image: &Image| {
+            let mut cmd = device.encoder(Queue::Graphics).unwrap();
+            cmd.clear_image(image, [0.0, 1.0, 0.0, 1.0]).unwrap();
+            cmd.submit().unwrap();
+        };
+        fill(&lawn);
+        open_inspector(driver);
+        driver.click("Filter objects");
+        driver.type_text("law");
+        driver.click("lawn");
+        assert_eq!(driver.pixel(driver.find("Picture").center() + vec2(300.0, 300.0)), GREEN);
+        fill(&rival);
+        driver.until(|driver| driver.sees("No picture"));
+    });
+}
+
+#[test]
 fn acceleration_structures_are_listed_with_their_contents() {
     drive(|driver| {
         let device = driver.engine().gpu.device().clone();

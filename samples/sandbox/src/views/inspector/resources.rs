@@ -2,7 +2,7 @@
 
 use egui::{Label, RichText, Ui};
 use kelson_gfx::rhi::{
-    Image,
+    Device, Image, ImageDesc, Queue, Result,
     inspect::{Object, PartState},
     vk,
 };
@@ -23,6 +23,8 @@ pub(super) struct Resources {
     pub(super) structure: Option<u64>,
     canvas: Canvas,
     hide_picture: bool,
+    /// The id of a placed image, and the last contents that it was found with.
+    copy: Option<(u64, Image)>,
 }
 
 impl Resources {
@@ -67,18 +69,19 @@ impl Resources {
             (self.image, self.canvas) = (Some(images[row].id()), Canvas::default());
         }
         match selected {
-            Some(row) => self.image_details(ui, &images[row]),
+            Some(row) => self.image_details(ui, engine, &images[row]),
             None => empty(ui, "No texture is selected", "Choose one in the list."),
         }
     }
 
-    fn image_details(&mut self, ui: &mut Ui, image: &Image) {
+    fn image_details(&mut self, ui: &mut Ui, engine: &Engine, image: &Image) {
         let facts = format!("{} · {}", describe(image), memory(image));
         heading(ui, image.name(), &facts, format!("{:?}", image.usage()));
         let states = image.states();
         let height = (21.0 * (states.len() + 1) as f32 + 8.0).min(ui.available_height() * 0.35);
         ui.allocate_ui(egui::vec2(ui.available_width(), height), |ui| state_table(ui, &states));
 
+        self.copy.take_if(|(id, _)| *id != image.id());
         let mut shown = !self.hide_picture;
         ui.checkbox(&mut shown, "Picture")
             .on_hover_text("Showing it is a use: it keeps the image alive, on the graphics queue.");
@@ -87,9 +90,31 @@ impl Resources {
             empty(ui, "No picture", "Not all of it has been written yet.");
         } else if shown && !image.usage().contains(vk::ImageUsageFlags::SAMPLED) {
             empty(ui, "No picture", "It lacks the usage SAMPLED.");
-        } else if shown {
+        } else if shown && !image.is_placed() {
             self.canvas.show(ui, image);
+        } else if shown {
+            match self.copy_of(engine.gpu.device(), image) {
+                Ok(copy) => self.canvas.show(ui, &copy),
+                Err(error) => empty(ui, "No picture", &error.to_string()),
+            }
         }
+    }
+
+    /// By the time that the interface is drawn, another resource may have a placed image's memory.
+    /// A submission of its own is refused by itself if that has happened already.
+    fn copy_of(&mut self, device: &Device, image: &Image) -> Result<Image> {
+        let copy = match self.copy.take() {
+            Some((_, copy)) => copy,
+            None => {
+                let desc = ImageDesc::d2(image.format(), image.size());
+                let desc = desc.mips(image.mip_count()).layers(image.layer_count());
+                device.create_image("inspector's copy", &desc)?
+            }
+        };
+        self.copy = Some((image.id(), copy.clone()));
+        let mut encoder = device.encoder(Queue::Graphics)?;
+        encoder.copy_image(image, &copy)?;
+        encoder.submit().map(|_| copy)
     }
 
     pub(super) fn buffers(&mut self, ui: &mut Ui, engine: &Engine, passes: impl Fn(&str) -> bool) {
@@ -116,7 +141,11 @@ impl Resources {
 }
 
 fn memory(image: &Image) -> String {
-    Some(image.memory_size()).filter(|&size| size > 0).map_or("imported".into(), bytes)
+    match image.memory_size() {
+        0 if image.is_placed() => "shared".into(),
+        0 => "imported".into(),
+        size => bytes(size),
+    }
 }
 
 fn total(ui: &mut Ui, count: String, memory: u64) {
