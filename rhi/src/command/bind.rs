@@ -90,7 +90,7 @@ impl Binder<'_> {
         Ok(self.raw_set(index, set, &[]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn raw_set(self, index: u32, set: vk::DescriptorSet, offsets: &[u32]) -> Inputs {
         let point = self.pipeline.bind_point();
         let layout = self.pipeline.raw_layout();

@@ -102,13 +102,17 @@ impl<'a> Pass<'a> {
     ) {
         match self.sink.direct() {
             Some(commands) => command(&self.recorder.context, commands),
-            None => {
-                self.recorder.deferred.push(command);
-                if self.recorder.deferred.len() > MOST_DEFERRED {
-                    // If memory is short it stays deferred, which is only slower.
-                    _ = self.commands();
-                }
-            }
+            None => self.defer(command),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn defer(&mut self, command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static) {
+        self.recorder.deferred.push(command);
+        if self.recorder.deferred.len() > MOST_DEFERRED {
+            // If memory is short it stays deferred, which is only slower.
+            _ = self.commands();
         }
     }
 
@@ -172,7 +176,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn give(&mut self, step: impl FnOnce(Binder<'_>) -> Result<Inputs>) -> Result<()> {
         let Some(pipeline) = &self.pipeline else { return Err(no_pipeline()) };
         self.given |= step(Binder { recorder: self.recorder, sink: self.sink, pipeline })?;
@@ -183,9 +187,12 @@ impl<'a> Pass<'a> {
     ///
     /// # Errors
     /// If it does not cover what the pipeline uses, or conflicts with another use in the pass.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, set: u32, bindings: &BindingSet) -> Result<()> {
-        self.give(|binder| binder.set_in_pass(set, bindings))
+        self.give(
+            #[inline(always)]
+            |binder| binder.set_in_pass(set, bindings),
+        )
     }
 
     /// Binds a set with an offset in bytes for each [dynamic](crate::BindingDesc::dynamic) buffer,

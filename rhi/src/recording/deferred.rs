@@ -50,9 +50,25 @@ impl Deferred {
         self.commands.len()
     }
 
+    /// Cold, since few commands are deferred and the others should pay nothing for it.
+    #[cold]
     #[inline(never)]
     pub(crate) fn push(&mut self, command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static) {
         self.commands.push(NonNull::from(self.arena.alloc(command) as &mut Command));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn push_with<T: Copy + Send + 'static>(
+        &mut self,
+        data: &[T],
+        command: impl Fn(&Context, vk::CommandBuffer, &[T]) + Send + 'static,
+    ) {
+        if data.is_empty() {
+            return self.push(move |context, commands| command(context, commands, &[]));
+        }
+        let data = SmallVec::<[T; 128]>::from_slice(data);
+        self.push(move |context, commands| command(context, commands, &data));
     }
 
     /// Records all the commands, and forgets them.
@@ -103,10 +119,7 @@ impl Recorder {
     ) {
         match sink.direct() {
             Some(commands) => command(&self.context, commands, data),
-            None => {
-                let data = SmallVec::<[T; 128]>::from_slice(data);
-                self.deferred.push(move |context, commands| command(context, commands, &data));
-            }
+            None => self.deferred.push_with(data, command),
         }
     }
 }
