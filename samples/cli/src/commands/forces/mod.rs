@@ -105,8 +105,11 @@ pub(crate) fn run(Args { time, view, mut no_torques, out, json, record }: Args) 
 }
 
 fn draw(debug: &Drawer, simulation: &Simulation, view: ForceView, torques: bool) {
-    harbour::draw(debug, simulation);
-    PhysicsOverlay::new().marker_size(0.2).world(debug, &simulation.world);
+    harbour::draw(&debug.channel("harbour"), simulation);
+    PhysicsOverlay::new().marker_size(0.2).world(&debug.channel("physics"), &simulation.world);
     let arrows = ForceOverlay::new().view(view).torques(torques);
-    arrows.full_scale(100.0, 15.0).threshold(2.0).draw(debug, &simulation.forces.report());
+    arrows
+        .full_scale(100.0, 15.0)
+        .threshold(2.0)
+        .draw(&debug.channel("forces"), &simulation.forces.report());
 }

@@ -33,12 +33,12 @@ pub(crate) fn run(Args { out, mut native, record }: Args) -> Result<Outcome> {
     let debug = Drawer::new();
     let mut overlay = DebugRenderer::new(&device, &debug);
     let recording = Recording::start(&debug, record.as_deref(), out.as_deref())?;
-    let _shapes = debug.retain(gallery::shapes);
+    let _shapes = debug.channel("3D").retain(gallery::shapes);
     let mut pillars = None;
 
     let draw = |frame: &mut ViewerFrame<'_>| {
         native ^= frame.typed.contains(['n', 'N']);
-        gallery::flat_shapes(&debug, UVec2::from(frame.color.size()).as_vec2());
+        gallery::flat_shapes(&debug.channel("2D"), UVec2::from(frame.color.size()).as_vec2());
         overlay.prepare(frame.elapsed)?;
         Ok(frame.render(view::BACKGROUND, |pass, camera| {
             pass.pipeline(match &mut pillars {

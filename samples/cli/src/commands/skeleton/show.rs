@@ -121,16 +121,19 @@ impl Switches {
     fn draw(&self, debug: &Drawer, subject: &Subject, size: f32) {
         let physics = PhysicsOverlay::new().marker_size(size * 0.035);
         subject.draw_physics(
-            debug,
+            &debug.channel("physics"),
             physics.colliders(!self.no_colliders).constraints(!self.no_constraints),
         );
         if !self.no_skeleton {
             let skeleton = SkeletonOverlay::new().size(size).axes(self.axes).names(self.names);
-            skeleton.draw(debug, &subject.model.skeleton(&subject.pose));
+            skeleton.draw(&debug.channel("skeleton"), &subject.model.skeleton(&subject.pose));
         }
         if let Some(report) = self.forces.then(|| subject.force_report()).flatten() {
             let forces = ForceOverlay::new().torques(false).length(size * 0.3);
-            forces.labels(self.names).threshold(report.peak_force * 0.02).draw(debug, &report);
+            forces
+                .labels(self.names)
+                .threshold(report.peak_force * 0.02)
+                .draw(&debug.channel("forces"), &report);
         }
     }
 }
