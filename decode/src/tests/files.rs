@@ -255,10 +255,14 @@ pub(super) fn every_kind() -> Vec<(Kind, Vec<u8>)> {
     all
 }
 
-/// A little-endian TIFF file of one strip, with these tags besides those that locate it.
+/// A little-endian TIFF file of one strip, with these tags besides those that locate it. If the
+/// tags locate tiles, the strip is their data, from offset 8 on.
 pub(super) fn tiff(tags: &[(u16, &[u16])], strip: &[u8]) -> Vec<u8> {
     let len = [strip.len() as u16];
-    let mut tags = [tags, &[(273, &[8]), (279, &len)]].concat();
+    let mut tags = tags.to_vec();
+    if !tags.iter().any(|&(tag, _)| tag == 324) {
+        tags.extend([(273, &[8][..]), (279, &len)]);
+    }
     tags.sort();
     let mut data = strip.to_vec();
     let mut directory = (tags.len() as u16).to_le_bytes().to_vec();

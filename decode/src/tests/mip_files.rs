@@ -57,3 +57,21 @@ fn a_file_that_is_no_longer_as_it_was_gives_no_mips() {
     fs::remove_file(&path).unwrap();
     assert_eq!(cause(), Cause::Missing);
 }
+
+#[test]
+fn ranges_follow_the_alpha_mode_as_whole_textures_do() {
+    let read = |alpha_mode, options| {
+        let mut file = [files::dds(28, [2, 1, 1], 1, 2, false), vec![7; 12]].concat();
+        file[144] = alpha_mode;
+        let mips = open(&file).mips(options, |_| true).unwrap()?;
+        assert_eq!(mips.format(), Format::R8G8B8A8_SRGB);
+        Some(mips.read(1..2).unwrap().concat())
+    };
+    let options = TextureOptions::default();
+    assert_eq!(read(3, options), Some(vec![7, 7, 7, 255]));
+    // Premultiplied texels have to be decoded.
+    assert_eq!(read(2, options), None);
+    for alpha_mode in [2, 3] {
+        assert_eq!(read(alpha_mode, options.ignore_metadata()), Some(vec![7; 4]));
+    }
+}

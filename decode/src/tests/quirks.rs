@@ -51,6 +51,39 @@ fn a_tiff_may_fill_bytes_from_the_lowest_bit_or_be_packed_with_zstd() {
 }
 
 #[test]
+fn tiles_of_lzw_in_planes_may_be_larger_than_the_picture() {
+    for seed in 0..100 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let planes = [(); 3].map(|()| (0..256).map(|_| rng.u8(..4)).collect::<Vec<_>>());
+        let tiles = planes.each_ref().map(|plane| {
+            weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8)
+                .encode(plane)
+                .unwrap()
+        });
+        let counts = tiles.each_ref().map(|tile| tile.len() as u16);
+        let offsets = [8, 8 + counts[0], 8 + counts[0] + counts[1]];
+        let tags: [(_, &[_]); _] = [
+            (256, &[13]),
+            (257, &[9]),
+            (258, &[8]),
+            (259, &[5]),
+            (262, &[2]),
+            (277, &[3]),
+            (284, &[2]),
+            (322, &[16]),
+            (323, &[16]),
+            (324, &offsets),
+            (325, &counts),
+        ];
+        let expected = files::pixels([13, 9], |x, y| {
+            let [r, g, b] = planes.each_ref().map(|plane| plane[(16 * y + x) as usize]);
+            [r, g, b, 255]
+        });
+        assert_eq!(thumbnail(&files::tiff(&tags, &tiles.concat()), 13).pixels(), expected);
+    }
+}
+
+#[test]
 fn heights_show_as_relief_and_keep_their_numbers_in_a_texture() {
     let heights = [-400.0, 0.0, 800.0];
     let strips = [

@@ -57,7 +57,7 @@ struct Weight {
     depth: usize,
 }
 
-struct Scales<'a, 'input> {
+struct Weigher<'a, 'input> {
     /// Renderers differ on which of several elements with one id is meant, so all count.
     by_id: HashMap<&'a str, Vec<Node<'a, 'input>>>,
     sheet: StyleSheet<'a>,
@@ -67,13 +67,13 @@ struct Scales<'a, 'input> {
 
 /// What the trees of the drawing will hold at most.
 pub(super) fn tree_memory(document: &Document) -> Result<u64> {
-    let mut scales =
-        Scales { by_id: HashMap::new(), sheet: StyleSheet::new(), known: HashMap::new() };
+    let mut weigher =
+        Weigher { by_id: HashMap::new(), sheet: StyleSheet::new(), known: HashMap::new() };
     let mut elements = 0.0;
     for node in document.descendants().filter(Node::is_element) {
         elements += 1.0;
         if let Some(id) = node.attribute("id") {
-            scales.by_id.entry(id).or_default().push(node);
+            weigher.by_id.entry(id).or_default().push(node);
         }
         if node.has_tag_name("style") {
             // A rule with many selectors is copied for each.
@@ -83,24 +83,24 @@ pub(super) fn tree_memory(document: &Document) -> Result<u64> {
             if text.split('}').map(copies).sum::<f64>() > 1e6 {
                 return Err(too_large("with too many style rules"));
             }
-            scales.sheet.parse_more(text);
+            weigher.sheet.parse_more(text);
         }
     }
-    let rules = scales.sheet.rules.len() as f64;
+    let rules = weigher.sheet.rules.len() as f64;
     if rules * elements > MOST_MATCHES {
         return Err(too_large("with too many style rules"));
     }
-    scales.sheet.rules.retain(|rule| {
+    weigher.sheet.rules.retain(|rule| {
         rule.declarations.iter().any(|it| it.value.contains('#') && it.value.contains("url("))
     });
-    let weight = scales.weigh(document.root_element(), 0)?;
+    let weight = weigher.weigh(document.root_element(), 0)?;
     if weight.memory > MOST_MEMORY || rules * weight.elements > MOST_MATCHES {
         return Err(too_large("that unfolds to over 1 GiB"));
     }
     Ok(weight.memory as u64)
 }
 
-impl<'a, 'input> Scales<'a, 'input> {
+impl<'a, 'input> Weigher<'a, 'input> {
     /// `above` is how many elements lead to this one.
     fn weigh(&mut self, node: Node<'a, 'input>, above: usize) -> Result<Weight> {
         let too_deep = || too_large("that is nested over 96 deep, or that contains itself");

@@ -16,7 +16,7 @@ use crate::orient::Orientation;
 use crate::pixel::{Raster, Sink};
 use crate::{Cause, Limits, Result};
 use channels::Channels;
-use source::Source;
+use source::{Packing, Source};
 
 struct Picture<'a, 'b> {
     decoder: Decoder<Source<'a, 'b>>,
@@ -60,7 +60,10 @@ impl<'a, 'b> Picture<'a, 'b> {
     /// The size of a strip or tile. A strip may claim more rows than the picture has.
     fn chunk(&self) -> [u32; 2] {
         let (width, height) = self.decoder.chunk_dimensions();
-        [width, height.min(self.size[1])]
+        match self.decoder.get_chunk_type() {
+            ChunkType::Strip => [width, height.min(self.size[1])],
+            ChunkType::Tile => [width, height],
+        }
     }
 
     /// Reads the strip or the row of tiles with this index into `band`, with samples interleaved.
@@ -110,7 +113,7 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
     let tags = 64 * (profile.as_ref().map_or(0, Vec::len) + 2 * ranges.len()) as u64;
     let inks = if channels.is_inked() { Inks::MEMORY } else { 0 };
     let packed = ranges.iter().map(|range| range[1]).filter(|_| source.prepares()).max();
-    let window = if source.zstd { 3 * band + (8 << 20) } else { 0 };
+    let window = if source.packing == Packing::Zstd { 3 * band + (8 << 20) } else { 0 };
     // The band, a chunk, and that chunk inside its decompressor.
     let working = 3 * band + packed.unwrap_or(0) + window + tags + inks + (1 << 20);
     Ok(Header {

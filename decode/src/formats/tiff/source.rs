@@ -1,13 +1,15 @@
 //! The file as the `tiff` crate is to see it.
 //!
 //! The crate (0.11) refuses palettes, scrambles RGB that has a spare channel and a predictor, ignores
-//! `FillOrder`, and needs a C library for zstd. But it reads any number of grey channels well. So
-//! this reader calls every picture grey, and leaves the meaning of the channels to us. A strip or
-//! tile that the crate cannot read from the file is prepared here, and given in its place.
+//! `FillOrder`, needs a C library for zstd, and takes some tiles of LZW for truncated. But it reads
+//! any number of grey channels well. So this reader calls every picture grey, and leaves the meaning
+//! of the channels to us. A strip or tile that the crate cannot read from the file is prepared
+//! here, and given in its place.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use crate::input::{Input, unzstd};
+use crate::limits::zeroed;
 use crate::{Cause, Result};
 
 pub(super) const BLACK_IS_ZERO: u16 = 1;
@@ -15,14 +17,24 @@ pub(super) const RGB: u16 = 2;
 pub(super) const PALETTE: u16 = 3;
 pub(super) const CMYK: u16 = 5;
 const UNCOMPRESSED: u16 = 1;
+const LZW: u16 = 5;
 const JPEG: u16 = 7;
 const ZSTD: u16 = 50_000;
+
+/// What strips or tiles are packed with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Packing {
+    /// Nothing, or something that is left to the crate.
+    Other,
+    Lzw,
+    Zstd,
+}
 
 pub(super) struct Source<'a, 'b> {
     input: &'a mut Input<'b>,
     /// As the file has it.
     pub(super) photometric: u16,
-    pub(super) zstd: bool,
+    pub(super) packing: Packing,
     /// The bits of each stored byte are in reverse order.
     pub(super) reversed: bool,
     /// Bytes of the directory that read otherwise, and where they are.
@@ -70,13 +82,17 @@ impl<'a, 'b> Source<'a, 'b> {
             patch(at, BLACK_IS_ZERO);
         }
         let (compression, at) = find(259).unwrap_or((UNCOMPRESSED, 0));
-        let zstd = compression == ZSTD;
-        if zstd {
+        let packing = match compression {
+            LZW if find(322).is_some() => Packing::Lzw,
+            ZSTD => Packing::Zstd,
+            _ => Packing::Other,
+        };
+        if packing != Packing::Other {
             patch(at, UNCOMPRESSED);
         }
         let reversed = matches!(find(266), Some((2, _))) && compression != JPEG;
         input.rewind()?;
-        Ok(Self { input, photometric, zstd, reversed, patches, chunk: None })
+        Ok(Self { input, photometric, packing, reversed, patches, chunk: None })
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -85,7 +101,7 @@ impl<'a, 'b> Source<'a, 'b> {
 
     /// Whether strips and tiles must be [prepared](Self::prepare).
     pub(super) fn prepares(&self) -> bool {
-        self.zstd || self.reversed
+        self.packing != Packing::Other || self.reversed
     }
 
     /// Makes the strip or tile at this range of the file the next thing read. It unpacks to `most`
@@ -96,15 +112,36 @@ impl<'a, 'b> Source<'a, 'b> {
         if self.reversed {
             bytes.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
         }
-        if self.zstd {
-            let mut unpacked = Vec::with_capacity(most as usize);
-            let decoder = unzstd(&bytes[..], most)?;
-            decoder.take(most).read_to_end(&mut unpacked).map_err(Cause::damaged)?;
-            bytes = unpacked;
-        }
-        self.chunk = Some(Cursor::new(bytes));
+        self.chunk = Some(Cursor::new(match self.packing {
+            Packing::Other => bytes,
+            Packing::Lzw => unpack_lzw(&bytes, most)?,
+            Packing::Zstd => {
+                let mut unpacked = Vec::with_capacity(most as usize);
+                let decoder = unzstd(&bytes[..], most)?;
+                decoder.take(most).read_to_end(&mut unpacked).map_err(Cause::damaged)?;
+                unpacked
+            }
+        }));
         Ok(())
     }
+}
+
+fn unpack_lzw(mut packed: &[u8], most: u64) -> Result<Vec<u8>> {
+    let mut decoder = weezl::decode::Decoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8);
+    let mut unpacked = zeroed(most)?;
+    let mut len = 0;
+    while len < unpacked.len() {
+        let step = decoder.decode_bytes(packed, &mut unpacked[len..]);
+        packed = &packed[step.consumed_in..];
+        len += step.consumed_out;
+        match step.status {
+            Ok(weezl::LzwStatus::Ok) => {}
+            Err(error) if len < unpacked.len() => return Err(Cause::damaged(error)),
+            _ => break,
+        }
+    }
+    unpacked.truncate(len);
+    Ok(unpacked)
 }
 
 impl Read for Source<'_, '_> {

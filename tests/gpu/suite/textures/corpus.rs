@@ -26,6 +26,34 @@ fn assert_holds(gpu: &Gpu, image: &Image, path: &Path) -> Outcome {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
+fn a_file_is_drawn_alike_as_a_thumbnail_and_as_a_texture() {
+    on_one_topology(|rig| {
+        let cache = cache(rig)?;
+        let canvas = Canvas::with_format(cache.gpu(), vk::Format::R8G8B8A8_SRGB)?;
+        let drawn = |name: &str, options| -> Outcome<Pixel> {
+            let image =
+                cache.load(corpus(&format!("field/colour/{name}")), options).wait()?.image();
+            Ok(canvas.draw([16; 2], &[Sprite::new(&image, Rect::new([0.0; 2], [16.0; 2]))])?[0])
+        };
+        for (name, expected) in [
+            ("adobergb.png", [27, 191, 55, 255]),
+            ("unorm.dds", [128, 128, 128, 255]),
+            ("premul.dds", [188, 188, 188, 128]),
+            ("opaque.dds", [128, 128, 128, 255]),
+        ] {
+            for options in [LoadOptions::thumbnail(16), LoadOptions::texture()] {
+                let got = drawn(name, options)?;
+                assert!(near(got, expected, 1), "{name}, {options:?}: {got:?}");
+            }
+        }
+        let as_stored = drawn("adobergb.png", LoadOptions::texture().ignore_metadata())?;
+        assert!(near(as_stored, [110, 190, 70, 255], 1), "{as_stored:?}");
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
 fn every_file_reaches_the_gpu_as_a_thumbnail_and_as_a_texture() {
     let folders = list(corpus("images")).into_iter().chain([corpus("photos")]);
     let paths: Vec<_> = folders.flat_map(list).collect();
@@ -94,6 +122,14 @@ fn photographs_are_upright_however_they_are_stored() {
     });
 }
 
+/// A PNG file without its `gAMA` chunk.
+fn without_gamma(mut file: Vec<u8>) -> Vec<u8> {
+    if let Some(at) = file.windows(8).position(|bytes| bytes == b"\0\0\0\x04gAMA") {
+        file.drain(at..at + 16);
+    }
+    file
+}
+
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]
 fn grey_and_16_bit_files_draw_as_the_same_values_in_8_bits() {
@@ -117,7 +153,8 @@ fn grey_and_16_bit_files_draw_as_the_same_values_in_8_bits() {
                 order.map(|channel| bytes[(y * frame.width + x) as usize * channels + channel])
             });
             let expected = canvas.show(&cache.texture(in_memory(plain)).wait()?.image())?;
-            for handle in [cache.thumbnail(&path, 128), cache.texture(&path)] {
+            let file = in_memory(without_gamma(fs::read(&path)?));
+            for handle in [cache.thumbnail(file.clone(), 128), cache.texture(file)] {
                 let drawn = canvas.show(&handle.wait()?.image())?;
                 assert!(
                     psnr(&drawn, &expected) > 42.0,
