@@ -53,6 +53,7 @@ impl Preview for Pictures {
         let hue = match Kind::from_extension(entry.path()) {
             Some(Kind::Hdr | Kind::Exr) => 28,
             Some(Kind::Dds | Kind::Ktx | Kind::Ktx2 | Kind::Basis) => 185,
+            Some(Kind::Psd | Kind::Svg) => 225,
             _ => 130,
         };
         Icon::new(entry.label(), hue, Figure::Landscape)
