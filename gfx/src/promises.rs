@@ -10,6 +10,7 @@ const _: () = {
     shared::<(Drawer, FixedStep, Retained, DebugFrame, DebugRenderer, TextRenderer, TextBatch)>();
     shared::<(ShaderDrawer, Recorder, Replay, Handles)>();
     shared::<(decode::ImageFile, decode::DiskCache, decode::TextureData, decode::Error)>();
+    shared::<(Compressor, StoredTexture, decode::TextureEntry, decode::Unencoded)>();
     shared::<(Model, ModelCache, ModelError, Pose, GpuModel, Skinner, ModelRenderer)>();
     shared::<(ForceDebugger, ForceReport, ForceOverlay, PhysicsOverlay, SkeletonOverlay)>();
     shared::<(Simulation, Character, CharacterDesc, CollisionGroups)>();

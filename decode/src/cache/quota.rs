@@ -104,14 +104,16 @@ impl Quota {
     /// Gives the bytes that are left, or more.
     fn prune(&self, newest: &Path) -> u64 {
         let total = |entries: &[Listed]| entries.iter().map(|entry| entry.len).sum::<u64>();
-        let target = self.limit - self.limit / 8;
         let mut entries = self.list();
-        if total(&entries) <= target {
-            return total(&entries);
+        if total(&entries) > self.limit {
+            entries.retain(|entry| self.has_mark(&entry.path));
         }
-        entries.retain(|entry| self.has_mark(&entry.path));
-        entries.sort_unstable_by_key(|entry| entry.used);
         let mut left = total(&entries);
+        if left <= self.limit {
+            return left;
+        }
+        let target = self.limit - self.limit / 8;
+        entries.sort_unstable_by_key(|entry| entry.used);
         for entry in entries.iter().filter(|entry| entry.path != newest) {
             if left <= target {
                 break;

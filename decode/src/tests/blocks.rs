@@ -62,6 +62,18 @@ fn the_format_suits_the_picture() {
 }
 
 #[test]
+fn floats_become_bytes_as_colour_or_as_signed_data() {
+    let bc7 = TextureOptions::default().compress(Compression::Bc7);
+    let cases =
+        [(bc7, [0, 188, 255, 255]), (bc7.color_space(ColorSpace::Linear), [0, 191, 255, 255])];
+    for (options, expected) in cases {
+        let mut strip = [0; 64];
+        unencoded(&floats([-1.0, 0.5, 7.0, 1.0]), options).unwrap().gather(0..1, &mut strip);
+        assert_eq!(rgba(&strip), [expected; 16]);
+    }
+}
+
+#[test]
 fn any_range_of_blocks_of_any_texture_makes_a_strip() {
     for seed in 0..60 {
         let mut rng = fastrand::Rng::with_seed(seed);

@@ -61,15 +61,15 @@ impl Compression {
         self != Self::None
     }
 
-    /// The compression that gives this format, if there is one.
+    /// The compression that this format is of, if it is one of them.
     pub fn of(format: Format) -> Option<Self> {
         match format {
             Format::BC1_RGB_UNORM_BLOCK
             | Format::BC1_RGB_SRGB_BLOCK
             | Format::BC1_RGBA_UNORM_BLOCK
             | Format::BC1_RGBA_SRGB_BLOCK => Some(Self::Bc1),
-            Format::BC4_UNORM_BLOCK => Some(Self::Bc4),
-            Format::BC5_UNORM_BLOCK => Some(Self::Bc5),
+            Format::BC4_UNORM_BLOCK | Format::BC4_SNORM_BLOCK => Some(Self::Bc4),
+            Format::BC5_UNORM_BLOCK | Format::BC5_SNORM_BLOCK => Some(Self::Bc5),
             Format::BC6H_UFLOAT_BLOCK => Some(Self::Bc6h),
             Format::BC7_UNORM_BLOCK | Format::BC7_SRGB_BLOCK => Some(Self::Bc7),
             _ => None,
@@ -157,8 +157,9 @@ impl Prepared {
         };
         let wanted = if format == Format::BC6H_UFLOAT_BLOCK { Sample::F16 } else { Sample::U8 };
         if (sample, wanted) != (Sample::U8, Sample::U8) {
+            let signed = is_data && sample.is_float() && wanted == Sample::U8 && is_signed();
             for level in &mut data.levels {
-                level.bytes = convert(&level.bytes, sample, wanted, space)?;
+                level.bytes = convert(&level.bytes, sample, wanted, space, signed)?;
             }
             data.format = pixel::rgba_format(wanted, space);
         }
@@ -171,15 +172,26 @@ fn is_opaque(rgba: &[u8]) -> bool {
     rgba.as_chunks::<4>().0.iter().fold(u8::MAX, |all, texel| all & texel[3]) == u8::MAX
 }
 
-/// Changes the type of RGBA texels, and leaves none of their values negative or infinite.
-fn convert(bytes: &[u8], from: Sample, to: Sample, space: ColorSpace) -> Result<Vec<u8>> {
+/// Changes the type of RGBA texels, and leaves none of their values negative or infinite. With
+/// `signed`, −1 to 1 becomes 0 to 1 in all but alpha.
+fn convert(
+    bytes: &[u8],
+    from: Sample,
+    to: Sample,
+    space: ColorSpace,
+    signed: bool,
+) -> Result<Vec<u8>> {
     let [from_size, to_size] = [from, to].map(|sample| Layout::rgba(sample).bytes());
     let mut converted = zeroed((bytes.len() / from_size * to_size) as u64)?;
     let is_encoded = from == Sample::U8 && space == ColorSpace::Srgb;
     let mut run = [[0.0; 4]; 64];
     for (bytes, out) in bytes.chunks(64 * from_size).zip(converted.chunks_mut(64 * to_size)) {
         for (texel, values) in run.iter_mut().zip(pixel::stored_values(bytes, from)) {
-            *texel = values.map(|value| if value > 0.0 { value } else { 0.0 });
+            *texel = values;
+            if signed {
+                texel[..3].iter_mut().for_each(|value| *value = *value * 0.5 + 0.5);
+            }
+            *texel = texel.map(|value| if value > 0.0 { value } else { 0.0 });
             if is_encoded {
                 texel[..3].iter_mut().for_each(|value| *value = srgb::decode(*value));
             }
