@@ -71,6 +71,16 @@ pub(crate) fn spell(path: &Path) -> String {
     text
 }
 
+/// The bytes of a path that JSON cannot hold as text.
+pub(crate) fn raw_bytes(path: &Path) -> Option<&[u8]> {
+    path.to_str().is_none().then_some(path.as_os_str().as_encoded_bytes())
+}
+
+/// As in "1 file" and "2 files".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The text with its control characters as `\n` or `\u{1b}`.
 pub(crate) fn printable(text: &str) -> String {
     escape(text, |c| c.escape_default().to_string())

@@ -3,6 +3,8 @@
 #[cfg(feature = "samples")]
 mod cholesky;
 #[cfg(feature = "samples")]
+mod compress;
+#[cfg(feature = "samples")]
 mod deferred;
 #[cfg(feature = "rapier")]
 mod forces;
@@ -28,6 +30,9 @@ pub(crate) enum Command {
     /// Factorise a matrix as a graph of tasks, and print what its trace says
     #[cfg(feature = "samples")]
     Cholesky(cholesky::Args),
+    /// Write pictures as block-compressed KTX2 files with all their mips
+    #[cfg(feature = "samples")]
+    Compress(compress::Args),
     /// Draw thousands of copies of a model with a GPU-driven deferred renderer
     #[cfg(feature = "samples")]
     Deferred(deferred::Args),
@@ -60,6 +65,8 @@ impl Command {
         match self {
             #[cfg(feature = "samples")]
             Self::Cholesky(args) => cholesky::run(args),
+            #[cfg(feature = "samples")]
+            Self::Compress(args) => compress::run(args),
             #[cfg(feature = "samples")]
             Self::Deferred(args) => deferred::run(args),
             #[cfg(feature = "rapier")]

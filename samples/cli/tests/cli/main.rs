@@ -1,6 +1,7 @@
 //! The `kelson` program, run as a user would run it.
 
 mod cholesky;
+mod compress;
 mod deferred;
 mod info;
 mod models;

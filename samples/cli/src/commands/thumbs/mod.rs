@@ -139,7 +139,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     ensure!(
         left == 0 || args.out.is_none() && args.sheet.is_none(),
         "standard output was closed, so the run stopped with {} left",
-        report::counted(left, "file")
+        crate::output::counted(left, "file")
     );
     if let Some((path, png)) = sheet {
         let png = png.context("cannot draw the sheet")?;

@@ -1,6 +1,5 @@
 //! What the command prints: rows, failures, a progress bar and a summary.
 
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use kelson_gfx::Gpu;
 use kelson_gfx::rhi::Queue;
 
 use super::{Done, Made};
-use crate::output;
+use crate::output::{self, counted, raw_bytes};
 use crate::status::Outcome;
 
 pub(super) struct Report {
@@ -36,11 +35,6 @@ struct Row<'a> {
     error: Option<String>,
 }
 
-/// The bytes of a path that JSON cannot hold as text.
-fn raw_bytes(path: &Path) -> Option<&[u8]> {
-    path.to_str().is_none().then_some(path.as_os_str().as_encoded_bytes())
-}
-
 /// How many inputs ended in each way.
 #[derive(Default)]
 pub(super) struct Tally {
@@ -64,10 +58,6 @@ impl Tally {
         parts.extend((self.failures > 0).then(|| counted(self.failures, "failure")));
         parts.join(", ")
     }
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Report {

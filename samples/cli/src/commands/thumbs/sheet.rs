@@ -18,8 +18,9 @@ use kelson_gfx::text::{Anchor, TextBatch, TextRenderer, TextStyle};
 use kelson_gfx::{Color, Rect};
 
 use super::layout::{Cell, FOOTER, HEADER, Layout, MARGIN};
-use super::report::{Tally, counted};
+use super::report::Tally;
 use super::{Done, Made, product};
+use crate::output::counted;
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const PAGE: Color = Color::hex(0x12141a);

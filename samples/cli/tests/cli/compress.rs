@@ -1,0 +1,176 @@
+//! `kelson compress`.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use kelson_gfx::decode::{ImageFile, TextureData, TextureOptions, encode_png, vk::Format};
+use serde_json::{Value, json};
+
+use super::{errors, kelson, rows, run};
+
+fn png(side: u32, pixel: impl Fn(u32, u32) -> [u8; 4]) -> Vec<u8> {
+    let pixels = Vec::from_iter((0..side * side).flat_map(|n| pixel(n % side, n / side)));
+    encode_png([side; 2], &pixels).unwrap()
+}
+
+fn flat(red: u8) -> Vec<u8> {
+    png(6, |_, _| [red, 10, 10, 255])
+}
+
+fn put(dir: &Path, name: impl AsRef<Path>, bytes: &[u8]) {
+    let path = dir.join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+#[track_caller]
+fn compress(dir: &Path, arguments: &[&str], status: i32) -> Vec<Value> {
+    rows(&run(kelson().current_dir(dir).args(["compress", "--json"]).args(arguments), status))
+}
+
+fn read(path: &Path, as_blocks: bool) -> TextureData {
+    ImageFile::open(path).unwrap().texture(TextureOptions::default(), |_| as_blocks).unwrap()
+}
+
+fn red_of(path: &Path) -> u8 {
+    read(path, false).levels()[0].bytes()[0]
+}
+
+fn column<'a>(rows: &'a [Value], key: &str) -> Vec<&'a str> {
+    rows.iter().map(|row| row[key].as_str().unwrap_or("null")).collect()
+}
+
+#[test]
+fn each_picture_gets_the_format_that_suits_it_and_all_its_mips() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    let mut grey = Vec::new();
+    let mut writer = png::Encoder::new(&mut grey, 5, 3).write_header().unwrap();
+    writer.write_image_data(&[77; 15]).unwrap();
+    writer.finish().unwrap();
+    put(dir, "in/grey.png", &grey);
+    let fence = |x, _| [0, 200, 0, if x % 4 == 0 { 255 } else { 0 }];
+    put(dir, "in/fence.png", &png(64, fence));
+    // Facets that lean 45° to the right and towards the bottom, and as many the other way.
+    let leans = [[218, 128], [128, 218], [37, 128], [128, 37]];
+    let facets = |x: u32, y: u32| leans[(x % 2 + y / 8 % 2 * 2) as usize];
+    put(dir, "in/normals.png", &png(32, |x, y| [facets(x, y)[0], facets(x, y)[1], 218, 255]));
+    put(
+        dir,
+        "in/sub/sun.hdr",
+        b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n\x80\x40\x20\x88",
+    );
+    put(dir, "in/notes.txt", b"not a picture");
+
+    let rows = compress(dir, &["in", "--out", "out", "--zstd"], 0);
+    assert_eq!(
+        rows[0],
+        json!({"path": "in/fence.png", "out": "out/fence.ktx2", "format": "bc7", "error": null})
+    );
+    assert_eq!(column(&rows, "format"), ["bc7", "bc4", "bc5", "bc6h"]);
+    assert_eq!(rows[3]["out"], "out/sub/sun.ktx2");
+    let textures =
+        Vec::from_iter(column(&rows, "out").iter().map(|out| read(&dir.join(out), true)));
+    assert_eq!(Vec::from_iter(textures.iter().map(|it| it.levels().len())), [7, 3, 6, 1]);
+    assert_eq!(textures[0].format(), Format::BC7_SRGB_BLOCK);
+    assert_eq!(red_of(&dir.join("out/grey.ktx2")), 77);
+
+    for level in &read(&dir.join("out/fence.ktx2"), false).levels()[..5] {
+        let texels = level.bytes().as_chunks::<4>().0;
+        assert_eq!(texels.iter().filter(|texel| texel[3] >= 128).count(), texels.len() / 4);
+    }
+    // The mean of two facets has 0.35 of x, and 0.41 once it is of unit length.
+    let x = read(&dir.join("out/normals.ktx2"), false).levels()[1].bytes()[0];
+    assert!(x.abs_diff(180) <= 1, "{x}");
+
+    let again = compress(dir, &["out", "--out", "again"], 0);
+    for (out, texture) in column(&again, "out").iter().zip(&textures) {
+        assert_eq!(&read(&dir.join(out), true), texture);
+    }
+    for format in ["bc1", "bc4", "bc5", "bc6h", "bc7"] {
+        let rows = compress(dir, &["in", "out/fence.ktx2", "--out", format, "--format", format], 0);
+        assert_eq!(column(&rows, "format"), [format; 5]);
+    }
+}
+
+#[test]
+fn no_output_replaces_another_or_an_input() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    // The content decides what a file is, so these are all pictures.
+    let names = ["a/ROCK.png", "a/rock.jpg", "a/rock.ktx2", "a/wall.png", "b/wall.png"];
+    let red = |index: usize| 40 * index as u8;
+    names.iter().enumerate().for_each(|(index, name)| put(dir, name, &flat(red(index))));
+
+    let first = compress(dir, &["a", "b", "--out", "a"], 0);
+    let outs = column(&first, "out");
+    assert_eq!(outs[..3], ["a/ROCK.png.ktx2", "a/rock.jpg.ktx2", "a/rock.ktx2.ktx2"]);
+    assert_eq!(HashSet::<_>::from_iter(&outs).len(), names.len());
+    assert_eq!(compress(dir, &["a", "b", "--out", "a"], 0), first);
+    for (index, (name, out)) in names.iter().zip(outs).enumerate() {
+        assert_eq!(fs::read(dir.join(name)).unwrap(), flat(red(index)));
+        assert!(red_of(&dir.join(out)).abs_diff(red(index)) <= 1);
+    }
+
+    let earlier = fs::read(dir.join("a/ROCK.png.ktx2")).unwrap();
+    let named = compress(dir, &["a/ROCK.png.ktx2", "--out", "a", "--format", "bc1"], 0);
+    assert_eq!(named[0]["out"], "a/ROCK.png.ktx2.ktx2");
+    assert_eq!(fs::read(dir.join("a/ROCK.png.ktx2")).unwrap(), earlier);
+}
+
+#[test]
+fn a_failure_costs_only_its_own_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    put(dir, "cut.png", &png(64, |x, y| [(x * y) as u8; 4])[..200]);
+    put(dir, "out/cut.ktx2", b"an earlier result");
+    put(dir, "blocked.png", &flat(0));
+    put(dir, "out/blocked.ktx2/file", b"in a folder of that name");
+    put(dir, "good.png", &flat(0));
+
+    let rows =
+        compress(dir, &["cut.png", "missing.png", "blocked.png", "good.png", "--out", "out"], 1);
+    assert_eq!(column(&rows, "out"), ["null", "null", "null", "out/good.ktx2"]);
+    for (row, cause) in rows.iter().zip(["truncated", "missing", "cannot write"]) {
+        let error = row["error"].as_str().unwrap();
+        assert!(
+            error.starts_with(row["path"].as_str().unwrap()) && error.contains(cause),
+            "{error}"
+        );
+    }
+    assert_eq!(fs::read(dir.join("out/cut.ktx2")).unwrap(), b"an earlier result");
+    assert_eq!(fs::read_dir(dir.join("out")).unwrap().count(), 3);
+
+    assert!(compress(dir, &["good.png", "--out", "good.png"], 2).is_empty());
+    assert!(compress(dir, &["good.png", "--out", "out", "--format", "bc3"], 2).is_empty());
+    put(dir, "glass.png", &png(4, |_, _| [9, 9, 9, 99]));
+    let arguments = ["compress", "glass.png", "--out", "out", "--format", "bc5"];
+    assert!(
+        errors(&run(kelson().current_dir(dir).args(arguments), 0)).contains("alpha is left out")
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn odd_names_and_links_lose_nothing() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    let long = "n".repeat(251) + ".png";
+    let names: [&[u8]; 5] =
+        [b"caf\xe9.png", b"caf\xe8.png", b"a\n\x1b[2J.png", long.as_bytes(), b"x.png"];
+    names.iter().for_each(|name| put(&dir.join("in"), OsStr::from_bytes(name), &flat(50)));
+    fs::create_dir(dir.join("out")).unwrap();
+    std::os::unix::fs::symlink("../in/x.png", dir.join("out/x.ktx2")).unwrap();
+
+    let output =
+        run(kelson().current_dir(dir).args(["compress", "in", "--out", "out", "--json"]), 0);
+    assert!(!output.stdout.contains(&0x1b));
+    let rows = rows(&output);
+    assert_eq!(rows[1]["path_bytes"], json!(b"in/caf\xe8.png"));
+    assert_eq!(rows[4]["out"], "out/x.png.ktx2");
+    assert_eq!(fs::read_dir(dir.join("out")).unwrap().count(), names.len() + 1);
+    assert_eq!(fs::read(dir.join("in/x.png")).unwrap(), flat(50));
+}
