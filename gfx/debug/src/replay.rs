@@ -56,7 +56,7 @@ impl Replay {
     /// # Errors
     /// If the file cannot be read, is no recording, is damaged, is of a newer version or has no whole
     /// frame, and unless drawing is [`ENABLED`].
-    #[inline]
+    #[inline(always)]
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         if !ENABLED {
             return Err(io::Error::new(

@@ -33,8 +33,8 @@ impl Dropped {
     }
 }
 
-/// An empty buffer with room for so many calls.
-#[inline]
+/// An empty buffer with room for so many calls. Inlined, as a release build holds nothing of this crate.
+#[inline(always)]
 pub(super) fn create(device: &Device, capacity: u32) -> Result<Buffer> {
     let size = HEADER + u64::from(capacity) * ROOM;
     let desc = BufferDesc::new(size, vk::BufferUsageFlags::STORAGE_BUFFER).concurrent();

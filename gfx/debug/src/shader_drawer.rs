@@ -41,7 +41,7 @@ impl Drawer {
     ///
     /// # Errors
     /// If the device is lost or out of memory, or lacks the feature `draw_indirect_first_instance`.
-    #[inline]
+    #[inline(always)]
     pub fn for_shaders(&self, device: &Device, capacity: u32) -> Result<ShaderDrawer> {
         if ENABLED && !device.enabled().has_feature("draw_indirect_first_instance") {
             let operation =

@@ -16,6 +16,7 @@ pub struct DebugView {
 
 impl DebugView {
     /// Sees the shapes in 3D through this camera.
+    #[inline]
     pub fn new(camera: &Camera) -> Self {
         Self {
             camera: *camera,
@@ -78,6 +79,7 @@ impl From<RecordedView> for DebugView {
 }
 
 impl Default for DebugView {
+    #[inline]
     fn default() -> Self {
         Self::new(&Camera::new(Mat4::IDENTITY, Mat4::IDENTITY, DepthOrder::Normal))
     }
