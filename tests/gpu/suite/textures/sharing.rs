@@ -259,3 +259,51 @@ fn a_second_cache_finds_thumbnails_on_disk_until_the_source_changes() {
         Ok(())
     });
 }
+
+/// It prints what an invalidation took, which `--nocapture` shows.
+#[test]
+fn invalidating_a_file_among_many_forgets_that_file_alone() {
+    on_one_topology(|rig| {
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        // The files need not exist, and share one image.
+        let red = cache.texture(in_memory(flat(RED))).wait()?.image();
+        let loader = Loader::new(move |_| Ok(Handle::ready(Texture::new(red.clone()))));
+        let path = |index: usize| dir.path().join(index.to_string());
+        let ask = |index| cache.load_with(&loader, path(index), LoadOptions::texture());
+        for count in [100, 5000] {
+            let handles = Vec::from_iter((0..count).map(ask));
+            handles.iter().try_for_each(|handle| handle.wait().map(drop))?;
+            let mut times = Vec::from_iter((0..21).map(|index| {
+                let start = Instant::now();
+                cache.invalidate(path(index));
+                start.elapsed()
+            }));
+            times.sort();
+            println!("among {count}: {:?}", times[10]);
+            assert!((0..count).all(|index| (ask(index) == handles[index]) == (index >= 21)));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn invalidating_a_link_that_leads_elsewhere_now_forgets_what_it_led_to() {
+    use std::os::unix::fs::symlink;
+    on_one_topology(|rig| {
+        let cache = cache(rig)?;
+        let dir = tempfile::tempdir()?;
+        let red = put(&dir, "red.png", flat(RED));
+        let link = dir.path().join("link.png");
+        symlink(&red, &link)?;
+        let held = [cache.texture(&red), cache.texture(&link)];
+        held.iter().try_for_each(|handle| handle.wait().map(drop))?;
+        fs::remove_file(&link)?;
+        symlink(put(&dir, "green.png", flat(GREEN)), &link)?;
+        cache.invalidate(&link);
+        assert_eq!(pixels_of(&cache, &cache.texture(&link))?[0], GREEN);
+        assert_eq!(cache.texture(&red), held[0]);
+        Ok(())
+    });
+}
