@@ -31,13 +31,6 @@ pub(super) fn check(
         Ok(())
     };
     let payload = task.map_or(0, |task| task.interface.task_payload);
-    let taken = mesh.interface.task_payload;
-    require!(
-        taken <= payload,
-        object,
-        ("{mesh} reads a payload of {taken} bytes, but is given {payload}"),
-        "give it a task shader that declares the same payload, with `GraphicsDesc::task`",
-    );
     let with_payload = |bytes: u64| payload.saturating_add(bytes);
     let shared = "bytes of payload and shared memory";
     if let Some(task) = task {
@@ -51,6 +44,13 @@ pub(super) fn check(
         let bytes = with_payload(task.interface.shared_memory);
         within(task, bytes, shared, limits.max_task_payload_and_shared_memory_size)?;
     }
+    let taken = mesh.interface.task_payload;
+    require!(
+        taken == 0 || taken == payload,
+        object,
+        ("{mesh} reads a payload of {taken} bytes, but is given {payload}"),
+        "give it a task shader that declares the same payload, with `GraphicsDesc::task`",
+    );
     let bytes = with_payload(mesh.interface.shared_memory);
     within(mesh, bytes, shared, limits.max_mesh_payload_and_shared_memory_size)?;
 

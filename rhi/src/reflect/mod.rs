@@ -24,6 +24,7 @@ mod declarations;
 mod interface;
 mod locations;
 mod module;
+mod payloads;
 mod uses;
 
 pub(crate) use {

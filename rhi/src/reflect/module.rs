@@ -8,7 +8,7 @@ use spirv::{Decoration, Op};
 use super::{CUT_SHORT, Fault, Id, Result, leading};
 use crate::kinds::ShaderStage;
 
-const HEADER: usize = 5;
+pub(super) const HEADER: usize = 5;
 /// What Vulkan 1.3 takes.
 const NEWEST: u32 = 0x0001_0600;
 
@@ -46,7 +46,7 @@ pub(super) struct Instruction<'a> {
 }
 
 /// Ends early at an instruction of impossible length.
-fn instructions(mut words: &[u32]) -> impl Iterator<Item = Instruction<'_>> {
+pub(super) fn instructions(mut words: &[u32]) -> impl Iterator<Item = Instruction<'_>> {
     std::iter::from_fn(move || {
         let len = (*words.first()? >> 16) as usize;
         let (first, operands) = words.split_off(..len)?.split_first()?;
@@ -66,6 +66,11 @@ fn string(operands: &[u32]) -> Result<(CString, &[u32])> {
 impl Module {
     /// Takes either byte order.
     pub(crate) fn parse(words: &[u32]) -> Result<Self> {
+        let module = Self::index_words(words)?;
+        module.with_merged_payloads().map_or(Ok(module), |merged| Self::index_words(&merged))
+    }
+
+    pub(super) fn index_words(words: &[u32]) -> Result<Self> {
         let words: Box<[u32]> = match words.first_chunk::<HEADER>() {
             Some([spirv::MAGIC_NUMBER, ..]) => words.into(),
             Some([magic, ..]) if magic.swap_bytes() == spirv::MAGIC_NUMBER => {
