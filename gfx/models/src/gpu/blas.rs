@@ -59,14 +59,16 @@ impl ModelBlas {
     /// Adds the next meshes.
     fn extend(mut self, gpu: Gpu, batch: Range<usize>) -> Handle<Self> {
         let model = self.model.clone();
-        let built = gpu.job(Queue::Compute, move |cmd| build(cmd, &model, batch));
+        let device = gpu.device().clone();
+        let built = gpu.job(Queue::Compute, move |cmd| device.paced(|| build(cmd, &model, batch)));
         built.then(move |built| {
             let built = built.clone();
+            let device = gpu.device().clone();
             gpu.job(Queue::Compute, move |cmd| {
                 for blas in &built {
                     // Its build has finished, so its size is known.
-                    self.meshes
-                        .push(blas.as_ref().map(|it| cmd.compact_blas(it)).transpose()?.flatten());
+                    let small = blas.as_ref().map(|it| device.paced(|| cmd.compact_blas(it)));
+                    self.meshes.push(small.transpose()?.flatten());
                 }
                 Ok(self)
             })
