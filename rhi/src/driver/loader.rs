@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use ash::vk;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::{Error, Result};
 
@@ -57,11 +57,18 @@ pub(super) fn entry() -> Result<ash::Entry> {
     ENTRY.clone()
 }
 
+static OPENING_OR_CLOSING: RwLock<()> = RwLock::new(());
+
 /// To be held while an instance or a device is made or destroyed. NVIDIA's 580 driver hangs or
 /// crashes when threads do that at once. This can go when no supported driver does.
-pub(crate) fn alone() -> MutexGuard<'static, ()> {
-    static LOCK: Mutex<()> = Mutex::new(());
-    LOCK.lock()
+pub(crate) fn alone() -> RwLockWriteGuard<'static, ()> {
+    OPENING_OR_CLOSING.write()
+}
+
+/// To be held while a ray pipeline is made, to keep out whatever is [`alone`]. NVIDIA's 580 driver
+/// takes two locks of the process for that, and in the other order to destroy any device.
+pub(super) fn while_devices_stay() -> RwLockReadGuard<'static, ()> {
+    OPENING_OR_CLOSING.read()
 }
 
 /// Keeps the drivers loaded for good, from a process's second instance on. The loader unloads them

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ash::{khr, prelude::VkResult, vk};
 use kelson_exit::guarded;
 
-use super::{FeatureSet, device::COMPILED};
+use super::{FeatureSet, device::COMPILED, loader::while_devices_stay};
 
 pub(super) const EXTENSIONS: [&CStr; 5] = [
     khr::acceleration_structure::NAME,
@@ -94,9 +94,10 @@ impl RayFunctions {
         info: vk::RayTracingPipelineCreateInfoKHR<'_>,
     ) -> VkResult<Vec<vk::Pipeline>> {
         let at_once = vk::DeferredOperationKHR::null();
-        // SAFETY: the caller's promise.
-        let created = guarded(|| unsafe {
-            self.pipelines.create_ray_tracing_pipelines(at_once, cache, &[info], None)
+        let created = guarded(|| {
+            let _stay = while_devices_stay();
+            // SAFETY: the caller's promise.
+            unsafe { self.pipelines.create_ray_tracing_pipelines(at_once, cache, &[info], None) }
         });
         COMPILED.renew();
         created.map_err(|(_, result)| result)
