@@ -36,8 +36,6 @@ layout(location = 12) in vec4 weights;
 #include "extras.glsl"
 #endif
 
-// The layers of glass are drawn by different pipelines, and must meet in depth.
-invariant gl_Position;
 layout(location = 0) out vec2 out_uv;
 layout(location = 1) out vec4 out_color;
 layout(location = 2) out vec3 out_position;
