@@ -1,5 +1,8 @@
 //! Colliders fitted to the skin.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use glam::{Quat, Vec3};
 use kelson_gfx_core::rig::{Collider, ColliderShape};
 
@@ -68,9 +71,13 @@ impl Model {
     /// For each node, the vertices that it moves most or by `least_weight`, in its own space.
     fn vertices_by_joint(&self, least_weight: f32) -> Vec<Vec<Vec3>> {
         let mut flesh = vec![Vec::new(); self.nodes.len()];
+        let mut seen = HashSet::new();
         for part in self.parts() {
             let Some(skin) = part.skin.map(|skin| &self.skins[skin]) else { continue };
-            for primitive in &self.meshes[part.mesh].primitives {
+            let primitives = self.meshes[part.mesh].primitives.iter();
+            for primitive in
+                primitives.filter(|it| seen.insert((Arc::as_ptr(&it.geometry), part.skin)))
+            {
                 for (vertex, &position) in primitive.positions.iter().enumerate() {
                     for (rank, (joint, weight)) in primitive.influences(vertex).enumerate() {
                         if rank == 0 || weight >= least_weight {

@@ -7,7 +7,7 @@ use gltf::json::accessor::{GenericComponentType, IndexComponentType, sparse};
 use gltf::json::buffer::View;
 use gltf::json::validation::Checked::Valid;
 use gltf::json::validation::USize64;
-use gltf::json::{self, Index, Value};
+use gltf::json::{self, Index};
 use kelson_runtime::Bytes;
 
 use super::accessor::{Accessor, Sparse, Strided, integer};
@@ -47,7 +47,7 @@ impl<'a> Data<'a> {
         if let Some(extensions) = &view.extensions
             && let Some(packed) = super::MESHOPT.iter().find_map(|it| extensions.others.get(*it))
         {
-            let field = |name: &str| whole(&packed[name]);
+            let field = |name: &str| super::document::whole(&packed[name]);
             let buffer = field("buffer").unwrap_or(usize::MAX);
             let start = field("byteOffset").unwrap_or(0);
             let bytes = range(buffer, start, field("byteLength").unwrap_or(0))?;
@@ -125,9 +125,4 @@ impl<'a> Data<'a> {
 
 fn size(value: USize64) -> usize {
     value.0.try_into().unwrap_or(usize::MAX)
-}
-
-/// An index or a size in the JSON of an extension.
-pub(super) fn whole(value: &Value) -> Option<usize> {
-    value.as_u64()?.try_into().ok()
 }

@@ -51,6 +51,7 @@ pub(super) fn parse(text: &str, warnings: &Warnings) -> Parsed<json::Root> {
         let mut document: Value = serde_json::from_str(text).map_err(damaged)?;
         check_support(&document["asset"]["version"], &document["extensionsRequired"])?;
         fill_in(&mut document);
+        drop_zero_fractions(&mut document);
         // The first error has a line number.
         serde_json::from_value(document).map_err(|_| damaged(error))
     })?;
@@ -109,6 +110,25 @@ fn fill_in(document: &mut Value) {
             channels.retain(|channel| !channel["target"]["node"].is_null());
         }
     }
+}
+
+/// An integer may be written as `1.0`, as exporters do whose language has one type of number.
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+        other => {
+            if let Some(integer) = whole(other) {
+                *other = integer.into();
+            }
+        }
+    }
+}
+
+/// An index or a size, with or without a zero fraction.
+pub(super) fn whole(value: &Value) -> Option<usize> {
+    let is_whole = |it: &f64| it.fract() == 0.0 && (0.0..1e15).contains(it);
+    value.as_u64().or_else(|| Some(value.as_f64().filter(is_whole)? as u64))?.try_into().ok()
 }
 
 fn check_indices(root: &json::Root) -> Parsed<()> {

@@ -8,7 +8,8 @@ use gltf::json::Value;
 use gltf::json::accessor::ComponentType;
 
 use super::accessor::{Accessor, Strided};
-use super::data::{Data, whole};
+use super::data::Data;
+use super::document::whole;
 use crate::error::Parsed;
 use crate::import::Budget;
 

@@ -10,7 +10,8 @@ use gltf::json::{self, Value};
 use kelson_runtime::Bytes;
 
 use super::buffers::{self, Target};
-use super::data::{Data, whole};
+use super::data::Data;
+use super::document::whole;
 use crate::error::Parsed;
 use crate::material::{Mapping, Mappings};
 use crate::{AlphaMode, ImageData, Material, TextureRef, Wrap};
@@ -136,7 +137,7 @@ fn read_mapping(info: &Value) -> Mapping {
     let transform = &info["extensions"]["KHR_texture_transform"];
     let pair = |key, default| Vec2::from([0, 1].map(|it| number(&transform[key][it], default)));
     Mapping {
-        set: transform["texCoord"].as_u64().or(info["texCoord"].as_u64()).unwrap_or(0) as u32,
+        set: whole(&transform["texCoord"]).or(whole(&info["texCoord"])).unwrap_or(0) as u32,
         // The angle is counter-clockwise with V pointing down.
         transform: Affine2::from_scale_angle_translation(
             pair("scale", 1.0),

@@ -113,7 +113,7 @@ impl Planner<'_> {
         };
         #[cfg(feature = "draco")]
         let attribute = |semantic: &Semantic| {
-            let id = packed.and_then(|(ids, _)| super::data::whole(&ids[semantic.to_string()]));
+            let id = packed.and_then(|(ids, _)| super::document::whole(&ids[semantic.to_string()]));
             match (attribute(semantic)?, packed.zip(id)) {
                 (Some(described), Some(((_, it), id))) => it.attribute(id, &described).map(Some),
                 (plain, _) => Ok(plain),

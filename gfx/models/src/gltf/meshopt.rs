@@ -5,7 +5,7 @@ use gltf::json::Value;
 use kelson_runtime::Bytes;
 use meshopt::ffi;
 
-use super::data::whole;
+use super::document::whole;
 use crate::error::Parsed;
 use crate::import::Budget;
 

@@ -4,7 +4,8 @@ use glam::{Mat4, Vec3, Vec4};
 use gltf::json::{self, Value};
 
 use super::accessor::{Accessor, Selection};
-use super::data::{Data, whole};
+use super::data::Data;
+use super::document::whole;
 use crate::clip::unit_rotation;
 use crate::error::Parsed;
 use crate::{Mesh, Model, Node, Skin, Transform};

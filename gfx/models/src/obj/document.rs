@@ -70,7 +70,7 @@ impl Index<usize> for Names {
 pub(super) struct Document {
     /// They may not be finite.
     pub(super) positions: Vec<DVec3>,
-    /// In sRGB, for the positions up to the last that has one.
+    /// In sRGB, for the positions up to the last that has one. Those without have NaN.
     pub(super) colors: Vec<Vec3>,
     pub(super) uvs: Vec<Vec2>,
     /// Zero where the file has nothing usable.
@@ -151,7 +151,7 @@ impl Document {
                 import.budget.make(1, size_of::<DVec3>() + size_of::<Vec3>())?;
                 // A fourth number alone is a weight.
                 if numbers.len() == 6 {
-                    self.colors.resize(self.positions.len(), Vec3::ONE);
+                    self.colors.resize(self.positions.len(), Vec3::NAN);
                     self.colors.push(vector(&numbers[3..]));
                 }
                 self.positions.push(DVec3::from_slice(&numbers));

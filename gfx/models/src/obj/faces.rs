@@ -172,7 +172,7 @@ impl<'a> Builder<'a> {
             let color = |corner: &Corner| {
                 let color = document.colors.get(corner.position as usize);
                 // Merged files have colours on only some of their vertices.
-                let color = color.filter(|it| it.is_finite() && **it != Vec3::ONE);
+                let color = color.filter(|it| it.is_finite());
                 color.map_or(Vec4::ONE, |it| (it / self.color_unit).map(srgb_to_linear).extend(1.0))
             };
             geometry.colors = sources.iter().map(color).collect();

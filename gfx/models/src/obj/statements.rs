@@ -17,13 +17,19 @@ pub(super) fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
     std::iter::from_fn(move || {
         let (first, line) = lines.find(|(it, _)| !it.is_empty() && !it.starts_with('#'))?;
         let mut text = Cow::Borrowed(first);
-        while text.ends_with('\\') {
+        while continues(&text) {
             let joined = text.to_mut();
             joined.pop();
             joined.extend([" ", lines.next().unwrap_or_default().0]);
         }
         Some(Statement { line, text })
     })
+}
+
+/// After a letter or a colon, a backslash ends the path of a folder.
+fn continues(line: &str) -> bool {
+    let before = line.strip_suffix('\\');
+    before.is_some_and(|it| !it.ends_with(|last: char| last.is_alphabetic() || last == ':'))
 }
 
 impl Statement<'_> {

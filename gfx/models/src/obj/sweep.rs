@@ -140,15 +140,20 @@ impl Sweep {
         // An interval that lacks an upper edge.
         let mut open = None;
         let nearest = self.intervals.range(..Edge(corner, corner)).next_back();
-        if let Some((&lower, &(upper, front))) = nearest {
-            if upper.1.rank == corner.rank {
-                open = Some((lower, self.extend(front, HIGH, corner)));
-            } else if !starting.is_empty() && side(upper.0.at, upper.1.at, corner.at) < 0.0 {
-                let [low, high] = self.split(front);
-                open = Some((lower, self.extend(low, HIGH, corner)));
-                if above.replace((upper, self.extend(high, LOW, corner))).is_some() {
-                    return None;
+        if let Some((&lower, &(upper, _))) = nearest {
+            let ends_here = upper.1.rank == corner.rank;
+            if ends_here || (!starting.is_empty() && side(upper.0.at, upper.1.at, corner.at) < 0.0)
+            {
+                // Edges that cross have no order. Taking the front out keeps it in one place even then.
+                let (upper, mut front) = self.intervals.remove(&lower)?;
+                if !ends_here {
+                    let [low, high] = self.split(front);
+                    front = low;
+                    if above.replace((upper, self.extend(high, LOW, corner))).is_some() {
+                        return None;
+                    }
                 }
+                open = Some((lower, self.extend(front, HIGH, corner)));
             }
         }
         for (index, &(edge, is_lower)) in starting.iter().enumerate() {

@@ -73,6 +73,24 @@ fn a_large_face_that_crosses_itself_is_left_out_with_a_warning() {
 }
 
 #[test]
+fn no_outline_on_a_small_grid_makes_the_sweep_panic_or_run_on() {
+    let mut state = 1_u32;
+    let mut coordinate = |side: u32| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (state >> 16) % side
+    };
+    for round in 0..200 {
+        let side = 3 + round % 20;
+        let mut text = String::from("v 0 0 1\nv 1 0 1\nv 0 1 1\nf 1 2 3\n");
+        (0..70)
+            .for_each(|_| writeln!(text, "v {} {} 0", coordinate(side), coordinate(side)).unwrap());
+        text.push('f');
+        (4..74).for_each(|it| write!(text, " {it}").unwrap());
+        assert!(read("a.obj", text).unwrap().meshes()[0].primitives[0].indices.len() <= 3 * 2 * 70);
+    }
+}
+
+#[test]
 fn faces_of_one_smoothing_group_share_their_normals() {
     // A floor in two triangles, and a wall that rises from its edge on the X axis.
     let corners = "v 0 0 0\nv 1 0 0\nv 1 0 1\nv 0 0 1\nv 1 1 0\nv 0 1 0\n";

@@ -227,3 +227,10 @@ fn the_cache_shares_loads_and_retries_after_invalidation() {
     let second = models.load(folder.path().join("./late.gltf"));
     assert!(Arc::ptr_eq(first.wait().unwrap(), second.wait().unwrap()));
 }
+
+#[test]
+fn integers_may_have_a_zero_fraction_or_an_exponent() {
+    let text = Document::triangle().text().replace(":0", ":0.0").replace("5126", "5.126e3");
+    assert!(text.contains("\"mesh\":0.0"));
+    assert_eq!(read("a.gltf", text).unwrap().meshes()[0].primitives[0].positions, TRIANGLE);
+}

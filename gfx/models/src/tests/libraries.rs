@@ -119,3 +119,9 @@ fn a_lost_material_is_named_and_a_renamed_library_is_found() {
         folder.load(&obj.replace("b.mtl", "old.mtl"), ("a.mtl", "newmtl paint\nKd 1 0 0"));
     assert_eq!(material.base_color, RED);
 }
+
+#[test]
+fn a_path_that_ends_in_a_backslash_does_not_take_the_next_line_with_it() {
+    let (_, material) = Folder::with(&[]).paint("map_Ke C:\\art\\\nKd 1 \\\n0 0");
+    assert_eq!(material.base_color, RED);
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kelson_gfx::Orbit;
 use kelson_gfx::decode::encode_png;
 use kelson_gfx::glam::{Mat4, Vec2, Vec3};
-use kelson_gfx::model::Model;
+use kelson_gfx::model::{GpuModel, Model};
 use kelson_gfx::scene::{Animation, ModelInstance, Scene, Sun};
 use kelson_tests::{Outcome, Picture, on_one_topology};
 use serde_json::{Value, json};
@@ -62,7 +62,8 @@ fn tiles() -> Vec<(&'static str, &'static str, Vec<Square>)> {
         };
         square
     };
-    let row = [RED, GREEN, WHITE];
+    // Wide stripes, since some anisotropic filters reach past the nearest texels.
+    let row = [[RED; 4], [GREEN; 4], [WHITE; 4]].concat();
     let shifted = json!({"KHR_texture_transform": {"offset": [1.0 / 3.0, 0]}});
     let mut instanced = unlit([0.0, 1.0, 0.0, 1.0]);
     instanced.edit = |writer, _, node| {
@@ -232,6 +233,78 @@ fn obj_maps_of_alpha_normals_and_heights_are_told_by_their_pictures() {
             let [found, _] = halves("bump", map)?;
             assert!(found[1].abs_diff(leaning[1]) <= 2, "{map}: {found:?} is not {leaning:?}");
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_morphed_mesh_without_normals_is_lit_by_its_faces_as_they_then_lie() {
+    on_one_topology(|rig| {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("leaning.gltf");
+        let flat = paint([1.0; 4], &Value::Null, json!({}));
+        let mut morphed = flat.clone();
+        morphed.edit = |writer, primitive, node| {
+            primitive["attributes"].as_object_mut().unwrap().remove("NORMAL");
+            let tilt = writer.floats([0.0, 1.0, 0.0, 1.0].map(|z| [0.0, 0.0, z]));
+            primitive["targets"] = json!([{"POSITION": tilt}]);
+            node["weights"] = json!([0.5]);
+        };
+        let leaning = Square { normal: Vec3::new(0.0, 0.5, 1.0), ..flat.clone() };
+        write_tiles(&path, [vec![flat], vec![], vec![morphed], vec![], vec![leaning]])?;
+        let picture = Renderers::new(rig)?.viewer(&path, &camera(), SRGB)?;
+        let [flat, morphed, leaning] =
+            [center(0), center(2) + Vec3::Z / 4.0, center(4)].map(|it| at(&picture, it)[1]);
+        assert!(
+            morphed.abs_diff(leaning) <= 3 && morphed > flat + 10,
+            "{flat} {morphed} {leaning}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_picture_s_gamma_counts_in_obj_and_not_in_gltf() {
+    on_one_topology(|rig| {
+        let renderers = Renderers::new(rig)?;
+        let folder = tempfile::tempdir()?;
+        let path = |name| folder.path().join(name);
+        let surface = json!({"baseColorTexture": {"index": [100, 100, 100, 255]}});
+        squares::write(&path("a.gltf"), [paint([1.0; 4], &surface, json!({}))])?;
+        let picture = Model::load(path("a.gltf"))?.files().last().unwrap().to_owned();
+        let mut png = png::Encoder::new(fs::File::create(&picture)?, 1, 1);
+        png.set_source_gamma(png::ScaledFloat::new(1.0));
+        png.write_header()?.write_image_data(&[100])?;
+        fs::write(path("a.mtl"), format!("newmtl m\nmap_Kd {}\n", picture.display()))?;
+        let square = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n";
+        fs::write(path("a.obj"), format!("mtllib a.mtl\nusemtl m\n{square}"))?;
+        let gltf = renderers.thumbnail(&path("a.gltf"))?.at(SIDE / 2, SIDE / 2)[1];
+        let obj = renderers.thumbnail(&path("a.obj"))?.at(SIDE / 2, SIDE / 2)[1];
+        // Unlit, they would be 100 and 168.
+        assert!((70..110).contains(&gltf) && (115..175).contains(&obj), "{gltf} {obj}");
+        Ok(())
+    });
+}
+
+#[test]
+fn meshes_that_share_geometry_share_it_on_the_gpu() {
+    on_one_topology(|rig| {
+        let renderers = Renderers::new(rig)?;
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("shared.gltf");
+        // Meshes with weights otherwise get buffers of their own.
+        squares::write(&path, vec![Square { is_skinned: true, ..unlit([1.0; 4]) }; 2])?;
+        let mut document: Value = serde_json::from_slice(&fs::read(&path)?)?;
+        let mut copy = document["meshes"][0].clone();
+        copy["primitives"][0]["material"] = 1.into();
+        document["meshes"].as_array_mut().unwrap().push(copy);
+        fs::write(&path, document.to_string())?;
+        let meshes = GpuModel::load(&renderers.gpu, Arc::new(Model::load(&path)?));
+        let meshes = meshes.wait()?;
+        let [first, other, copy] = [0, 1, 2].map(|it| meshes.mesh(it).unwrap());
+        assert_eq!(first.vertices().id(), copy.vertices().id());
+        assert_ne!(first.vertices().id(), other.vertices().id());
+        assert_eq!((copy.vertices().size(), copy.primitives()[0].material), (4 * 64, 1));
         Ok(())
     });
 }

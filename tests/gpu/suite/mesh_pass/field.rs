@@ -55,6 +55,10 @@ fn gltf_files_from_the_field_give_their_right_results() {
         assert!(share(&shoot("emissive-only/baked_crate.glb")?, is_brick) > 0.25);
         assert_eq!(patches(&shoot("second-uv/wall_uv2.glb")?, is_bright_green), 1);
 
+        let colour = |name| renderers.thumbnail(&corpus(&format!("field/colour/{name}.gltf")));
+        let upright = colour("exif")?;
+        assert!(is_brick(upright.at(SIDE / 2, SIDE / 4)), "red is not on top");
+
         let cubes = Model::load(path("instancing/SimpleInstancing/SimpleInstancing.gltf"))?;
         assert_eq!(cubes.parts().count(), 125);
         let bun = Model::load(path("morph-weights/bun_shapekey.glb"))?;
