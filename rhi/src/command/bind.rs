@@ -10,7 +10,7 @@ use crate::{
     context::{Context, Owned, SetKind, SetLayout},
     error::{refusal, require},
     pipeline::{Inputs, SetUse},
-    recording::{LaterUses, Recorded, Recorder, ResourceRef, Sink},
+    recording::{LaterUses, Recorded, Recorder, ResourceRef, Setting, Sink},
     track::{CommandAccess, Span},
     tracked::BoundResource,
 };
@@ -94,13 +94,19 @@ impl Binder<'_> {
     fn raw_set(self, index: u32, set: vk::DescriptorSet, offsets: &[u32]) -> Inputs {
         let point = self.pipeline.bind_point();
         let layout = self.pipeline.raw_layout();
-        self.recorder.record_with(self.sink, offsets, move |context, commands, offsets| {
-            let device = &context.raw;
-            // SAFETY: the set has the pipeline's layout, and is kept alive with all that it holds.
-            unsafe {
-                device.cmd_bind_descriptor_sets(commands, point, layout, index, &[set], offsets)
-            }
-        });
+        let setting = Setting::Set(index, offsets.is_empty().then_some(set));
+        self.recorder.record_with(
+            self.sink,
+            setting,
+            offsets,
+            move |context, commands, offsets| {
+                let device = &context.raw;
+                // SAFETY: the set has the pipeline's layout, and is kept alive with all that it holds.
+                unsafe {
+                    device.cmd_bind_descriptor_sets(commands, point, layout, index, &[set], offsets)
+                }
+            },
+        );
         Inputs::set(index)
     }
 
@@ -127,7 +133,9 @@ impl Binder<'_> {
                     let set_layout = wanted.layout.clone();
                     self.recorder
                         .deferred
-                        .push(move |context, commands| record(context, commands, &set_layout));
+                        .push(Setting::Set(index, None), move |context, commands| {
+                            record(context, commands, &set_layout)
+                        });
                 }
             }
             return Ok(Inputs::set(index));
@@ -159,10 +167,15 @@ impl Binder<'_> {
         if size > 0 {
             let layout = self.pipeline.raw_layout();
             let stages = vk::ShaderStageFlags::ALL;
-            self.recorder.record_with(self.sink, bytes, move |context, commands, bytes| {
-                // SAFETY: this is the layout's one range.
-                unsafe { context.raw.cmd_push_constants(commands, layout, stages, 0, bytes) }
-            });
+            self.recorder.record_with(
+                self.sink,
+                Setting::Other,
+                bytes,
+                move |context, commands, bytes| {
+                    // SAFETY: this is the layout's one range.
+                    unsafe { context.raw.cmd_push_constants(commands, layout, stages, 0, bytes) }
+                },
+            );
         }
         Ok(Inputs::CONSTANTS)
     }
@@ -316,7 +329,7 @@ pub(super) fn bind_pipeline(
     recorder.recorded.keep_alive.keep(pipeline.id(), &pipeline.0);
     let point = pipeline.bind_point();
     let raw = pipeline.raw();
-    recorder.record(sink, move |context, commands| {
+    recorder.record(sink, Setting::Pipeline(raw), move |context, commands| {
         // SAFETY: the buffer is open, and callers have checked that its queue suits the pipeline.
         unsafe { context.raw.cmd_bind_pipeline(commands, point, raw) }
     });

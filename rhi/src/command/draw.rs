@@ -19,7 +19,7 @@ use crate::{
     error::{refusal, require, require_support},
     format::aspect_names,
     pipeline::{Inputs, MAX_VERTEX_BUFFERS},
-    recording::{Recorder, Sink},
+    recording::{Recorder, Setting, Sink},
     track::CommandAccess,
 };
 
@@ -100,16 +100,30 @@ impl<'a> Pass<'a> {
         &mut self,
         command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static,
     ) {
+        self.set(Setting::Other, command);
+    }
+
+    /// The same for one that sets state.
+    #[inline(always)]
+    pub(super) fn set(
+        &mut self,
+        setting: Setting,
+        command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static,
+    ) {
         match self.sink.direct() {
             Some(commands) => command(&self.recorder.context, commands),
-            None => self.defer(command),
+            None => self.defer(setting, command),
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn defer(&mut self, command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static) {
-        self.recorder.deferred.push(command);
+    fn defer(
+        &mut self,
+        setting: Setting,
+        command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static,
+    ) {
+        self.recorder.deferred.push(setting, command);
         if self.recorder.deferred.len() > MOST_DEFERRED {
             // If memory is short it stays deferred, which is only slower.
             _ = self.commands();

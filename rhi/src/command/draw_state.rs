@@ -11,6 +11,7 @@ use crate::{
     Result,
     error::{require, require_support},
     pipeline::DynamicStates,
+    recording::Setting,
 };
 
 #[derive(Default)]
@@ -28,7 +29,7 @@ impl Pass<'_> {
         let [x, y] = area.offset.map(|side| side as f32);
         let [width, height] = area.size.map(|side| side as f32);
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        self.record(move |context, commands| {
+        self.set(Setting::Viewport(Some(area.cut([0; 2], area.size))), move |context, commands| {
             // SAFETY: a framebuffer is never larger than a viewport can be.
             unsafe { context.raw.cmd_set_viewport(commands, 0, &[viewport]) }
         });
@@ -71,7 +72,7 @@ impl Pass<'_> {
             "make it smaller, and scale the projection instead",
         );
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        self.record(move |context, commands| {
+        self.set(Setting::Viewport(None), move |context, commands| {
             // SAFETY: it was checked above.
             unsafe { context.raw.cmd_set_viewport(commands, 0, &[viewport]) }
         });
@@ -81,7 +82,7 @@ impl Pass<'_> {
     /// Limits drawing to a rectangle in pixels, which is cut to the pass's area.
     pub fn scissor(&mut self, offset: [u32; 2], size: [u32; 2]) {
         let scissor = self.rendering.area.cut(offset, size);
-        self.record(move |context, commands| {
+        self.set(Setting::Scissor(scissor), move |context, commands| {
             // SAFETY: it lies within the render area.
             unsafe { context.raw.cmd_set_scissor(commands, 0, &[scissor]) }
         });

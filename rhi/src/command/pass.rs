@@ -97,6 +97,10 @@ impl<'a> OpenPass<'a> {
         recorder.begin_scope(commands, self.name, &self.scope);
         // SAFETY: the attachments were checked and declared.
         unsafe { recorder.context.raw.cmd_begin_rendering(commands, &self.info) };
+        // Multiview leaves all state undefined where its pass begins.
+        if self.info.view_mask != 0 {
+            recorder.forget_bindings();
+        }
         recorder.deferred.write(&recorder.context, commands);
     }
 
@@ -127,6 +131,9 @@ impl<'a> OpenPass<'a> {
         };
         if let (Some(log), Some(steps)) = (&mut recorder.recorded.log, steps) {
             log.extend(steps);
+        }
+        if sink.direct().is_some() || self.info.view_mask != 0 {
+            recorder.forget_bindings();
         }
         last(recorder, commands);
         // SAFETY: it was begun in this buffer.

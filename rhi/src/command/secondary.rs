@@ -253,7 +253,7 @@ fn execute(recorder: &mut Recorder, commands: vk::CommandBuffer, buffers: &[vk::
     if !buffers.is_empty() {
         // SAFETY: they are complete, suit this point of the buffer, and become our children.
         unsafe { recorder.context.raw.cmd_execute_commands(commands, buffers) };
-        recorder.compute_pipeline = 0;
+        recorder.forget_bindings();
     }
 }
 

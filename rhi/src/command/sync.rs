@@ -93,7 +93,7 @@ impl Encoder {
             })?;
             recorder.declare_groups()
         })?;
-        recorder.compute_pipeline = 0;
+        recorder.forget_bindings();
         recorder.note(|| "raw commands".into());
         Ok(guarded(|| record(recorder.context.raw.unguarded(), commands)))
     }

@@ -18,7 +18,7 @@ use crate::{
     error::contain_panic,
     lock::{Rank, Ranked},
     recording::Finished,
-    track::{MAX_QUEUES, Point},
+    track::{MAX_QUEUES, Point, Tracker},
     tracked::AnyResource,
 };
 
@@ -66,6 +66,8 @@ pub(crate) struct RawQueue {
     /// What this queue has waited for on each timeline. A wait holds for all later submissions.
     waited: [u64; MAX_QUEUES],
     pub(super) prologues: Prologues,
+    /// Spare memory for the reads of groups. It is empty.
+    pub(super) implied: Option<Tracker<usize>>,
     context: Arc<Context>,
 }
 
@@ -83,6 +85,7 @@ impl DeviceQueue {
             index,
             backlog: backlog.clone(),
             waited: [0; MAX_QUEUES],
+            implied: None,
             prologues: Prologues::new(context, index)?,
             context: context.clone(),
         };

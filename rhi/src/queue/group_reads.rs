@@ -70,6 +70,7 @@ pub(super) fn implied(
     (place, recording): (usize, &Finished),
     groups: &[Read<'_>],
     members: &[(usize, Arc<Member>)],
+    spare: &mut Option<Tracker<usize>>,
 ) -> Option<Tracker<usize>> {
     let mut reads = None;
     let is_read = |member: &Member| {
@@ -81,7 +82,7 @@ pub(super) fn implied(
         let tracked = &member.resource.tracked;
         let mut read = |span: Span| {
             if !span.is_empty() {
-                let reads = reads.get_or_insert_with(Tracker::default);
+                let reads = reads.get_or_insert_with(|| spare.take().unwrap_or_default());
                 let own = reads.index(tracked.id, tracked.len, || *index);
                 reads.assume_read(own, span, member.access(recording.queue));
             }

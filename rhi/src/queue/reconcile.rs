@@ -80,11 +80,12 @@ impl<'a> Attempt<'a, '_> {
         if let Some(more) = self.unlocked(settled.chain(resting)) {
             return Ok(Outcome::Needs(more));
         }
-        let implied: SmallVec<[_; 1]> = self
+        let mut spare = self.raw_queue(self.queue).implied.take();
+        let mut implied: SmallVec<[_; 1]> = self
             .recordings
             .iter()
             .enumerate()
-            .map(|it| group_reads::implied(it, &reads, &members))
+            .map(|it| group_reads::implied(it, &reads, &members, &mut spare))
             .collect();
         let heaps = Heaps::lock(&resources);
         let mut works = SmallVec::new();
@@ -108,6 +109,13 @@ impl<'a> Attempt<'a, '_> {
         for (index, member) in &members {
             member.update(&unsettled.statuses[*index], self.queue);
         }
+        drop(unsettled);
+        let spare =
+            implied.iter_mut().find_map(Option::take).or(spare).filter(|it| it.len() <= 1024);
+        self.raw_queue(self.queue).implied = spare.map(|mut tracker| {
+            tracker.clear();
+            tracker
+        });
         outcome
     }
 
@@ -139,6 +147,9 @@ impl<'a> Attempt<'a, '_> {
         for (group, _) in self.recordings.iter().flat_map(|recording| recording.groups().iter()) {
             group.read_by(Point { queue: self.queue, value });
         }
+        self.recordings
+            .iter()
+            .for_each(|recording| recording.submitted(Point { queue: self.queue, value }));
         for event in self.recordings.iter().flat_map(|recording| &recording.groups().events) {
             top_levels::commit(self.context, event, Point { queue: self.queue, value });
         }

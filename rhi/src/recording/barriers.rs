@@ -88,7 +88,10 @@ impl BarrierWriter {
                 Handle::Buffer(buffer, _) | Handle::Structure(buffer, _) => {
                     self.add_buffer(barrier, buffer)
                 }
-                Handle::Image(..) if barrier.dependency.has_no_layouts() => {
+                // With no layout to change, a memory barrier does as much in less time.
+                Handle::Image(..)
+                    if barrier.dependency.keeps_layout() && barrier.transfer.is_none() =>
+                {
                     self.fold(&barrier.dependency)
                 }
                 // Neighbouring mips are merged already, and there is nothing else to join.

@@ -2,6 +2,9 @@
 //!
 //! The barriers of a pass go before it, and are known only at its end. Until then its commands are
 //! kept here, as closures. See `command/pass.rs` for what happens when there are many.
+//!
+//! A command buffer keeps its state from one pass to the next. So a command that only sets state
+//! names that state, and is left out if the buffer has it by the time that the pass is written.
 
 use std::ptr::NonNull;
 
@@ -35,10 +38,57 @@ impl From<vk::CommandBuffer> for Sink {
 /// One call of the driver.
 type Command = dyn Fn(&Context, vk::CommandBuffer) + Send;
 
+/// What a command sets.
+#[derive(Clone, Copy)]
+pub(crate) enum Setting {
+    /// Nothing that is remembered.
+    Other,
+    /// `None` unless it is that of a whole area.
+    Viewport(Option<vk::Rect2D>),
+    Scissor(vk::Rect2D),
+    Pipeline(vk::Pipeline),
+    /// At this index, for the bound pipeline. `None` if it is pushed or has offsets.
+    Set(u32, Option<vk::DescriptorSet>),
+}
+
+/// The state for draws that a command buffer is known to have.
+#[derive(Default)]
+struct Known {
+    viewport: Option<vk::Rect2D>,
+    scissor: Option<vk::Rect2D>,
+    pipeline: Option<vk::Pipeline>,
+    sets: [Option<vk::DescriptorSet>; 4],
+}
+
+impl Known {
+    /// Says whether the command is needed.
+    fn set(&mut self, setting: Setting) -> bool {
+        fn changes<T: Copy + PartialEq>(old: &mut Option<T>, new: Option<T>) -> bool {
+            std::mem::replace(old, new) != new || new.is_none()
+        }
+        match setting {
+            Setting::Other => true,
+            Setting::Viewport(area) => changes(&mut self.viewport, area),
+            Setting::Scissor(area) => changes(&mut self.scissor, Some(area)),
+            Setting::Pipeline(pipeline) if self.pipeline == Some(pipeline) => false,
+            Setting::Pipeline(pipeline) => {
+                // Its sets may be of another layout, which disturbs those that are bound.
+                self.sets = <_>::default();
+                self.pipeline = Some(pipeline);
+                true
+            }
+            Setting::Set(index, set) => {
+                self.sets.get_mut(index as usize).is_none_or(|old| changes(old, set))
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Deferred {
     /// In order. Each lies in the arena, and is owned by this list.
-    commands: Vec<NonNull<Command>>,
+    commands: Vec<(Setting, NonNull<Command>)>,
+    known: Known,
     arena: Bump,
 }
 
@@ -53,27 +103,38 @@ impl Deferred {
     /// Cold, since few commands are deferred and the others should pay nothing for it.
     #[cold]
     #[inline(never)]
-    pub(crate) fn push(&mut self, command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static) {
-        self.commands.push(NonNull::from(self.arena.alloc(command) as &mut Command));
+    pub(crate) fn push(
+        &mut self,
+        setting: Setting,
+        command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static,
+    ) {
+        self.commands.push((setting, NonNull::from(self.arena.alloc(command) as &mut Command)));
     }
 
     #[cold]
     #[inline(never)]
     fn push_with<T: Copy + Send + 'static>(
         &mut self,
+        setting: Setting,
         data: &[T],
         command: impl Fn(&Context, vk::CommandBuffer, &[T]) + Send + 'static,
     ) {
         if data.is_empty() {
-            return self.push(move |context, commands| command(context, commands, &[]));
+            return self.push(setting, move |context, commands| command(context, commands, &[]));
         }
         let data = SmallVec::<[T; 128]>::from_slice(data);
-        self.push(move |context, commands| command(context, commands, &data));
+        self.push(setting, move |context, commands| command(context, commands, &data));
+    }
+
+    /// To be called for a new command buffer, and after commands that did not come through here.
+    #[inline]
+    pub(crate) fn forget_state(&mut self) {
+        self.known = Known::default();
     }
 
     /// Records all the commands, and forgets them.
     pub(crate) fn write(&mut self, context: &Context, commands: vk::CommandBuffer) {
-        for command in &self.commands {
+        for (_, command) in self.commands.iter().filter(|(setting, _)| self.known.set(*setting)) {
             // SAFETY: the arena has not been reset since it was pushed.
             let command = unsafe { command.as_ref() };
             command(context, commands);
@@ -82,7 +143,7 @@ impl Deferred {
     }
 
     pub(super) fn clear(&mut self) {
-        for command in self.commands.drain(..) {
+        for (_, command) in self.commands.drain(..) {
             // SAFETY: as above, and it has left the list.
             unsafe { command.drop_in_place() };
         }
@@ -101,11 +162,12 @@ impl Recorder {
     pub(crate) fn record(
         &mut self,
         sink: Sink,
+        setting: Setting,
         command: impl Fn(&Context, vk::CommandBuffer) + Send + 'static,
     ) {
         match sink.direct() {
             Some(commands) => command(&self.context, commands),
-            None => self.deferred.push(command),
+            None => self.deferred.push(setting, command),
         }
     }
 
@@ -114,12 +176,13 @@ impl Recorder {
     pub(crate) fn record_with<T: Copy + Send + 'static>(
         &mut self,
         sink: Sink,
+        setting: Setting,
         data: &[T],
         command: impl Fn(&Context, vk::CommandBuffer, &[T]) + Send + 'static,
     ) {
         match sink.direct() {
             Some(commands) => command(&self.context, commands, data),
-            None => self.deferred.push_with(data, command),
+            None => self.deferred.push_with(setting, data, command),
         }
     }
 }

@@ -10,7 +10,12 @@ use crossbeam_queue::ArrayQueue;
 use thread_local::ThreadLocal;
 
 use super::{GroupReads, Kept, Recorded, Recorder, Replay};
-use crate::{Queue, Result, context::Context, memory::StagingPool, track::MAX_QUEUES};
+use crate::{
+    Queue, Result,
+    context::Context,
+    memory::StagingPool,
+    track::{MAX_QUEUES, Point},
+};
 
 /// How many idle recorders a thread keeps for each queue. As many again can wait among its returns.
 const MAX_IDLE: usize = 64;
@@ -104,6 +109,12 @@ impl Finished {
             Self::Once(lease) => &lease.recorded.groups,
             Self::Replay(replay) => &replay.groups,
         }
+    }
+
+    pub(crate) fn submitted(&self, point: Point) {
+        let snapshots = self.groups().tables.iter().filter_map(|table| table.snapshot.as_ref());
+        snapshots.for_each(|snapshot| snapshot.submitted(point));
+        self.children.iter().for_each(|child| child.submitted(point));
     }
 
     /// Makes it the first replay of a kept recording, if it was recorded for that.

@@ -29,7 +29,7 @@ pub(crate) use {
     barriers::BarrierWriter,
     build_scratch::BuildScratch,
     command_pool::allocate_command_buffer,
-    deferred::Sink,
+    deferred::{Setting, Sink},
     groups::GroupReads,
     kept::{Kept, Replay},
     lease::{Finished, Lease, Recorders},
@@ -37,6 +37,6 @@ pub(crate) use {
     recorded::Recorded,
     recorder::{LaterUses, Recorder},
     resource_ref::ResourceRef,
-    tables::{BoundTable, Table},
+    tables::{BoundTable, Snapshot, Table},
     timing::{Label, OpenScope},
 };

@@ -87,13 +87,19 @@ impl Recorder {
         &mut self,
         rendering: Option<&mut vk::CommandBufferInheritanceRenderingInfo<'_>>,
     ) -> Result<vk::CommandBuffer> {
-        self.compute_pipeline = 0;
+        self.forget_bindings();
         self.driver_sets = 0;
         let usage = match self.recorded.reusable {
             true => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
             false => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
         };
         self.recorded.pool.begin(self.recorded.secondary, usage, rendering)
+    }
+
+    /// Notes that nothing is known to be bound, as after raw commands.
+    pub(crate) fn forget_bindings(&mut self) {
+        self.compute_pipeline = 0;
+        self.deferred.forget_state();
     }
 
     pub(crate) fn end(&mut self, commands: vk::CommandBuffer) -> Result<()> {

@@ -9,6 +9,7 @@ use super::GroupReads;
 use crate::{
     Result,
     context::SetLayout,
+    track::Point,
     tracked::{Group, Window},
 };
 
@@ -22,6 +23,12 @@ pub(crate) trait Table: Send + Sync {
     ) -> Result<vk::DescriptorSet>;
 }
 
+/// Keeps the entries that a recording sees.
+pub(crate) trait Snapshot: Send + Sync {
+    /// Its sets can be rewritten once that submission has finished, which may be well before it retires.
+    fn submitted(&self, point: Point);
+}
+
 /// One table, as one layout sees it.
 #[derive(Clone)]
 pub(crate) struct BoundTable {
@@ -32,8 +39,8 @@ pub(crate) struct BoundTable {
     pub set: (u64, vk::DescriptorSet),
     pub groups: SmallVec<[Arc<Group>; 2]>,
     pub window: Window,
-    /// Keeps the entries from the start of the window on.
-    pub snapshot: Option<Arc<dyn Send + Sync>>,
+    /// From the start of the window.
+    pub snapshot: Option<Arc<dyn Snapshot>>,
 }
 
 impl GroupReads {

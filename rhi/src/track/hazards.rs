@@ -66,6 +66,11 @@ impl Dependency {
     }
 
     #[inline]
+    pub(crate) fn keeps_layout(&self) -> bool {
+        self.old_layout == self.new_layout
+    }
+
+    #[inline]
     pub(crate) fn follows_aliases(&self) -> bool {
         self.old_layout == Layout::UNDEFINED && self.src.mask.contains(Mask::MEMORY_WRITE)
     }

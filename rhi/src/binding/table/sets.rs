@@ -49,7 +49,8 @@ impl Sets {
         generation: u64,
     ) -> Result<(u64, vk::DescriptorSet)> {
         let usable = self.0.iter().enumerate().filter(|(_, set)| {
-            let can_advance = set.generation < generation && !history.is_in_use(set.generation);
+            let can_advance =
+                set.generation < generation && !history.is_in_use(layout.context(), set.generation);
             Arc::ptr_eq(&set.raw.layout, layout) && (set.generation == generation || can_advance)
         });
         let set = match usable.max_by_key(|(_, set)| set.generation) {
@@ -75,7 +76,7 @@ impl Sets {
         self.0.sort_by_key(|set| std::cmp::Reverse(set.generation));
         let mut idle = 0;
         self.0.retain(|set| {
-            let in_use = history.is_in_use(set.generation);
+            let in_use = history.is_in_use(set.raw.layout.context(), set.generation);
             idle += usize::from(!in_use);
             in_use || idle <= MOST_IDLE
         });

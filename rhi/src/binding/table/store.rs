@@ -27,7 +27,8 @@ use crate::{
     context::{Context, SetLayout, new_id},
     error::{refusal, require, require_support},
     kinds::DescriptorKind as Kind,
-    recording::{BoundTable, GroupReads, Table},
+    recording::{self, BoundTable, GroupReads, Table},
+    track::Point,
     tracked::{Group, Membership, OtherLayout, Window},
 };
 
@@ -56,8 +57,8 @@ pub(super) struct History {
     pub generation: u64,
     /// By the time at which each was added.
     pub entries: BTreeMap<u64, Entry>,
-    /// For each time at which some were taken, their generation and how many there are.
-    snapshots: BTreeMap<u64, (u64, usize)>,
+    /// By the time at which each was taken, and an id: its generation, and its submission if it has one.
+    snapshots: BTreeMap<(u64, u64), (u64, Option<Point>)>,
 }
 
 pub(super) struct Entry {
@@ -66,15 +67,18 @@ pub(super) struct Entry {
     pub descriptor: Descriptor,
     /// It took the place of another.
     pub replaces: bool,
-    memberships: SmallVec<[Arc<Membership>; 1]>,
+    memberships: Memberships,
     _sampler: Option<Arc<dyn Send + Sync>>,
 }
+
+type Memberships = SmallVec<[Arc<Membership>; 1]>;
 
 /// The entries of one kind.
 #[derive(Default)]
 struct Array {
-    /// For each index that was ever used, when its last entry was added.
-    added: Vec<u64>,
+    /// For each index that was ever used: when its last entry was added, and that entry's
+    /// memberships until it leaves. To find those in the history would take several cache misses.
+    added: Vec<(u64, Memberships)>,
     free: Vec<u32>,
     /// Index 0 has an entry, which a binding that is no run-time array needs.
     has_first: bool,
@@ -90,14 +94,20 @@ struct Departure {
 /// Keeps the entries that a recording can see.
 struct Snapshot {
     store: Arc<Store>,
-    time: u64,
+    key: (u64, u64),
 }
 
 impl History {
-    /// Whether a recording of this generation is still about.
-    pub(super) fn is_in_use(&self, generation: u64) -> bool {
-        let first = self.snapshots.range(generation..).next();
-        first.is_some_and(|(_, (known, _))| *known == generation)
+    /// Whether a recording of this generation has yet to finish.
+    pub(super) fn is_in_use(&self, context: &Context, generation: u64) -> bool {
+        let later = self.snapshots.range((generation, 0)..).map(|(_, snapshot)| snapshot);
+        let mut own = later.take_while(|(known, _)| *known == generation);
+        own.any(|(_, point)| point.is_none_or(|point| !context.has_reached(point)))
+    }
+
+    /// That of the snapshots which were taken at `time`.
+    fn generation_at(&self, time: u64) -> u64 {
+        self.snapshots.range((time, 0)..).next().map_or(self.generation, |(_, (known, _))| *known)
     }
 }
 
@@ -138,16 +148,16 @@ impl State {
 
     /// Lets the current entry at an index leave, at the present time.
     fn depart(&mut self, kind: Kind, index: u32, frees_index: bool) {
-        let added = self.array(kind).added[index as usize];
+        let (added, memberships) = std::mem::take(&mut self.array(kind).added[index as usize]);
         let left = self.history.now;
-        self.history.entries[&added].memberships.iter().for_each(|member| member.leave(left));
+        memberships.iter().for_each(|member| member.leave(left));
         self.departed.push_back(Departure { added, left, frees_index });
     }
 }
 
 /// Frees the entries that no recording can see. Their resources go after the lock has.
 fn release(mut state: MutexGuard<'_, State>) {
-    let oldest = state.history.snapshots.first_key_value().map_or(u64::MAX, |(time, _)| *time);
+    let oldest = state.history.snapshots.first_key_value().map_or(u64::MAX, |((time, _), _)| *time);
     let mut unseen = SmallVec::<[Entry; 4]>::new();
     while let Some(departure) = state.departed.pop_front_if(|it| it.left <= oldest) {
         let entry = state.history.entries.remove(&departure.added).expect("it leaves once");
@@ -194,12 +204,13 @@ impl Store {
         );
         let entry = state.join(&checked, index, false)?;
         let now = self.tick(&mut state);
+        let current = (now, entry.memberships.clone());
         state.history.entries.insert(now, entry);
         let array = state.array(kind);
         array.has_first |= index == 0;
         match array.free.pop() {
-            Some(_) => array.added[index as usize] = now,
-            None => array.added.push(now),
+            Some(_) => array.added[index as usize] = current,
+            None => array.added.push(current),
         }
         Ok(index)
     }
@@ -209,9 +220,10 @@ impl Store {
         let entry = state.join(&checked, index, true)?;
         let now = self.tick(&mut state);
         state.history.generation = now;
+        let current = (now, entry.memberships.clone());
         state.history.entries.insert(now, entry);
         state.depart(checked.kind, index, false);
-        state.array(checked.kind).added[index as usize] = now;
+        state.array(checked.kind).added[index as usize] = current;
         release(state);
         Ok(())
     }
@@ -255,11 +267,12 @@ impl Table for Store {
         let earlier = reads.tables.iter().find(|bound| bound.id == self.id);
         let window =
             Window { first: earlier.map_or(history.now, |it| it.window.first), last: history.now };
-        let generation = earlier.map_or(history.generation, |_| history.snapshots[&window.first].0);
+        let generation = history.generation_at(window.first);
         let snapshot = earlier.map_or_else(
             || {
-                history.snapshots.entry(window.first).or_insert((generation, 0)).1 += 1;
-                Some(Arc::new(Snapshot { store: self.clone(), time: window.first }) as _)
+                let key = (window.first, new_id());
+                history.snapshots.insert(key, (generation, None));
+                Some(Arc::new(Snapshot { store: self.clone(), key }) as _)
             },
             |earlier| earlier.snapshot.clone(),
         );
@@ -283,15 +296,21 @@ impl Table for Store {
     }
 }
 
+impl recording::Snapshot for Snapshot {
+    fn submitted(&self, point: Point) {
+        let mut state = self.store.state.lock();
+        state
+            .history
+            .snapshots
+            .entry(self.key)
+            .and_modify(|(_, submission)| *submission = Some(point));
+    }
+}
+
 impl Drop for Snapshot {
     fn drop(&mut self) {
         let mut state = self.store.state.lock();
-        let snapshots = &mut state.history.snapshots;
-        let (_, count) = snapshots.get_mut(&self.time).expect("`bind` has counted it");
-        *count -= 1;
-        if *count == 0 {
-            snapshots.remove(&self.time);
-            release(state);
-        }
+        state.history.snapshots.remove(&self.key);
+        release(state);
     }
 }

@@ -205,3 +205,39 @@ fn the_barriers_ahead_of_a_frame_like_the_last_are_not_recorded_again() {
         Ok(())
     });
 }
+
+#[test]
+fn a_pass_sets_only_the_state_that_the_last_one_did_not_leave() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let source = device.target("source", RGBA, [2, 1])?;
+        let screen = device.target("screen", RGBA, [2, 1])?;
+        let show = cover("sample.frag", Targets::new(&[RGBA]))?;
+        let show = device.create_graphics_pipeline("show", &show)?;
+        let sampler = device.create_sampler(&SamplerDesc::NEAREST)?;
+        let set = device.create_binding_set(&show, 0, &[Binding::texture(&source, &sampler)])?;
+        let desc = PassDesc::new("show").color(Attachment::clear(&screen, color(BLUE)));
+        let reads = device.run(Graphics, |cmd| {
+            cmd.clear_image(&source, color(RED))?;
+            let passes = [2, 2, 1, 2, 2].into_iter().enumerate().map(|(index, width)| {
+                if index == 4 {
+                    // SAFETY: it records nothing.
+                    unsafe { cmd.raw(&[], |_, _| ()) }?;
+                }
+                cmd.render(&desc, |pass| {
+                    pass.pipeline(&show)?;
+                    pass.bind(0, &set)?;
+                    pass.scissor([0; 2], [width, 1]);
+                    pass.draw(0..3, 0..1)
+                })?;
+                Ok((width, cmd.read_image(&screen)?))
+            });
+            passes.collect::<Result<Vec<_>>>()
+        })?;
+        for (width, read) in reads {
+            assert_eq!(read.wait::<u32>()?, [RED, if width == 2 { RED } else { BLUE }]);
+        }
+        assert_eq!(rig.layer().calls("vkCmdBindPipeline"), 2);
+        Ok(())
+    });
+}

@@ -392,3 +392,27 @@ fn a_secondary_may_upload_a_new_entry_and_read_it() {
         })
     });
 }
+
+#[test]
+fn a_set_serves_again_once_its_work_has_finished_even_if_that_has_not_retired() {
+    on_one_topology(|rig| {
+        Tables::test(rig, |tables| {
+            let slot = tables.insert(&tables.filled(ImageDesc::d2(RGBA, [1, 1]), &[RED])?)?;
+            let screen = tables.device.target("screen", RGBA, [1, 1])?;
+            let gate = rig.layer().close_gate(Queues::All);
+            let (resume, paused) = std::sync::mpsc::channel::<()>();
+            tables.device.submit(Graphics, [])?.on_done(move |_| _ = paused.recv());
+            drop(gate);
+            let mut sets = Vec::new();
+            for texel in [GREEN, BLUE, RED, GREEN] {
+                tables.replace(&slot, texel)?;
+                tables.device.run(Graphics, |cmd| tables.draw(cmd, &slot, &screen))?;
+                assert_eq!(tables.device.texels(Graphics, &screen)?, [texel]);
+                sets.push(rig.layer().calls("vkAllocateDescriptorSets"));
+            }
+            drop(resume);
+            assert_eq!(sets[0], sets[3]);
+            Ok(())
+        })
+    });
+}
