@@ -95,6 +95,22 @@ fn each_picture_gets_the_format_that_suits_it_and_all_its_mips() {
 }
 
 #[test]
+fn blocks_with_premultiplied_alpha_are_encoded_again() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    put(dir, "glass.png", &png(4, |_, _| [100, 0, 0, 128]));
+    compress(dir, &["glass.png", "--out", "."], 0);
+    let mut ktx2 = fs::read(dir.join("glass.ktx2")).unwrap();
+    // The flags of the data format descriptor, whose offset is in the header.
+    let flags = usize::from(ktx2[48]) + 15;
+    ktx2[flags] = 1;
+    put(dir, "glass.ktx2", &ktx2);
+
+    assert_eq!(compress(dir, &["glass.ktx2", "--out", "out"], 0)[0]["format"], "bc7");
+    assert!(red_of(&dir.join("out/glass.ktx2")) > 120);
+}
+
+#[test]
 fn no_output_replaces_another_or_an_input() {
     let dir = tempfile::tempdir().unwrap();
     let dir = dir.path();
