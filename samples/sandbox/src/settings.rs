@@ -1,13 +1,14 @@
 //! What is kept from run to run.
 
 use std::{
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Result, ensure};
 use kelson_gfx::runtime::write_atomically;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Theme, layout::Layout};
 
@@ -36,6 +37,8 @@ pub struct Settings {
     pub(crate) history: Vec<String>,
     pub(crate) scene: SceneSettings,
     pub(crate) layout: Layout,
+    /// What each view keeps. That of a view that this program lacks is kept too.
+    views: BTreeMap<String, serde_json::Value>,
 }
 
 /// The switches of the scene view.
@@ -82,6 +85,7 @@ impl Default for Settings {
             history: Vec::new(),
             scene: SceneSettings::default(),
             layout: Layout::default(),
+            views: BTreeMap::new(),
         }
     }
 }
@@ -92,6 +96,19 @@ fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::E
 }
 
 impl Settings {
+    /// What the view of this name kept, unless that is nothing or has another shape.
+    pub fn state<T: DeserializeOwned>(&self, view: &str) -> Option<T> {
+        T::deserialize(self.views.get(view)?).ok()
+    }
+
+    /// Keeps a small value for the view of this name, from run to run. One that JSON cannot hold,
+    /// such as a path that is not UTF-8, changes nothing.
+    pub fn set_state(&mut self, view: &str, state: &impl Serialize) {
+        if let Ok(state) = serde_json::to_value(state) {
+            self.views.insert(view.into(), state);
+        }
+    }
+
     /// `None` for a file of a newer sandbox.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Option<Self>> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
