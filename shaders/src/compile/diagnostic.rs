@@ -21,6 +21,8 @@ pub struct Diagnostic {
     pub file: PathBuf,
     /// Counted from 1. `None` for a message about the whole file.
     pub line: Option<u32>,
+    /// In characters, counted from 1, for a message about one character.
+    pub column: Option<u32>,
     /// Error or warning.
     pub severity: Severity,
     /// The message.
@@ -30,7 +32,7 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub(super) fn error(file: &Path, text: impl fmt::Display) -> Self {
         let text = text.to_string().trim().to_owned();
-        Self { file: file.to_owned(), line: None, severity: Severity::Error, text }
+        Self { file: file.to_owned(), line: None, column: None, severity: Severity::Error, text }
     }
 }
 
@@ -66,6 +68,7 @@ pub(super) fn parse(
             found.push(Diagnostic {
                 file: path_of(name).unwrap_or_else(|| main.to_owned()),
                 line: line.parse().ok().filter(|&line| line > 0),
+                column: None,
                 severity,
                 text: text.trim_start_matches("'' : ").trim().to_owned(),
             });

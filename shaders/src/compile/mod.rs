@@ -10,6 +10,7 @@
 //! ```
 
 mod diagnostic;
+mod non_ascii;
 mod source;
 
 use std::cell::RefCell;
@@ -223,7 +224,7 @@ impl Compiler {
         let fail = |error: shaderc::Error| CompileError::plain(path, error);
         let compiler = shaderc::Compiler::new().map_err(fail)?;
         let includes = RefCell::new(Includes::new(&self.include_dirs, files));
-        let name = includes.borrow_mut().name_of(path);
+        let name = includes.borrow_mut().name_of(path, text);
 
         let mut options = shaderc::CompileOptions::new().map_err(fail)?;
         options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_3 as u32);
@@ -258,6 +259,7 @@ impl Compiler {
                     shaderc::Error::InvalidStage(_) => vec![Diagnostic::error(path, NO_STAGE)],
                     _ => Vec::new(),
                 };
+                non_ascii::explain(&mut diagnostics, &includes.named);
                 if !diagnostics.iter().any(|d| d.severity == Severity::Error) {
                     diagnostics.push(Diagnostic::error(path, error));
                 }

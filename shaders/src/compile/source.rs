@@ -30,7 +30,8 @@ pub(super) fn has_version(text: &str) -> bool {
 /// log, where real paths with quotes, backslashes, colons or bad UTF-8 would not survive.
 pub(super) struct Includes<'a> {
     dirs: &'a [PathBuf],
-    named: Vec<PathBuf>,
+    /// Each with its text.
+    pub(super) named: Vec<(PathBuf, String)>,
     pub(super) files: Vec<PathBuf>,
 }
 
@@ -39,13 +40,14 @@ impl<'a> Includes<'a> {
         Self { dirs, named: Vec::new(), files }
     }
 
-    pub(super) fn name_of(&mut self, path: &Path) -> String {
-        self.named.push(path.to_owned());
+    pub(super) fn name_of(&mut self, path: &Path, text: &str) -> String {
+        self.named.push((path.to_owned(), text.to_owned()));
         format!("file{}", self.named.len() - 1)
     }
 
     pub(super) fn path_of(&self, name: &str) -> Option<PathBuf> {
-        self.named.get(name.strip_prefix("file")?.parse::<usize>().ok()?).cloned()
+        let (path, _) = self.named.get(name.strip_prefix("file")?.parse::<usize>().ok()?)?;
+        Some(path.clone())
     }
 
     pub(super) fn resolve(
@@ -73,6 +75,6 @@ impl<'a> Includes<'a> {
             self.files.push(path.clone());
         }
         let content = read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
-        Ok(ResolvedInclude { resolved_name: self.name_of(&path), content })
+        Ok(ResolvedInclude { resolved_name: self.name_of(&path, &content), content })
     }
 }

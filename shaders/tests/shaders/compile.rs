@@ -54,6 +54,23 @@ fn an_error_in_an_include_names_that_file_and_line() {
 }
 
 #[test]
+fn a_character_past_ascii_is_named_with_its_place() {
+    let cases = [
+        ("/* é */ float grün; // ö", 2, 17, "'ü' (U+00FC)"),
+        ("float\u{a0}x;", 2, 6, "(U+00A0)"),
+        ("#define HALF ½\n\nfloat x = HALF;", 2, 14, "'½' (U+00BD)"),
+        ("#if 0\nö\n#endif\nfloat x = 1.0 − 2.0;", 5, 15, "'−' (U+2212)"),
+    ];
+    for (code, line, column, name) in cases {
+        let text = format!("#version 450\n{code}\nvoid main() {{}}");
+        let error = Compiler::new().compile(&text, Stage::Vertex, "a.vert").unwrap_err();
+        let [only] = &error.diagnostics[..] else { panic!("{error}") };
+        assert_eq!((only.line, only.column), (Some(line), Some(column)), "{only}");
+        assert!(only.text.contains(&format!("{name} in column {column}")), "{only}");
+    }
+}
+
+#[test]
 fn warnings_come_with_a_good_result() {
     let text = "#version 450\n#extension GL_no_such : enable\nvoid main() {}";
     let warnings = Compiler::new().compile(text, Stage::Vertex, "a.vert").unwrap().warnings;
