@@ -209,6 +209,7 @@ impl Sandbox {
                         engine.notify(Level::Warn, format!("There is no view {name:?}."));
                     }
                 }
+                Request::Reveal(name) => dock.show(name),
                 Request::Open(path) => {
                     // The editor takes any file, so it is asked last.
                     let (editor, others): (Vec<_>, Vec<_>) =

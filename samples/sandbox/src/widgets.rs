@@ -8,6 +8,7 @@ use std::{
 use egui::{
     Align, Area, Color32, Context, Frame, Id, InnerResponse, Label, Layout, Margin, Order, Rect,
     RichText, Sense, TextEdit, Ui, Vec2,
+    text::{CCursor, CCursorRange},
 };
 use log::Level;
 
@@ -50,6 +51,15 @@ pub(crate) fn level_color(ui: &Ui, level: Level) -> Color32 {
 /// A one-line text box as tall as a button.
 pub(crate) fn text_box<'a>(text: &'a mut String, hint: &'static str) -> TextEdit<'a> {
     TextEdit::singleline(text).hint_text(hint).margin(Margin::symmetric(6, 3))
+}
+
+/// Gives a text box the keyboard, with all of its text selected.
+pub(crate) fn focus_text_box(ctx: &Context, id: Id, text: &str) {
+    ctx.memory_mut(|memory| memory.request_focus(id));
+    let mut state = TextEdit::load_state(ctx, id).unwrap_or_default();
+    let all = CCursorRange::two(CCursor::new(0), CCursor::end_of_str(text));
+    state.cursor.set_char_range(Some(all));
+    state.store(ctx, id);
 }
 
 /// Lays out from the right end of a row.

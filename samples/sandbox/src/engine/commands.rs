@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, rc::Rc};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{Engine, Theme, widgets::bytes};
+use crate::{Engine, Theme, engine::Request, widgets::bytes};
 
 type Run = dyn Fn(&mut Engine, &str) -> Result<String>;
 type Complete = dyn Fn(&Engine) -> Vec<String>;
@@ -89,7 +89,7 @@ impl Commands {
         .completing(move |_| themes());
         all.register("cd", "Shows a folder in the assets", |engine, folder| {
             engine.browse(unquote(folder));
-            engine.show("assets");
+            engine.requests.push(Request::Reveal("assets"));
             Ok(engine.settings.folder.display().to_string())
         });
         all.register("open", "Opens a file, starting from the assets' folder", |engine, file| {

@@ -76,7 +76,7 @@ pub struct Engine {
     pub(crate) hot_reload: HotReload,
     /// The sources of the built-in shaders.
     pub(crate) shaders: PathBuf,
-    /// Where the editor keeps copies of unsaved text.
+    /// Where views keep copies of unsaved work.
     pub(crate) drafts: Option<PathBuf>,
     pub(crate) frame_times: FrameTimes,
     pub(crate) notices: Notices,
@@ -96,6 +96,8 @@ impl fmt::Debug for Engine {
 /// What the sandbox does once the frame is laid out.
 pub(crate) enum Request {
     Show(String),
+    /// Brings a view to the front, and leaves the keyboard where it is.
+    Reveal(&'static str),
     Open(PathBuf),
     ResetLayout,
     Quit,

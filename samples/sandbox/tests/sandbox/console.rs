@@ -49,3 +49,16 @@ fn history_is_recalled_and_outlasts_the_run() {
         assert_eq!(driver.engine().settings.theme, Theme::Paper);
     });
 }
+
+#[test]
+fn typing_stays_in_the_console_after_cd() {
+    drive(|driver| {
+        crate::driver::touch(&driver.folder, &["sub/", "sub/inner.txt"]);
+        driver.click("Command");
+        driver.type_text("cd sub\n");
+        driver.settle();
+        driver.find("inner.txt");
+        driver.type_text("theme paper\n");
+        assert_eq!(driver.engine().settings.theme, Theme::Paper);
+    });
+}

@@ -349,6 +349,13 @@ pub(crate) fn touch(folder: &Path, names: &[&str]) {
 pub(crate) fn drafts(folder: &Path) -> Vec<String> {
     let list = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
     let copies = list(folder.with_file_name("settings.drafts")).flat_map(list);
-    let copies = copies.filter(|copy| copy.extension().is_some_and(|it| it == "unsaved"));
-    copies.filter_map(|copy| fs::read_to_string(copy).ok()).collect()
+    let copies = copies.filter(|copy| copy.extension().is_some_and(|it| it == "draft"));
+    let text = |copy| {
+        let bytes = fs::read(copy).ok()?;
+        let (header, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
+        let length =
+            serde_json::from_slice::<serde_json::Value>(header).ok()?["text_bytes"].as_u64();
+        String::from_utf8(rest[..length? as usize].into()).ok()
+    };
+    copies.filter_map(text).collect()
 }

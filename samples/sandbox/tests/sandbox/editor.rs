@@ -161,3 +161,101 @@ fn binary_and_oversized_files_are_refused() {
         driver.expect("No file is open");
     });
 }
+
+#[test]
+fn tab_and_shift_tab_move_the_selected_lines() {
+    drive(|driver| {
+        let text = "é\n\n    b\nc\n";
+        driver.open("a.txt", text);
+        (0..3).for_each(|_| driver.send(stroke(Modifiers::SHIFT, Key::ArrowDown)));
+        driver.press(Key::Tab);
+        expect_page(driver, "    é\n\n        b\nc\n");
+        for outdented in [text, "é\n\nb\nc\n", "é\n\nb\nc\n"] {
+            driver.send(stroke(Modifiers::SHIFT, Key::Tab));
+            expect_page(driver, outdented);
+        }
+        driver.control(Key::Z);
+        expect_page(driver, text);
+
+        driver.open("b.txt", "\tone two");
+        driver.press(Key::End);
+        driver.send(stroke(Modifiers::SHIFT, Key::ArrowLeft));
+        driver.send(stroke(Modifiers::ALT, Key::Tab));
+        driver.press(Key::Tab);
+        driver.type_text("x");
+        expect_page(driver, "\t\tone twx");
+        driver.send(stroke(Modifiers::SHIFT, Key::Tab));
+        driver.type_text("y");
+        expect_page(driver, "\tone twxy");
+    });
+}
+
+#[test]
+fn no_letter_with_ctrl_deletes_text() {
+    drive(|driver| {
+        driver.open("a.txt", "one two");
+        let others = [Modifiers::NONE, Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::ALT];
+        for key in [Key::K, Key::U, Key::W, Key::H] {
+            for other in others {
+                driver.press(Key::Escape);
+                driver.press(Key::End);
+                driver.press(Key::ArrowLeft);
+                // With the command key, this one closes the tab.
+                if key != Key::W || !other.command {
+                    driver.send(stroke(Modifiers::CTRL | other, key));
+                }
+                expect_page(driver, "one two");
+            }
+        }
+    });
+}
+
+#[test]
+fn replace_takes_one_match_or_all_and_can_be_undone() {
+    drive(|driver| {
+        driver.open("a.txt", "É é-é é");
+        driver.control(Key::H);
+        driver.type_text("é");
+        driver.press(Key::Tab);
+        driver.type_text("éé\n");
+        expect_page(driver, "éé é-é é");
+        driver.expect("3 of 5");
+        driver.click("Replace");
+        expect_page(driver, "éé éé-é é");
+        driver.control(Key::Z);
+        expect_page(driver, "éé é-é é");
+
+        driver.control(Key::A);
+        driver.press(Key::Delete);
+        driver.click("Replace all");
+        expect_page(driver, " - ");
+        driver.expect("Replaced 5 matches.");
+        driver.press(Key::Escape);
+        driver.control(Key::Z);
+        expect_page(driver, "éé é-é é");
+    });
+}
+
+#[test]
+fn open_files_and_their_cursors_outlast_the_run() {
+    drive(|driver| {
+        let gone = driver.open("gone.txt", "");
+        driver.open("a.txt", "one\ntwo");
+        driver.press(Key::ArrowDown);
+        driver.open("b.txt", "other");
+        driver.type_text("discarded ");
+        driver.control(Key::Tab);
+        driver.control(Key::Tab);
+        driver.control(Key::Q);
+        driver.click("Discard");
+        assert!(driver.screen().sandbox.has_quit());
+        std::fs::remove_file(gone).unwrap();
+        driver.restart();
+        driver.expect_no("gone.txt");
+        driver.expect_no("Restore");
+        expect_page(driver, "one\ntwo");
+        driver.expect("Line 2, column 1");
+        driver.control(Key::Tab);
+        expect_page(driver, "other");
+    });
+}

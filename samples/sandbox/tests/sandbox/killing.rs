@@ -81,7 +81,7 @@ fn the_next_run_shows_what_a_killed_one_had_not_saved() {
             driver.engine().open(path);
             driver.settle();
             driver.type_text("new ");
-            driver.until(|driver| drafts(&driver.folder) == ["new text"]);
+            driver.until(|driver| drafts(&driver.folder) == ["new text\nmore\n"]);
             fs::rename(
                 driver.folder.with_file_name("settings.drafts"),
                 env::temp_dir().join("left"),
@@ -93,7 +93,7 @@ fn the_next_run_shows_what_a_killed_one_had_not_saved() {
     }
     let scratch = tempfile::tempdir().unwrap();
     let path = scratch.path().join("notes.txt");
-    fs::write(&path, "text").unwrap();
+    fs::write(&path, "\u{feff}text\r\nmore\n").unwrap();
     let mut victim = Command::new(env::current_exe().unwrap());
     victim.args(["--exact", "killing::the_next_run_shows_what_a_killed_one_had_not_saved"]);
     let output = victim.env(FILE, &path).env("TMPDIR", scratch.path()).output().unwrap();
@@ -103,11 +103,16 @@ fn the_next_run_shows_what_a_killed_one_had_not_saved() {
         fs::rename(scratch.path().join("left"), folder.with_file_name("settings.drafts")).unwrap();
     };
     drive_with(inherit, |driver| {
-        driver.expect("An earlier run left unsaved changes in");
-        driver.find("new text");
+        driver.expect("Restore unsaved changes?");
+        driver.click("Later");
         driver.restart();
-        driver.expect_no("An earlier run");
-        assert_eq!(drafts(&driver.folder), ["new text"]);
+        driver.click("Restore");
+        driver.find("notes.txt •");
+        assert_eq!(fs::read_to_string(&path).unwrap(), "\u{feff}text\r\nmore\n");
+        crate::saving::save(driver);
+        driver.until(|driver| drafts(&driver.folder).is_empty());
+        driver.restart();
+        driver.expect_no("Restore");
     });
-    assert_eq!(fs::read_to_string(path).unwrap(), "text");
+    assert_eq!(fs::read_to_string(path).unwrap(), "\u{feff}new text\r\nmore\n");
 }

@@ -2,6 +2,7 @@
 
 mod assets;
 mod console;
+mod drafts;
 mod driver;
 mod editor;
 mod inspector;

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use egui::Key;
+use egui::{Key, Modifiers};
 
-use crate::driver::{Driver, drafts, drive};
+use crate::driver::{Driver, drafts, drive, stroke};
 
 pub(crate) fn save(driver: &mut Driver) {
     driver.control(Key::S);
@@ -185,6 +185,9 @@ fn drafts_are_no_other_runs_business_and_go_when_they_are_not_needed() {
         let first = driver.start();
         driver.expect_no("An earlier run");
         drop(first);
+        driver.restart();
+        driver.click("Discard");
+        driver.restart();
         let left = fs::read_dir(driver.folder.with_file_name("settings.drafts")).unwrap();
         assert_eq!(left.count(), 0);
     });
@@ -249,5 +252,49 @@ fn what_is_typed_during_a_save_stays_unsaved() {
         driver.settle();
         assert_eq!(read(&path), "one");
         driver.expect("a.txt •");
+    });
+}
+
+#[test]
+fn save_as_writes_another_file_in_the_same_way_and_goes_on_with_that() {
+    drive(|driver| {
+        fs::create_dir(driver.folder.join("sub")).unwrap();
+        let first = driver.open("a.txt", "\u{feff}#version 450\r\nvoid main() {}\r\n");
+        driver.control(Key::End);
+        driver.type_text("oops");
+        driver.click("Save as…");
+        driver.settle();
+        driver.type_text("nowhere/b.frag\n");
+        driver.settle();
+        driver.expect("there is no such folder");
+        driver.double_click("sub/");
+        driver.type_text("b.frag\n");
+        driver.until(|driver| driver.sees("1 problem"));
+        let second = driver.folder.join("sub/b.frag");
+        assert_eq!(read(&second), "\u{feff}#version 450\r\nvoid main() {}\r\noops");
+
+        driver.type_text(";");
+        save(driver);
+        assert!(read(&second).ends_with("oops;"));
+        assert!(!read(&first).contains("oops"));
+    });
+}
+
+#[test]
+fn save_as_asks_before_it_replaces_a_file() {
+    drive(|driver| {
+        let other = driver.open("b.txt", "other");
+        driver.open("a.txt", "text");
+        for (answer, text) in [("Cancel", "other"), ("Replace", "text")] {
+            driver.send(stroke(Modifiers::CTRL | Modifiers::COMMAND | Modifiers::SHIFT, Key::S));
+            driver.settle();
+            driver.type_text("b.txt\n");
+            driver.settle();
+            driver.expect("b.txt exists.");
+            driver.click(answer);
+            driver.settle();
+            assert_eq!(read(&other), text);
+        }
+        assert_eq!(driver.texts().iter().filter(|text| *text == "×").count(), 1);
     });
 }

@@ -43,6 +43,18 @@ fn a_pause_starts_a_check_whose_messages_mark_their_lines() {
 }
 
 #[test]
+fn a_letter_past_ascii_is_named_and_pointed_at() {
+    drive(|driver| {
+        open_shader(driver);
+        driver.type_text("float grün;");
+        driver.until(|driver| driver.sees("1 problem"));
+        driver.click("a.frag:3  'ü' (U+00FC) in column 9: outside comments, GLSL is ASCII");
+        driver.type_text("ue");
+        driver.expect("float gruen;");
+    });
+}
+
+#[test]
 fn a_stale_result_is_never_shown() {
     drive(|driver| {
         open_shader(driver);

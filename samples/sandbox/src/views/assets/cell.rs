@@ -7,8 +7,8 @@ use egui::{
 };
 use kelson_gfx::{egui::Picture, previews::Label};
 
-use super::{folder::Entry, thumbnails::Thumbnail};
-use crate::{DraggedFile, widgets::bytes};
+use super::thumbnails::Thumbnail;
+use crate::{DraggedFile, folder::Entry, widgets::bytes};
 
 const PADDING: f32 = 6.0;
 const CAPTION: f32 = 18.0;

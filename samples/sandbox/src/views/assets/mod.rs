@@ -1,25 +1,21 @@
 //! A folder as a grid of thumbnails.
 
 mod cell;
-mod folder;
 mod search;
 mod thumbnails;
 
-use std::{
-    mem,
-    path::{Path, PathBuf},
-};
+use std::{mem, path::PathBuf};
 
 use egui::{
-    Button, DragAndDrop, Event, EventFilter, Id, Key, Rect, RichText, ScrollArea, Sense, Slider,
+    DragAndDrop, Event, EventFilter, Id, Key, Rect, RichText, ScrollArea, Sense, Slider,
     StrokeKind, Ui, vec2,
 };
 
 use crate::{
     DraggedFile, Engine, View,
+    folder::{Entry, Folder, breadcrumbs},
     widgets::{counted, drag_label, empty, file_name, footer, from_right, text_box, well},
 };
-use folder::{Entry, Folder};
 use search::Search;
 use thumbnails::Thumbnails;
 
@@ -241,43 +237,6 @@ impl Assets {
         };
         ui.add(egui::Label::new(text).truncate());
     }
-}
-
-/// Returns the folder that was clicked.
-fn breadcrumbs(ui: &mut Ui, folder: &Path) -> Option<PathBuf> {
-    let up = ui.add_enabled(folder.parent().is_some(), Button::new("⬆"));
-    let mut chosen = folder.parent().filter(|_| up.clicked());
-    up.on_hover_text("The parent folder (Backspace)");
-
-    ui.spacing_mut().item_spacing.x = 0.0;
-    ui.spacing_mut().button_padding.x = 4.0;
-    let font = egui::TextStyle::Button.resolve(ui.style());
-    let mut room = ui.available_width() - 22.0;
-    let mut crumbs = Vec::from_iter(folder.ancestors());
-    let fitting = crumbs.iter().take_while(|path| {
-        let name = ui.painter().layout_no_wrap(file_name(path), font.clone(), Default::default());
-        room -= name.size().x + 14.0;
-        room > 0.0
-    });
-    let hidden = crumbs.split_off(fitting.count().clamp(1, crumbs.len()));
-    if !hidden.is_empty() {
-        let more = ui.add(Button::new("…").frame_when_inactive(false));
-        egui::Popup::menu(&more).show(|ui| {
-            for &path in &hidden {
-                chosen = ui.button(file_name(path)).clicked().then_some(path).or(chosen);
-            }
-        });
-    }
-    for (place, &path) in crumbs.iter().rev().enumerate() {
-        if place > 0 || !hidden.is_empty() {
-            ui.weak("›");
-        }
-        let name = RichText::new(file_name(path));
-        let name = if path == folder { name } else { name.weak() };
-        let crumb = ui.add(Button::new(name).frame_when_inactive(false).truncate());
-        chosen = crumb.clicked().then_some(path).or(chosen);
-    }
-    chosen.map(Into::into)
 }
 
 impl View for Assets {

@@ -10,8 +10,7 @@ use kelson_gfx::{
     runtime::Handle,
 };
 
-use super::folder::Entry;
-use crate::Engine;
+use crate::{Engine, folder::Entry};
 
 /// Icons are baked one to a frame, so frames go on for this many seconds after a bake starts.
 const BAKING: f64 = 0.5;

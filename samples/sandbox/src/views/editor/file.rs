@@ -5,6 +5,7 @@ use std::{
     fs,
     io::{self, Read},
     path::Path,
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,13 +14,15 @@ use kelson_gfx::runtime::write_atomically;
 
 use crate::widgets::bytes;
 
-const LARGEST: u64 = 1 << 20;
+pub(super) const LARGEST: u64 = 1 << 20;
 /// egui skips the lines that are off the screen, but paints all of a visible one.
 const LONGEST_LINE: u64 = 16 << 10;
 
 /// A file's text, and all that is needed to write an edit of it in the same way.
 #[derive(PartialEq)]
 pub(super) struct TextFile {
+    /// The bytes on disk.
+    pub(super) raw: Arc<[u8]>,
     /// With every line end as `\n`.
     pub(super) text: String,
     encoding: &'static Encoding,
@@ -31,6 +34,19 @@ pub(super) struct TextFile {
     ends: Vec<&'static str>,
 }
 
+impl Default for TextFile {
+    fn default() -> Self {
+        Self {
+            raw: Arc::default(),
+            text: String::new(),
+            encoding: UTF_8,
+            marked: false,
+            lossy: false,
+            ends: Vec::new(),
+        }
+    }
+}
+
 impl TextFile {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let file = Self::read(path)?;
@@ -39,7 +55,7 @@ impl TextFile {
         Ok(file)
     }
 
-    fn read(path: &Path) -> Result<Self> {
+    pub(super) fn read(path: &Path) -> Result<Self> {
         // Opening a named pipe would block.
         let file = fs::metadata(path)?;
         ensure!(file.is_file(), "it is not a regular file");
@@ -51,7 +67,8 @@ impl TextFile {
         Self::decode(&raw).context("it is a binary file")
     }
 
-    fn decode(bytes: &[u8]) -> Option<Self> {
+    /// `None` for a binary file.
+    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
         let (raw, encoding, lossy) = UTF_8.decode(bytes);
         let marked = Encoding::for_bom(bytes).is_some();
         let controls = raw.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26 | 28..=31)).count();
@@ -68,7 +85,7 @@ impl TextFile {
             ends.push(end);
             rest = &rest[at + end.len()..];
         }
-        Some(Self { text: text + rest, encoding, marked, lossy, ends })
+        Some(Self { raw: bytes.into(), text: text + rest, encoding, marked, lossy, ends })
     }
 
     /// Why `text` may not be saved in place of this file: it stands for bytes that it does not hold.
@@ -93,7 +110,8 @@ impl TextFile {
         Ok(written)
     }
 
-    fn encode(&self, text: &str) -> Vec<u8> {
+    /// The bytes of an edit of this text.
+    pub(super) fn encode(&self, text: &str) -> Vec<u8> {
         let mut ends = self.ends_for(text).into_iter();
         let text: String =
             text.split('\n').flat_map(|line| [line, ends.next().unwrap_or("")]).collect();
@@ -155,8 +173,10 @@ impl TextFile {
 #[derive(Clone)]
 pub(super) enum OnDisk {
     Same,
-    Changed(std::sync::Arc<TextFile>),
+    Changed(Arc<TextFile>),
     Deleted,
+    /// The text has never had a file.
+    NoFile,
     Unreadable(String),
 }
 

@@ -1,14 +1,16 @@
 //! Tabs of text files, with shader checking and hot reload.
 
 mod check;
+mod closing;
 mod completion;
 mod document;
-mod drafts;
 mod file;
 mod find;
 mod glsl;
 mod history;
+mod indent;
 mod page;
+mod session;
 mod tab;
 mod words;
 
@@ -19,7 +21,7 @@ use std::{
     sync::Arc,
 };
 
-use egui::{Button, Context, Id, Key, Modal, Modifiers, ScrollArea, Ui};
+use egui::{Button, Context, Event, Id, Key, Modifiers, ScrollArea, Ui};
 use kelson_gfx::{
     decode::Kind,
     runtime::{Handle, Priority},
@@ -28,60 +30,62 @@ use log::Level;
 
 use crate::{
     Engine, View,
-    settings::unused_name,
+    drafts::{DraftKind, Drafts},
+    file_dialog::{Answer, FileDialog},
     widgets::{counted, dropped_file, empty, file_name, from_right},
 };
-use document::DocumentEvent;
-use drafts::Drafts;
+use closing::Closing;
+use document::{Document, DocumentEvent};
 use file::TextFile;
 use tab::Tab;
 
 /// A file's canonical path, and its text.
 type Opened = (PathBuf, Arc<TextFile>);
 
-#[derive(Default)]
 pub(super) struct Editor {
     tabs: Vec<Tab>,
     front: usize,
-    opening: VecDeque<(PathBuf, Handle<Opened>)>,
+    opening: VecDeque<Opening>,
     /// Gives each tab its own cursor and undo history.
     opened: u64,
     closing: Option<Closing>,
+    /// Save As, for the tab whose page has this id.
+    naming: Option<(Id, FileDialog)>,
     /// The pipelines as they were before the last save, and the reload after it.
     pipelines: Vec<u64>,
     reloading: Option<Handle<()>>,
-    drafts: Option<Drafts>,
+    drafts: Drafts,
 }
 
-/// A wish to close that waits for an answer, or for saves.
+struct Opening {
+    path: PathBuf,
+    purpose: Purpose,
+    read: Handle<Opened>,
+}
+
 #[derive(Clone, Copy)]
-struct Closing {
-    /// `None` for the whole sandbox.
-    tab: Option<usize>,
-}
-
-impl Closing {
-    fn covers(self, tab: usize) -> bool {
-        self.tab.is_none_or(|closing| closing == tab)
-    }
+enum Purpose {
+    /// The user has asked for it.
+    Show,
+    /// It was open when the last run ended.
+    Reopen { cursor: usize, front: bool },
 }
 
 impl Editor {
-    pub(super) fn new(engine: &Engine) -> Self {
-        let mut editor = Self::default();
-        editor.drafts = engine.drafts.as_ref().map(|root| Drafts::new(root, engine));
+    pub(super) fn new(engine: &mut Engine) -> Self {
+        let mut editor = Self {
+            tabs: Vec::new(),
+            front: 0,
+            opening: VecDeque::new(),
+            opened: 0,
+            closing: None,
+            naming: None,
+            pipelines: Vec::new(),
+            reloading: None,
+            drafts: Drafts::new(DraftKind::Text, engine),
+        };
+        editor.reopen(engine);
         editor
-    }
-
-    fn follow_drafts(&mut self, engine: &mut Engine) {
-        let Some(drafts) = &mut self.drafts else { return };
-        drafts.update(self.tabs.iter().map(|tab| &tab.document), engine);
-        for copy in drafts.take_abandoned(engine) {
-            let text = format!("An earlier run left unsaved changes in {}.", copy.display());
-            engine.notify(Level::Warn, text);
-            self.open(&copy, engine);
-            engine.show("editor");
-        }
     }
 
     fn bring_forward(&mut self, tab: usize) {
@@ -89,43 +93,130 @@ impl Editor {
         self.focus();
     }
 
+    fn place_of(&self, path: &Path) -> Option<usize> {
+        self.tabs.iter().position(|tab| tab.document.file() == Some(path))
+    }
+
+    fn add(&mut self, document: Document) -> &mut Tab {
+        self.opened += 1;
+        self.tabs.push_mut(Tab::new(Id::unique(("page", self.opened)), document))
+    }
+
+    fn remove(&mut self, place: usize, engine: &Engine) {
+        let id = self.tabs.remove(place).page.id();
+        engine.ctx.data_mut(|data| data.remove::<egui::text_edit::TextEditState>(id));
+        let front = self.front - usize::from(place < self.front);
+        self.front = front.min(self.tabs.len().saturating_sub(1));
+    }
+
+    fn start_opening(&mut self, path: &Path, purpose: Purpose, engine: &mut Engine) {
+        let task = engine.gpu.scheduler().task();
+        let file = path.to_owned();
+        let read = task.name("open file").priority(Priority::Urgent).try_spawn(move || {
+            anyhow::Ok((fs::canonicalize(&file)?, Arc::new(TextFile::open(&file)?)))
+        });
+        self.opening.push_back(Opening { path: path.into(), purpose, read });
+        engine.mark_busy();
+    }
+
     fn finish_opening(&mut self, engine: &mut Engine) {
-        while let Some((name, read)) = self.opening.pop_front_if(|(_, read)| read.is_finished()) {
-            if let Some(error) = read.error() {
-                engine.notify(Level::Warn, format!("Cannot open {}: {error}.", file_name(&name)));
+        while let Some(opening) = self.opening.pop_front_if(|it| it.read.is_finished()) {
+            if let Some(error) = opening.read.error() {
+                let text = format!("Cannot open {}: {error}.", file_name(&opening.path));
+                match opening.purpose {
+                    Purpose::Show => engine.notify(Level::Warn, text),
+                    Purpose::Reopen { .. } => log::info!("{text}"),
+                }
             }
-            let Some((path, file)) = read.try_get().cloned() else { continue };
-            let known = self.tabs.iter().position(|tab| tab.document.path == path);
-            if known.is_none() {
-                self.opened += 1;
-                self.tabs.push(Tab::new(Id::unique(("page", self.opened)), path, file));
+            let Some((path, file)) = opening.read.try_get().cloned() else { continue };
+            match (opening.purpose, self.place_of(&path)) {
+                (Purpose::Show, Some(place)) => self.bring_forward(place),
+                (Purpose::Show, None) => {
+                    self.add(Document::new(path, file));
+                    self.bring_forward(usize::MAX);
+                }
+                (Purpose::Reopen { .. }, Some(_)) => {}
+                (Purpose::Reopen { cursor, front }, None) => {
+                    let cursor = cursor.min(file.text.chars().count());
+                    self.add(Document::new(path, file)).page.select(&engine.ctx, cursor..cursor);
+                    if front {
+                        self.front = self.tabs.len() - 1;
+                    }
+                }
             }
-            self.bring_forward(known.unwrap_or(usize::MAX));
         }
         if !self.opening.is_empty() {
             engine.mark_busy();
         }
     }
 
+    /// Asks for a name first if the tab has no file.
+    fn save(&mut self, place: usize, engine: &mut Engine) {
+        let document = &mut self.tabs[place].document;
+        match document.file() {
+            Some(_) => document.save(engine, false),
+            None => self.save_as(place),
+        }
+        engine.mark_busy();
+    }
+
+    fn save_as(&mut self, place: usize) {
+        let tab = &self.tabs[place];
+        if tab.document.why_read_only().is_none() {
+            self.naming = Some((tab.page.id(), FileDialog::save("Save as", &tab.document.path)));
+        }
+    }
+
+    fn follow_naming(&mut self, ctx: &Context, engine: &mut Engine) {
+        let Some((id, dialog)) = &mut self.naming else { return };
+        let tab = self.tabs.iter_mut().find(|tab| tab.page.id() == *id);
+        let Some(tab) = tab else { return self.naming = None };
+        // The save under way may still change what the new file is written from.
+        if tab.document.is_saving() {
+            return;
+        }
+        match dialog.show(ctx, engine) {
+            None => return,
+            Some(Answer::Chosen(path)) => tab.document.save_as(path, engine),
+            Some(Answer::Cancelled) => self.closing = None,
+        }
+        self.naming = None;
+        self.focus();
+        engine.mark_busy();
+    }
+
     fn follow_saves(&mut self, engine: &mut Engine) {
         if self.reloading.is_none() && !self.tabs.iter().any(|tab| tab.document.is_saving()) {
             self.pipelines = pipeline_ids(engine);
         }
+        let mut saved = Vec::new();
         for place in 0..self.tabs.len() {
             match self.tabs[place].update(engine) {
-                Some(DocumentEvent::Saved) if glsl::is_glsl(&self.tabs[place].document.path) => {
-                    self.reloading = Some(engine.hot_reload.check());
-                    self.tabs.iter_mut().for_each(Tab::check_again);
+                Some(DocumentEvent::Saved) => {
+                    saved
+                        .push((self.tabs[place].page.id(), self.tabs[place].document.path.clone()));
                 }
-                Some(DocumentEvent::NotSaved) => {
-                    let tab = &self.tabs[place];
-                    let why = tab.document.save_error.as_deref().unwrap_or("it changed on disk");
-                    engine.notify(Level::Error, format!("{} was not saved: {why}.", tab.name()));
+                Some(DocumentEvent::NotSaved(why)) => {
+                    let name = self.tabs[place].name();
+                    engine.notify(Level::Error, format!("{name} was not saved: {why}."));
                     self.closing = None;
                     self.bring_forward(place);
                     engine.show("editor");
                 }
-                _ => {}
+                Some(DocumentEvent::Outdated) | None => {}
+            }
+        }
+        for (id, path) in saved {
+            if glsl::is_glsl(&path) {
+                self.reloading = Some(engine.hot_reload.check());
+                self.tabs.iter_mut().for_each(Tab::check_again);
+            }
+            // Save As has replaced the file of another tab. One with edits stays, under a banner.
+            let is_replaced = |tab: &Tab| {
+                tab.page.id() != id && tab.document.file() == Some(&path) && !tab.is_at_risk()
+            };
+            if let Some(place) = self.tabs.iter().position(is_replaced) {
+                self.remove(place, engine);
             }
         }
         if engine.take_finished(&mut self.reloading).is_some() {
@@ -140,60 +231,6 @@ impl Editor {
                 ),
             };
             engine.notify(level, text);
-        }
-    }
-
-    /// Closes what is safe to close, and else asks.
-    fn follow_closing(&mut self, ctx: &Context, engine: &mut Engine) {
-        let Some(closing) = self.closing else { return };
-        let covered = self.tabs.iter_mut().enumerate().filter(|(place, _)| closing.covers(*place));
-        let mut at_risk: Vec<_> =
-            covered.map(|(_, tab)| tab).filter(|tab| is_at_risk(tab)).collect();
-        if at_risk.is_empty() {
-            return self.close(ctx, engine, closing);
-        }
-        let saving = at_risk.iter().any(|tab| tab.document.is_saving());
-        let (mut discard, mut cancel) = (false, false);
-        let dialog = Modal::new(Id::unique("unsaved")).show(ctx, |ui| {
-            ui.set_width(320.0);
-            egui::Frame::new().inner_margin(10).show(ui, |ui| {
-                ui.heading("Save your changes?");
-                ui.add_space(4.0);
-                at_risk.iter().for_each(|tab| _ = ui.weak(tab.name()));
-                ui.add_space(10.0);
-                ui.horizontal(|ui| {
-                    discard = ui.add_enabled(!saving, Button::new("Discard")).clicked();
-                    from_right(ui, |ui| {
-                        let save = ui.add_enabled(!saving, Button::new("Save").selected(true));
-                        if save.clicked()
-                            || ui.input(|input| input.key_pressed(Key::Enter))
-                                && ui.memory(|m| m.focused().is_none())
-                        {
-                            at_risk.iter_mut().for_each(|tab| tab.document.save(engine, false));
-                        }
-                        cancel = ui.button("Cancel").clicked();
-                    });
-                });
-            });
-        });
-        if discard {
-            self.close(ctx, engine, closing);
-        } else if cancel || dialog.should_close() {
-            self.closing = None;
-            self.focus();
-        }
-    }
-
-    fn close(&mut self, ctx: &Context, engine: &mut Engine, closing: Closing) {
-        let places = closing.tab.map_or(0..self.tabs.len(), |place| place..place + 1);
-        let before = usize::from(places.start < self.front);
-        for tab in self.tabs.drain(places) {
-            ctx.data_mut(|data| data.remove::<egui::text_edit::TextEditState>(tab.page.id()));
-        }
-        self.bring_forward(self.front - before);
-        self.closing = None;
-        if closing.tab.is_none() {
-            engine.quit();
         }
     }
 
@@ -216,7 +253,7 @@ impl Editor {
                 button.scroll_to_me(None);
             }
             if cross.clicked() || button.middle_clicked() {
-                self.closing = Some(Closing { tab: Some(place) });
+                self.closing = Some(Closing::Tab(tab.page.id()));
             } else if button.clicked() {
                 self.bring_forward(place);
             }
@@ -224,8 +261,14 @@ impl Editor {
     }
 }
 
-fn is_at_risk(tab: &Tab) -> bool {
-    tab.document.is_unsaved() || tab.document.is_saving()
+/// egui's text boxes delete a letter, a word or part of a line on these keys, as Emacs does. Nothing
+/// on the screen says so, and in most editors they do something else.
+fn drop_deleting_keys(ui: &Ui) {
+    let deletes = |event: &Event| {
+        matches!(event, Event::Key { key: Key::H | Key::K | Key::U | Key::W, modifiers, .. }
+            if modifiers.ctrl)
+    };
+    ui.input_mut(|input| input.events.retain(|event| !deletes(event)));
 }
 
 fn pipeline_ids(engine: &Engine) -> Vec<u64> {
@@ -242,20 +285,14 @@ impl View for Editor {
     }
 
     fn open(&mut self, path: &Path, engine: &mut Engine) -> bool {
-        let task = engine.gpu.scheduler().task();
-        let file = path.to_owned();
-        let read = task.name("open file").priority(Priority::Urgent).try_spawn(move || {
-            anyhow::Ok((fs::canonicalize(&file)?, Arc::new(TextFile::open(&file)?)))
-        });
-        self.opening.push_back((path.into(), read));
-        engine.mark_busy();
+        self.start_opening(path, Purpose::Show, engine);
         true
     }
 
     fn may_quit(&mut self, engine: &mut Engine) -> bool {
-        let at_risk = self.tabs.iter().any(is_at_risk);
+        let at_risk = self.tabs.iter().any(Tab::is_at_risk);
         if at_risk {
-            self.closing = Some(Closing { tab: None });
+            self.closing = Some(Closing::Sandbox);
             engine.mark_busy();
         }
         !at_risk
@@ -264,8 +301,10 @@ impl View for Editor {
     fn update(&mut self, ctx: &Context, engine: &mut Engine) {
         self.finish_opening(engine);
         self.follow_saves(engine);
-        self.follow_drafts(engine);
+        self.follow_drafts(ctx, engine);
+        self.follow_naming(ctx, engine);
         self.follow_closing(ctx, engine);
+        self.keep_open_files(engine);
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
@@ -286,19 +325,30 @@ impl View for Editor {
             }
             return;
         }
-        let asking = self.closing.is_some();
-        let pressed = |key| !asking && ui.input_mut(|i| i.consume_key(Modifiers::COMMAND, key));
-        let (mut save, close, next) = (pressed(Key::S), pressed(Key::W), pressed(Key::Tab));
-        if close {
-            self.closing = Some(Closing { tab: Some(self.front) });
-        } else if next {
+        let asking = ui.memory(|memory| memory.top_modal_layer().is_some());
+        let pressed = |modifiers, key| !asking && ui.input_mut(|i| i.consume_key(modifiers, key));
+        let mut save_as = pressed(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
+        let mut save = pressed(Modifiers::COMMAND, Key::S);
+        if pressed(Modifiers::COMMAND, Key::W) {
+            self.closing = Some(Closing::Tab(self.tabs[self.front].page.id()));
+        } else if pressed(Modifiers::COMMAND, Key::Tab) {
             self.bring_forward((self.front + 1) % self.tabs.len());
         }
+        let tab = &mut self.tabs[self.front];
+        for (key, mode) in [(Key::F, find::Mode::Find), (Key::H, find::Mode::Replace)] {
+            if pressed(Modifiers::COMMAND, key) {
+                tab.open_find_bar(mode);
+            }
+        }
+        drop_deleting_keys(ui);
         ui.horizontal(|ui| {
             from_right(ui, |ui| {
-                let unsaved = self.tabs[self.front].document.is_unsaved();
-                save |=
-                    ui.add_enabled(unsaved, Button::new("Save")).on_hover_text("Ctrl+S").clicked();
+                let document = &self.tabs[self.front].document;
+                let button = ui.add_enabled(document.is_unsaved(), Button::new("Save"));
+                save |= button.on_hover_text("Ctrl+S").clicked();
+                let writable = document.why_read_only().is_none();
+                let button = ui.add_enabled(writable, Button::new("Save as…"));
+                save_as |= button.on_hover_text("Ctrl+Shift+S").clicked();
                 ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                     ScrollArea::horizontal().show(ui, |ui| self.tab_bar(ui));
                 });
@@ -307,27 +357,13 @@ impl View for Editor {
         let tab = &mut self.tabs[self.front];
         tab.ui(ui, engine);
         if save {
-            tab.document.save(engine, false);
             tab.page.wants_focus |= ui.input(|input| input.pointer.any_click());
+            self.save(self.front, engine);
+        } else if save_as {
+            self.save_as(self.front);
         }
-        if save || self.closing.is_some() && !asking {
+        if !asking && (self.closing.is_some() || self.naming.is_some()) {
             engine.mark_busy();
-        }
-    }
-}
-
-/// The sandbox can end without asking: after a panic, a lost device or its last `--frames`.
-impl Drop for Editor {
-    fn drop(&mut self) {
-        for document in self.tabs.iter().map(|tab| &tab.document).filter(|d| d.is_unsaved()) {
-            let elsewhere = std::env::temp_dir().join(file_name(&document.path));
-            let places = [&document.path, &elsewhere].map(|path| unused_name(path, "unsaved"));
-            match places.iter().find(|place| fs::write(place, &document.text).is_ok()) {
-                Some(place) => log::warn!("unsaved changes were kept in {}", place.display()),
-                None => {
-                    log::error!("no place for the unsaved {:?}:\n{}", document.path, document.text)
-                }
-            }
         }
     }
 }

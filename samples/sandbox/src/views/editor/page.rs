@@ -15,6 +15,7 @@ use super::{
     find::Find,
     glsl::{highlight, is_word},
     history::History,
+    indent::{self, Direction},
 };
 use crate::{Theme, theme::Palette};
 
@@ -51,7 +52,7 @@ impl Page {
             is_glsl,
             selection: 0..0,
             place: [0; 2],
-            wants_focus: true,
+            wants_focus: false,
             reveal: None,
             height: 0.0,
             completion: None,
@@ -62,6 +63,11 @@ impl Page {
 
     pub(super) fn id(&self) -> Id {
         self.id
+    }
+
+    pub(super) fn set_glsl(&mut self, is_glsl: bool) {
+        self.is_glsl = is_glsl;
+        self.coloured = None;
     }
 
     fn edit_state(
@@ -92,6 +98,10 @@ impl Page {
         self.completion = None;
     }
 
+    pub(super) fn undo(&mut self, ctx: &egui::Context, text: &mut String) {
+        self.history.undo(text).inspect(|&at| self.select(ctx, at..at));
+    }
+
     /// True if a step was undone or redone.
     fn undo_keys(&mut self, ui: &Ui, text: &mut String) -> bool {
         let presses = |modifiers, key| ui.input_mut(|i| i.count_and_consume_key(modifiers, key));
@@ -116,12 +126,40 @@ impl Page {
         self.wants_focus = true;
     }
 
+    /// Takes Shift+Tab, and Tab over a selection, where egui would delete the selection. True if
+    /// the text has changed.
+    fn shift_lines(&mut self, ui: &Ui, text: &mut String) -> bool {
+        let mut directions = Vec::new();
+        ui.input_mut(|input| {
+            input.events.retain(|event| match *event {
+                Event::Key { key: Key::Tab, pressed: true, modifiers, .. } => {
+                    if modifiers.shift_only() {
+                        directions.push(Direction::Out);
+                    } else if modifiers.is_none() && !self.selection.is_empty() {
+                        directions.push(Direction::In);
+                    }
+                    modifiers.is_none() && self.selection.is_empty()
+                }
+                _ => true,
+            });
+        });
+        let mut changed = false;
+        for direction in directions {
+            let length = text.len();
+            let selection = indent::shift(text, self.selection.clone(), direction);
+            self.history.record(text, None);
+            self.place_cursor(ui.ctx(), selection);
+            changed |= text.len() != length;
+        }
+        changed
+    }
+
     /// Makes Enter keep the indentation, and Tab indent as the file does.
     fn indent(&self, ui: &Ui, text: &str) {
         let before = &text[..text.byte_index_from_char_index(CharIndex(self.selection.start)).0];
         let line = before.rsplit('\n').next().unwrap_or_default();
         let margin = &line[..line.len() - line.trim_start().len()];
-        let step = if text.contains("\n\t") { "\t" } else { "    " };
+        let step = indent::step(text);
         let deeper = if self.is_glsl && line.ends_with('{') { step } else { "" };
         ui.input_mut(|input| {
             for event in &mut input.events {
@@ -129,7 +167,7 @@ impl Page {
                     Event::Key { key, pressed: true, modifiers, .. } if modifiers.is_none() => {
                         if key == Key::Enter {
                             *event = Event::Paste(format!("\n{margin}{deeper}"));
-                        } else if key == Key::Tab && self.selection.is_empty() {
+                        } else if key == Key::Tab {
                             *event = Event::Paste(step.into());
                         }
                     }
@@ -148,6 +186,7 @@ impl Page {
         if ui.memory(|memory| memory.has_focus(self.id)) {
             let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
             changed = self.undo_keys(ui, text);
+            changed |= !marks.read_only && self.shift_lines(ui, text);
             asked = !marks.read_only && pressed(Modifiers::CTRL, Key::Space);
             self.completion.take_if(|_| pressed(Modifiers::NONE, Key::Escape));
             if let Some(offer) = self.completion.as_mut().and_then(|list| list.keys(ui, text)) {
@@ -159,11 +198,14 @@ impl Page {
             }
         }
 
-        if self.wants_focus {
+        // A dialog keeps the keyboard until it has closed.
+        let takes_focus = self.wants_focus && ui.memory(|it| it.top_modal_layer().is_none());
+        if takes_focus {
             // Without the focus, the text would lose its selection.
             ui.memory_mut(|memory| memory.request_focus(self.id));
         }
 
+        let selection = self.selection.clone();
         let mut gutter = ui.available_rect_before_wrap();
         let digits = (text.bytes().filter(|&byte| byte == b'\n').count() + 1).ilog10().max(2) + 1;
         gutter.set_width(7.6 * digits as f32 + 22.0);
@@ -177,9 +219,13 @@ impl Page {
         self.paint_gutter(&ui.painter_at(gutter), galley, origin, marks);
 
         let response = &output.response.response;
-        if std::mem::take(&mut self.wants_focus) {
-            // Again, since a click elsewhere in this frame has taken it away.
+        if takes_focus {
+            self.wants_focus = false;
+            // Again, since a click elsewhere in this frame has taken it away, with the selection.
             response.request_focus();
+            if ui.input(|input| input.pointer.any_click()) && !response.contains_pointer() {
+                self.place_cursor(ui.ctx(), selection);
+            }
         }
         if response.changed() && !marks.read_only {
             changed = true;
@@ -297,6 +343,12 @@ impl Page {
         let mut marked = Vec::new();
         for message in &marks.messages {
             let Some(row) = line_of(message, galley).and_then(row) else { continue };
+            if let Some((line, column)) = line_of(message, galley).zip(message.column) {
+                let [left, right] = [column - 1, column]
+                    .map(|at| row.left() + galley.rows[line].x_offset(CharIndex(at as usize)));
+                let letter = Rect::from_x_y_ranges(left..=right.max(left + 2.0), row.y_range());
+                shapes.push(Shape::rect_filled(letter, 2, colors.red.gamma_multiply(0.55)));
+            }
             if !marked.contains(&row) {
                 marked.push(row);
                 let color = color_of(message, &colors);

@@ -1,24 +1,24 @@
 //! One tab of the editor: a document with its page, its find bar and its messages.
 
-use std::{path::PathBuf, sync::Arc};
+use std::ops::Range;
 
 use egui::{
-    Color32, Frame, Id, Key, Label, Modifiers, RichText, ScrollArea, Sense, TextBuffer, Ui,
-    text::CharIndex,
+    Color32, Frame, Id, Key, Label, RichText, ScrollArea, Sense, TextBuffer, Ui, text::CharIndex,
 };
 use kelson_gfx::shaders::compile::Diagnostic;
+use log::Level;
 
 use super::{
     check::Check,
     document::{Document, DocumentEvent},
-    file::{OnDisk, TextFile},
-    find::{Action, Find},
+    file::{LARGEST, OnDisk},
+    find::{Action, Find, Mode},
     glsl::is_glsl,
     page::{Marks, Page, color_of},
 };
 use crate::{
     Engine,
-    widgets::{counted, file_name, footer, from_right, well},
+    widgets::{bytes, counted, file_name, footer, from_right, well},
 };
 
 pub(super) struct Tab {
@@ -30,24 +30,42 @@ pub(super) struct Tab {
 }
 
 impl Tab {
-    pub(super) fn new(id: Id, path: PathBuf, file: Arc<TextFile>) -> Self {
-        let page = Page::new(id, is_glsl(&path), &file.text);
-        let check = Check::new(&path);
-        Self {
-            document: Document::new(path, file),
-            page,
-            check,
-            find: Find::default(),
-            finding: false,
-        }
+    pub(super) fn new(id: Id, document: Document) -> Self {
+        let page = Page::new(id, is_glsl(&document.path), &document.text);
+        let check = Check::new(&document.path);
+        Self { document, page, check, find: Find::default(), finding: false }
     }
 
     pub(super) fn name(&self) -> String {
         file_name(&self.document.path)
     }
 
+    /// Whether closing it now could lose text.
+    pub(super) fn is_at_risk(&self) -> bool {
+        self.document.is_unsaved() || self.document.is_saving()
+    }
+
+    /// Sets the text, as one step that can be undone.
+    pub(super) fn replace_text(&mut self, text: String, engine: &Engine) {
+        self.document.text = text;
+        self.page.replaced(&self.document.text);
+        self.edited(engine);
+    }
+
+    /// Goes back to the text on disk. False if there is none.
+    pub(super) fn discard_edits(&mut self, engine: &Engine) -> bool {
+        self.reload(engine);
+        self.replace_text(self.document.base.text.clone(), engine);
+        !self.is_at_risk()
+    }
+
     pub(super) fn update(&mut self, engine: &mut Engine) -> Option<DocumentEvent> {
+        let path = self.document.is_saving().then(|| self.document.path.clone());
         let news = self.document.update(engine);
+        if path.is_some_and(|path| path != self.document.path) {
+            self.page.set_glsl(is_glsl(&self.document.path));
+            self.check = Check::new(&self.document.path);
+        }
         if matches!(news, Some(DocumentEvent::Outdated)) {
             self.reload(engine);
         }
@@ -77,7 +95,7 @@ impl Tab {
 
     pub(super) fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
         self.banner(ui, engine);
-        self.find_bar(ui);
+        self.find_bar(ui, engine);
         footer(ui, "editor status", |ui| ui.horizontal(|ui| self.status(ui, engine)));
         self.problems(ui, engine);
 
@@ -96,23 +114,47 @@ impl Tab {
         }
     }
 
-    fn find_bar(&mut self, ui: &mut Ui) {
+    pub(super) fn open_find_bar(&mut self, mode: Mode) {
         let text = &self.document.text;
         let selection = self.page.selection.clone();
-        if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F)) {
-            let selected = text.char_range(CharIndex(selection.start)..CharIndex(selection.end));
-            self.find.open(selected, text, selection.start);
-            self.finding = true;
+        let selected = text.char_range(CharIndex(selection.start)..CharIndex(selection.end));
+        self.find.open(mode, selected, text, selection.start);
+        self.finding = true;
+    }
+
+    fn find_bar(&mut self, ui: &mut Ui, engine: &mut Engine) {
+        if !self.finding {
+            return;
         }
-        if self.finding {
-            match ui.horizontal(|ui| self.find.show(ui, text)).inner {
-                Some(Action::Select(found)) => self.page.select(ui.ctx(), found),
-                Some(Action::Close(found)) => {
-                    found.into_iter().for_each(|found| self.page.select(ui.ctx(), found));
-                    (self.finding, self.page.wants_focus) = (false, true);
-                }
-                None => {}
+        let writable = self.document.why_read_only().is_none();
+        match self.find.show(ui, &self.document.text, writable) {
+            Some(Action::Select(found)) => self.page.select(ui.ctx(), found),
+            Some(Action::Replace(matches)) => self.replace(&matches, engine),
+            Some(Action::Undo) => {
+                self.page.undo(ui.ctx(), &mut self.document.text);
+                self.edited(engine);
             }
+            Some(Action::Close(found)) => {
+                found.into_iter().for_each(|found| self.page.select(ui.ctx(), found));
+                self.finding = false;
+                self.page.wants_focus = true;
+            }
+            None => {}
+        }
+    }
+
+    /// Replaces matches, and goes on to the one after them.
+    fn replace(&mut self, matches: &[Range<usize>], engine: &mut Engine) {
+        let Some((text, end)) = self.find.replaced(&self.document.text, matches) else {
+            let text = format!("Nothing was replaced: the text would pass {}.", bytes(LARGEST));
+            return engine.notify(Level::Warn, text);
+        };
+        self.page.select(&engine.ctx, end..end);
+        self.replace_text(text, engine);
+        if matches.len() > 1 {
+            engine.notify(Level::Info, format!("Replaced {} matches.", matches.len()));
+        } else if let Some(next) = self.find.matches.get(self.find.current) {
+            self.page.select(&engine.ctx, next.clone());
         }
     }
 
@@ -135,7 +177,7 @@ impl Tab {
                 (format!("Not saved: {error}."), "Try again")
             }
             (Some(error), _) => (format!("Not saved: {error}."), "Overwrite"),
-            (None, OnDisk::Same) => return,
+            (None, OnDisk::Same | OnDisk::NoFile) => return,
             (None, OnDisk::Changed(_)) => {
                 ("The file changed on disk, and you have unsaved changes.".into(), "Overwrite")
             }
@@ -212,8 +254,9 @@ impl Tab {
             Some(message) => {
                 let above = (message.line.unwrap_or(1) as usize).saturating_sub(1);
                 let lines = self.document.text.split_inclusive('\n').take(above);
-                let start = lines.map(|line| line.chars().count()).sum();
-                self.page.select(ui.ctx(), start..start);
+                let start: usize = lines.map(|line| line.chars().count()).sum();
+                let letter = message.column.map(|column| start + column as usize);
+                self.page.select(ui.ctx(), letter.map_or(start..start, |end| end - 1..end));
                 self.page.wants_focus = true;
             }
             None => {}

@@ -7,43 +7,44 @@ use std::{
     sync::Arc,
 };
 
+use egui::{Button, RichText, Ui};
 use kelson_gfx::{
     TextureCache,
     decode::Stamp,
     runtime::{Handle, Priority},
 };
 
-use crate::{Engine, changes::Changes};
+use crate::{Engine, changes::Changes, widgets::file_name};
 
 #[derive(PartialEq)]
-pub(super) struct Entry {
-    pub(super) path: PathBuf,
-    pub(super) name: String,
+pub(crate) struct Entry {
+    pub(crate) path: PathBuf,
+    pub(crate) name: String,
     /// The name in lower case.
-    pub(super) key: String,
-    pub(super) is_folder: bool,
+    pub(crate) key: String,
+    pub(crate) is_folder: bool,
     /// `None` for a folder.
-    pub(super) stamp: Option<Stamp>,
+    pub(crate) stamp: Option<Stamp>,
 }
 
 #[derive(Default)]
-pub(super) struct Folder {
-    pub(super) path: PathBuf,
+pub(crate) struct Folder {
+    pub(crate) path: PathBuf,
     /// Folders first, and then by name.
-    pub(super) entries: Arc<Vec<Entry>>,
-    pub(super) error: Option<String>,
-    pub(super) is_read: bool,
+    pub(crate) entries: Arc<Vec<Entry>>,
+    pub(crate) error: Option<String>,
+    pub(crate) is_read: bool,
     scan: Option<Handle<Arc<Vec<Entry>>>>,
     changes: Changes,
 }
 
 impl Folder {
-    pub(super) fn new(path: PathBuf) -> Self {
+    pub(crate) fn new(path: PathBuf) -> Self {
         Self { path, ..Self::default() }
     }
 
     /// True if the entries have changed.
-    pub(super) fn update(&mut self, engine: &mut Engine) -> bool {
+    pub(crate) fn update(&mut self, engine: &mut Engine) -> bool {
         let before = self.entries.clone();
         if let Some(scan) = engine.take_finished(&mut self.scan) {
             self.entries = scan.try_get().cloned().unwrap_or_default();
@@ -109,4 +110,41 @@ fn reconcile(known: Arc<Vec<Entry>>, new: Vec<Entry>, textures: &TextureCache) -
         textures.invalidate(&old.path);
     }
     Arc::new(new)
+}
+
+/// The way to a folder, as a row of buttons. Returns the folder that was clicked.
+pub(crate) fn breadcrumbs(ui: &mut Ui, folder: &Path) -> Option<PathBuf> {
+    let up = ui.add_enabled(folder.parent().is_some(), Button::new("⬆"));
+    let mut chosen = folder.parent().filter(|_| up.clicked());
+    up.on_hover_text("The parent folder");
+
+    ui.spacing_mut().item_spacing.x = 0.0;
+    ui.spacing_mut().button_padding.x = 4.0;
+    let font = egui::TextStyle::Button.resolve(ui.style());
+    let mut room = ui.available_width() - 22.0;
+    let mut crumbs = Vec::from_iter(folder.ancestors());
+    let fitting = crumbs.iter().take_while(|path| {
+        let name = ui.painter().layout_no_wrap(file_name(path), font.clone(), Default::default());
+        room -= name.size().x + 14.0;
+        room > 0.0
+    });
+    let hidden = crumbs.split_off(fitting.count().clamp(1, crumbs.len()));
+    if !hidden.is_empty() {
+        let more = ui.add(Button::new("…").frame_when_inactive(false));
+        egui::Popup::menu(&more).show(|ui| {
+            for &path in &hidden {
+                chosen = ui.button(file_name(path)).clicked().then_some(path).or(chosen);
+            }
+        });
+    }
+    for (place, &path) in crumbs.iter().rev().enumerate() {
+        if place > 0 || !hidden.is_empty() {
+            ui.weak("›");
+        }
+        let name = RichText::new(file_name(path));
+        let name = if path == folder { name } else { name.weak() };
+        let crumb = ui.add(Button::new(name).frame_when_inactive(false).truncate());
+        chosen = crumb.clicked().then_some(path).or(chosen);
+    }
+    chosen.map(Into::into)
 }
