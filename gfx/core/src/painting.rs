@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec2};
 use kelson_rhi::vk::{self, Format};
-use kelson_rhi::{Buffer, BufferDesc, Device, Queue, Result, Targets};
+use kelson_rhi::{Buffer, Device, Queue, Result, Targets};
 
 /// The push constants of `overlay.glsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -80,9 +80,8 @@ pub fn upload(
     usage: vk::BufferUsageFlags,
     bytes: &[u8],
 ) -> Result<Buffer> {
-    let buffer = device.create_buffer(name, &BufferDesc::new(bytes.len() as u64, usage))?;
     let mut encoder = device.encoder(Queue::Graphics)?;
-    encoder.write_buffer(&buffer, bytes)?;
+    let buffer = encoder.upload_buffer(name, usage, bytes)?;
     encoder.submit()?;
     Ok(buffer)
 }

@@ -27,8 +27,8 @@ use glam::Vec3;
 use kelson_rhi::{Device, Frames, ImageDesc, Queue, vk};
 use kelson_runtime::{BoxError, write_atomically};
 
-use self::frame::FrameState;
 pub use self::frame::ViewerFrame;
+use self::frame::{Draw, FrameState};
 use crate::Orbit;
 
 /// Why a viewer stopped.
@@ -110,7 +110,7 @@ impl Viewer {
     /// row from the top.
     ///
     /// Renderers leave out what is not ready yet. For a whole picture, have `draw` wait for its
-    /// textures and icons, and for each renderer's `warm_up` with [`ViewerFrame::targets`].
+    /// textures and pipelines, or call [`save_settled`](Self::save_settled).
     ///
     /// # Errors
     /// If the size is 0 or too large, the device fails, or `draw` does.
@@ -118,15 +118,35 @@ impl Viewer {
         &self,
         mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<Vec<[u8; 4]>, ViewerError> {
+        self.draw_off_screen(&mut draw, None)
+    }
+
+    fn draw_off_screen(
+        &self,
+        draw: &mut Draw<'_>,
+        settle: Option<&mut dyn FnMut() -> Result<bool, BoxError>>,
+    ) -> Result<Vec<[u8; 4]>, ViewerError> {
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
         let desc = ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, self.size).usage(usage);
         let color = self.device.create_image("viewer", &desc)?;
         let mut frames = Frames::new(&self.device, 2);
         let mut frame_state = FrameState::new(self);
-        for _ in 0..self.frames.unwrap_or(1) {
+        let mut draw_frame = |elapsed| -> Result<(), ViewerError> {
             let mut frame = frames.begin()?;
-            frame_state.draw(&mut frame, &color, Self::TIME_STEP, &mut draw)?;
+            frame_state.draw(&mut frame, &color, elapsed, draw)?;
             frame.end()?;
+            Ok(())
+        };
+        for _ in 0..self.frames.unwrap_or(1) {
+            draw_frame(Self::TIME_STEP)?;
+        }
+        if let Some(settle) = settle {
+            // What it waits for here is missing from the last frame, whatever it returns.
+            settle().map_err(ViewerError::Draw)?;
+            draw_frame(Duration::ZERO)?;
+            while settle().map_err(ViewerError::Draw)? {
+                draw_frame(Duration::ZERO)?;
+            }
         }
         let mut encoder = self.device.encoder(Queue::Graphics)?;
         let pixels = encoder.read_image(&color)?;
@@ -144,7 +164,26 @@ impl Viewer {
         path: impl AsRef<Path>,
         draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
     ) -> Result<(), ViewerError> {
-        let pixels = self.capture(draw)?;
+        self.write(path.as_ref(), &self.capture(draw)?)
+    }
+
+    /// Like [`save`](Self::save), for drawing code that never waits. After the last frame, `settle`
+    /// blocks until what is loading has arrived, and the frame is drawn again with no time elapsed.
+    /// That repeats for as long as `settle` returns `true`, as
+    /// [`Streamer::settle`](crate::streaming::Streamer::settle) does while mips change.
+    ///
+    /// # Errors
+    /// As for [`save`](Self::save), and if `settle` fails.
+    pub fn save_settled(
+        &self,
+        path: impl AsRef<Path>,
+        mut draw: impl FnMut(&mut ViewerFrame<'_>) -> Result<(), BoxError>,
+        mut settle: impl FnMut() -> Result<bool, BoxError>,
+    ) -> Result<(), ViewerError> {
+        self.write(path.as_ref(), &self.draw_off_screen(&mut draw, Some(&mut settle))?)
+    }
+
+    fn write(&self, path: &Path, pixels: &[[u8; 4]]) -> Result<(), ViewerError> {
         let encode = || kelson_decode::encode_png(self.size, pixels.as_flattened());
         write_atomically(path, |file| file.write_all(&encode()?)).map_err(ViewerError::Save)
     }

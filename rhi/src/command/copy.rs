@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Encoder;
 use crate::{
-    Access, BufferSlice, Error, ImageSlice, Result, Source,
+    Access, Buffer, BufferDesc, BufferSlice, Error, ImageSlice, Result, Source,
     error::{refusal, require, sides},
     format::{aspect_names, kind_name},
     recording::{LaterUses, Recorder},
@@ -19,6 +19,23 @@ pub(super) const FROM: Layout = Layout::TRANSFER_SRC_OPTIMAL;
 pub(super) const INTO: Layout = Layout::TRANSFER_DST_OPTIMAL;
 
 impl Encoder {
+    /// Makes a buffer in device memory of the size of `source`, and [writes](Self::write_buffer)
+    /// that to it. Work that uses the buffer must be submitted after this recording.
+    ///
+    /// # Errors
+    /// If `source` is empty, and as for [`Device::create_buffer`](crate::Device::create_buffer).
+    pub fn upload_buffer<'a>(
+        &mut self,
+        name: &str,
+        usage: BufferUsage,
+        source: impl Into<Source<'a>>,
+    ) -> Result<Buffer> {
+        let source = source.into();
+        let buffer = self.device().create_buffer(name, &BufferDesc::new(source.len(), usage))?;
+        self.write_buffer(&buffer, source)?;
+        Ok(buffer)
+    }
+
     /// Copies host data, staged memory or another buffer to the start of `buffer`.
     ///
     /// # Errors

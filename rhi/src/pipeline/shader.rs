@@ -43,6 +43,7 @@ impl Shader {
     /// through a separate sampler only what can be filtered, use a storage image without a format
     /// only where the device allows that, and index only filled places of arrays. It must not
     /// write past a binding's range: robustness keeps such a write only within the buffer.
+    /// It must end, and its invocations must not race, nor those of the draws in one pass.
     /// Its rays must be valid, nest no deeper than their pipeline allows, and reach only hit groups,
     /// miss shaders, callable shaders and record data that it has, and that suit the geometry.
     pub unsafe fn new(name: &str, spirv: &[u32]) -> Result<Self> {

@@ -120,15 +120,14 @@ impl GpuMesh {
         }
         let mut upload = |kind: &str, bytes: &[u8], usage, access| {
             let name = format!("{} {kind}", meshes[0].name.as_deref().unwrap_or("mesh"));
-            let desc = BufferDesc::new(bytes.len() as u64, with_builds(encoder.device(), usage));
-            let buffer = encoder.device().create_buffer(&name, &desc)?;
-            encoder.write_buffer(&buffer, bytes)?;
+            let usage = with_builds(encoder.device(), usage);
+            let buffer = encoder.upload_buffer(&name, usage, bytes)?;
             encoder.hand_over(&buffer, Queue::Graphics, access).map(|()| buffer)
         };
         let joints = influences.iter().flat_map(|it| it.joints);
         let shared = Self {
             vertices: upload("vertices", cast_slice(&vertices), VERTICES, Access::VERTEX)?,
-            indices: upload("indices", cast_slice(&indices), Usage::INDEX_BUFFER, Access::INDEX)?,
+            indices: upload("indices", cast_slice(&indices), INDICES, Access::INDEX)?,
             influences: (!influences.is_empty())
                 .then(|| upload("weights", cast_slice(&influences), VERTICES, Access::VERTEX))
                 .transpose()?,
@@ -151,12 +150,12 @@ impl GpuMesh {
         Ok(meshes.iter().zip(primitives).map(mesh).collect())
     }
 
-    /// The unskinned [`Vertex`]es.
+    /// The unskinned [`Vertex`]es. Shaders can also read them as a storage buffer.
     pub fn vertices(&self) -> &Buffer {
         &self.vertices
     }
 
-    /// The 32-bit indices.
+    /// The 32-bit indices. Shaders can also read them as a storage buffer.
     pub fn indices(&self) -> &Buffer {
         &self.indices
     }
@@ -193,6 +192,8 @@ impl GpuMesh {
 }
 
 const EXTRAS: Access = Access::STORAGE_READ;
+const INDICES: Usage =
+    Usage::from_raw(Usage::INDEX_BUFFER.as_raw() | Usage::STORAGE_BUFFER.as_raw());
 const VERTICES: Usage =
     Usage::from_raw(Usage::VERTEX_BUFFER.as_raw() | Usage::STORAGE_BUFFER.as_raw());
 
