@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// The first folder is also on the include path of the others.
-pub(crate) const FOLDERS: [&str; 5] = [
+pub(crate) const FOLDERS: [&str; 7] = [
     "shaders/glsl",
     "tests/bench/shaders",
+    "tests/compatibility/current/shaders",
     "tests/gpu/shaders",
+    "tests/manual/guide/shaders",
     "samples/cli/shaders",
     "samples/cli/examples/shaders",
 ];

@@ -1,7 +1,9 @@
 //! Runs the programs in `frozen/`, which stand for those that users wrote against a release.
 //!
 //! If one no longer builds or passes, mend the library. A program may be changed only by an
-//! upgrade step that `CHANGELOG.md` gives. A later release adds programs of its own.
+//! upgrade step that `CHANGELOG.md` gives.
+
+mod current;
 
 use std::fs;
 use std::path::Path;

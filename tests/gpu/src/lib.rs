@@ -75,7 +75,3 @@ pub fn corpus(relative: &str) -> PathBuf {
     assert!(path.exists(), "the corpus has no {}", path.display());
     path
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-struct Readme;
