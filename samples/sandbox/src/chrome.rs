@@ -6,6 +6,7 @@ use crate::{
     Engine, Theme,
     dock::Dock,
     engine::Request,
+    scene_file::SceneFile,
     view::title,
     widgets::{counted, from_right, millis},
 };
@@ -17,7 +18,7 @@ const DIGITS: [Key; 9] = {
     [Num1, Num2, Num3, Num4, Num5, Num6, Num7, Num8, Num9]
 };
 
-pub(crate) fn show(ui: &mut Ui, engine: &mut Engine, dock: &mut Dock) {
+pub(crate) fn show(ui: &mut Ui, engine: &mut Engine, dock: &mut Dock, scene: &mut SceneFile) {
     let views = engine.view_names.clone();
     for (index, name) in views.iter().enumerate() {
         if shortcut(index).is_some_and(|keys| ui.input_mut(|i| i.consume_shortcut(&keys))) {
@@ -34,7 +35,9 @@ pub(crate) fn show(ui: &mut Ui, engine: &mut Engine, dock: &mut Dock) {
         egui::MenuBar::new().ui(ui, |ui| {
             ui.spacing_mut().button_padding.x = 7.0;
             ui.spacing_mut().item_spacing.x = 2.0;
-            menus(ui, engine, &views);
+            menus(ui, engine, scene, &views);
+            ui.add_space(16.0);
+            scene.label(ui, engine);
             if dock.maximised.is_some()
                 && from_right(ui, |ui| ui.button("Show all views")).clicked()
             {
@@ -42,6 +45,7 @@ pub(crate) fn show(ui: &mut Ui, engine: &mut Engine, dock: &mut Dock) {
             }
         });
     });
+    scene.banner(ui, engine);
     Panel::bottom("status").frame(frame).show_separator_line(false).show(ui, |ui| {
         ui.spacing_mut().interact_size.y = 18.0;
         ui.horizontal(|ui| status(ui, engine));
@@ -52,8 +56,10 @@ fn shortcut(view: usize) -> Option<KeyboardShortcut> {
     DIGITS.get(view).map(|&key| KeyboardShortcut::new(Modifiers::COMMAND, key))
 }
 
-fn menus(ui: &mut Ui, engine: &mut Engine, views: &[&str]) {
+fn menus(ui: &mut Ui, engine: &mut Engine, scene: &mut SceneFile, views: &[&str]) {
     ui.menu_button("File", |ui| {
+        scene.file_menu(ui, engine);
+        ui.separator();
         if ui.button("Browse the built-in shaders").clicked() {
             engine.browse(engine.shaders.clone());
             engine.show("assets");
@@ -63,6 +69,7 @@ fn menus(ui: &mut Ui, engine: &mut Engine, views: &[&str]) {
             engine.quit();
         }
     });
+    ui.menu_button("Edit", |ui| scene.edit_menu(ui, engine));
     ui.menu_button("View", |ui| {
         for (index, name) in views.iter().enumerate() {
             let keys = shortcut(index).map(|keys| ui.ctx().format_shortcut(&keys));

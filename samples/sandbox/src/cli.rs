@@ -18,7 +18,7 @@ use kelson_gfx::{
 };
 use winit::event_loop::EventLoop;
 
-use crate::{Headless, Options, Sandbox, logbook::echo, window};
+use crate::{Headless, Options, Sandbox, engine::format::is_scene, logbook::echo, window};
 
 const SCREEN: [u32; 2] = [1440, 900];
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -31,8 +31,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[command(after_help = "Exit status: 0 on success, 1 if an input failed, 2 for wrong usage or no \
     usable device.")]
 struct Arguments {
-    /// The folder to show in the assets, or a file to open [default: that of the last run]
-    #[arg(value_name = "DIR")]
+    /// The folder to show in the assets, or a scene or other file to open [default: that of the last run]
+    #[arg(value_name = "PATH")]
     path: Option<PathBuf>,
     /// Bring a view to the front: assets, editor, inspector, scene, tree, spawner, console, log,
     /// profiler or trace
@@ -106,8 +106,16 @@ fn run(arguments: &Arguments, set_up: impl FnOnce(&mut Sandbox)) -> Result<()> {
     let start = |gpu: GpuBuilder| {
         let mut sandbox = Sandbox::new(gpu.build().context(CannotRun)?, &options)?;
         set_up(&mut sandbox);
+        match &file {
+            // Before the window, so that a damaged one gives an exit status.
+            Some(scene) if is_scene(scene) => sandbox.open_scene(scene)?,
+            Some(file) => sandbox.engine_mut().open(file),
+            None => {}
+        }
         let engine = sandbox.engine_mut();
-        file.iter().for_each(|file| engine.open(file));
+        if file.as_deref().is_some_and(is_scene) {
+            engine.show("scene");
+        }
         if let Some(view) = &arguments.view {
             engine
                 .run(&format!("view {view}"))

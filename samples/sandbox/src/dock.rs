@@ -1,6 +1,8 @@
 //! The arrangement of the views.
+//!
+//! Only the user changes it. A window that is too small squeezes what is shown, and not what is kept.
 
-use std::time::Instant;
+use std::{collections::HashMap, time::Instant};
 
 use egui::{Id, Margin, Rect, Stroke, Ui, WidgetText};
 use egui_dock::{DockArea, DockState, Node, NodeIndex, Split, SurfaceIndex, TabViewer, Tree};
@@ -11,6 +13,11 @@ use crate::{
     theme::WINDOW_MARGIN,
     view::title,
 };
+
+/// The least share of a split that either part has.
+const LEAST: f32 = 0.05;
+/// egui takes so many frames to fit floating views into a window of another size.
+const SETTLING_FRAMES: u8 = 3;
 
 impl Pane {
     /// Keeps the views that are in `unplaced`, and takes them out of it.
@@ -26,7 +33,7 @@ impl Pane {
             &Self::Split { stacked, fraction, ref parts } => {
                 match parts.each_ref().map(|part| part.pruned(unplaced)) {
                     [Some(first), Some(second)] => {
-                        let fraction = fraction.clamp(0.05, 0.95);
+                        let fraction = fraction.clamp(LEAST, 1.0 - LEAST);
                         let parts = [first, second].into();
                         Some(Self::Split { stacked, fraction, parts })
                     }
@@ -68,6 +75,20 @@ pub(crate) struct Dock {
     state: DockState<String>,
     /// A dock of the one view that has the whole window to itself.
     pub(crate) maximised: Option<DockState<String>>,
+    /// The view that was last pressed or asked for.
+    active: Option<String>,
+    floating: HashMap<SurfaceIndex, Floating>,
+    /// The room that the dock had in the last frame.
+    room: Rect,
+    /// The frames for which the room's last change may still move floating views.
+    settling: u8,
+}
+
+struct Floating {
+    /// Where the user put it.
+    wanted: Rect,
+    /// Where it was in the last frame.
+    shown: Rect,
 }
 
 impl Dock {
@@ -79,26 +100,25 @@ impl Dock {
             Some(main) => main.build(state.main_surface_mut(), NodeIndex::root()),
             None => state.retain_tabs(|_| false),
         }
+        let mut floating = HashMap::new();
         for (pane, [left, top, width, height]) in &layout.floating {
             let Some(pane) = pane.pruned(&mut unplaced) else { continue };
             let surface = state.add_window(vec![String::new()]);
             pane.build(&mut state[surface], NodeIndex::root());
-            if let Some(window) = state.get_window_state_mut(surface) {
-                let [left, top] = [left, top].map(|place| place.clamp(0.0, 8192.0));
-                let size = [width, height].map(|side| side.clamp(120.0, 8192.0));
-                window.set_position(egui::pos2(left, top)).set_size(size.into());
-            }
+            let corner = [left, top].map(|place| place.clamp(0.0, 8192.0));
+            let size = [width, height].map(|side| side.clamp(120.0, 8192.0));
+            let wanted = Rect::from_min_size(corner.into(), size.into());
+            floating.insert(surface, Floating { wanted, shown: wanted });
         }
-        Self { state, maximised: None }
+        Self { state, maximised: None, active: None, floating, room: Rect::NOTHING, settling: 0 }
     }
 
     pub(crate) fn layout(&self) -> Layout {
-        let trees = self.state.iter_surfaces().skip(1).filter_map(|surface| surface.node_tree());
-        let floating = trees.map(|tree| {
-            let rect = tree.root_node().and_then(Node::rect).filter(Rect::is_finite);
-            let rect = rect.map(|rect| rect.expand(f32::from(WINDOW_MARGIN) + 1.0));
+        let floating = self.state.iter_surfaces_indexed().skip(1).filter_map(|(index, surface)| {
+            let rect = self.floating.get(&index).map(|place| place.wanted);
             let rect = rect.map(|rect| [rect.left(), rect.top(), rect.width(), rect.height()]);
-            (Pane::of(tree, NodeIndex::root()), rect.unwrap_or([80.0, 80.0, 480.0, 360.0]))
+            let pane = Pane::of(surface.node_tree()?, NodeIndex::root());
+            Some((pane, rect.unwrap_or([80.0, 80.0, 480.0, 360.0])))
         });
         let main = Pane::of(&self.state[SurfaceIndex::main()], NodeIndex::root());
         Layout { main, floating: floating.collect() }
@@ -106,6 +126,7 @@ impl Dock {
 
     /// Brings a view to the front. One that was closed comes back beside its usual neighbours.
     pub(crate) fn show(&mut self, name: &str) {
+        self.active = Some(name.into());
         self.maximised.take_if(|alone| alone.find_tab_from(|tab| tab == name).is_none());
         if self.state.find_tab_from(|tab| tab == name).is_none() {
             let groups = [LEFT, UPPER_RIGHT, LOWER_RIGHT, BOTTOM];
@@ -124,7 +145,12 @@ impl Dock {
     pub(crate) fn ui(&mut self, ui: &mut Ui, views: &mut [Box<dyn View>], engine: &mut Engine) {
         let docked = self.maximised.is_none();
         let style = style(ui, engine);
-        let mut tabs = Tabs { views, engine, docked, double_clicked: None, middle_clicked: None };
+        if docked {
+            self.place_floating(ui.available_rect_before_wrap());
+        }
+        let active = &mut self.active;
+        let mut tabs =
+            Tabs { views, engine, docked, active, double_clicked: None, middle_clicked: None };
         DockArea::new(self.maximised.as_mut().unwrap_or(&mut self.state))
             .id(Id::unique(("dock", docked)))
             .style(style)
@@ -140,6 +166,47 @@ impl Dock {
         if let Some(name) = tabs.double_clicked {
             self.maximised = docked.then(|| DockState::new(vec![name]));
         }
+        for (_, node) in self.state.iter_all_nodes_mut() {
+            if let Node::Vertical(split) | Node::Horizontal(split) = node {
+                split.fraction = split.fraction.clamp(LEAST, 1.0 - LEAST);
+            }
+        }
+        if docked {
+            self.follow_floating();
+        }
+    }
+
+    /// When the room changes, asks again for the places that the user chose.
+    fn place_floating(&mut self, room: Rect) {
+        let is_new = std::mem::replace(&mut self.room, room) != room;
+        self.settling = if is_new { SETTLING_FRAMES } else { self.settling.saturating_sub(1) };
+        for (&surface, place) in self.floating.iter().filter(|_| self.settling > 0) {
+            if let Some(window) = self.state.get_window_state_mut(surface) {
+                window
+                    .set_position(place.wanted.min)
+                    .set_size(place.wanted.size().min(room.size()));
+            }
+        }
+    }
+
+    /// A floating view that moves while the room stays was moved by the user.
+    fn follow_floating(&mut self) {
+        let place = |(index, surface): (_, &egui_dock::Surface<String>)| {
+            let inside = surface.node_tree()?.root_node()?.rect().filter(Rect::is_finite)?;
+            let shown = inside.expand(f32::from(WINDOW_MARGIN) + 1.0);
+            let before = self.floating.get(&index);
+            let unmoved = before.filter(|before| self.settling > 0 || before.shown == shown);
+            Some((index, Floating { wanted: unmoved.map_or(shown, |before| before.wanted), shown }))
+        };
+        self.floating = self.state.iter_surfaces_indexed().skip(1).filter_map(place).collect();
+    }
+
+    /// Whether Save, Undo and the like are meant for text. They are while the editor can be seen,
+    /// unless the user last worked on the scene.
+    pub(crate) fn editor_has_keys(&self) -> bool {
+        let mut leaves = self.maximised.as_ref().unwrap_or(&self.state).iter_leaves();
+        leaves.any(|(_, leaf)| leaf.tabs.get(leaf.active.0).is_some_and(|tab| tab == "editor"))
+            && !matches!(self.active.as_deref(), Some("scene" | "tree" | "spawner"))
     }
 }
 
@@ -147,6 +214,7 @@ struct Tabs<'a> {
     views: &'a mut [Box<dyn View>],
     engine: &'a mut Engine,
     docked: bool,
+    active: &'a mut Option<String>,
     double_clicked: Option<String>,
     middle_clicked: Option<String>,
 }
@@ -163,6 +231,10 @@ impl TabViewer for Tabs<'_> {
     }
 
     fn ui(&mut self, ui: &mut Ui, name: &mut String) {
+        if ui.input(|input| input.pointer.any_pressed()) && ui.rect_contains_pointer(ui.max_rect())
+        {
+            *self.active = Some(name.clone());
+        }
         if let Some(view) = self.views.iter_mut().find(|view| view.name() == name) {
             let start = Instant::now();
             view.ui(ui, self.engine);
@@ -171,6 +243,9 @@ impl TabViewer for Tabs<'_> {
     }
 
     fn on_tab_button(&mut self, name: &mut String, response: &egui::Response) {
+        if response.clicked() {
+            *self.active = Some(name.clone());
+        }
         if response.double_clicked() {
             self.double_clicked = Some(name.clone());
         } else if response.middle_clicked() && self.docked {
@@ -195,7 +270,9 @@ fn style(ui: &Ui, engine: &Engine) -> egui_dock::Style {
     style.overlay.selection_color = colors.accent.gamma_multiply(0.3);
 
     let separator = &mut style.separator;
-    (separator.width, separator.extra) = (3.0, 80.0);
+    separator.width = 3.0;
+    // egui_dock would change the fractions to keep this many points on either side.
+    separator.extra = 0.0;
     separator.color_idle = colors.chrome;
     (separator.color_hovered, separator.color_dragged) = (colors.accent, colors.accent);
 

@@ -80,7 +80,6 @@ impl FileDialog {
     }
 
     /// Lists only the files whose names end so, and adds it to a name that lacks it. In lower case.
-    #[allow(dead_code, reason = "for the dialogs of scenes")]
     pub(crate) fn suffix(self, suffix: &'static str) -> Self {
         Self { suffix, ..self }
     }
@@ -184,7 +183,10 @@ impl FileDialog {
     fn name_box(&mut self, ui: &mut Ui, engine: &mut Engine) {
         let id = Id::unique("file name");
         // In its first frame the dialog is only measured, and a click would take the focus again.
-        if ui.is_sizing_pass() || ui.input(|input| input.pointer.any_click()) {
+        // So would a question that was on top in the last frame.
+        let is_covered = ui.memory(|memory| !memory.is_above_modal_layer(ui.layer_id()));
+        let is_clicked = ui.input(|input| input.pointer.any_click());
+        if ui.is_sizing_pass() || is_clicked || is_covered && self.wants_focus {
             engine.mark_busy();
         } else if mem::take(&mut self.wants_focus) {
             focus_text_box(ui.ctx(), id, &self.name);

@@ -27,6 +27,7 @@ mod logbook;
 mod notices;
 mod options;
 mod sandbox;
+mod scene_file;
 mod settings;
 mod settings_file;
 mod table;
@@ -43,6 +44,7 @@ pub use {
         Engine,
         commands::{Command, Commands},
         components::Components,
+        format::AssetPath,
     },
     headless::Headless,
     logbook::LogBook,

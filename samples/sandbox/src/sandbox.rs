@@ -2,6 +2,7 @@
 
 use std::{
     fmt, mem,
+    path::Path,
     time::{Duration, Instant},
 };
 
@@ -16,8 +17,14 @@ use kelson_gfx::{
 use log::Level;
 
 use crate::{
-    Engine, Options, Theme, View, chrome, dock::Dock, engine::Request, input::InputQueue,
-    layout::Layout, settings_file::SettingsFile, views,
+    Engine, Options, Theme, View, chrome,
+    dock::Dock,
+    engine::{Request, format::is_scene},
+    input::InputQueue,
+    layout::Layout,
+    scene_file::SceneFile,
+    settings_file::SettingsFile,
+    views,
 };
 
 /// With no input, frames are this far apart. They notice new log lines and changes on disk.
@@ -35,6 +42,7 @@ pub struct Sandbox {
     renderer: UiRenderer,
     painting: Option<Painting>,
     settings_file: SettingsFile,
+    scene_file: SceneFile,
     /// The theme that egui has been given.
     theme: Option<Theme>,
     repaint_after: Duration,
@@ -69,6 +77,7 @@ impl Sandbox {
             renderer: UiRenderer::new(&engine.gpu),
             painting: None,
             settings_file,
+            scene_file: SceneFile::new(&engine),
             theme: None,
             repaint_after: Duration::ZERO,
             has_quit: false,
@@ -119,6 +128,16 @@ impl Sandbox {
     /// If the settings cannot be written.
     pub fn finish(mut self) -> Result<()> {
         self.settings_file.finish(&self.engine.settings).context("the settings were not saved")
+    }
+
+    /// Opens a scene before the first frame. It blocks.
+    pub(crate) fn open_scene(&mut self, path: &Path) -> Result<()> {
+        self.scene_file.open_now(path, &mut self.engine)
+    }
+
+    /// For the window.
+    pub(crate) fn title(&self) -> String {
+        format!("{} - Kelson sandbox", self.scene_file.title(&self.engine))
     }
 
     pub(crate) fn warm_up(&self, targets: Targets) -> Handle<()> {
@@ -183,9 +202,13 @@ impl Sandbox {
             view.update(ui.ctx(), &mut self.engine);
             self.engine.frame_times.add(view.name(), start);
         }
-        chrome::show(ui, &mut self.engine, &mut self.dock);
+        if !self.dock.editor_has_keys() {
+            self.scene_file.take_keys(ui.ctx(), &mut self.engine);
+        }
+        chrome::show(ui, &mut self.engine, &mut self.dock, &mut self.scene_file);
         self.serve_requests();
         self.dock.ui(ui, &mut self.views, &mut self.engine);
+        self.scene_file.update(ui.ctx(), &mut self.engine);
         self.engine.notices.show(ui.ctx());
 
         let settings = &mut self.engine.settings;
@@ -198,7 +221,7 @@ impl Sandbox {
     }
 
     fn serve_requests(&mut self) {
-        let Self { views, engine, dock, .. } = self;
+        let Self { views, engine, dock, scene_file, .. } = self;
         for request in mem::take(&mut engine.requests) {
             match request {
                 Request::Show(name) => {
@@ -210,6 +233,7 @@ impl Sandbox {
                     }
                 }
                 Request::Reveal(name) => dock.show(name),
+                Request::Open(path) if is_scene(&path) => scene_file.open(&path, engine),
                 Request::Open(path) => {
                     // The editor takes any file, so it is asked last.
                     let (editor, others): (Vec<_>, Vec<_>) =
@@ -223,9 +247,20 @@ impl Sandbox {
                         .inspect(|name| dock.show(name));
                 }
                 Request::ResetLayout => *dock = Dock::new(&Layout::default(), &engine.view_names),
-                Request::Quit => self.has_quit = views.iter_mut().all(|view| view.may_quit(engine)),
+                Request::Undo => engine.undo(),
+                Request::Redo => engine.redo(),
+                Request::Quit if views.iter_mut().all(|view| view.may_quit(engine)) => {
+                    self.has_quit = scene_file.may_quit(engine);
+                }
+                Request::Quit => scene_file.stay(),
             }
         }
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.scene_file.close(&mut self.engine);
     }
 }
 

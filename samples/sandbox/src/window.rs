@@ -39,6 +39,21 @@ struct Open {
     swapchain: Swapchain,
     input: egui_winit::State,
     window: Arc<Window>,
+    title: String,
+}
+
+/// A size in logical pixels, made to fit the window's screen.
+fn fitted([width, height]: [f32; 2], window: &Window) -> LogicalSize<f32> {
+    /// For the window's frame and the desktop's panels, whose sizes are not known.
+    const MARGIN: [f32; 2] = [16.0, 96.0];
+    let monitor = window.current_monitor().or_else(|| window.available_monitors().next());
+    let screen = monitor.map(|monitor| monitor.size().to_logical::<f32>(monitor.scale_factor()));
+    match screen.filter(|screen| screen.height > MARGIN[1]) {
+        Some(it) => {
+            LogicalSize::new(width.min(it.width - MARGIN[0]), height.min(it.height - MARGIN[1]))
+        }
+        None => LogicalSize::new(width, height),
+    }
 }
 
 impl Open {
@@ -49,7 +64,7 @@ impl Open {
             .with_visible(false);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
         let sandbox = start(window.clone())?;
-        _ = window.request_inner_size(LogicalSize::<f32>::from(sandbox.engine().settings.window));
+        _ = window.request_inner_size(fitted(sandbox.engine().settings.window, &window));
 
         let device = sandbox.engine().gpu.device();
         // egui blends in sRGB space.
@@ -67,7 +82,7 @@ impl Open {
         );
         window.set_visible(true);
         window.request_redraw();
-        Ok(Self { sandbox, swapchain, input, window })
+        Ok(Self { sandbox, swapchain, input, window, title: String::new() })
     }
 
     fn frame(&mut self) -> Result<()> {
@@ -75,6 +90,11 @@ impl Open {
         let size = self.window.inner_size();
         let output = self.sandbox.update(self.input.take_egui_input(&self.window))?;
         self.input.handle_platform_output(&self.window, output);
+        let title = self.sandbox.title();
+        if self.title != title {
+            self.window.set_title(&title);
+            self.title = title;
+        }
         if let Some(mut frame) = self.swapchain.next_frame(size.into())? {
             let target = frame.image();
             self.sandbox.record(&mut frame);

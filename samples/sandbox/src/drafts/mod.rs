@@ -26,7 +26,6 @@ const INTERVAL: f64 = 1.0;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum DraftKind {
     Text,
-    #[allow(dead_code, reason = "for the drafts of scenes")]
     Scene,
 }
 

@@ -107,6 +107,14 @@ impl Commands {
         });
         all.register("cache", "Describes the texture cache; `cache clear` empties it", cache)
             .completing(|_| vec!["clear".into()]);
+        all.register("undo", "Takes back the last edit of the scene", |engine, _| {
+            engine.requests.push(Request::Undo);
+            Ok(engine.history.next_undo().context("there is nothing to undo")?.into())
+        });
+        all.register("redo", "Makes that edit again", |engine, _| {
+            engine.requests.push(Request::Redo);
+            Ok(engine.history.next_redo().context("there is nothing to redo")?.into())
+        });
         all.register("quit", "Closes the sandbox", |engine, _| {
             engine.quit();
             Ok(String::new())
@@ -116,7 +124,8 @@ impl Commands {
 }
 
 impl Engine {
-    /// Runs a line as the console does, and returns what it prints.
+    /// Runs a line as the console does, and returns what it prints. What it does to the scene is one
+    /// [edit](Self::edit).
     ///
     /// # Errors
     /// If there is no such command, or the command fails.
@@ -125,7 +134,8 @@ impl Engine {
         let command = self.commands.0.get(name);
         let command =
             command.with_context(|| format!("there is no command {name:?}; try `help`"))?;
-        command.run.clone()(self, rest.trim_start())
+        let run = command.run.clone();
+        self.edit(line.trim(), |engine| run(engine, rest.trim_start()))
     }
 }
 

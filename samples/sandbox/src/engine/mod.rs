@@ -2,6 +2,8 @@
 
 pub(crate) mod commands;
 pub(crate) mod components;
+pub(crate) mod format;
+pub(crate) mod history;
 pub(crate) mod stage;
 
 use std::{
@@ -24,8 +26,10 @@ use kelson_gfx::{
 use log::Level;
 
 use crate::{
-    Commands, Components, LogBook, Options, Settings, engine::stage::Stage,
-    frame_times::FrameTimes, notices::Notices,
+    Commands, Components, LogBook, Options, Settings,
+    engine::{history::History, stage::Stage},
+    frame_times::FrameTimes,
+    notices::Notices,
 };
 
 /// How often work in flight is looked at.
@@ -60,7 +64,7 @@ pub struct Engine {
     pub scene: Scene,
     /// The entity whose components the tree shows.
     pub selected: Option<Entity>,
-    /// The types of component that the tree can edit.
+    /// The types of component that the tree can edit and a scene file can hold.
     pub components: Components,
     /// The ragdolls' world, which keeps the scene's time. The overlays show all that is in it.
     pub physics: Simulation,
@@ -73,6 +77,7 @@ pub struct Engine {
     /// What the log view shows.
     pub log: LogBook,
     pub(crate) stage: Stage,
+    pub(crate) history: History,
     pub(crate) hot_reload: HotReload,
     /// The sources of the built-in shaders.
     pub(crate) shaders: PathBuf,
@@ -100,6 +105,8 @@ pub(crate) enum Request {
     Reveal(&'static str),
     Open(PathBuf),
     ResetLayout,
+    Undo,
+    Redo,
     Quit,
 }
 
@@ -118,7 +125,8 @@ impl Engine {
             components: Components::standard(),
             physics,
             debug: Drawer::new(),
-            stage: Stage::default(),
+            stage: Stage::new(gpu.scheduler()),
+            history: History::default(),
             previews: Previews::new(&textures),
             icons: IconCache::new(&gpu),
             textures,

@@ -20,7 +20,7 @@ pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
         Box::new(assets::Assets::default()),
         Box::new(editor::Editor::new(engine)),
         Box::new(inspector::Inspector::default()),
-        Box::new(scene::Viewport::default()),
+        Box::new(scene::Viewport::new(engine)),
         Box::new(tree::Tree::default()),
         Box::new(spawner::Spawner::new(engine)),
         Box::new(console::Console::new(engine)),

@@ -118,6 +118,15 @@ impl Driver {
         self.start();
     }
 
+    /// Gives the sandbox a screen of another size.
+    pub(crate) fn resize(&mut self, size: [u32; 2]) {
+        let now = self.engine().now();
+        let sandbox = self.screen.take().unwrap().sandbox;
+        self.screen.insert(Headless::new(sandbox, size).unwrap()).paint = false;
+        self.wait(now);
+        self.send([]);
+    }
+
     pub(crate) fn screen(&mut self) -> &mut Headless {
         self.screen.as_mut().unwrap()
     }

@@ -1,10 +1,10 @@
-//! The viewport: its camera, its clock, its overlays, and picking and moving in it.
+//! The viewport: its camera, its clock, its overlays, and picking in it.
 
 use std::time::Duration;
 
 use egui::{Event, Key, Modifiers, Pos2, vec2};
 use kelson_gfx::{
-    Color,
+    Color, Orbit,
     glam::{Vec3, Vec4},
     scene::{Entity, ModelInstance, Name, Transform, WorldTransform, shapes},
 };
@@ -17,6 +17,15 @@ pub(crate) fn middle(driver: &Driver) -> Pos2 {
     let bottom = driver.text_with(" EV").unwrap().1;
     let left = driver.text_with(" in view").unwrap().1.left();
     egui::pos2((left + top.right() + 7.0) / 2.0, (top.bottom() + bottom.top()) / 2.0)
+}
+
+/// Where a point of the world shows, while the camera is as it starts.
+pub(crate) fn on_screen(driver: &mut Driver, point: Vec3) -> Pos2 {
+    let viewport = driver.screen().sandbox.context().read_response(egui::Id::unique("viewport"));
+    let rect = viewport.unwrap().rect;
+    let camera = Orbit::new(Vec3::Y * 1.3, 7.0).with_angles(0.45, 0.1).camera(rect.aspect_ratio());
+    let at = camera.project(point, [rect.width(), rect.height()].into()).unwrap();
+    rect.min + vec2(at.x, at.y)
 }
 
 pub(crate) fn named(driver: &mut Driver, name: &str) -> Entity {
@@ -73,29 +82,24 @@ fn the_camera_turns_pans_zooms_and_comes_back() {
         assert!((panned - start - vec2(-150.0, 60.0)).length() < 35.0, "{start} {panned}");
         driver.scroll(middle, -200.0);
         assert!(spot(driver, is_red).0 < size / 2);
+
+        let last = spot(driver, is_red);
+        driver.restart();
+        cube(driver, "box", Vec3::X * 2.0);
+        assert_eq!(spot(driver, is_red), last, "the camera is kept");
     });
 }
 
 #[test]
-fn a_click_selects_the_nearest_and_the_arrows_move_it() {
+fn a_click_selects_the_nearest() {
     drive(|driver| {
         let towards_camera = Vec3::new(0.45_f32.sin(), 0.1, 0.45_f32.cos());
         let [_, near] = [("far", -2.0), ("near", 0.0)]
             .map(|(name, by)| cube(driver, name, towards_camera * by));
         let middle = middle(driver);
-        let start = position(driver, near);
         driver.click_at(middle, 1);
         assert_eq!(driver.engine().selected, Some(near));
         driver.expect("Position");
-
-        let grip = driver.find("X").center();
-        driver.drag(grip, grip + vec2(120.0, 40.0));
-        let moved = position(driver, near) - start;
-        assert!(moved.x > 1.0 && moved.with_x(0.0) == Vec3::ZERO, "{moved}");
-        assert!(
-            (driver.find("X").center().x - grip.x - 120.0).abs() < 25.0,
-            "it follows the pointer"
-        );
 
         driver.press(Key::F);
         assert!(
@@ -150,10 +154,28 @@ fn each_overlay_has_a_switch_that_persists() {
         }
 
         driver.restart();
+        driver.click("Discard");
+        driver.click("Legend");
         driver.find("Play");
         cube(driver, "box", Vec3::ZERO);
         let outline = spot(driver, |[r, g, b, _]| g > 150 && b > 150 && r < 120).0;
         assert!(outline > 100, "the bounds are still on: {outline}");
+    });
+}
+
+#[test]
+fn the_legend_explains_the_overlays_that_are_on() {
+    drive(|driver| {
+        cube(driver, "box", Vec3::X * 30.0);
+        driver.expect_no("Collider that");
+        driver.click("Colliders");
+        let swatch = driver.find("Collider that the physics moves").left_center() - vec2(15.0, 0.0);
+        assert_eq!(driver.pixel(swatch), crate::driver::RED);
+        driver.click("Forces");
+        driver.expect("Force: gravity");
+        driver.expect_no("Bone");
+        driver.click("Legend");
+        driver.expect_no("Collider that");
     });
 }
 

@@ -2,10 +2,10 @@
 
 use std::{fs, path::Path, process::Command};
 
-use egui::{Key, pos2};
+use egui::{Key, pos2, vec2};
 use kelson_sandbox::{Engine, Theme, View};
 
-use crate::driver::{RED, drive, drive_with, png};
+use crate::driver::{Driver, RED, SIZE, drive, drive_with, png};
 
 #[test]
 fn the_layout_the_theme_and_the_zoom_persist() {
@@ -109,6 +109,60 @@ fn settings_of_version_1_open_whole() {
         for (name, value) in stored.iter().filter(|(name, _)| *name != "folder") {
             assert_eq!(&saved[name], value, "{name}");
         }
+    });
+}
+
+#[test]
+fn views_that_stored_settings_do_not_know_can_be_shown() {
+    drive_with(settings(include_str!("settings-1.json")), |driver| {
+        let problem = driver.engine().run("view").unwrap_err().to_string();
+        let names = problem.split_once(": ").unwrap().1.split(", ");
+        for name in names {
+            driver.engine().show(name);
+        }
+        driver.settle();
+        driver.restart();
+        let saved = fs::read(driver.folder.with_file_name("settings.json")).unwrap();
+        let layout =
+            serde_json::from_slice::<serde_json::Value>(&saved).unwrap()["layout"].to_string();
+        for name in problem.split_once(": ").unwrap().1.split(", ") {
+            assert_eq!(layout.matches(&format!("{name:?}")).count(), 1, "{name} in {layout}");
+        }
+    });
+}
+
+#[test]
+fn a_small_window_does_not_change_the_layout() {
+    let stored = r#"{"version": 1, "layout": {
+        "main": {"split": {"stacked": false, "fraction": 0.125, "parts": [
+            {"tabs": {"views": ["assets"], "front": 0}},
+            {"split": {"stacked": true, "fraction": 0.875, "parts": [
+                {"tabs": {"views": ["tree"], "front": 0}},
+                {"tabs": {"views": ["console"], "front": 0}}]}}]}},
+        "floating": [[{"tabs": {"views": ["log"], "front": 0}}, [600.0, 300.0, 560.0, 320.0]]]}}"#;
+    let layout =
+        |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap()["layout"].take();
+    drive_with(settings(stored), |driver| {
+        let saved = |driver: &mut Driver| {
+            driver.restart();
+            layout(&fs::read_to_string(driver.folder.with_file_name("settings.json")).unwrap())
+        };
+        let places =
+            |driver: &Driver| ["Tree", "Console", "Log", "Clear"].map(|it| driver.find(it));
+        let before = places(driver);
+        driver.resize([320, 240]);
+        assert!(driver.find("Log").right() < 320.0);
+        driver.resize(SIZE);
+        assert_eq!(places(driver), before);
+        driver.resize([320, 240]);
+        assert_eq!(saved(driver), layout(stored), "even if it ends small");
+
+        let bar = driver.find("Log").center() + vec2(200.0, 0.0);
+        driver.drag(bar, bar - vec2(100.0, 50.0));
+        driver.drag(pos2(160.0, 400.0), pos2(320.0, 400.0));
+        let moved = saved(driver);
+        assert_eq!(moved["floating"][0][1], serde_json::json!([500.0, 250.0, 560.0, 320.0]));
+        assert!((moved["main"]["split"]["fraction"].as_f64().unwrap() - 0.25).abs() < 0.01);
     });
 }
 

@@ -12,7 +12,7 @@ use kelson_gfx::{
 
 use crate::{
     driver::{Driver, drive, drive_with},
-    scene::{middle, named, position, spot},
+    scene::{middle, named, on_screen, position, spot},
     tree::{enter, field},
 };
 
@@ -90,7 +90,8 @@ fn what_is_dragged_into_the_scene_lands_under_the_pointer() {
         driver.settle();
         let guard = named(driver, "guard");
         assert!(driver.engine().scene.world.satisfies::<&Animation>(guard));
-        let foot = driver.find("Y").center() + vec2(0.0, 72.0);
+        let foot = position(driver, guard);
+        let foot = on_screen(driver, foot);
         assert!(foot.distance(spot_on_ground) < 12.0, "{foot} is not at {spot_on_ground}");
 
         driver.drag(driver.find("Fire").center(), spot_on_ground);

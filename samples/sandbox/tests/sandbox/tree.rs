@@ -22,7 +22,10 @@ pub(crate) fn enter(driver: &mut Driver, label: &str, text: &str) {
     driver.type_text(&format!("{text}\n"));
 }
 
-fn get<T: Clone + Send + Sync + 'static>(driver: &mut Driver, entity: Entity) -> Option<T> {
+pub(crate) fn get<T: Clone + Send + Sync + 'static>(
+    driver: &mut Driver,
+    entity: Entity,
+) -> Option<T> {
     driver.engine().scene.world.get::<&T>(entity).ok().map(|it| T::clone(&it))
 }
 

@@ -52,6 +52,11 @@ impl Default for ForceOverlay {
 }
 
 impl ForceOverlay {
+    /// The colour of the arrows with this label, for a legend.
+    pub fn color(label: &str) -> Color {
+        color(label)
+    }
+
     /// Shows every force and torque, with labels.
     pub fn new() -> Self {
         Self::default()

@@ -1,11 +1,8 @@
 //! The editors of the scene's own components.
 
 use egui::{ComboBox, Label, RichText, Ui};
-use kelson_gfx::{
-    model::Pose,
-    scene::{
-        Animation, Clouds, Emitter, Lens, ModelInstance, Sky, Sun, Transform, hecs::EntityRef,
-    },
+use kelson_gfx::scene::{
+    Animation, Clouds, Emitter, Lens, ModelInstance, Sky, Sun, Transform, hecs::EntityRef,
 };
 
 use super::{
@@ -24,26 +21,17 @@ use crate::{
 pub(super) fn all() -> Vec<Kind> {
     vec![
         Kind::plain("Transform", transform),
-        // A pose that is left behind would hold the model where it is.
         Kind {
             suits: |entity| entity.has::<ModelInstance>() && !entity.has::<Ragdoll>(),
             add: |world, entity| _ = world.insert_one(entity, Animation::default()),
-            remove: |world, it| {
-                _ = (world.remove_one::<Animation>(it), world.remove_one::<Pose>(it))
-            },
             ..Kind::new("Animation", animation)
         },
         Kind {
             suits: |entity| entity.has::<ModelInstance>(),
             add: |world, entity| {
-                let Ok(model) = world.get::<&ModelInstance>(entity).map(|it| it.model.clone())
-                else {
-                    return;
-                };
                 _ = world.remove_one::<Animation>(entity);
-                _ = world.insert_one(entity, Ragdoll::new(&model, false));
+                _ = world.insert_one(entity, Ragdoll::new(false));
             },
-            remove: |world, it| _ = (world.remove_one::<Ragdoll>(it), world.remove_one::<Pose>(it)),
             ..Kind::new("Ragdoll", ragdoll)
         },
         Kind::new("Model", |ui, instance, _| model(ui, instance)),

@@ -1,28 +1,46 @@
-//! The types of component that the tree shows, and their editors.
+//! The types of component that the tree shows and a scene file holds.
 
 mod builtin;
 mod fields;
+mod forms;
+mod storage;
 
-use std::{any::TypeId, fmt};
+use std::{any::TypeId, collections::BTreeSet, fmt, sync::Arc};
 
 use egui::Ui;
-use kelson_gfx::scene::{
-    Entity, World,
-    hecs::{Component, EntityRef},
+use kelson_gfx::{
+    model::Pose,
+    scene::{
+        Entity, Parent, World, WorldTransform,
+        hecs::{Component, EntityRef},
+    },
 };
+use serde::{Serialize, de::DeserializeOwned};
 
-/// The types of component that the tree can show and edit. Others are only counted.
+use super::{
+    format::{RESERVED, Unknown},
+    history::Id,
+    stage::Fitting,
+};
+use storage::Direct;
+pub(crate) use storage::{Storage, Swap, from_json, to_json};
+
+/// The types of component that the tree can edit, and a scene file can hold. Others are only counted.
 ///
 /// ```
+/// #[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 /// struct Health(u32);
 ///
 /// # fn f(engine: &mut kelson_sandbox::Engine) {
-/// engine.components.register("Health", |ui, health: &mut Health| {
+/// engine.components.register_saved("Health", |ui, health: &mut Health| {
 ///     ui.add(kelson_sandbox::egui::Slider::new(&mut health.0, 0..=100));
 /// });
 /// # }
 /// ```
-pub struct Components(Vec<Kind>);
+pub struct Components {
+    kinds: Vec<Kind>,
+    stored: Vec<Arc<dyn Storage>>,
+}
 
 type Edit = dyn Fn(&mut Ui, EntityRef<'_>);
 
@@ -31,7 +49,7 @@ pub(crate) struct Kind {
     pub(crate) id: TypeId,
     pub(crate) is_on: fn(EntityRef<'_>) -> bool,
     pub(crate) edit: Box<Edit>,
-    pub(crate) remove: fn(&mut World, Entity),
+    pub(crate) swap: Swap,
     /// Whether "Add a component" offers it for an entity that lacks it, and what that does.
     pub(crate) suits: fn(EntityRef<'_>) -> bool,
     pub(crate) add: fn(&mut World, Entity),
@@ -52,14 +70,14 @@ impl Kind {
                     edit(ui, &mut component, entity);
                 }
             }),
-            remove: |world, entity| _ = world.remove_one::<T>(entity),
+            swap: storage::swap::<T>,
             suits: |_| false,
             add: |_, _| {},
         }
     }
 
     /// One that any entity can be given.
-    fn plain<T: Component + Default>(name: &str, edit: fn(&mut Ui, &mut T)) -> Self {
+    fn plain<T: Component + Default>(name: &str, edit: impl Fn(&mut Ui, &mut T) + 'static) -> Self {
         Self {
             suits: |_| true,
             add: |world, entity| _ = world.insert_one(entity, T::default()),
@@ -70,23 +88,75 @@ impl Kind {
 
 impl Components {
     pub(crate) fn standard() -> Self {
-        Self(builtin::all())
+        Self { kinds: builtin::all(), stored: forms::all() }
     }
 
     /// Shows components of type `T` under this heading, in place of any editor that the type has.
     /// `edit` runs on the render thread, and must not block.
+    ///
+    /// That alone does not make a type of yours part of a scene file, nor let Undo take back what
+    /// `edit` does: [`register_saved`](Self::register_saved) does.
     pub fn register<T: Component>(&mut self, name: &str, edit: impl Fn(&mut Ui, &mut T) + 'static) {
-        self.0.retain(|kind| kind.id != TypeId::of::<T>());
-        self.0.push(Kind::new(name, move |ui, component, _| edit(ui, component)));
+        self.set_kind(Kind::new(name, move |ui, component, _| edit(ui, component)));
+    }
+
+    /// As [`register`](Self::register), and scene files hold the type under this name, its edits can
+    /// be undone, and the tree can add it. For a field that names a file, use
+    /// [`AssetPath`](crate::AssetPath).
+    ///
+    /// # Panics
+    /// If the name is `id`, `parent` or that of another saved type.
+    pub fn register_saved<T>(&mut self, name: &str, edit: impl Fn(&mut Ui, &mut T) + 'static)
+    where
+        T: Component + Clone + Default + PartialEq + Serialize + DeserializeOwned,
+    {
+        self.stored.retain(|storage| storage.id() != TypeId::of::<T>());
+        let is_taken = RESERVED.contains(&name) || self.stored.iter().any(|it| it.name() == name);
+        assert!(!is_taken, "scene files use the name {name:?} already; choose another");
+        self.stored.push(storage::storage::<Direct<T>>(name));
+        self.set_kind(Kind::plain(name, edit));
+    }
+
+    fn set_kind(&mut self, kind: Kind) {
+        self.kinds.retain(|old| old.id != kind.id);
+        self.kinds.push(kind);
     }
 
     pub(crate) fn all(&self) -> &[Kind] {
-        &self.0
+        &self.kinds
+    }
+
+    pub(crate) fn stored(&self) -> &[Arc<dyn Storage>] {
+        &self.stored
+    }
+
+    /// Whether a scene that is saved and opened has components of this type again.
+    pub(crate) fn is_kept(&self, id: TypeId) -> bool {
+        let implied = [
+            TypeId::of::<Id>(),
+            TypeId::of::<Parent>(),
+            TypeId::of::<WorldTransform>(),
+            TypeId::of::<Pose>(),
+            TypeId::of::<Fitting>(),
+            TypeId::of::<Unknown>(),
+        ];
+        implied.contains(&id) || self.stored.iter().any(|storage| storage.id() == id)
+    }
+
+    /// What a save of this world leaves out.
+    pub(crate) fn not_kept(&self, world: &World) -> BTreeSet<String> {
+        let used = world.archetypes().filter(|archetype| !archetype.is_empty());
+        let lost = used.flat_map(|it| it.component_types()).filter(|&id| !self.is_kept(id));
+        let name = |id| match self.kinds.iter().find(|kind| kind.id == id) {
+            Some(kind) => format!("{} (it needs `register_saved`)", kind.name),
+            None => "components that are not registered".into(),
+        };
+        lost.map(name).collect()
     }
 }
 
 impl fmt::Debug for Components {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|kind| &kind.name)).finish()
+        f.debug_list().entries(self.kinds.iter().map(|kind| &kind.name)).finish()
     }
 }

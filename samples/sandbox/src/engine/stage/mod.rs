@@ -1,48 +1,45 @@
 //! What the scene, the tree and the spawner share: the camera, the clock and ways to change the
 //! world.
 
+mod models;
 pub(crate) mod places;
 mod presets;
 mod ragdolls;
 mod spawn;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use kelson_gfx::{
     Orbit,
     glam::Vec3,
-    model::Model,
     rhi,
-    runtime::WeakHandle,
-    scene::{Entity, Name, World, shapes},
+    runtime::Scheduler,
+    scene::{Entity, ModelInstance, Name, World},
 };
 
-use crate::Engine;
+use crate::{Engine, engine::history::id_of};
 use ragdolls::CharacterOwners;
 pub(crate) use {
+    models::{ModelSource, Models},
     presets::Preset,
     ragdolls::Ragdoll,
-    spawn::{Thing, is_model},
+    spawn::{Fitting, Thing, is_fitting, is_model},
 };
 
 pub(crate) struct Stage {
     pub(crate) orbit: Orbit,
+    pub(crate) models: Models,
     owners: CharacterOwners,
-    cube: Arc<Model>,
-    sphere: Arc<Model>,
-    mannequin: Option<WeakHandle<Arc<Model>>>,
     /// How many things were spawned with no place of their own.
     scattered: u32,
 }
 
-impl Default for Stage {
-    fn default() -> Self {
+impl Stage {
+    pub(crate) fn new(scheduler: &Scheduler) -> Self {
         Self {
             orbit: home(),
+            models: Models::new(scheduler),
             owners: CharacterOwners::default(),
-            cube: shapes::cube(),
-            sphere: shapes::sphere(),
-            mannequin: None,
             scattered: 0,
         }
     }
@@ -56,13 +53,22 @@ pub(crate) fn home() -> Orbit {
 /// What the views call an entity.
 pub(crate) fn name_of(world: &World, entity: Entity) -> String {
     let name = world.get::<&Name>(entity).ok().filter(|name| !name.0.trim().is_empty());
-    name.map_or_else(|| format!("entity {}", entity.id()), |name| name.0.clone())
+    let number = || id_of(world, entity).map_or(entity.id().into(), |id| id.0);
+    name.map_or_else(|| format!("entity {}", number()), |name| name.0.clone())
 }
 
 impl Engine {
     /// The selected entity, if it still exists.
     pub(crate) fn selection(&self) -> Option<Entity> {
         self.selected.filter(|&entity| self.scene.world.contains(entity))
+    }
+
+    /// Gives an entity another parent or none, as an edit. False if that cannot be.
+    pub(crate) fn reparent(&mut self, entity: Entity, parent: Option<Entity>) -> bool {
+        let reparent =
+            |engine: &mut Self| places::reparent(&mut engine.scene.world, entity, parent);
+        places::parent(&self.scene.world, entity) == parent
+            || self.edit_entity("reparent", entity, reparent)
     }
 
     /// Turns the camera to an entity, near enough to fill the picture.
@@ -90,6 +96,6 @@ impl Engine {
         let world = &self.scene.world;
         self.scene.is_loading()
             || spawn::is_fitting(world)
-            || world.query::<&Ragdoll>().iter().any(Ragdoll::is_waiting)
+            || world.query::<&Ragdoll>().with::<&ModelInstance>().iter().any(Ragdoll::is_waiting)
     }
 }

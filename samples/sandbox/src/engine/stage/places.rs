@@ -71,13 +71,9 @@ pub(crate) fn reparent(world: &mut World, entity: Entity, parent: Option<Entity>
     }
 }
 
-/// Moves an entity by a vector in the world.
-pub(crate) fn shift(world: &World, entity: Entity, by: Vec3) {
-    let above = parent(world, entity).map_or(Mat4::IDENTITY, |parent| place(world, parent));
-    let by = above.inverse().transform_vector3(by);
-    if let Some(mut local) = world.get::<&mut Transform>(entity).ok().filter(|_| by.is_finite()) {
-        local.translation += by;
-    }
+/// What takes the space of the entity's [`Transform`] into the world.
+pub(crate) fn parent_place(world: &World, entity: Entity) -> Mat4 {
+    parent(world, entity).map_or(Mat4::IDENTITY, |parent| place(world, parent))
 }
 
 pub(crate) struct Ray {

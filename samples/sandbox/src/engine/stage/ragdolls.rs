@@ -1,6 +1,6 @@
 //! Keeps a character in the simulation for each entity with a [`Ragdoll`].
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use kelson_gfx::{
     glam::{Mat4, Vec3},
@@ -19,9 +19,16 @@ pub(crate) struct Ragdoll {
     /// Whether the physics moves it, or its clip.
     pub(crate) limp: bool,
     pub(crate) clip: usize,
-    /// Fitting them visits each vertex, so a worker does it.
-    colliders: Handle<Vec<BoneCollider>>,
+    /// Fitting them visits each vertex, so a worker does it. The first step starts that.
+    colliders: Option<Handle<Vec<BoneCollider>>>,
     live: Option<Live>,
+}
+
+/// A copy gets a character of its own.
+impl Clone for Ragdoll {
+    fn clone(&self) -> Self {
+        Self { colliders: self.colliders.clone(), live: None, ..*self }
+    }
 }
 
 struct Live {
@@ -35,12 +42,8 @@ struct Live {
 pub(super) type CharacterOwners = HashMap<CharacterId, Entity>;
 
 impl Ragdoll {
-    pub(crate) fn new(model: &Handle<Arc<Model>>, limp: bool) -> Self {
-        let colliders = model.map(|model| match model.colliders() {
-            [] => model.fit_colliders(),
-            authored => authored.to_vec(),
-        });
-        Self { limp, clip: 0, colliders, live: None }
+    pub(crate) fn new(limp: bool) -> Self {
+        Self { limp, clip: 0, colliders: None, live: None }
     }
 
     /// Lets it fall from above its place, as a new limp one does.
@@ -49,11 +52,11 @@ impl Ragdoll {
     }
 
     pub(crate) fn bodies(&self) -> usize {
-        self.colliders.try_get().map_or(0, Vec::len)
+        self.colliders.as_ref().and_then(Handle::try_get).map_or(0, Vec::len)
     }
 
     pub(super) fn is_waiting(&self) -> bool {
-        self.live.is_none()
+        self.live.is_none() && self.colliders.as_ref().is_none_or(|it| it.error().is_none())
     }
 
     fn enter(&mut self, physics: &mut Simulation, desc: CharacterDesc, place: Mat4) -> CharacterId {
@@ -101,21 +104,23 @@ pub(super) fn step(engine: &mut Engine, elapsed: Duration) {
     });
 
     let mut unfit = Vec::new();
-    type Parts<'a> = (Entity, &'a mut Ragdoll, Option<&'a ModelInstance>, &'a WorldTransform);
+    type Parts<'a> = (Entity, &'a mut Ragdoll, &'a ModelInstance, &'a WorldTransform);
     for (entity, ragdoll, instance, &WorldTransform(place)) in world.query::<Parts<'_>>().iter() {
-        let model = instance.and_then(|instance| instance.model.try_get());
-        match (model, ragdoll.colliders.try_result()) {
-            (_, None) => {}
-            (Some(model), Some(Ok(colliders))) if !colliders.is_empty() => {
-                if ragdoll.is_waiting() && is_fitted(world, entity) {
-                    let desc = CharacterDesc::new(model.clone()).colliders(colliders.clone());
-                    stage.owners.insert(ragdoll.enter(physics, desc, sane(place)), entity);
-                }
-                ragdoll.direct(physics, sane(place));
-            }
-            // The scene reports a model that has failed.
-            _ => unfit.push((entity, model.is_some())),
+        // One that Undo has brought back has lost its character.
+        ragdoll.live.take_if(|live| stage.owners.get(&live.id) != Some(&entity));
+        let fit = || instance.model.map(|model| colliders(model));
+        let colliders = ragdoll.colliders.get_or_insert_with(fit).try_get();
+        // The scene reports a model that has failed. Its ragdoll stays, to be saved with it.
+        let Some((model, colliders)) = instance.model.try_get().zip(colliders) else { continue };
+        if colliders.is_empty() {
+            unfit.push(entity);
+            continue;
         }
+        if ragdoll.live.is_none() && is_fitted(world, entity) {
+            let desc = CharacterDesc::new(model.clone()).colliders(colliders.clone());
+            stage.owners.insert(ragdoll.enter(physics, desc, sane(place)), entity);
+        }
+        ragdoll.direct(physics, sane(place));
     }
 
     physics.advance(elapsed);
@@ -129,15 +134,19 @@ pub(super) fn step(engine: &mut Engine, elapsed: Duration) {
         _ = world.insert_one(entity, pose);
     }
 
-    for (entity, has_loaded) in unfit {
+    for entity in unfit {
         let world = &mut engine.scene.world;
         _ = (world.remove_one::<Ragdoll>(entity), world.remove_one::<Pose>(entity));
-        if has_loaded {
-            let name = name_of(world, entity);
-            let text =
-                format!("{name} cannot be a ragdoll: no bone has a collider or moves a skin.");
-            engine.notify(Level::Warn, text);
-        }
+        let name = name_of(world, entity);
+        let text = format!("{name} cannot be a ragdoll: no bone has a collider or moves a skin.");
+        engine.notify(Level::Warn, text);
+    }
+}
+
+fn colliders(model: &Model) -> Vec<BoneCollider> {
+    match model.colliders() {
+        [] => model.fit_colliders(),
+        authored => authored.to_vec(),
     }
 }
 

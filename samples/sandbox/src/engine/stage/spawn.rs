@@ -3,21 +3,20 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use kelson_gfx::{
     glam::{Quat, Vec3, Vec4},
     model::Model,
-    runtime::{Handle, WeakHandle},
+    runtime::Handle,
     scene::{
         Animation, Clouds, Emitter, Entity, ModelInstance, Name, Sky, Sun, Transform, World,
-        hecs::EntityBuilder, shapes,
+        hecs::EntityBuilder,
     },
 };
 
-use super::{Preset, Ragdoll, presets};
-use crate::Engine;
+use super::{ModelSource, Preset, Ragdoll, models::Builtin, presets};
+use crate::{AssetPath, Engine};
 
 /// A model whose longest side is outside this range is taken to be in some other unit than metres.
 const PLAUSIBLE: std::ops::RangeInclusive<f32> = 0.2..=20.0;
@@ -38,13 +37,13 @@ pub(crate) fn is_model(path: &Path) -> bool {
 }
 
 /// On a model from a file until it has loaded and been measured: what stands it on the origin.
-struct Fitting(Handle<Transform>);
+pub(crate) struct Fitting(Handle<Transform>);
 
 impl Engine {
     /// A place to start from, and nothing that needs a file.
     pub(crate) fn spawn_first_scene(&mut self) {
         let ground = Transform { scale: Vec3::new(4000.0, 1.0, 4000.0), ..Transform::IDENTITY };
-        let plane = ModelInstance::from(shapes::plane()).with_casts_shadow(false);
+        let plane = self.builtin(Builtin::Plane).with_casts_shadow(false);
         self.spawn(Thing::Preset(Preset::Daylight), Some(Vec3::ZERO));
         self.spawn(Thing::Preset(Preset::Clouds), Some(Vec3::ZERO));
         let plane = plane.with_tint(Vec4::new(0.13, 0.15, 0.12, 1.0));
@@ -55,6 +54,8 @@ impl Engine {
             self.spawn(Thing::Preset(preset), Some(Vec3::new(x, 0.0, z)));
         }
         self.selected = None;
+        self.number_entities();
+        self.history.clear();
     }
 
     /// Spawns and selects a thing, standing on `at` or else near what the camera looks at.
@@ -67,9 +68,11 @@ impl Engine {
                 preset.name()
             }
             Thing::Model(path) | Thing::Ragdoll(path) => {
-                let model = self.models.load(path);
+                self.stage.models.forget_unused(&self.models, &self.scene.world);
+                let source = ModelSource::File(AssetPath(path.clone()));
+                let model = self.stage.models.load(&self.models, source);
                 if let Thing::Ragdoll(_) = thing {
-                    parts.add(Ragdoll::new(&model, true));
+                    parts.add(Ragdoll::new(true));
                 }
                 let place = Transform { translation: at, ..Transform::IDENTITY };
                 parts
@@ -83,8 +86,10 @@ impl Engine {
         let is_daylight = parts.has::<Sun>();
         let lit = world.query_mut::<Entity>().with::<(&Sun, &Sky)>().into_iter().next();
         let entity = lit.filter(|_| is_daylight).unwrap_or_else(|| {
-            let name = unused_name(world, name);
-            world.spawn(parts.add(name).build())
+            let name = unused_name(&mut self.scene.world, name);
+            let entity = self.scene.world.spawn(parts.add(name).build());
+            self.record_spawn(entity);
+            entity
         });
         self.ctx.request_repaint();
         *self.selected.insert(entity)
@@ -104,22 +109,21 @@ impl Engine {
             |height| Transform { translation: at + Vec3::Y * height, ..Transform::IDENTITY };
         match preset {
             Preset::Cube => {
-                let cube = ModelInstance::from(self.stage.cube.clone());
+                let cube = self.builtin(Builtin::Cube);
                 parts.add(above(0.5)).add(cube.with_tint(Vec4::new(0.1, 0.25, 0.6, 1.0)))
             }
             Preset::Sphere => {
-                let sphere = ModelInstance::from(self.stage.sphere.clone());
+                let sphere = self.builtin(Builtin::Sphere);
                 let gold = sphere.with_tint(Vec4::new(1.0, 0.71, 0.29, 1.0)).with_metallic(1.0);
                 parts.add(above(0.5)).add(gold.with_roughness(0.25))
             }
             Preset::Mannequin => {
-                let mannequin = ModelInstance::new(self.mannequin());
+                let mannequin = self.builtin(Builtin::Mannequin);
                 parts.add(above(0.0)).add(mannequin).add(Animation::default())
             }
             Preset::Walker | Preset::Ragdoll => {
-                let model = self.mannequin();
-                let ragdoll = Ragdoll::new(&model, preset == Preset::Ragdoll);
-                parts.add(above(0.0)).add(ModelInstance::new(model)).add(ragdoll)
+                let ragdoll = Ragdoll::new(preset == Preset::Ragdoll);
+                parts.add(above(0.0)).add(self.builtin(Builtin::Mannequin)).add(ragdoll)
             }
             Preset::Sparks => parts.add(above(0.05)).add(Emitter::default()),
             Preset::Fire => parts.add(above(0.2)).add(presets::fire()),
@@ -135,14 +139,8 @@ impl Engine {
         };
     }
 
-    fn mannequin(&mut self) -> Handle<Arc<Model>> {
-        let alive = self.stage.mannequin.as_ref().and_then(WeakHandle::upgrade);
-        let model = alive.unwrap_or_else(|| {
-            let task = self.gpu.scheduler().task().name("build mannequin");
-            task.spawn(|| Arc::new(Model::mannequin()))
-        });
-        self.stage.mannequin = Some(model.downgrade());
-        model
+    fn builtin(&mut self, model: Builtin) -> ModelInstance {
+        ModelInstance::new(self.stage.models.load(&self.models, ModelSource::Builtin(model)))
     }
 }
 
@@ -161,7 +159,7 @@ fn fit(model: &Model) -> Transform {
     Transform { translation: -feet * scale, scale: Vec3::splat(scale), ..Transform::IDENTITY }
 }
 
-pub(super) fn is_fitting(world: &World) -> bool {
+pub(crate) fn is_fitting(world: &World) -> bool {
     world.query::<&Fitting>().iter().len() > 0
 }
 

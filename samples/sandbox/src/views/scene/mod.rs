@@ -1,6 +1,7 @@
 //! The viewport: the engine's scene through an orbit camera.
 
-mod arrows;
+mod handles;
+mod legend;
 mod overlays;
 
 use std::{mem, path::Path, time::Duration};
@@ -18,12 +19,17 @@ use kelson_gfx::{
     scene::InstanceRenderer,
 };
 use log::Level;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     DraggedFile, Engine, View,
-    engine::stage::{self, Preset, Thing, is_model, places::Ray},
+    engine::{
+        format::Viewpoint,
+        stage::{self, Preset, Thing, is_model, places::Ray},
+    },
     widgets::{Side, counted, empty, footer, from_right, toolbar},
 };
+use handles::{HandleOptions, SelectionHandles};
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 /// What the Step button adds.
@@ -44,7 +50,18 @@ pub(super) struct Viewport {
     clock: (f64, f64),
     /// Made for the first recording.
     lines: Option<DebugRenderer>,
+    handles: SelectionHandles,
+    kept: Kept,
     wants_focus: bool,
+}
+
+/// What it keeps in the settings.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Kept {
+    camera: Viewpoint,
+    handles: HandleOptions,
+    hides_legend: bool,
 }
 
 fn glam(vector: egui::Vec2) -> Vec2 {
@@ -70,8 +87,14 @@ impl Window {
 }
 
 impl Viewport {
+    pub(super) fn new(engine: &mut Engine) -> Self {
+        let kept: Kept = engine.settings.state("scene").unwrap_or_default();
+        engine.stage.orbit = kept.camera.orbit();
+        Self { kept, ..Self::default() }
+    }
+
     fn toolbar(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        toolbar(ui, 700.0, |ui, side| match side {
+        toolbar(ui, 1100.0, |ui, side| match side {
             Side::Left => {
                 let playing = &mut engine.settings.scene.playing;
                 let button = Button::new(if *playing { "Pause" } else { "Play" });
@@ -84,15 +107,17 @@ impl Viewport {
             }
             Side::Right => {
                 ui.menu_button("Camera", |ui| camera_menu(ui, engine));
+                let mut shows_legend = !self.kept.hides_legend;
+                ui.toggle_value(&mut shows_legend, "Legend").on_hover_text("Explains the overlays");
+                self.kept.hides_legend = !shows_legend;
+                ui.separator();
+                self.kept.handles.ui(ui);
             }
         });
     }
 
     fn picture(&mut self, ui: &mut Ui, engine: &mut Engine, rect: Rect) -> rhi::Result<()> {
-        let share = if engine.settings.scene.half_size { 0.5 } else { 1.0 };
-        let size = rect.size() * ui.pixels_per_point() * share;
-        let size = size * (LARGEST_SIDE / size.max_elem()).min(1.0);
-        let size = [size.x, size.y].map(|side| (side.round() as u32).max(1));
+        let size = picture_size(ui, engine, rect);
         let image = match self.image.take().filter(|image| image.size() == size) {
             Some(image) => image,
             None => {
@@ -105,6 +130,14 @@ impl Viewport {
         self.image = Some(image);
         Ok(())
     }
+}
+
+/// In pixels.
+fn picture_size(ui: &Ui, engine: &Engine, rect: Rect) -> [u32; 2] {
+    let share = if engine.settings.scene.half_size { 0.5 } else { 1.0 };
+    let size = rect.size() * ui.pixels_per_point() * share;
+    let size = size * (LARGEST_SIDE / size.max_elem()).min(1.0);
+    [size.x, size.y].map(|side| (side.round() as u32).max(1))
 }
 
 fn camera_menu(ui: &mut Ui, engine: &mut Engine) {
@@ -126,7 +159,7 @@ fn status(ui: &mut Ui, engine: &mut Engine) {
         let exposure = DragValue::new(&mut stops).speed(0.02).fixed_decimals(1).suffix(" EV");
         let exposure = exposure.range(-8.0..=8.0).clamp_existing_to_range(false);
         if ui.add(exposure).on_hover_text("Exposure").changed() {
-            engine.scene.exposure = stops.exp2();
+            engine.set_exposure(stops.exp2());
         }
         let stats = engine.scene.renderer().map(InstanceRenderer::stats).unwrap_or_default();
         let time = engine.scene.time().as_secs_f32();
@@ -139,9 +172,9 @@ fn status(ui: &mut Ui, engine: &mut Engine) {
 }
 
 /// Moves the camera by the mouse, and acts on the keys.
-fn steer(ui: &Ui, engine: &mut Engine, area: &Response) {
+fn steer(ui: &Ui, engine: &mut Engine, area: &Response, drag: egui::Vec2) {
     let orbit = &mut engine.stage.orbit;
-    let drag = glam(area.drag_delta() / area.rect.height().max(1.0));
+    let drag = glam(drag / area.rect.height().max(1.0));
     if area.dragged_by(PointerButton::Primary) && !ui.input(|input| input.modifiers.shift) {
         orbit.turn(drag);
     } else {
@@ -157,7 +190,7 @@ fn steer(ui: &Ui, engine: &mut Engine, area: &Response) {
     }
     match engine.selection() {
         Some(entity) if pressed(Key::F) => engine.look_at(entity),
-        Some(entity) if pressed(Key::Delete) => engine.scene.despawn(entity),
+        Some(entity) if pressed(Key::Delete) => engine.delete(entity),
         _ => {}
     }
 }
@@ -205,6 +238,8 @@ impl View for Viewport {
         let now = engine.now();
         self.clock = (now, (now - self.clock.0).clamp(0.0, LONGEST_STEP));
         self.camera = None;
+        self.kept.camera.set(engine.stage.orbit);
+        engine.settings.set_state("scene", &self.kept);
         if engine.world_is_loading() {
             engine.mark_busy();
         }
@@ -223,10 +258,14 @@ impl View for Viewport {
         if mem::take(&mut self.wants_focus) || area.is_pointer_button_down_on() || area.clicked() {
             area.request_focus();
         }
-        steer(ui, engine, &area);
+        let size = picture_size(ui, engine, rect);
+        self.handles.update(ui, engine, &area, size, &mut self.kept.handles);
+        let drag = if self.handles.has_pointer() { egui::Vec2::ZERO } else { area.drag_delta() };
+        steer(ui, engine, &area, drag);
         let window = Window { camera: engine.stage.orbit.camera(rect.aspect_ratio()), rect };
         // Not `clicked`, which Enter and Space are too.
-        if let Some(at) = area.hover_pos().filter(|_| area.clicked_by(PointerButton::Primary)) {
+        let is_clicked = area.clicked_by(PointerButton::Primary) && !self.handles.has_pointer();
+        if let Some(at) = area.hover_pos().filter(|_| is_clicked) {
             engine.selected = window.ray(at).pick(&engine.scene.world);
         }
 
@@ -242,8 +281,8 @@ impl View for Viewport {
                 self.elapsed = Duration::from_secs_f64(self.clock.1);
                 ui.ctx().request_repaint();
             }
-            if arrows::show(ui, engine, window) {
-                area.request_focus();
+            if !self.kept.hides_legend {
+                legend::show(ui, engine, rect);
             }
         }
         take_drops(ui, engine, &area, window);

@@ -13,6 +13,7 @@ use kelson_gfx::{
 use crate::{Engine, engine::stage::places};
 
 const SELECTED: Color = Color::hex(0xffb02e);
+pub(super) const BOUNDS: Color = Color::CYAN;
 
 pub(super) fn switches(ui: &mut Ui, engine: &mut Engine) {
     let on = &mut engine.settings.scene;
@@ -54,7 +55,7 @@ pub(super) fn draw(engine: &Engine) {
     for entity in outlined.filter(|&entity| places::is_local(world, entity)) {
         let bounds = places::bounds(world, entity);
         if on.bounds {
-            faint.aabb(bounds.min, bounds.max).color(Color::CYAN.with_alpha(0.7));
+            faint.aabb(bounds.min, bounds.max).color(BOUNDS.with_alpha(0.7));
         }
         // The name of a floor would stand on whatever is in the middle of it.
         let is_floor = bounds.radius() > engine.stage.orbit.distance * 10.0;

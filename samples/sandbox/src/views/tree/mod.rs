@@ -99,7 +99,7 @@ impl Tree {
         } else if presses(Key::F) > 0 {
             engine.look_at(entity);
         } else if presses(Key::Delete) > 0 {
-            engine.scene.despawn(entity);
+            engine.delete(entity);
         }
     }
 
@@ -162,10 +162,10 @@ impl Tree {
             }
             let is_child = places::parent(&engine.scene.world, entity).is_some();
             if is_child && ui.button("Take it out of its parent").clicked() {
-                places::reparent(&mut engine.scene.world, entity, None);
+                engine.reparent(entity, None);
             }
             if ui.button("Delete it").clicked() {
-                engine.scene.despawn(entity);
+                engine.delete(entity);
             }
         });
         self.take_drops(engine, &response, Some(entity));
@@ -175,7 +175,7 @@ impl Tree {
     fn take_drops(&mut self, engine: &mut Engine, zone: &Response, parent: Option<Entity>) {
         let at = parent.map(|_| Vec3::ZERO);
         let thing = if let Some(child) = released::<DraggedEntity>(zone) {
-            if places::reparent(&mut engine.scene.world, child.0, parent) {
+            if engine.reparent(child.0, parent) {
                 self.open.extend(parent);
             }
             return;

@@ -4,7 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use kelson_gfx::scene::{Entity, World};
 
-use crate::engine::stage::{name_of, places};
+use crate::engine::{
+    history::id_of,
+    stage::{name_of, places},
+};
 
 pub(super) struct Row {
     pub(super) entity: Entity,
@@ -14,7 +17,7 @@ pub(super) struct Row {
 
 fn by_id(world: &World) -> Vec<Entity> {
     let mut entities = Vec::from_iter(world.iter().map(|it| it.entity()));
-    entities.sort_by_key(|entity| entity.id());
+    entities.sort_by_cached_key(|&it| (id_of(world, it).map_or(u64::MAX, |id| id.0), it.id()));
     entities
 }
 
