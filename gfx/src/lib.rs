@@ -22,6 +22,7 @@
 //! | Open a window with a camera | `viewer` | `window` |
 //! | Load models, and make ragdolls of them | `model`, `physics` | `gltf`, `rapier` |
 //! | Draw entities and graphs | `scene`, `graph` | `scene` |
+//! | See where the time goes | [`TimelineRecorder`] | `tracy` for Tracy |
 //! | Draw egui | `egui` | `egui` |
 
 #[cfg(all(test, feature = "rapier"))]
@@ -34,7 +35,8 @@ pub use kelson_decode as decode;
 #[doc(inline)]
 pub use kelson_gfx_core::{
     BuildError, Camera, Camera2d, Color, DepthOrder, Gpu, GpuBuilder, LoadOptions, Orbit, Rect,
-    Texture, TextureCache, TextureSource, Watch, pipelines, sprites, textures, textures::streaming,
+    Texture, TextureCache, TextureSource, TimelineRecorder, Watch, pipelines, sprites, textures,
+    textures::streaming,
 };
 #[doc(inline)]
 pub use kelson_gfx_debug::{self as debug, debug_draw};

@@ -31,9 +31,10 @@ pub enum Error {
     /// Memory ran out during the named operation. The device still works.
     #[error("out of memory while trying to {0}")]
     OutOfMemory(Box<str>),
-    /// The device is lost. Every pending fence and every later submission fails with this.
-    #[error("the Vulkan device was lost; drop it and build a new one")]
-    DeviceLost,
+    /// The device is lost. Every pending fence and every later submission fails with this. The text
+    /// names the passes that each queue had not finished, and has the driver's report if there is one.
+    #[error("the Vulkan device was lost; drop it and build a new one\n{0}")]
+    DeviceLost(Arc<str>),
     /// The driver failed the named operation for another reason.
     #[error("could not {0}: {1} ({1:?})")]
     Vulkan(Box<str>, vk::Result),
@@ -76,7 +77,9 @@ impl Error {
     #[cold]
     pub fn from_vulkan(operation: impl fmt::Display, result: vk::Result) -> Self {
         match result {
-            vk::Result::ERROR_DEVICE_LOST => Self::DeviceLost,
+            vk::Result::ERROR_DEVICE_LOST => {
+                Self::DeviceLost(format!("This was found while trying to {operation}.").into())
+            }
             vk::Result::ERROR_OUT_OF_HOST_MEMORY
             | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
             | vk::Result::ERROR_TOO_MANY_OBJECTS => Self::OutOfMemory(operation.to_string().into()),

@@ -72,6 +72,8 @@ mod track;
 mod tracked;
 
 pub(crate) use access::Scope;
+#[cfg(feature = "tracy")]
+pub use tracy_client;
 pub use {
     access::Access,
     ash::{self, vk},

@@ -49,3 +49,5 @@ pub use priority::Priority;
 pub use scheduler::{Scheduler, SchedulerBuilder};
 pub use scope::Scope;
 pub use source::{Source, write_atomically};
+#[cfg(feature = "tracy")]
+pub use tracy_client;

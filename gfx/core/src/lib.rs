@@ -20,7 +20,7 @@ mod watch;
 
 pub use camera::{Camera, Camera2d, DepthOrder, Orbit};
 pub use color::Color;
-pub use gpu::{BuildError, Gpu, GpuBuilder, pipelines, with_one_worker};
+pub use gpu::{BuildError, Gpu, GpuBuilder, TimelineRecorder, pipelines, with_one_worker};
 pub use rect::Rect;
 pub use set_cache::SetCache;
 pub use textures::{LoadOptions, Texture, TextureCache, TextureSource};

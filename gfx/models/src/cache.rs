@@ -46,6 +46,7 @@ impl ModelCache {
             self.scheduler
                 .task()
                 .name("load model")
+                .detail(key.display())
                 .may_block()
                 .try_spawn(move || Model::read_with(&source, &options).map(Arc::new))
         })

@@ -14,7 +14,7 @@ use crate::{
     error::{require, sides},
     kinds::PipelineKind,
     pipeline::Inputs,
-    recording::{LaterUses, Recorder},
+    recording::{Landmark, LaterUses, Recorder},
     track::CommandAccess,
 };
 
@@ -95,6 +95,7 @@ fn bind_compute_pipeline(
         "use it in a pass or, if it is for rays, with `Encoder::trace`"
     );
     bind_pipeline(recorder, commands.into(), pipeline)?;
+    recorder.outline(commands, Landmark::Pipeline, pipeline.name());
     recorder.compute_pipeline = pipeline.id();
     Ok(())
 }

@@ -43,7 +43,17 @@ impl Device {
     /// # Errors
     /// Only if memory runs out.
     pub fn encoder(&self, queue: Queue) -> Result<Encoder> {
-        Ok(Encoder { recorder: self.recorder(queue, false)?, device: self.clone() })
+        self.primary_encoder(queue, false)
+    }
+
+    #[inline]
+    pub(super) fn primary_encoder(&self, queue: Queue, reusable: bool) -> Result<Encoder> {
+        let mut recorder = self.recorder(queue, false)?;
+        recorder.recorded.reusable = reusable;
+        if self.context().journal.has_listeners() {
+            recorder.time_whole()?;
+        }
+        Ok(Encoder { recorder, device: self.clone() })
     }
 
     /// Starts to record secondary command buffers, for [`Encoder::execute`].

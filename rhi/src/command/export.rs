@@ -107,7 +107,7 @@ impl Drop for Export {
         // This stands in for the host's work: it follows that on the queue, and so finishes after.
         if self.lent
             && let Err(error) = self.submit(CommandAccess::of(self.access))
-            && !matches!(error, Error::DeviceLost)
+            && !matches!(error, Error::DeviceLost(_))
         {
             log::error!("{} stays exported for good: {error}", self.resource.tracked);
             return std::mem::forget(self.resource.clone());

@@ -60,8 +60,8 @@ struct Copies<T> {
 struct RecordedCopy<T> {
     kept: Arc<Kept>,
     extra: T,
-    /// Whether the device was timing, and whether it was logging.
-    mode: [bool; 2],
+    /// Whether the device was timing, had listeners for timings, and was logging.
+    mode: [bool; 3],
     /// For each table by its id, the time up to which its entries are known to suit the copy.
     checked: SmallVec<[(u64, u64); 2]>,
 }
@@ -82,8 +82,7 @@ impl Device {
         record: impl Fn(&mut Encoder) -> Result<()> + Send + Sync + 'static,
     ) -> Result<KeptRecording> {
         let copies = Copies::new(self, move |device| {
-            let mut encoder = device.encoder(queue)?;
-            encoder.recorder.recorded.reusable = true;
+            let mut encoder = device.primary_encoder(queue, true)?;
             record(&mut encoder)?;
             Ok((encoder.finish()?.0, ()))
         });
@@ -149,9 +148,9 @@ impl<T: Copy> Copies<T> {
         Ok(Arc::new(copies))
     }
 
-    fn mode(&self) -> [bool; 2] {
+    fn mode(&self) -> [bool; 3] {
         let journal = &self.device.context().journal;
-        [journal.is_timing(), journal.is_logging()]
+        [journal.is_timing(), journal.has_listeners(), journal.is_logging()]
     }
 
     fn replay(&self) -> Result<(Finished, T)> {

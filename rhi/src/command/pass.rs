@@ -69,6 +69,7 @@ impl<'a> OpenPass<'a> {
         for attached in &framebuffer.uses {
             recorder.declare(&attached.slice.clone().into(), attached.access)?;
         }
+        recorder.log(|| Step::BeginScope(name.into()));
         recorder.note(|| format!("begin pass {name:?}, {}", framebuffer.rendering.area));
         Ok(Self { name, info: framebuffer.info(flags), scope, before, earlier_steps })
     }

@@ -246,6 +246,7 @@ fn adopt(recorder: &mut Recorder, child: Finished) {
     if let (Some(log), Some(steps)) = (&mut recorder.recorded.log, &child.log) {
         log.extend_from_slice(steps);
     }
+    recorder.recorded.outline.append(&child.outline);
     recorder.recorded.children.push(child);
 }
 

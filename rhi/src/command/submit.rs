@@ -46,6 +46,10 @@ impl Device {
         waits: &[vk::SemaphoreSubmitInfo<'_>],
         signals: &[vk::SemaphoreSubmitInfo<'_>],
     ) -> Result<Fence> {
+        #[cfg(feature = "profiling")]
+        profiling::scope!("submit", queue.to_string().as_str());
+        #[cfg(feature = "tracy")]
+        let _zone = crate::journal::tracy::submit_zone(queue);
         let context = self.context();
         let role = queue;
         let queue = context.queue(role);

@@ -11,7 +11,7 @@ use crate::{
     Access, Binding, BindingSet, Part, Pipeline, Result, Source, TextureTable,
     error::{require, require_support, sides},
     kinds::PipelineKind,
-    recording::Recorder,
+    recording::{Landmark, Recorder},
 };
 
 /// One trace in the making. It is given its inputs as a [`Compute`] is, and the first error of its
@@ -45,7 +45,9 @@ fn begin_trace(recorder: &mut Recorder, pipeline: &Pipeline) -> Result<vk::Comma
     );
     let commands = recorder.commands()?;
     recorder.epoch += 1;
-    bind_pipeline(recorder, commands.into(), pipeline).map(|()| commands)
+    bind_pipeline(recorder, commands.into(), pipeline)?;
+    recorder.outline(commands, Landmark::Pipeline, pipeline.name());
+    Ok(commands)
 }
 
 impl Trace<'_> {

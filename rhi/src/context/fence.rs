@@ -75,12 +75,14 @@ impl Fence {
     /// lost. It runs on the queue's completion thread, or here if that moment has passed, so it
     /// should only hand work on.
     pub fn on_done(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        self.context.timelines[self.point.queue].on_retired(self.point.value, Box::new(callback));
+        let Self { context, point } = self;
+        context.timelines[point.queue].on_retired(context, point.value, Box::new(callback));
     }
 
     /// The same, but only after the callbacks that it already has.
     pub(crate) fn on_quiet(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        self.context.timelines[self.point.queue].on_quiet(self.point.value, Box::new(callback));
+        let Self { context, point } = self;
+        context.timelines[point.queue].on_quiet(context, point.value, Box::new(callback));
     }
 
     /// The timeline semaphore and its value, for your own submissions to wait on. The semaphore

@@ -5,6 +5,7 @@
 
 mod blocks;
 mod fence;
+mod loss;
 mod mappings;
 mod owned;
 mod pipeline_cache;
@@ -35,15 +36,16 @@ use kelson_exit::{Participant, guarded};
 use parking_lot::{Condvar, Mutex};
 
 use crate::{
-    Access, Adapter, Error, Features, Queue, QueueInfo, Result,
+    Access, Adapter, Features, Queue, QueueInfo, Result,
     driver::{Enabled, Instance, RawDevice, RayFunctions},
-    error::{During, require},
+    error::require,
     journal::Journal,
     track::MAX_QUEUES,
 };
 pub use fence::Fence;
 pub(crate) use {
     blocks::{Allocation, Blocks, MAPPED_BLOCK, Placement, paced},
+    loss::{Loss, UnfinishedWork},
     mappings::set_limit,
     owned::Owned,
     pipeline_cache::load_cache,
@@ -73,7 +75,7 @@ pub(crate) struct Context {
     /// One for each queue.
     pub timelines: Vec<Timeline>,
     pub polling: Option<Polling>,
-    pub lost: AtomicBool,
+    pub loss: Loss,
     /// How many are alive. Vulkan has a limit, which drivers need not enforce.
     pub samplers: AtomicU32,
     /// How many descriptor sets there can be, if the driver has such a limit.
@@ -139,22 +141,6 @@ impl Context {
         guarded(|| unsafe {
             instance.get_physical_device_format_properties(self.adapter.raw, format)
         })
-    }
-
-    pub(crate) fn is_lost(&self) -> bool {
-        self.lost.load(Ordering::Acquire)
-    }
-
-    pub(crate) fn require_working(&self) -> Result<()> {
-        if self.is_lost() { Err(Error::DeviceLost) } else { Ok(()) }
-    }
-
-    /// Like [`During::during`], for the calls that can report a lost device.
-    pub(crate) fn watch<T>(&self, result: Result<T, vk::Result>, operation: &str) -> Result<T> {
-        if matches!(result, Err(vk::Result::ERROR_DEVICE_LOST)) {
-            self.lost.store(true, Ordering::Release);
-        }
-        result.during(operation)
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use crate::{
-    Error, Result,
+    Result,
     driver::RawDevice,
     error::{During, contain_panic},
     track::{MAX_QUEUES, Point},
@@ -58,37 +58,44 @@ impl Timeline {
         value <= self.completed.load(Ordering::Acquire)
     }
 
-    fn outcome(&self, value: u64) -> Result<()> {
-        if self.has_reached(value) { Ok(()) } else { Err(Error::DeviceLost) }
+    /// That of a submission that has retired, which without finishing it does only after a loss.
+    fn outcome(&self, context: &Context, value: u64) -> Result<()> {
+        if self.has_reached(value) { Ok(()) } else { context.require_working() }
     }
 
-    pub(crate) fn on_retired(&self, value: u64, callback: Callback) {
-        self.call_after(value, |waiters| waiters.retired, callback);
+    pub(crate) fn on_retired(&self, context: &Context, value: u64, callback: Callback) {
+        self.call_after(context, value, |waiters| waiters.retired, callback);
     }
 
     /// The same, but never while an earlier callback is still running.
-    pub(crate) fn on_quiet(&self, value: u64, callback: Callback) {
-        self.call_after(value, |waiters| waiters.quiet, callback);
+    pub(crate) fn on_quiet(&self, context: &Context, value: u64, callback: Callback) {
+        self.call_after(context, value, |waiters| waiters.quiet, callback);
     }
 
-    fn call_after(&self, value: u64, passed: fn(&Waiters) -> u64, callback: Callback) {
+    fn call_after(
+        &self,
+        context: &Context,
+        value: u64,
+        passed: fn(&Waiters) -> u64,
+        callback: Callback,
+    ) {
         let mut waiters = self.waiters.lock();
         if value > passed(&waiters) {
             return waiters.callbacks.entry(value).or_default().push(callback);
         }
         drop(waiters);
-        callback(self.outcome(value));
+        callback(self.outcome(context, value));
     }
 
     /// Runs the callbacks of the submission `value`. Submissions retire one by one, in order.
-    pub(crate) fn retire(&self, value: u64) {
+    pub(crate) fn retire(&self, context: &Context, value: u64) {
         let mut waiters = self.waiters.lock();
         waiters.retired = value;
         while let Some(callbacks) = waiters.callbacks.remove(&value) {
             drop(waiters);
             for callback in callbacks {
                 // Other fences still need this thread.
-                contain_panic(|| callback(self.outcome(value)));
+                contain_panic(|| callback(self.outcome(context, value)));
             }
             waiters = self.waiters.lock();
         }

@@ -33,6 +33,8 @@ impl Device {
     }
 
     pub(crate) fn announce_frame(&self) {
+        #[cfg(feature = "tracy")]
+        crate::journal::tracy::mark_frame();
         let hooks: SmallVec<[_; 8]> =
             self.0.hooks.0.lock().iter().filter_map(Weak::upgrade).collect();
         hooks.iter().for_each(|hook| hook());

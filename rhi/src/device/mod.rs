@@ -52,7 +52,13 @@ pub(crate) struct Shared {
 }
 
 impl Device {
-    pub(crate) fn start(context: Arc<Context>, staging_limit: u64) -> Result<Self> {
+    pub(crate) fn start(
+        context: Arc<Context>,
+        staging_limit: u64,
+        pass_markers: bool,
+    ) -> Result<Self> {
+        #[cfg(feature = "tracy")]
+        crate::journal::tracy::start_if_asked();
         kelson_exit::participate(Arc::<Context>::downgrade(&context));
         let mut shared = Shared {
             device_queues: Vec::new(),
@@ -66,13 +72,20 @@ impl Device {
         };
         let backlog = Backlog::new(&shared.context);
         for queue in 0..shared.context.queues.len() {
-            let device_queue = Arc::new(DeviceQueue::new(&shared.context, queue, &backlog)?);
+            let device_queue =
+                Arc::new(DeviceQueue::new(&shared.context, queue, &backlog, pass_markers)?);
             shared.device_queues.push(device_queue.clone());
             let name = format!("kelson-{}", shared.context.role(queue));
             let complete = move || kelson_exit::as_own_thread(move || device_queue.complete());
             let thread = thread::Builder::new().name(name).spawn(complete);
             let failed = |_| Error::OutOfMemory("start a completion thread".into());
             shared.threads.push(thread.map_err(failed)?);
+        }
+        let queues = shared.device_queues.iter();
+        let loss = &shared.context.loss;
+        _ = loss.queues.set(queues.clone().map(|queue| Arc::downgrade(queue) as _).collect());
+        if let Some(buffers) = queues.map(|queue| queue.marker_buffer()).collect() {
+            _ = loss.marker_buffers.set(buffers);
         }
         let context = shared.context.clone();
         let maintain = move || kelson_exit::as_own_thread(move || context.blocks.maintain());

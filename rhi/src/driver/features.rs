@@ -48,6 +48,10 @@ abilities! {
     push_descriptors: ["VK_KHR_push_descriptor"],
     /// `VK_EXT_memory_budget`. Without it, budgets are estimates.
     memory_budget: ["VK_EXT_memory_budget"],
+    /// `VK_EXT_calibrated_timestamps`. Without it, the host's time of GPU work is an estimate.
+    calibrated_timestamps: ["VK_EXT_calibrated_timestamps"],
+    /// `VK_EXT_device_fault`, whose report goes into the error for a lost device.
+    device_fault: ["VK_EXT_device_fault", "device_fault"],
     /// Partly bound run-time arrays of sampled images, updated after binding and while pending,
     /// with non-uniform indexing: what a [`TextureTable`](crate::TextureTable) needs.
     descriptor_indexing: TABLES,

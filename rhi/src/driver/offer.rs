@@ -7,7 +7,8 @@ use ash::{ext, khr, vk};
 use super::{FeatureSet, Instance, RequiredFeatures, rays};
 
 /// The features that can cost something when they are not used, or that need another extension.
-const ONLY_IF_ASKED: [&str; 5] = [
+const ONLY_IF_ASKED: [&str; 6] = [
+    "device_fault_vendor_binary",
     "protected_memory",
     "buffer_device_address_capture_replay",
     "buffer_device_address_multi_device",
@@ -16,11 +17,13 @@ const ONLY_IF_ASKED: [&str; 5] = [
 ];
 
 /// Enabled wherever they exist.
-pub(super) const EXTENSIONS: [&CStr; 5] = [
+pub(super) const EXTENSIONS: [&CStr; 7] = [
     khr::swapchain::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     ext::mesh_shader::NAME,
+    ext::calibrated_timestamps::NAME,
+    ext::device_fault::NAME,
     khr::portability_subset::NAME,
 ];
 
@@ -71,6 +74,9 @@ impl Offer {
         }
         if own.has_extension(ext::mesh_shader::NAME) {
             own = own.features(vk::PhysicalDeviceMeshShaderFeaturesEXT::default());
+        }
+        if own.has_extension(ext::device_fault::NAME) {
+            own = own.features(vk::PhysicalDeviceFaultFeaturesEXT::default());
         }
         // SAFETY: it has the extension of each structure that is not of Vulkan 1.3.
         let own = unsafe { own.query(&instance.raw, device) }.without(&ONLY_IF_ASKED);

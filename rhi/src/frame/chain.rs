@@ -230,7 +230,9 @@ impl Chain {
             let mut encoder = device.encoder(Queue::Graphics)?;
             encoder.transition(image, crate::Access::ANY)?;
             match encoder.submit() {
-                Ok(_) | Err(Error::DeviceLost) => image.0.tracked.status.lock().unavailable = true,
+                Ok(_) | Err(Error::DeviceLost(_)) => {
+                    image.0.tracked.status.lock().unavailable = true
+                }
                 Err(error) => return Err(error),
             }
             let last = Fence::last(device.context(), device.context().queue(Queue::Graphics));

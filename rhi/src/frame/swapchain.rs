@@ -278,7 +278,7 @@ impl Drop for Swapchain {
         // If it cannot be closed it may still be in use, and is leaked.
         let mut chain = ManuallyDrop::new(chain);
         let close = move || match chain.close(&device) {
-            Ok(()) | Err(Error::DeviceLost) => {
+            Ok(()) | Err(Error::DeviceLost(_)) => {
                 // Once the frames have retired, the window is let go here and not on their thread.
                 _ = device.drain_queues([device.context().queue(Queue::Graphics)]);
                 drop(ManuallyDrop::into_inner(chain));

@@ -25,6 +25,7 @@ pub struct DeviceBuilder {
     window: Option<Arc<dyn Window>>,
     headless: bool,
     robust: bool,
+    pass_markers: bool,
     wanted: Wanted,
     pipeline_cache: Option<PathBuf>,
     staging_limit: u64,
@@ -52,6 +53,7 @@ impl Default for DeviceBuilder {
             window: None,
             headless: false,
             robust: true,
+            pass_markers: std::env::var_os("KELSON_PASS_MARKERS").is_some_and(|it| it == "1"),
             wanted: Wanted::default(),
             pipeline_cache: None,
             staging_limit: 256 << 20,
@@ -69,6 +71,13 @@ impl DeviceBuilder {
     /// Turns on the Khronos validation layer, with synchronization validation.
     pub fn validation(self, validation: bool) -> Self {
         Self { validation, ..self }
+    }
+
+    /// Has the GPU note each pass, scope and compute pipeline that it reaches, so that the error for a
+    /// [lost device](Error::DeviceLost) names the very pass. The passes of a queue then no longer
+    /// overlap, which costs GPU time. It is on by default if `KELSON_PASS_MARKERS` is 1.
+    pub fn pass_markers(self, pass_markers: bool) -> Self {
+        Self { pass_markers, ..self }
     }
 
     /// Adds a layer, beneath validation and those added before it.
@@ -218,8 +227,8 @@ impl DeviceBuilder {
             .during(format_args!("open {}", adapter.name))
     }
 
-    /// Runs on a device that your engine made. Only the pipeline cache and the staging limit of
-    /// this builder apply.
+    /// Runs on a device that your engine made. Only the pipeline cache, the staging limit and the
+    /// pass markers of this builder apply.
     ///
     /// # Errors
     /// If the device is too old, or a queue does not exist or cannot serve its role.
@@ -316,7 +325,7 @@ impl DeviceBuilder {
             polling: Polling::if_needed(&instance, adapter.raw),
             pipeline_cache: vk::PipelineCache::null(),
             pipeline_cache_file: self.pipeline_cache.clone().into(),
-            lost: false.into(),
+            loss: <_>::default(),
             samplers: 0.into(),
             set_limit: set_limit(&adapter),
             skips_outer_barriers: adapter.driver.starts_with("llvmpipe"),
@@ -342,7 +351,7 @@ impl DeviceBuilder {
             context.timelines.push(timeline);
         }
         context.pipeline_cache = load_cache(&context, self.pipeline_cache.as_deref())?;
-        Device::start(Arc::new(context), self.staging_limit)
+        Device::start(Arc::new(context), self.staging_limit, self.pass_markers)
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! The methods are on [`Device`](crate::Device). None of them waits for the GPU.
 
+mod capture;
+mod links;
 mod memory;
 mod records;
 mod registry;
@@ -10,10 +12,13 @@ mod state;
 pub use {
     crate::{
         access::Scope,
-        journal::{Barrier, Extent, Step, Submission, Timing, Used},
+        journal::{Barrier, Extent, Step, Submission, TimedSubmission, Timing, Used, Uses},
         track::Reason,
     },
+    capture::{Capture, CapturedPass, CapturedResource, Lifetime},
+    links::{Links, Place},
     memory::{Heap, MemoryReport},
+    records::TimingHook,
     registry::Object,
     state::PartState,
 };

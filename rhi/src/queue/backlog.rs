@@ -10,6 +10,7 @@
 
 use std::{
     collections::VecDeque,
+    fmt::Write,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -176,7 +177,8 @@ impl Backlog {
         if let Err(error) = unsafe { batch.send(&self.context.raw) } {
             // Its caller was told that it succeeded, and later work was planned on that.
             log::error!("a deferred submit failed, so the device counts as lost: {error}");
-            self.context.lost.store(true, Ordering::Release);
+            _ = self.context.watch::<()>(Err(error), "submit commands");
+            self.context.lose(|report| write!(report, "A deferred submit failed: {error}"));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::VecDeque,
+    fmt,
     sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
@@ -11,10 +12,17 @@ use kelson_exit::Renewal;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::{Backlog, Foreign, backlog::Batch, prologues::Prologues, throttle::Throttle};
+use super::{
+    Backlog, Foreign,
+    backlog::Batch,
+    prologues::Prologues,
+    throttle::Throttle,
+    timed::{Call, Reporter},
+    unfinished::{self, MarkerBuffer},
+};
 use crate::{
     Result,
-    context::{Context, PATIENCE},
+    context::{Context, PATIENCE, UnfinishedWork},
     error::contain_panic,
     lock::{Rank, Ranked},
     recording::Finished,
@@ -35,11 +43,12 @@ pub(crate) struct DeviceQueue {
     pending: Mutex<Pending>,
     changed: Condvar,
     throttle: Throttle,
+    marker: Option<MarkerBuffer>,
 }
 
 #[derive(Default)]
 struct Pending {
-    /// One for each submission that has not retired, in order.
+    /// One for each submission that has not begun to retire, in order.
     work: VecDeque<InFlight>,
     stop: bool,
 }
@@ -49,6 +58,10 @@ pub(super) struct InFlight {
     pub value: u64,
     pub recordings: SmallVec<[Finished; 1]>,
     pub _resources: Vec<AnyResource>,
+    /// What it and the earlier submissions of its queue wait for on each timeline.
+    pub after: [u64; MAX_QUEUES],
+    /// Noted only while someone listens for timings.
+    pub call: Option<Box<Call>>,
 }
 
 impl InFlight {
@@ -64,7 +77,7 @@ pub(crate) struct RawQueue {
     index: usize,
     backlog: Arc<Backlog>,
     /// What this queue has waited for on each timeline. A wait holds for all later submissions.
-    waited: [u64; MAX_QUEUES],
+    pub(super) waited: [u64; MAX_QUEUES],
     pub(super) prologues: Prologues,
     /// Spare memory for the reads of groups. It is empty.
     pub(super) implied: Option<Tracker<usize>>,
@@ -76,6 +89,7 @@ impl DeviceQueue {
         context: &Arc<Context>,
         index: usize,
         backlog: &Arc<Backlog>,
+        pass_markers: bool,
     ) -> Result<Self> {
         let queue = &context.queues[index];
         // SAFETY: the device was created with this queue.
@@ -97,7 +111,12 @@ impl DeviceQueue {
             pending: Mutex::default(),
             changed: Condvar::new(),
             throttle: Throttle::default(),
+            marker: pass_markers.then(|| MarkerBuffer::new(context)).transpose()?,
         })
+    }
+
+    pub(crate) fn marker_buffer(&self) -> Option<vk::Buffer> {
+        self.marker.as_ref().map(|buffer| buffer.0.raw)
     }
 
     /// Waits if too much is in flight. To be called under no lock.
@@ -140,8 +159,9 @@ impl DeviceQueue {
     /// any of several.
     pub(crate) fn complete(&self) {
         let mut expired = Instant::now();
-        while let Some(work) = self.next() {
-            let point = Point { queue: self.index, value: work.value };
+        let mut reporter = Reporter::new(&self.context, self.index);
+        while let Some(value) = self.next() {
+            let point = Point { queue: self.index, value };
             let finished = loop {
                 match self.context.reaches(point, PATIENCE) {
                     Ok(true) => break true,
@@ -151,8 +171,10 @@ impl DeviceQueue {
                     Err(_) => std::thread::sleep(PATIENCE),
                 }
             };
+            // Not before now, since the report of a loss lists it.
+            let work = self.pending.lock().work.pop_front().expect("only this thread takes work");
             if finished {
-                work.recordings.iter().for_each(|recording| recording.report_timings());
+                reporter.report(&work);
             } else {
                 // Even on a lost device, objects are in use until a wait for them has returned.
                 _ = self.queue.lock().wait_idle();
@@ -160,7 +182,7 @@ impl DeviceQueue {
             let bytes = work.host_bytes();
             // Keep-alives may be the user's, and other fences still need this thread.
             contain_panic(|| drop(work));
-            self.context.timelines[self.index].retire(point.value);
+            self.context.timelines[self.index].retire(&self.context, point.value);
             self.throttle.remove(point.value, bytes);
             if expired.elapsed() > EXPIRE_EVERY {
                 expired = Instant::now();
@@ -175,10 +197,19 @@ impl DeviceQueue {
         }
     }
 
-    fn next(&self) -> Option<InFlight> {
+    /// Waits for work, and gives the value of the oldest.
+    fn next(&self) -> Option<u64> {
         let mut pending = self.pending.lock();
         self.changed.wait_while(&mut pending, |pending| pending.work.is_empty() && !pending.stop);
-        pending.work.pop_front()
+        pending.work.front().map(|work| work.value)
+    }
+}
+
+impl UnfinishedWork for DeviceQueue {
+    fn describe(&self, report: &mut String) -> fmt::Result {
+        let marker = self.marker.as_ref().and_then(|buffer| buffer.read().ok());
+        let pending = self.pending.lock();
+        unfinished::describe(report, &self.context, self.index, pending.work.iter(), marker)
     }
 }
 

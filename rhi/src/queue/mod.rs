@@ -8,7 +8,9 @@ mod prologues;
 mod reconcile;
 mod submit;
 mod throttle;
+mod timed;
 mod top_levels;
+mod unfinished;
 
 pub(crate) use {
     backlog::Backlog,

@@ -232,12 +232,15 @@ impl<'a> Attempt<'a, '_> {
         let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
         // SAFETY: the planner ordered these barriers, and their resources are kept alive below.
         let value = unsafe { raw.submit(&commands, submission.waits, Foreign::default()) }?;
+        let after = raw.waited;
 
         let kept = submission.changes.iter().map(|(index, ..)| resources[*index].clone()).collect();
         self.device_queues[queue].push(InFlight {
             value,
             recordings: SmallVec::new(),
             _resources: kept,
+            after,
+            call: None,
         });
         for (index, span, state) in submission.changes.drain(..) {
             unsettled.statuses[index].states.fill(span, state);

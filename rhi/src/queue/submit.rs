@@ -1,6 +1,6 @@
 //! Taking the locks of the queues that a submission needs.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use ash::vk;
 use rustc_hash::FxHashSet;
@@ -10,6 +10,7 @@ use super::{
     DeviceQueue,
     device_queue::InFlight,
     reconcile::{Attempt, Outcome},
+    timed::Call,
 };
 use crate::{Fence, Result, context::Context, recording::Finished, track::Point};
 
@@ -44,6 +45,7 @@ fn submit_together(
     mut recordings: SmallVec<[Finished; 1]>,
     foreign: Foreign<'_>,
 ) -> Result<Fence> {
+    let called = context.journal.has_listeners().then(Instant::now);
     let mut needed = 1 << queue;
     loop {
         context.require_working()?;
@@ -55,8 +57,13 @@ fn submit_together(
         match attempt.run(foreign)? {
             Outcome::Needs(more) => needed |= more,
             Outcome::Submitted(value) => {
-                let recordings = std::mem::take(&mut recordings);
-                device_queues[queue].push(InFlight { value, recordings, _resources: Vec::new() });
+                device_queues[queue].push(InFlight {
+                    value,
+                    recordings: std::mem::take(&mut recordings),
+                    _resources: Vec::new(),
+                    after: locked[queue].as_ref().expect("its own queue is always locked").waited,
+                    call: called.map(Call::ending_now),
+                });
                 drop(locked);
                 let point = Point { queue, value };
                 // The caller's next use of a binary semaphore must reach the driver after this.

@@ -67,7 +67,11 @@ pub(super) fn commit(context: &Context, event: &Event, point: Point) {
     match event {
         Event::Build(build) => {
             if let Some(earlier) = build.make_current() {
-                context.timelines[point.queue].on_retired(point.value, Box::new(|_| drop(earlier)));
+                context.timelines[point.queue].on_retired(
+                    context,
+                    point.value,
+                    Box::new(|_| drop(earlier)),
+                );
             }
         }
         Event::Change(child) => {

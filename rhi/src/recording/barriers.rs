@@ -4,7 +4,7 @@ use ash::vk;
 
 use crate::{
     context::Context,
-    journal::{self, Step},
+    journal::{self, Extent, Step},
     track::{Barrier, Batch, Dependency, Subresources},
     tracked::{Handle, Tracked},
 };
@@ -163,8 +163,19 @@ fn describe<'a>(barriers: &[Barrier], resource: &impl Fn(usize) -> &'a Tracked) 
     let mut described = Vec::new();
     for Barrier { resource: index, span, dependency, transfer } in barriers {
         let resource = resource(*index);
+        let mut members = Vec::new();
+        resource.members.meeting(span, &mut members);
         resource.extents(span.clone(), |extent| {
+            let mut cells = Vec::new();
+            match (resource.handle, extent.clone()) {
+                (Handle::Image(_, shape), Extent::Subresources { aspects, mips, layers }) => {
+                    shape.spans(&Subresources { aspects, mips, layers }, |span| cells.push(span));
+                }
+                _ => cells.push(span.clone()),
+            }
             described.push(journal::Barrier {
+                cells,
+                groups: members.iter().map(|member| member.group.key()).collect(),
                 id: resource.id,
                 name: resource.name.to_string(),
                 extent,

@@ -62,6 +62,11 @@ impl GroupReads {
         self.groups.iter().filter_map(|read| Some((&read.group, read.next.or(read.earlier)?)))
     }
 
+    /// Those that the next command reads.
+    pub(super) fn read_next(&self) -> impl Iterator<Item = &Arc<Group>> {
+        self.groups.iter().filter(|read| read.next.is_some()).map(|read| &read.group)
+    }
+
     /// Whether a command so far has used a top-level structure in a shader.
     pub(crate) fn has_traced(&self) -> bool {
         self.groups.iter().any(|read| read.earlier == Some(Window::CURRENT))

@@ -17,10 +17,13 @@ mod groups;
 mod keep_alive;
 mod kept;
 mod lease;
+mod logging;
+mod outline;
 mod queries;
 mod recorded;
 mod recorder;
 mod resource_ref;
+mod scopes;
 mod scratch;
 mod tables;
 mod timing;
@@ -33,10 +36,11 @@ pub(crate) use {
     groups::GroupReads,
     kept::{Kept, Replay},
     lease::{Finished, Lease, Recorders},
+    outline::Landmark,
     queries::{QueryKind, QueryResults},
     recorded::Recorded,
     recorder::{LaterUses, Recorder},
     resource_ref::ResourceRef,
     tables::{BoundTable, Snapshot, Table},
-    timing::{Label, OpenScope},
+    timing::{Label, Measured, OpenScope},
 };

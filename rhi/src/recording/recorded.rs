@@ -5,8 +5,9 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{
-    Finished, ResourceRef, command_pool::CommandPool, groups::GroupReads, keep_alive::KeepAlive,
-    queries::Queries, scratch::Scratch, timing::Timestamps,
+    Finished, Measured, ResourceRef, command_pool::CommandPool, groups::GroupReads,
+    keep_alive::KeepAlive, outline::Outline, queries::Queries, scratch::Scratch,
+    timing::Timestamps,
 };
 use crate::{
     Access, Queue, Result,
@@ -39,6 +40,7 @@ pub(crate) struct Recorded {
     /// The descriptor sets that the driver may make by itself when they run.
     pub driver_sets: usize,
     pub log: Option<Vec<Step>>,
+    pub outline: Outline,
     /// The secondary recordings that it executes.
     pub children: Vec<Finished>,
     pub keep_alive: KeepAlive,
@@ -68,6 +70,7 @@ impl Recorded {
             command_buffers: Vec::new(),
             driver_sets: 0,
             log: None,
+            outline: Outline::default(),
             children: Vec::new(),
             keep_alive: KeepAlive::default(),
             scratch: Scratch::new(staging),
@@ -93,6 +96,7 @@ impl Recorded {
         self.presents = 0;
         self.driver_sets = 0;
         self.command_buffers.clear();
+        self.outline.clear();
         self.children.clear();
         self.tracker.clear();
         self.groups.clear();
@@ -158,10 +162,10 @@ impl Recorded {
         self.scratch.bytes() + self.children.iter().map(|child| child.host_bytes()).sum::<u64>()
     }
 
-    /// To be called once the work has finished.
-    pub(crate) fn report_timings(&self) {
-        self.timestamps.report(self.context(), self.role);
-        self.children.iter().for_each(|child| child.report_timings());
+    /// Lists its timed scopes. To be called once the work has finished.
+    pub(crate) fn measure<'a>(&'a self, out: &mut Vec<Measured<'a>>) {
+        self.timestamps.measure(self.context(), self.role, out);
+        self.children.iter().for_each(|child| child.measure(out));
     }
 }
 

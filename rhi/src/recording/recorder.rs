@@ -4,12 +4,11 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use super::{BarrierWriter, Label, Recorded, ResourceRef, deferred::Deferred, timing::OpenScope};
+use super::{BarrierWriter, Recorded, ResourceRef, deferred::Deferred, timing::OpenScope};
 use crate::{
     Access, Error, Queue, Result,
     context::{Context, new_id},
     error::{During, refusal, require},
-    journal::Step,
     memory::StagingPool,
     track::{Batch, CommandAccess, Conflict, Dependency, Span},
     tracked::{AnyResource, Tracked},
@@ -35,7 +34,11 @@ pub(crate) struct Recorder {
     /// The commands of the open pass, while it is short.
     pub deferred: Deferred,
     /// The user's scopes that have begun and not ended, outermost first.
-    scopes: Vec<OpenScope>,
+    pub(super) scopes: Vec<OpenScope>,
+    /// The scope that times the whole recording, if there is one.
+    pub(super) whole: Option<OpenScope>,
+    /// Where its queue writes pass markers, if the device has them.
+    pub(super) marker_buffer: Option<vk::Buffer>,
     pub recorded: Recorded,
 }
 
@@ -67,6 +70,8 @@ impl Recorder {
             writer: BarrierWriter::default(),
             deferred: Deferred::default(),
             scopes: Vec::new(),
+            whole: None,
+            marker_buffer: context.loss.marker_buffers.get().map(|buffers| buffers[queue]),
         })
     }
 
@@ -77,6 +82,7 @@ impl Recorder {
         self.batch.clear();
         self.deferred.clear();
         self.scopes.clear();
+        self.whole = None;
         self.recorded.role = role;
         self.recorded.secondary = secondary;
         self.recorded.log = self.context.journal.is_logging().then(Vec::new);
@@ -140,19 +146,6 @@ impl Recorder {
         Ok(())
     }
 
-    /// Describes a command for the log, if that is on.
-    #[inline]
-    pub(crate) fn note(&mut self, describe: impl FnOnce() -> String) {
-        #[cold]
-        #[inline(never)]
-        fn add(log: &mut Vec<Step>, describe: impl FnOnce() -> String) {
-            log.push(Step::Command(describe()));
-        }
-        if let Some(log) = &mut self.recorded.log {
-            add(log, describe);
-        }
-    }
-
     /// Notes commands for which the driver may make descriptor sets, such as pushes.
     #[inline]
     pub(crate) fn count_driver_sets(&mut self, count: usize) -> Result<()> {
@@ -169,52 +162,8 @@ impl Recorder {
         self.current.take_if(|_| is_long).map_or(Ok(()), |commands| self.end(commands))
     }
 
-    fn can_do_more_than_transfer(&self) -> bool {
+    pub(super) fn can_do_more_than_transfer(&self) -> bool {
         self.abilities.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
-    }
-
-    /// Makes room for a scope, which must be begun and ended before the recording is.
-    pub(crate) fn add_scope(&mut self, name: &str, label: Label) -> Result<OpenScope> {
-        // Some drivers reject labels on queues that can only transfer.
-        let label = if self.can_do_more_than_transfer() { label } else { Label::Omitted };
-        let context = &self.context;
-        let times =
-            context.journal.is_timing() && context.queues[self.recorded.queue].timestamp_bits > 0;
-        let timestamps = &mut self.recorded.timestamps;
-        let timed =
-            times.then(|| timestamps.add(context, name, self.scopes.len() as u32)).transpose()?;
-        Ok(OpenScope { label, timed })
-    }
-
-    pub(crate) fn begin_scope(&self, commands: vk::CommandBuffer, name: &str, scope: &OpenScope) {
-        // SAFETY: callers pass one of our open buffers, and what `add_scope` gave.
-        unsafe { self.recorded.timestamps.begin(&self.context, commands, name, scope) };
-    }
-
-    pub(crate) fn end_scope(&mut self, commands: vk::CommandBuffer, scope: OpenScope) {
-        // SAFETY: callers pass one of our open buffers, and a scope that has begun.
-        unsafe { self.recorded.timestamps.end(&self.context, commands, scope) };
-    }
-
-    /// Begins one of the user's scopes. The recorder knows which are open, because a scope's
-    /// closure can panic, or swap its encoder for another.
-    pub(crate) fn enter_scope(&mut self, name: &str) -> Result<()> {
-        let commands = self.commands()?;
-        // A label must end in the secondary command buffer that began it, which a pass would end.
-        let label = if self.recorded.secondary { Label::Omitted } else { Label::Shown };
-        let scope = self.add_scope(name, label)?;
-        self.begin_scope(commands, name, &scope);
-        self.scopes.push(scope);
-        Ok(())
-    }
-
-    /// Ends the innermost of the user's scopes, if there is one.
-    #[inline]
-    pub(crate) fn leave_scope(&mut self) -> Result<bool> {
-        let Some(scope) = self.scopes.pop() else { return Ok(false) };
-        let commands = self.commands()?;
-        self.end_scope(commands, scope);
-        Ok(true)
     }
 
     /// Runs `declare`, and records the barriers for what it declared, even if it then failed.
@@ -248,6 +197,9 @@ impl Recorder {
 
     #[inline(always)]
     fn before_flush(&mut self) {
+        if self.recorded.log.is_some() {
+            self.recorded.log_parts();
+        }
         let Recorded { groups, aliases, tracker, queue, .. } = &mut self.recorded;
         if !groups.is_empty() {
             groups.before_flush(tracker, *queue);
@@ -261,8 +213,14 @@ impl Recorder {
     /// and a flush must follow even after an error.
     #[inline(always)]
     pub(crate) fn declare_groups(&mut self) -> Result<()> {
+        if self.recorded.groups.is_empty() {
+            return Ok(());
+        }
+        if self.recorded.log.is_some() {
+            self.recorded.log_groups();
+        }
         let Recorded { groups, tracker, queue, .. } = &mut self.recorded;
-        if groups.is_empty() { Ok(()) } else { groups.declare(tracker, *queue) }
+        groups.declare(tracker, *queue)
     }
 
     /// Ends what was declared for a dispatch, if that never came. It must not clash with the next.
@@ -329,12 +287,12 @@ impl Recorder {
         next: &CommandAccess,
         later: LaterUses,
     ) -> Result<(), Conflict> {
-        let Recorded { groups, aliases, .. } = &self.recorded;
-        if later == LaterUses::MayOverlap || !groups.is_empty() || aliases.active {
+        let Recorded { groups, aliases, log, .. } = &self.recorded;
+        if later == LaterUses::MayOverlap || !groups.is_empty() || aliases.active || log.is_some() {
             return self.recorded.tracker.declare(index, span, next);
         }
         if let Some(barrier) = self.recorded.tracker.declare_last(index, span.clone(), next)?
-            && !folds(&mut self.writer, self.recorded.log.is_some(), barrier)
+            && !folds(&mut self.writer, false, barrier)
         {
             self.batch.push(index, span, *barrier);
         }
@@ -379,10 +337,8 @@ impl Recorder {
             self.recorded.tracker.finish(families[self.recorded.queue], families, &mut self.batch);
             self.write_alone()?;
         }
-        if !self.recorded.timestamps.is_empty() && self.can_do_more_than_transfer() {
-            let commands = self.commands()?;
-            // SAFETY: it is open, and the passes and scopes have ended.
-            unsafe { self.recorded.timestamps.copy(&self.context, commands) };
+        if !self.recorded.timestamps.is_empty() {
+            self.finish_timing()?;
         }
         self.current.take().map_or(Ok(()), |commands| self.end(commands))
     }

@@ -4,7 +4,7 @@
 //! submission retire later than the one before. So the GPU copies the timestamps into a buffer.
 //! Only a queue that can do nothing but transfers has no command for that.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use ash::vk::{self, QueryResultFlags as Flags};
 use kelson_exit::guarded;
@@ -14,7 +14,6 @@ use crate::{
     Memory, Queue, Result,
     context::{Context, Owned},
     error::During,
-    journal::Timing,
     memory::RawBuffer,
 };
 
@@ -26,10 +25,27 @@ const POOL_BYTES: u64 = size_of::<[[u64; 2]; PER_POOL]>() as u64;
 pub(super) struct Timestamps {
     /// Each with the buffer that its results are copied to.
     pools: Vec<(Owned<vk::QueryPool>, RawBuffer)>,
-    /// The name and depth of each timed scope. Both of its queries are written before the
-    /// recording is finished.
-    scopes: Vec<(String, u32)>,
+    /// Both queries of each are written before the recording is finished.
+    scopes: Vec<TimedScope>,
     copied: bool,
+}
+
+struct TimedScope {
+    name: Option<String>,
+    depth: u32,
+    is_kept: bool,
+}
+
+/// A scope that has run.
+pub(crate) struct Measured<'a> {
+    /// `None` stands for a whole recording.
+    pub name: Option<&'a str>,
+    pub role: Queue,
+    pub depth: u32,
+    /// It is for the journal, and not only for listeners.
+    pub is_kept: bool,
+    pub begun: u64,
+    pub ended: u64,
 }
 
 /// Whether a scope has a label for debuggers.
@@ -71,7 +87,12 @@ impl Timestamps {
     }
 
     /// Makes room for one more scope, and returns its index.
-    pub(super) fn add(&mut self, context: &Arc<Context>, name: &str, depth: u32) -> Result<usize> {
+    pub(super) fn add(
+        &mut self,
+        context: &Arc<Context>,
+        name: Option<&str>,
+        depth: u32,
+    ) -> Result<usize> {
         let index = self.scopes.len();
         if index == self.pools.len() * PER_POOL {
             let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
@@ -87,7 +108,8 @@ impl Timestamps {
         let (pool, first) = self.queries(index);
         // SAFETY: the work that last used them has retired. Transfer queues cannot reset queries.
         unsafe { context.raw.reset_query_pool(pool, first, 2) };
-        self.scopes.push((name.into(), depth));
+        let is_kept = name.is_some() && context.journal.is_timing();
+        self.scopes.push(TimedScope { name: name.map(Into::into), depth, is_kept });
         Ok(index)
     }
 
@@ -173,18 +195,22 @@ impl Timestamps {
     }
 
     /// To be called once the work has finished.
-    pub(super) fn report(&self, context: &Context, queue: Queue) {
-        let valid =
-            u64::MAX.unbounded_shr(64 - context.queues[context.queue(queue)].timestamp_bits);
-        let period = f64::from(context.limits().timestamp_period);
-        let time = |ticks: u64| Duration::from_nanos(((ticks & valid) as f64 * period) as u64);
+    pub(super) fn measure<'a>(
+        &'a self,
+        context: &Context,
+        role: Queue,
+        out: &mut Vec<Measured<'a>>,
+    ) {
         for (pool, scopes) in self.scopes.chunks(PER_POOL).enumerate() {
             let Ok(ticks) = self.read(context, pool, scopes.len()) else { continue };
-            for ((name, depth), [begun, ended]) in scopes.iter().cloned().zip(ticks) {
-                let start = time(begun);
-                let duration = time(ended.wrapping_sub(begun));
-                context.journal.time(Timing { name, queue, depth, start, duration });
-            }
+            out.extend(scopes.iter().zip(ticks).map(|(scope, [begun, ended])| Measured {
+                name: scope.name.as_deref(),
+                role,
+                depth: scope.depth,
+                is_kept: scope.is_kept,
+                begun,
+                ended,
+            }));
         }
     }
 

@@ -191,6 +191,16 @@ impl<R: Clone> Tracker<R> {
         &self.declared
     }
 
+    /// The uses that the next command was declared to make, by index. Hints are left out.
+    pub(crate) fn pending(&self) -> impl Iterator<Item = (usize, Span, Access)> {
+        self.declared.iter().flat_map(|(index, span)| {
+            self.runs[*index].within(span.clone()).filter_map(|(span, id)| {
+                let next = self.table.cell(*id).pending.filter(|next| !next.hint)?;
+                Some((*index, span, next.access))
+            })
+        })
+    }
+
     /// What is handed over at the end, by index.
     pub(crate) fn handed_over(&self) -> impl Iterator<Item = (usize, Span)> {
         self.hand_overs.iter().map(|(index, span, _)| (*index, span.clone()))

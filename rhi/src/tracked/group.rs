@@ -120,6 +120,11 @@ impl Group {
         Self { current: Some(Mutex::new(current)), ..Self::default() }
     }
 
+    /// What the log knows it by. No other live group has the same.
+    pub(crate) fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
     pub(crate) fn with_current<T>(&self, work: impl FnOnce(&mut Current) -> T) -> T {
         work(&mut self.current.as_ref().expect("it is of a top level's children").lock())
     }

@@ -42,7 +42,7 @@ impl Placed {
         self.generation.store(new_id(), Relaxed);
     }
 
-    pub(super) fn placement(&self) -> Placement {
+    pub(crate) fn placement(&self) -> Placement {
         Placement {
             heap: self.heap.id,
             bytes: self.bytes.clone(),

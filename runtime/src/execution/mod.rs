@@ -7,4 +7,5 @@ pub(crate) mod blocking;
 pub(crate) mod blocks;
 pub(crate) mod node;
 pub(crate) mod pool;
+pub(crate) mod profilers;
 pub(crate) mod span;

@@ -12,6 +12,7 @@ pub(crate) struct Span {
     /// Rises with the time of creation, so an input's is lower than its dependant's.
     pub(crate) id: u64,
     pub(crate) name: &'static str,
+    pub(crate) detail: Option<Box<str>>,
     pub(crate) inputs: Box<[u64]>,
     pub(crate) created: Instant,
     pub(crate) events: Mutex<Events>,
@@ -33,11 +34,16 @@ pub(crate) struct Events {
 pub(crate) struct Pause(Arc<Span>);
 
 impl Span {
-    pub(crate) fn new(name: &'static str, inputs: impl Iterator<Item = Arc<Self>>) -> Self {
+    pub(crate) fn new(
+        name: &'static str,
+        detail: Option<Box<str>>,
+        inputs: impl Iterator<Item = Arc<Self>>,
+    ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             name,
+            detail,
             inputs: inputs.map(|input| input.id).collect(),
             created: Instant::now(),
             events: Mutex::default(),

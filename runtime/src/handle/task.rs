@@ -12,6 +12,7 @@ use crate::error::{BoxError, Error};
 use crate::execution::node::state::{ABANDONED, ESSENTIAL, HOOKED, MAY_BLOCK};
 use crate::execution::node::{Interest, NodeDesc, NodeRef, Observer, Step, current_state};
 use crate::execution::pool::{self, Pool, PoolId};
+use crate::execution::profilers;
 use crate::priority::Priority;
 
 /// Whether the task running on this thread should go on. Long tasks ask between steps.
@@ -48,19 +49,36 @@ pub struct TaskBuilder<'a> {
     /// Saves looking it up, where the caller has it at hand.
     pool: Option<&'a Arc<Pool>>,
     name: &'static str,
+    /// Only while something would show it.
+    detail: Option<Box<str>>,
     desc: NodeDesc,
 }
 
 impl<'a> TaskBuilder<'a> {
     #[inline]
     pub(crate) fn new(id: PoolId, pool: Option<&'a Arc<Pool>>) -> Self {
-        Self { pool, name: "task", desc: NodeDesc { pool: Some(id), ..NodeDesc::default() } }
+        Self {
+            pool,
+            name: "task",
+            detail: None,
+            desc: NodeDesc { pool: Some(id), ..NodeDesc::default() },
+        }
     }
 
     /// The name that traces show.
     #[inline]
     pub fn name(mut self, name: &'static str) -> Self {
         self.name = name;
+        self
+    }
+
+    /// What traces show beside the name, such as the file that the task reads. It is turned into text
+    /// only while something is recording.
+    #[inline]
+    pub fn detail(mut self, detail: impl fmt::Display) -> Self {
+        if pool::any_probes() || profilers::wants_details() {
+            self.detail = Some(detail.to_string().into());
+        }
         self
     }
 
@@ -190,6 +208,8 @@ impl<'a> TaskBuilder<'a> {
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
         self.trace();
+        #[cfg(any(feature = "profiling", feature = "tracy"))]
+        let work = profilers::reported(self.name, self.detail, work);
         let node = self.desc.spawn(work, |task| match self.pool {
             Some(pool) => pool.enqueue(task),
             None => task.enqueue(),
@@ -203,6 +223,8 @@ impl<'a> TaskBuilder<'a> {
         work: impl FnOnce(&[Interest]) -> Step<T> + Send + 'static,
     ) -> Handle<T> {
         self.trace();
+        #[cfg(any(feature = "profiling", feature = "tracy"))]
+        let work = profilers::reported(self.name, self.detail, work);
         let node = self.desc.lazy(work);
         // SAFETY: the node was just made for a `T`.
         listed(unsafe { Handle::from_node(node) })
@@ -211,7 +233,7 @@ impl<'a> TaskBuilder<'a> {
     #[inline]
     fn trace(&mut self) {
         if let Some(pool) = self.desc.pool.filter(|_| pool::any_probes()) {
-            self.desc.span = pool.trace(self.name, &self.desc.inputs);
+            self.desc.span = pool.trace(self.name, self.detail.as_deref(), &self.desc.inputs);
         }
     }
 }

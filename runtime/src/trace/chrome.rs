@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::Trace;
 
 impl Trace {
-    /// Writes the trace as JSON: a track for each worker, a slice for each task, and an arrow for
-    /// each dependency.
+    /// Writes the trace as JSON: a thread for each track, a slice for each task and zone, and an
+    /// arrow for each dependency.
     ///
     /// # Errors
     /// If `out` fails.
@@ -19,13 +19,17 @@ impl Trace {
         let mut event = |phase: char, worker: usize, rest: fmt::Arguments<'_>| {
             write!(out, ",\n{{\"ph\":\"{phase}\",\"pid\":1,\"tid\":{},{rest}}}", worker + 1)
         };
-        for (worker, name) in self.workers.iter().enumerate() {
+        for (worker, name) in self.tracks.iter().enumerate() {
             let name = Quoted(name);
             event('M', worker, format_args!(r#""name":"thread_name","args":{{"name":{name}}}"#))?;
         }
         let mut arrows = 0u64..;
         for (index, task) in self.tasks.iter().enumerate() {
-            let name = Quoted(task.name);
+            let name = match &task.detail {
+                Some(detail) => &format!("{}: {detail}", task.name),
+                None => task.name,
+            };
+            let name = Quoted(name);
             let start = Micros(task.start);
             let length = Micros(task.end - task.start);
             let queued = Micros(task.queued);
@@ -41,6 +45,12 @@ impl Trace {
                 event('s', input.worker, format_args!(r#"{arrow},"ts":{from}"#))?;
                 event('f', task.worker, format_args!(r#"{arrow},"ts":{start},"bp":"e""#))?;
             }
+        }
+        for zone in &self.zones {
+            let name = Quoted(&zone.name);
+            let start = Micros(zone.start);
+            let length = Micros(zone.end - zone.start);
+            event('X', zone.track, format_args!(r#""name":{name},"ts":{start},"dur":{length}"#))?;
         }
         out.write_all(b"]}\n")?;
         out.flush()

@@ -15,18 +15,24 @@
 mod chrome;
 mod recorder;
 mod summary;
+mod zone;
 
 use std::ops::Range;
 use std::time::Duration;
 
 pub use self::recorder::Recorder;
 pub use self::summary::Summary;
+pub use self::zone::{Zone, ZoneRecord};
+pub use crate::execution::pool::Track;
 
-/// The tasks that ran during a recording. Times count from its start.
+/// The tasks and zones of a recording. Times count from its start.
 #[derive(Clone, Debug)]
 pub struct Trace {
     tasks: Vec<TaskRecord>,
-    workers: Vec<String>,
+    zones: Vec<ZoneRecord>,
+    /// The first `task_tracks` are of the threads that run tasks.
+    tracks: Vec<String>,
+    task_tracks: usize,
     worker_count: usize,
     duration: Duration,
 }
@@ -37,6 +43,8 @@ pub struct Trace {
 pub struct TaskRecord {
     /// From [`TaskBuilder::name`](crate::TaskBuilder::name).
     pub name: &'static str,
+    /// From [`TaskBuilder::detail`](crate::TaskBuilder::detail).
+    pub detail: Option<Box<str>>,
     /// An index into [`Trace::worker_names`].
     pub worker: usize,
     /// When its dependencies were all ready.
@@ -81,7 +89,18 @@ impl Trace {
 
     /// The names of the scheduler's threads, then of any others that ran a task.
     pub fn worker_names(&self) -> &[String] {
-        &self.workers
+        &self.tracks[..self.task_tracks]
+    }
+
+    /// The zones by track and then by start, the outer before the inner.
+    pub fn zones(&self) -> &[ZoneRecord] {
+        &self.zones
+    }
+
+    /// The [workers' names](Self::worker_names), then those of other threads that have zones, and then
+    /// those of the [named](Track::Named) tracks.
+    pub fn track_names(&self) -> &[String] {
+        &self.tracks
     }
 
     /// From the start of the recording to the snapshot.
@@ -91,7 +110,7 @@ impl Trace {
 
     /// For each [worker](Self::worker_names), the share of `window` that it worked, 0 to 1.
     pub fn worker_use(&self, window: Range<Duration>) -> Vec<f64> {
-        let mut work = vec![Duration::ZERO; self.workers.len()];
+        let mut work = vec![Duration::ZERO; self.task_tracks];
         for task in &self.tasks {
             work[task.worker] += task.work_within(&window);
         }

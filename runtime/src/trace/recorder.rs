@@ -1,15 +1,16 @@
 //! Collecting spans, and turning them into a [`Trace`].
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{TaskRecord, Trace};
-use crate::execution::pool::{Pool, Recording};
+use super::{TaskRecord, Trace, Track, ZoneRecord, zone};
+use crate::execution::pool::{Pool, Recording, ZoneEvent};
 use crate::execution::span::{Events, Span};
 use crate::scheduler::Scheduler;
 
@@ -23,7 +24,8 @@ pub struct Recorder {
 impl Scheduler {
     /// Starts recording the tasks that are made from now on. Several recorders can run at once.
     pub fn record(&self) -> Recorder {
-        let recording = Recording { began: Instant::now(), spans: Mutex::default() };
+        let recording =
+            Recording { began: Instant::now(), spans: Mutex::default(), zones: Mutex::default() };
         let recording = self.pool().probes.recordings.add(recording);
         Recorder { pool: self.pool().clone(), recording, worker_count: self.workers() }
     }
@@ -47,6 +49,7 @@ impl Recorder {
             let edges = [&[*start], &events.pauses[..], &[end]].concat();
             Some(TaskRecord {
                 name: span.name,
+                detail: span.detail.clone(),
                 worker: worker_index(&mut threads, thread),
                 queued: since(events.queued?),
                 start: since(*start),
@@ -57,9 +60,44 @@ impl Recorder {
             })
         });
         let tasks = tasks.collect();
+        let task_tracks = threads.len();
+
+        let events = self.recording.zones.lock().clone();
+        let mut named = BTreeSet::new();
+        for event in &events {
+            match &event.track {
+                Track::Thread(thread) => _ = worker_index(&mut threads, thread),
+                Track::Named(name) => _ = named.insert(name.clone()),
+            }
+        }
+        let named = Vec::from_iter(named);
+        let mut zones = Vec::from_iter(events.into_iter().map(|event| ZoneRecord {
+            name: event.name,
+            track: match &event.track {
+                Track::Thread(thread) => worker_index(&mut threads, thread),
+                Track::Named(name) => threads.len() + named.partition_point(|it| it < name),
+            },
+            depth: 0,
+            start: since(event.time.start),
+            end: since(event.time.end),
+        }));
+        zone::nest(&mut zones);
         let name = |thread: &Thread| thread.name().unwrap_or("unnamed").to_owned();
-        let workers = threads.iter().map(name).collect();
-        Trace { tasks, workers, worker_count: self.worker_count, duration: since(now) }
+        let tracks = threads.iter().map(name).chain(named).collect();
+        let worker_count = self.worker_count;
+        Trace { tasks, zones, tracks, task_tracks, worker_count, duration: since(now) }
+    }
+
+    /// Adds a zone that was timed in some other way, unless it ended before the recording began.
+    pub fn add_zone(&self, track: Track, name: &str, time: Range<Instant>) {
+        if time.end >= self.recording.began {
+            self.recording.zones.lock().push(ZoneEvent { track, name: name.into(), time });
+        }
+    }
+
+    /// How many zones it holds. This is cheap.
+    pub fn zone_count(&self) -> usize {
+        self.recording.zones.lock().len()
     }
 
     /// How many tasks, promises and cache entries it holds records of. Unlike a snapshot, this is cheap.
@@ -67,7 +105,7 @@ impl Recorder {
         self.recording.spans.lock().len()
     }
 
-    /// Takes no new tasks, and goes on following those it has. A render thread calls this, and leaves
+    /// Takes no new tasks or zones, and goes on following those it has. A render thread calls this, and leaves
     /// [`finish`](Self::finish) to a task, which is then not in the trace.
     pub fn stop(&self) {
         self.pool.probes.recordings.remove(&self.recording);
@@ -78,9 +116,10 @@ impl Recorder {
         self.snapshot()
     }
 
-    /// Forgets tasks that ended more than `age` ago. A live view calls this to bound its memory.
+    /// Forgets tasks and zones that ended more than `age` ago. A live view calls this to bound its memory.
     pub fn forget_older_than(&self, age: Duration) {
         let now = Instant::now();
+        self.recording.zones.lock().retain(|it| now.saturating_duration_since(it.time.end) <= age);
         let recorders = self.pool.probes.recordings.count();
         self.recording.spans.lock().retain(|span| {
             let events = span.events.lock();

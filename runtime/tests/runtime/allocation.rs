@@ -93,8 +93,10 @@ fn a_pending_task_costs_at_most_128_bytes() {
             tasks.push(task.spawn(|| ()));
         }
     });
-    assert!(queued <= 128 * TASKS, "a queued task takes {} bytes", queued / TASKS);
-    assert!(waiting <= 128 * TASKS, "a waiting task takes {} bytes", waiting / TASKS);
+    // For a profiler, it also holds its name and its detail.
+    let most = if cfg!(any(feature = "profiling", feature = "tracy")) { 128 + 32 } else { 128 };
+    assert!(queued <= most * TASKS, "a queued task takes {} bytes", queued / TASKS);
+    assert!(waiting <= most * TASKS, "a waiting task takes {} bytes", waiting / TASKS);
 }
 
 #[test]

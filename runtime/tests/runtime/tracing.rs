@@ -1,6 +1,7 @@
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use kelson_runtime::trace::Track;
 use kelson_runtime::{Cache, Status, block_in_place};
 
 use crate::support::*;
@@ -110,4 +111,73 @@ fn a_stopped_recorder_takes_no_new_tasks_and_follows_those_it_has() {
     assert!(matches!(stopped.finish().tasks(), [only] if only.name == "late"));
     drain(&scheduler);
     assert!(other.handle_count() > 2);
+}
+
+#[test]
+fn zones_nest_on_their_own_tracks_and_details_are_made_only_for_a_recorder() {
+    struct Unwanted;
+
+    impl std::fmt::Display for Unwanted {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("nothing is recording")
+        }
+    }
+
+    let scheduler = scheduler(1);
+    drop(scheduler.zone(Unwanted));
+    let recorder = scheduler.record();
+    let frame = scheduler.zone("frame");
+    let inner = scheduler.clone();
+    let load = scheduler.task().name("load").detail("a \"b\".png");
+    load.spawn(move || drop(inner.zone("decode"))).wait().unwrap();
+    drop(scheduler.zone(format_args!("view {}", 1)));
+    drop(frame);
+    // The second sticks out of the first, as two estimates of a GPU's clock can make it.
+    let now = Instant::now();
+    let at = |millis| now + Duration::from_millis(millis);
+    for (name, time) in [("b", at(9)..at(20)), ("a", at(0)..at(10)), ("in b", at(12)..at(20))] {
+        recorder.add_zone(Track::Named("GPU".into()), name, time);
+    }
+
+    let trace = recorder.finish();
+    let zone = |name: &str| trace.zones().iter().find(|zone| &*zone.name == name).unwrap();
+    let depths = ["frame", "view 1", "a", "b", "in b"].map(|name| zone(name).depth);
+    assert_eq!(depths, [0, 1, 0, 0, 1]);
+    assert_eq!(zone("b").start, zone("a").end);
+    assert_eq!(zone("decode").track, trace.tasks()[0].worker);
+    assert_eq!(trace.track_names()[zone("a").track], "GPU");
+    let mut bytes = Vec::new();
+    trace.write_chrome(&mut bytes).unwrap();
+    let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
+    let slices = json["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] == "X");
+    let names = Vec::from_iter(slices.map(|it| it["name"].as_str().unwrap()));
+    assert_eq!((names.len(), names[0]), (7, "load: a \"b\".png"));
+}
+
+/// The local addresses of this process's sockets of some protocols, as the kernel writes them.
+#[cfg(all(feature = "tracy", target_os = "linux"))]
+fn sockets(protocols: [&str; 2]) -> Vec<String> {
+    let files = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+    let own = Vec::from_iter(files.filter_map(|file| std::fs::read_link(file.path()).ok()));
+    let table =
+        |name| std::fs::read_to_string(format!("/proc/self/net/{name}")).unwrap_or_default();
+    let tables = protocols.map(table).concat();
+    let rows = tables.lines().map(|row| Vec::from_iter(row.split_whitespace()));
+    let rows = rows.filter(|row| own.contains(&format!("socket:[{}]", row[9]).into()));
+    rows.map(|row| row[1].split(':').next().unwrap().to_owned()).collect()
+}
+
+#[cfg(all(feature = "tracy", target_os = "linux"))]
+#[test]
+fn tracy_opens_no_socket_until_it_is_started_and_then_listens_only_on_this_machine() {
+    let scheduler = scheduler(1);
+    let work = || scheduler.spawn(|| ()).wait().map(drop).unwrap();
+    work();
+    assert_eq!(sockets(["tcp", "tcp6"]), [""; 0]);
+    kelson_runtime::tracy_client::Client::start();
+    eventually(|| !sockets(["tcp", "tcp6"]).is_empty());
+    work();
+    let loopback = ["0100007F", "00000000000000000000000001000000"];
+    assert!(sockets(["tcp", "tcp6"]).iter().all(|address| loopback.contains(&&**address)));
+    assert_eq!(sockets(["udp", "udp6"]), [""; 0]);
 }

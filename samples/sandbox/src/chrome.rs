@@ -106,7 +106,10 @@ fn status(ui: &mut Ui, engine: &mut Engine) {
         }
     }
     from_right(ui, |ui| {
-        ui.label(small(format!("{} a frame", millis(engine.frame_times.recent()))))
-            .on_hover_text("The render thread's own work, without waiting for the display");
+        let gpu = engine.frame_times.recent_gpu().map_or("not timed".into(), millis);
+        ui.label(small(format!("GPU {gpu}")))
+            .on_hover_text("The graphics queue's work in a frame, the sandbox's own included");
+        ui.label(small(format!("CPU {}", millis(engine.frame_times.recent_cpu()))))
+            .on_hover_text("The render thread's work in a frame, without waiting for the display");
     });
 }

@@ -2,7 +2,7 @@
 //!
 //! Only the user changes it. A window that is too small squeezes what is shown, and not what is kept.
 
-use std::{collections::HashMap, time::Instant};
+use std::collections::HashMap;
 
 use egui::{Id, Margin, Rect, Stroke, Ui, WidgetText};
 use egui_dock::{DockArea, DockState, Node, NodeIndex, Split, SurfaceIndex, TabViewer, Tree};
@@ -236,9 +236,9 @@ impl TabViewer for Tabs<'_> {
             *self.active = Some(name.clone());
         }
         if let Some(view) = self.views.iter_mut().find(|view| view.name() == name) {
-            let start = Instant::now();
+            let scope = self.engine.frame_times.begin(view.name());
             view.ui(ui, self.engine);
-            self.engine.frame_times.add(view.name(), start);
+            self.engine.frame_times.end(scope);
         }
     }
 

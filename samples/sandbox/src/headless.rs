@@ -50,6 +50,7 @@ impl Headless {
     /// # Errors
     /// If the device fails.
     pub fn step(&mut self, seconds: f64, events: Vec<Event>) -> Result<()> {
+        let _frame = self.sandbox.engine().gpu.scheduler().zone("frame");
         self.time += seconds;
         let [width, height] = self.target.size();
         let size = vec2(width as f32, height as f32) / self.sandbox.context().zoom_factor();

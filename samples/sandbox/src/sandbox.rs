@@ -1,10 +1,6 @@
 //! The views, the dock and the engine, run one frame at a time.
 
-use std::{
-    fmt, mem,
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::{fmt, mem, path::Path, time::Duration};
 
 use anyhow::{Context as _, Result};
 use egui::{PlatformOutput, RawInput, Ui};
@@ -152,8 +148,8 @@ impl Sandbox {
     /// Begins a frame: takes the input and lays out the views.
     pub(crate) fn update(&mut self, mut input: RawInput) -> Result<PlatformOutput> {
         let ctx = self.engine.ctx.clone();
-        let start = Instant::now();
         self.engine.frame_times.end_frame();
+        let scope = self.engine.frame_times.begin("egui");
         self.engine.busy = false;
         input.max_texture_side = Some(ATLAS_SIDE);
         input.events = self.input.next_frame(mem::take(&mut input.events));
@@ -162,11 +158,11 @@ impl Sandbox {
             theme.apply(&ctx);
         }
         let mut output = ctx.run_ui(input, |ui| self.ui(ui));
-        self.engine.frame_times.add("egui", start + self.engine.frame_times.so_far());
+        self.engine.frame_times.end(scope);
 
-        let start = Instant::now();
+        let scope = self.engine.frame_times.begin("tessellation");
         self.painting = Some(self.renderer.prepare(&ctx, &mut output)?);
-        self.engine.frame_times.add("tessellation", start);
+        self.engine.frame_times.end(scope);
         let delays = output.viewport_output.values().map(|viewport| viewport.repaint_delay);
         self.repaint_after = delays.min().unwrap_or(IDLE);
         Ok(output.platform_output)
@@ -175,21 +171,21 @@ impl Sandbox {
     /// Records the views' own GPU work.
     pub(crate) fn record(&mut self, cmd: &mut Encoder) {
         for view in &mut self.views {
-            let start = Instant::now();
+            let scope = self.engine.frame_times.begin(view.name());
             if let Err(error) = view.record(cmd, &mut self.engine) {
                 self.engine.notify(Level::Error, format!("The {} view: {error:#}", view.name()));
             }
-            self.engine.frame_times.add(view.name(), start);
+            self.engine.frame_times.end(scope);
         }
     }
 
     /// Paints the frame that was laid out last.
     pub(crate) fn paint(&mut self, cmd: &mut Encoder, target: &Image) -> Result<()> {
-        let start = Instant::now();
+        let scope = self.engine.frame_times.begin("painting");
         let behind = self.engine.settings.theme.palette().chrome.to_normalized_gamma_f32();
         let desc = PassDesc::new("egui").color(Attachment::clear(target, behind));
         cmd.render(&desc, |pass| self.painting.iter().try_for_each(|ui| ui.draw(pass)))?;
-        self.engine.frame_times.add("painting", start);
+        self.engine.frame_times.end(scope);
         Ok(())
     }
 
@@ -198,9 +194,9 @@ impl Sandbox {
             self.engine.open(file.path());
         }
         for view in &mut self.views {
-            let start = Instant::now();
+            let scope = self.engine.frame_times.begin(view.name());
             view.update(ui.ctx(), &mut self.engine);
-            self.engine.frame_times.add(view.name(), start);
+            self.engine.frame_times.end(scope);
         }
         if !self.dock.editor_has_keys() {
             self.scene_file.take_keys(ui.ctx(), &mut self.engine);

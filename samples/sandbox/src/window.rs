@@ -87,6 +87,8 @@ impl Open {
 
     fn frame(&mut self) -> Result<()> {
         let _render_thread = NonBlocking::logged();
+        let scheduler = self.sandbox.engine().gpu.scheduler().unowned();
+        let _frame = scheduler.zone("frame");
         let size = self.window.inner_size();
         let output = self.sandbox.update(self.input.take_egui_input(&self.window))?;
         self.input.handle_platform_output(&self.window, output);
@@ -95,11 +97,14 @@ impl Open {
             self.window.set_title(&title);
             self.title = title;
         }
+        let waiting = scheduler.zone("wait for the display");
         if let Some(mut frame) = self.swapchain.next_frame(size.into())? {
+            drop(waiting);
             let target = frame.image();
             self.sandbox.record(&mut frame);
             self.sandbox.paint(&mut frame, &target)?;
             self.window.pre_present_notify();
+            let _present = scheduler.zone("present");
             frame.present()?;
             self.sandbox.engine_mut().settings.window =
                 size.to_logical::<f32>(self.window.scale_factor()).into();

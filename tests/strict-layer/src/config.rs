@@ -1,5 +1,6 @@
 //! What is fixed for the life of an instance.
 
+use std::ffi::CStr;
 use std::fmt;
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ pub struct Config {
     pub(crate) non_coherent: bool,
     pub(crate) portability: bool,
     pub(crate) without_bc: bool,
+    pub(crate) device_fault: bool,
+    pub(crate) hidden_extensions: Vec<&'static CStr>,
     pub(crate) require_semaphores: bool,
     pub(crate) history: bool,
     pub(crate) table_indices: Option<u32>,
@@ -36,6 +39,8 @@ impl Config {
             non_coherent: false,
             portability: false,
             without_bc: false,
+            device_fault: false,
+            hidden_extensions: Vec::new(),
             require_semaphores: false,
             history: true,
             table_indices: None,
@@ -63,6 +68,18 @@ impl Config {
     /// Has `vkGetPhysicalDeviceFormatProperties` say that no BC format can be used.
     pub fn without_bc(self, without_bc: bool) -> Self {
         Self { without_bc, ..self }
+    }
+
+    /// Shows the device with `VK_EXT_device_fault`. A pretended loss then has a made-up report, as it
+    /// always does on a driver that has the extension.
+    pub fn device_fault(self, device_fault: bool) -> Self {
+        Self { device_fault, ..self }
+    }
+
+    /// Leaves an extension out of the device's list.
+    pub fn without_extension(mut self, name: &'static CStr) -> Self {
+        self.hidden_extensions.push(name);
+        self
     }
 
     /// Accepts only semaphores between a release and its acquire.

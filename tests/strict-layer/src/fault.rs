@@ -13,6 +13,8 @@ pub enum Fault {
     Submit,
     /// A submit loses the device, as [`Layer::lose_device`](crate::Layer::lose_device) does.
     DeviceLost,
+    /// A `vkCmdFillBuffer` is left out as it is recorded, as if the device had been lost before it.
+    Fill,
     /// An acquire finds its swapchain out of date, and so it stays.
     AcquireOutOfDate,
     /// A present finds its swapchains out of date, and so they stay.

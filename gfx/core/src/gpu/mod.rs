@@ -1,6 +1,7 @@
 //! A device and a scheduler, joined.
 
 pub mod pipelines;
+mod timeline;
 
 use std::{fmt, io, num::NonZero, sync::Arc, thread};
 
@@ -8,6 +9,7 @@ use kelson_rhi::{self as rhi, Device, DeviceBuilder, Encoder, Fence, Queue, Wind
 use kelson_runtime::{Handle, Scheduler, keep_worker};
 
 use self::pipelines::Registry;
+pub use self::timeline::TimelineRecorder;
 
 /// A [`Device`] and the [`Scheduler`] whose workers feed it. Clones share both.
 ///

@@ -99,7 +99,8 @@ impl Request {
     /// A step of its load. Only the decoding of bytes is sure not to block.
     pub(super) fn task<'a>(&self, scheduler: &'a Scheduler) -> TaskBuilder<'a> {
         let in_memory = self.source.bytes.is_some() && self.loader.is_none();
-        if in_memory { scheduler.task() } else { scheduler.task().may_block() }
+        let task = scheduler.task().detail(self.source.name().display());
+        if in_memory { task } else { task.may_block() }
     }
 
     /// What its image is called.

@@ -1,9 +1,11 @@
 //! The recorders and listings that want to hear of new nodes. With none, that costs one load.
 
 use std::any::TypeId;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread::Thread;
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
@@ -22,6 +24,29 @@ pub(crate) struct Probes {
 pub(crate) struct Recording {
     pub(crate) began: Instant,
     pub(crate) spans: Mutex<Vec<Arc<Span>>>,
+    pub(crate) zones: Mutex<Vec<ZoneEvent>>,
+}
+
+/// Where a zone of a trace lies.
+#[derive(Clone, Debug)]
+pub enum Track {
+    /// With the tasks of a thread.
+    Thread(Thread),
+    /// On a track of this name, for something other than a thread, such as a GPU's queue.
+    Named(String),
+}
+
+#[derive(Clone)]
+pub(crate) struct ZoneEvent {
+    pub(crate) track: Track,
+    pub(crate) name: Arc<str>,
+    pub(crate) time: Range<Instant>,
+}
+
+impl Probes {
+    pub(crate) fn add_zone(&self, zone: &ZoneEvent) {
+        self.recordings.0.read().iter().for_each(|it| it.zones.lock().push(zone.clone()));
+    }
 }
 
 impl Recording {
@@ -89,11 +114,20 @@ impl<T> Subscribers<T> {
 impl PoolId {
     /// The record for a node that is about to be made, if anybody is recording.
     #[cold]
-    pub(crate) fn trace(self, name: &'static str, inputs: &[Interest]) -> Option<Arc<Span>> {
+    pub(crate) fn trace(
+        self,
+        name: &'static str,
+        detail: Option<&str>,
+        inputs: &[Interest],
+    ) -> Option<Arc<Span>> {
         let pool = self.find()?;
         let recordings = pool.probes.recordings.0.read();
         recordings.first()?;
-        let span = Arc::new(Span::new(name, inputs.iter().filter_map(|input| input.span())));
+        let span = Arc::new(Span::new(
+            name,
+            detail.map(Into::into),
+            inputs.iter().filter_map(|input| input.span()),
+        ));
         recordings.iter().for_each(|recording| recording.add(span.clone()));
         Some(span)
     }

@@ -136,7 +136,7 @@ impl Engine {
             hot_reload: hot_reload.context("cannot watch the shaders")?,
             shaders: options.shaders.clone(),
             drafts: kept.map(|settings| settings.with_extension("drafts")),
-            frame_times: FrameTimes::default(),
+            frame_times: FrameTimes::new(&gpu),
             notices: Notices::default(),
             requests: Vec::new(),
             view_names: Vec::new(),

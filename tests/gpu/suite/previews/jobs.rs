@@ -136,7 +136,7 @@ fn a_lost_device_fails_jobs_in_flight_and_later_ones() {
         rig.layer().lose_device();
         let first = in_flight.wait().unwrap_err();
         for error in [first, fill(&gpu, Queue::Graphics, &buffer, 2).wait().unwrap_err()] {
-            assert!(matches!(error.downcast_ref(), Some(Error::DeviceLost)), "{error}");
+            assert!(matches!(error.downcast_ref(), Some(Error::DeviceLost(_))), "{error}");
         }
         Ok(())
     });

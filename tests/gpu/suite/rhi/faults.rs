@@ -141,10 +141,10 @@ fn a_lost_device_fails_every_fence_and_wakes_every_waiter() {
             rig.layer().lose_device();
         });
         drop(sender);
-        let lost = outcomes.iter().filter(|outcome| matches!(outcome, Err(Error::DeviceLost)));
+        let lost = outcomes.iter().filter(|outcome| matches!(outcome, Err(Error::DeviceLost(_))));
         assert_eq!(lost.count(), 4 * 3 + 2);
         assert!(device.is_lost() && finished.is_done()?);
-        assert!(matches!(device.encoder(Upload)?.submit(), Err(Error::DeviceLost)));
+        assert!(matches!(device.encoder(Upload)?.submit(), Err(Error::DeviceLost(_))));
         Ok(())
     });
 }
@@ -156,8 +156,8 @@ fn a_submit_that_loses_the_device_fails_earlier_work_too() {
         let _gate = rig.layer().close_gate(Queues::All);
         let earlier = device.encoder(Upload)?.submit()?;
         rig.layer().inject(Fault::DeviceLost, When::Nth(1));
-        assert!(matches!(device.encoder(Graphics)?.submit(), Err(Error::DeviceLost)));
-        assert!(matches!(earlier.wait(), Err(Error::DeviceLost)));
+        assert!(matches!(device.encoder(Graphics)?.submit(), Err(Error::DeviceLost(_))));
+        assert!(matches!(earlier.wait(), Err(Error::DeviceLost(_))));
         Ok(())
     });
 }
@@ -178,7 +178,7 @@ fn work_that_loses_the_device_is_waited_for_before_it_is_dropped() {
         let (sender, waits) = mpsc::channel();
         cmd.keep(Witness(rig.layer().clone(), sender));
         rig.layer().inject(Fault::DeviceLost, When::Nth(1));
-        assert!(matches!(cmd.submit(), Err(Error::DeviceLost)));
+        assert!(matches!(cmd.submit(), Err(Error::DeviceLost(_))));
         assert_eq!(waits.try_recv()?, 1);
         Ok(())
     });

@@ -155,7 +155,7 @@ fn a_lost_device_fails_every_pending_load() {
         drop(gate);
         for handle in handles {
             let error = handle.wait().unwrap_err();
-            assert!(matches!(error.downcast_ref(), Some(rhi::Error::DeviceLost)), "{error}");
+            assert!(matches!(error.downcast_ref(), Some(rhi::Error::DeviceLost(_))), "{error}");
         }
         Ok(())
     });

@@ -7,8 +7,8 @@ use ash::vk::{self, Handle};
 
 use crate::intercept::device::{self, Device};
 use crate::intercept::ffi::Hook;
-use crate::intercept::hooks;
 use crate::intercept::instance::{self, Instance};
+use crate::intercept::{fault_report, hooks};
 
 /// `VkNegotiateLayerInterface`.
 #[repr(C)]
@@ -130,7 +130,11 @@ unsafe extern "system" fn get_device_proc_addr(
 ) -> vk::PFN_vkVoidFunction {
     // SAFETY: the name is a C string.
     let text = unsafe { CStr::from_ptr(name) }.to_str().ok()?;
+    let state = Device::of(device);
     // SAFETY: the program's own arguments.
-    let next = unsafe { (Device::of(device).get_proc_addr)(device, name) }?;
-    any_hook(text).map_or(Some(next), Hook::function)
+    let next = unsafe { (state.get_proc_addr)(device, name) };
+    if text == fault_report::HOOK.name && (next.is_some() || state.session.config.device_fault) {
+        return fault_report::HOOK.function();
+    }
+    any_hook(text).map_or(next, |hook| next.and(hook.function()))
 }

@@ -7,11 +7,12 @@ use std::time::Duration;
 use crate::session::{Output, Session};
 use crate::{Config, Fault, Hold, QueueId, Queues, Topology, When};
 
-const FAULTS: [(&str, Fault); 8] = [
+const FAULTS: [(&str, Fault); 9] = [
     ("allocation", Fault::Allocation),
     ("creation", Fault::Creation),
     ("submit", Fault::Submit),
     ("device-lost", Fault::DeviceLost),
+    ("fill", Fault::Fill),
     ("acquire-out-of-date", Fault::AcquireOutOfDate),
     ("present-out-of-date", Fault::PresentOutOfDate),
     ("suboptimal", Fault::Suboptimal),

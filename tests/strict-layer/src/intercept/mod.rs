@@ -4,6 +4,7 @@
 pub(crate) mod device;
 pub(crate) mod entry;
 mod environment;
+mod fault_report;
 mod ffi;
 mod formats;
 mod hooks;

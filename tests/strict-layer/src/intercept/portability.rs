@@ -1,4 +1,5 @@
 //! Shows a device as the least that `VK_KHR_portability_subset` allows. Validation enforces it.
+//! Other extensions are added to the list, or taken from it, here too.
 
 use std::ffi::{c_char, c_void};
 
@@ -29,7 +30,7 @@ hooks! {
         gpu: vk::PhysicalDevice, layer: *const c_char, count: &mut u32,
         out: *mut vk::ExtensionProperties,
     ) -> vk::Result {
-        if !instance.session.config.portability || !layer.is_null() {
+        if !layer.is_null() {
             return next(gpu, layer, count, out);
         }
         // SAFETY: the physical device is this instance's.
@@ -37,9 +38,16 @@ hooks! {
             Ok(all) => all,
             Err(error) => return error,
         };
-        let name = ash::khr::portability_subset::NAME;
-        all.retain(|extension| extension.extension_name_as_c_str() != Ok(name));
-        all.extend(vk::ExtensionProperties::default().spec_version(1).extension_name(name));
+        let config = &instance.session.config;
+        let added = [
+            config.portability.then_some(ash::khr::portability_subset::NAME),
+            config.device_fault.then_some(ash::ext::device_fault::NAME),
+        ];
+        for name in added.iter().flatten().chain(&config.hidden_extensions) {
+            all.retain(|extension| extension.extension_name_as_c_str() != Ok(name));
+        }
+        let extension = |name| vk::ExtensionProperties::default().spec_version(1).extension_name(name);
+        all.extend(added.into_iter().flatten().flat_map(extension));
         *count = (all.len() as u32).min(if out.is_null() { u32::MAX } else { *count });
         if !out.is_null() {
             array_mut!(out, *count).copy_from_slice(&all[..*count as usize]);
@@ -54,6 +62,11 @@ hooks! {
         let asked = unsafe { find_mut::<Subset>(out.p_next) };
         if let Some(features) = asked.filter(|_| instance.session.config.portability) {
             *features = Subset { p_next: features.p_next, ..Subset::default() };
+        }
+        // SAFETY: valid usage.
+        let asked = unsafe { find_mut::<vk::PhysicalDeviceFaultFeaturesEXT>(out.p_next) };
+        if let Some(features) = asked.filter(|_| instance.session.config.device_fault) {
+            features.device_fault = vk::TRUE;
         }
     }
 }

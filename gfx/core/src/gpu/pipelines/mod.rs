@@ -167,8 +167,12 @@ impl Gpu {
         let recipe = Arc::new(Recipe { name: name.into(), sources, create, built_from });
         let device = self.device().clone();
         let first = recipe.clone();
-        let task =
-            self.scheduler().task().name("pipeline").priority(kelson_runtime::Priority::High);
+        let task = self
+            .scheduler()
+            .task()
+            .name("pipeline")
+            .detail(name)
+            .priority(kelson_runtime::Priority::High);
         let current = task.try_spawn(move || {
             let spirv = first.sources.iter().map(ShaderSource::spirv).collect::<Result<_, _>>();
             // Renderers skip what has no pipeline, so nobody else may ever look at this error.

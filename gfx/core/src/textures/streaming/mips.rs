@@ -140,6 +140,7 @@ pub(super) fn open(
     first: impl FnOnce() + Send + 'static,
 ) -> Handle<Arc<Mips>> {
     let task = shared.scheduler().task().name("open streamed texture");
+    let task = task.detail(key.source.name().display());
     let shared = shared.clone();
     let key = key.clone();
     let ticket = ticket.clone();

@@ -174,7 +174,8 @@ impl View for Profiler {
             self.samples.set_running(&engine.gpu, self.paused.is_none());
         }
         if self.paused.is_none() {
-            ui.ctx().request_repaint_after(STEP / 2);
+            engine.frame_times.needs_scene = true;
+            ui.ctx().request_repaint();
         }
 
         let frames = self.paused.clone().unwrap_or_else(live);

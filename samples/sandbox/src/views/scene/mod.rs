@@ -38,10 +38,14 @@ const STEP: Duration = Duration::from_micros(16_667);
 const LONGEST_STEP: f64 = 0.1;
 /// Every device has images of this size.
 const LARGEST_SIDE: f32 = 4096.0;
+/// Of the window's sides, for a scene that is measured before it has been in sight.
+const HIDDEN_SHARE: f32 = 0.6;
 
 #[derive(Default)]
 pub(super) struct Viewport {
     image: Option<Image>,
+    /// In points, when it was last in sight.
+    size: Option<egui::Vec2>,
     /// Set by a frame that shows the picture, for that frame's recording.
     camera: Option<Camera>,
     /// The time that this frame adds. None passes while the view is hidden.
@@ -117,7 +121,25 @@ impl Viewport {
     }
 
     fn picture(&mut self, ui: &mut Ui, engine: &mut Engine, rect: Rect) -> rhi::Result<()> {
-        let size = picture_size(ui, engine, rect);
+        self.size = Some(rect.size());
+        Picture::new(self.fit_image(engine, rect.size())?).paint_at(ui, rect);
+        Ok(())
+    }
+
+    /// Goes on as if it were in sight, for a view that measures the frame.
+    fn run_hidden(&mut self, engine: &Engine) -> rhi::Result<()> {
+        let size = self.size.unwrap_or(engine.ctx.content_rect().size() * HIDDEN_SHARE);
+        self.fit_image(engine, size)?;
+        self.camera = Some(engine.stage.orbit.camera(size.x / size.y));
+        if engine.settings.scene.playing {
+            self.elapsed = Duration::from_secs_f64(self.clock.1);
+        }
+        Ok(())
+    }
+
+    /// `size` is in points.
+    fn fit_image(&mut self, engine: &Engine, size: egui::Vec2) -> rhi::Result<&Image> {
+        let size = picture_size(engine, size);
         let image = match self.image.take().filter(|image| image.size() == size) {
             Some(image) => image,
             None => {
@@ -126,16 +148,14 @@ impl Viewport {
                 engine.gpu.device().create_image("viewport", &desc)?
             }
         };
-        Picture::new(&image).paint_at(ui, rect);
-        self.image = Some(image);
-        Ok(())
+        Ok(self.image.insert(image))
     }
 }
 
 /// In pixels.
-fn picture_size(ui: &Ui, engine: &Engine, rect: Rect) -> [u32; 2] {
+fn picture_size(engine: &Engine, points: egui::Vec2) -> [u32; 2] {
     let share = if engine.settings.scene.half_size { 0.5 } else { 1.0 };
-    let size = rect.size() * ui.pixels_per_point() * share;
+    let size = points * engine.ctx.pixels_per_point() * share;
     let size = size * (LARGEST_SIDE / size.max_elem()).min(1.0);
     [size.x, size.y].map(|side| (side.round() as u32).max(1))
 }
@@ -258,7 +278,7 @@ impl View for Viewport {
         if mem::take(&mut self.wants_focus) || area.is_pointer_button_down_on() || area.clicked() {
             area.request_focus();
         }
-        let size = picture_size(ui, engine, rect);
+        let size = picture_size(engine, rect.size());
         self.handles.update(ui, engine, &area, size, &mut self.kept.handles);
         let drag = if self.handles.has_pointer() { egui::Vec2::ZERO } else { area.drag_delta() };
         steer(ui, engine, &area, drag);
@@ -289,6 +309,10 @@ impl View for Viewport {
     }
 
     fn record(&mut self, cmd: &mut Encoder, engine: &mut Engine) -> anyhow::Result<()> {
+        if self.camera.is_none() && engine.frame_times.needs_scene && !engine.scene.world.is_empty()
+        {
+            self.run_hidden(engine)?;
+        }
         let elapsed = mem::take(&mut self.elapsed);
         engine.physics.forces.set_enabled(engine.settings.scene.forces);
         engine.step_world(elapsed)?;

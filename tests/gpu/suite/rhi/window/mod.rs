@@ -195,7 +195,7 @@ fn a_frame_follows_a_failed_one_until_the_device_is_lost() {
         assert!(matches!(screen.show(SIZE), Err(Error::OutOfMemory(_))));
         screen.show(SIZE)?;
         screen.rig.layer().lose_device();
-        assert!(matches!(screen.show(SIZE), Err(Error::DeviceLost)));
+        assert!(matches!(screen.show(SIZE), Err(Error::DeviceLost(_))));
         Ok(())
     });
 }

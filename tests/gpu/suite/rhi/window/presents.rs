@@ -114,7 +114,7 @@ fn a_deferred_submit_that_fails_loses_the_device_and_ends_every_wait() {
             layer.inject(Fault::Submit, When::Nth(1));
             Ok([device.submit(Graphics, [])?, device.submit(Graphics, [])?])
         })?;
-        assert!(fences.iter().all(|fence| matches!(fence.wait(), Err(Error::DeviceLost))));
+        assert!(fences.iter().all(|fence| matches!(fence.wait(), Err(Error::DeviceLost(_)))));
         Ok(())
     });
 }

@@ -4,7 +4,9 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::intercept::ffi::{array, commands};
+use crate::Fault;
+use crate::intercept::device::Device;
+use crate::intercept::ffi::{array, commands, hooks};
 use crate::model::{Block, Recorder, Use};
 
 /// Notes the regions of either form, whose fields have the same names.
@@ -228,11 +230,20 @@ commands! {
         recorder.clear(image, array!(ranges, count))
     }
 
-    fn vkCmdFillBuffer(dst: vk::Buffer, offset: u64, size: u64, value: u32) {
-        recorder.touch_bytes(dst, offset, size, Use::Overwrite)
-    }
-
     fn vkCmdUpdateBuffer(dst: vk::Buffer, offset: u64, size: u64, data: *const c_void) {
         recorder.touch_bytes(dst, offset, size, Use::Overwrite)
+    }
+}
+
+hooks! {
+    FILLS, |device: Device, next|
+
+    fn vkCmdFillBuffer(buffer: vk::CommandBuffer, dst: vk::Buffer, offset: u64, size: u64, value: u32) {
+        if !device.session.strikes(Fault::Fill) {
+            device.record(buffer, "vkCmdFillBuffer", |recorder| {
+                recorder.touch_bytes(dst, offset, size, Use::Overwrite)
+            });
+            next(buffer, dst, offset, size, value);
+        }
     }
 }

@@ -30,6 +30,7 @@ const TABLES: &[&[Hook]] = &[
     command_buffers::HOOKS,
     command_buffers::COMMANDS,
     copies::COMMANDS,
+    copies::FILLS,
     descriptors::HOOKS,
     descriptors::COMMANDS,
     draws::COMMANDS,

@@ -1,17 +1,34 @@
 //! The opt-in records of a device: submissions and GPU timings.
 
+mod clock;
+mod timed;
+#[cfg(feature = "tracy")]
+pub(crate) mod tracy;
+
 use std::{
     collections::VecDeque,
     fmt,
     ops::Range,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use ash::vk;
 use parking_lot::Mutex;
 
-use crate::{Queue, Scope, track::Reason};
+use crate::{
+    Queue, Scope,
+    error::contain_panic,
+    track::{Placement, Reason, Span},
+};
+pub use timed::TimedSubmission;
+pub(crate) use {
+    clock::{Clock, Reading, Ticks},
+    timed::Listener,
+};
 
 /// How many records of each kind wait to be taken; older ones make way.
 const CAPACITY: usize = 4096;
@@ -40,6 +57,28 @@ pub enum Step {
     Command(String),
     /// One call of `vkCmdPipelineBarrier2`, before plain buffer barriers are folded together.
     Barriers(Vec<Barrier>),
+    /// A pass or a [scope](crate::Encoder::scope) begins.
+    BeginScope(String),
+    /// The innermost one ends.
+    EndScope,
+    /// What the next command uses, or the whole pass that it begins.
+    Uses(Uses),
+}
+
+/// The parts of resources that a command uses, for a [`Capture`](crate::inspect::Capture) to follow.
+#[derive(Clone, Debug, Default)]
+pub struct Uses {
+    pub(crate) parts: Vec<PartUse>,
+    /// The tables and top levels through which it reads, each by the key of its group.
+    pub(crate) groups: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PartUse {
+    pub id: u64,
+    pub cells: Span,
+    pub writes: bool,
+    pub placement: Option<Placement>,
 }
 
 /// A barrier, and why it was placed.
@@ -62,6 +101,10 @@ pub struct Barrier {
     pub transfer: Option<(u32, u32)>,
     /// Why it is needed.
     pub reason: Reason,
+    /// Those of `extent`.
+    pub(crate) cells: Vec<Span>,
+    /// The keys of the groups that the part is in.
+    pub(crate) groups: Vec<usize>,
 }
 
 /// Which part of a resource.
@@ -125,6 +168,9 @@ pub struct Timing {
 pub(crate) struct Journal {
     logging: AtomicBool,
     timing: AtomicBool,
+    /// Whether there are any listeners. Changes only under their lock.
+    listening: AtomicBool,
+    listeners: Mutex<Vec<Arc<Listener>>>,
     submissions: Mutex<VecDeque<Submission>>,
     timings: Mutex<VecDeque<Timing>>,
 }
@@ -144,6 +190,28 @@ impl Journal {
 
     pub(crate) fn is_timing(&self) -> bool {
         self.timing.load(Ordering::Relaxed)
+    }
+
+    /// Whether anyone wants to hear of each [`TimedSubmission`].
+    #[inline]
+    pub(crate) fn has_listeners(&self) -> bool {
+        #[cfg(feature = "tracy")]
+        if tracy::connected().is_some() {
+            return true;
+        }
+        self.listening.load(Ordering::Relaxed)
+    }
+
+    /// The caller keeps any that it removes, so that none is dropped under the lock.
+    pub(crate) fn change_listeners(&self, change: impl FnOnce(&mut Vec<Arc<Listener>>)) {
+        let mut listeners = self.listeners.lock();
+        change(&mut listeners);
+        self.listening.store(!listeners.is_empty(), Ordering::Relaxed);
+    }
+
+    pub(crate) fn announce(&self, timed: &TimedSubmission) {
+        let listeners = self.listeners.lock().clone();
+        listeners.into_iter().for_each(|listener| contain_panic(move || listener(timed)));
     }
 
     pub(crate) fn set_logging(&self, on: bool) {
@@ -182,7 +250,7 @@ impl Submission {
     pub fn barriers(&self) -> impl Iterator<Item = &Barrier> {
         self.steps.iter().flat_map(|step| match step {
             Step::Barriers(barriers) => barriers.as_slice(),
-            Step::Command(_) => &[],
+            Step::Command(_) | Step::BeginScope(_) | Step::EndScope | Step::Uses(_) => &[],
         })
     }
 }
@@ -208,6 +276,7 @@ impl fmt::Display for Submission {
                 f.write_str("\n  barriers")?;
                 barriers.iter().try_for_each(|barrier| write!(f, "\n    {barrier}"))
             }
+            Step::BeginScope(_) | Step::EndScope | Step::Uses(_) => Ok(()),
         })
     }
 }
