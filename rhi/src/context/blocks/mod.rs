@@ -230,7 +230,7 @@ impl Blocks {
     }
 
     fn grow(&self, request: &Request) -> VkResult<Allocation> {
-        let _call = self.pacer.enter();
+        let _call = self.pacer.enter(request.kind.mapped);
         // The call that this one waited for may have made room.
         if let Some(allocation) = self.reuse(request) {
             return Ok(allocation);

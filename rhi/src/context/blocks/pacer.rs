@@ -2,8 +2,9 @@
 //!
 //! Calls go one at a time. A render thread needs the driver least just after it has submitted a frame,
 //! when it waits for the GPU or runs the game. So while frames run, a [`paced`] call starts only in
-//! the first half of the time from one submit to the next. The driver's lock is not fair, so after
-//! each call it also rests for half as long as that took.
+//! the first half of the time from one submit to the next; one for mapped memory, which takes far
+//! longer, only in the first eighth. The driver's lock is not fair, so after each call it also rests
+//! for half as long as that took.
 //!
 //! A frame that is overdue may be waiting for the very work that is paced, which then goes ahead.
 //!
@@ -87,13 +88,13 @@ impl Pacer {
         self.state.lock().running(Instant::now()).is_some()
     }
 
-    pub(super) fn enter(&self) -> Call<'_> {
+    pub(super) fn enter(&self, mapped: bool) -> Call<'_> {
         let thread = thread::current().id();
         let mut state = self.state.lock();
         loop {
             let now = Instant::now();
             let is_paced = PACED.get() && state.frame.is_some_and(|frame| frame.thread != thread);
-            let start = state.earliest_start(now, is_paced);
+            let start = state.earliest_start(now, is_paced, mapped);
             if start <= now {
                 state.call = Some(now);
                 return Call { pacer: self, began: now };
@@ -126,12 +127,13 @@ impl State {
     }
 
     /// Unless a frame or the end of a call changes it.
-    fn earliest_start(&self, now: Instant, is_paced: bool) -> Instant {
+    fn earliest_start(&self, now: Instant, is_paced: bool, mapped: bool) -> Instant {
         let free = self.call.map_or(now, |began| now.max(began + LONGEST_CALL));
         let Some((frame, interval)) = self.running(now).filter(|_| is_paced) else { return free };
         let rested = self.rest_until.map_or(free, |until| until.max(free));
         let window = (interval / 2).max(SHORTEST_WINDOW);
         let overdue = frame + (window * 4).min(IDLE);
+        let window = if mapped { window / 4 } else { window };
         if rested <= frame + window { rested } else { rested.max(overdue) }
     }
 
@@ -157,7 +159,7 @@ mod tests {
         let zero = Instant::now();
         let at = |ms| zero + Duration::from_millis(ms);
         let start = |state: &State, ms, is_paced| {
-            (state.earliest_start(at(ms), is_paced) - zero).as_millis()
+            (state.earliest_start(at(ms), is_paced, false) - zero).as_millis()
         };
         let mut state = State::default();
         state.note_frame(at(0));
@@ -166,6 +168,7 @@ mod tests {
         state.note_frame(at(20));
         assert_eq!([21, 30, 31, 59, 61].map(|ms| start(&state, ms, true)), [21, 30, 60, 60, 61]);
         assert_eq!(start(&state, 31, false), 31);
+        assert_eq!([22, 23].map(|ms| state.earliest_start(at(ms), true, true)), [at(22), at(60)]);
 
         state.call = Some(at(21));
         assert_eq!([true, false].map(|is_paced| start(&state, 22, is_paced)), [271; 2]);

@@ -104,10 +104,14 @@ impl Spares {
         self.grown.iter().any(|growth| growth.is_wished)
     }
 
+    pub(super) fn wishes_mapped(&self) -> bool {
+        self.grown.iter().any(|growth| growth.is_wished && growth.kind.mapped)
+    }
+
     /// A size that has too few spares. It is not given again until it is [met](Self::add_ahead).
-    pub(super) fn take_wish(&mut self) -> Option<(Kind, u64)> {
+    pub(super) fn take_wish(&mut self, mapped: bool) -> Option<(Kind, u64)> {
         let ready = |it: &Growth| self.list.iter().filter(|s| s.suits(it.kind, it.size)).count();
-        let wished = self.grown.iter_mut().filter(|growth| growth.is_wished);
+        let wished = self.grown.iter_mut().filter(|it| it.is_wished && (mapped || !it.kind.mapped));
         let growth = wished.min_by_key(|growth| ready(growth))?;
         growth.is_wished = false;
         (ready(growth) < growth.ahead).then_some((growth.kind, growth.size))

@@ -10,13 +10,14 @@ impl Blocks {
     /// Frees the spares whose time is up, and makes those that are wished for.
     pub(crate) fn maintain(&self) {
         while self.wait_for_work() {
-            let _call = paced(|| self.pacer.enter());
+            let mapped = self.state.lock().spares.wishes_mapped();
+            let _call = paced(|| self.pacer.enter(mapped));
             let now = Instant::now();
             let mut state = self.state.lock();
             if let Some(block) = state.spares.take_expired(now) {
                 drop(state);
                 self.free_block(block);
-            } else if let Some((kind, size)) = state.spares.take_wish()
+            } else if let Some((kind, size)) = state.spares.take_wish(mapped)
                 && self.has_room_for_spare(&state, kind, size, now)
             {
                 drop(state);
