@@ -22,16 +22,24 @@ use crate::{
     context::{RawSet, SetLayout, new_id},
 };
 
-/// The idle sets that a table keeps, over all layouts.
+/// The idle sets that a table keeps for one layout.
 const MOST_IDLE: usize = 8;
+/// A set goes once this many others have been brought up to date since it was last asked for.
+const MOST_UNUSED: u64 = 1024;
 const WRITES_PER_CALL: usize = 1024;
 
 #[derive(Default)]
-pub(super) struct Sets(Vec<Set>);
+pub(super) struct Sets {
+    all: Vec<Set>,
+    /// How often a set has been made, or brought to a new generation.
+    renewals: u64,
+}
 
 struct Set {
     id: u64,
     raw: RawSet,
+    /// The count of renewals when it was last asked for.
+    used: u64,
     /// It has the replacements up to this one, and no later one.
     generation: u64,
     /// It has every entry from up to this time.
@@ -48,37 +56,42 @@ impl Sets {
         history: &History,
         generation: u64,
     ) -> Result<(u64, vk::DescriptorSet)> {
-        let usable = self.0.iter().enumerate().filter(|(_, set)| {
+        let usable = self.all.iter().enumerate().filter(|(_, set)| {
             let can_advance =
                 set.generation < generation && !history.is_in_use(layout.context(), set.generation);
             Arc::ptr_eq(&set.raw.layout, layout) && (set.generation == generation || can_advance)
         });
         let set = match usable.max_by_key(|(_, set)| set.generation) {
-            Some((index, _)) => &mut self.0[index],
-            None => self.0.push_mut(Set {
+            Some((index, _)) => &mut self.all[index],
+            None => self.all.push_mut(Set {
                 id: new_id(),
+                used: 0,
                 raw: layout.allocate()?,
                 generation: 0,
                 complete: 0,
                 additions: 0,
             }),
         };
-        let is_new = set.generation != generation;
+        let is_new = set.generation != generation || set.used == 0;
+        self.renewals += u64::from(is_new);
+        set.used = self.renewals;
         set.update(history, generation);
         let found = (set.id, set.raw.raw);
-        if is_new && self.0.len() > MOST_IDLE {
-            self.trim(history);
+        if is_new && self.all.len() > MOST_IDLE {
+            self.trim(layout, history);
         }
         Ok(found)
     }
 
-    fn trim(&mut self, history: &History) {
-        self.0.sort_by_key(|set| std::cmp::Reverse(set.generation));
-        let mut idle = 0;
-        self.0.retain(|set| {
-            let in_use = history.is_in_use(set.raw.layout.context(), set.generation);
-            idle += usize::from(!in_use);
-            in_use || idle <= MOST_IDLE
+    /// Drops the idle sets that `layout` has too many of, and those of layouts that are out of use.
+    fn trim(&mut self, layout: &Arc<SetLayout>, history: &History) {
+        let mut own = 0;
+        self.all.retain(|set| {
+            let is_own = Arc::ptr_eq(&set.raw.layout, layout);
+            let unused = self.renewals - set.used;
+            own += usize::from(is_own);
+            let is_surplus = is_own && own > MOST_IDLE && unused > 0 || unused >= MOST_UNUSED;
+            !is_surplus || history.is_in_use(layout.context(), set.generation)
         });
     }
 }
