@@ -36,12 +36,7 @@ impl Encoder {
         let Some(first) = descs.first() else { return Ok(Vec::new()) };
         require_structures(&self.recorder.context, first.name)?;
         self.recorder.require(vk::QueueFlags::COMPUTE, "build acceleration structures")?;
-        require!(
-            !self.recorder.recorded.reusable,
-            *self.recorder,
-            ("it cannot make a bottom level, since it is to be kept"),
-            "make that beforehand, and rebuild or refit it here",
-        );
+        require_not_kept(&self.recorder)?;
         let compactable = descs.iter().filter(|desc| desc.is_compactable()).count() as u64;
         let sizes = BufferDesc::new(8 * compactable, <_>::default()).memory(Memory::Readback);
         let sizes =
@@ -150,11 +145,12 @@ impl Encoder {
     /// It never waits: until the build has finished and the size is known, it returns `None`.
     ///
     /// # Errors
-    /// If it is not compactable, or the queue cannot compute.
+    /// If it is not compactable, the queue cannot compute, or the recording is to be kept.
     pub fn compact_blas(&mut self, blas: &Blas) -> Result<Option<Blas>> {
         let recorder = &mut *self.recorder;
         recorder.require(vk::QueueFlags::COMPUTE, "compact acceleration structures")?;
         recorder.context.require_same(&blas.0.tracked.context, &blas.0.tracked)?;
+        require_not_kept(recorder)?;
         let Some(size) = blas.compacted_size()? else { return Ok(None) };
         let copy = blas.smaller(size)?;
         let write = WRITE.in_stages(recorder.context.enabled.build_stages);
@@ -236,4 +232,14 @@ impl Recorder {
         unsafe { self.query_compacted_sizes(commands, &raws, &results) }?;
         self.copy_query_results()
     }
+}
+
+fn require_not_kept(recorder: &Recorder) -> Result<()> {
+    require!(
+        !recorder.recorded.reusable,
+        recorder,
+        ("it cannot make a bottom level, since it is to be kept"),
+        "make that beforehand, and rebuild or refit it here",
+    );
+    Ok(())
 }

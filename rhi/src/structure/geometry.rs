@@ -81,7 +81,11 @@ impl<'a> Geometry<'a> {
 
     /// Boxes, whose contents an intersection shader decides. Each is six `f32`: the least corner,
     /// then the greatest. They are opaque.
-    pub fn boxes(boxes: impl Into<Source<'a>>) -> Self {
+    ///
+    /// # Safety
+    /// If they lie in a buffer or in staged memory, no least corner is beyond its greatest when the
+    /// build runs. Host data is checked.
+    pub unsafe fn boxes(boxes: impl Into<Source<'a>>) -> Self {
         Self { primitives: Primitives::Boxes(boxes.into()), flags: Flags::OPAQUE }
     }
 
@@ -124,9 +128,7 @@ impl<'a> Geometry<'a> {
     /// Checks all but the usage and the alignment of its sources.
     pub(crate) fn shape(&self, context: &Context, object: &dyn fmt::Display) -> Result<Shape> {
         let (count, triangles) = match &self.primitives {
-            Primitives::Boxes(boxes) => {
-                (whole(object, boxes.len(), BOX_BYTES, "bytes", "box")?, None)
-            }
+            Primitives::Boxes(boxes) => (count_boxes(object, boxes)?, None),
             Primitives::Triangles { vertices, stride, format, indices, transform } => {
                 let vertices = count_vertices(context, object, vertices, *stride, *format)?;
                 let corners = match indices {
@@ -173,6 +175,23 @@ fn whole(
             "split it into smaller ones"
         )
     })
+}
+
+fn count_boxes(object: &dyn fmt::Display, boxes: &Source<'_>) -> Result<u32> {
+    let count = whole(object, boxes.len(), BOX_BYTES, "bytes", "box")?;
+    if let Origin::Host(bytes) = boxes.0 {
+        let corners = bytes.chunks(BOX_BYTES as usize).map(bytemuck::pod_read_unaligned);
+        for (index, corners) in corners.enumerate() {
+            let [least, greatest]: [[f32; 3]; 2] = corners;
+            require!(
+                !(0..3).any(|axis| least[axis] > greatest[axis]),
+                object,
+                ("its box {index} goes from {least:?} back to {greatest:?}"),
+                "give the least corner first",
+            );
+        }
+    }
+    Ok(count)
 }
 
 fn count_vertices(

@@ -43,7 +43,8 @@ impl<'a> Instance<'a> {
         Self { blas, transform, custom_index: 0, hit_group: 0, mask: 0xff, flags: <_>::default() }
     }
 
-    /// Places it by an affine matrix that has an inverse, given column by column.
+    /// Places it by an affine matrix, given column by column. One that has no inverse, as with a
+    /// scale of 0, shrinks it to a point.
     #[inline]
     pub fn transform(self, columns: [f32; 16]) -> Self {
         Self { transform: super::rows(&columns), ..self }
@@ -192,14 +193,11 @@ impl Instances {
     /// the list, since it encodes only the first `active_leaf_count` leaves. So there they get a mask,
     /// and are shrunk to a point beside their origin. This can go when that is mended.
     pub(crate) fn raw_for(&self, adapter: &Adapter) -> Cow<'_, [RawInstance]> {
-        const TINY: f32 = 1e-10;
         let is_hidden = |instance: &RawInstance| instance.custom_index_and_mask >> 24 == 0;
         let mut list = Cow::Borrowed(&self.raw[..]);
         if adapter.driver.starts_with("llvmpipe") && list.iter().any(is_hidden) {
             for instance in list.to_mut().iter_mut().filter(|instance| is_hidden(instance)) {
-                let [x, y, z] =
-                    [(3, 0.37), (7, 0.59), (11, 0.83)].map(|(at, by)| instance.transform[at] + by);
-                instance.transform = [TINY, 0.0, 0.0, x, 0.0, TINY, 0.0, y, 0.0, 0.0, TINY, z];
+                instance.transform = super::speck([3, 7, 11].map(|at| instance.transform[at]));
                 instance.custom_index_and_mask |= 1 << 31;
             }
         }

@@ -135,8 +135,20 @@ fn prefer_fast_build(flags: Flags) -> Flags {
     flags & !Flags::PREFER_FAST_TRACE | Flags::PREFER_FAST_BUILD
 }
 
-/// The first three rows of a matrix that is given by its columns.
+/// The first three rows of a matrix that is given by its columns. Vulkan needs it to have an inverse,
+/// which an animation that scales something away does not give. That is made too small to be hit.
 #[inline]
 fn rows(columns: &[f32; 16]) -> [f32; 12] {
-    std::array::from_fn(|place| columns[place % 4 * 4 + place / 4])
+    let rows @ [a, b, c, x, d, e, f, y, g, h, i, z] =
+        std::array::from_fn(|place| columns[place % 4 * 4 + place / 4]);
+    let determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g);
+    if determinant.is_normal() { rows } else { speck([x, y, z]) }
+}
+
+/// The rows that shrink everything to a point. It lies beside `origin`, at which rays may be aimed.
+#[cold]
+fn speck(origin: [f32; 3]) -> [f32; 12] {
+    const TINY: f32 = 1e-10;
+    let [x, y, z] = [origin[0] + 0.37, origin[1] + 0.59, origin[2] + 0.83];
+    [TINY, 0.0, 0.0, x, 0.0, TINY, 0.0, y, 0.0, 0.0, TINY, z]
 }

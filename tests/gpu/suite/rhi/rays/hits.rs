@@ -76,7 +76,8 @@ impl Scene {
                     .indices(&wide_indices, vk::IndexType::UINT32)
             },
         ];
-        let spheres = [Geometry::boxes(&boxes)];
+        // SAFETY: each has its least corner first.
+        let spheres = [unsafe { Geometry::boxes(&boxes) }];
         let descs = [
             BlasDesc::new("moving", &moving).refittable(),
             BlasDesc::new("two geometries", &two).compactable(),
@@ -306,6 +307,9 @@ fn a_shader_writes_the_instances_and_some_are_left_out() {
             listed.set(0, Instance::new(&floor).mask(0))?;
             device.run(Compute, |cmd| cmd.build_tlas(&tlas, &listed))?;
             assert_eq!(caster.depths_on(Graphics, &tlas, 3)?, [-1, 3, 3]);
+            listed.set_transform(2, [0.0; 16])?;
+            device.run(Compute, |cmd| cmd.build_tlas(&tlas, &listed))?;
+            assert_eq!(caster.depths_on(Graphics, &tlas, 3)?, [-1, 3, -1], "a scale of 0 hides it");
             device.run(Compute, |cmd| cmd.build_tlas(&tlas, &Instances::new()))?;
             assert_eq!(caster.depths_on(Graphics, &tlas, 2)?, [-1, -1]);
             Ok(())

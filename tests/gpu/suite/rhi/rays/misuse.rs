@@ -44,6 +44,8 @@ fn bad_geometry_and_instances_are_named() {
             // SAFETY: the indices are host data.
             let indexed =
                 |indices: &'static [u16], kind| unsafe { good.clone().indices(indices, kind) };
+            let unit = [[0.0; 3], [1.0; 3]];
+            let backwards = [[0.0, 1.0, 0.0], [1.0, 0.0, 1.0]];
             for (geometries, words) in [
                 (vec![], "no geometry"),
                 (vec![Geometry::triangles(&corners[..0], 12)], "0 vertices"),
@@ -55,17 +57,18 @@ fn bad_geometry_and_instances_are_named() {
                 (vec![good.clone().format(vk::Format::BC1_RGB_UNORM_BLOCK)], "positions cannot be"),
                 (vec![indexed(&[0, 1, 3], vk::IndexType::UINT16)], "the index 3, and 3 vertices"),
                 (vec![indexed(&[0, 1, 2], vk::IndexType::UINT8_KHR)], "indices cannot be"),
-                (vec![Geometry::boxes(&corners)], "each box takes 24"),
-                (
-                    vec![Geometry::boxes(&corners[..2]).transform(in_row(1))],
-                    "boxes cannot have a transform",
-                ),
-                (vec![good.clone(), Geometry::boxes(&corners[..2])], "both triangles and boxes"),
+                (vec![boxes(&[[0.0; 3]; 3])], "each box takes 24"),
+                (vec![boxes(&backwards)], "its box 0 goes from"),
+                (vec![boxes(&unit).transform(in_row(1))], "boxes cannot have a transform"),
+                (vec![good.clone(), boxes(&unit)], "both triangles and boxes"),
             ] {
                 refused(cmd.build_blas(&BlasDesc::new("bad", &geometries)), words);
             }
             let good = [good];
             let fixed = cmd.build_blas(&BlasDesc::new("fixed", &good))?;
+            let made = fixed.clone();
+            let compact = move |cmd: &mut Encoder| cmd.compact_blas(&made).map(drop);
+            refused(cmd.device().keep_recording(Compute, compact), "it is to be kept");
             let twice = [corners, corners];
             refused(move_floor(&mut cmd, &fixed, 2), "cannot be refitted");
             refused(
@@ -171,4 +174,9 @@ fn what_is_not_built_or_is_out_of_date_is_refused_at_submission() {
             Ok(())
         })
     });
+}
+
+fn boxes(corners: &[[f32; 3]]) -> Geometry<'_> {
+    // SAFETY: host data is checked.
+    unsafe { Geometry::boxes(corners) }
 }
