@@ -34,17 +34,19 @@ impl<'a> Heaps<'a> {
         if recording.aliases.is_empty() {
             return Vec::new();
         }
-        let uses = recording.aliases.occupants().into_iter().map(|occupant| {
-            let id = recording.tracker.resource(occupant.index).tracked.id;
-            PlacedUse {
-                subject: ids.partition_point(|other| *other < id),
-                heap: self.index(occupant.placement.heap),
-                bytes: occupant.placement.bytes.clone(),
-                first_generation: occupant.placement.generation,
-                last_generation: occupant.last_generation,
-                cells: recording.tracker.cells(occupant.index),
-            }
-        });
+        let uses =
+            recording.aliases.occupants().into_iter().enumerate().map(|(place, occupant)| {
+                let generation = recording.generation(place);
+                let id = recording.tracker.resource(occupant.index).tracked.id;
+                PlacedUse {
+                    subject: ids.partition_point(|other| *other < id),
+                    heap: self.index(occupant.placement.heap),
+                    bytes: occupant.placement.bytes.clone(),
+                    first_generation: generation.unwrap_or(occupant.placement.generation),
+                    last_generation: generation.unwrap_or(occupant.last_generation),
+                    cells: recording.tracker.cells(occupant.index),
+                }
+            });
         uses.collect()
     }
 

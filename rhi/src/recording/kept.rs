@@ -1,7 +1,7 @@
 //! A recording that is submitted many times.
 //!
 //! Its command buffers do not change, and each [`Replay`] shares them. What does depend on the
-//! moment is the replay's own: the entries that it sees of each table.
+//! moment is the replay's own: the entries that it sees of each table, and which frame its transients are of.
 //!
 //! All that the recording only reads becomes a [`Group`], so that a submission plans only those of
 //! them which other work has disturbed.
@@ -32,6 +32,9 @@ pub(crate) struct Replay {
     pub kept: Arc<Kept>,
     /// In place of the recording's own.
     pub groups: GroupReads,
+    /// The generation of each placed resource, in the order of the occupants. A transient has a new
+    /// one in each frame. It is empty for the first replay, which has those that were recorded.
+    pub generations: Vec<u64>,
 }
 
 impl Kept {
@@ -47,7 +50,7 @@ impl Kept {
         groups.add_all(&recorded.groups);
         groups.tables.clone_from(&recorded.groups.tables);
         recorded.groups.tables.iter_mut().for_each(|table| table.snapshot = None);
-        Replay { kept: Arc::new(Self { lease, named }), groups }
+        Replay { kept: Arc::new(Self { lease, named }), groups, generations: Vec::new() }
     }
 
     /// Binds its tables as they are now.
@@ -100,7 +103,10 @@ impl Kept {
             reads.add(group, window);
         }
         reads.events.clone_from(&self.groups.events);
-        Replay { kept: self.clone(), groups: reads }
+        let placed = self.aliases.occupants().into_iter();
+        let placed = placed.flat_map(|it| &self.tracker.resource(it.index).tracked.placed);
+        let generations = placed.map(|placed| placed.placement().generation).collect();
+        Replay { kept: self.clone(), groups: reads, generations }
     }
 }
 

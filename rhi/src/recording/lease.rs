@@ -111,6 +111,14 @@ impl Finished {
         }
     }
 
+    /// The generation that one of its occupants has in this submission, if that is not the recorded one.
+    pub(crate) fn generation(&self, occupant: usize) -> Option<u64> {
+        match self {
+            Self::Once(_) => None,
+            Self::Replay(replay) => replay.generations.get(occupant).copied(),
+        }
+    }
+
     pub(crate) fn submitted(&self, point: Point) {
         let snapshots = self.groups().tables.iter().filter_map(|table| table.snapshot.as_ref());
         snapshots.for_each(|snapshot| snapshot.submitted(point));

@@ -45,6 +45,33 @@ fn chain(
 }
 
 #[test]
+fn a_kept_recording_writes_and_reads_the_transient_of_each_frame() {
+    on_each_topology(|rig| {
+        let device = rig.device()?;
+        let mut transients = device.create_transients();
+        // The pool has found its size after a few frames.
+        let mut take = || transients.frame().image("lit", &target(1)).map(|it| Image::clone(&it));
+        (0..3).try_for_each(|_| take().map(drop))?;
+        let lit = take()?;
+        let copy = device.target("copy", RGBA, [1, 1])?;
+        let [written, read, kept_copy] = [lit.clone(), lit.clone(), copy.clone()];
+        let clear =
+            device.keep_recording(Graphics, move |cmd| cmd.clear_image(&written, color(RED)))?;
+        let save = device.keep_recording(Graphics, move |cmd| cmd.copy_image(&read, &kept_copy))?;
+        for texel in [GREEN, BLUE, GREEN] {
+            assert_eq!(take()?.id(), lit.id());
+            refused(save.submit(), "read with no contents");
+            clear.submit()?;
+            assert_eq!(device.texels(Compute, &lit)?, [RED]);
+            device.run(Graphics, |cmd| cmd.clear_image(&lit, color(texel)))?;
+            save.submit()?;
+            assert_eq!(device.texels(Download, &copy)?, [texel]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn frames_in_flight_share_the_memory_of_what_is_live_at_once_and_make_nothing_new() {
     on_each_topology(|rig| {
         let device = rig.device()?;
