@@ -40,7 +40,7 @@ pub(super) fn restless(reads: &[Read<'_>], queue: usize) -> Vec<Arc<Member>> {
     members
 }
 
-/// Every member whose state the plan can touch, with the index of its resource. `direct` has the
+/// Every member whose state the plan can touch, with the index of its resource, sorted by group. `direct` has the
 /// recordings' own uses, and `index` finds a restless member's resource.
 pub(super) fn affected<'a>(
     resources: &[&AnyResource],
@@ -52,14 +52,19 @@ pub(super) fn affected<'a>(
     let direct =
         direct.flat_map(|&(index, cells)| cells.summaries().map(move |(span, _)| (index, span)));
     let read = restless.iter().map(|member| (index(&member.resource), member.span.clone()));
+    // Many kept recordings may read one buffer, each through a member of its own.
+    let mut spans: SmallVec<[_; 4]> = direct.chain(read).collect();
+    spans.sort_unstable_by_key(|(index, span)| (*index, span.start, span.end));
+    spans.dedup();
     let mut affected = Vec::new();
     let mut found = Vec::new();
-    for (index, span) in direct.chain(read) {
+    for (index, span) in spans {
         resources[index].tracked.members.meeting(&span, &mut found);
         affected.extend(found.drain(..).map(|member| (index, member)));
     }
-    // In the order of their cells, since runs are cheap to split only near their end.
-    affected.sort_unstable_by_key(|(index, it)| (*index, it.span.start, Arc::as_ptr(it)));
+    affected.sort_unstable_by_key(|(index, it)| {
+        (Arc::as_ptr(&it.group), *index, it.span.start, Arc::as_ptr(it))
+    });
     affected.dedup_by_key(|(_, member)| Arc::as_ptr(member));
     affected
 }
@@ -73,12 +78,13 @@ pub(super) fn implied(
     spare: &mut Option<Tracker<usize>>,
 ) -> Option<Tracker<usize>> {
     let mut reads = None;
-    let is_read = |member: &Member| {
-        groups
-            .iter()
-            .any(|(group, window, reader)| *reader == place && member.is_in(group, *window))
-    };
-    for (index, member) in members.iter().filter(|(_, member)| is_read(member)) {
+    let own = groups[groups.partition_point(|(.., reader)| *reader < place)..].iter();
+    let own = own.take_while(|(.., reader)| *reader == place).flat_map(|&(group, window, _)| {
+        let first = members.partition_point(|(_, it)| Arc::as_ptr(&it.group) < Arc::as_ptr(group));
+        let members = members[first..].iter().take_while(|(_, it)| Arc::ptr_eq(&it.group, group));
+        members.filter(move |(_, member)| member.is_in(group, window))
+    });
+    for (index, member) in own {
         let tracked = &member.resource.tracked;
         let mut read = |span: Span| {
             if !span.is_empty() {
