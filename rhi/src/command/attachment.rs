@@ -227,12 +227,10 @@ impl<'a> PassDesc<'a> {
 
     /// The formats, sample count and view mask that pipelines for this pass need.
     pub fn targets(&self) -> Targets {
-        let formats: SmallVec<[_; 8]> =
-            self.colors.iter().map(|color| color.slice.format).collect();
         let depth = self.depth.as_ref().or(self.stencil.as_ref());
         let first = self.attachments().next();
         let samples = self.samples.or(first.map(|first| first.slice.image.samples()));
-        Targets::new(&formats)
+        Targets::with_colors(self.colors.iter().map(|color| color.slice.format))
             .depth(depth.map_or(vk::Format::UNDEFINED, |depth| depth.slice.format))
             .samples(samples.unwrap_or(1))
             .view_mask(self.view_mask)

@@ -152,17 +152,11 @@ impl Binder<'_> {
         Ok(self.raw_set(index, raw, &[]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn constants(self, bytes: &[u8]) -> Result<Inputs> {
         let size = self.pipeline.0.layout.constants as usize;
         let Some(bytes) = bytes.get(..size) else {
-            let remedy = "make the type match the shader's block";
-            return Err(refusal!(
-                Misuse,
-                self.pipeline,
-                ("it takes {size} bytes of constants, not {}", bytes.len()),
-                remedy
-            ));
+            return Err(too_few_constants(self.pipeline, size, bytes.len()));
         };
         if size > 0 {
             let layout = self.pipeline.raw_layout();
@@ -334,6 +328,12 @@ pub(super) fn bind_pipeline(
         unsafe { context.raw.cmd_bind_pipeline(commands, point, raw) }
     });
     Ok(())
+}
+
+#[cold]
+fn too_few_constants(pipeline: &Pipeline, size: usize, given: usize) -> Error {
+    let remedy = "make the type match the shader's block";
+    refusal!(Misuse, pipeline, ("it takes {size} bytes of constants, not {given}"), remedy)
 }
 
 #[cold]

@@ -62,14 +62,16 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    /// `sink` must lead into such rendering, and the pass must be [ended](Self::end).
-    pub(super) fn begin(
+    /// `sink` must lead into such rendering. Its state must then be [reset](Self::reset_state), and
+    /// at last the pass must be [ended](Self::end).
+    #[inline(always)]
+    pub(super) fn new(
         recorder: &'a mut Recorder,
         sink: Sink,
         open: Option<&'a OpenPass<'a>>,
         rendering: Rendering,
     ) -> Self {
-        let mut pass = Self {
+        Self {
             recorder,
             sink,
             open,
@@ -82,15 +84,16 @@ impl<'a> Pass<'a> {
             needed: Inputs::PIPELINE,
             given: Inputs::NONE,
             indices: 0,
-        };
-        pass.reset_state();
-        pass
+        }
     }
 
     /// Returns where its commands have gone.
-    pub(super) fn end(self) -> Sink {
+    #[inline]
+    pub(super) fn end(&mut self) -> Sink {
         self.recorder.end_queries(0);
-        self.read_ranges.apply(self.recorder);
+        if !self.read_ranges.is_empty() {
+            self.read_ranges.apply(self.recorder);
+        }
         self.sink
     }
 
@@ -239,9 +242,12 @@ impl<'a> Pass<'a> {
     ///
     /// # Errors
     /// If they are too short.
-    #[inline]
+    #[inline(always)]
     pub fn constants(&mut self, constants: &impl NoUninit) -> Result<()> {
-        self.give(|binder| binder.constants(bytemuck::bytes_of(constants)))
+        self.give(
+            #[inline(always)]
+            |binder| binder.constants(bytemuck::bytes_of(constants)),
+        )
     }
 
     /// Declares what shaders or raw commands reach without a binding, as through a device address.
@@ -325,6 +331,12 @@ impl<'a> Pass<'a> {
             Inputs::NONE => Ok(()),
             missing => self.examine(missing, instances),
         }
+    }
+
+    /// Whether it has a mesh pipeline with all its inputs, and nothing to examine.
+    #[inline(always)]
+    pub(super) fn is_ready_for_meshes(&self) -> bool {
+        self.needed.without(self.given) == Inputs::MESH_DRAW
     }
 
     /// The same for a draw of mesh tasks, whose pipeline is known to be of that kind.

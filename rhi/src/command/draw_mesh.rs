@@ -26,8 +26,26 @@ impl Pass<'_> {
     /// If there is no [mesh pipeline](crate::GraphicsDesc::mesh), or it lacks a set or its
     /// constants; if the workgroups are over the device's limits; or inside a query of statistics
     /// about vertices or primitives.
-    #[inline]
+    #[inline(always)]
     pub fn draw_mesh_tasks(&mut self, groups: [u32; 3]) -> Result<()> {
+        let [x, y, z] = groups;
+        // The least that Vulkan lets a device offer.
+        let is_within_any_limit =
+            (x | y | z) <= 0xffff && u64::from(x) * u64::from(y) * u64::from(z) <= 1 << 22;
+        let is_plain = self.is_ready_for_meshes() && !self.recorder.has_open_queries();
+        if !(is_within_any_limit && is_plain) {
+            self.check_mesh_tasks(groups)?;
+        }
+        self.record_with_functions(move |functions, commands| {
+            // SAFETY: the pipeline has all its inputs, and the counts were checked.
+            unsafe { functions.cmd_draw_mesh_tasks(commands, x, y, z) }
+        });
+        self.recorder.note(move || format!("draw {} mesh tasks", sides(groups)));
+        Ok(())
+    }
+
+    #[cold]
+    fn check_mesh_tasks(&self, groups: [u32; 3]) -> Result<()> {
         let pipeline = self.mesh_pipeline()?;
         let limits = &self.recorder.context.adapter.mesh_properties;
         let (most, total) = if pipeline.stages().contains(Stages::TASK_EXT) {
@@ -47,11 +65,6 @@ impl Pass<'_> {
             ),
             "spread them over more axes or draws",
         );
-        self.record_with_functions(move |functions, commands| {
-            // SAFETY: the pipeline has all its inputs, and the counts were checked.
-            unsafe { functions.cmd_draw_mesh_tasks(commands, x, y, z) }
-        });
-        self.recorder.note(move || format!("draw {} mesh tasks", sides(groups)));
         Ok(())
     }
 

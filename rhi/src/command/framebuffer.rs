@@ -18,6 +18,7 @@ use crate::{
     context::Context,
     error::{refusal, require, require_support},
     format::Numeric,
+    recording::Attachments,
     track::{CommandAccess, overlap},
 };
 
@@ -45,6 +46,7 @@ pub(super) struct Framebuffer<'a> {
     colors: SmallVec<[vk::RenderingAttachmentInfo<'static>; 2]>,
     depth: Option<vk::RenderingAttachmentInfo<'static>>,
     stencil: Option<vk::RenderingAttachmentInfo<'static>>,
+    pub attachments: Attachments,
     /// No two of them conflict.
     pub uses: SmallVec<[Attached<'a>; 4]>,
 }
@@ -101,6 +103,12 @@ fn size_of_mip(slice: &ImageSlice<'_>) -> [u32; 2] {
 }
 
 impl Rendering {
+    /// That of a pass with this description, once all its attachments are checked.
+    pub(super) fn of(context: &Context, desc: &PassDesc<'_>) -> Result<Self> {
+        let mut framebuffer = Framebuffer::empty();
+        framebuffer.fill(context, desc).map(|()| framebuffer.rendering)
+    }
+
     fn new(context: &Context, desc: &PassDesc<'_>) -> Result<Self> {
         let object = format_args!("pass {:?}", desc.name);
         let targets = desc.targets();
@@ -142,26 +150,34 @@ impl Rendering {
 }
 
 impl<'a> Framebuffer<'a> {
-    pub(super) fn new(context: &Context, desc: &PassDesc<'a>) -> Result<Self> {
+    /// It is too large to be returned for each pass, so it is made empty and then [filled](Self::fill).
+    #[inline(always)]
+    pub(super) fn empty() -> Self {
+        let area = Area { offset: [0; 2], size: [0; 2] };
+        let targets = Targets::new(&[]);
+        Self {
+            rendering: Rendering { targets, area, layers: 0, read_only: Aspects::empty() },
+            colors: SmallVec::new(),
+            depth: None,
+            stencil: None,
+            attachments: Attachments::default(),
+            uses: SmallVec::new(),
+        }
+    }
+
+    pub(super) fn fill(&mut self, context: &Context, desc: &PassDesc<'a>) -> Result<()> {
         for color in &desc.colors {
             color.check(context, Usage::COLOR_ATTACHMENT)?;
         }
         for attachment in desc.depth.iter().chain(&desc.stencil) {
             attachment.check(context, Usage::DEPTH_STENCIL_ATTACHMENT)?;
         }
-        let mut framebuffer = Self {
-            rendering: Rendering::new(context, desc)?,
-            colors: SmallVec::new(),
-            depth: None,
-            stencil: None,
-            uses: SmallVec::new(),
-        };
+        self.rendering = Rendering::new(context, desc)?;
         for color in &desc.colors {
-            let info = framebuffer.attach(color, Aspects::COLOR)?;
-            framebuffer.colors.push(info);
+            let info = self.attach(color, Aspects::COLOR)?;
+            self.colors.push(info);
         }
-        framebuffer.attach_depth_and_stencil(desc)?;
-        Ok(framebuffer)
+        self.attach_depth_and_stencil(desc)
     }
 
     fn attach_depth_and_stencil(&mut self, desc: &PassDesc<'a>) -> Result<()> {
@@ -261,6 +277,7 @@ impl<'a> Framebuffer<'a> {
                 .resolve_image_layout(access.layout)
                 .resolve_mode(if averages { Resolve::AVERAGE } else { Resolve::SAMPLE_ZERO });
         }
+        self.attachments.add(&info, aspects);
         Ok(info)
     }
 

@@ -10,9 +10,7 @@ use std::{fmt, sync::Arc};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{
-    Bundle, Encoder, Pass, PassDesc, Recording, framebuffer::Framebuffer, secondary::Needs,
-};
+use super::{Bundle, Encoder, Pass, PassDesc, Recording, framebuffer::Rendering, secondary::Needs};
 use crate::{
     Device, Fence, Queue, Result,
     error::refusal,
@@ -99,7 +97,7 @@ impl Device {
         desc: &PassDesc<'_>,
         draw: impl Fn(&mut Pass<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> Result<KeptBundle> {
-        let rendering = Framebuffer::new(self.context(), desc)?.rendering;
+        let rendering = Rendering::of(self.context(), desc)?;
         let copies = Copies::new(self, move |device| {
             let Bundle { finished, needs } = device.record_bundle(rendering, true, &draw)?;
             Ok((finished, needs))

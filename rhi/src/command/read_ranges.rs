@@ -42,7 +42,12 @@ impl Pass<'_> {
 }
 
 impl ReadRanges {
-    pub(super) fn apply(mut self, recorder: &mut Recorder) {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn apply(&mut self, recorder: &mut Recorder) {
         self.0.sort_unstable_by_key(|(index, range)| (*index, range.start));
         for ranges in self.0.chunk_by(|a, b| a.0 == b.0) {
             let mut covered = 0;

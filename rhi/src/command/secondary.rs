@@ -65,7 +65,7 @@ impl Device {
         desc: &PassDesc<'_>,
         draw: impl FnOnce(&mut Pass<'_>) -> Result<()>,
     ) -> Result<Bundle> {
-        self.record_bundle(Framebuffer::new(self.context(), desc)?.rendering, false, draw)
+        self.record_bundle(Rendering::of(self.context(), desc)?, false, draw)
     }
 
     pub(super) fn record_bundle(
@@ -86,10 +86,12 @@ impl Device {
         let commands = recorder.begin(Some(&mut inherited))?;
         recorder.recorded.command_buffers.push(commands);
         recorder.epoch += 1;
-        let mut pass = Pass::begin(&mut recorder, commands.into(), None, rendering);
+        let mut pass = Pass::new(&mut recorder, commands.into(), None, rendering);
+        pass.reset_state();
         draw(&mut pass)?;
         let Pass { written, clears, .. } = pass;
         pass.end();
+        drop(pass);
         Ok(Bundle {
             finished: recorder.finish_bundle(commands)?,
             needs: Needs { rendering, written, clears },
@@ -144,7 +146,8 @@ impl Encoder {
         desc: &PassDesc<'_>,
         bundles: impl IntoIterator<Item = Bundle>,
     ) -> Result<()> {
-        let framebuffer = Framebuffer::new(&self.recorder.context, desc)?;
+        let mut framebuffer = Framebuffer::empty();
+        framebuffer.fill(&self.recorder.context, desc)?;
         let bundles = Few::from_iter(bundles);
         for (index, bundle) in bundles.iter().enumerate() {
             check_child(&self.recorder, &bundle.finished)?;
@@ -153,7 +156,7 @@ impl Encoder {
         }
         let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
         let recorder = &mut *self.recorder;
-        let open = OpenPass::new(recorder, desc.name, &framebuffer, flags)?;
+        let mut open = OpenPass::new(recorder, desc.name, &framebuffer, flags)?;
         let adopted = adopt_bundles(recorder, bundles);
         open.end(recorder, Sink::DEFERRED, |recorder, commands| {
             execute(recorder, commands, adopted.as_deref().unwrap_or_default());

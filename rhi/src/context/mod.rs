@@ -93,6 +93,8 @@ pub(crate) struct Context {
     /// `None` from the last save on. Locked only in guarded calls, so the exit handler can take it.
     pub pipeline_cache_file: Mutex<Option<PathBuf>>,
     pub debug: Option<debug_utils::Device>,
+    /// Passes and scopes are labelled.
+    pub labels: bool,
     pub push: Option<push_descriptor::Device>,
     pub mesh: Option<mesh_shader::Device>,
     pub rays: RayFunctions,

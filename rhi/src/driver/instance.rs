@@ -139,6 +139,13 @@ impl Instance {
         Self { entry, raw, debug_utils, extensions: None, owned: None }
     }
 
+    /// Whether a debugger, a profiler or the like says that it is attached to a device of Vulkan 1.3.
+    pub(crate) fn has_tools(&self, device: vk::PhysicalDevice) -> bool {
+        // SAFETY: the device is this instance's, and both have that version.
+        let count = guarded(|| unsafe { self.raw.get_physical_device_tool_properties_len(device) });
+        count != Ok(0)
+    }
+
     /// Whether an extension for windows is enabled. A host that names swapchains vouches for these.
     pub(crate) fn has(&self, extension: &CStr) -> bool {
         self.extensions

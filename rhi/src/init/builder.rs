@@ -26,6 +26,7 @@ pub struct DeviceBuilder {
     headless: bool,
     robust: bool,
     pass_markers: bool,
+    labels: Option<bool>,
     wanted: Wanted,
     pipeline_cache: Option<PathBuf>,
     staging_limit: u64,
@@ -54,6 +55,7 @@ impl Default for DeviceBuilder {
             headless: false,
             robust: true,
             pass_markers: std::env::var_os("KELSON_PASS_MARKERS").is_some_and(|it| it == "1"),
+            labels: None,
             wanted: Wanted::default(),
             pipeline_cache: None,
             staging_limit: 256 << 20,
@@ -78,6 +80,13 @@ impl DeviceBuilder {
     /// overlap, which costs GPU time. It is on by default if `KELSON_PASS_MARKERS` is 1.
     pub fn pass_markers(self, pass_markers: bool) -> Self {
         Self { pass_markers, ..self }
+    }
+
+    /// Whether passes and scopes carry their names to graphics debuggers, which costs the driver time
+    /// for each. By default they do in a debug build, and where a tool such as RenderDoc or the
+    /// validation layer has made itself known to Vulkan.
+    pub fn labels(self, labels: bool) -> Self {
+        Self { labels: Some(labels), ..self }
     }
 
     /// Adds a layer, beneath validation and those added before it.
@@ -314,6 +323,9 @@ impl DeviceBuilder {
             debug: instance
                 .debug_utils
                 .then(|| ext::debug_utils::Device::new(&instance.raw, device)),
+            labels: self.labels.unwrap_or_else(|| {
+                cfg!(debug_assertions) || self.validation || instance.has_tools(adapter.raw)
+            }),
             push: features
                 .push_descriptors
                 .then(|| khr::push_descriptor::Device::new(&instance.raw, device)),

@@ -24,14 +24,15 @@ pub struct Targets {
 impl Targets {
     /// These colour formats, with no depth and one sample.
     pub fn new(colors: &[vk::Format]) -> Self {
-        let all = std::array::from_fn(|index| colors.get(index).copied().unwrap_or_default());
-        Self {
-            colors: all,
-            count: colors.len() as u32,
-            depth: vk::Format::UNDEFINED,
-            samples: 1,
-            view_mask: 0,
-        }
+        Self::with_colors(colors.iter().copied())
+    }
+
+    #[inline]
+    pub(crate) fn with_colors(formats: impl ExactSizeIterator<Item = vk::Format>) -> Self {
+        let count = formats.len() as u32;
+        let mut colors = [vk::Format::UNDEFINED; MAX_COLORS];
+        colors.iter_mut().zip(formats).for_each(|(place, format)| *place = format);
+        Self { colors, count, depth: vk::Format::UNDEFINED, samples: 1, view_mask: 0 }
     }
 
     /// With a depth or stencil attachment. `UNDEFINED` means none.

@@ -65,7 +65,7 @@ impl<'a> Attempt<'a, '_> {
             self.recordings.iter().map(|recording| uses_among(recording, &ids)).collect();
         let statuses = resources.iter().map(|resource| resource.tracked.status.lock()).collect();
         // Another thread may have submitted a build of a top level before it was locked.
-        if !reads.is_empty() {
+        if reads.iter().any(|(group, ..)| group.current.is_some()) {
             let windows = group_reads::resolve(self.recordings)?.into_iter().map(|read| read.1);
             if !windows.eq(reads.iter().map(|read| read.1)) {
                 return Ok(Outcome::Needs(0));

@@ -10,7 +10,6 @@ use std::ptr::NonNull;
 
 use ash::vk;
 use bumpalo::Bump;
-use smallvec::SmallVec;
 
 use super::Recorder;
 use crate::context::Context;
@@ -119,11 +118,17 @@ impl Deferred {
         data: &[T],
         command: impl Fn(&Context, vk::CommandBuffer, &[T]) + Send + 'static,
     ) {
-        if data.is_empty() {
-            return self.push(setting, move |context, commands| command(context, commands, &[]));
-        }
-        let data = SmallVec::<[T; 128]>::from_slice(data);
-        self.push(setting, move |context, commands| command(context, commands, &data));
+        /// A copy in the arena.
+        struct Data<T>(NonNull<[T]>);
+        // SAFETY: nothing else points to it, and its items are `Send`.
+        unsafe impl<T: Send> Send for Data<T> {}
+
+        let data = Data(NonNull::from(self.arena.alloc_slice_copy(data)));
+        self.push(setting, move |context, commands| {
+            let data: &Data<T> = &data;
+            // SAFETY: the arena is reset only once this command has been dropped.
+            command(context, commands, unsafe { data.0.as_ref() });
+        });
     }
 
     /// To be called for a new command buffer, and after commands that did not come through here.

@@ -11,6 +11,8 @@
 
 use std::sync::Arc;
 
+use ash::vk;
+
 use super::{BoundTable, ResourceRef};
 use crate::{
     Result,
@@ -74,16 +76,27 @@ impl GroupReads {
 
     /// Notes that the next command reads a group.
     pub(crate) fn add(&mut self, group: &Arc<Group>, window: Window) {
+        Self::add_to(&mut self.groups, group, window);
+    }
+
+    /// Notes that the next command reads one of the [`tables`](Self::tables).
+    pub(super) fn read_table(&mut self, place: usize) -> vk::DescriptorSet {
+        let BoundTable { groups, window, set: (_, set), .. } = &self.tables[place];
+        groups.iter().for_each(|group| Self::add_to(&mut self.groups, group, *window));
+        *set
+    }
+
+    fn add_to(reads: &mut Vec<GroupRead>, group: &Arc<Group>, window: Window) {
         // Between two builds of a top level lie those of other recordings, so its windows stay apart.
         let merges = |read: &&mut GroupRead| {
             Arc::ptr_eq(&read.group, group)
                 && (group.current.is_none()
                     || read.next.or(read.earlier).is_none_or(|own| own == window))
         };
-        let Some(read) = self.groups.iter_mut().find(merges) else {
+        let Some(read) = reads.iter_mut().find(merges) else {
             let read =
                 GroupRead { group: group.clone(), earlier: None, next: Some(window), unread: 0 };
-            return self.groups.push(read);
+            return reads.push(read);
         };
         let known = read.next.or(read.earlier).unwrap_or(window);
         read.next = Some(Window {
@@ -135,13 +148,14 @@ impl GroupReads {
     }
 
     fn see_declared(&mut self, tracker: &mut Tracker<ResourceRef>, queue: usize) {
-        while let Some(declared) = tracker.declared().get(self.seen) {
-            self.precede(tracker, queue, declared.clone());
+        while let Some((index, span)) = tracker.declared().get(self.seen) {
+            if !tracker.resource(*index).tracked.members.is_empty() {
+                self.precede(tracker, queue, (*index, span.clone()));
+            }
             self.seen += 1;
         }
     }
 
-    #[cold]
     pub(super) fn before_flush(&mut self, tracker: &mut Tracker<ResourceRef>, queue: usize) {
         self.see_declared(tracker, queue);
         self.seen = 0;
@@ -181,7 +195,6 @@ impl GroupReads {
 
     /// Declares the next command's reads of groups, after all its direct uses. A member that the
     /// command writes is left out.
-    #[cold]
     pub(super) fn declare(
         &mut self,
         tracker: &mut Tracker<ResourceRef>,
@@ -192,6 +205,9 @@ impl GroupReads {
         let mut outcome = Ok(());
         for read in &mut self.groups {
             let Some(window) = read.next.take() else { continue };
+            if read.earlier == Some(window) && read.unread == self.named.len() {
+                continue;
+            }
             match read.earlier {
                 Some(earlier) if earlier.first == window.first => {
                     self.spans.extend_from_slice(&self.named[read.unread..before_command]);

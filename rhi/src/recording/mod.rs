@@ -22,6 +22,7 @@ mod outline;
 mod queries;
 mod recorded;
 mod recorder;
+mod rendering;
 mod resource_ref;
 mod scopes;
 mod scratch;
@@ -40,6 +41,7 @@ pub(crate) use {
     queries::{QueryKind, QueryResults},
     recorded::Recorded,
     recorder::{LaterUses, Recorder},
+    rendering::Attachments,
     resource_ref::ResourceRef,
     tables::{BoundTable, Snapshot, Table},
     timing::{Label, Measured, OpenScope},

@@ -58,7 +58,7 @@ impl Outline {
 }
 
 impl Recorder {
-    /// Adds an entry. `commands` is one of our open buffers, outside a pass.
+    /// Adds an entry. `commands` is one of our open buffers, and with markers is outside a pass.
     #[inline]
     pub(crate) fn outline(&mut self, commands: vk::CommandBuffer, landmark: Landmark, name: &str) {
         let marker = self.marker_buffer.map_or(0, |buffer| self.write_marker(commands, buffer));

@@ -228,6 +228,11 @@ impl Recorder {
         flags.unwrap_or_default()
     }
 
+    #[inline(always)]
+    pub(crate) fn has_open_queries(&self) -> bool {
+        !self.recorded.queries.open.is_empty()
+    }
+
     /// Ends all but the `outer` outermost queries. There can be more than one after a panic.
     pub(crate) fn end_queries(&mut self, outer: usize) {
         let queries = &mut self.recorded.queries;
@@ -257,7 +262,17 @@ impl Recorder {
     }
 
     /// To be called outside a pass.
+    #[inline]
     pub(crate) fn copy_query_results(&mut self) -> Result<()> {
+        if self.has_ended_queries() { self.copy_ended_queries() } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn has_ended_queries(&self) -> bool {
+        !self.recorded.queries.ended.is_empty()
+    }
+
+    fn copy_ended_queries(&mut self) -> Result<()> {
         for slots in std::mem::take(&mut self.recorded.queries.ended) {
             let Slots { pool, kind, first, count, results } = slots;
             let QueryResults { buffer, raw, span } = results;

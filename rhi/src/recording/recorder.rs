@@ -4,7 +4,10 @@ use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use super::{BarrierWriter, Recorded, ResourceRef, deferred::Deferred, timing::OpenScope};
+use super::{
+    BarrierWriter, Recorded, ResourceRef, deferred::Deferred, rendering::OpenRendering,
+    timing::OpenScope,
+};
 use crate::{
     Access, Error, Queue, Result,
     context::{Context, new_id},
@@ -20,6 +23,7 @@ pub(crate) struct Recorder {
     pub abilities: vk::QueueFlags,
     /// The last command buffer, while it is open and outside a pass.
     pub current: Option<vk::CommandBuffer>,
+    pub rendering: OpenRendering,
     /// A pass is open. If that is so outside `render`, it never ended and all is lost.
     pub in_pass: bool,
     /// The id of the compute pipeline that `current` has bound, or 0.
@@ -62,6 +66,7 @@ impl Recorder {
             context: context.clone(),
             abilities: context.queues[queue].abilities,
             current: None,
+            rendering: OpenRendering::default(),
             in_pass: false,
             compute_pipeline: 0,
             driver_sets: 0,
@@ -78,6 +83,7 @@ impl Recorder {
     /// Starts afresh. What it has recorded must have been reset.
     pub(super) fn open(&mut self, role: Queue, secondary: bool) {
         self.current = None;
+        self.rendering.commands = None;
         self.in_pass = false;
         self.batch.clear();
         self.deferred.clear();
@@ -126,10 +132,19 @@ impl Recorder {
     /// The open command buffer.
     #[inline]
     pub(crate) fn commands(&mut self) -> Result<vk::CommandBuffer> {
+        match self.current {
+            Some(commands) => Ok(commands),
+            None => self.resume(),
+        }
+    }
+
+    /// Leaves a render pass that is still open, or else begins a command buffer.
+    fn resume(&mut self) -> Result<vk::CommandBuffer> {
+        self.require_intact()?;
+        self.end_rendering();
         if let Some(commands) = self.current {
             return Ok(commands);
         }
-        self.require_intact()?;
         let commands = self.begin(None)?;
         self.recorded.command_buffers.push(commands);
         Ok(*self.current.insert(commands))
@@ -158,8 +173,16 @@ impl Recorder {
     /// Outside a pass, ends a command buffer that has many such sets, which frees them sooner.
     #[inline]
     pub(crate) fn split_if_long(&mut self) -> Result<()> {
-        let is_long = self.driver_sets >= 4096 && self.context.set_limit.is_some();
-        self.current.take_if(|_| is_long).map_or(Ok(()), |commands| self.end(commands))
+        if !self.is_long() {
+            return Ok(());
+        }
+        self.end_rendering();
+        self.current.take().map_or(Ok(()), |commands| self.end(commands))
+    }
+
+    #[inline]
+    fn is_long(&self) -> bool {
+        self.driver_sets >= 4096 && self.context.set_limit.is_some()
     }
 
     pub(super) fn can_do_more_than_transfer(&self) -> bool {
@@ -227,8 +250,11 @@ impl Recorder {
     #[inline]
     pub(crate) fn abandon_command(&mut self) {
         self.recorded.groups.abandon();
-        if let (true, Some(commands)) = (self.recorded.tracker.has_declared(), self.current) {
-            self.flush(commands);
+        if self.recorded.tracker.has_declared() && !self.in_pass {
+            self.end_rendering();
+            if let Some(commands) = self.current {
+                self.flush(commands);
+            }
         }
     }
 
@@ -313,6 +339,7 @@ impl Recorder {
     pub(super) fn finish(&mut self) -> Result<()> {
         self.require_intact()?;
         self.require_no_query("finish")?;
+        self.end_rendering();
         self.flush_alone()?;
         if let Some(indices) = self.recorded.aliases.clash {
             let [first, second] =

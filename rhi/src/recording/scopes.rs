@@ -13,7 +13,8 @@ impl Recorder {
     /// Makes room for a scope, which must be begun and ended before the recording is.
     pub(crate) fn add_scope(&mut self, name: &str, label: Label) -> Result<OpenScope> {
         // Some drivers reject labels on queues that can only transfer.
-        let label = if self.can_do_more_than_transfer() { label } else { Label::Omitted };
+        let is_labelled = self.context.labels && self.can_do_more_than_transfer();
+        let label = if is_labelled { label } else { Label::Omitted };
         let context = &self.context;
         let journal = &context.journal;
         let times = (journal.is_timing() || journal.has_listeners()) && self.has_timestamps();
@@ -21,6 +22,13 @@ impl Recorder {
         let depth = self.scopes.len() as u32;
         let timed = times.then(|| timestamps.add(context, Some(name), depth)).transpose()?;
         Ok(OpenScope { label, timed })
+    }
+
+    /// Whether the GPU notes when it passes the ends of this scope, which must then lie outside a
+    /// render pass.
+    #[inline]
+    pub(crate) fn is_measured(&self, scope: OpenScope) -> bool {
+        scope.timed.is_some() || self.marker_buffer.is_some()
     }
 
     pub(crate) fn begin_scope(

@@ -63,13 +63,4 @@ impl GroupReads {
         self.tables.push(table);
         self.read_table(self.tables.len() - 1)
     }
-
-    fn read_table(&mut self, place: usize) -> vk::DescriptorSet {
-        let tables = std::mem::take(&mut self.tables);
-        let table = &tables[place];
-        table.groups.iter().for_each(|group| self.add(group, table.window));
-        let (_, set) = table.set;
-        self.tables = tables;
-        set
-    }
 }

@@ -56,6 +56,7 @@ pub(crate) enum Label {
 }
 
 /// A scope that has not ended.
+#[derive(Clone, Copy)]
 #[must_use]
 pub(crate) struct OpenScope {
     pub(super) label: Label,

@@ -354,7 +354,7 @@ impl Members {
     /// Those that meet `span`.
     pub(crate) fn meeting(&self, span: &Span, out: &mut Vec<Arc<Member>>) {
         if !self.is_empty() {
-            out.extend(self.spans.lock().meeting(span).cloned());
+            self.spans.lock().meeting(span, |member| out.push(member.clone()));
         }
     }
 }

@@ -40,8 +40,17 @@ impl<T> SpanIndex<T> {
         self.0.remove(&key(span, id));
     }
 
-    pub(super) fn meeting(&self, span: &Span) -> impl Iterator<Item = &T> {
-        self.near(span).filter(|(own, _)| overlap(own, span)).map(|(_, value)| value)
+    pub(super) fn meeting(&self, span: &Span, mut found: impl FnMut(&T)) {
+        let visit = |(own, value): &(Span, T)| {
+            if overlap(own, span) {
+                found(value);
+            }
+        };
+        // Most resources have one span, and a scan of a few is quicker than a search.
+        match self.len() {
+            ..8 => self.0.values().for_each(visit),
+            _ => self.near(span).for_each(visit),
+        }
     }
 
     fn near(&self, span: &Span) -> impl Iterator<Item = &(Span, T)> {
@@ -77,7 +86,8 @@ mod tests {
                 index.remove(&span, id / 2);
             }
             let wanted = any();
-            let mut found = Vec::from_iter(index.meeting(&wanted).copied());
+            let mut found = Vec::new();
+            index.meeting(&wanted, |id| found.push(*id));
             found.sort_unstable();
             let scan = all.iter().filter(|(_, span)| overlap(span, &wanted));
             assert_eq!(found, Vec::from_iter(scan.map(|(id, _)| *id)));

@@ -70,6 +70,19 @@ fn passes_and_scopes_are_labelled_and_objects_named() {
     });
 }
 
+#[test]
+fn labels_can_be_turned_off() {
+    on_one_topology(|rig| {
+        let device = rig.builder().labels(false).build()?;
+        let image = device.target("albedo", RGBA, [1, 1])?;
+        let desc = PassDesc::new("clear").color(Attachment::clear(&image, color(RED)));
+        device.run(Graphics, |cmd| cmd.scope("frame", |cmd| cmd.render(&desc, |_| Ok(()))))?;
+        let wanted = ["BeginDebugUtilsLabelEXT", "EndDebugUtilsLabelEXT", "BeginRendering"];
+        assert_eq!(commands(&rig.layer().take_submits()[0], &wanted), ["BeginRendering"]);
+        Ok(())
+    });
+}
+
 fn names(device: &Device) -> Vec<String> {
     let name = |object| match object {
         Object::Buffer(buffer) => format!("buffer {}", buffer.name()),

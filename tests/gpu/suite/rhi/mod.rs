@@ -29,6 +29,7 @@ mod pipelines;
 mod random;
 mod rays;
 mod secondaries;
+mod shared_passes;
 mod tables;
 mod timed;
 mod transients;
