@@ -87,7 +87,8 @@ impl SceneFile {
 
     /// Its name, for the menu bar.
     pub(crate) fn label(&self, ui: &mut Ui, engine: &Engine) {
-        let text = egui::RichText::new(self.title(engine)).weak();
+        let text = egui::RichText::new(self.title(engine));
+        let text = if self.is_unsaved(engine) { text } else { text.weak() };
         let label = ui.add(Label::new(text).truncate().selectable(false));
         if let Some(file) = &self.file {
             label.on_hover_text(file.path.display().to_string());

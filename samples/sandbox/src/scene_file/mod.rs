@@ -17,6 +17,7 @@ use std::{
 
 use anyhow::{Context as _, Result};
 use egui::Context;
+use kelson_gfx::scene::World;
 use log::Level;
 use serde_json::{Map, Value};
 
@@ -61,6 +62,8 @@ pub(crate) struct SceneFile {
     drafts: Drafts,
     draft: DraftText,
     has_begun: bool,
+    /// The last id in the scene that the sandbox starts with.
+    sample_last_id: u64,
     /// The user has given up the unsaved edits, in order to quit.
     is_given_up: bool,
 }
@@ -110,6 +113,7 @@ impl SceneFile {
             drafts: Drafts::new(DraftKind::Scene, engine),
             draft: DraftText::default(),
             has_begun: false,
+            sample_last_id: engine.history.last_id(),
             is_given_up: false,
         }
     }
@@ -125,6 +129,12 @@ impl SceneFile {
 
     fn is_edited(&self, engine: &Engine) -> bool {
         self.saved != Some(engine.history.state())
+    }
+
+    /// Whether it is still the scene that the sandbox starts with, and no application has added to it.
+    fn is_untouched(&self, engine: &Engine) -> bool {
+        let has_grown = engine.history.last_id() != self.sample_last_id;
+        !has_grown && !self.is_edited(engine) && self.file.is_none()
     }
 
     /// Whether ending it would lose anything.
@@ -144,7 +154,10 @@ impl SceneFile {
     }
 
     fn read(&mut self, path: PathBuf, reason: Reason, engine: &mut Engine) {
-        engine.stage.models.forget_unused(&engine.models, &engine.scene.world);
+        // Opening a scene again is the way to see models that have been exported anew.
+        let none = World::new();
+        let kept = if matches!(reason, Reason::Open) { &none } else { &engine.scene.world };
+        engine.stage.models.forget_unused(&engine.models, kept);
         let format = Format::new(engine);
         let read = move || {
             disk::read(&path, format).with_context(|| format!("Cannot open {}", file_name(&path)))
@@ -168,10 +181,10 @@ impl SceneFile {
 
     /// Call it in each frame, after the views.
     pub(crate) fn update(&mut self, ctx: &Context, engine: &mut Engine) {
-        let has_new_entities = engine.number_entities();
+        engine.number_entities();
         engine.history.end_frame(ctx);
         if !mem::replace(&mut self.has_begun, true) {
-            self.first_frame(has_new_entities, engine);
+            self.first_frame(engine);
         }
         self.follow_dialog(ctx, engine);
         self.follow_saving(engine);
@@ -183,8 +196,8 @@ impl SceneFile {
 
     /// What the application and the command line have put into the scene is where it starts, and
     /// no edit. If that is nothing, the scene of the last run comes back.
-    fn first_frame(&mut self, has_new_entities: bool, engine: &mut Engine) {
-        let is_fresh = !has_new_entities && !self.is_edited(engine) && self.file.is_none();
+    fn first_frame(&mut self, engine: &mut Engine) {
+        let is_fresh = self.is_untouched(engine);
         engine.history.clear();
         self.saved = Some(engine.history.state());
         let last = engine.settings.state(LAST_FILE).filter(|_| is_fresh && self.reading.is_none());
@@ -221,8 +234,8 @@ impl SceneFile {
         };
         let Some((reason, _)) = self.reading.take() else { return };
         match (reason, result) {
-            (Reason::Reload { was_asked: false } | Reason::Reopen, Ok(_))
-                if self.is_edited(engine) => {}
+            (Reason::Reload { was_asked: false }, Ok(_)) if self.is_edited(engine) => {}
+            (Reason::Reopen, Ok(_)) if !self.is_untouched(engine) => {}
             (Reason::Open, Ok(loaded)) => self.next = Some(Next::File(loaded.into())),
             (Reason::Restore(draft), Ok(it)) => self.next = Some(Next::Draft(it.into(), draft)),
             (Reason::Reopen, Ok(loaded)) => {

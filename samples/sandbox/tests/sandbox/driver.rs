@@ -97,12 +97,18 @@ impl egui::Plugin for Texts {
 impl Driver {
     /// Starts a sandbox on the settings that are on disk, and returns the one that was running.
     pub(crate) fn start(&mut self) -> Option<Headless> {
+        self.start_with(|_| {})
+    }
+
+    /// Calls `set_up` before the first frame, as `main` does for an application.
+    pub(crate) fn start_with(&mut self, set_up: impl FnOnce(&mut Engine)) -> Option<Headless> {
         let mut options = Options::default();
         options.folder = Some(self.folder.clone());
         options.settings = Some(self.folder.with_file_name("settings.json"));
         options.shaders = self.folder.with_file_name("glsl");
         options.sample_scene = false;
-        let sandbox = Sandbox::new(self.gpu.clone(), &options).unwrap();
+        let mut sandbox = Sandbox::new(self.gpu.clone(), &options).unwrap();
+        set_up(sandbox.engine_mut());
         sandbox.context().add_plugin(self.texts.clone());
         sandbox.context().all_styles_mut(|style| style.animation_time = 0.0);
         sandbox.context().set_missing_glyph_policy(egui::MissingGlyphPolicy::Panic);

@@ -101,3 +101,25 @@ fn a_child_moves_along_the_worlds_axes_and_escape_puts_it_back() {
         );
     });
 }
+
+#[test]
+fn a_child_of_a_mirrored_parent_turns_with_the_pointer() {
+    drive(|driver| {
+        let (entity, center) = selected(driver);
+        let above = Transform {
+            translation: TARGET,
+            scale: Vec3::new(1.0, 1.0, -1.0),
+            ..Transform::IDENTITY
+        };
+        let world = &mut driver.engine().scene.world;
+        let parent = world.spawn((above,));
+        world.insert(entity, (Parent(parent), Transform::IDENTITY)).unwrap();
+        let top = Transform { translation: Vec3::Y, ..Transform::IDENTITY };
+        let tip = world.spawn((Parent(entity), top));
+        driver.press(Key::E);
+        driver.drag(center + Vec2::X * 101.0, center + Vec2::Y * 101.0);
+        let tip = position(driver, tip);
+        let way = (on_screen(driver, tip) - center).normalized();
+        assert!((way - Vec2::X).length() < 0.05, "what was up points right: {way}");
+    });
+}

@@ -182,6 +182,25 @@ fn links_and_names_that_are_not_utf8() {
 }
 
 #[test]
+fn a_model_that_was_missing_or_has_changed_is_read_again() {
+    drive(|driver| {
+        let triangles = |count| format!("v 0 0 0\nv 1 0 0\nv 0 1 0\n{}", "f 1 2 3\n".repeat(count));
+        let entities = json!([{"Name": "shard", "Model": {"source": {"$file": "a.obj"}}}]);
+        driver.open("a.kscene", json!({"version": 1, "entities": entities}).to_string());
+        for count in [2, 3] {
+            fs::write(driver.folder.join("a.obj"), triangles(count)).unwrap();
+            open(driver, "a.kscene");
+            driver.click("shard");
+            driver.expect(&format!("a.obj · {count} triangles"));
+        }
+        driver.press(Key::Delete);
+        fs::write(driver.folder.join("a.obj"), triangles(4)).unwrap();
+        open(driver, "a.obj");
+        driver.expect("a.obj · 4 triangles");
+    });
+}
+
+#[test]
 fn what_is_missing_or_unknown_survives_an_edit_and_a_save() {
     let mut scene = json!({
         "version": 1, "author": "me", "camera": {"roll": 3},
@@ -224,6 +243,7 @@ fn files_as_people_save_them_give_the_same_scene() {
         utf16(STORED, u16::to_be_bytes),
         STORED.replace('\n', "\r").replace("  ", "\t").replace("../", "./../").into_bytes(),
         STORED.replace('ä', r"\u00e4").replace('/', r"\/").replace('\n', "").into_bytes(),
+        STORED.replace("n\": 1,", "n\": 1.0,").replace(": 2,", ": 2e0,").into_bytes(),
         windows.into_bytes(),
     ];
     drive_with(project, |driver| {
@@ -256,7 +276,7 @@ fn a_file_that_cannot_be_read_says_why_and_changes_nothing() {
         (with(r#"{"id": 1, "parent": 8}"#), "no entity has the id of its parent, 8"),
         (with(r#"{"id": 3}, {"id": 3, "Name": "b"}"#), r#"and entity 3 ("b") have the same id"#),
         (with(r#"{"Sun": {"intensity": 1e39}}"#), "Sun: intensity: inf is not a finite number"),
-        (with(r#"{"Sun": {"intensity": NaN}}"#), "at line 1 column 51"),
+        (with(r#"{"Sun": {"intensity": NaN}}"#), "at line 1 column 51, which has `NaN}"),
         (with(r#"{"Name": "a", "Lens": {"near": "1"}}"#), r#"("a"): Lens: near: invalid type"#),
         (with(r#"{"Model": {"source": "fox.glb"}}"#), r#"or {"$file": PATH}"#),
     ];

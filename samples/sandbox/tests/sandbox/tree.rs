@@ -127,6 +127,25 @@ fn dragging_reparents_in_place_and_deleting_takes_the_children() {
 }
 
 #[test]
+fn the_list_follows_a_new_entity_and_keeps_its_share() {
+    drive(|driver| {
+        crate::scene_files::hide_scene(driver);
+        let rows = |driver: &Driver, name| driver.texts().iter().filter(|it| *it == name).count();
+        (0..12).for_each(|_| driver.click("Cube"));
+        assert_eq!((rows(driver, "cube"), rows(driver, "cube 12")), (0, 2), "a row and the name");
+
+        let start = driver.find("Delete");
+        let edge = start.center_top() - vec2(0.0, 4.0);
+        driver.drag(edge, edge + vec2(0.0, 60.0));
+        let moved = driver.find("Delete");
+        assert!((moved.top() - start.top() - 60.0).abs() < 5.0, "{start} {moved}");
+        driver.resize([400, 300]);
+        driver.resize(crate::driver::SIZE);
+        assert!((driver.find("Delete").top() - moved.top()).abs() < 1.5);
+    });
+}
+
+#[test]
 fn ten_thousand_entities_and_a_cycle_can_be_browsed() {
     drive(|driver| {
         driver.double_click("Tree");

@@ -191,3 +191,22 @@ fn the_keys_go_to_the_text_or_to_the_scene() {
         assert_eq!(std::fs::read_to_string(&notes).unwrap(), "new text");
     });
 }
+
+#[test]
+fn the_exposure_is_an_edit_and_only_the_oldest_steps_are_forgotten() {
+    drive(|driver| {
+        let exposure = driver.text_with(" EV").unwrap().1.center();
+        driver.drag(exposure, exposure - vec2(50.0, 0.0));
+        assert!((driver.engine().scene.exposure - 0.5).abs() < 0.1);
+        driver.menu("Edit", "Undo change the exposure");
+        assert_eq!(driver.engine().scene.exposure, 1.0);
+        driver.find("Untitled scene");
+
+        for step in 2..=1003 {
+            driver.engine().edit("brighten", |engine| engine.scene.exposure = step as f32);
+        }
+        driver.send((0..1010).flat_map(|_| stroke(Modifiers::COMMAND, Key::Z)));
+        assert_eq!(driver.engine().scene.exposure, 3.0);
+        driver.find("Untitled scene •");
+    });
+}

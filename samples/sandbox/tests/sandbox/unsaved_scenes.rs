@@ -3,6 +3,7 @@
 use std::fs;
 
 use egui::Key;
+use kelson_gfx::scene::Name;
 use serde_json::json;
 
 use crate::{
@@ -63,6 +64,23 @@ fn new_open_and_quit_ask_first() {
         driver.find("other.kscene");
         named(driver, "other");
         assert_eq!((count(driver), drafts(&driver.folder).len()), (1, 0));
+    });
+}
+
+#[test]
+fn the_last_scene_does_not_replace_what_an_application_spawns() {
+    drive(|driver| {
+        driver.open("a.kscene", scene_of("stored"));
+        driver.restart();
+        named(driver, "stored");
+        driver.start_with(|engine| {
+            engine.selected = Some(engine.scene.world.spawn((Name::new("fox"),)));
+            engine.run("spawn cube").unwrap();
+        });
+        ["fox", "cube"].iter().for_each(|name| _ = named(driver, name));
+        driver.find("Untitled scene");
+        driver.start_with(|it| it.selected = Some(it.scene.world.spawn((Name::new("hen"),))));
+        named(driver, "hen");
     });
 }
 

@@ -157,9 +157,26 @@ impl<C: Codec> Storage for Named<C> {
     }
 }
 
-/// An error names the field.
+/// An error names the field. A whole number may have a point, as many programs write it.
 pub(crate) fn from_json<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| anyhow!("{error}"))
+    T::deserialize(value).or_else(|_| {
+        let mut value = value.clone();
+        make_integers(&mut value);
+        serde_path_to_error::deserialize(value).map_err(|error| anyhow!("{error}"))
+    })
+}
+
+fn make_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_integers),
+        _ => {
+            let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() < 1e15;
+            if let Some(number) = value.as_f64().filter(is_whole) {
+                *value = (number as i64).into();
+            }
+        }
+    }
 }
 
 /// Unlike `serde_json::to_value`, this refuses NaN and infinity, which that turns into `null`,

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kelson_gfx::scene::hecs::EntityBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -33,7 +33,7 @@ impl Format {
         };
 
         // An entity that was added by hand needs no id.
-        let ids = listed.iter().filter_map(|entity| entity["id"].as_u64());
+        let ids = listed.iter().filter_map(|entity| from_json::<u64>(entity.get("id")?).ok());
         let mut last_id = ids.max().unwrap_or(0).min(LARGEST_ID);
         let mut entities = Vec::with_capacity(listed.len());
         for (place, entity) in listed.into_iter().enumerate() {
@@ -78,7 +78,13 @@ fn parse(bytes: &[u8]) -> Result<Value> {
         bail!("line {line} has bytes that are not {}; convert it to UTF-8", encoding.name());
     }
     ensure!(!text.trim().is_empty(), "it is empty");
-    serde_json::from_str(&text).context("it is not valid JSON")
+    serde_json::from_str(&text).map_err(|error| {
+        // "Expected value" alone does not tell that a comment or a NaN is the cause.
+        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let rest = line.get(error.column().saturating_sub(1)..).filter(|_| error.is_syntax());
+        let place = rest.map(|rest| format!(", which has `{rest:.20}`")).unwrap_or_default();
+        anyhow!("it is not valid JSON: {error}{place}")
+    })
 }
 
 fn take<T: DeserializeOwned>(object: &mut Map<String, Value>, name: &str) -> Result<Option<T>> {

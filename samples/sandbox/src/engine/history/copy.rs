@@ -30,16 +30,15 @@ pub(super) fn parent_id(world: &World, entity: Entity) -> Option<Id> {
 }
 
 impl Engine {
-    /// Gives each new entity an id. True if there were any.
-    pub(crate) fn number_entities(&mut self) -> bool {
+    /// Gives each new entity an id.
+    pub(crate) fn number_entities(&mut self) {
         let world = &mut self.scene.world;
         let mut new = Vec::from_iter(world.query_mut::<Entity>().without::<&Id>());
         new.sort_by_key(|entity| entity.id());
-        for &entity in &new {
+        for entity in new {
             self.history.last_id += 1;
             _ = world.insert_one(entity, Id(self.history.last_id));
         }
-        !new.is_empty()
     }
 
     pub(crate) fn entities(&self) -> Vec<Entity> {

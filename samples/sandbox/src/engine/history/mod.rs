@@ -67,6 +67,11 @@ impl History {
         self.revision
     }
 
+    /// It grows with each entity that appears, by an edit or not.
+    pub(crate) fn last_id(&self) -> u64 {
+        self.last_id
+    }
+
     pub(crate) fn next_undo(&self) -> Option<&str> {
         self.open.as_ref().or(self.done.back()).map(|step| &*step.label)
     }

@@ -3,7 +3,7 @@
 use egui::{CursorIcon, DragValue, EventFilter, Key, Modifiers, Response, Ui};
 use kelson_gfx::{
     debug::{HandleMode, Handles, Placement, Pointer},
-    glam::{Mat4, Quat, UVec2},
+    glam::{Mat4, Quat, UVec2, Vec3},
     scene::{Entity, Transform},
 };
 use serde::{Deserialize, Serialize};
@@ -157,17 +157,30 @@ fn pointer(ui: &Ui, area: &Response, scale: f32) -> Pointer {
 struct ParentSpace {
     matrix: Mat4,
     rotation: Quat,
+    /// Negative along the axes that the parent mirrors.
+    signs: Vec3,
 }
 
 impl ParentSpace {
     fn new(matrix: Mat4) -> Self {
-        Self { matrix, rotation: Transform::from_matrix(matrix).rotation }
+        let Transform { rotation, scale, .. } = Transform::from_matrix(matrix);
+        Self { matrix, rotation, signs: scale.signum() }
+    }
+
+    /// A rotation as the parent's mirror shows it.
+    fn mirrored(&self, rotation: Quat) -> Quat {
+        let axis = rotation.xyz() * self.signs * self.signs.element_product();
+        Quat::from_vec4(axis.extend(rotation.w))
     }
 
     /// The scale stays the entity's own, since the handles only multiply it.
     fn placement(&self, local: Transform) -> Placement {
         let translation = self.matrix.transform_point3(local.translation);
-        Placement { translation, rotation: self.rotation * local.rotation, scale: local.scale }
+        Placement {
+            translation,
+            rotation: self.rotation * self.mirrored(local.rotation),
+            scale: local.scale,
+        }
     }
 
     /// `start` after a drag between two placements. What that has not changed stays exact.
@@ -178,7 +191,7 @@ impl ParentSpace {
             local.translation += self.matrix.inverse().transform_vector3(by);
         }
         if to.rotation != from.rotation {
-            local.rotation = (self.rotation.inverse() * to.rotation).normalize();
+            local.rotation = self.mirrored(self.rotation.inverse() * to.rotation).normalize();
         }
         local.matrix().is_finite().then_some(local)
     }

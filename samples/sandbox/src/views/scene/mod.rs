@@ -110,12 +110,16 @@ impl Viewport {
                 overlays::switches(ui, engine);
             }
             Side::Right => {
-                ui.menu_button("Camera", |ui| camera_menu(ui, engine));
-                let mut shows_legend = !self.kept.hides_legend;
-                ui.toggle_value(&mut shows_legend, "Legend").on_hover_text("Explains the overlays");
-                self.kept.hides_legend = !shows_legend;
-                ui.separator();
-                self.kept.handles.ui(ui);
+                let wrapped = ui.layout().with_main_wrap(true);
+                ui.with_layout(wrapped, |ui| {
+                    ui.menu_button("Camera", |ui| camera_menu(ui, engine));
+                    let mut shows_legend = !self.kept.hides_legend;
+                    ui.toggle_value(&mut shows_legend, "Legend")
+                        .on_hover_text("Explains the overlays");
+                    self.kept.hides_legend = !shows_legend;
+                    ui.separator();
+                    self.kept.handles.ui(ui);
+                });
             }
         });
     }

@@ -6,14 +6,15 @@ mod rows;
 use std::{any::TypeId, collections::HashSet, mem, sync::Arc};
 
 use egui::{
-    Align2, DragAndDrop, EventFilter, Frame, Id, Key, Margin, Panel, PointerButton, Rect, Response,
-    ScrollArea, Sense, StrokeKind, TextStyle, Ui, Vec2, collapsing_header::paint_default_icon,
-    vec2,
+    Align2, DragAndDrop, EventFilter, Frame, Id, IdSalt, Key, Margin, Panel, PanelState,
+    PointerButton, Rect, Response, ScrollArea, Sense, StrokeKind, TextStyle, Ui, Vec2,
+    collapsing_header::paint_default_icon, style::ScrollAnimation, vec2,
 };
 use kelson_gfx::{
     glam::Vec3,
     scene::{Entity, Parent, Transform},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{
     DraggedFile, Engine, View,
@@ -33,14 +34,54 @@ pub(super) struct Tree {
     open: HashSet<Entity>,
     /// The selection that was last scrolled to.
     revealed: Option<Entity>,
-    scrolled: f32,
+    /// The view's size in the last frame.
+    room: Vec2,
     wants_focus: bool,
 }
 
 /// The payload of a row that is dragged.
 struct DraggedEntity(Entity);
 
+/// The list's share of the view, as the settings keep it.
+#[derive(Serialize, Deserialize)]
+struct Shares {
+    above: f32,
+    beside: f32,
+}
+
 impl Tree {
+    /// Only a drag of its edge changes its share, so it grows again with the view.
+    fn list_panel(&mut self, ui: &mut Ui, engine: &mut Engine) {
+        const GAP: i8 = 8;
+        let room = ui.available_size();
+        let mut shares =
+            engine.settings.state("tree").unwrap_or(Shares { above: 0.4, beside: 0.3 });
+        let (panel, margin, share, axis) = match room.x > NARROW {
+            true => {
+                (Panel::left("list"), Margin { right: GAP, ..Margin::ZERO }, &mut shares.beside, 0)
+            }
+            false => {
+                (Panel::top("list"), Margin { bottom: GAP, ..Margin::ZERO }, &mut shares.above, 1)
+            }
+        };
+        let id = ui.scope_id().with_salt(IdSalt::new("list"));
+        if mem::replace(&mut self.room, room) != room {
+            ui.data_mut(|data| data.remove::<PanelState>(id));
+        }
+        let size = |ui: &Ui| PanelState::load(ui, id).map(|state| state.outer_rect.size()[axis]);
+        let before = size(ui);
+        let panel = panel.default_size(room[axis] * *share).resizable(true);
+        let panel = panel.size_range(70.0..=(room[axis] - 60.0).max(70.0));
+        panel.show_separator_line(false).frame(Frame::new().inner_margin(margin)).show(ui, |ui| {
+            ui.add(text_box(&mut self.filter, "Filter entities").desired_width(f32::INFINITY));
+            well(ui, |ui| self.list(ui, engine));
+        });
+        if let Some((_, now)) = before.zip(size(ui)).filter(|(before, now)| before != now) {
+            *share = now / room[axis];
+            engine.settings.set_state("tree", &shares);
+        }
+    }
+
     fn list(&mut self, ui: &mut Ui, engine: &mut Engine) {
         let area = ui.interact(ui.available_rect_before_wrap(), Id::unique("tree"), Sense::click());
         let world = &engine.scene.world;
@@ -53,17 +94,18 @@ impl Tree {
             filter => rows::matching(world, &filter.to_lowercase()),
         };
 
-        let mut scroll = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0);
-        if let Some(place) = rows.iter().position(|row| Some(row.entity) == reveal) {
-            let top = place as f32 * ROW;
-            let offset = self.scrolled.max(top + ROW - ui.available_height()).min(top);
-            scroll = scroll.vertical_scroll_offset(offset);
-        }
+        let revealed = rows.iter().position(|row| Some(row.entity) == reveal);
+        let scroll = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0);
         ui.spacing_mut().item_spacing.y = 0.0;
-        let scrolled = scroll.show_rows(ui, ROW, rows.len(), |ui, range| {
+        scroll.show_rows(ui, ROW, rows.len(), |ui, range| {
+            if let Some(place) = revealed {
+                let down = (place as f32 - range.start as f32) * ROW;
+                let row = Rect::from_min_size(ui.max_rect().min + Vec2::Y * down, Vec2::splat(ROW));
+                ui.scroll_to_rect_animation(row, None, ScrollAnimation::none());
+                ui.ctx().request_repaint();
+            }
             rows[range].iter().for_each(|row| self.row(ui, engine, row));
         });
-        self.scrolled = scrolled.state.clamped_offset().y;
 
         if area.has_focus() {
             let keep = EventFilter {
@@ -215,26 +257,7 @@ impl View for Tree {
         if let Some(dragged) = DragAndDrop::payload::<DraggedEntity>(ui.ctx()) {
             drag_label(ui.ctx(), &name_of(&engine.scene.world, dragged.0));
         }
-        let size = ui.available_size();
-        let gap = 8;
-        let (panel, margin) = match size.x > NARROW {
-            true => (
-                Panel::left("entities beside").default_size(280.0),
-                Margin { right: gap, ..Margin::ZERO },
-            ),
-            false => {
-                let panel = Panel::top("entities above").default_size(size.y * 0.4);
-                (
-                    panel.size_range(70.0..=(size.y - 60.0).max(70.0)),
-                    Margin { bottom: gap, ..Margin::ZERO },
-                )
-            }
-        };
-        let panel = panel.resizable(true).show_separator_line(false);
-        panel.frame(Frame::new().inner_margin(margin)).show(ui, |ui| {
-            ui.add(text_box(&mut self.filter, "Filter entities").desired_width(f32::INFINITY));
-            well(ui, |ui| self.list(ui, engine));
-        });
+        self.list_panel(ui, engine);
         match engine.selection() {
             // What is being typed into a field must not pass to the next entity.
             Some(entity) => _ = ui.push_id(entity, |ui| details::show(ui, engine, entity)),
