@@ -17,6 +17,7 @@ mod cli;
 mod dock;
 mod drafts;
 mod engine;
+mod export;
 mod file_dialog;
 mod folder;
 mod frame_times;

@@ -238,6 +238,15 @@ impl Driver {
         rect
     }
 
+    /// Where the first text that is exactly `text` lies, of those painted after `earlier`.
+    #[track_caller]
+    pub(crate) fn find_after(&self, earlier: &str, text: &str) -> Rect {
+        let texts = self.texts.0.lock().clone();
+        let mut later = texts.iter().skip_while(|(galley, _)| galley.text() != earlier);
+        let found = later.find(|(galley, _)| galley.text() == text);
+        found.unwrap_or_else(|| panic!("no {text:?} after {earlier:?} in {:?}", self.texts())).1
+    }
+
     pub(crate) fn screenshot(&mut self) -> Vec<[u8; 4]> {
         self.screen().screenshot().unwrap()
     }

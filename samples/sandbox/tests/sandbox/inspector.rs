@@ -1,4 +1,4 @@
-//! The live objects, and the capture of a frame.
+//! The live objects.
 
 use egui::vec2;
 use kelson_gfx::{
@@ -151,51 +151,5 @@ fn a_pending_pipeline_is_shown_as_pending() {
             move |[vertex]| kelson_gfx::rhi::GraphicsDesc::new(vertex, None, targets),
         );
         driver.until(|driver| driver.sees("vertex"));
-    });
-}
-
-#[test]
-fn a_capture_explains_its_barriers_and_transfers() {
-    /// Uploads an image and shows it, in every frame.
-    struct Streamer;
-
-    impl kelson_sandbox::View for Streamer {
-        fn name(&self) -> &'static str {
-            "streamer"
-        }
-
-        fn ui(&mut self, _: &mut egui::Ui, _: &mut kelson_sandbox::Engine) {}
-
-        fn record(
-            &mut self,
-            cmd: &mut kelson_gfx::rhi::Encoder,
-            _: &mut kelson_sandbox::Engine,
-        ) -> anyhow::Result<()> {
-            let device = cmd.device().clone();
-            let image =
-                device.create_image("stream", &ImageDesc::d2(vk::Format::R8G8B8A8_SRGB, [1, 1]))?;
-            let mut upload = device.encoder(Queue::Upload)?;
-            upload.write_image(&image, &GREEN)?;
-            upload.submit()?;
-            Ok(cmd.read_image(&image).map(drop)?)
-        }
-    }
-
-    drive(|driver| {
-        driver.screen().sandbox.add_view(Streamer);
-        open_inspector(driver);
-        driver.screen().paint = true;
-        driver.click("Capture a frame");
-        driver.screen().paint = false;
-        driver.click("Barriers only");
-        driver.expect("Waits for upload");
-        let acquire = driver.find("Ownership acquire");
-        assert_eq!(
-            driver.text_with("family  ").map(|(_, at)| at.top() > acquire.top()),
-            Some(true)
-        );
-        driver.find("Host read");
-        driver.click("screen");
-        driver.expect("1280 × 800 · R8G8B8A8_UNORM");
     });
 }

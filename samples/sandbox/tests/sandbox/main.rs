@@ -1,6 +1,7 @@
 //! The sandbox as a user meets it: input events go in, and the screen and the disk are checked.
 
 mod assets;
+mod capture;
 mod console;
 mod drafts;
 mod driver;

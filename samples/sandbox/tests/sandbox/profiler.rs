@@ -2,7 +2,12 @@
 
 use std::{fs, thread, time::Duration};
 
-use crate::driver::{Driver, RED, drive_with, png};
+use kelson_gfx::glam::Vec3;
+
+use crate::{
+    driver::{Driver, RED, drive, drive_with, png},
+    scene::cube,
+};
 
 /// The figure at the right of the row with this name.
 fn figure(driver: &Driver, name: &str) -> String {
@@ -45,5 +50,26 @@ fn it_follows_the_workers_the_gpu_and_the_cache() {
             frozen(driver).map(|g| g.text().to_owned()),
             before.map(|g| g.text().to_owned())
         );
+    });
+}
+
+#[test]
+fn it_times_the_scene_that_it_hides_and_the_status_bar_has_both_times() {
+    drive(|driver| {
+        driver.menu("View", "Profiler");
+        cube(driver, "cube", Vec3::ZERO);
+        driver.expect_no(" in view");
+        driver.until(|driver| figure(driver, "    scene opaque").ends_with(" ms"));
+        let millis = |driver: &Driver, start: &str| {
+            let time = |text: &String| text.strip_prefix(start)?.strip_suffix(" ms")?.parse().ok();
+            driver.texts().iter().find_map(time).unwrap_or(0.0)
+        };
+        driver.until(|driver| millis(driver, "CPU ") > 0.0 && millis(driver, "GPU ") > 0.0);
+
+        // Nothing measures it now, so the hidden scene rests.
+        driver.click("Pause");
+        let time = driver.engine().scene.time();
+        driver.wait(0.05);
+        assert_eq!(driver.engine().scene.time(), time);
     });
 }

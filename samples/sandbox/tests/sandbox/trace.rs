@@ -1,10 +1,16 @@
 //! Recording the scheduler, and finding one's way in the timeline and the graph.
 
-use std::{thread, time::Duration};
+use std::{fs, thread, time::Duration};
 
 use egui::{Pos2, Rect, pos2, vec2};
 
-use crate::driver::{Driver, SIZE, drive};
+use kelson_gfx::glam::Vec3;
+use serde_json::Value;
+
+use crate::{
+    driver::{Driver, RED, SIZE, drive, png},
+    scene::cube,
+};
 
 const CHAIN: [u8; 4] = [0xf4, 0x5b, 0x1e, 255];
 
@@ -144,5 +150,54 @@ fn a_full_recording_stops_by_itself() {
         driver.settle();
         driver.expect("The trace is full");
         driver.expect_no("Stop");
+    });
+}
+
+#[test]
+fn one_timeline_has_the_render_thread_the_loads_and_the_queues_and_exports_them() {
+    drive(|driver| {
+        cube(driver, "cube", Vec3::ZERO);
+        let picture = driver.folder.with_file_name("r\u{f6}ck 'n' <roll>.png");
+        fs::write(&picture, png(RED)).unwrap();
+        open(driver);
+        driver.click("Record");
+        let texture = driver.engine().textures.thumbnail(&picture, 16);
+        driver.until(|_| texture.is_finished());
+        driver.engine().gpu.device().drain().unwrap();
+        driver.click("Stop");
+        driver.settle();
+        driver.expect("GPU upload");
+        driver.expect("GPU placed to within");
+
+        // Somewhere along the graphics queue's track lies a submission, and a pass lies under that.
+        let track = driver.text_with("GPU graphics").unwrap().1.center().y;
+        let row =
+            driver.screenshot()[track as usize * SIZE[0] as usize..][..SIZE[0] as usize].to_vec();
+        let x = (170..SIZE[0] as usize - 20).find(|&x| row[x..x + 2].iter().all(|it| it[1] > 130));
+        driver.click_at(pos2(x.unwrap() as f32 + 0.5, track), 2);
+        driver.expect(" on GPU graphics");
+        driver.expect("scene opaque");
+
+        driver.click("Export…");
+        driver.type_text("\n");
+        driver.settle();
+        let bytes = fs::read(driver.folder.join("timeline.json")).unwrap();
+        let json: Value = serde_json::from_slice(&bytes).unwrap();
+        let events = json["traceEvents"].as_array().unwrap();
+        let named = |name: &str| events.iter().filter(|it| it["name"] == name).collect::<Vec<_>>();
+        let start = |event: &Value| event["ts"].as_f64().unwrap();
+        let holds = |outer: &Value, inner: &Value| {
+            let end = |event: &Value| start(event) + event["dur"].as_f64().unwrap();
+            outer["tid"] == inner["tid"]
+                && start(outer) <= start(inner)
+                && end(inner) <= end(outer) + 0.002
+        };
+        assert_eq!(named(&format!("load texture: {}", picture.display())).len(), 1);
+        let pass = named("scene opaque")[1];
+        let run =
+            events.iter().find(|it| it["ph"] == "X" && *it != pass && holds(it, pass)).unwrap();
+        let submit = named(&format!("submit {}", run["name"].as_str().unwrap()))[0];
+        assert!(start(submit) <= start(run));
+        assert!(named("frame").iter().any(|frame| holds(frame, submit)));
     });
 }

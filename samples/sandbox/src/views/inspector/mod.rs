@@ -11,7 +11,7 @@ use crate::{
     Engine, View,
     widgets::{Side, text_box, toolbar, well},
 };
-use capture::Capture;
+use capture::{Capture, Target};
 use resources::Resources;
 
 #[derive(Default)]
@@ -31,6 +31,7 @@ enum Page {
     Structures,
     Pipelines,
     Frame,
+    Graph,
 }
 
 /// A list on the left, which leaves the rest of `ui` for what is chosen in it.
@@ -40,30 +41,48 @@ fn list<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     panel.exact_size((ui.available_width() * 0.42).round()).show(ui, |ui| well(ui, add).inner).inner
 }
 
+impl Inspector {
+    fn show_resource(&mut self, id: u64, engine: &mut Engine) {
+        match self.resources.select(id, engine) {
+            Some(page) => {
+                self.page = page;
+                self.filter.clear();
+            }
+            None => engine.notify(log::Level::Info, "That resource no longer exists."),
+        }
+    }
+}
+
 impl View for Inspector {
     fn name(&self) -> &'static str {
         "inspector"
     }
 
-    fn update(&mut self, _: &egui::Context, engine: &mut Engine) {
-        self.capture.update(engine);
+    fn update(&mut self, ctx: &egui::Context, engine: &mut Engine) {
+        self.capture.update(ctx, engine);
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        toolbar(ui, 630.0, |ui, side| match side {
+        toolbar(ui, 690.0, |ui, side| match side {
             Side::Left => {
-                for page in
-                    [Page::Textures, Page::Buffers, Page::Structures, Page::Pipelines, Page::Frame]
-                {
+                for page in [
+                    Page::Textures,
+                    Page::Buffers,
+                    Page::Structures,
+                    Page::Pipelines,
+                    Page::Frame,
+                    Page::Graph,
+                ] {
                     ui.selectable_value(&mut self.page, page, format!("{page:?}"));
                 }
             }
             Side::Right => {
+                let shows_capture = matches!(self.page, Page::Frame | Page::Graph);
                 if ui.button("Capture a frame").clicked() {
                     self.capture.start(engine);
-                    self.page = Page::Frame;
+                    self.page = if shows_capture { self.page } else { Page::Frame };
                 }
-                if self.page != Page::Frame {
+                if !shows_capture {
                     ui.add(
                         text_box(&mut self.filter, "Filter objects").desired_width(f32::INFINITY),
                     );
@@ -78,11 +97,15 @@ impl View for Inspector {
             Page::Structures => structures::show(ui, engine, &mut self.resources.structure, passes),
             Page::Pipelines => pipelines::show(ui, engine, &mut self.selected_pipeline, passes),
             Page::Frame => {
-                let chosen = self.capture.ui(ui, engine);
-                if let Some(page) = chosen.and_then(|id| self.resources.select(id, engine)) {
-                    (self.page, self.filter) = (page, String::new());
+                if let Some(id) = self.capture.steps(ui, engine) {
+                    self.show_resource(id, engine);
                 }
             }
+            Page::Graph => match self.capture.graph(ui, engine) {
+                Some(Target::Step(_)) => self.page = Page::Frame,
+                Some(Target::Resource(id)) => self.show_resource(id, engine),
+                None => {}
+            },
         }
     }
 }

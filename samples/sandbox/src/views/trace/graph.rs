@@ -10,7 +10,7 @@ use kelson_gfx::{
     graph::{GraphRenderer, GraphView},
 };
 
-use super::{CHAIN, Pointed, analysis::Analysis, wheel_zoom};
+use super::{CHAIN, Item, Pointed, analysis::Analysis, wheel_zoom};
 use crate::theme::Palette;
 
 pub(super) struct TaskGraph {
@@ -80,6 +80,6 @@ impl TaskGraph {
         let viewport = Rect::new(pixels(area.min.to_vec2()), self.size);
         ui.painter_at(area)
             .add(callback(area, move |pass, _| renderer.draw_in(pass, &view, viewport).map(drop)));
-        Pointed { task: pointer.and_then(|pointer| self.view.pick(pointer)), response }
+        Pointed { item: pointer.and_then(|it| self.view.pick(it)).map(Item::Task), response }
     }
 }

@@ -6,7 +6,7 @@ use egui::{Frame, Label, Margin, Panel, RichText, Sense, Ui, vec2};
 use kelson_gfx::graph::GraphRenderer;
 
 use super::{
-    CHAIN, Pointed,
+    CHAIN, Item, Pointed,
     analysis::Analysis,
     graph::TaskGraph,
     timeline::{Timeline, hatch},
@@ -16,14 +16,14 @@ use crate::{
     widgets::{counted, footer, well},
 };
 
-const ADVICE: &str =
-    "The wheel zooms and dragging pans. Click a task, or double-click to go to it.";
+const ADVICE: &str = "The wheel zooms and dragging pans. Click a bar, or double-click to go to it.";
 
 pub(super) struct Report {
-    analysis: Arc<Analysis>,
+    pub(super) analysis: Arc<Analysis>,
     timeline: Timeline,
     graph: TaskGraph,
-    selected: Option<usize>,
+    shows_graph: bool,
+    selected: Option<Item>,
 }
 
 impl Report {
@@ -31,13 +31,15 @@ impl Report {
         Self {
             timeline: Timeline::default(),
             graph: TaskGraph::new(&analysis),
+            shows_graph: analysis.summary.edges > 0,
             selected: None,
             analysis,
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.analysis.summary.tasks == 0
+        self.analysis.tracks.iter().all(|track| track.zones.is_empty())
+            && self.analysis.chain.is_empty()
     }
 
     /// From the right.
@@ -48,14 +50,19 @@ impl Report {
             self.graph.fit();
         }
         let chain = &self.analysis.chain;
-        let place = chain.iter().position(|&task| Some(task) == self.selected);
+        if chain.is_empty() {
+            return;
+        }
+        ui.toggle_value(&mut self.shows_graph, "Graph")
+            .on_hover_text("The tasks and their dependencies");
+        let place = chain.iter().position(|&task| Some(Item::Task(task)) == self.selected);
         let next = place.map_or(0, |place| (place + 1) % chain.len());
         let previous = place.unwrap_or(0).checked_sub(1).unwrap_or(chain.len() - 1);
         for (arrow, which, task) in [("⏵", "next", chain[next]), ("⏴", "previous", chain[previous])]
         {
             let hint = format!("Selects the {which} task of the longest chain");
             if ui.button(arrow).on_hover_text(hint).clicked() {
-                self.select(Some(task), false);
+                self.select(Some(Item::Task(task)), false);
             }
         }
         ui.weak("Chain");
@@ -63,49 +70,58 @@ impl Report {
 
     /// Fills the rest of `ui`.
     pub(super) fn show(&mut self, ui: &mut Ui, renderer: &Arc<GraphRenderer>, colors: &Palette) {
-        ui.horizontal_wrapped(|ui| figures(ui, &self.analysis));
+        if self.analysis.summary.tasks > 0 {
+            ui.horizontal_wrapped(|ui| figures(ui, &self.analysis));
+        }
         footer(ui, "trace footer", |ui| {
             ui.horizontal_wrapped(|ui| legend(ui, &self.analysis, colors));
-            let line = self.selected.map(|task| RichText::new(self.analysis.describe(task)));
+            let line = self.selected.map(|item| RichText::new(self.analysis.describe(item)));
             ui.add(Label::new(line.unwrap_or(RichText::new(ADVICE).weak())).truncate());
         });
         let frame = Frame::new().inner_margin(Margin { bottom: 5, ..Margin::ZERO });
-        let height = (Timeline::height(&self.analysis) + 13.0).min(ui.available_height() * 0.5);
+        let height = match self.shows_graph {
+            true => (Timeline::height(&self.analysis) + 13.0).min(ui.available_height() * 0.6),
+            false => ui.available_height(),
+        };
         let panel =
             Panel::top("timeline").exact_size(height).resizable(false).show_separator_line(false);
-        let Self { analysis, timeline, graph, selected } = self;
+        let Self { analysis, timeline, graph, selected, shows_graph } = self;
         let above = panel
             .frame(frame)
             .show(ui, |ui| well(ui, |ui| timeline.show(ui, analysis, *selected, colors)).inner)
             .inner;
-        let below = well(ui, |ui| graph.show(ui, renderer, *selected, colors)).inner;
+        let task = selected.and_then(Item::task);
+        let below =
+            shows_graph.then(|| well(ui, |ui| graph.show(ui, renderer, task, colors)).inner);
         if self.answer(above) {
             self.timeline.fit();
         }
-        if self.answer(below) {
+        if below.is_some_and(|below| self.answer(below)) {
             self.graph.fit();
         }
     }
 
     /// True for a double click on nothing, which asks for a fit.
-    fn answer(&mut self, Pointed { response, task }: Pointed) -> bool {
+    fn answer(&mut self, Pointed { response, item }: Pointed) -> bool {
         let closely = response.double_clicked();
         if response.clicked() {
-            self.select(task, closely);
+            self.select(item, closely);
             response.ctx.request_repaint();
         }
-        if let Some(task) = task.filter(|_| !response.dragged()) {
+        if let Some(item) = item.filter(|_| !response.dragged()) {
             response.on_hover_ui_at_pointer(|ui| {
-                _ = ui.add(Label::new(self.analysis.describe(task)).extend())
+                _ = ui.add(Label::new(self.analysis.describe(item)).extend())
             });
         }
-        closely && task.is_none()
+        closely && item.is_none()
     }
 
-    fn select(&mut self, task: Option<usize>, closely: bool) {
-        self.selected = task;
-        if let Some(task) = task {
-            self.timeline.reveal(&self.analysis, task, closely);
+    fn select(&mut self, item: Option<Item>, closely: bool) {
+        self.selected = item;
+        if let Some(item) = item {
+            self.timeline.reveal(&self.analysis, item, closely);
+        }
+        if let Some(Item::Task(task)) = item {
             self.graph.reveal(task, closely);
         }
     }
@@ -157,10 +173,16 @@ fn legend(ui: &mut Ui, analysis: &Analysis, colors: &Palette) {
     };
     for &(task, count) in analysis.kinds.iter().take(MOST) {
         let (painter, swatch) = key(format!("{} × {count}", analysis.trace.tasks()[task].name));
-        painter.rect_filled(swatch, 2, analysis.color(task));
+        painter.rect_filled(swatch, 2, analysis.color(Item::Task(task)));
     }
     let (painter, swatch) = key("waiting".into());
     hatch(&painter, swatch, colors.weak);
     let (painter, swatch) = key("longest chain".into());
     painter.rect_filled(swatch.shrink2(vec2(0.0, 4.0)), 0, CHAIN);
+    if !analysis.uncertainty.is_zero() {
+        let text = format!("GPU placed to within {:.0?}", analysis.uncertainty);
+        ui.label(RichText::new(text).small().weak()).on_hover_text(
+            "How much later than shown the GPU's work can have been. Its lengths are exact.",
+        );
+    }
 }

@@ -1,4 +1,4 @@
-//! A track for each worker, under the length of the queue.
+//! A track for each thread and each of the GPU's queues, under the number of queued tasks.
 
 use std::ops::Range;
 
@@ -8,16 +8,18 @@ use egui::{
 };
 
 use super::{
-    Pointed,
+    Item, Pointed,
     analysis::{Analysis, Spans, Track},
     wheel_zoom,
 };
 use crate::theme::Palette;
 
 const RULER: f32 = 18.0;
+/// The heights of a row of tasks and of a row of zones.
 const TRACK: f32 = 26.0;
-/// The room for the tracks' names.
-const GUTTER: f32 = 70.0;
+const ZONE: f32 = 16.0;
+/// The least and the most room for the tracks' names.
+const GUTTER: Rangef = Rangef { min: 70.0, max: 150.0 };
 /// The least time that it shows, in seconds.
 const SHORTEST: f64 = 2e-7;
 
@@ -52,7 +54,7 @@ impl Scale {
         Rect::from_x_y_ranges(left..=self.x(span.end).max(left + 1.0), down)
     }
 
-    /// The bars in sight with their tasks, but no more than one for each point.
+    /// The bars in sight with their indices, but no more than one for each point.
     fn bars(self, spans: &Spans, down: Rangef) -> impl Iterator<Item = (Rect, usize)> {
         let mut time = self.start;
         std::iter::from_fn(move || {
@@ -68,20 +70,23 @@ impl Scale {
 impl Timeline {
     /// The height at which no track is squeezed.
     pub(super) fn height(analysis: &Analysis) -> f32 {
-        RULER + TRACK * (analysis.tracks.len() + 1) as f32
+        let height = |track: &Track| {
+            TRACK * f32::from(track.is_worker) + ZONE * track.zones.len() as f32 + gap_below(track)
+        };
+        RULER + TRACK + analysis.tracks.iter().map(height).sum::<f32>()
     }
 
     pub(super) fn fit(&mut self) {
         self.window = None;
     }
 
-    /// Brings a task into sight, and with `closely` gives it a fifth of the width.
-    pub(super) fn reveal(&mut self, analysis: &Analysis, task: usize, closely: bool) {
-        let task = &analysis.trace.tasks()[task];
-        let [start, end] = [task.start, task.end].map(|time| analysis.seconds(time));
+    /// Brings an item into sight. With `closely`, a task gets a fifth of the width and a zone half.
+    pub(super) fn reveal(&mut self, analysis: &Analysis, item: Item, closely: bool) {
+        let (_, Range { start, end }) = analysis.place(item);
+        let widths = if item.task().is_some() { 5.0 } else { 2.0 };
         let window = self.window.clone().unwrap_or(0.0..analysis.length);
         if closely || end < window.start || window.end < start {
-            let length = if closely { (end - start) * 5.0 } else { window.end - window.start };
+            let length = if closely { (end - start) * widths } else { window.end - window.start };
             self.look(analysis, start.midpoint(end), 0.5, length);
         }
     }
@@ -117,49 +122,82 @@ impl Timeline {
         &mut self,
         ui: &mut Ui,
         analysis: &Analysis,
-        selected: Option<usize>,
+        selected: Option<Item>,
         colors: &Palette,
     ) -> Pointed {
         let (area, response) =
             ui.allocate_exact_size(ui.available_size(), Sense::CLICK | Sense::DRAG);
-        let plot = area.with_min_x((area.left() + GUTTER).min(area.right()));
+        let letters = analysis.tracks.iter().map(|track| track.name.chars().count()).max();
+        let gutter = GUTTER.clamp(12.0 + 5.8 * letters.unwrap_or(0) as f32);
+        let plot = area.with_min_x((area.left() + gutter).min(area.right()));
         self.steer(analysis, &response, plot.x_range());
         let scale = self.scale(analysis, plot.x_range());
-        let pitch = (plot.height() - RULER).max(0.0) / (analysis.tracks.len() + 1) as f32;
-        let row = |index: usize| {
-            let top = plot.top() + RULER + pitch * index as f32;
-            Rangef::new(top, top + pitch).shrink((pitch * 0.08).min(2.0))
+        let squeeze = ((plot.height() - RULER) / (Self::height(analysis) - RULER)).clamp(0.0, 1.3);
+        let mut bottom = plot.top() + RULER;
+        let mut next_row = |height: f32| {
+            let top = bottom;
+            bottom += height * squeeze;
+            Rangef::new(top, bottom)
         };
 
-        let gutter = area.with_max_x(plot.left() - 4.0);
         let font = TextStyle::Small.resolve(ui.style());
-        let names =
-            std::iter::once("queued").chain(analysis.tracks.iter().map(|track| &*track.name));
-        for (index, name) in names.enumerate().step_by((11.0 / pitch.max(0.1)).ceil() as usize) {
-            let at = pos2(area.left() + 4.0, row(index).center());
-            ui.painter_at(gutter).text(at, Align2::LEFT_CENTER, name, font.clone(), colors.weak);
+        let gutter = ui.painter_at(area.with_max_x(plot.left() - 4.0));
+        let mut last_name = f32::NEG_INFINITY;
+        let mut name = |text: &str, y: f32| {
+            if y - last_name >= 11.0 {
+                last_name = y;
+                let at = pos2(area.left() + 4.0, y);
+                gutter.text(at, Align2::LEFT_CENTER, text, font.clone(), colors.weak);
+            }
+        };
+        let queued = next_row(TRACK).shrink(2.0 * squeeze);
+        name("queued", queued.center());
+        let mut rows = Vec::new();
+        for track in &analysis.tracks {
+            let first = rows.len();
+            rows.extend(
+                track.is_worker.then(|| (track, None, next_row(TRACK).shrink(2.0 * squeeze))),
+            );
+            for depth in 0..track.zones.len() {
+                rows.push((track, Some(depth), next_row(ZONE).shrink(0.5 * squeeze)));
+            }
+            next_row(gap_below(track));
+            rows.get(first).inspect(|(.., down)| name(&track.name, down.center()));
         }
 
         let canvas = Canvas { painter: ui.painter_at(plot), font, scale, analysis, colors };
         canvas.ruler(plot);
-        canvas.queue(row(0));
-        let mut task = None;
-        for (index, track) in analysis.tracks.iter().enumerate() {
-            let down = row(index + 1);
-            canvas.track(track, down);
+        canvas.queue(queued);
+        let mut item = None;
+        for (track, depth, down) in rows {
+            match depth {
+                Some(depth) => canvas.bars(&track.zones[depth], down, Item::Zone),
+                None => canvas.tasks(track, down),
+            }
             if let Some(pointer) =
                 response.hover_pos().filter(|at| plot.contains(*at) && down.contains(at.y))
             {
-                let at = |spans: &Spans, reach| spans.task_at(scale.time(pointer.x), reach);
-                task = at(&track.running, 2.0 * scale.step).or_else(|| at(&track.waiting, 0.0));
+                let at = |spans: &Spans, reach| spans.index_at(scale.time(pointer.x), reach);
+                let reach = 2.0 * scale.step;
+                item = match depth {
+                    Some(depth) => at(&track.zones[depth], reach).map(Item::Zone),
+                    None => at(&track.running, reach)
+                        .or_else(|| at(&track.waiting, 0.0))
+                        .map(Item::Task),
+                };
             }
-            if let Some(task) =
-                selected.filter(|&task| analysis.trace.tasks()[task].worker == track.worker)
-            {
-                canvas.selection(task, row(0), down);
+            let is_here = |item: &Item| {
+                let own_depth = match *item {
+                    Item::Task(_) => None,
+                    Item::Zone(zone) => Some(analysis.trace.zones()[zone].depth),
+                };
+                (analysis.place(*item).0, own_depth) == (track.worker, depth)
+            };
+            if let Some(selected) = selected.filter(is_here) {
+                canvas.selection(selected, queued, down);
             }
         }
-        Pointed { response, task }
+        Pointed { response, item }
     }
 }
 
@@ -210,47 +248,56 @@ impl Canvas<'_> {
         self.painter.text(at, Align2::RIGHT_CENTER, text, self.font.clone(), self.colors.weak);
     }
 
-    fn track(&self, track: &Track, down: Rangef) {
-        let Self { painter, analysis, scale, colors, .. } = self;
+    fn tasks(&self, track: &Track, down: Rangef) {
+        let Self { painter, scale, colors, .. } = self;
         // The longest chain has a strip of its own, so that it shows between any neighbours.
         let strip = Rangef::new(down.max - (down.span() * 0.18).max(1.0), down.max);
         let down = Rangef::new(down.min, strip.min - 1.0);
         for (bar, _) in scale.bars(&track.waiting, down) {
             hatch(painter, bar, colors.weak);
         }
+        self.bars(&track.running, down, Item::Task);
         let mut bars = egui::Mesh::default();
-        let mut named = Vec::new();
-        for (bar, task) in scale.bars(&track.running, down) {
-            let seam = if bar.width() > 4.0 { 1.0 } else { 0.0 };
-            bars.add_colored_rect(bar.with_max_x(bar.right() - seam), analysis.color(task));
-            named.extend((bar.width() > 36.0 && bar.height() > 11.0).then_some((bar, task)));
-        }
         for (bar, _) in scale.bars(&track.chain, strip) {
             bars.add_colored_rect(bar, super::CHAIN);
         }
         painter.add(bars);
-        for (bar, task) in named {
-            let at = bar.left_center() + vec2(4.0, 0.0);
-            let name = analysis.trace.tasks()[task].name;
+    }
+
+    /// Those that are wide enough get their names.
+    fn bars(&self, spans: &Spans, down: Rangef, item: fn(usize) -> Item) {
+        let Self { painter, analysis, .. } = self;
+        let mut bars = egui::Mesh::default();
+        let mut named = Vec::new();
+        for (bar, index) in self.scale.bars(spans, down) {
+            let seam = if bar.width() > 4.0 { 1.0 } else { 0.0 };
+            bars.add_colored_rect(bar.with_max_x(bar.right() - seam), analysis.color(item(index)));
+            named.extend((bar.width() > 36.0 && bar.height() > 11.0).then_some((bar, item(index))));
+        }
+        painter.add(bars);
+        for (bar, item) in named {
+            let at = pos2(bar.left().max(self.scale.across.min) + 4.0, bar.center().y);
+            let name = analysis.label(item);
             let ink = Color32::from_gray(16);
             painter.with_clip_rect(bar).text(at, Align2::LEFT_CENTER, name, self.font.clone(), ink);
         }
     }
 
-    /// Outlines a task in its track, and underlines its time in the queue.
-    fn selection(&self, task: usize, queue: Rangef, track: Rangef) {
-        let task = &self.analysis.trace.tasks()[task];
+    /// Outlines it in its row, and underlines a task's time in the queue.
+    fn selection(&self, item: Item, queue: Rangef, row: Rangef) {
         let stroke = Stroke::new(2.0, self.colors.text);
-        let [queued, start, end] =
-            [task.queued, task.start, task.end].map(|it| self.analysis.seconds(it));
-        self.painter.hline(self.scale.bar(&(queued..start), queue).x_range(), queue.max, stroke);
-        self.painter.rect_stroke(
-            self.scale.bar(&(start..end), track),
-            1,
-            stroke,
-            StrokeKind::Outside,
-        );
+        let (_, time) = self.analysis.place(item);
+        if let Item::Task(task) = item {
+            let queued = self.analysis.seconds(self.analysis.trace.tasks()[task].queued);
+            let bar = self.scale.bar(&(queued..time.start), queue);
+            self.painter.hline(bar.x_range(), queue.max, stroke);
+        }
+        self.painter.rect_stroke(self.scale.bar(&time, row), 1, stroke, StrokeKind::Outside);
     }
+}
+
+fn gap_below(track: &Track) -> f32 {
+    if track.zones.is_empty() { 0.0 } else { 5.0 }
 }
 
 /// The pattern of a wait.
