@@ -5,7 +5,7 @@ use half::f16;
 use crate::limits::zeroed;
 use crate::pixel::{self, Layout, Raster, Sample, Sink, area};
 use crate::reduce::{Filter, Reducer};
-use crate::{Cause, ColorSpace, Result, srgb};
+use crate::{Cause, ColorSpace, Result, TextureOptions, srgb};
 
 pub(crate) struct Canvas {
     size: [u32; 2],
@@ -17,12 +17,33 @@ pub(crate) struct Canvas {
     reducer: Option<Reducer>,
     /// Rows taken without a reducer.
     rows: usize,
+    keeps_non_finite: bool,
+    keeps_premultiplied: bool,
 }
 
 impl Canvas {
     pub(crate) fn new(size: [u32; 2], sample: Sample, space: ColorSpace) -> Self {
         let source = Layout::rgba(sample);
-        Self { size, sample, space, pixels: Vec::new(), source, reducer: None, rows: 0 }
+        Self {
+            size,
+            sample,
+            space,
+            pixels: Vec::new(),
+            source,
+            reducer: None,
+            rows: 0,
+            keeps_non_finite: false,
+            keeps_premultiplied: false,
+        }
+    }
+
+    /// Leaves in the rows what a texture's options say to keep.
+    pub(crate) fn under(self, options: TextureOptions) -> Self {
+        Self {
+            keeps_non_finite: options.keep_non_finite,
+            keeps_premultiplied: options.ignore_metadata,
+            ..self
+        }
     }
 
     pub(crate) fn finish(mut self) -> Result<Vec<u8>> {
@@ -55,9 +76,18 @@ impl Sink for Canvas {
             reducer
                 .push(row, &mut |y, row| pixel::pack(row, sample, space, &mut pixels[y * pitch..]));
         } else {
-            convert(row, source, sample, space, &mut pixels[self.rows * pitch..][..pitch]);
+            let out = &mut pixels[self.rows * pitch..][..pitch];
+            if self.keeps_non_finite && sample.is_float() && sample == source.sample {
+                pixel::widen(row, source, out);
+            } else {
+                convert(row, source, sample, space, out);
+            }
             self.rows += 1;
         }
+    }
+
+    fn wants_straight_alpha(&self) -> bool {
+        !self.keeps_premultiplied
     }
 
     fn lend(&mut self) -> Option<&mut [u8]> {

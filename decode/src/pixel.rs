@@ -97,6 +97,11 @@ pub(crate) trait Sink {
     /// In place of rows, the whole RGBA8 picture to fill, if nothing needs to be done to them.
     fn lend(&mut self) -> Option<&mut [u8]>;
 
+    /// Whether it wants premultiplied colour divided by alpha, or as it is stored.
+    fn wants_straight_alpha(&self) -> bool {
+        true
+    }
+
     fn picture(&mut self, raster: Raster, pixels: &[u8]) -> Result<()> {
         self.begin(raster)?;
         let [width, height] = raster.cells();

@@ -147,7 +147,9 @@ pub(super) fn decode(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
     let (mut top, mut next) = (0, 0);
     sink.begin(choice.raster)?;
     let mut deliver = |band: &mut [u8], top: usize, last: bool| {
-        pixel::unpremultiply(band, layout);
+        if sink.wants_straight_alpha() {
+            pixel::unpremultiply(band, layout);
+        }
         let start = choice.origin[1] + top as i64;
         while next < i64::from(height) && (last || next < start + choice.band as i64) {
             let row = usize::try_from(next - start).ok().and_then(|y| band.chunks(pitch).nth(y));

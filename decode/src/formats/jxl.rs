@@ -156,7 +156,7 @@ pub(super) fn decode(input: &mut Input, working: u64, sink: &mut dyn Sink) -> Re
                 stream.write_to_buffer::<f32>(bytemuck::cast_slice_mut(row))
             }
         };
-        if premultiplied {
+        if premultiplied && sink.wants_straight_alpha() {
             pixel::unpremultiply(row, raster.layout);
         }
         sink.row(row);

@@ -21,7 +21,9 @@ pub(super) fn decode(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let (raster, mut pixels) = simple::decode(Kind::Tga, input)?;
-    alpha.apply(&mut pixels, raster.layout, space);
+    if alpha != Alpha::Premultiplied || sink.wants_straight_alpha() {
+        alpha.apply(&mut pixels, raster.layout, space);
+    }
     sink.picture(raster, &pixels)
 }
 

@@ -122,6 +122,11 @@ fn tiff_palettes_inks_and_premultiplied_alpha_are_understood() {
     assert_eq!(cmyk, [0, 255, 255, 255, 0, 0, 0, 255]);
     let grey = read(&[(258, &[8; 2]), (262, &[1]), (277, &[2]), (338, &[1])], &[51, 51, 9, 255]);
     assert_eq!(grey, [255, 255, 255, 51, 9, 9, 9, 255]);
+    let tags: [(u16, &[u16]); 6] =
+        [(258, &[8; 2]), (262, &[1]), (277, &[2]), (338, &[1]), (256, &[1]), (257, &[1])];
+    let file = open(&files::tiff(&tags, &[51, 51]));
+    let as_stored = plain_texture(&file, TextureOptions::default().ignore_metadata());
+    assert_eq!(as_stored.levels()[0].bytes(), [51; 4]);
 }
 
 #[test]

@@ -25,6 +25,7 @@ pub struct TextureOptions {
     unpack_for_mips: bool,
     max_side: u32,
     pub(crate) ignore_metadata: bool,
+    pub(crate) keep_non_finite: bool,
     normal_map: bool,
     /// In 255ths.
     alpha_cutoff: Option<u8>,
@@ -40,6 +41,7 @@ impl Default for TextureOptions {
             unpack_for_mips: false,
             max_side: u32::MAX,
             ignore_metadata: false,
+            keep_non_finite: false,
             normal_map: false,
             alpha_cutoff: None,
             compression: Compression::None,
@@ -59,6 +61,12 @@ impl TextureOptions {
     /// colour profile, gamma, orientation and alpha mode is passed over.
     pub fn ignore_metadata(self) -> Self {
         Self { ignore_metadata: true, ..self }
+    }
+
+    /// Leaves NaN and infinity in a picture of floats, for a tool that is to find them. By default
+    /// they become 0 and 65,504, as they still do in what is shrunk, converted or compressed.
+    pub fn keep_non_finite(self) -> Self {
+        Self { keep_non_finite: true, ..self }
     }
 
     /// Makes the full chain of mips for a file that has none. Mips in the file are always kept,
@@ -126,6 +134,7 @@ impl TextureOptions {
             unpack_for_mips,
             max_side,
             ignore_metadata,
+            keep_non_finite,
             normal_map,
             alpha_cutoff,
             compression,
@@ -143,6 +152,7 @@ impl TextureOptions {
             unpack_for_mips.then(|| "unpack".to_owned()),
             (max_side < u32::MAX).then(|| format!("side={max_side}")),
             ignore_metadata.then(|| "raw".to_owned()),
+            keep_non_finite.then(|| "non-finite".to_owned()),
             normal_map.then(|| "normals".to_owned()),
             alpha_cutoff.map(|cutoff| format!("cutoff={cutoff}")),
         ];

@@ -153,7 +153,8 @@ impl<'a> Plan<'a> {
                     self.copy(input, container, level, texels)?
                 }
                 (Output::Rgba(sample), None, _) => {
-                    let mut canvas = Canvas::new(self.size(0), sample, self.space);
+                    let mut canvas =
+                        Canvas::new(self.size(0), sample, self.space).under(self.options);
                     let profile = self.header.profile(self.space);
                     self.header.decode(input, self.size(0), self.space, profile, &mut canvas)?;
                     self.header.orientation.apply(
@@ -225,7 +226,7 @@ impl<'a> Plan<'a> {
         let mut at = 0;
         container.read(input, stored, self.layers, container.texels, &mut |from| {
             for _ in 0..depth {
-                let mut canvas = Canvas::new(size, sample, self.space);
+                let mut canvas = Canvas::new(size, sample, self.space).under(self.options);
                 unpacker.slice(from, [width, height], &mut canvas)?;
                 let slice =
                     self.header.orientation.apply(canvas.finish()?, size, 4 * sample.bytes())?;

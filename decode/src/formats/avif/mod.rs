@@ -260,7 +260,7 @@ pub(super) fn decode(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
             alpha.alpha(y, &mut values)?;
         }
         pixel::pack(&values[left as usize..], layout.sample, crate::ColorSpace::Linear, &mut rgba);
-        if premultiplied {
+        if premultiplied && sink.wants_straight_alpha() {
             pixel::unpremultiply(&mut rgba, raster.layout);
         }
         sink.row(&rgba);

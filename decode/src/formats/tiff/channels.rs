@@ -39,7 +39,7 @@ pub(super) struct Channels {
     /// Which samples make the picture: the colours, then alpha if there is any.
     used: Vec<usize>,
     model: Model,
-    premultiplied: bool,
+    pub(super) premultiplied: bool,
 }
 
 impl Channels {

@@ -126,6 +126,7 @@ pub(super) fn header(input: &mut Input, limits: &Limits) -> Result<Header> {
 
 pub(super) fn decode(input: &mut Input, profile: Option<&[u8]>, sink: &mut dyn Sink) -> Result<()> {
     let mut picture = Picture::open(input)?;
+    picture.channels.premultiplied &= sink.wants_straight_alpha();
     let [width, height] = picture.size;
     let layout = picture.channels.layout;
     let chunk = picture.chunk();

@@ -14,6 +14,7 @@ pub struct LoadOptions {
     /// For streaming, which has no other way to hold less than all of such a file.
     pub(super) unpack_for_mips: bool,
     ignore_metadata: bool,
+    keep_non_finite: bool,
     compression: Compression,
     normal_map: bool,
     /// The bits of a float.
@@ -33,6 +34,7 @@ impl LoadOptions {
             mips: true,
             unpack_for_mips: false,
             ignore_metadata: false,
+            keep_non_finite: false,
             compression: Compression::None,
             normal_map: false,
             alpha_cutoff: None,
@@ -57,6 +59,12 @@ impl LoadOptions {
     /// colour profile, gamma, orientation and alpha mode is passed over. Thumbnails ignore this.
     pub const fn ignore_metadata(self) -> Self {
         Self { ignore_metadata: !self.thumbnail, ..self }
+    }
+
+    /// Leaves NaN and infinity in a picture of floats, for a tool that is to find them. By default
+    /// they become 0 and 65,504, as they still do in what is shrunk, converted or compressed.
+    pub const fn keep_non_finite(self) -> Self {
+        Self { keep_non_finite: !self.thumbnail, ..self }
     }
 
     /// Whether to make mips for a texture whose file has none, as is the default. Mips in the file
@@ -120,6 +128,7 @@ impl LoadOptions {
     pub(super) fn for_decoder(self) -> TextureOptions {
         let options = TextureOptions::default().generate_mips(self.mips).max_side(self.side);
         let options = if self.ignore_metadata { options.ignore_metadata() } else { options };
+        let options = if self.keep_non_finite { options.keep_non_finite() } else { options };
         let options = if self.unpack_for_mips { options.unpack_for_mips() } else { options };
         let options = if self.normal_map { options.normal_map() } else { options };
         let cutoff = self.alpha_cutoff.map(f32::from_bits);
