@@ -1,10 +1,9 @@
 //! The player's keys, its timeline and its list of channels.
 
 use std::io;
-use std::time::Duration;
 
 use kelson_gfx::Color;
-use kelson_gfx::debug::{Drawer, Replay};
+use kelson_gfx::debug::{Drawer, Player, Replay};
 use kelson_gfx::glam::{UVec2, Vec2, vec2};
 use kelson_gfx::text::{Anchor, TextStyle};
 use kelson_gfx::viewer::ViewerFrame;
@@ -23,11 +22,8 @@ const TEXT: f32 = 13.0;
 const ACCENT: Color = Color::hex(0x74a9ff);
 const FAINT: Color = Color::hex(0x8a93a3);
 
+#[derive(Default)]
 pub(super) struct Controls {
-    playing: bool,
-    /// Where playback has got to, which may be between two frames.
-    time: Duration,
-    speed: f32,
     scrubbing: bool,
     /// Whether the button that is held was pressed on a control.
     holding: bool,
@@ -37,28 +33,14 @@ pub(super) struct Controls {
 }
 
 impl Controls {
-    pub(super) fn new(replay: &Replay, playing: bool) -> Self {
-        Self {
-            playing,
-            time: replay.time(),
-            speed: 1.0,
-            scrubbing: false,
-            holding: false,
-            was_down: false,
-            problem: None,
-        }
-    }
-
     pub(super) fn has_failed(&self) -> bool {
         self.problem.is_some()
     }
 
-    /// A damaged frame pauses the player, and the others can still be reached.
-    pub(super) fn update(&mut self, replay: &mut Replay, frame: &mut ViewerFrame<'_>) {
-        let keys = frame.typed.chars().try_for_each(|key| self.press(key, replay));
-        let pointer = self.point(replay, frame);
-        if let Err(error) = keys.and(pointer).and_then(|()| self.play(replay, frame.elapsed)) {
-            self.playing = false;
+    pub(super) fn update(&mut self, player: &mut Player, frame: &mut ViewerFrame<'_>) {
+        let keys = frame.typed.chars().try_for_each(|key| press(key, player));
+        let pointer = self.point(player, frame);
+        if let Err(error) = keys.and(pointer).and_then(|()| player.advance(frame.elapsed)) {
             let problem = error.to_string();
             if self.problem.as_ref() != Some(&problem) {
                 output::note(format_args!("error: {problem}"));
@@ -67,28 +49,8 @@ impl Controls {
         }
     }
 
-    fn press(&mut self, key: char, replay: &mut Replay) -> io::Result<()> {
-        let second = Duration::from_secs(1);
-        let last = replay.frame_count() - 1;
-        match key {
-            ' ' if !self.playing && replay.frame() == last => {
-                self.step_to(replay, 0)?;
-                self.playing = true;
-            }
-            ' ' => self.playing = !self.playing,
-            '←' | ',' => self.step_to(replay, replay.frame().saturating_sub(1))?,
-            '→' | '.' => self.step_to(replay, last.min(replay.frame() + 1))?,
-            '[' => self.go_to(replay, self.time.saturating_sub(second))?,
-            ']' => self.go_to(replay, self.time + second)?,
-            '↑' => self.speed = (self.speed * 2.0).min(64.0),
-            '↓' => self.speed = (self.speed / 2.0).max(1.0 / 64.0),
-            '1'..='9' => switch_channel(replay, key as usize - '1' as usize),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn point(&mut self, replay: &mut Replay, frame: &mut ViewerFrame<'_>) -> io::Result<()> {
+    fn point(&mut self, player: &mut Player, frame: &mut ViewerFrame<'_>) -> io::Result<()> {
+        let replay = player.replay();
         let size = UVec2::from(frame.color.size()).as_vec2();
         let down = frame.pointer.down;
         let pressed = !std::mem::replace(&mut self.was_down, down) && down;
@@ -113,37 +75,17 @@ impl Controls {
         // By frames, so that those of a paused program can be reached too.
         let share =
             f64::from((position.x - MARGIN) / (size.x - 2.0 * MARGIN).max(1.0)).clamp(0.0, 1.0);
-        self.step_to(replay, (share * (replay.frame_count() - 1) as f64).round() as u64)
-    }
-
-    fn play(&mut self, replay: &mut Replay, elapsed: Duration) -> io::Result<()> {
-        if self.playing {
-            self.go_to(replay, self.time + elapsed.mul_f32(self.speed))?;
-            self.playing = replay.frame() + 1 < replay.frame_count();
-        }
-        Ok(())
-    }
-
-    fn step_to(&mut self, replay: &mut Replay, number: u64) -> io::Result<()> {
-        self.playing = false;
-        replay.seek(number)?;
-        self.time = replay.time();
-        Ok(())
-    }
-
-    fn go_to(&mut self, replay: &mut Replay, time: Duration) -> io::Result<()> {
-        self.time = time.min(replay.duration());
-        let number = replay.frame_at(self.time)?;
-        if number == replay.frame() { Ok(()) } else { replay.seek(number) }
+        player.seek((share * (replay.frame_count() - 1) as f64).round() as u64)
     }
 
     pub(super) fn draw(
         &self,
         debug: &Drawer,
-        replay: &Replay,
+        player: &Player,
         frame: &ViewerFrame<'_>,
         is_free: bool,
     ) {
+        let replay = player.replay();
         let size = UVec2::from(frame.color.size()).as_vec2();
         let screen = debug.screen();
         let text = |at: Vec2, text: String| screen.text(at, text).size(TEXT);
@@ -161,13 +103,13 @@ impl Controls {
         screen.line(start, here).color(ACCENT).width(4.0);
         screen.point(here).color(ACCENT).width(14.0);
 
-        let state = if self.playing { "Playing" } else { "Paused " };
-        let camera = if is_free { "free" } else { "recorded" };
+        let state = if player.is_playing() { "Playing" } else { "Paused " };
+        let camera = if is_free || replay.view().is_none() { "free" } else { "recorded" };
         let [time, duration] = [replay.time(), replay.duration()].map(|it| it.as_secs_f64());
         let status = format!(
             "{state}   frame {} of 0-{last}   {time:.3} of {duration:.3} s   speed {}   {camera} camera",
             replay.frame(),
-            self.speed
+            player.speed()
         );
         text(vec2(MARGIN, top + 6.0), status);
         text(vec2(MARGIN, top + 6.0 + ROW), HELP.into()).color(FAINT);
@@ -177,6 +119,21 @@ impl Controls {
                 .color(Color::ORANGE);
         }
     }
+}
+
+fn press(key: char, player: &mut Player) -> io::Result<()> {
+    match key {
+        ' ' => player.toggle()?,
+        '←' | ',' => player.step(-1)?,
+        '→' | '.' => player.step(1)?,
+        '[' => player.skip(-1.0)?,
+        ']' => player.skip(1.0)?,
+        '↑' => player.set_speed(player.speed() * 2.0),
+        '↓' => player.set_speed(player.speed() / 2.0),
+        '1'..='9' => switch_channel(player.replay(), key as usize - '1' as usize),
+        _ => {}
+    }
+    Ok(())
 }
 
 fn switch_channel(replay: &Replay, index: usize) {

@@ -1,17 +1,15 @@
 //! `kelson replay`: a recording of debug drawing, as a picture or in a player.
 
-mod camera;
 mod controls;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer, Replay};
+use kelson_gfx::debug::{DebugRenderer, DebugView, Drawer, Player, Replay, ReplayCamera};
 use kelson_gfx::rhi::Device;
 use kelson_gfx::viewer::{Viewer, ViewerFrame};
 
-use self::camera::Follower;
 use self::controls::Controls;
 use crate::identity::{FileId, overwrite_error};
 use crate::output::{printable, spell};
@@ -49,18 +47,25 @@ pub(crate) fn run(Args { file, frame, out }: Args) -> Result<Outcome> {
     let mut shapes = DebugRenderer::new(&device, replay.drawer());
     let panel = Drawer::new();
     let mut panel_shapes = DebugRenderer::new(&device, &panel);
-    let mut controls = out.is_none().then(|| Controls::new(&replay, frame.is_none()));
-    let mut follower = Follower::new(&replay);
+    let mut controls = out.is_none().then(Controls::default);
+    let mut camera = ReplayCamera::new(&replay);
     let size = replay.view().map_or(Viewer::SIZE, |view| view.size);
     let viewer =
-        Viewer::new(&device, format!("kelson replay {name}")).size(size).orbit(follower.orbit());
+        Viewer::new(&device, format!("kelson replay {name}")).size(size).orbit(camera.orbit());
+    let mut player = Player::new(replay);
+    if out.is_none() && frame.is_none() {
+        player.toggle().with_context(|| name.clone())?;
+    }
 
     let draw = |frame: &mut ViewerFrame<'_>| {
         if let Some(controls) = &mut controls {
-            controls.update(&mut replay, frame);
-            controls.draw(&panel, &replay, frame, follower.is_free());
+            controls.update(&mut player, frame);
+            if frame.typed.contains(['c', 'C']) {
+                camera.switch();
+            }
+            controls.draw(&panel, &player, frame, camera.is_free());
         }
-        let view = follower.view(&replay, frame);
+        let view = camera.view(player.replay().view(), frame.orbit, frame.color.size());
         shapes.prepare(Duration::ZERO)?;
         panel_shapes.prepare(Duration::ZERO)?;
         Ok(frame.render(view::BACKGROUND, |pass, _| {

@@ -2,20 +2,24 @@
 
 use std::time::Duration;
 
-use kelson_gfx::debug::{DebugFrame, DebugView, Replay};
-use kelson_gfx::glam::{Mat4, Vec3, vec3};
-use kelson_gfx::viewer::ViewerFrame;
-use kelson_gfx::{Camera, Orbit};
+use glam::{Mat4, Vec3, vec3};
+use kelson_gfx_core::{Camera, Camera2d, Orbit};
 
-pub(super) struct Follower {
-    /// What the viewer's orbit was last set to. It stands where the recorded camera does, so that
-    /// the free camera starts from there.
+use super::{DebugFrame, RecordedView, Replay};
+
+/// The camera for a [`Replay`]: the recorded one, or a free one that starts where that was.
+///
+/// The free one is an [`Orbit`] of yours, which your input moves.
+#[derive(Clone, Copy, Debug)]
+pub struct ReplayCamera {
+    /// The caller's orbit as the last view left it.
     orbit: Orbit,
     is_free: bool,
 }
 
-impl Follower {
-    pub(super) fn new(replay: &Replay) -> Self {
+impl ReplayCamera {
+    /// Looks at the frame that the replay shows. If that has no camera, it is framed whole.
+    pub fn new(replay: &Replay) -> Self {
         let mut frame = DebugFrame::new(replay.drawer());
         frame.advance(Duration::ZERO);
         let Some(view) = replay.view() else {
@@ -24,7 +28,7 @@ impl Follower {
             let (low, high) = boxes.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
             return Self {
                 orbit: Orbit::framing(low.midpoint(high), (high - low).max_element() / 2.0),
-                is_free: true,
+                is_free: false,
             };
         };
         // It turns about a point at the median depth of what is in front.
@@ -37,30 +41,45 @@ impl Follower {
         Self { orbit: orbit_at(&view.camera, distance), is_free: false }
     }
 
-    pub(super) fn orbit(&self) -> Orbit {
+    /// Where your orbit starts.
+    pub fn orbit(&self) -> Orbit {
         self.orbit
     }
 
-    pub(super) fn is_free(&self) -> bool {
+    /// Whether it has left the recorded camera.
+    pub fn is_free(&self) -> bool {
         self.is_free
     }
 
-    /// Any move of the viewer's orbit frees the camera, and C switches.
-    pub(super) fn view(&mut self, replay: &Replay, frame: &mut ViewerFrame<'_>) -> DebugView {
-        let Some(mut view) = replay.view() else { return DebugView::new(&frame.camera) };
-        self.is_free =
-            (self.is_free || *frame.orbit != self.orbit) ^ frame.typed.contains(['c', 'C']);
-        if self.is_free {
-            view.camera = frame.camera;
-            return view.into();
-        }
-        self.orbit = orbit_at(&view.camera, self.orbit.distance);
-        *frame.orbit = self.orbit;
-        // A window of another shape shows more or less to the sides.
+    /// Goes from the recorded camera to the free one, or back.
+    pub fn switch(&mut self) {
+        self.is_free = !self.is_free;
+    }
+
+    /// What to draw a frame through, into `size` pixels. If `orbit` has been moved since the last
+    /// call, the camera is free from then on. Until then, `orbit` is kept at the recorded camera.
+    pub fn view(
+        &mut self,
+        recorded: Option<RecordedView>,
+        orbit: &mut Orbit,
+        size: [u32; 2],
+    ) -> RecordedView {
         let aspect = |[width, height]: [u32; 2]| width as f32 / height as f32;
-        let stretch = vec3(aspect(view.size) / aspect(frame.color.size()), 1.0, 1.0);
-        view.camera.projection = Mat4::from_scale(stretch) * view.camera.projection;
-        view.into()
+        self.is_free |= *orbit != self.orbit;
+        let camera = match recorded.filter(|_| !self.is_free) {
+            Some(RecordedView { mut camera, size: recorded_size, .. }) => {
+                *orbit = orbit_at(&camera, orbit.distance);
+                // A window of another shape shows more or less to the sides.
+                let stretch = vec3(aspect(recorded_size) / aspect(size), 1.0, 1.0);
+                camera.projection = Mat4::from_scale(stretch) * camera.projection;
+                camera
+            }
+            None => orbit.camera(aspect(size)),
+        };
+        self.orbit = *orbit;
+        let camera_2d = recorded.map_or(Camera2d::default(), |view| view.camera_2d);
+        let native_lines = recorded.is_some_and(|view| view.native_lines);
+        RecordedView { camera, camera_2d, native_lines, size }
     }
 }
 
