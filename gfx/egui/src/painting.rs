@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use egui::{Context, Mesh, PaintCallback, PaintCallbackInfo, Rect, epaint::Vertex};
 use kelson_gfx_core::SetCache;
 use kelson_gfx_core::painting::is_linear;
-use kelson_rhi::{Binding, Image, Pass, Result, Sampler, vk};
+use kelson_rhi::{Binding, Image, Numeric, Pass, Result, Sampler, vk};
 
 use super::{Callback, PictureDraw, Program, Programs, UiRenderer};
 
@@ -48,10 +48,12 @@ struct Constants {
     flags: u32,
     channels: u32,
     slice: u32,
+    black: f32,
+    scale: f32,
     gain: f32,
 }
 
-fn bits(flags: [bool; 4]) -> u32 {
+fn bits<const N: usize>(flags: [bool; N]) -> u32 {
     flags.into_iter().rfold(0, |bits, flag| bits << 1 | u32::from(flag))
 }
 
@@ -151,11 +153,24 @@ impl Painting {
                 self.sets.bind(pass, (&pipeline, 0), key, &[Binding::image(part)])?;
                 let deep = image.format() == vk::Format::R16G16B16A16_UNORM;
                 let linear_image = look.linear.unwrap_or(deep || is_linear(image.format()));
+                let [black, white] = look.range.unwrap_or(match Numeric::of(image.format()) {
+                    Numeric::Float => [0.0, 1.0],
+                    Numeric::Unsigned => [0.0, 255.0],
+                    Numeric::Signed => [0.0, 127.0],
+                });
                 constants = Constants {
                     screen,
-                    flags: bits([linear_target, linear_image, !look.premultiplied, look.nearest]),
+                    flags: bits([
+                        linear_target,
+                        linear_image,
+                        !look.premultiplied,
+                        look.nearest,
+                        look.marks,
+                    ]),
                     channels: bits(look.channels),
                     slice: look.layer.min(image.extent(mip.unwrap_or(0))[2] - 1),
+                    black,
+                    scale: (white - black).recip().clamp(f32::MIN, f32::MAX),
                     gain: look.gain,
                 };
             }

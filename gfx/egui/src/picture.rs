@@ -75,6 +75,8 @@ pub(super) struct DisplayOptions {
     pub(super) premultiplied: bool,
     pub(super) linear: Option<bool>,
     pub(super) gain: f32,
+    pub(super) range: Option<[f32; 2]>,
+    pub(super) marks: bool,
 }
 
 /// A picture that has an id in this frame.
@@ -124,6 +126,8 @@ impl Picture {
             premultiplied,
             linear: None,
             gain: 1.0,
+            range: None,
+            marks: false,
         };
         Self { content, placeholder: None, size: None, look }
     }
@@ -179,6 +183,20 @@ impl Picture {
     /// Multiplies its colours, to bring HDR or depth values into view.
     pub fn gain(mut self, gain: f32) -> Self {
         self.look.gain = gain;
+        self
+    }
+
+    /// The values that are shown as black and as white, before the [gain](Self::gain). By default they
+    /// are 0 and 1, or for integers 0 and the most that a byte holds. Alpha follows it only when
+    /// it is shown by itself.
+    pub fn range(mut self, black: f32, white: f32) -> Self {
+        self.look.range = Some([black, white]);
+        self
+    }
+
+    /// Shows a texel in magenta if a chosen channel is NaN, and else in cyan if one is infinite.
+    pub fn mark_non_finite(mut self) -> Self {
+        self.look.marks = true;
         self
     }
 

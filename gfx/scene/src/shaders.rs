@@ -6,6 +6,7 @@ kelson_shaders::builtins! {
         SCENE_CLOUD_COMPOSITE_FRAG = "scene/cloud_composite.frag";
         SCENE_CLOUD_MARCH_COMP = "scene/cloud_march.comp";
         SCENE_CLOUD_NOISE_COMP = "scene/cloud_noise.comp";
+        SCENE_MISSING_DETAIL_FRAG = "scene/missing_detail.frag";
         SCENE_MODEL_FRAG = "scene/model.frag";
         SCENE_PARTICLE_FRAG = "scene/particle.frag";
         SCENE_PARTICLE_VERT = "scene/particle.vert";

@@ -4,6 +4,7 @@ const uint LINEAR_TARGET = 1;
 const uint LINEAR_IMAGE = 2;
 const uint STRAIGHT_ALPHA = 4;
 const uint NEAREST = 8;
+const uint MARK_NON_FINITE = 16;
 
 layout(push_constant) uniform Constants {
     // The size of the target in points.
@@ -13,6 +14,9 @@ layout(push_constant) uniform Constants {
     uint channels;
     // Of a volume.
     int slice;
+    // The value that is shown as 0, and the factor that brings the other end of the range to 1.
+    float black;
+    float scale;
     float gain;
 };
 

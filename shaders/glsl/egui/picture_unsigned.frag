@@ -5,5 +5,6 @@ layout(binding = 0) uniform utexture2D image;
 
 #define LEVELS textureQueryLevels(image)
 #define SIZE(level) textureSize(image, level)
-#define FETCH(texel, level) vec4(vec3(texelFetch(image, texel, level)) / 255.0, 1.0)
+#define FETCH(texel, level) texelFetch(image, texel, level)
+#define INTEGERS
 #include "picture.glsl"

@@ -31,6 +31,8 @@ layout(push_constant) uniform Material {
     uint first_start;
     // Added to the place on the screen, whose sides are 2 long.
     vec2 shift;
+    // Four bits for each streamed map: how many of its largest mips are not resident, or 15 for all.
+    uint absent_mips;
 } material;
 
 const uint NORMALS_OF_VERTICES = 0;

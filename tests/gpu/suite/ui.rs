@@ -334,3 +334,28 @@ fn a_callback_runs_in_order_and_egui_goes_on_after_it() {
         Ok(())
     });
 }
+
+#[test]
+fn a_picture_takes_a_range_and_marks_what_is_not_finite() {
+    on_one_topology(|rig| {
+        let mut screen = Screen::new(rig)?;
+        let device = screen.gpu.device().clone();
+        let image = device.create_image("values", &ImageDesc::d2(Format::R32_SFLOAT, [2, 2]))?;
+        let mut cmd = device.encoder(Queue::Graphics)?;
+        cmd.write_image(&image, &[-3.0, -2.75, f32::NAN, f32::NEG_INFINITY])?;
+        cmd.submit()?;
+        let picture = Picture::new(&image).channels([true, false, false, false]).nearest();
+        let picture = picture.linear(false).range(-3.0, -2.0);
+        let magenta = [255, 0, 255, 255];
+        let cyan = [0, 255, 255, 255];
+        let marked = picture.clone().mark_non_finite();
+        for (picture, nan, infinite) in [(picture, BLACK, BLACK), (marked, magenta, cyan)] {
+            let pixels = screen.show(|ui| picture.paint_at(ui, square(0.0, SIDE as f32)))?;
+            pixels.expect([16, 16], BLACK);
+            pixels.expect([48, 16], [64, 64, 64, 255]);
+            pixels.expect([16, 48], nan);
+            pixels.expect([48, 48], infinite);
+        }
+        Ok(())
+    });
+}

@@ -44,7 +44,8 @@ pub(super) struct Constants {
     pub(super) point_size: f32,
     extras: Extras,
     pub(super) shift: [f32; 2],
-    padding: [u32; 2],
+    absent_mips: u32,
+    padding: u32,
 }
 
 /// Where the shader gets normals from, by the numbers of `model/constants.glsl`.
@@ -223,13 +224,16 @@ impl Materials {
     ) -> ([(Image, Cow<'_, Sampler>); MAPS], Constants) {
         let index = primitive.material;
         let material = &self.model.materials()[index];
+        let mut absent_mips = 0;
         let found: [_; MAPS] = std::array::from_fn(|map| {
             let (texture, sampler) = self.maps[index][map].as_ref()?;
             let has_stand_in = map == BASE_COLOR && self.missing == Missing::Placeholder;
             if let Some(streamed) = &self.streamed {
                 let texture = &streamed.textures[*texture];
-                let is_there = || texture.residency().is_some_and(|it| it.resident.is_some());
-                let (image, min_lod) = (has_stand_in || is_there()).then(|| texture.view())?;
+                let resident = texture.residency().and_then(|it| it.resident);
+                absent_mips |= resident.map_or(15, |mip| mip.min(14)) << (4 * map);
+                let (image, min_lod) =
+                    (has_stand_in || resident.is_some()).then(|| texture.view())?;
                 let used = material.maps()[map].0.filter(|_| min_lod > 0.0);
                 // With no sampler to be had, the mip shows at once.
                 let fading = used.and_then(|used| shading.sampler(used, min_lod).ok());
@@ -275,6 +279,7 @@ impl Materials {
             mirrored: (mirrored && is_triangles).into(),
             normals: Normals::of(geometry) as u32,
             extras: primitive.extras,
+            absent_mips,
             ..Constants::zeroed()
         };
         let filler = || (self.filler.0.clone(), Cow::Borrowed(&self.filler.1));

@@ -70,6 +70,11 @@ impl Asset {
         }
     }
 
+    /// For when the shading has been replaced.
+    pub(super) fn forget_pipelines(&mut self) {
+        self.requested = [false; 2];
+    }
+
     /// Keeps it through this update, and logs each failure once.
     pub(super) fn poll(&mut self, step: &mut Step<'_>) -> Status {
         *self.status.get_or_insert_with(|| {

@@ -16,7 +16,7 @@ use kelson_rhi::{Encoder, Pass, Result};
 use kelson_runtime::Handle;
 
 use self::asset::{Asset, PHASES, Status};
-use crate::shaders::SCENE_MODEL_FRAG;
+use crate::shaders::{SCENE_MISSING_DETAIL_FRAG, SCENE_MODEL_FRAG};
 use crate::{Phase, Renderer, Step, View, WorldTransform, shapes, within};
 
 /// Shows a model. Entities that share one share its buffers and textures, and are drawn together.
@@ -133,6 +133,7 @@ pub struct InstanceRenderer {
     options: LoadOptions,
     /// The next picture must be complete.
     is_still: bool,
+    shows_missing_detail: bool,
     shading: Arc<Shading>,
     placeholder: Arc<Model>,
     /// By the model's address, which its asset keeps from being reused.
@@ -153,6 +154,7 @@ impl InstanceRenderer {
             textures,
             options,
             is_still: false,
+            shows_missing_detail: false,
             list: DrawList::new(&shading),
             shading,
             placeholder: shapes::cube(),
@@ -165,6 +167,26 @@ impl InstanceRenderer {
     /// What went into the last picture.
     pub fn stats(&self) -> InstanceStats {
         InstanceStats { parts: self.list.part_count(), ..self.stats }
+    }
+
+    /// From the next update on, colours models by how many mips their
+    /// [streamed](super::Scene::streamed) textures lack for each pixel: green for none, then yellow,
+    /// orange, and red for three or more. A surface with no texture is grey.
+    ///
+    /// Each change starts to build pipelines, and models are left out until those are ready.
+    pub fn show_missing_detail(&mut self, show: bool) {
+        if std::mem::replace(&mut self.shows_missing_detail, show) == show {
+            return;
+        }
+        let shader = if show { SCENE_MISSING_DETAIL_FRAG } else { SCENE_MODEL_FRAG };
+        self.shading = Arc::new(Shading::new(self.textures.cache().gpu(), shader));
+        self.list = DrawList::new(&self.shading);
+        self.assets.values_mut().for_each(Asset::forget_pipelines);
+    }
+
+    /// Whether it [does](Self::show_missing_detail).
+    pub fn shows_missing_detail(&self) -> bool {
+        self.shows_missing_detail
     }
 
     /// Adds one entity to the list, if its model is ready.

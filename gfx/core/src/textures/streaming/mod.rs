@@ -97,6 +97,8 @@ struct Shared {
     progress: ProgressCounter,
     /// Rises with each update and each settling, which both end a frame.
     frame: AtomicU64,
+    /// The budget in effect for the last plan.
+    planned_budget: AtomicU64,
     full_bytes: AtomicU64,
     wanted_bytes: AtomicU64,
     bytes_read: AtomicU64,
@@ -184,6 +186,7 @@ impl Streamer {
             warned_of_spill: AtomicBool::new(false),
             progress: ProgressCounter::default(),
             frame: AtomicU64::new(0),
+            planned_budget: AtomicU64::new(0),
             full_bytes: AtomicU64::new(0),
             wanted_bytes: AtomicU64::new(0),
             bytes_read: AtomicU64::new(0),
@@ -353,6 +356,15 @@ impl Streamer {
         openings.iter().for_each(|opening| _ = opening.wait());
         changes.iter().for_each(|change| _ = change.wait());
         openings.len() + changes.len() > 0
+    }
+
+    /// Whether further updates would change nothing: each texture has the mips that the budget
+    /// allows for what is known to be needed, and none is fading in. A program that draws only on
+    /// demand goes on drawing until this is so. It never waits.
+    pub fn is_idle(&self) -> bool {
+        let is_planned =
+            self.shared.planned_budget.load(Relaxed) == self.shared.budget.room().budget;
+        self.textures().iter().all(|it| is_planned && planner::is_idle(&it.0.state.lock()))
     }
 
     /// Every texture that is alive, in no order.

@@ -65,6 +65,7 @@ impl Planner {
         let readable = items.iter().filter(|item| item.finest <= item.tail());
         let tails = readable.map(|item| item.cost(item.tail())).sum();
         let mut room = shared.budget.room();
+        let budget = room.budget;
         room.budget = self.faults.limit(room.budget, tails, sum(|it| it.cost(it.resident)));
         let targets = plan::targets(&items, room.budget);
         shared.full_bytes.store(sum(|item| item.bytes[0]), Relaxed);
@@ -73,6 +74,7 @@ impl Planner {
         for ((it, item), &target) in found.iter().zip(&items).zip(&targets) {
             note_plan(it, item, target);
         }
+        shared.planned_budget.store(budget, Relaxed);
         let mut has_started = false;
         for (index, to) in plan::changes(&items, &targets, room) {
             let Found { entry, mips, .. } = &found[index];
@@ -104,13 +106,31 @@ fn start_reload(entry: &Arc<Entry>, state: &mut State) {
     _ = ways.into_iter().any(|(mips, to)| change::start(entry, state, mips.clone(), to));
 }
 
+fn feedback(state: &State) -> Feedback {
+    state.slots.iter().map(Slot::feedback).fold(Feedback::default(), Feedback::merge)
+}
+
+fn wanted(lod: f32, mips: &Mips) -> Option<usize> {
+    lod.is_finite().then(|| (lod as usize).min(mips.count - 1))
+}
+
+/// Whether the last plan knew its need, and has been carried out or has failed.
+pub(super) fn is_idle(state: &State) -> bool {
+    let is_planned = state.mips.as_ref().is_some_and(|mips| {
+        let (lod, _) = state.need.weigh(mips.size, state.need.asked(None), feedback(state));
+        state.wanted == wanted(lod, mips) && state.planned == state.resident()
+    });
+    let is_changing = state.opening.is_some() || state.change.is_some() || state.fade.mips > 0.0;
+    !is_changing && (is_planned && state.next.is_none() || state.error.is_some())
+}
+
 /// `None` while its mips are not known.
 fn look(
     shared: &Shared,
     state: &mut State,
     unfinished_frame: Option<u64>,
 ) -> Option<(Arc<Mips>, Item<'static>)> {
-    let seen = state.slots.iter().map(Slot::feedback).fold(Feedback::default(), Feedback::merge);
+    let seen = feedback(state);
     let asked = state.need.asked(unfinished_frame);
     if let Some((opening, _)) = &state.opening {
         let priority =
@@ -147,7 +167,7 @@ fn look(
 /// For tools, and for the count of what is pending.
 fn note_plan(Found { entry, mips, .. }: &Found, item: &Item<'_>, target: usize) {
     let mut state = entry.state.lock();
-    state.wanted = item.lod.is_finite().then(|| (item.lod as usize).min(mips.count - 1));
+    state.wanted = wanted(item.lod, mips);
     state.planned = (target <= mips.tail()).then_some(target);
     if item.is_busy {
         return;
