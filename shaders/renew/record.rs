@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// The first folder is also on the include path of the others.
-pub(crate) const FOLDERS: [&str; 7] = [
+pub(crate) const FOLDERS: [&str; 8] = [
     "shaders/glsl",
     "tests/bench/shaders",
     "tests/compatibility/current/shaders",
@@ -16,6 +16,7 @@ pub(crate) const FOLDERS: [&str; 7] = [
     "tests/manual/guide/shaders",
     "samples/cli/shaders",
     "samples/cli/examples/shaders",
+    "samples/sandbox/shaders",
 ];
 
 /// The folder that gets the outputs of each folder of built-in shaders.

@@ -35,7 +35,7 @@ struct Arguments {
     #[arg(value_name = "PATH")]
     path: Option<PathBuf>,
     /// Bring a view to the front: assets, editor, inspector, scene, tree, spawner, console, log,
-    /// profiler or trace
+    /// profiler, trace, preview, streaming or replay
     #[arg(long, value_name = "NAME")]
     view: Option<String>,
     /// Stop after this many frames

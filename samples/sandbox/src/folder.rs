@@ -16,7 +16,7 @@ use kelson_gfx::{
 
 use crate::{Engine, changes::Changes, widgets::file_name};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Entry {
     pub(crate) path: PathBuf,
     pub(crate) name: String,
@@ -27,10 +27,29 @@ pub(crate) struct Entry {
     pub(crate) stamp: Option<Stamp>,
 }
 
+impl Entry {
+    /// `None` for a hidden file. Links are followed, and a broken one is listed as a file.
+    pub(crate) fn of(item: &fs::DirEntry) -> Option<Self> {
+        let path = item.path();
+        let name = item.file_name().to_string_lossy().into_owned();
+        if name.starts_with('.') {
+            return None;
+        }
+        let file = fs::metadata(&path).or_else(|_| item.metadata()).ok()?;
+        let is_folder = file.is_dir();
+        let stamp = (!is_folder).then(|| Stamp::of(&file));
+        Some(Self { path, key: name.to_lowercase(), name, is_folder, stamp })
+    }
+
+    /// Folders first, and then by name.
+    pub(crate) fn order(&self) -> impl Ord + use<> {
+        (!self.is_folder, order(&self.key), self.name.clone())
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
-    /// Folders first, and then by name.
     pub(crate) entries: Arc<Vec<Entry>>,
     pub(crate) error: Option<String>,
     pub(crate) is_read: bool,
@@ -66,24 +85,12 @@ impl Folder {
     }
 }
 
-/// Leaves out hidden files.
 fn read(path: &Path) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for found in fs::read_dir(path)? {
-        let found = found?;
-        let path = found.path();
-        let name = found.file_name().to_string_lossy().into_owned();
-        // Links are followed, and a broken one is listed as a file.
-        if !name.starts_with('.')
-            && let Ok(file) = fs::metadata(&path).or_else(|_| found.metadata())
-        {
-            let key = name.to_lowercase();
-            let is_folder = file.is_dir();
-            let stamp = (!is_folder).then(|| Stamp::of(&file));
-            entries.push(Entry { path, name, key, is_folder, stamp });
-        }
+    for item in fs::read_dir(path)? {
+        entries.extend(Entry::of(&item?));
     }
-    entries.sort_by_cached_key(|entry| (!entry.is_folder, order(&entry.key), entry.name.clone()));
+    entries.sort_by_cached_key(Entry::order);
     Ok(entries)
 }
 

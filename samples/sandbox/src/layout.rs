@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 /// The views that share a pane by default.
 pub(crate) const LEFT: &[&str] = &["assets"];
 pub(crate) const MIDDLE: &[&str] =
-    &["scene", "editor", "preview", "inspector", "profiler", "trace"];
+    &["scene", "editor", "preview", "inspector", "profiler", "trace", "replay"];
 pub(crate) const UPPER_RIGHT: &[&str] = &["tree"];
 pub(crate) const LOWER_RIGHT: &[&str] = &["spawner"];
-pub(crate) const BOTTOM: &[&str] = &["console", "log"];
+pub(crate) const BOTTOM: &[&str] = &["console", "streaming", "log"];
 
 /// An arrangement as it is saved. Any value of it gives a working dock.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -39,6 +39,15 @@ pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
 }
 
+/// A loaded texture is named by its path, or by its number in a model and the path of that.
+pub(crate) fn texture_name(name: &Path) -> String {
+    let whole = name.to_string_lossy();
+    match whole.split_once(" of ").filter(|(image, _)| image.starts_with("image ")) {
+        Some((image, model)) => format!("{}, {image}", file_name(model.as_ref())),
+        None => file_name(name),
+    }
+}
+
 pub(crate) fn level_color(ui: &Ui, level: Level) -> Color32 {
     match level {
         Level::Error => ui.visuals().error_fg_color,
@@ -65,6 +74,12 @@ pub(crate) fn focus_text_box(ctx: &Context, id: Id, text: &str) {
 /// Lays out from the right end of a row.
 pub(crate) fn from_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::right_to_left(Align::Center), add).inner
+}
+
+/// In a wrapping row, controls that stay together. They start a new line unless `width` is left.
+pub(crate) fn unbroken(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui)) {
+    let size = egui::vec2(width.min(ui.max_rect().width()), ui.spacing().interact_size.y);
+    ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), add);
 }
 
 /// A row of controls in two parts. The right one is laid out from its right end.

@@ -176,12 +176,15 @@ enum Choice {
 /// Laid out from the right.
 fn row(ui: &mut Ui, abandoned: &Abandoned) -> Option<Choice> {
     let restore = ui.add(egui::Button::new("Restore").selected(true)).clicked();
-    let discard = ui.button("Discard").clicked();
+    // The second click of a double click would meet the next row's button.
+    let discard = ui.button("Discard");
+    let discard = discard.clicked() && !discard.double_clicked();
     ui.with_layout(egui::Layout::top_down(egui::Align::Min), |ui| {
         let Draft { name, path, .. } = &abandoned.draft;
         let age = match abandoned.written.elapsed().unwrap_or_default().as_secs() as usize / 60 {
-            minutes @ ..120 => counted(minutes, "minute"),
-            minutes @ ..2880 => counted(minutes / 60, "hour"),
+            0 => "under a minute".into(),
+            minutes @ 1..120 => counted(minutes, "minute"),
+            minutes @ 120..2880 => counted(minutes / 60, "hour"),
             minutes => counted(minutes / 1440, "day"),
         };
         let folder = path.as_ref().and_then(|path| path.parent());

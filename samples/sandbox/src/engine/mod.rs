@@ -22,6 +22,7 @@ use kelson_gfx::{
     previews::{IconCache, Previews},
     runtime::Handle,
     scene::{Entity, Scene},
+    streaming::Streamer,
 };
 use log::Level;
 
@@ -34,6 +35,9 @@ use crate::{
 
 /// How often work in flight is looked at.
 const POLL: Duration = Duration::from_millis(15);
+
+/// In bytes, until the user chooses another.
+pub(crate) const STREAMING_BUDGET: u64 = 1 << 30;
 
 /// The running engine, and the sandbox's services.
 ///
@@ -52,8 +56,10 @@ const POLL: Duration = Duration::from_millis(15);
 pub struct Engine {
     /// The device and the scheduler.
     pub gpu: Gpu,
-    /// Every thumbnail and texture.
+    /// Every thumbnail, and every texture that is not streamed.
     pub textures: TextureCache,
+    /// Streams the textures of the scene's models. The sandbox updates it in each frame.
+    pub streamer: Streamer,
     /// How each type of file is shown in the assets.
     pub previews: Previews,
     /// The pictures of the types' icons.
@@ -115,12 +121,14 @@ impl Engine {
         // SAFETY: running the shaders that its user edits is what this tool is for.
         let hot_reload = unsafe { gpu.hot_reload(&options.shaders) };
         let textures = TextureCache::builder(&gpu).watch(true).build()?;
+        let streamer = Streamer::new(&textures, STREAMING_BUDGET);
         let mut physics = Simulation::new();
         physics.add_ground(0.0);
         let kept = options.settings.as_ref().filter(|_| options.save_settings);
         Ok(Self {
             models: ModelCache::new(gpu.scheduler()),
-            scene: Scene::new(&textures)?,
+            scene: Scene::streamed(&streamer, false)?,
+            streamer,
             selected: None,
             components: Components::standard(),
             physics,

@@ -7,8 +7,10 @@ mod inspector;
 mod log;
 mod preview;
 mod profiler;
+mod replay;
 mod scene;
 mod spawner;
+mod streaming;
 mod trace;
 mod tree;
 
@@ -27,6 +29,8 @@ pub(crate) fn all(engine: &mut Engine) -> anyhow::Result<Vec<Box<dyn View>>> {
         Box::new(log::Log::default()),
         Box::new(profiler::Profiler::default()),
         Box::new(trace::Trace::default()),
-        Box::new(preview::Preview::default()),
+        Box::new(preview::Preview::new(engine)),
+        Box::new(streaming::Streaming::new(engine)),
+        Box::new(replay::ReplayView::default()),
     ])
 }

@@ -141,9 +141,11 @@ fn typing_in_another_widget_starts_no_search() {
         driver.click("Filter by name");
         driver.send([Event::PointerMoved(pos2(150.0, 400.0))]);
         driver.type_text("APx");
+        driver.settle();
         driver.expect("Nothing matches");
         driver.press(Key::Backspace);
-        driver.expect("2 of 4 items");
+        driver.settle();
+        driver.expect("2 found in 2 folders");
         driver.expect_no("banana.txt");
         (0..3).for_each(|_| driver.press(Key::Backspace));
         driver.expect("4 items · banana.txt");
@@ -202,5 +204,48 @@ fn a_dragged_file_carries_its_path() {
         driver.menu("View", "Bin");
         driver.drag(driver.find("banana.txt").center(), driver.find("Drop it here").center());
         assert_eq!(*dropped.borrow(), [driver.folder.join("banana.txt")]);
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn the_filter_finds_each_file_in_subfolders_once() {
+    let set_up = |folder: &std::path::Path| {
+        touch(folder, &["a/b/c/", ".git/", "../outside/", "../pin beside.txt"]);
+        let files = ["pin.txt", "a/b/c/Deep PIN.txt", "a/no.txt", ".git/pin", "../outside/pin2"];
+        touch(folder, &files);
+        let links = [("..", "a/b/loop"), ("../..", "a/up"), ("a/b", "short"), ("self", "self")];
+        for (target, link) in links.into_iter().chain([("../outside", "linked")]) {
+            std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+        }
+    };
+    drive_with(set_up, |driver| {
+        driver.click("Filter by name");
+        driver.type_text("pin");
+        driver.settle();
+        driver.expect("3 found in 5 folders");
+        driver.find("pin2");
+        driver.click("Subfolders");
+        driver.expect_no("Deep");
+        driver.click("Subfolders");
+        driver.settle();
+        driver.double_click("Deep PIN.txt");
+        driver.settle();
+        driver.find("a/b/c/Deep PIN.txt");
+        driver.expect("Line 1, column 1");
+    });
+}
+
+#[test]
+fn a_search_ends_at_its_limit() {
+    let set_up = |folder: &std::path::Path| {
+        touch(folder, &["many/", "many/0"]);
+        let link = |n| fs::hard_link(folder.join("many/0"), folder.join(format!("many/x{n}")));
+        (0..10_001).try_for_each(link).unwrap();
+    };
+    drive_with(set_up, |driver| {
+        driver.click("Filter by name");
+        driver.type_text("x");
+        driver.until(|driver| driver.sees("Only the first 10000"));
     });
 }

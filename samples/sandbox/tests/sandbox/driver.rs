@@ -247,6 +247,12 @@ impl Driver {
         found.unwrap_or_else(|| panic!("no {text:?} after {earlier:?} in {:?}", self.texts())).1
     }
 
+    /// Where each text that is exactly `text` lies, from the back.
+    pub(crate) fn find_all(&self, text: &str) -> Vec<Rect> {
+        let texts = self.texts.0.lock();
+        texts.iter().filter(|(galley, _)| galley.text() == text).map(|(_, rect)| *rect).collect()
+    }
+
     pub(crate) fn screenshot(&mut self) -> Vec<[u8; 4]> {
         self.screen().screenshot().unwrap()
     }

@@ -21,7 +21,7 @@ fn upload(driver: &mut Driver, name: &str, mips: u32) -> Image {
     image
 }
 
-fn open_inspector(driver: &mut Driver) {
+pub(crate) fn open_inspector(driver: &mut Driver) {
     driver.menu("View", "Inspector");
     driver.double_click("Inspector");
 }

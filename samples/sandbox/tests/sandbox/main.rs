@@ -1,6 +1,7 @@
 //! The sandbox as a user meets it: input events go in, and the screen and the disk are checked.
 
 mod assets;
+mod buffers;
 mod capture;
 mod console;
 mod drafts;
@@ -10,14 +11,17 @@ mod handles;
 mod inspector;
 mod killing;
 mod log;
+mod pictures;
 mod preview;
 mod profiler;
+mod replay;
 mod saving;
 mod scene;
 mod scene_files;
 mod shaders;
 mod shell;
 mod spawner;
+mod streaming;
 mod trace;
 mod tree;
 mod undo;

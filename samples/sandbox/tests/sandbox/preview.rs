@@ -27,7 +27,7 @@ fn zoom_and_channels() {
     drive(|driver| {
         let orange = [200, 100, 30, 255];
         driver.open("a.png", encode_png([32, 16], &orange.repeat(512)).unwrap());
-        driver.expect("32 × 16 · R8G8B8A8_SRGB · 6 mips");
+        driver.expect("32 × 16 · R8G8B8A8_SRGB · no mips");
         let place = left_of_middle(driver);
         assert_eq!(driver.pixel(place), orange);
 
@@ -61,6 +61,84 @@ fn mips_and_layers() {
         {
             driver.click_at(driver.find(slider).right_center() + vec2(along, 0.0), 1);
             assert_eq!(driver.pixel(place), color);
+            driver.hover(place);
+            driver.settle();
+            let [r, g, b, a] = color;
+            driver.expect(&format!(": R {r}  G {g}  B {b}  A {a}"));
+            driver.expect(if color == BLUE { "Mip 0: 2 × 2" } else { "Mip 1: 1 × 1" });
+        }
+    });
+}
+
+#[test]
+fn the_controls_stay_inside_a_narrow_inspector() {
+    drive(|driver| {
+        driver.open("array.dds", array_dds([RED; 10]));
+        driver.menu("View", "Inspector");
+        driver.click("Filter objects");
+        driver.type_text("array");
+        // The last, after its thumbnail.
+        driver.click("2 × 2");
+        let edge = driver.find("Capture a frame").right() + 8.0;
+        for slider in ["Mip", "Layer"] {
+            assert!(driver.find(slider).right() + 124.0 < edge, "{slider}");
+        }
+        assert!(["Reset", "Histogram"].iter().all(|button| driver.find(button).right() < edge));
+    });
+}
+
+#[test]
+fn raw_gives_the_numbers_of_a_deep_png_and_the_picture_outlasts_the_run() {
+    drive(|driver| {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, 1, 1);
+        encoder.set_depth(png::BitDepth::Sixteen);
+        encoder.write_header().unwrap().write_image_data(&40_000_u16.to_be_bytes()).unwrap();
+        driver.open("heights.png", file);
+        driver.restart();
+        driver.click("Raw");
+        driver.settle();
+        driver.hover(left_of_middle(driver));
+        driver.settle();
+        driver.expect("0, 0: R 40000");
+    });
+}
+
+/// Uncompressed, of 1×1 RGBA floats, whose colour EXR takes to be premultiplied.
+fn exr([r, g, b, a]: [f32; 4]) -> Vec<u8> {
+    let words = |words: &[u32]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    let channel = |name| [vec![name, 0], words(&[2, 0, 1, 1])].concat();
+    let one = 1_f32.to_bits();
+    let mut file = words(&[20_000_630, 2]);
+    for (name, value) in [
+        ("channels\0chlist\0", [b"ABGR".map(channel).concat(), vec![0]].concat()),
+        ("compression\0compression\0", vec![0]),
+        ("dataWindow\0box2i\0", vec![0; 16]),
+        ("displayWindow\0box2i\0", vec![0; 16]),
+        ("lineOrder\0lineOrder\0", vec![0]),
+        ("pixelAspectRatio\0float\0", words(&[one])),
+        ("screenWindowCenter\0v2f\0", vec![0; 8]),
+        ("screenWindowWidth\0float\0", words(&[one])),
+    ] {
+        file.extend([name.as_bytes(), &words(&[value.len() as u32]), &value].concat());
+    }
+    file.push(0);
+    file.extend(words(&[file.len() as u32 + 8, 0, 0, 16]));
+    file.extend(words(&[a, b, g, r].map(f32::to_bits)));
+    file
+}
+
+#[test]
+fn a_file_keeps_its_nans_and_raw_leaves_its_alpha_alone() {
+    drive(|driver| {
+        driver.open("a.exr", exr([f32::NAN, f32::NEG_INFINITY, 0.25, 0.5]));
+        driver.find("1 NaN");
+        for blue in ["0.5", "0.25"] {
+            driver.hover(left_of_middle(driver));
+            driver.settle();
+            driver.expect(&format!("0, 0: R NaN  G -inf  B {blue}  A 0.5"));
+            driver.click("Raw");
+            driver.settle();
         }
     });
 }

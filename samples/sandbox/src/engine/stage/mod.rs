@@ -88,6 +88,11 @@ impl Engine {
         // Before the fitting, whose result a ragdoll can see only after the scene's update.
         ragdolls::step(self, elapsed);
         spawn::fit_new_models(&mut self.scene.world);
+        // Planning is a task, which would be all that an idle trace shows.
+        if self.streamer.stats().textures > 0 {
+            let real = self.ctx.input(|input| input.unstable_dt.max(0.0));
+            self.streamer.update(Duration::from_secs_f32(real))?;
+        }
         self.scene.update(elapsed)
     }
 
@@ -95,6 +100,7 @@ impl Engine {
     pub(crate) fn world_is_loading(&self) -> bool {
         let world = &self.scene.world;
         self.scene.is_loading()
+            || !self.streamer.is_idle()
             || spawn::is_fitting(world)
             || world.query::<&Ragdoll>().with::<&ModelInstance>().iter().any(Ragdoll::is_waiting)
     }

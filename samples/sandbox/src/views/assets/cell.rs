@@ -21,7 +21,7 @@ pub(super) fn size(side: f32) -> Vec2 {
 pub(super) fn show(
     ui: &Ui,
     (rect, side): (Rect, f32),
-    entry: &Entry,
+    (entry, whereabouts): (&Entry, &str),
     thumbnail: &Thumbnail,
     selected: bool,
 ) -> Response {
@@ -70,7 +70,7 @@ pub(super) fn show(
         response.dnd_set_drag_payload(DraggedFile(entry.path.clone()));
     }
     response.on_hover_ui(|ui| {
-        ui.label(&entry.name);
+        ui.label(whereabouts);
         if let Some(stamp) = entry.stamp {
             let pixels = thumbnail.source_size.map(|[x, y]| format!("{x} × {y} · "));
             ui.weak(pixels.unwrap_or_default() + &bytes(stamp.size()));

@@ -2,6 +2,7 @@
 
 mod cell;
 mod search;
+mod subfolders;
 mod thumbnails;
 
 use std::{mem, path::PathBuf};
@@ -17,6 +18,7 @@ use crate::{
     widgets::{counted, drag_label, empty, file_name, footer, from_right, text_box, well},
 };
 use search::Search;
+use subfolders::Subfolders;
 use thumbnails::Thumbnails;
 
 const SIDES: std::ops::RangeInclusive<f32> = 40.0..=256.0;
@@ -25,11 +27,15 @@ const SIDES: std::ops::RangeInclusive<f32> = 40.0..=256.0;
 pub(super) struct Assets {
     folder: Folder,
     filter: String,
-    /// The places in the folder's entries of those that pass the filter.
+    /// The filter does not look into subfolders.
+    stays_in_folder: bool,
+    subfolders: Option<Subfolders>,
+    /// The places in the folder's entries of those that pass the filter. What was found in
+    /// subfolders is shown after them.
     shown: Vec<usize>,
     /// By path, so that it outlasts changes to the folder.
     selected: Option<PathBuf>,
-    /// The place of the selection in `shown`.
+    /// The place of the selection among all that are shown.
     cursor: Option<usize>,
     search: Search,
     thumbnails: Thumbnails,
@@ -41,7 +47,24 @@ pub(super) struct Assets {
 
 impl Assets {
     fn entry(&self, place: usize) -> &Entry {
-        &self.folder.entries[self.shown[place]]
+        match self.shown.get(place) {
+            Some(&at) => &self.folder.entries[at],
+            None => &self.deeper()[place - self.shown.len()],
+        }
+    }
+
+    fn deeper(&self) -> &[Entry] {
+        self.subfolders.as_ref().map_or(&[], |subfolders| &subfolders.found)
+    }
+
+    fn count(&self) -> usize {
+        self.shown.len() + self.deeper().len()
+    }
+
+    /// The path from the folder that is shown.
+    fn whereabouts(&self, place: usize) -> String {
+        let path = &self.entry(place).path;
+        path.strip_prefix(&self.folder.path).unwrap_or(path).display().to_string()
     }
 
     fn select(&mut self, place: Option<usize>) {
@@ -53,8 +76,28 @@ impl Assets {
         let filter = self.filter.trim().to_lowercase();
         let entries = &self.folder.entries;
         self.shown = (0..entries.len()).filter(|&at| entries[at].key.contains(&filter)).collect();
-        let is_selected = |&at: &usize| Some(&entries[at].path) == self.selected.as_ref();
-        self.cursor = self.shown.iter().position(is_selected);
+        let is_selected = |&place: &usize| Some(&self.entry(place).path) == self.selected.as_ref();
+        self.cursor = (0..self.count()).find(is_selected);
+    }
+
+    fn filter_row(&mut self, ui: &mut Ui) {
+        let mut deep = !self.stays_in_folder;
+        let switch = ui.toggle_value(&mut deep, "Subfolders");
+        let switch = switch.on_hover_text("The filter finds files in all folders below, too");
+        self.stays_in_folder = !deep;
+        let filter =
+            ui.add(text_box(&mut self.filter, "Filter by name").desired_width(f32::INFINITY));
+        if filter.changed() || switch.changed() {
+            let part = self.filter.trim().to_lowercase();
+            self.subfolders =
+                (deep && !part.is_empty()).then(|| Subfolders::new(&self.folder.path, part));
+            self.anchor = Default::default();
+            self.apply_filter();
+        }
+        if filter.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+            self.jump((self.count() > 0).then_some(0));
+            self.wants_focus = true;
+        }
     }
 
     fn follow_folder(&mut self, engine: &mut Engine) {
@@ -63,9 +106,16 @@ impl Assets {
             // On the way up, the folder that was left is selected.
             let left =
                 self.folder.path.ancestors().find(|left| left.parent() == Some(&folder.path));
-            let selected = left.map(Into::into);
-            let wants_focus = self.wants_focus;
-            *self = Self { folder, selected, wants_focus, reveal_cursor: true, ..Self::default() };
+            // So is a file that was found from above.
+            let found = self.selected.take().filter(|file| file.parent() == Some(&folder.path));
+            *self = Self {
+                selected: left.map(Into::into).or(found),
+                folder,
+                stays_in_folder: self.stays_in_folder,
+                wants_focus: self.wants_focus,
+                reveal_cursor: true,
+                ..Self::default()
+            };
         }
         if self.folder.update(engine) {
             self.apply_filter();
@@ -78,7 +128,7 @@ impl Assets {
     }
 
     fn found(&self) -> Option<usize> {
-        self.search.find(self.shown.iter().map(|&at| self.folder.entries[at].key.as_str()))
+        self.search.find((0..self.count()).map(|place| self.entry(place).key.as_str()))
     }
 
     /// Acts on what was typed into the grid, which shows this many columns and rows.
@@ -119,7 +169,7 @@ impl Assets {
                 _ => continue,
             };
             self.search.text.clear();
-            if let Some(last) = self.shown.len().checked_sub(1).filter(|_| step != 0) {
+            if let Some(last) = self.count().checked_sub(1).filter(|_| step != 0) {
                 let first = if key == Key::End { last } else { 0 };
                 let moved = self.cursor.map(|place| place.saturating_add_signed(step).min(last));
                 self.jump(moved.or(Some(first)));
@@ -164,8 +214,10 @@ impl Assets {
 
         if let Some(error) = &self.folder.error {
             empty(ui, "This folder cannot be read", error);
-        } else if self.folder.is_read && self.shown.is_empty() {
+        } else if self.folder.is_read && self.count() == 0 {
+            let is_searching = self.subfolders.as_ref().is_some_and(|it| !it.progress.has_ended);
             match self.folder.entries.is_empty() {
+                _ if is_searching => empty(ui, "Searching…", "Nothing matches so far."),
                 true => empty(ui, "This folder is empty", "Backspace goes up."),
                 false => empty(ui, "Nothing matches", "Clear the filter to see all files."),
             }
@@ -191,20 +243,24 @@ impl Assets {
             scroll = scroll.vertical_scroll_offset(top);
         }
         scroll.show_viewport(ui, |ui, viewport| {
-            ui.set_height(self.shown.len().div_ceil(columns) as f32 * pitch.y);
+            ui.set_height(self.count().div_ceil(columns) as f32 * pitch.y);
             self.anchor = (viewport.top() / pitch.y * columns as f32, columns, pitch.y);
             let first = (viewport.top() / pitch.y) as usize * columns;
             let end = (viewport.bottom() / pitch.y).ceil() as usize * columns;
-            for place in first..end.min(self.shown.len()) {
+            for place in first..end.min(self.count()) {
                 let corner = vec2((place % columns) as f32, (place / columns) as f32) * pitch;
                 let rect = Rect::from_min_size(ui.max_rect().min + corner, pitch);
-                let entry = &self.folder.entries[self.shown[place]];
+                let entry = &self.entry(place).clone();
                 let thumbnail = self.thumbnails.get(entry, side * ui.pixels_per_point(), engine);
-                let cell =
-                    cell::show(ui, (rect, side), entry, &thumbnail, self.cursor == Some(place));
+                let selected = self.cursor == Some(place);
+                let named = (entry, &*self.whereabouts(place));
+                let cell = cell::show(ui, (rect, side), named, &thumbnail, selected);
                 cell.context_menu(|ui| {
                     if ui.button("Open").clicked() {
                         self.activate(place, engine);
+                    }
+                    if place >= self.shown.len() && ui.button("Show in its folder").clicked() {
+                        engine.browse(entry.path.parent().unwrap_or(&entry.path));
                     }
                     if ui.button("Copy the path").clicked() {
                         ui.ctx().copy_text(entry.path.display().to_string());
@@ -228,6 +284,10 @@ impl Assets {
             let visuals = ui.visuals();
             let color = self.found().map_or(visuals.error_fg_color, |_| visuals.hyperlink_color);
             RichText::new(format!("Search: {}", self.search.text)).color(color)
+        } else if let Some(place) = self.cursor.filter(|&place| place >= self.shown.len()) {
+            RichText::new(self.whereabouts(place)).weak()
+        } else if let Some(subfolders) = &self.subfolders {
+            RichText::new(subfolders.summary(self.shown.len())).weak()
         } else if self.shown.len() < self.folder.entries.len() {
             RichText::new(format!("{} of {total}", self.shown.len())).weak()
         } else if let Some(place) = self.cursor {
@@ -262,16 +322,8 @@ impl View for Assets {
             engine.browse(folder);
             self.wants_focus = true;
         }
-        let filter =
-            ui.add(text_box(&mut self.filter, "Filter by name").desired_width(f32::INFINITY));
-        if filter.changed() {
-            self.anchor = Default::default();
-            self.apply_filter();
-        }
-        if filter.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
-            self.jump((!self.shown.is_empty()).then_some(0));
-            self.wants_focus = true;
-        }
+        ui.horizontal(|ui| from_right(ui, |ui| self.filter_row(ui)));
+        self.subfolders.iter_mut().for_each(|subfolders| subfolders.update(engine));
         footer(ui, "assets status", |ui| {
             ui.horizontal(|ui| {
                 from_right(ui, |ui| {

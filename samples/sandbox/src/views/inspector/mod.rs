@@ -1,5 +1,6 @@
 //! What the device holds, and what one frame submits.
 
+mod buffer_table;
 mod capture;
 mod pipelines;
 mod resources;

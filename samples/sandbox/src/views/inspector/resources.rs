@@ -8,12 +8,13 @@ use kelson_gfx::rhi::{
 };
 use log::Level;
 
-use super::{Page, list};
+use super::{Page, buffer_table::BufferTable, list};
 use crate::{
     Engine,
     canvas::{Canvas, describe},
+    readback::Contents,
     table::Table,
-    widgets::{bytes, counted, empty, file_name, footer, well},
+    widgets::{bytes, counted, empty, footer, texture_name, well},
 };
 
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub(super) struct Resources {
     pub(super) structure: Option<u64>,
     canvas: Canvas,
     hide_picture: bool,
+    table: BufferTable,
+    hide_contents: bool,
     /// The id of a placed image, and the last contents that it was found with.
     copy: Option<(u64, Image)>,
 }
@@ -38,7 +41,7 @@ impl Resources {
             _ => None,
         });
         match found {
-            Some(Page::Textures) => (self.image, self.canvas) = (Some(id), Canvas::default()),
+            Some(Page::Textures) => self.select_image(id),
             Some(Page::Structures) => self.structure = Some(id),
             Some(_) => self.buffer = Some(id),
             None => engine.notify(Level::Info, "That resource has been freed since."),
@@ -46,7 +49,17 @@ impl Resources {
         found
     }
 
-    pub(super) fn images(&mut self, ui: &mut Ui, engine: &Engine, passes: impl Fn(&str) -> bool) {
+    fn select_image(&mut self, id: u64) {
+        self.image = Some(id);
+        self.canvas.reset();
+    }
+
+    pub(super) fn images(
+        &mut self,
+        ui: &mut Ui,
+        engine: &mut Engine,
+        passes: impl Fn(&str) -> bool,
+    ) {
         let images =
             Vec::from_iter(engine.gpu.device().objects().into_iter().filter_map(|o| match o {
                 Object::Image(image) if passes(image.name()) => Some(image),
@@ -60,13 +73,12 @@ impl Resources {
             Table { columns, rows: images.len(), selected }.show(ui, |row| {
                 let image = &images[row];
                 let [width, height] = images[row].size();
-                // A loaded texture is named by its path.
-                let name = file_name(image.name().as_ref());
+                let name = texture_name(image.name().as_ref());
                 [name, format!("{width} × {height}"), memory(image)]
             })
         });
         if let Some(row) = clicked {
-            (self.image, self.canvas) = (Some(images[row].id()), Canvas::default());
+            self.select_image(images[row].id());
         }
         match selected {
             Some(row) => self.image_details(ui, engine, &images[row]),
@@ -74,12 +86,11 @@ impl Resources {
         }
     }
 
-    fn image_details(&mut self, ui: &mut Ui, engine: &Engine, image: &Image) {
+    fn image_details(&mut self, ui: &mut Ui, engine: &mut Engine, image: &Image) {
         let facts = format!("{} · {}", describe(image), memory(image));
         heading(ui, image.name(), &facts, format!("{:?}", image.usage()));
         let states = image.states();
-        let height = (21.0 * (states.len() + 1) as f32 + 8.0).min(ui.available_height() * 0.35);
-        ui.allocate_ui(egui::vec2(ui.available_width(), height), |ui| state_table(ui, &states));
+        state_table(ui, &states);
 
         self.copy.take_if(|(id, _)| *id != image.id());
         let mut shown = !self.hide_picture;
@@ -91,10 +102,10 @@ impl Resources {
         } else if shown && !image.usage().contains(vk::ImageUsageFlags::SAMPLED) {
             empty(ui, "No picture", "It lacks the usage SAMPLED.");
         } else if shown && !image.is_placed() {
-            self.canvas.show(ui, image);
+            self.canvas.show(ui, image, Contents::Live, engine);
         } else if shown {
             match self.copy_of(engine.gpu.device(), image) {
-                Ok(copy) => self.canvas.show(ui, &copy),
+                Ok(copy) => self.canvas.show(ui, &copy, Contents::Live, engine),
                 Err(error) => empty(ui, "No picture", &error.to_string()),
             }
         }
@@ -117,7 +128,12 @@ impl Resources {
         encoder.submit().map(|_| copy)
     }
 
-    pub(super) fn buffers(&mut self, ui: &mut Ui, engine: &Engine, passes: impl Fn(&str) -> bool) {
+    pub(super) fn buffers(
+        &mut self,
+        ui: &mut Ui,
+        engine: &mut Engine,
+        passes: impl Fn(&str) -> bool,
+    ) {
         let buffers =
             Vec::from_iter(engine.gpu.device().objects().into_iter().filter_map(|o| match o {
                 Object::Buffer(buffer) if passes(buffer.name()) => Some(buffer),
@@ -137,6 +153,14 @@ impl Resources {
         let facts = format!("{} bytes in {} of memory", buffer.size(), bytes(buffer.memory_size()));
         heading(ui, buffer.name(), &facts, format!("{:?}", buffer.usage()));
         state_table(ui, &buffer.states());
+        let mut shown = !self.hide_contents;
+        ui.checkbox(&mut shown, "Contents").on_hover_text(
+            "Unless it is mapped, the rows in view are copied on the GPU, which is a use.",
+        );
+        self.hide_contents = !shown;
+        if shown {
+            self.table.show(ui, buffer, engine);
+        }
     }
 }
 
@@ -153,7 +177,7 @@ fn total(ui: &mut Ui, count: String, memory: u64) {
 }
 
 fn heading(ui: &mut Ui, name: &str, facts: &str, usage: String) {
-    ui.add(Label::new(RichText::new(file_name(name.as_ref())).heading()).truncate())
+    ui.add(Label::new(RichText::new(texture_name(name.as_ref())).heading()).truncate())
         .on_hover_text(name);
     ui.label(facts);
     ui.label(RichText::new(usage).small().weak());
@@ -161,7 +185,8 @@ fn heading(ui: &mut Ui, name: &str, facts: &str, usage: String) {
 
 fn state_table(ui: &mut Ui, states: &[PartState]) {
     let columns = [("Part", 4.0), ("Layout", 5.0), ("Queue", 2.6)];
-    well(ui, |ui| {
+    let height = (21.0 * (states.len() + 1) as f32 + 8.0).min(ui.available_height() * 0.25);
+    let table = |ui: &mut Ui| {
         Table { columns, rows: states.len(), selected: None }.show(ui, |row| {
             let PartState { extent, layout, queue, released_to, .. } = &states[row];
             let owner = queue.map_or("none".into(), |queue| queue.to_string());
@@ -170,5 +195,6 @@ fn state_table(ui: &mut Ui, states: &[PartState]) {
             let layout = if is_buffer { "none".into() } else { format!("{layout:?}") };
             [extent.to_string(), layout, owner + &next.unwrap_or_default()]
         })
-    });
+    };
+    ui.allocate_ui(egui::vec2(ui.available_width(), height), |ui| well(ui, table));
 }

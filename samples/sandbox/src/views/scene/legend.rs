@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use egui::{Color32, FontId, Rect, Ui, vec2};
-use kelson_gfx::{Color, overlay::ForceOverlay};
+use kelson_gfx::{Color, overlay::ForceOverlay, scene::InstanceRenderer};
 
 use super::overlays::BOUNDS;
 use crate::Engine;
@@ -11,6 +11,15 @@ use crate::Engine;
 const ROW: f32 = 16.0;
 const MARGIN: f32 = 8.0;
 const SWATCH: f32 = 14.0;
+
+/// What `scene/missing_detail.frag` paints, as it shows after tone mapping.
+const MISSING_DETAIL: [(u32, &str); 5] = [
+    (0x1aac2c, "No mip is missing"),
+    (0xd4cc26, "1 mip is missing"),
+    (0xda7a20, "2 mips"),
+    (0xcc1414, "3 mips or more"),
+    (0x707070, "No texture"),
+];
 
 /// Those of the overlays that are on.
 fn entries(engine: &Engine) -> Vec<(Color, String)> {
@@ -28,6 +37,9 @@ fn entries(engine: &Engine) -> Vec<(Color, String)> {
     ];
     let shown = all.into_iter().filter(|&(is_on, ..)| is_on);
     let mut entries = Vec::from_iter(shown.map(|(_, color, text)| (color, text.into())));
+    if engine.scene.renderer().is_some_and(InstanceRenderer::shows_missing_detail) {
+        entries.extend(MISSING_DETAIL.map(|(color, text)| (Color::hex(color), text.into())));
+    }
     if on.forces {
         let report = engine.physics.forces.report();
         let recorded = report.bodies.iter().flat_map(|body| &body.forces).map(|force| force.label);

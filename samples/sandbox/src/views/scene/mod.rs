@@ -15,7 +15,7 @@ use kelson_gfx::{
     debug::DebugRenderer,
     egui::Picture,
     glam::{Vec2, Vec3},
-    rhi::{self, Encoder, Image, ImageDesc, vk},
+    rhi::{self, Encoder, Image},
     scene::InstanceRenderer,
 };
 use log::Level;
@@ -27,17 +27,15 @@ use crate::{
         format::Viewpoint,
         stage::{self, Preset, Thing, is_model, places::Ray},
     },
+    viewport,
     widgets::{Side, counted, empty, footer, from_right, toolbar},
 };
 use handles::{HandleOptions, SelectionHandles};
 
-const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 /// What the Step button adds.
 const STEP: Duration = Duration::from_micros(16_667);
 /// After a slower frame than this, the scene falls behind the clock.
 const LONGEST_STEP: f64 = 0.1;
-/// Every device has images of this size.
-const LARGEST_SIDE: f32 = 4096.0;
 /// Of the window's sides, for a scene that is measured before it has been in sight.
 const HIDDEN_SHARE: f32 = 0.6;
 
@@ -143,25 +141,14 @@ impl Viewport {
 
     /// `size` is in points.
     fn fit_image(&mut self, engine: &Engine, size: egui::Vec2) -> rhi::Result<&Image> {
-        let size = picture_size(engine, size);
-        let image = match self.image.take().filter(|image| image.size() == size) {
-            Some(image) => image,
-            None => {
-                let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::SAMPLED;
-                let desc = ImageDesc::d2(FORMAT, size).usage(usage);
-                engine.gpu.device().create_image("viewport", &desc)?
-            }
-        };
-        Ok(self.image.insert(image))
+        viewport::fit(&mut self.image, "viewport", picture_size(engine, size), engine)
     }
 }
 
 /// In pixels.
 fn picture_size(engine: &Engine, points: egui::Vec2) -> [u32; 2] {
     let share = if engine.settings.scene.half_size { 0.5 } else { 1.0 };
-    let size = points * engine.ctx.pixels_per_point() * share;
-    let size = size * (LARGEST_SIDE / size.max_elem()).min(1.0);
-    [size.x, size.y].map(|side| (side.round() as u32).max(1))
+    viewport::pixels(points * share, engine)
 }
 
 fn camera_menu(ui: &mut Ui, engine: &mut Engine) {
@@ -197,16 +184,7 @@ fn status(ui: &mut Ui, engine: &mut Engine) {
 
 /// Moves the camera by the mouse, and acts on the keys.
 fn steer(ui: &Ui, engine: &mut Engine, area: &Response, drag: egui::Vec2) {
-    let orbit = &mut engine.stage.orbit;
-    let drag = glam(drag / area.rect.height().max(1.0));
-    if area.dragged_by(PointerButton::Primary) && !ui.input(|input| input.modifiers.shift) {
-        orbit.turn(drag);
-    } else {
-        orbit.pan(drag);
-    }
-    if area.hovered() {
-        orbit.zoom(ui.input(|i| i.smooth_scroll_delta.y / 40.0 + i.zoom_delta().ln() * 8.0));
-    }
+    viewport::steer(ui, &mut engine.stage.orbit, area, drag);
     let pressed = |key| area.has_focus() && ui.input(|input| input.key_pressed(key));
     engine.settings.scene.playing ^= pressed(Key::Space);
     if pressed(Key::Home) {
@@ -272,12 +250,7 @@ impl View for Viewport {
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
         self.toolbar(ui, engine);
         footer(ui, "scene status", |ui| ui.horizontal(|ui| status(ui, engine)));
-        let rect = ui.available_rect_before_wrap();
-        let rect = egui::emath::GuiRounding::round_to_pixels(rect, ui.pixels_per_point());
-        if rect.size().min_elem() < 2.0 {
-            return;
-        }
-        ui.shrink_clip_rect(rect);
+        let Some(rect) = viewport::area(ui) else { return };
         let area = ui.interact(rect, Id::unique("viewport"), Sense::click_and_drag());
         if mem::take(&mut self.wants_focus) || area.is_pointer_button_down_on() || area.clicked() {
             area.request_focus();
