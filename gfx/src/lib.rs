@@ -17,7 +17,7 @@
 //! | Load pictures | [`textures`], [`previews`] | |
 //! | Stream their mips within a budget | [`streaming`] | |
 //! | Draw them, or text | [`sprites`], [`text`] | |
-//! | Build pipelines on workers | [`pipelines`] | `compile` for hot reload |
+//! | Build pipelines on workers | [`pipelines`] | `compile` for GLSL files |
 //! | Draw shapes from any thread | [`debug`], [`overlay`] | `debug-draw` in release builds |
 //! | Open a window with a camera | `viewer` | `window` |
 //! | Load models, and make ragdolls of them | `model`, `physics` | `gltf`, `rapier` |

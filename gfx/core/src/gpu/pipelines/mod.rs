@@ -1,6 +1,6 @@
 //! Pipelines that are built on workers, and rebuilt when their shaders change.
 
-#[cfg(feature = "compile")]
+mod files;
 mod reload;
 mod source;
 mod variants;
@@ -16,8 +16,8 @@ use kelson_rhi::{
 use kelson_runtime::{BoxError, Error, Handle};
 use parking_lot::Mutex;
 
+use self::files::ShaderFiles;
 use crate::Gpu;
-#[cfg(feature = "compile")]
 pub use reload::HotReload;
 pub use {source::ShaderSource, variants::PipelineVariants};
 
@@ -78,8 +78,8 @@ impl Recipe {
 #[derive(Default)]
 pub(crate) struct Registry {
     entries: Mutex<Vec<Weak<Entry>>>,
+    files: Arc<ShaderFiles>,
     /// The threads of hot reload, which are told of each new pipeline.
-    #[cfg(feature = "compile")]
     reloaders: Mutex<Vec<std::sync::mpsc::Sender<reload::Message>>>,
 }
 
@@ -167,6 +167,7 @@ impl Gpu {
         let recipe = Arc::new(Recipe { name: name.into(), sources, create, built_from });
         let device = self.device().clone();
         let first = recipe.clone();
+        let files = self.pipelines.files.clone();
         let task = self
             .scheduler()
             .task()
@@ -174,7 +175,8 @@ impl Gpu {
             .detail(name)
             .priority(kelson_runtime::Priority::High);
         let current = task.try_spawn(move || {
-            let spirv = first.sources.iter().map(ShaderSource::spirv).collect::<Result<_, _>>();
+            let spirv =
+                first.sources.iter().map(|source| source.spirv(&files)).collect::<Result<_, _>>();
             // Renderers skip what has no pipeline, so nobody else may ever look at this error.
             let report = |error: &BoxError| log::error!("pipeline {:?}: {error}", first.name);
             spirv.and_then(|spirv| first.build(&device, spirv)).inspect_err(report)
@@ -184,7 +186,6 @@ impl Gpu {
         let mut all = self.pipelines.entries.lock();
         all.retain(|entry| entry.strong_count() > 0);
         all.push(Arc::downgrade(&entry));
-        #[cfg(feature = "compile")]
         self.pipelines.reloaders.lock().retain(|it| it.send(reload::Message::Changed).is_ok());
         LivePipeline(entry)
     }

@@ -1,26 +1,23 @@
 //! Rebuilds pipelines when a shader or one of its includes changes.
 //!
 //! A thread makes a pass over the pipelines whenever a watched file changes or a pipeline is added.
-//! It compiles each shader once to learn its includes, and again only when one of them has changed.
+//! It watches what each shader file read, and compiles the file again only when some of that has changed.
 
 use std::{
     collections::HashMap,
     io,
     path::{Path, PathBuf},
-    sync::mpsc::{self, Receiver, Sender},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, Sender},
+    },
     thread::{self, JoinHandle},
-    time::{Duration, SystemTime},
 };
 
-use kelson_decode::Stamp;
 use kelson_runtime::{BoxError, Error, Handle, Promise};
-use kelson_shaders::compile::{CompileError, Compiler};
 
-use super::LivePipeline;
+use super::{LivePipeline, files::Compilation};
 use crate::{Gpu, Watch};
-
-/// How far a file's time can lag behind the clock.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
 /// Watches shader files for as long as it lives. See [`Gpu::hot_reload`].
 #[derive(Debug)]
@@ -40,12 +37,12 @@ pub(super) enum Message {
 }
 
 impl Gpu {
-    /// Rebuilds each [`LivePipeline`] whose GLSL files change. After an error, the last good
+    /// Rebuilds each [`LivePipeline`] whose shader files change. After an error, the last good
     /// version stays, and the error is logged and kept in [`LivePipeline::error`].
     ///
     /// `builtins` is the folder with the sources of Kelson's own shaders: a copy of
-    /// [`GLSL_DIR`](kelson_shaders::GLSL_DIR), or that itself. If it does not exist, they stay
-    /// as they are.
+    /// [`GLSL_DIR`](kelson_shaders::GLSL_DIR), or that itself. If it does not exist, or without
+    /// the feature `compile`, they stay as they are.
     ///
     /// # Errors
     /// If its thread cannot be started.
@@ -89,22 +86,14 @@ impl Drop for HotReload {
 struct Reloader {
     gpu: Gpu,
     builtins: PathBuf,
-    files: HashMap<PathBuf, Compilation>,
+    files: HashMap<PathBuf, Watched>,
     messages: Sender<Message>,
 }
 
-/// The last attempt at one shader file.
-struct Compilation {
-    result: Result<Vec<u32>, CompileError>,
-    /// What it read, as it was then.
-    inputs: Vec<(PathBuf, Option<Stamp>)>,
-    /// An input changed or went while it was being read.
-    raced: bool,
+/// A shader file that a pipeline uses.
+struct Watched {
+    compilation: Arc<Compilation>,
     _watches: Vec<Watch>,
-}
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    path.metadata().ok().as_ref().map(Stamp::of)
 }
 
 fn watch(path: &Path, messages: &Sender<Message>) -> Watch {
@@ -112,33 +101,14 @@ fn watch(path: &Path, messages: &Sender<Message>) -> Watch {
     Watch::new(path, move || _ = messages.send(Message::Changed))
 }
 
-impl Compilation {
-    fn new(path: &Path, builtins: &Path, messages: &Sender<Message>) -> Self {
-        let started = SystemTime::now() - CLOCK_SLACK;
-        let result = Compiler::new().include_dir(builtins).compile_file(path);
-        let mut read =
-            result.as_ref().map_or_else(|error| &error.files, |good| &good.files).clone();
-        let opened = read.len();
-        read.push(path.into());
-        if result.is_err() {
-            // A missing include appears as a change of its folder.
-            read.extend(path.parent().into_iter().chain([builtins]).map(PathBuf::from));
-        }
-        let _watches = read.iter().map(|path| watch(path, messages)).collect();
-        let inputs: Vec<_> = read.iter().map(|path| (path.clone(), stamp(path))).collect();
-        let meanwhile = started..=SystemTime::now();
-        let mut stamps = inputs.iter().filter_map(|(_, stamp)| *stamp);
-        let raced = inputs[..opened].iter().any(|(_, stamp)| stamp.is_none())
-            || stamps.any(|stamp| meanwhile.contains(&stamp.changed()));
-        if raced {
+impl Watched {
+    fn new(compilation: Arc<Compilation>, messages: &Sender<Message>) -> Self {
+        let _watches = compilation.inputs().map(|path| watch(path, messages)).collect();
+        if compilation.is_outdated() {
             // The watches began too late to see it.
             _ = messages.send(Message::Changed);
         }
-        Self { result: result.map(|good| good.spirv), inputs, raced, _watches }
-    }
-
-    fn is_outdated(&self) -> bool {
-        self.raced || self.inputs.iter().any(|(path, then)| stamp(path) != *then)
+        Self { compilation, _watches }
     }
 }
 
@@ -162,7 +132,7 @@ impl Reloader {
     }
 
     fn pass(&mut self) {
-        self.files.retain(|_, compilation| !compilation.is_outdated());
+        self.files.retain(|_, file| !file.compilation.is_outdated());
         for pipeline in self.gpu.pipelines() {
             let sources = &pipeline.0.recipe.sources;
             if sources.iter().all(|source| source.file(&self.builtins).is_none()) {
@@ -175,15 +145,16 @@ impl Reloader {
     }
 
     fn spirv(&mut self, pipeline: &LivePipeline) -> Result<Vec<Vec<u32>>, BoxError> {
-        let Self { builtins, files, messages, .. } = self;
+        let Self { gpu, builtins, files, messages } = self;
+        let compiled = &gpu.pipelines.files;
         let code = |source: &super::ShaderSource| match source.file(builtins) {
             Some(path) => {
-                let compilation = files
-                    .entry(path)
-                    .or_insert_with_key(|path| Compilation::new(path, builtins, messages));
-                Ok(compilation.result.clone()?)
+                let file = files.entry(path).or_insert_with_key(|path| {
+                    Watched::new(compiled.compile(path, builtins), messages)
+                });
+                Ok(file.compilation.result.clone()?)
             }
-            None => source.spirv(),
+            None => source.spirv(compiled),
         };
         pipeline.0.recipe.sources.iter().map(code).collect()
     }

@@ -1,14 +1,15 @@
 //! Where a pipeline's shaders come from.
 
 use std::borrow::Cow;
-#[cfg(feature = "compile")]
 use std::path::{Path, PathBuf};
 
 use kelson_runtime::BoxError;
-use kelson_shaders::Builtin;
+use kelson_shaders::{Builtin, GLSL_DIR};
 
-/// A shader for a [`LivePipeline`](super::LivePipeline): a [`Builtin`], SPIR-V of your own, or,
-/// with the feature `compile`, a GLSL file.
+use super::ShaderFiles;
+
+/// A shader for a [`LivePipeline`](super::LivePipeline): a [`Builtin`], SPIR-V of your own, or
+/// a file of Slang or GLSL.
 #[derive(Clone, Debug)]
 pub struct ShaderSource {
     name: Cow<'static, str>,
@@ -20,7 +21,6 @@ pub struct ShaderSource {
 enum Origin {
     Builtin(&'static [u32]),
     Spirv(Cow<'static, [u32]>),
-    #[cfg(feature = "compile")]
     File(PathBuf),
 }
 
@@ -39,12 +39,15 @@ impl ShaderSource {
         Self { name: name.to_owned().into(), origin: Origin::Spirv(spirv.into()), entry: None }
     }
 
-    /// A GLSL file, whose extension gives its stage. It may include Kelson's own GLSL files.
+    /// A file, which may include Kelson's own.
+    ///
+    /// - One that ends in `.slang` needs `slangc` on the path. It may hold several stages: give it
+    ///   for each, and the function with that `[shader("…")]` attribute is taken.
+    /// - Any other is GLSL, and needs the feature `compile`. Its extension gives its stage.
     ///
     /// # Safety
     /// As for [`Shader::new`](kelson_rhi::Shader::new), whatever the file and its includes hold
     /// when they are read.
-    #[cfg(feature = "compile")]
     pub unsafe fn from_file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         Self { name: path.display().to_string().into(), origin: Origin::File(path), entry: None }
@@ -61,23 +64,20 @@ impl ShaderSource {
     }
 
     /// The code to start with.
-    pub(super) fn spirv(&self) -> Result<Vec<u32>, BoxError> {
+    pub(super) fn spirv(&self, files: &ShaderFiles) -> Result<Vec<u32>, BoxError> {
         match &self.origin {
             Origin::Builtin(words) => Ok(words.to_vec()),
             Origin::Spirv(words) => Ok(words.to_vec()),
-            #[cfg(feature = "compile")]
-            Origin::File(path) => {
-                let compiler = kelson_shaders::compile::Compiler::new();
-                Ok(compiler.include_dir(kelson_shaders::GLSL_DIR).compile_file(path)?.spirv)
-            }
+            Origin::File(path) => Ok(files.compile(path, Path::new(GLSL_DIR)).result.clone()?),
         }
     }
 
     /// The file that it is reloaded from, given the folder of the built-in sources.
-    #[cfg(feature = "compile")]
     pub(super) fn file(&self, builtins: &Path) -> Option<PathBuf> {
         match &self.origin {
-            Origin::Builtin(_) => builtins.is_dir().then(|| builtins.join(&*self.name)),
+            Origin::Builtin(_) => {
+                (cfg!(feature = "compile") && builtins.is_dir()).then(|| builtins.join(&*self.name))
+            }
             Origin::Spirv(_) => None,
             Origin::File(path) => Some(path.clone()),
         }

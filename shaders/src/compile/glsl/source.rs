@@ -33,11 +33,12 @@ pub(super) struct Includes<'a> {
     /// Each with its text.
     pub(super) named: Vec<(PathBuf, String)>,
     pub(super) files: Vec<PathBuf>,
+    pub(super) missing: Vec<PathBuf>,
 }
 
 impl<'a> Includes<'a> {
     pub(super) fn new(dirs: &'a [PathBuf], files: Vec<PathBuf>) -> Self {
-        Self { dirs, named: Vec::new(), files }
+        Self { dirs, named: Vec::new(), files, missing: Vec::new() }
     }
 
     pub(super) fn name_of(&mut self, path: &Path, text: &str) -> String {
@@ -63,7 +64,9 @@ impl<'a> Includes<'a> {
         let beside = self.path_of(from).filter(|_| kind == IncludeType::Relative);
         let dirs = beside.as_deref().and_then(Path::parent).into_iter();
         let dirs = dirs.chain(self.dirs.iter().map(PathBuf::as_path));
-        let Some(path) = dirs.map(|dir| dir.join(wanted)).find(|path| path.is_file()) else {
+        let candidates = dirs.map(|dir| dir.join(wanted));
+        let Some(path) = candidates.clone().find(|path| path.is_file()) else {
+            self.missing.extend(candidates);
             let cause = match wanted.contains(char::REPLACEMENT_CHARACTER) {
                 true => ", whose name has bytes that are not UTF-8; save this file as UTF-8",
                 false => "",

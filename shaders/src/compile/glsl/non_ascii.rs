@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Diagnostic, Severity};
+use crate::compile::{Diagnostic, Severity};
 
 /// How shaderc ends a log at its first byte that is not UTF-8.
 const CUT: &str = "(followed by invalid UTF-8 characters)";
