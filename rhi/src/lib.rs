@@ -33,6 +33,7 @@
 //! | Trace rays | [`Blas`], [`Tlas`], [`RayDesc`], [`Trace`] |
 //! | Record once, submit often | [`KeptRecording`], [`KeptBundle`] |
 //! | Run a frame loop | [`Swapchain`], [`Frames`], [`HostFrame`] |
+//! | Share with CUDA or another process, on Unix | `ExternalMemory`, `ExternalSemaphore` |
 //! | See what happened | [`inspect`] |
 //!
 //! # Errors
@@ -45,6 +46,8 @@
 //!
 //! Those whose types appear in this API are re-exported, so that your versions need not match:
 //! [`ash`] with its [`vk`], [`bytemuck`], [`raw_window_handle`] and [`vk_mem`].
+
+#![cfg_attr(not(unix), allow(dead_code, reason = "only Unix has external memory"))]
 
 mod access;
 mod binding;
@@ -72,6 +75,10 @@ mod track;
 mod tracked;
 
 pub(crate) use access::Scope;
+#[cfg(unix)]
+pub use resource::{
+    ExternalMemory, ExternalMemoryInfo, ExternalSemaphore, ExternalWait, SemaphoreKind,
+};
 #[cfg(feature = "tracy")]
 pub use tracy_client;
 pub use {

@@ -24,7 +24,9 @@ fn run(
     if !is_met(Device::builder().build().unwrap().features()) {
         let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
         assert!(said.contains(needs) && !picture.exists(), "{said}");
-        println!("skipped: this device lacks {needs}, so only its refusal is checked");
+        kelson_tests::skip(format_args!(
+            "this device lacks {needs}, so only its refusal is checked"
+        ));
         return None;
     }
     let output = run_clean(&mut command, usual_topology());

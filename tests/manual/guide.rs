@@ -49,7 +49,7 @@ fn the_guides_program_draws_its_cubes_its_gallery_and_its_lines() {
     if !Device::builder().build().unwrap().features().descriptor_indexing {
         let said = String::from_utf8(guide.output().unwrap().stderr).unwrap();
         assert!(said.contains("descriptor"), "{said}");
-        println!("skipped: this device lacks descriptor indexing, so only its refusal is checked");
+        kelson_tests::skip("this device lacks descriptor indexing, so only its refusal is checked");
         return;
     }
     run_clean(&mut guide, usual_topology());

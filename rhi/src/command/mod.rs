@@ -17,6 +17,8 @@ mod draw_mesh;
 mod draw_state;
 mod encoder;
 mod export;
+#[cfg(unix)]
+mod external;
 mod framebuffer;
 mod kept;
 mod pass;

@@ -25,11 +25,14 @@ macro_rules! destroy {
 }
 
 destroy!(
+    Buffer: destroy_buffer,
     BufferView: destroy_buffer_view,
     CommandPool: destroy_command_pool,
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,
+    DeviceMemory: free_memory,
     Fence: destroy_fence,
+    Image: destroy_image,
     Pipeline: destroy_pipeline,
     PipelineLayout: destroy_pipeline_layout,
     QueryPool: destroy_query_pool,

@@ -74,6 +74,8 @@ functions! {
         -> VkResult<Vec<vk::CommandBuffer>>;
     fn allocate_descriptor_sets(info: &vk::DescriptorSetAllocateInfo<'_>)
         -> VkResult<Vec<vk::DescriptorSet>>;
+    fn allocate_memory(info: &vk::MemoryAllocateInfo<'_>, callbacks: Callbacks<'_>)
+        -> VkResult<vk::DeviceMemory>;
     fn begin_command_buffer(commands: vk::CommandBuffer,
         begin_info: &vk::CommandBufferBeginInfo<'_>) -> VkResult<()>;
     fn bind_buffer_memory(buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64)
@@ -204,6 +206,7 @@ functions! {
     fn get_pipeline_cache_data(pipeline_cache: vk::PipelineCache) -> VkResult<Vec<u8>>;
     fn get_query_pool_results<T>(query_pool: vk::QueryPool, first_query: u32, data: &mut [T],
         flags: vk::QueryResultFlags) -> VkResult<()>;
+    fn get_semaphore_counter_value(semaphore: vk::Semaphore) -> VkResult<u64>;
     fn queue_submit2(queue: vk::Queue, submits: &[vk::SubmitInfo2<'_>], fence: vk::Fence)
         -> VkResult<()>;
     fn queue_wait_idle(queue: vk::Queue) -> VkResult<()>;
@@ -211,6 +214,7 @@ functions! {
         -> VkResult<()>;
     fn reset_fences(fences: &[vk::Fence]) -> VkResult<()>;
     fn reset_query_pool(query_pool: vk::QueryPool, first_query: u32, query_count: u32);
+    fn signal_semaphore(info: &vk::SemaphoreSignalInfo<'_>) -> VkResult<()>;
     fn update_descriptor_sets(descriptor_writes: &[vk::WriteDescriptorSet<'_>],
         descriptor_copies: &[vk::CopyDescriptorSet<'_>]);
     fn wait_for_fences(fences: &[vk::Fence], wait_all: bool, timeout: u64) -> VkResult<()>;

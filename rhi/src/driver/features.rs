@@ -104,6 +104,10 @@ abilities! {
     indirect_rays: ["ray_tracing_pipeline_trace_rays_indirect"],
     /// `rayQuery`, with acceleration structures.
     ray_queries: STRUCTURES.into_iter().chain(["ray_query"]),
+    /// `VK_KHR_external_memory_fd`: buffers and images that another API or process shares.
+    external_memory: ["VK_KHR_external_memory_fd"],
+    /// `VK_KHR_external_semaphore_fd`. `Device::can_share_semaphores` says of which kinds.
+    external_semaphores: ["VK_KHR_external_semaphore_fd"],
 }
 
 /// The Vulkan features that a host must enable on a device for Kelson to adopt it. Every

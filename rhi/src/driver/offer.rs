@@ -16,8 +16,16 @@ const ONLY_IF_ASKED: [&str; 6] = [
     "primitive_fragment_shading_rate_mesh_shader",
 ];
 
+/// These go together with `robustBufferAccess` only on a device that says so. SwiftShader does not.
+const BUFFERS_UPDATED_AFTER_BIND: [&str; 4] = [
+    "descriptor_binding_uniform_buffer_update_after_bind",
+    "descriptor_binding_storage_buffer_update_after_bind",
+    "descriptor_binding_uniform_texel_buffer_update_after_bind",
+    "descriptor_binding_storage_texel_buffer_update_after_bind",
+];
+
 /// Enabled wherever they exist.
-pub(super) const EXTENSIONS: [&CStr; 7] = [
+pub(super) const EXTENSIONS: [&CStr; 9] = [
     khr::swapchain::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
@@ -25,6 +33,8 @@ pub(super) const EXTENSIONS: [&CStr; 7] = [
     ext::calibrated_timestamps::NAME,
     ext::device_fault::NAME,
     khr::portability_subset::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
 ];
 
 /// What the user asks for, beyond the defaults.
@@ -34,6 +44,7 @@ pub(crate) struct Wanted {
     /// Each is enabled whole or not at all.
     pub requested: Vec<FeatureSet>,
     pub without_rays: bool,
+    pub without_robustness: bool,
 }
 
 pub(super) struct Offer {
@@ -52,13 +63,16 @@ impl Offer {
         let mut offered = names.fold(FeatureSet::new(), FeatureSet::extension);
         offered.instance_extensions = instance.extensions().map(Into::into).collect();
 
+        let ruled_out = ruled_out(instance, device, wanted);
         let lacking = |set: &FeatureSet| {
             let mut extensions = FeatureSet::new();
             extensions.extensions.clone_from(&set.extensions);
             extensions.instance_extensions.clone_from(&set.instance_extensions);
             match offered.lacking(&extensions) {
-                // SAFETY: it has the set's extensions, which are those of its structures.
-                none if none.is_empty() => unsafe { set.query(&instance.raw, device) }.lacking(set),
+                none if none.is_empty() => {
+                    // SAFETY: it has the set's extensions, which are those of its structures.
+                    unsafe { set.query(&instance.raw, device) }.without(ruled_out).lacking(set)
+                }
                 some => some,
             }
         };
@@ -79,7 +93,8 @@ impl Offer {
             own = own.features(vk::PhysicalDeviceFaultFeaturesEXT::default());
         }
         // SAFETY: it has the extension of each structure that is not of Vulkan 1.3.
-        let own = unsafe { own.query(&instance.raw, device) }.without(&ONLY_IF_ASKED);
+        let own =
+            unsafe { own.query(&instance.raw, device) }.without(&ONLY_IF_ASKED).without(ruled_out);
 
         let mut lacks = own.lacking(&RequiredFeatures::default().into());
         lacks.extend(lacking(&wanted.required));
@@ -89,4 +104,19 @@ impl Offer {
         let granted = granted.filter(|set| lacking(set).is_empty());
         Self { enabled: granted.fold(own, FeatureSet::union), lacks }
     }
+}
+
+/// The features that the device has, and cannot have together with the rest.
+fn ruled_out(
+    instance: &Instance,
+    device: vk::PhysicalDevice,
+    wanted: &Wanted,
+) -> &'static [&'static str] {
+    let mut indexing = vk::PhysicalDeviceDescriptorIndexingProperties::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut indexing);
+    // SAFETY: a query, with a structure that the device's version knows.
+    unsafe { instance.raw.get_physical_device_properties2(device, &mut all) };
+    let fits =
+        wanted.without_robustness || indexing.robust_buffer_access_update_after_bind == vk::TRUE;
+    if fits { &[] } else { &BUFFERS_UPDATED_AFTER_BIND }
 }

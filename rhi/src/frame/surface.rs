@@ -1,10 +1,13 @@
 //! A window, as Vulkan sees it.
 
-use std::sync::Arc;
+use std::{ffi::c_void, num::NonZeroU32, ptr::NonNull, sync::Arc};
 
 use ash::{ext, khr, vk};
 use kelson_exit::guarded;
-use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+use raw_window_handle::{
+    HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle, XcbDisplayHandle,
+    XcbWindowHandle,
+};
 
 use crate::{
     Block, Queue, Result,
@@ -32,6 +35,10 @@ pub(crate) fn create_surface(instance: &Instance, window: &dyn Window) -> Result
             "pass one that is open, on its own thread"
         )
     })?;
+    let (display, window) = match instance.has(khr::xlib_surface::NAME) {
+        true => (display, window),
+        false => as_xcb(display, window).unwrap_or((display, window)),
+    };
     let needed = ash_window::enumerate_required_extensions(display).unwrap_or_default();
     // SAFETY: ash-window gives static, terminated names.
     let name = |name: &*const std::ffi::c_char| unsafe { std::ffi::CStr::from_ptr(*name) };
@@ -46,6 +53,26 @@ pub(crate) fn create_surface(instance: &Instance, window: &dyn Window) -> Result
         ash_window::create_surface(&instance.entry, &instance.raw, display, window, None)
     })
     .during("make a surface for the window")
+}
+
+/// An Xlib window, as winit gives, by its XCB handles. SwiftShader knows only those.
+fn as_xcb(
+    display: RawDisplayHandle,
+    window: RawWindowHandle,
+) -> Option<(RawDisplayHandle, RawWindowHandle)> {
+    type Connection = unsafe extern "C" fn(NonNull<c_void>) -> Option<NonNull<c_void>>;
+    let (RawDisplayHandle::Xlib(display), RawWindowHandle::Xlib(window)) = (display, window) else {
+        return None;
+    };
+    let xlib_display = display.display?;
+    // SAFETY: the library has no initialisers of its own, and Xlib is loaded already.
+    let library = unsafe { libloading::Library::new("libX11-xcb.so.1") }.ok()?;
+    // SAFETY: the function of this name has this signature.
+    let connection = unsafe { library.get::<Connection>(b"XGetXCBConnection") }.ok()?;
+    // SAFETY: the display is live, and keeps its connection.
+    let connection = unsafe { connection(xlib_display) };
+    let window = XcbWindowHandle::new(NonZeroU32::new(window.window as u32)?);
+    Some((XcbDisplayHandle::new(connection, display.screen).into(), window.into()))
 }
 
 pub(super) struct Surface {

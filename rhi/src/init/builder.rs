@@ -24,7 +24,6 @@ pub struct DeviceBuilder {
     listener: Option<Listener>,
     window: Option<Arc<dyn Window>>,
     headless: bool,
-    robust: bool,
     pass_markers: bool,
     labels: Option<bool>,
     wanted: Wanted,
@@ -53,7 +52,6 @@ impl Default for DeviceBuilder {
             listener: None,
             window: None,
             headless: false,
-            robust: true,
             pass_markers: std::env::var_os("KELSON_PASS_MARKERS").is_some_and(|it| it == "1"),
             labels: None,
             wanted: Wanted::default(),
@@ -156,8 +154,9 @@ impl DeviceBuilder {
     ///
     /// # Safety
     /// No shader or draw may reach outside a bound buffer or image.
-    pub unsafe fn without_robustness(self) -> Self {
-        Self { robust: false, ..self }
+    pub unsafe fn without_robustness(mut self) -> Self {
+        self.wanted.without_robustness = true;
+        self
     }
 
     /// Lists all devices, usable or not.
@@ -195,7 +194,7 @@ impl DeviceBuilder {
             let (instance, adapters) = self.survey()?;
             let mut adapter = Adapter::choose(&adapters, self.select.as_deref())?;
             adapter.present_queue = adapter.present_queue.filter(|_| !self.headless);
-            if !self.robust {
+            if self.wanted.without_robustness {
                 adapter.enabled =
                     adapter.enabled.without(&["robust_buffer_access", "robust_image_access"]);
             }

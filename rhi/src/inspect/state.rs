@@ -21,6 +21,8 @@ pub struct PartState {
     pub queue: Option<Queue>,
     /// The queue that it was released to, and that has not acquired it yet.
     pub released_to: Option<Queue>,
+    /// Whether another API or process owns it.
+    pub external: bool,
 }
 
 impl Buffer {
@@ -42,20 +44,22 @@ fn states(resource: &Tracked) -> Vec<PartState> {
     // Runs that differ only in what is not shown are joined.
     let mut runs: Vec<(Span, _)> = Vec::new();
     for (span, state) in resource.status.lock().states.iter() {
-        let shown = match state.owner {
-            Owner::Nobody => (state.layout, None, None),
-            Owner::Queue(queue) => (state.layout, role(queue), None),
-            Owner::Released(release) => (state.layout, role(release.from.queue), role(release.to)),
+        let (queue, released_to) = match state.owner {
+            Owner::Nobody | Owner::External => (None, None),
+            Owner::Queue(queue) => (role(queue), None),
+            Owner::Released(release) => (role(release.from.queue), role(release.to)),
         };
+        let shown = (state.layout, queue, released_to, state.owner == Owner::External);
         match runs.last_mut() {
             Some((last, same)) if *same == shown => last.end = span.end,
             _ => runs.push((span, shown)),
         }
     }
     let mut parts = Vec::new();
-    for (span, (layout, queue, released_to)) in runs {
-        resource
-            .extents(span, |extent| parts.push(PartState { extent, layout, queue, released_to }));
+    for (span, (layout, queue, released_to, external)) in runs {
+        resource.extents(span, |extent| {
+            parts.push(PartState { extent, layout, queue, released_to, external });
+        });
     }
     parts
 }

@@ -262,7 +262,12 @@ impl fmt::Display for Barrier {
         if old != new {
             write!(f, ", {old:?} → {new:?}")?;
         }
-        self.transfer.map_or(Ok(()), |(from, to)| write!(f, ", family {from} → {to}"))
+        match self.transfer {
+            None => Ok(()),
+            Some((vk::QUEUE_FAMILY_EXTERNAL, to)) => write!(f, ", external → family {to}"),
+            Some((from, vk::QUEUE_FAMILY_EXTERNAL)) => write!(f, ", family {from} → external"),
+            Some((from, to)) => write!(f, ", family {from} → {to}"),
+        }
     }
 }
 

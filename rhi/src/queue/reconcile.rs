@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Result,
     context::Context,
-    error::require,
+    error::{refusal, require},
     journal::{Step, Submission},
     lock::Guard,
     recording::Finished,
@@ -299,6 +299,22 @@ impl Unsettled<'_> {
         });
         let subjects: Vec<_> = subjects.collect();
         let plan = track::plan(queues, queue, &subjects, &self.heaps.states(), &self.works);
+        if let Some(&index) = plan.used_while_external.first() {
+            return Err(refusal!(
+                Misuse,
+                self.resources[index].tracked,
+                ("another API or process owns it"),
+                "take it with `Device::acquire_external` first",
+            ));
+        }
+        if let Some(&index) = plan.never_released.first() {
+            return Err(refusal!(
+                Misuse,
+                self.resources[index].tracked,
+                ("it is acquired from another API or process, but this device owns it"),
+                "give it away with `Device::release_external` first, and acquire it once",
+            ));
+        }
         for &index in &plan.read_unwritten {
             require!(
                 !self.statuses[index].must_be_written,

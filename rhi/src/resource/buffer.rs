@@ -13,7 +13,7 @@ use crate::{
     error::{refusal, require, require_support},
     memory::RawBuffer,
     track::Span,
-    tracked::{Handle, Placed, Resource, Tracked},
+    tracked::{Handle, Resource, Tracked},
 };
 
 /// Describes a [`Buffer`].
@@ -94,7 +94,7 @@ impl Device {
         let place = desc.memory.into();
         let buffer =
             RawBuffer::new(self.context(), name, (desc.size, desc.usage), place, desc.concurrent)?;
-        Ok(Buffer::new(self, name, &desc, buffer, None, None).register())
+        Ok(Buffer::new(self, name, &desc, buffer, None, |_| ()).register())
     }
 }
 
@@ -105,15 +105,13 @@ impl Buffer {
         desc: &BufferDesc,
         buffer: RawBuffer,
         owner: Option<Box<dyn Send + Sync>>,
-        placed: Option<Placed>,
+        adjust: impl FnOnce(&mut Tracked),
     ) -> Self {
         let handle = Handle::Buffer(buffer.raw, desc.size);
         let mut tracked = Tracked::new(device.context(), name, handle, desc.concurrent);
         tracked.mapped = buffer.mapping.is_some();
         tracked.settles = !tracked.mapped;
-        if let Some(placed) = placed {
-            tracked.place(placed);
-        }
+        adjust(&mut tracked);
         let object = BufferObject { buffer, usage: desc.usage, _owner: owner };
         Self(Arc::new(Resource { tracked, object }))
     }
@@ -144,7 +142,7 @@ impl Buffer {
         self.0.object.usage
     }
 
-    /// The bytes of memory that it takes, or 0 if it was imported or lies in a heap.
+    /// The bytes of memory that it takes, or 0 if it is imported or external, or lies in a heap.
     pub fn memory_size(&self) -> u64 {
         self.0.object.buffer.memory_size()
     }

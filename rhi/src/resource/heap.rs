@@ -12,7 +12,7 @@ use crate::{
     context::{Allocation, Context},
     error::{During, require, require_support},
     memory::RawBuffer,
-    tracked::{Placed, TrackedHeap},
+    tracked::{Placed, Tracked, TrackedHeap},
 };
 
 /// Device memory in which you place images and buffers, which may overlap. Clones share it, and
@@ -152,7 +152,8 @@ impl ResourceHeap {
             .during(format_args!("place buffer {name:?}"))?;
         context.name(raw, name);
         let raw = RawBuffer::imported(context, raw);
-        Ok(Buffer::new(&self.device, name, &desc, raw, Some(owner), Some(placed)).register())
+        let place = |tracked: &mut Tracked| tracked.place(placed);
+        Ok(Buffer::new(&self.device, name, &desc, raw, Some(owner), place).register())
     }
 
     fn place(

@@ -53,8 +53,17 @@ pub(crate) struct ImageObject {
 
 pub(super) enum Backing {
     Allocation(Allocation),
-    Imported { _owner: Box<dyn Send + Sync> },
-    Placed { _memory: Arc<HeapMemory> },
+    Imported {
+        _owner: Box<dyn Send + Sync>,
+    },
+    Placed {
+        _memory: Arc<HeapMemory>,
+    },
+    /// Its owner destroys the image, and then frees the memory.
+    #[cfg(unix)]
+    External {
+        _owner: Box<dyn Send + Sync>,
+    },
 }
 
 impl Device {
@@ -189,11 +198,13 @@ impl Image {
         self.0.object.desc.usage
     }
 
-    /// The bytes of memory that it takes, or 0 if it was imported or lies in a heap.
+    /// The bytes of memory that it takes, or 0 if it is imported or external, or lies in a heap.
     pub fn memory_size(&self) -> u64 {
         match &self.0.object.backing {
             Backing::Allocation(memory) => memory.size(),
             Backing::Imported { .. } | Backing::Placed { .. } => 0,
+            #[cfg(unix)]
+            Backing::External { .. } => 0,
         }
     }
 
@@ -220,7 +231,7 @@ impl Drop for ImageObject {
             // SAFETY: submissions that used the image have retired, since they kept it alive.
             unsafe { self.context.raw.destroy_image_view(view, None) };
         }
-        if !self.imported {
+        if matches!(self.backing, Backing::Allocation(_) | Backing::Placed { .. }) {
             // SAFETY: as above.
             unsafe { self.context.raw.destroy_image(self.raw, None) };
         }

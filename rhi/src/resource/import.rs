@@ -67,7 +67,7 @@ impl Device {
             "give its real size"
         );
         let raw = RawBuffer::imported(self.context(), raw);
-        let buffer = Buffer::new(self, name, desc, raw, Some(Box::new(owner)), None);
+        let buffer = Buffer::new(self, name, desc, raw, Some(Box::new(owner)), |_| ());
         self.take_up(&(&buffer).into(), last_use)?;
         Ok(buffer.register())
     }

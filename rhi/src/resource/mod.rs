@@ -1,6 +1,8 @@
 //! Buffers, images, samplers and staging memory.
 
 mod buffer;
+#[cfg(unix)]
+mod external;
 mod footprint;
 mod heap;
 mod host;
@@ -15,6 +17,10 @@ mod staging;
 mod transient;
 mod view;
 
+#[cfg(unix)]
+pub use external::{
+    ExternalMemory, ExternalMemoryInfo, ExternalSemaphore, ExternalWait, SemaphoreKind,
+};
 pub(crate) use source::Origin;
 pub use {
     buffer::{Buffer, BufferDesc, BufferSlice},

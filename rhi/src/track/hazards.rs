@@ -150,9 +150,19 @@ pub(crate) struct AccessSummary {
     pub layout: Layout,
     /// The hazards at the end. Without `changes`, only the reads.
     pub hazards: Hazards,
-    /// The series ends with a release to this queue, into this layout.
-    pub release: Option<(u8, Layout)>,
+    /// The series ends with a release, into this layout.
+    pub release: Option<(Receiver, Layout)>,
+    /// The series is an acquire from the external family, in its layout, and nothing else.
+    pub acquires_external: bool,
     pub contents: Contents,
+}
+
+/// Who a release is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Receiver {
+    Queue(u8),
+    /// Another API or process.
+    External,
 }
 
 /// What a series of commands makes of a cell's contents. It is judged only for placed resources.
@@ -190,7 +200,16 @@ impl From<CommandAccess> for AccessSummary {
             reads_lost: false,
             defined: (changes && !hint).then_some(true),
         };
-        Self { first: access, discard, changes, layout, hazards, release: None, contents }
+        Self {
+            first: access,
+            discard,
+            changes,
+            layout,
+            hazards,
+            release: None,
+            acquires_external: false,
+            contents,
+        }
     }
 }
 

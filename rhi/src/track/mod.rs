@@ -19,6 +19,9 @@
 //! submission on one queue: [`Hazards::enter`](hazards::Hazards::enter). Between queues a
 //! semaphore at `ALL_COMMANDS` orders everything and makes everything visible.
 //!
+//! Another API or process is one more family, `EXTERNAL`, with no queue that the planner could
+//! submit to. So each half of such a transfer is asked for, and nothing may use the cells between.
+//!
 //! Resources that share memory are ordered by one more line of cells: see [`aliases`].
 
 mod aliases;

@@ -1,16 +1,16 @@
 //! Joins recordings to the states that earlier submissions left.
 
-use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages};
+use ash::vk::{self, AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages};
 use smallvec::SmallVec;
 
 use super::{
     AccessSummary, Barrier, Batch, Cells, HeapState, MAX_QUEUES, Owner, PlacedUse, Point, Reason,
     Runs, Span, State,
     draft::Draft,
-    hazards::{Dependency, Hazards},
+    hazards::{Dependency, Hazards, Receiver},
     state::Release,
 };
-use crate::Scope;
+use crate::{Access, Scope};
 
 /// The queues, by index.
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,6 +76,10 @@ pub(crate) struct Plan {
     pub heaps: Vec<Draft<HeapState>>,
     /// Subjects of which a cell is read that has no contents since it took its memory.
     pub read_undefined: Vec<usize>,
+    /// Subjects of which a cell is used that another API or process has.
+    pub used_while_external: Vec<usize>,
+    /// Subjects of which a cell is acquired from another API or process, and is still ours.
+    pub never_released: Vec<usize>,
 }
 
 /// Plans one submission to `queue`. No recording may use what an earlier one of it releases.
@@ -107,7 +111,11 @@ pub(crate) fn plan(
             };
             let before = prologue.main.len();
             for (span, summary) in cells.summaries() {
-                planner.order(subject, exclusive, span, summary, &mut prologue.main);
+                if summary.acquires_external {
+                    planner.acquire_external(subject, span, summary.layout, &mut prologue.main);
+                } else {
+                    planner.order(subject, exclusive, span, summary, &mut prologue.main);
+                }
             }
             let alone = prologue.main.len() == before;
             if alone { &mut prologue.main } else { &mut prologue.early }.extend(acquires);
@@ -177,7 +185,7 @@ impl Planner<'_> {
     /// Whether no cell has to be released or acquired.
     fn is_at_home(&self, subject: usize) -> bool {
         self.plan.states[subject].runs.iter().all(|(_, state)| match state.owner {
-            Owner::Nobody => true,
+            Owner::Nobody | Owner::External => true,
             Owner::Queue(owner) => !self.queues.differ(owner, self.queue),
             Owner::Released(_) => false,
         })
@@ -241,6 +249,31 @@ impl Planner<'_> {
         (self.queues.transfer(subject, release, dependency), state)
     }
 
+    /// The other side's release is not seen, so one barrier covers the span as it was named.
+    fn acquire_external(&mut self, subject: usize, span: Span, layout: Layout, out: &mut Batch) {
+        let Self { queues, queue, plan } = self;
+        let dst = Access::ANY.scope;
+        let acquired = State::changed(queues.next(*queue), layout, Hazards::behind(dst));
+        plan.states[subject].runs.update(span.clone(), |_, state| {
+            match state.owner {
+                Owner::Nobody | Owner::External => {}
+                Owner::Queue(_) | Owner::Released(_) => plan.never_released.push(subject),
+            }
+            // The other side has waited for our release, but no tool in this process can tell.
+            wait(&mut plan.waits, *queue, state.blockers(true));
+            *state = acquired;
+        });
+        let dependency = Dependency {
+            src: Scope::execution(Stages::ALL_COMMANDS),
+            dst,
+            old_layout: layout,
+            new_layout: layout,
+            reason: Reason::Acquire,
+        };
+        let transfer = Some((vk::QUEUE_FAMILY_EXTERNAL, queues.families[*queue]));
+        out.extend([Barrier { resource: subject, span, dependency, transfer }]);
+    }
+
     /// Has other families release their part of `span` to us, straight into `new_layout`.
     fn release_elsewhere(&mut self, subject: usize, span: Span, new_layout: Layout) {
         let Self { queues, queue: to, plan } = self;
@@ -287,6 +320,9 @@ impl Planner<'_> {
             if state.written.is_none() && summary.reads_contents() {
                 plan.read_unwritten.push(subject);
             }
+            if matches!(state.owner, Owner::External) {
+                plan.used_while_external.push(subject);
+            }
             let contents = summary.contents;
             if contents.reads_lost || (contents.needs_old && state.undefined) {
                 plan.read_undefined.push(subject);
@@ -309,12 +345,16 @@ impl Planner<'_> {
                 out.push(subject, piece, dependency);
             }
 
-            if let Some((to, new_layout)) = summary.release {
-                let start = span.start;
-                let end = span.end;
-                let old_layout = summary.layout;
-                let release = Release { start, end, from: here, to: to.into(), old_layout };
-                *state = State::released(release, new_layout);
+            if let Some((receiver, new_layout)) = summary.release {
+                *state = match receiver {
+                    Receiver::Queue(to) => {
+                        let Span { start, end } = span;
+                        let old_layout = summary.layout;
+                        let release = Release { start, end, from: here, to: to.into(), old_layout };
+                        State::released(release, new_layout)
+                    }
+                    Receiver::External => State::external(Some(here), new_layout),
+                };
             } else if change {
                 *state = State::changed(here, summary.layout, hazards).undefined_if(undefined);
             } else {

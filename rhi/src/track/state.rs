@@ -21,6 +21,8 @@ pub(crate) enum Owner {
     Queue(usize),
     /// Released and not yet acquired.
     Released(Release),
+    /// Another API or process has it, until it is acquired by name.
+    External,
 }
 
 /// All that an acquire has to repeat; the new layout is the state's. As it holds its own span,
@@ -105,6 +107,11 @@ impl State {
         let owner = Owner::Released(release);
         let written = Some(release.from);
         Self { layout, owner, written, ..Self::default() }
+    }
+
+    /// With another API or process, by the submission at `released` or from the start.
+    pub(crate) fn external(released: Option<Point>, layout: Layout) -> Self {
+        Self { layout, owner: Owner::External, written: released, ..Self::default() }
     }
 
     /// Notes that the submission at `point` left `hazards`, with no write after the last one.

@@ -1,11 +1,11 @@
 //! What one recording does with its resources.
 
-use ash::vk::PipelineStageFlags2 as Stages;
+use ash::vk::{self, ImageLayout as Layout, PipelineStageFlags2 as Stages};
 
 use super::{
     AccessSummary, Barrier, Batch, Cells, CommandAccess, Conflict, IdMap, Reason, Runs, Span,
     cells::{Cell, CellId, Table},
-    hazards::Dependency,
+    hazards::{Dependency, Receiver},
     id_map::Gap,
 };
 use crate::{Access, Scope};
@@ -17,6 +17,8 @@ pub(crate) enum Destination {
     Here(Access),
     /// It is released to a queue of another family, into the layout of this access.
     Queue(u8, Access),
+    /// It is released to another API or process, in this layout.
+    External(Layout),
 }
 
 /// Commands [`declare`](Self::declare) their uses and then [`flush`](Self::flush) once. `R` is
@@ -281,6 +283,14 @@ impl<R: Clone> Tracker<R> {
         self.hand_overs.push((index, span, to));
     }
 
+    /// Takes a span from another API or process, which left it in `layout`. The recording must do
+    /// nothing else with it.
+    pub(crate) fn acquire_external(&mut self, index: usize, span: Span, layout: Layout) {
+        let idle = AccessSummary::from(CommandAccess::hint(Access::idle(layout)));
+        let summary = Some(AccessSummary { changes: true, acquires_external: true, ..idle });
+        self.runs[index].update(span, |_, id| self.table.change(id, |cell| cell.summary = summary));
+    }
+
     /// Takes the declared uses as made, and adds the barriers that they need to `batch`.
     pub(crate) fn flush(&mut self, batch: &mut Batch) {
         self.flush_unless(batch, |_| false);
@@ -360,7 +370,7 @@ impl<R: Clone> Tracker<R> {
         for group in self.hand_overs.chunk_by(|a, b| a.0 == b.0) {
             let resource = group[0].0;
             batch.extend(self.cells(resource).summaries().filter_map(|(span, summary)| {
-                let (queue, new_layout) = summary.release?;
+                let (receiver, new_layout) = summary.release?;
                 let dependency = Dependency {
                     src: summary.hazards.source_of_transition(),
                     dst: Scope::NONE,
@@ -368,8 +378,11 @@ impl<R: Clone> Tracker<R> {
                     new_layout,
                     reason: Reason::Release,
                 };
-                let transfer = Some((family, families[usize::from(queue)]));
-                Some(Barrier { resource, span, dependency, transfer })
+                let to = match receiver {
+                    Receiver::Queue(queue) => families[usize::from(queue)],
+                    Receiver::External => vk::QUEUE_FAMILY_EXTERNAL,
+                };
+                Some(Barrier { resource, span, dependency, transfer: Some((family, to)) })
             }));
         }
     }
@@ -411,14 +424,15 @@ fn flush_runs(
 
 /// Gives a cell its destination, unless it has one.
 fn send(cell: &mut Cell, to: Destination) {
-    match to {
-        _ if cell.pending.is_some() || cell.summary.is_some_and(|u| u.release.is_some()) => {}
-        Destination::Here(access) => cell.pending = Some(CommandAccess::hint(access)),
-        Destination::Queue(queue, Access { layout, .. }) => {
-            let summary = cell.summary.unwrap_or(CommandAccess::hint(Access::idle(layout)).into());
-            let summary =
-                AccessSummary { changes: true, release: Some((queue, layout)), ..summary };
-            *cell = Cell { summary: Some(summary), ..Cell::default() };
-        }
+    if cell.pending.is_some() || cell.summary.is_some_and(|summary| summary.release.is_some()) {
+        return;
     }
+    let (receiver, layout) = match to {
+        Destination::Here(access) => return cell.pending = Some(CommandAccess::hint(access)),
+        Destination::Queue(queue, access) => (Receiver::Queue(queue), access.layout),
+        Destination::External(layout) => (Receiver::External, layout),
+    };
+    let summary = cell.summary.unwrap_or(CommandAccess::hint(Access::idle(layout)).into());
+    let summary = AccessSummary { changes: true, release: Some((receiver, layout)), ..summary };
+    *cell = Cell { summary: Some(summary), ..Cell::default() };
 }

@@ -68,6 +68,8 @@ pub(crate) struct Tracked {
     pub settles: bool,
     /// It is placed, or it is an image in the user's memory.
     pub may_alias: bool,
+    /// Another API or process can reach its memory.
+    pub external: bool,
     pub placed: Option<Box<Placed>>,
     pub name: Box<str>,
     pub status: Ranked<Status>,
@@ -131,6 +133,7 @@ impl Tracked {
             mapped: false,
             settles: true,
             may_alias: false,
+            external: false,
             placed: None,
             name: name.into(),
             members: Members::default(),

@@ -2,7 +2,7 @@
 
 use std::{env, process::Command, thread};
 
-use crate::Outcome;
+use crate::{Outcome, skip};
 
 const CHILD: &str = "KELSON_TEST_CHILD";
 
@@ -37,5 +37,6 @@ pub(crate) fn run_test_with(mut command: Command) {
     let text = [output.stdout, output.stderr].concat();
     let text = String::from_utf8_lossy(&text);
     assert!(output.status.success() && text.contains(" 1 passed"), "{}\n{text}", output.status);
+    text.lines().filter_map(|line| Some(&line[line.find(skip::MARK)?..])).for_each(skip::show);
     print!("{text}");
 }

@@ -15,19 +15,24 @@
 //!
 //! A test that reads the [`corpus`] carries
 //! `#[cfg_attr(not(corpus), ignore = "needs KELSON_CORPUS")]`. One that runs [`with_window`] has
-//! `window` in its path.
+//! `window` in its path. One that the device cannot run says so with [`skip`].
 
 mod allocations;
 mod child;
+#[cfg(unix)]
+mod peer;
 mod picture;
 mod program;
 mod rig;
+mod skip;
 mod validation;
 mod watchdog;
 mod window;
 
 use std::{env, path::PathBuf};
 
+#[cfg(unix)]
+pub use peer::{Peer, in_two_processes};
 pub use {
     allocations::{allocations, heap_bytes},
     child::in_own_process,
@@ -35,6 +40,7 @@ pub use {
     picture::{Picture, Tolerance},
     program::run_clean,
     rig::Rig,
+    skip::skip,
     validation::validation_version,
     window::with_window,
 };

@@ -84,7 +84,8 @@ impl fmt::Display for Object {
     }
 }
 
-/// Counts of submitted barriers that move ownership between two of the device's families.
+/// Counts of submitted barriers that move ownership. The first three are between two of the
+/// device's families.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Transfers {
@@ -94,6 +95,10 @@ pub struct Transfers {
     pub images: u64,
     /// Acquires of a buffer that matched a release.
     pub buffers: u64,
+    /// Releases to another API or process.
+    pub to_external: u64,
+    /// Acquires from one.
+    pub from_external: u64,
 }
 
 impl Transfers {

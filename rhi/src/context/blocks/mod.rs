@@ -12,6 +12,8 @@
 //! the driver when it sees fit, under a lock that the render thread needs.
 
 mod binding;
+#[cfg(unix)]
+mod external;
 mod pacer;
 mod placement;
 mod shared;
@@ -242,8 +244,7 @@ impl Blocks {
         let make = |size, flags| self.make_block(request.kind, size, dedicated, flags);
         // Over the budget a driver may page instead of failing, so the spares go first.
         let block = make(request.block_size, Flags::WITHIN_BUDGET).or_else(|_| {
-            let spares = self.state.lock().spares.take_all();
-            spares.into_iter().for_each(|block| self.free_block(block));
+            self.free_spares();
             let least = request.len.min(request.block_size);
             make(request.block_size, Flags::empty()).or_else(|_| make(least, Flags::empty()))
         })?;
@@ -296,6 +297,11 @@ impl Blocks {
         })?;
         self.block_count.fetch_add(1, Relaxed);
         Ok(Block { id: new_id(), raw, kind, size })
+    }
+
+    fn free_spares(&self) {
+        let spares = self.state.lock().spares.take_all();
+        spares.into_iter().for_each(|block| self.free_block(block));
     }
 
     /// It must have left the spares.
@@ -379,7 +385,6 @@ impl State {
 
 impl Drop for Blocks {
     fn drop(&mut self) {
-        let spares = self.state.get_mut().spares.take_all();
-        spares.into_iter().for_each(|block| self.free_block(block));
+        self.free_spares();
     }
 }

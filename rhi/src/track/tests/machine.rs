@@ -18,6 +18,9 @@ pub(super) enum Op {
     Discard(usize, Span),
     HandOver(usize, Span, usize, Access),
     Secondary(Vec<Op>),
+    /// Each of these two is a recording of its own.
+    ReleaseExternal(usize, Span, Access),
+    AcquireExternal(usize, Span, Access),
 }
 
 #[derive(Clone, Debug)]
@@ -174,6 +177,17 @@ impl Machine {
                     tracker.hand_over(index, span, self.destination(queue, resource, to, access));
                     Vec::new()
                 }
+                Op::ReleaseExternal(resource, span, access) => {
+                    let index = index(&mut tracker, resource);
+                    let layout = self.laid_out(resource, access).layout;
+                    tracker.hand_over(index, span, Destination::External(layout));
+                    Vec::new()
+                }
+                Op::AcquireExternal(resource, span, access) => {
+                    let index = index(&mut tracker, resource);
+                    tracker.acquire_external(index, span, self.laid_out(resource, access).layout);
+                    Vec::new()
+                }
                 Op::Secondary(ops) => {
                     let secondary = self.record_part(queue, &ops);
                     tracker.append(&secondary.tracker, &mut batch);
@@ -229,6 +243,7 @@ impl Machine {
             exclusive: self.resources[*id].exclusive,
         };
         let plan = plan(&self.queues, queue, &Vec::from_iter(ids.iter().map(subject)), &[], &works);
+        assert_eq!([&plan.used_while_external[..], &plan.never_released[..]].concat(), []);
         let events_of = |mut prologue: Prologue| {
             let mut events = Vec::new();
             emit(&mut prologue.early, |index| ids[index], &mut events);

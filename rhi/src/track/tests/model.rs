@@ -3,7 +3,10 @@
 //! It is stricter than Vulkan in two ways: a barrier counts only for the cells that it names, and
 //! no stage implies another.
 
-use ash::vk::{AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages};
+use ash::vk::{
+    AccessFlags2 as Mask, ImageLayout as Layout, PipelineStageFlags2 as Stages,
+    QUEUE_FAMILY_EXTERNAL as EXTERNAL,
+};
 
 use super::machine::{Event, Machine};
 use crate::{
@@ -109,6 +112,10 @@ impl<'a> Node<'a> {
         self.barrier().and_then(|barrier| barrier.transfer).is_some_and(|(_, to)| to == self.family)
     }
 
+    fn acquires_external(&self) -> bool {
+        self.barrier().is_some_and(|barrier| barrier.transfer == Some((EXTERNAL, self.family)))
+    }
+
     fn writes(&self) -> bool {
         match self.what {
             What::CommandAccess(next) => next.access.scope.writes() && !next.hint,
@@ -131,7 +138,8 @@ impl<'a> Node<'a> {
 /// replaces what that wrote.
 fn ordered(nodes: &[Node<'_>], a: usize, b: usize) -> bool {
     let (first, second) = (&nodes[a], &nodes[b]);
-    if second.follows_by_semaphore(first) {
+    // The other side waits for the release, and signals what the acquire waits for.
+    if second.follows_by_semaphore(first) || second.acquires_external() {
         return true;
     }
     let source = if let What::CommandAccess(next) = first.what {
@@ -209,6 +217,13 @@ pub(super) fn check_state(nodes: &[Node<'_>], image: bool, exclusive: bool) -> R
         let check = |holds: bool, problem: &str| {
             holds.then_some(()).ok_or_else(|| format!("node {index} {problem}"))
         };
+        if let Some(acquire) = node.barrier().filter(|_| node.acquires_external()) {
+            let receiver = released.take().and_then(|release| release.transfer).map(|(_, to)| to);
+            check(receiver == Some(EXTERNAL), "has no release to the external family")?;
+            owner = Some(node.family);
+            layout = acquire.dependency.new_layout;
+            continue;
+        }
         if node.acquires() {
             let halves = |b: &Barrier| {
                 (b.span.clone(), b.transfer, b.dependency.old_layout, b.dependency.new_layout)
@@ -238,6 +253,7 @@ pub(super) fn check_state(nodes: &[Node<'_>], image: bool, exclusive: bool) -> R
                         exclusive && from == node.family && from != to,
                         "is a release that cannot be",
                     )?;
+                    check(to != EXTERNAL || old == new, "changes the layout as it leaves")?;
                     released = Some(barrier);
                 }
             }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{
-    machine::{Event, Machine, Op, abilities},
+    machine::{Event, Machine, Op, Resource, abilities},
     model::{check_order, check_state, history, justifies_wait},
 };
 use crate::{
@@ -15,7 +15,7 @@ const TOPOLOGIES: [[u32; MAX_QUEUES]; 4] = [[0, 0, 0, 0], [0, 0, 2, 2], [0, 1, 2
 
 struct Author {
     rng: Rng,
-    /// Whether programs have transitions, discards and hand-overs.
+    /// Whether programs have transitions, discards, hand-overs and external transfers.
     hints: bool,
     /// How likely a use is to be a read, and to take the whole resource.
     reading: f32,
@@ -89,6 +89,19 @@ impl Author {
         let most = self.rng.choice([1, 1, 3, 6]).unwrap();
         (0..self.rng.usize(1..=most)).map(|_| self.op(machine, queue, nested)).collect()
     }
+
+    /// Gives some cells to another process, which gives them back in any layout and to any queue.
+    fn external_round_trip(&mut self, machine: &mut Machine) {
+        let id = self.rng.usize(0..machine.resources.len());
+        let Resource { len, image, exclusive, .. } = machine.resources[id];
+        if exclusive {
+            let span = self.span(len);
+            for op in [Op::ReleaseExternal, Op::AcquireExternal] {
+                let op = op(id, span.clone(), self.access(image, 0));
+                machine.run(self.rng.usize(0..MAX_QUEUES), &[op]);
+            }
+        }
+    }
 }
 
 fn program(seed: u64, hints: bool) -> Machine {
@@ -109,6 +122,9 @@ fn program(seed: u64, hints: bool) -> Machine {
             recordings.push(machine.record(queue, &author.ops(&machine, queue, false)));
         }
         machine.submit(queue, recordings, rng.u8(0..12) == 0);
+        if hints && rng.u8(0..8) == 0 {
+            author.external_round_trip(&mut machine);
+        }
         let queues = &mut machine.queues;
         queues.completed[queue] = rng.u64(queues.completed[queue]..=queues.submitted[queue]);
     }

@@ -7,14 +7,16 @@ mod pipelines;
 mod registry;
 #[cfg(feature = "compile")]
 mod reload;
+mod slang;
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use kelson_gfx::Gpu;
+use kelson_gfx::pipelines::LivePipeline;
 use kelson_gfx::previews::{Icon, IconCache};
 use kelson_rhi::inspect::Object;
-use kelson_rhi::{Image, Queue};
+use kelson_rhi::{Binding, BufferDesc, Image, Queue, vk};
 use kelson_tests::{Outcome, Picture, Rig};
 
 /// With one worker, so that a wait that needs a second one shows as a hang.
@@ -51,6 +53,18 @@ fn read(gpu: &Gpu, image: &Image) -> Outcome<Picture> {
     let pixels = encoder.read_image(image.mip(0))?;
     encoder.submit()?;
     Ok(Picture { size: image.size(), pixels: pixels.wait()? })
+}
+
+/// The word that a compute pipeline writes to its one pushed buffer.
+fn run(gpu: &Gpu, pipeline: &LivePipeline) -> Outcome<u32> {
+    let pipeline = pipeline.handle().wait()?.clone();
+    let job = gpu.job(Queue::Compute, move |cmd| {
+        let desc = BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER);
+        let result = cmd.device().create_buffer("result", &desc)?;
+        cmd.compute(&pipeline).push(0, &[Binding::buffer(&result)]).dispatch([1; 3])?;
+        cmd.read_buffer(&result)
+    });
+    Ok(job.wait()?.wait::<u32>()?[0])
 }
 
 fn is_alive(gpu: &Gpu, image: u64) -> bool {

@@ -10,7 +10,7 @@ use kelson_rhi::{Binding, BufferDesc, GraphicsDesc, PassDesc, Queue, RayDesc, vk
 use kelson_tests::strict::Queues;
 use kelson_tests::{Outcome, on_one_topology};
 
-use super::{frames_until, is_alive, occupy, open, read, until};
+use super::{frames_until, is_alive, occupy, open, read, run, until};
 
 const SHADER: &str = "#version 450
 #include \"number.glsl\"
@@ -29,17 +29,6 @@ fn watched(gpu: &Gpu, dir: &Path) -> Outcome<(LivePipeline, HotReload)> {
 
 fn write_number(dir: &Path, number: &str) -> Outcome {
     Ok(fs::write(dir.join("number.glsl"), format!("const uint NUMBER = {number};\n"))?)
-}
-
-fn run(gpu: &Gpu, pipeline: &LivePipeline) -> Outcome<u32> {
-    let pipeline = pipeline.handle().wait()?.clone();
-    let job = gpu.job(Queue::Compute, move |cmd| {
-        let desc = BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER);
-        let result = cmd.device().create_buffer("result", &desc)?;
-        cmd.compute(&pipeline).push(0, &[Binding::buffer(&result)]).dispatch([1; 3])?;
-        cmd.read_buffer(&result)
-    });
-    Ok(job.wait()?.wait::<u32>()?[0])
 }
 
 #[test]
@@ -122,6 +111,25 @@ fn a_shader_that_never_compiled_is_built_once_it_does() {
 }
 
 #[test]
+fn a_missing_include_is_awaited_in_its_own_folder() {
+    on_one_topology(|rig| {
+        let gpu = open(rig)?;
+        let dir = tempfile::tempdir()?;
+        fs::create_dir(dir.path().join("sub"))?;
+        fs::write(dir.path().join("main.comp"), SHADER.replace("number.glsl", "sub/number.glsl"))?;
+        let (pipeline, reload) = watched(&gpu, dir.path())?;
+        // Long enough for the reloader to trust what it has read.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        reload.check().wait()?;
+        assert!(pipeline.error().is_some_and(|error| error.to_string().contains("cannot find")));
+        write_number(&dir.path().join("sub"), "7")?;
+        until("the shader was built", || pipeline.try_get());
+        assert_eq!(run(&gpu, &pipeline)?, 7);
+        Ok(())
+    });
+}
+
+#[test]
 fn editing_the_icon_shader_renews_the_icons_and_frees_the_old_ones() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
@@ -185,7 +193,7 @@ fn a_mesh_pipeline_is_built_on_a_worker_and_follows_both_its_shaders() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
         if !gpu.device().features().task_shader {
-            println!("skipped: this device lacks task_shader");
+            kelson_tests::skip("this device lacks task_shader");
             return Ok(());
         }
         let dir = tempfile::tempdir()?;
@@ -249,7 +257,7 @@ fn a_ray_pipeline_is_built_on_a_worker_and_follows_all_its_shaders() {
     on_one_topology(|rig| {
         let gpu = open(rig)?;
         if !gpu.device().features().ray_pipelines {
-            println!("skipped: this device has no ray pipelines");
+            kelson_tests::skip("this device has no ray pipelines");
             return Ok(());
         }
         let dir = tempfile::tempdir()?;

@@ -111,7 +111,7 @@ fn with_table(rig: &Rig, test: impl FnOnce(&Device, &TextureTable) -> Outcome) -
     match device.create_texture_table() {
         Ok(table) => test(&device, &table),
         Err(_) => {
-            println!("skipped: this device has no tables");
+            kelson_tests::skip("this device has no tables");
             Ok(())
         }
     }

@@ -7,6 +7,8 @@ mod capture;
 mod compilers;
 mod drawing;
 mod extensions;
+#[cfg(target_os = "linux")]
+mod external;
 mod faults;
 mod guest;
 mod harness;

@@ -23,7 +23,7 @@ impl Tables {
     fn test(rig: &Rig, test: impl FnOnce(&Self) -> Outcome) -> Outcome {
         let device = rig.device()?;
         if !device.features().storage_tables {
-            println!("skipped: this device has no tables");
+            kelson_tests::skip("this device has no tables");
             refused(device.create_texture_table(), "descriptor indexing");
             return Ok(());
         }

@@ -21,7 +21,7 @@ impl Viewer {
         let device = cache.gpu().device().clone();
         let Ok(table) = device.create_texture_table() else {
             assert!(!device.features().descriptor_indexing);
-            println!("skipped: this device has no tables");
+            kelson_tests::skip("this device has no tables");
             return Ok(None);
         };
         let spirv = kelson_shaders::include_spirv!("../../shaders/rhi/table.comp.spv");

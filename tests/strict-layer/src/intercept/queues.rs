@@ -75,7 +75,12 @@ impl Device {
             batch.commands = known.map(|buffer| buffer.commands.clone()).collect();
             drop(buffers);
             self.remember(&schedule, queue_index, &batch);
-            self.enqueue(&mut schedule, queue_index, batch);
+            let is_awaited_outside = {
+                let external = &self.objects.read().external_semaphores;
+                batch.signals.iter().any(|signal| external.contains(&signal.semaphore))
+            };
+            let stamp = self.enqueue(&mut schedule, queue_index, batch);
+            schedule.awaited_outside.extend(is_awaited_outside.then_some(stamp));
         }
         self.advance(&mut schedule);
         if schedule.lost { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::SUCCESS }
@@ -154,6 +159,11 @@ impl Device {
             }
         });
         self.tables.lock().retire(&schedule.host);
+        for stamp in std::mem::take(&mut schedule.awaited_outside) {
+            if !stamp.get().is_some_and(|clock| self.forward(schedule, clock, None)) {
+                schedule.awaited_outside.push(stamp);
+            }
+        }
         for (queue_index, queue) in self.queues.iter().enumerate() {
             let hold = self.session.config.hold;
             if !hold.is_some_and(|(held, _)| held.contains(queue.id, queue.handle())) {

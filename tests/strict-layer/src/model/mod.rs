@@ -22,7 +22,7 @@ pub(crate) use clock::Clock;
 pub(crate) use descriptor::{Binding, Descriptor, DescriptorSet, SetLayout};
 pub(crate) use format::{Block, aspects_of};
 pub(crate) use objects::{Attachment, Objects, Pipeline, Swapchain, VertexBinding};
-pub(crate) use ownership::{Checker, Handover, Use};
+pub(crate) use ownership::{Checker, Handover, Use, is_external};
 pub(crate) use recorder::{BoundSet, CommandBuffer, Recorded, Recorder, Reference, Step};
 pub(crate) use resource::{Part, Resource, Shape, View};
 pub(crate) use schedule::{Demand, Schedule, Stamp, Timing};

@@ -21,6 +21,10 @@ pub(crate) struct Objects {
     pub(crate) names: HashMap<Key, Arc<str>>,
 
     pub(crate) memories: HashMap<vk::DeviceMemory, Arc<Memory>>,
+    /// The allocations that came through a file descriptor.
+    pub(crate) imported: HashSet<vk::DeviceMemory>,
+    /// The semaphores that another API or process may wait for.
+    pub(crate) external_semaphores: HashSet<vk::Semaphore>,
     /// Two resources have been bound to the same bytes.
     pub(crate) has_aliases: bool,
     /// Images whose memory is not followed.

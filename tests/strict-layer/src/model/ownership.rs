@@ -3,6 +3,9 @@
 //! Each byte or subresource has no owner, belongs to a family, or is on its way between two.
 //! Ownership exists to preserve contents, so whatever replaces them all takes it without a
 //! transfer, and a read of what no queue has written, such as a staging buffer, needs none.
+//!
+//! Another API or process is one more owner. Its half of a transfer is not seen, and it may take
+//! anything by replacing it, so an acquire from it is always right.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -36,8 +39,13 @@ pub(crate) struct Handover {
 #[derive(Clone, PartialEq)]
 pub(super) enum Owner {
     Nobody,
-    Family { family: u32, acquired: Option<Point> },
+    Family {
+        family: u32,
+        acquired: Option<Point>,
+    },
     Released(Release),
+    /// It was released to another API or process, or lies in memory that came from one.
+    External,
 }
 
 /// It leaves out the resource, which holds it and would never be freed.
@@ -108,9 +116,6 @@ impl Checker<'_> {
     }
 
     pub(crate) fn touch(&self, command: &str, part: &Part, usage: Use) {
-        if !part.resource.exclusive {
-            return;
-        }
         let runs = runs(part);
         let here = self.queue.family;
         let ours = |owner: &Owner| matches!(owner, Owner::Family { family, .. } if *family == here);
@@ -125,11 +130,20 @@ impl Checker<'_> {
             self.report(kind, part, format!("{command} on {} uses {problem}", self.queue));
         }
         // After a mistake the rightful owner stays, so that its own uses are not reported too.
-        let owner = Owner::Family { family: self.queue.family, acquired: None };
+        let owner = self.owner(part, None);
         for (span, before) in runs {
-            if usage == Use::Overwrite || usage == Use::Modify && before == Owner::Nobody {
+            let takes = usage == Use::Overwrite || usage == Use::Modify && before == Owner::Nobody;
+            if takes && before != owner {
                 part.resource.owners.lock().set(span, owner.clone());
             }
+        }
+    }
+
+    /// This batch's family as an owner. A concurrent resource belongs to none of the device's.
+    fn owner(&self, part: &Part, acquired: Option<Point>) -> Owner {
+        match part.resource.exclusive {
+            true => Owner::Family { family: self.queue.family, acquired },
+            false => Owner::Nobody,
         }
     }
 
@@ -150,30 +164,43 @@ impl Checker<'_> {
                 let why = format!("family {from} released and family {to} has not acquired");
                 (FindingKind::UseWithoutOwnership, why)
             }
+            Owner::External => (
+                FindingKind::UseWithoutOwnership,
+                "another API or process owns; acquire it from the external family".to_owned(),
+            ),
             Owner::Nobody | Owner::Family { .. } => return None,
         };
         Some((kind, format!("{}, which {why}", part.resource.describe(&run.0))))
     }
 
     fn hand_over(&self, command: &str, handover: &Handover) {
-        let external = |family| family >= vk::QUEUE_FAMILY_FOREIGN_EXT;
         let Handover { part, families: (from, to), layouts } = handover;
-        if !part.resource.exclusive {
+        let exclusive = part.resource.exclusive;
+        if !exclusive && !is_external(*from) && !is_external(*to) {
             return;
         }
-        let owner = if self.queue.family == *from {
+        // For a concurrent resource, any family stands for the whole device.
+        let is_ours = |family| family == self.queue.family || !exclusive && !is_external(family);
+        let owner = if is_ours(*from) {
             if layouts.is_none_or(|(old, _)| old != vk::ImageLayout::UNDEFINED) {
                 self.touch(&format!("the release in {command}"), part, Use::Read);
             }
-            self.session.log.lock().transfers.releases += u64::from(!external(*to));
-            let spans = part.spans[..].into();
-            let families = (*from, *to);
-            Owner::Released(Release { spans, families, layouts: *layouts, at: self.at })
-        } else if self.queue.family == *to {
-            if !external(*from) {
+            if is_external(*to) {
+                self.session.log.lock().transfers.to_external += 1;
+                Owner::External
+            } else {
+                self.session.log.lock().transfers.releases += 1;
+                let spans = part.spans[..].into();
+                let families = (*from, *to);
+                Owner::Released(Release { spans, families, layouts: *layouts, at: self.at })
+            }
+        } else if is_ours(*to) {
+            if is_external(*from) {
+                self.session.log.lock().transfers.from_external += 1;
+            } else {
                 self.acquire(handover);
             }
-            Owner::Family { family: *to, acquired: Some(self.at) }
+            self.owner(part, Some(self.at))
         } else {
             let message =
                 format!("{} transfers {}, but is of neither", self.queue, handover.describe());
@@ -220,6 +247,17 @@ impl Checker<'_> {
         let object = self.objects.describe_raw(part.resource.kind, part.resource.handle);
         self.session.report(Finding { kind, object, message });
     }
+}
+
+impl Resource {
+    /// Notes that it lies in imported memory, whose contents are the exporter's.
+    pub(crate) fn start_external(&self) {
+        self.owners.lock().set(0..u64::MAX, Owner::External);
+    }
+}
+
+pub(crate) fn is_external(family: u32) -> bool {
+    [vk::QUEUE_FAMILY_EXTERNAL, vk::QUEUE_FAMILY_FOREIGN_EXT].contains(&family)
 }
 
 fn runs(part: &Part) -> Vec<(Range<u64>, Owner)> {

@@ -18,7 +18,7 @@ pub(crate) struct Resource {
     pub(crate) kind: vk::ObjectType,
     pub(crate) handle: u64,
     pub(crate) shape: Shape,
-    /// Only then has it owners.
+    /// Only then does one of the device's families own it.
     pub(super) exclusive: bool,
     pub(super) owners: Mutex<RangeMap<Owner>>,
     /// Kept only where tables or acceleration structures are followed, or memory is shared.

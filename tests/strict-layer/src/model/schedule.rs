@@ -26,6 +26,8 @@ pub(crate) struct Schedule<B> {
     /// The last signal of each binary semaphore, until something waits for it.
     pub(crate) binaries: HashMap<vk::Semaphore, Stamp>,
     pub(crate) fences: HashMap<vk::Fence, Stamp>,
+    /// The batches that another API or process may wait for, until the driver has them.
+    pub(crate) awaited_outside: Vec<Stamp>,
     /// What the host has seen finish.
     pub(crate) host: Clock,
     pub(crate) lost: bool,
@@ -83,6 +85,7 @@ impl<B> Schedule<B> {
             timelines: HashMap::new(),
             binaries: HashMap::new(),
             fences: HashMap::new(),
+            awaited_outside: Vec::new(),
             host: Clock::default(),
             lost: false,
             forwarded: Clock::default(),

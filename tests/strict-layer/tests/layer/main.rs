@@ -25,4 +25,4 @@ mod rig;
 mod table;
 mod topologies;
 mod transfers;
-mod window;
+mod window_x11;

@@ -21,7 +21,11 @@ fn with_scene(test: impl FnOnce(&Scene)) {
     if rig.has_meshes {
         test(&Scene::new(&rig));
     } else {
-        println!("skipped: this device lacks mesh shaders");
+        // Past the test runner, which would keep what `eprintln!` is given to itself.
+        _ = std::io::Write::write_all(
+            &mut std::io::stderr(),
+            b"skipped in meshes: this device lacks mesh shaders\n",
+        );
     }
     rig.finish();
 }

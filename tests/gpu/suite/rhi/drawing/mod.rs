@@ -112,7 +112,9 @@ fn lacks<T>(device: &Device, feature: &str, attempt: impl FnOnce() -> Result<T>)
         let result = attempt().map(drop);
         assert!(matches!(result, Err(Error::Unsupported(_))), "{feature}: {result:?}");
         refused(result, feature);
-        println!("skipped: this device lacks {feature}, so only its refusal is checked");
+        kelson_tests::skip(format_args!(
+            "this device lacks {feature}, so only its refusal is checked"
+        ));
     }
     !has
 }

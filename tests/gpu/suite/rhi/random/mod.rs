@@ -85,13 +85,13 @@ fn programs_keep_their_bytes_through_ownership_changes() {
             println!("{topology}: {traces} traces");
             assert_eq!(traces > 0, seeds.iter().copied().any(has_rays));
         } else if !seeds.is_empty() {
-            println!("{topology}: skipped the steps with rays, which this device lacks");
+            kelson_tests::skip("the steps with rays need what this device lacks");
         }
         if has_lookups {
             println!("{topology}: {entries} uses of the entries of tables");
             assert_eq!(entries > 0, seeds.into_iter().any(has_tables));
         } else if !seeds.is_empty() {
-            println!("{topology}: skipped the steps through tables, which this device lacks");
+            kelson_tests::skip("the steps through tables need what this device lacks");
         }
     }
 }

@@ -218,7 +218,7 @@ fn sets_indirect_traces_and_queries_in_draws_hit_the_same() {
             })?;
 
             let Some(query) = &caster.query else {
-                println!("skipped the ray queries, which this device lacks");
+                kelson_tests::skip("the ray queries need what this device lacks");
                 refused(
                     device.create_compute_pipeline(
                         "query",

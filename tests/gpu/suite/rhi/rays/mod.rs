@@ -101,7 +101,7 @@ impl Caster {
         match Self::new(device)? {
             Some(caster) => test(&caster),
             None => {
-                println!("skipped: this device has no ray pipelines");
+                kelson_tests::skip("this device has no ray pipelines");
                 Ok(())
             }
         }

@@ -11,6 +11,7 @@ use kelson_rhi::{
     Attachment, Device, Error, ImageDesc, PassDesc, Pipeline,
     Queue::{Compute, Graphics, Upload},
     Readback, Result, Swapchain, SwapchainDesc, WindowFrame,
+    raw_window_handle::{HasWindowHandle, RawWindowHandle},
     vk::{self, ImageUsageFlags as Usage},
 };
 use kelson_tests::{
@@ -55,6 +56,10 @@ fn on_screens(
             });
         }
     });
+}
+
+fn is_wayland(window: &Window) -> bool {
+    matches!(window.window_handle().map(|it| it.as_raw()), Ok(RawWindowHandle::Wayland(_)))
 }
 
 /// Paints the frame green, with a depth buffer of its size, and reads it back.
@@ -135,7 +140,9 @@ fn a_resize_on_every_frame_follows_the_surface_and_not_the_stale_size() {
             while screen.window.inner_size() != size.into() {
                 thread::yield_now();
             }
-            assert_eq!(screen.show(previous)?, size);
+            // A Wayland surface has no size but the one that it is given.
+            let asked = if is_wayland(screen.window) { size } else { previous };
+            assert_eq!(screen.show(asked)?, size);
             previous = size;
         }
         screen.device.drain()?;

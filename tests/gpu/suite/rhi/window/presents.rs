@@ -173,7 +173,9 @@ fn hdr_is_chosen_when_it_is_asked_for_and_offered() {
                 unsafe { device.raw_entry().enumerate_instance_extension_properties(None) };
             let name = Ok(kelson_rhi::ash::ext::swapchain_colorspace::NAME);
             if !offered?.iter().any(|extension| extension.extension_name_as_c_str() == name) {
-                println!("this driver has no VK_EXT_swapchain_colorspace, so sRGB is checked");
+                kelson_tests::skip(
+                    "this driver has no VK_EXT_swapchain_colorspace, so only sRGB is checked",
+                );
                 assert_eq!(chosen(&hdr)?, chosen(&plain)?);
                 return Ok(());
             }

@@ -81,7 +81,7 @@ fn the_budget_follows_the_drivers() {
         let streamer = Streamer::new(&cache(rig)?, u64::MAX);
         let device = streamer.cache().gpu().device();
         if !device.features().memory_budget {
-            println!("skipped: this driver gives no budget");
+            kelson_tests::skip("this driver gives no budget");
             return Ok(());
         }
         let textures = textures(&streamer, &dir, 40);

@@ -37,7 +37,7 @@ fn a_new_mip_fades_in_through_either_include() {
             streamer.set_fade(10 * STEP);
             let screen = Screen::with(&streamer, language, SamplerDesc::LINEAR)?;
             if screen.table.is_none() && language == Language::Slang {
-                println!("skipped: this device has no tables");
+                kelson_tests::skip("this device has no tables");
                 return Ok(());
             }
             let slot = screen.insert(&put(&dir, "a.dds", dds(0)));

@@ -6,7 +6,7 @@ use ash::vk;
 
 use crate::intercept::device::Device;
 use crate::intercept::ffi::{array, hooks};
-use crate::model::{Handover, Objects, Recorder, Step, Use};
+use crate::model::{Handover, Objects, Recorder, Step, Use, is_external};
 use crate::{Barrier, Target};
 
 /// The program's barriers of one call.
@@ -68,7 +68,9 @@ macro_rules! for_driver {
 }
 
 fn transfer(from: u32, to: u32) -> Option<(u32, u32)> {
-    (from != to && ![from, to].contains(&vk::QUEUE_FAMILY_IGNORED)).then_some((from, to))
+    // A concurrent resource goes to and from the external family with the other one ignored.
+    let is_named = ![from, to].contains(&vk::QUEUE_FAMILY_IGNORED);
+    (from != to && (is_named || is_external(from) || is_external(to))).then_some((from, to))
 }
 
 /// The family of a command buffer, as shown and as it really is.

@@ -10,6 +10,9 @@ impl Device {
         let objects = &mut *self.objects.write();
         objects.bindings.insert(buffer, (memory, offset));
         if let Some(buffer) = objects.buffers.get(&buffer) {
+            if objects.imported.contains(&memory) {
+                buffer.start_external();
+            }
             let memory = objects.memories.entry(memory).or_default();
             objects.has_aliases |= buffer.bind(memory, offset..offset + buffer.shape.bytes);
         }
@@ -18,6 +21,9 @@ impl Device {
     /// A swapchain's image is bound to no memory.
     fn bind_image(&self, image: vk::Image, memory: vk::DeviceMemory, offset: u64) {
         let objects = &mut *self.objects.write();
+        if objects.imported.contains(&memory) {
+            objects.images.get(&image).inspect(|resource| resource.start_external());
+        }
         if let Some(resource) = objects.images.get(&image)
             && !objects.free_to_alias.contains(&image)
             && memory != vk::DeviceMemory::null()

@@ -9,7 +9,7 @@ use std::ptr;
 use ash::vk;
 
 use crate::intercept::device::Device;
-use crate::intercept::ffi::{Allocator, array, hooks};
+use crate::intercept::ffi::{Allocator, array, chained, hooks};
 use crate::{Fault, MappedRange};
 
 /// At least any device's `minMemoryMapAlignment`.
@@ -127,6 +127,10 @@ hooks! {
         let result = next(handle, info, allocator, out);
         if result == vk::Result::SUCCESS {
             device.objects.write().add(*out);
+            let import = chained!(info, vk::ImportMemoryFdInfoKHR);
+            if import.is_some_and(|import| !import.handle_type.is_empty()) {
+                device.objects.write().imported.insert(*out);
+            }
             let allocation = Allocation { size: info.allocation_size, mapped_end: 0, shadow: None };
             device.allocations.lock().insert(*out, allocation);
         }
@@ -137,6 +141,7 @@ hooks! {
         device.destroy(memory, |objects| {
             objects.mappings.remove(&memory);
             objects.memories.remove(&memory);
+            objects.imported.remove(&memory);
         });
         device.allocations.lock().remove(&memory);
         next(handle, memory, allocator);

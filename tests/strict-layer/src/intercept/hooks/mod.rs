@@ -6,6 +6,7 @@ mod command_buffers;
 mod copies;
 mod descriptors;
 mod draws;
+mod external;
 mod lifetimes;
 mod memory;
 mod passes;
@@ -34,6 +35,7 @@ const TABLES: &[&[Hook]] = &[
     descriptors::HOOKS,
     descriptors::COMMANDS,
     draws::COMMANDS,
+    external::HOOKS,
     lifetimes::HOOKS,
     lifetimes::PLAIN,
     memory::HOOKS,

@@ -114,7 +114,7 @@ hooks! {
     fn vkDestroySemaphore(handle: vk::Device, semaphore: vk::Semaphore, allocator: Allocator) {
         device.schedule.lock().timelines.remove(&semaphore);
         device.schedule.lock().binaries.remove(&semaphore);
-        device.destroy(semaphore, |_| ());
+        device.destroy(semaphore, |objects| objects.external_semaphores.remove(&semaphore));
         next(handle, semaphore, allocator);
     }
 
