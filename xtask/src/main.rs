@@ -12,7 +12,10 @@ mod pictures;
 mod process;
 mod setup;
 mod soak;
+mod strict;
 mod test;
+mod weston;
+mod windows;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -42,6 +45,10 @@ enum Task {
     Test(test::Args),
     /// Load, drop and rewrite textures from 16 threads while frames render and allocations fail
     Soak(soak::Args),
+    /// Run any Vulkan program under the strict layer on each topology, and fail on a finding
+    Strict(strict::Args),
+    /// Type-check and lint the libraries and programs for Windows, on Linux
+    Windows,
     /// Build the sample programs into target/release
     Build,
     /// Measure Kelson against its peers
@@ -82,6 +89,8 @@ fn run(task: Task, setup: &Setup) -> Result<()> {
         Task::Demo(args) => demo::run(args, setup),
         Task::Test(args) => test::run(&args, setup),
         Task::Soak(args) => soak::run(&args, setup),
+        Task::Strict(args) => strict::run(&args, setup),
+        Task::Windows => windows::run(setup),
         Task::Build => build::run(setup),
         Task::Bench(args) => bench::run(&args, setup),
         Task::Chart => chart::run(),

@@ -23,7 +23,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, setup: &Setup) -> Result<()> {
-    setup.ensure(&[Need::BUILD, Need::GPU_TESTS].concat())?;
+    setup.ensure(Need::BUILD)?;
     let stacks = test::stacks(Some(args.stack), setup)?;
     let cargo = Cargo::with(setup.shaderc()?);
     let built = test::build(&cargo, test::EVERYTHING)?;

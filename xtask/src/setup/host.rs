@@ -65,6 +65,15 @@ impl Host {
         self.drivers().into_iter().find(|manifest| is_lavapipe(manifest))
     }
 
+    /// Chromium's copy is not installed as a driver.
+    pub(super) fn swiftshader(&self) -> Option<PathBuf> {
+        const MANIFEST: &str = "vk_swiftshader_icd.json";
+        let chromium = ["usr/lib/chromium", "usr/lib64/chromium", "usr/lib64/chromium-browser"];
+        let chromium = chromium.map(|dir| self.root.join(dir).join(MANIFEST));
+        let mut manifests = self.drivers().into_iter().chain(chromium);
+        manifests.find(|manifest| manifest.ends_with(MANIFEST) && manifest.is_file())
+    }
+
     pub(super) fn validation_layer(&self) -> Option<PathBuf> {
         let layers = self.manifests(&["VK_LAYER_PATH", "VK_ADD_LAYER_PATH"], "explicit_layer.d");
         layers.into_iter().find(|manifest| manifest.ends_with(VALIDATION_MANIFEST))

@@ -1,11 +1,14 @@
-//! Finds what a task lacks and installs it: system packages from apt, pinned ones from conda-forge.
+//! Finds what a task lacks and installs it: system packages from apt, pinned ones from
+//! conda-forge and PyPI.
 //!
 //! Only package managers that are already on the machine are used. Nothing downloads an installer.
 
+mod cache;
 mod conda;
 mod host;
 mod need;
 mod shaderc;
+mod slang;
 mod stack;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;

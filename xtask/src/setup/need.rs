@@ -16,6 +16,8 @@ pub(crate) enum Need {
     Xvfb,
     Xauth,
     X11,
+    Weston,
+    SwiftShader,
 }
 
 /// The program that marks each system, and its command for installing. Apt must stay first.
@@ -55,6 +57,8 @@ impl Need {
             Self::Xvfb => any(&["Xvfb"]) && any(&["xvfb-run"]),
             Self::Xauth => any(&["xauth"]),
             Self::X11 => X11_LIBRARIES.iter().all(|name| host.library(name).is_some()),
+            Self::Weston => any(&["weston"]),
+            Self::SwiftShader => host.swiftshader().is_some(),
         }
     }
 
@@ -72,6 +76,8 @@ impl Need {
             Self::Xvfb => "Xvfb",
             Self::Xauth => "xauth",
             Self::X11 => "the X11 client libraries",
+            Self::Weston => "Weston",
+            Self::SwiftShader => "SwiftShader",
         }
     }
 
@@ -83,6 +89,11 @@ impl Need {
             Self::Make => ["make"; _],
             Self::Nasm => ["nasm"; _],
             Self::Git => ["git"; _],
+            Self::Weston => ["weston"; _],
+            Self::SwiftShader => [
+                "chromium-common", "chromium-common", "chromium",
+                "chromium", "chromium-swiftshader", "chromium",
+            ],
             Self::Cxx => ["g++", "gcc-c++", "gcc", "gcc-c++", "g++", "gcc"],
             Self::Python => ["python3", "python3", "python", "python3", "python3", "python"],
             Self::Loader => [

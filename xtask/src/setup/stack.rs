@@ -1,15 +1,16 @@
-//! A Vulkan stack to test on: a loader, lavapipe and a validation layer.
+//! A Vulkan stack to test on: a loader, a software driver and a validation layer.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Setup, VALIDATION_MANIFEST, conda, host};
+use super::{Need, Setup, VALIDATION_MANIFEST, conda, host};
 
 pub(crate) struct Stack {
     pub(crate) name: &'static str,
-    pub(crate) lavapipe: Option<PathBuf>,
+    /// The driver's manifest.
+    pub(crate) driver: Option<PathBuf>,
     /// The layer's manifest.
     pub(crate) validation: Option<PathBuf>,
     /// Where the loader and the layer are, unless the system finds them by itself.
@@ -19,7 +20,7 @@ pub(crate) struct Stack {
 impl Stack {
     /// The standard loader variables that select this stack.
     pub(crate) fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let driver = self.lavapipe.as_deref();
+        let driver = self.driver.as_deref();
         let layers = self.validation.as_deref().and_then(Path::parent);
         // Loaders before 1.3.207 know only the second name.
         [("VK_DRIVER_FILES", driver), ("VK_ICD_FILENAMES", driver), ("VK_LAYER_PATH", layers)]
@@ -31,8 +32,16 @@ impl Stack {
 
 impl Setup {
     pub(crate) fn system_stack(&self) -> Stack {
-        let (lavapipe, validation) = (self.host.lavapipe(), self.host.validation_layer());
-        Stack { name: "system", lavapipe, validation, libraries: None }
+        let driver = self.host.lavapipe();
+        Stack { name: "system", driver, validation: self.host.validation_layer(), libraries: None }
+    }
+
+    /// SwiftShader, under the current loader and layer if conda gives them.
+    pub(crate) fn swiftshader_stack(&self) -> Result<Stack> {
+        self.ensure(&[Need::Loader, Need::Validation, Need::SwiftShader])?;
+        let driver = self.host.swiftshader().context("cannot find SwiftShader's manifest")?;
+        let layers = self.current_stack()?.unwrap_or_else(|| self.system_stack());
+        Ok(Stack { name: "SwiftShader", driver: Some(driver), ..layers })
     }
 
     /// The pinned stack from conda-forge, or `None` on a machine without conda.
@@ -43,7 +52,7 @@ impl Setup {
         let damaged = || format!("{} lacks lavapipe: delete it and try again", prefix.display());
         Ok(Some(Stack {
             name: "current",
-            lavapipe: Some(lavapipe.with_context(damaged)?),
+            driver: Some(lavapipe.with_context(damaged)?),
             validation: Some(share.join("explicit_layer.d").join(VALIDATION_MANIFEST)),
             libraries: Some(prefix.join("lib")),
         }))

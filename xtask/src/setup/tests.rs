@@ -66,7 +66,7 @@ fn refusal(setup: &Setup, needs: &[Need]) -> String {
 #[test]
 fn each_need_is_met_by_its_own_files_alone() {
     let x11 = need::X11_LIBRARIES.map(|name| format!("usr/lib64/{name}"));
-    let table: [(Need, &[&str]); 8] = [
+    let table: [(Need, &[&str]); 10] = [
         (Need::Cxx, &["bin/c++"]),
         (Need::Cmake, &["bin/cmake"]),
         (Need::Loader, &["usr/lib/libvulkan.so.1"]),
@@ -77,6 +77,8 @@ fn each_need_is_met_by_its_own_files_alone() {
         (Need::Validation, &["usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"]),
         (Need::Xvfb, &["bin/Xvfb", "bin/xvfb-run"]),
         (Need::Xauth, &["bin/xauth"]),
+        (Need::Weston, &["bin/weston"]),
+        (Need::SwiftShader, &["usr/lib/chromium/vk_swiftshader_icd.json"]),
         (Need::X11, &x11.each_ref().map(String::as_str)),
     ];
     let machine = Machine::new();
@@ -192,4 +194,19 @@ fn shaderc_comes_from_the_variable_then_conda_then_source() {
     assert!(setup.shaderc().unwrap_err().to_string().contains("has no shaderc library"));
     machine.file("own/libshaderc_combined.a");
     assert_eq!(setup.shaderc().unwrap(), Shaderc::Library { dir, link: "static=shaderc_combined" });
+}
+
+#[test]
+fn slangc_comes_from_the_path_or_else_once_from_pip() {
+    let machine = Machine::new();
+    assert_eq!(machine.setup(true).slangc().unwrap(), None);
+    machine.program("pip3", r#"while [ "$1" != --target ]; do shift; done; /bin/mkdir "$2""#);
+    assert_eq!(machine.setup(false).slangc().unwrap(), None);
+    let cached = machine.0.path().join("cache/kelson/slangtorch-1.3.22/slangtorch/bin");
+    for _ in 0..2 {
+        assert_eq!(machine.setup(true).slangc().unwrap().as_ref(), Some(&cached));
+    }
+    assert_eq!(machine.calls("pip3").len(), 1);
+    machine.program("slangc", "");
+    assert_eq!(machine.setup(true).slangc().unwrap(), Some(machine.0.path().join("bin")));
 }

@@ -43,7 +43,7 @@ fn can(arguments: &str) -> bool {
     let dir = tempdir().unwrap();
     let said = errors(&run(deferred(dir.path(), arguments).args(["--out", "out.png"]), 2));
     assert!(said.contains(what) && !dir.path().join("out.png").exists(), "{said}");
-    println!("skipped: this device lacks {what}, so only its refusal is checked");
+    kelson_tests::skip(format_args!("this device lacks {what}, so only its refusal is checked"));
     false
 }
 

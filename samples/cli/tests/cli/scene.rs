@@ -48,3 +48,12 @@ fn a_missing_model_is_named_once_and_its_placeholder_is_drawn() {
     assert_eq!(said.matches("absent.glb").count(), 1, "{said}");
     assert!(count(&dir, [|[r, g, b, _]| r.min(b) / 2 > g])[0] > 100);
 }
+
+mod window {
+    #[test]
+    fn the_viewer_shows_its_frames_and_ends() {
+        let mut command = crate::kelson();
+        command.args(["scene", "--width", "160", "--frames", "3"]);
+        kelson_tests::run_clean(&mut command, kelson_tests::usual_topology());
+    }
+}

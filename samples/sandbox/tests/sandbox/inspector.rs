@@ -88,7 +88,7 @@ fn acceleration_structures_are_listed_with_their_contents() {
         open_inspector(driver);
         driver.click("Structures");
         if !device.features().acceleration_structures {
-            println!("skipped: this device has no ray tracing");
+            kelson_tests::skip("this device has no ray tracing");
             driver.expect("This device has no ray tracing.");
             return;
         }

@@ -27,3 +27,4 @@ mod tree;
 mod undo;
 mod unsaved_scenes;
 mod window;
+mod window_x11;

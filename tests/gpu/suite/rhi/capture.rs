@@ -151,7 +151,7 @@ fn a_read_through_a_table_counts_as_a_use_of_its_entries() {
     on_one_topology(|rig| {
         let device = rig.device()?;
         if !device.features().storage_tables {
-            println!("skipped: this device has no tables");
+            kelson_tests::skip("this device has no tables");
             return Ok(());
         }
         let table = device.create_texture_table()?;
