@@ -1,5 +1,8 @@
 //! Frames of eight passes that each bind a table, of which one entry is replaced in every frame.
 //! Two frames are in flight, and waiting for the older one is not timed.
+//!
+//! With one target, Kelson lets the passes share a render pass, which the hand-written side does not.
+//! So `bindless_apart` has them draw into two targets in turns, where both sides begin all eight.
 
 #![allow(
     clippy::multiple_unsafe_ops_per_block,
@@ -25,7 +28,7 @@ const FRAMES: u32 = 50;
 const MANY: u32 = 100_000;
 
 pub(super) fn run(bench: &mut Bench, device: &Device) -> Result<()> {
-    if !bench.wants("bindless") && !bench.wants("bindless_100000") {
+    if !["bindless", "bindless_100000", "bindless_apart"].iter().any(|name| bench.wants(name)) {
         return Ok(());
     }
     if !device.create_texture_table().is_ok_and(|table| table.capacity() >= MANY) {
@@ -33,11 +36,13 @@ pub(super) fn run(bench: &mut Bench, device: &Device) -> Result<()> {
         return Ok(());
     }
     let textures = &textures(device)?;
-    let mut many = kelson(device, textures)?;
+    let mut many = kelson(device, textures, 1)?;
     let case = bench.case("bindless", "ash").per(FRAMES.into()).runs(41).at_most(1.5);
-    case.run(&mut many, by_hand(device, textures)?)?;
+    case.run(&mut many, by_hand(device, textures, 1)?)?;
     let case = bench.case("bindless_100000", "100 entries").per(FRAMES.into()).runs(41);
-    case.at_most(1.5).run(&mut many, kelson(device, &textures[..=100])?)
+    case.at_most(1.5).run(&mut many, kelson(device, &textures[..=100], 1)?)?;
+    let case = bench.case("bindless_apart", "ash").per(FRAMES.into()).runs(41);
+    case.run(kelson(device, textures, 2)?, by_hand(device, textures, 2)?)
 }
 
 /// One more than the largest table has entries, all ready to be sampled.
@@ -57,7 +62,8 @@ fn textures(device: &Device) -> Result<Vec<Image>> {
 /// Some textures, and which of them each entry has. One is spare.
 struct Gallery<'a> {
     pipeline: Pipeline,
-    target: Image,
+    /// The passes take them in turns.
+    targets: Vec<Image>,
     textures: &'a [Image],
     entries: Vec<u32>,
     spare: u32,
@@ -66,14 +72,14 @@ struct Gallery<'a> {
 }
 
 impl<'a> Gallery<'a> {
-    fn new(device: &Device, textures: &'a [Image]) -> Result<Self> {
+    fn new(device: &Device, textures: &'a [Image], targets: usize) -> Result<Self> {
         let count = textures.len() as u32 - 1;
         let vertex = fixtures::shader(include_spirv!("../../shaders/pixel.vert.spv"))?;
         let fragment = fixtures::shader(include_spirv!("../../shaders/table.frag.spv"))?;
         let desc = GraphicsDesc::new(&vertex, &fragment, Targets::new(&[FORMAT]));
         Ok(Self {
             pipeline: device.create_graphics_pipeline("table", &desc)?,
-            target: fixtures::target(device)?,
+            targets: (0..targets).map(|_| fixtures::target(device)).collect::<Result<_>>()?,
             textures,
             entries: (0..count).collect(),
             spare: count,
@@ -93,20 +99,26 @@ impl<'a> Gallery<'a> {
 
     /// Each pass has drawn the entry that was last replaced into a pixel of its own.
     fn check(&self, device: &Device) -> Result<()> {
-        let pixels = fixtures::read(device, Queue::Graphics, [self.target.slice()].into_iter())?;
         let texel = work::texel(self.entries[self.index as usize], 0);
-        ensure!(pixels[..PASSES as usize] == [texel; PASSES as usize], "wrong texels");
+        for (first, target) in self.targets.iter().enumerate() {
+            let pixels = fixtures::read(device, Queue::Graphics, [target.slice()].into_iter())?;
+            let mut own = pixels[first..PASSES as usize].iter().step_by(self.targets.len());
+            ensure!(own.all(|pixel| *pixel == texel), "wrong texels");
+        }
         Ok(())
     }
 }
 
-fn kelson<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
-    let mut gallery = Gallery::new(device, textures)?;
+fn kelson<'a>(device: &'a Device, textures: &'a [Image], targets: usize) -> Result<Run<'a>> {
+    let mut gallery = Gallery::new(device, textures, targets)?;
     let table = device.create_texture_table()?;
     let slots =
         (0..gallery.spare).map(|index| table.add(TableEntry::image(gallery.texture(index))));
     let slots = slots.collect::<Result<Vec<_>, _>>()?;
     Ok(Box::new(move || {
+        let targets = gallery.targets.clone();
+        let describe = |target| PassDesc::new("table").color(Attachment::load(target));
+        let descs = Vec::from_iter(targets.iter().map(describe));
         let mut in_flight = VecDeque::<Fence>::new();
         let mut total = Duration::ZERO;
         for frame in 0..FRAMES {
@@ -116,9 +128,8 @@ fn kelson<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
             let (time, fence) = timed(|| {
                 slots[index as usize].replace(TableEntry::image(gallery.texture(index)))?;
                 let mut encoder = device.encoder(Queue::Graphics)?;
-                let desc = PassDesc::new("table").color(Attachment::load(&gallery.target));
-                for pixel in 0..PASSES {
-                    encoder.render(&desc, |pass| {
+                for (pixel, desc) in (0..PASSES).zip(descs.iter().cycle()) {
+                    encoder.render(desc, |pass| {
                         pass.pipeline(&gallery.pipeline)?;
                         pass.bind_table(0, &table)?;
                         pass.constants(&index)?;
@@ -186,12 +197,13 @@ impl Drop for FrameSet<'_> {
     }
 }
 
-fn by_hand<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
-    let mut gallery = Gallery::new(device, textures)?;
+fn by_hand<'a>(device: &'a Device, textures: &'a [Image], targets: usize) -> Result<Run<'a>> {
+    let mut gallery = Gallery::new(device, textures, targets)?;
     let view = |image: &Image, usage| image.slice().raw_view(vk::ImageViewType::TYPE_2D, usage);
     let views = gallery.textures.iter().map(|it| view(it, vk::ImageUsageFlags::SAMPLED));
     let views = views.collect::<Result<Vec<_>, _>>()?;
-    let target = view(&gallery.target, vk::ImageUsageFlags::COLOR_ATTACHMENT)?;
+    let targets = gallery.targets.iter().map(|it| view(it, vk::ImageUsageFlags::COLOR_ATTACHMENT));
+    let targets = targets.collect::<Result<Vec<_>, _>>()?;
     let mut sets = [FrameSet::new(device, &gallery)?, FrameSet::new(device, &gallery)?];
     let pipeline = gallery.pipeline.raw();
     let layout = gallery.pipeline.raw_layout();
@@ -200,17 +212,17 @@ fn by_hand<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
     let viewport =
         vk::Viewport::default().width(TARGET[0] as f32).height(TARGET[1] as f32).max_depth(1.0);
     let drawing = Access::COLOR_ATTACHMENT;
-    let color =
-        [vk::RenderingAttachmentInfo::default().image_view(target).image_layout(drawing.layout())];
+    let colors = Vec::from_iter(targets.into_iter().map(|target| {
+        [vk::RenderingAttachmentInfo::default().image_view(target).image_layout(drawing.layout())]
+    }));
     let between = [vk::MemoryBarrier2::default()
         .src_stage_mask(drawing.stages())
         .src_access_mask(vk::AccessFlags2::COLOR_ATTACHMENT_WRITE)
         .dst_stage_mask(drawing.stages())
         .dst_access_mask(drawing.mask())];
     Ok(Box::new(move || {
-        let exported = export(device, [&gallery.target], (Queue::Graphics, drawing))?;
-        let rendering =
-            vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&color);
+        let exported = export(device, &gallery.targets, (Queue::Graphics, drawing))?;
+        let rendering = vk::RenderingInfo::default().render_area(area).layer_count(1);
         let between = vk::DependencyInfo::default().memory_barriers(&between);
         let mut total = Duration::ZERO;
         for frame in 0..FRAMES as usize {
@@ -228,9 +240,9 @@ fn by_hand<'a>(device: &'a Device, textures: &'a [Image]) -> Result<Run<'a>> {
                 set.commands.submit(|device, commands| unsafe {
                     device.cmd_set_viewport(commands, 0, &[viewport]);
                     device.cmd_set_scissor(commands, 0, &[area]);
-                    for pixel in 0..PASSES {
+                    for (pixel, color) in (0..PASSES).zip(colors.iter().cycle()) {
                         device.cmd_pipeline_barrier2(commands, &between);
-                        device.cmd_begin_rendering(commands, &rendering);
+                        device.cmd_begin_rendering(commands, &rendering.color_attachments(color));
                         device.cmd_bind_pipeline(commands, point, pipeline);
                         device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[raw], &[]);
                         device.cmd_push_constants(
