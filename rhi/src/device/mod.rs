@@ -42,7 +42,7 @@ pub(crate) struct Shared {
     pub context: Arc<Context>,
     /// One for each queue.
     pub device_queues: Vec<Arc<DeviceQueue>>,
-    pub recorders: Recorders,
+    pub recorders: Arc<Recorders>,
     pub staging: Arc<StagingPool>,
     pub build_scratch: BuildScratch,
     hooks: Hooks,
@@ -62,7 +62,7 @@ impl Device {
         kelson_exit::participate(Arc::<Context>::downgrade(&context));
         let mut shared = Shared {
             device_queues: Vec::new(),
-            recorders: Recorders::default(),
+            recorders: Arc::default(),
             staging: StagingPool::new(&context, staging_limit),
             build_scratch: BuildScratch::default(),
             hooks: Hooks::default(),
@@ -76,7 +76,9 @@ impl Device {
                 Arc::new(DeviceQueue::new(&shared.context, queue, &backlog, pass_markers)?);
             shared.device_queues.push(device_queue.clone());
             let name = format!("kelson-{}", shared.context.role(queue));
-            let complete = move || kelson_exit::as_own_thread(move || device_queue.complete());
+            let recorders = Arc::downgrade(&shared.recorders);
+            let complete =
+                move || kelson_exit::as_own_thread(move || device_queue.complete(&recorders));
             let thread = thread::Builder::new().name(name).spawn(complete);
             let failed = |_| Error::OutOfMemory("start a completion thread".into());
             shared.threads.push(thread.map_err(failed)?);
@@ -150,6 +152,7 @@ impl Device {
     pub fn drain(&self) -> Result<()> {
         self.drain_queues(0..self.0.device_queues.len())?;
         self.context().trim_sets(std::time::Duration::ZERO);
+        self.0.recorders.trim();
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fmt,
-    sync::{Arc, atomic::Ordering},
+    sync::{Arc, Weak, atomic::Ordering},
     time::{Duration, Instant},
 };
 
@@ -25,7 +25,7 @@ use crate::{
     context::{Context, PATIENCE, UnfinishedWork},
     error::contain_panic,
     lock::{Rank, Ranked},
-    recording::Finished,
+    recording::{Finished, Recorders},
     track::{MAX_QUEUES, Point, Tracker},
     tracked::AnyResource,
 };
@@ -157,7 +157,7 @@ impl DeviceQueue {
 
     /// The completion thread. It waits on one timeline, because Mesa spins while it waits for
     /// any of several.
-    pub(crate) fn complete(&self) {
+    pub(crate) fn complete(&self, recorders: &Weak<Recorders>) {
         let mut expired = Instant::now();
         let mut reporter = Reporter::new(&self.context, self.index);
         while let Some(value) = self.next() {
@@ -187,6 +187,7 @@ impl DeviceQueue {
             if expired.elapsed() > EXPIRE_EVERY {
                 expired = Instant::now();
                 self.context.expire();
+                recorders.upgrade().inspect(|recorders| recorders.sweep(self.index));
             }
             RETIRED.renew();
         }

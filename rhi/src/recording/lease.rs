@@ -1,12 +1,12 @@
 //! Each thread's idle recorders.
 
 use std::{
-    cell::RefCell,
     ops::{Deref, DerefMut},
     sync::Arc,
 };
 
 use crossbeam_queue::ArrayQueue;
+use parking_lot::{Mutex, MutexGuard};
 use thread_local::ThreadLocal;
 
 use super::{GroupReads, Kept, Recorded, Recorder, Replay};
@@ -19,6 +19,12 @@ use crate::{
 
 /// How many idle recorders a thread keeps for each queue. As many again can wait among its returns.
 const MAX_IDLE: usize = 64;
+/// Sweeps spare this many, since making a command pool can hold up the driver.
+const ALWAYS_KEPT: usize = 2;
+/// The others go when so many sweeps have found them idle: after about five seconds of work.
+const MOST_SWEEPS: u32 = 20;
+/// Destroying a pool can hold up the driver too.
+const MOST_PER_SWEEP: usize = 16;
 
 type Returns = Arc<ArrayQueue<Box<Recorder>>>;
 
@@ -28,12 +34,12 @@ struct IdleRecorders {
     returns: Returns,
     /// The oldest comes last.
     #[expect(clippy::vec_box, reason = "a recorder is large, and moves with its lease")]
-    sorted: RefCell<Vec<Box<Recorder>>>,
+    sorted: Mutex<Vec<Box<Recorder>>>,
 }
 
 impl Default for IdleRecorders {
     fn default() -> Self {
-        Self { returns: Arc::new(ArrayQueue::new(MAX_IDLE)), sorted: RefCell::default() }
+        Self { returns: Arc::new(ArrayQueue::new(MAX_IDLE)), sorted: Mutex::default() }
     }
 }
 
@@ -41,14 +47,20 @@ impl IdleRecorders {
     /// The oldest recorder, so that a steady load keeps to a few warm ones. If all that a burst left
     /// were used in rotation, each would grow to the largest recording, in our memory and in the driver's.
     fn take(&self) -> Option<Box<Recorder>> {
-        let mut sorted = self.sorted.borrow_mut();
+        let mut sorted = self.sort();
+        let surplus = sorted.len().saturating_sub(MAX_IDLE);
+        sorted.drain(..surplus);
+        sorted.pop()
+    }
+
+    #[expect(clippy::vec_box, reason = "as for the field")]
+    fn sort(&self) -> MutexGuard<'_, Vec<Box<Recorder>>> {
+        let mut sorted = self.sorted.lock();
         while let Some(recorder) = self.returns.pop() {
             let place = sorted.partition_point(|other| other.id > recorder.id);
             sorted.insert(place, recorder);
         }
-        let surplus = sorted.len().saturating_sub(MAX_IDLE);
-        sorted.drain(..surplus);
-        sorted.pop()
+        sorted
     }
 }
 
@@ -70,6 +82,28 @@ pub(crate) enum Finished {
 }
 
 impl Recorders {
+    /// Frees some of the recorders for a queue that only a past burst needed. Otherwise each thread
+    /// would come to keep as many as its busiest moment ever took.
+    pub(crate) fn sweep(&self, queue: usize) {
+        self.age(queue, 1, ALWAYS_KEPT, MOST_PER_SWEEP);
+    }
+
+    /// Frees all those that have not been used since this was last called.
+    pub(crate) fn trim(&self) {
+        (0..MAX_QUEUES).for_each(|queue| self.age(queue, MOST_SWEEPS / 2 + 1, 0, usize::MAX));
+    }
+
+    fn age(&self, queue: usize, sweeps: u32, spared: usize, most_freed: usize) {
+        let mut expired = Vec::new();
+        for idle in &self.0 {
+            let mut sorted = idle[queue].sort();
+            let spare = ..sorted.len().saturating_sub(spared);
+            sorted[spare].iter_mut().for_each(|recorder| recorder.idle_sweeps += sweeps);
+            let unused = sorted.extract_if(spare, |recorder| recorder.idle_sweeps > MOST_SWEEPS);
+            expired.extend(unused.take(most_freed - expired.len()));
+        }
+    }
+
     pub(crate) fn lease(
         &self,
         context: &Arc<Context>,

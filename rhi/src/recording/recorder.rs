@@ -19,6 +19,8 @@ use crate::{
 
 pub(crate) struct Recorder {
     pub(super) id: u64,
+    /// How many sweeps have found it idle since it was last used.
+    pub(super) idle_sweeps: u32,
     pub context: Arc<Context>,
     pub abilities: vk::QueueFlags,
     /// The last command buffer, while it is open and outside a pass.
@@ -63,6 +65,7 @@ impl Recorder {
         Ok(Self {
             recorded: Recorded::new(context, staging, queue)?,
             id: new_id(),
+            idle_sweeps: 0,
             context: context.clone(),
             abilities: context.queues[queue].abilities,
             current: None,
@@ -82,6 +85,7 @@ impl Recorder {
 
     /// Starts afresh. What it has recorded must have been reset.
     pub(super) fn open(&mut self, role: Queue, secondary: bool) {
+        self.idle_sweeps = 0;
         self.current = None;
         self.rendering.commands = None;
         self.in_pass = false;

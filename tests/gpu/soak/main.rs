@@ -172,7 +172,8 @@ impl World {
             let held = held + streamed.used + streamed.textures as u64;
             if held == 0 && stats.requests.entries == 0 && alive.len() == images {
                 cache.set_budget(BUDGET);
-                return Ok(());
+                // A second drain in a row frees the command pools of the round's bursts.
+                return Ok(gpu.device().drain()?);
             }
             assert!(
                 Instant::now() < deadline,

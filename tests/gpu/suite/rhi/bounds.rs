@@ -7,13 +7,13 @@ use std::{
         atomic::{AtomicUsize, Ordering::SeqCst},
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use kelson_rhi::{
     Attachment, Binding, ComputeDesc, Device, Error, Frames, PassDesc,
     Queue::{Compute, Graphics, Upload},
-    Result, SamplerDesc,
+    Result, SamplerDesc, vk,
 };
 use kelson_tests::{
     Outcome, in_own_process, on_one_topology,
@@ -177,4 +177,30 @@ fn more_sets_than_a_process_can_map_are_drawn_or_refused() -> Outcome {
         })?;
         Ok(device.drain()?)
     })
+}
+
+#[test]
+fn the_command_pools_of_a_burst_are_given_back_while_work_goes_on() {
+    on_one_topology(|rig| {
+        let device = rig.device()?;
+        let pools = || {
+            let objects = rig.layer().live_objects();
+            objects.iter().filter(|it| it.kind == vk::ObjectType::COMMAND_POOL).count()
+        };
+        let before = pools();
+        drop((0..40).map(|_| device.encoder(Graphics)).collect::<Result<Vec<_>>>()?);
+        assert_eq!(pools(), before + 40);
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while pools() > before + 4 {
+            assert!(Instant::now() < deadline, "{} pools are left", pools() - before);
+            device.encoder(Graphics)?.submit()?.wait()?;
+            thread::sleep(Duration::from_millis(50));
+        }
+        drop((0..40).map(|_| device.encoder(Graphics)).collect::<Result<Vec<_>>>()?);
+        device.drain()?;
+        assert!(pools() >= before + 40, "a loop that drains in each frame keeps its pools");
+        device.drain()?;
+        assert_eq!(pools(), before);
+        Ok(())
+    });
 }
