@@ -11,7 +11,7 @@ impl Blocks {
         allowed: u32,
         mut allocate: impl FnMut(u32) -> VkResult<T>,
     ) -> VkResult<T> {
-        let _call = self.pacer.enter();
+        let _call = self.pacer.enter(false);
         let mut result = Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
         for memory_type in Placement::Device.memory_types(&self.properties, allowed) {
             result = allocate(memory_type).or_else(|_| {
