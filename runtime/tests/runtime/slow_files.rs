@@ -245,3 +245,21 @@ fn a_shutdown_waits_for_detached_reads_even_if_they_were_deferred() {
         assert_eq!(ended.get(), 300);
     });
 }
+
+#[test]
+fn a_trickle_of_blocking_keeps_to_a_few_of_the_threads_that_a_burst_left() {
+    let scheduler = scheduler(1);
+    let everyone = Arc::new(std::sync::Barrier::new(30));
+    let meet = |_| {
+        let everyone = everyone.clone();
+        scheduler.spawn(move || _ = block_in_place(|| everyone.wait()))
+    };
+    Vec::from_iter((0..30).map(meet)).iter().for_each(finishes);
+    let block = |_| {
+        thread::sleep(Duration::from_millis(5));
+        *scheduler.spawn(|| block_in_place(|| thread::current().id())).wait().unwrap()
+    };
+    // In rotation it would use them all, and none would ever be idle for long enough to end.
+    let threads: HashSet<_> = (0..60).map(block).collect();
+    assert!(threads.len() < 20, "{} threads", threads.len());
+}

@@ -24,7 +24,6 @@ pub(crate) struct ThreadOptions {
 pub(crate) struct Threads {
     options: ThreadOptions,
     state: Mutex<State>,
-    slot_offered: Condvar,
     stopped: Condvar,
     /// Held throughout a join, so that a second caller also waits for the end.
     joining: Mutex<()>,
@@ -34,8 +33,10 @@ pub(crate) struct Threads {
 struct State {
     handles: Vec<JoinHandle<()>>,
     started: usize,
-    /// Threads that will take an offered slot. Never fewer than the slots on offer.
-    spares: usize,
+    /// What wakes each thread that waits for a slot. The last to come is the first to be woken, so
+    /// that those which only a past burst needed reach the end of their lifetime.
+    spares: Vec<Arc<Condvar>>,
+    /// One for each thread that was taken from the spares and has yet to wake.
     offered: Vec<Slot>,
     /// Threads parked in a wait that shutdown ends.
     interruptible: Slab<Thread>,
@@ -44,13 +45,7 @@ struct State {
 
 impl Threads {
     pub(super) fn new(options: ThreadOptions) -> Self {
-        Self {
-            options,
-            state: Mutex::default(),
-            slot_offered: Condvar::new(),
-            stopped: Condvar::new(),
-            joining: Mutex::new(()),
-        }
+        Self { options, state: Mutex::default(), stopped: Condvar::new(), joining: Mutex::new(()) }
     }
 
     pub(super) fn name(&self, suffix: impl fmt::Display) -> String {
@@ -93,9 +88,9 @@ impl Threads {
     /// Gives `slot` to a spare thread, starting one if none is idle.
     pub(super) fn offer(pool: &Arc<Pool>, slot: Slot) -> Result<(), (Slot, io::Error)> {
         let mut state = pool.threads.state.lock();
-        if state.spares > state.offered.len() {
+        if let Some(spare) = state.spares.pop() {
             state.offered.push(slot);
-            pool.threads.slot_offered.notify_one();
+            spare.notify_one();
             return Ok(());
         }
         match Self::spawn(pool, &mut state) {
@@ -108,17 +103,25 @@ impl Threads {
 
     /// Waits as a spare. `None` when the thread should exit.
     pub(super) fn next_slot(&self) -> Option<Slot> {
+        let own = Arc::new(Condvar::new());
+        let place = |state: &State| state.spares.iter().rposition(|it| Arc::ptr_eq(it, &own));
         let mut state = self.state.lock();
-        state.spares += 1;
-        let idle = |state: &mut State| state.offered.is_empty() && !state.stopped;
-        self.slot_offered.wait_while_for(&mut state, idle, SPARE_LIFETIME);
-        state.spares -= 1;
-        state.offered.pop()
+        state.spares.push(own.clone());
+        let idle = |state: &mut State| place(state).is_some() && !state.stopped;
+        own.wait_while_for(&mut state, idle, SPARE_LIFETIME);
+        match place(&state) {
+            Some(place) => {
+                state.spares.remove(place);
+                None
+            }
+            None => state.offered.pop(),
+        }
     }
 
     pub(super) fn dismiss_spares(&self) {
-        self.state.lock().stopped = true;
-        self.slot_offered.notify_all();
+        let mut state = self.state.lock();
+        state.stopped = true;
+        state.spares.iter().for_each(|spare| _ = spare.notify_one());
         self.stopped.notify_all();
     }
 
