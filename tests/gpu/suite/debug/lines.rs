@@ -287,7 +287,8 @@ fn native_lines_are_one_pixel_wide_and_points_stay() {
         assert!((11..109).all(|x| [19, 20, 21].map(|y| pixels.alpha(x, y)) == [0.0, 1.0, 0.0]));
         let ring =
             pixels.coverage().filter(|(at, _)| (at.distance(vec2(80.0, 70.0)) - 30.0).abs() < 5.0);
-        assert_near(ring.map(|(_, alpha)| alpha).sum(), 180.0, 15.0);
+        // Bresenham's rule gives about 170 pixels, and strict rectangles about 190.
+        assert_near(ring.map(|(_, alpha)| alpha).sum(), 182.0, 18.0);
         assert_eq!(pixels.alpha(141, 101), 1.0);
         Ok(())
     });

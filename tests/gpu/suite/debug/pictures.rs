@@ -26,7 +26,13 @@ fn assert_looks_like(name: &str, draw: impl FnOnce(&Drawer)) {
         encoder.render(&desc, |pass| renderer.draw(pass, &camera))?;
         let pixels = encoder.read_image(&image)?;
         encoder.submit()?;
-        Picture { size, pixels: pixels.wait()? }.assert_like(name, Tolerance::default());
+        let mut tolerance = Tolerance::default();
+        if device.limits().sub_pixel_precision_bits < 8 {
+            // With the 4 bits that Vulkan promises, an edge is off by up to 1/32 of a pixel. Beside
+            // black, that is 49 in sRGB.
+            tolerance.channel = 49;
+        }
+        Picture { size, pixels: pixels.wait()? }.assert_like(name, tolerance);
         Ok(())
     });
 }

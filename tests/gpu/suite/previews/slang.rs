@@ -73,7 +73,7 @@ const STAGES: &str = r#"
 RWStructuredBuffer<uint> result;
 
 [shader("vertex")]
-float4 cover(uint index : SV_VertexID) : SV_Position {
+float4 cover(uint index : SV_VulkanVertexID) : SV_Position {
     return float4(index == 1 ? 3 : -1, index == 2 ? 3 : -1, 0, 1);
 }
 

@@ -140,6 +140,11 @@ fn constants_have_their_width_and_shared_memory_its_limit() {
         let device = rig.device()?;
         let desc = ComputeDesc::new(&compiled("wide.comp")?);
         let create = |desc| device.create_compute_pipeline("wide", &desc);
+        if !device.enabled().has_feature("shader_int64") {
+            kelson_tests::skip("this device lacks shader_int64, so only its refusal is checked");
+            refused(create(desc), "needs shader_int64");
+            return Ok(());
+        }
         refused(create(desc.clone().constant(0, 7_u32)), "constant 0 has 64 bits, not 32");
         let words = device.limits().max_compute_shared_memory_size / 4;
         refused(create(desc.clone().constant(1, words + 1)), "of shared memory");

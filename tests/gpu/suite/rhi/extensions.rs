@@ -13,7 +13,7 @@ use kelson_rhi::{
     ash::{self, ext, khr},
     vk::{self, BufferUsageFlags as Usage, PipelineStageFlags2 as Stages},
 };
-use kelson_tests::{Outcome, on_each_topology, on_one_topology};
+use kelson_tests::{Outcome, Rig, on_each_topology, on_one_topology};
 
 use super::{
     compilers::{compiled, kernel, spirv, texel},
@@ -23,6 +23,15 @@ use super::{
 fn clock() -> FeatureSet {
     let features = vk::PhysicalDeviceShaderClockFeaturesKHR::default().shader_device_clock(true);
     FeatureSet::new().extension(khr::shader_clock::NAME).features(features)
+}
+
+/// `None`, with the test reported as skipped, if the device lacks some of `set`.
+fn device_with(rig: &Rig, set: &FeatureSet) -> Outcome<Option<Device>> {
+    if !unsafe { rig.builder().request(set) }.build()?.enabled().contains(set) {
+        kelson_tests::skip("this device lacks the extensions that stand for a user's");
+        return Ok(None);
+    }
+    Ok(Some(unsafe { rig.builder().require(set) }.build()?))
 }
 
 /// Runs its closure when it is dropped.
@@ -55,8 +64,8 @@ fn a_refusal_names_what_each_device_lacks_and_a_request_is_granted_whole_or_not(
         }
 
         let groups = FeatureSet::new().instance_extension(khr::device_group_creation::NAME);
-        let promoted = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
-        let groups = groups.features(promoted.shader_draw_parameters(true));
+        let promoted = vk::PhysicalDeviceMultiviewFeatures::default();
+        let groups = groups.features(promoted.multiview(true));
         let builder = rig.builder().require(&groups).request(&no_instance).request(&rare);
         let device = builder.request(&clock().union(&unknown)).build()?;
         assert!(device.enabled().contains(&groups));
@@ -73,7 +82,7 @@ fn what_is_enabled_counts_for_shaders_and_usages() {
         let predicate = BufferDesc::new(4, Usage::CONDITIONAL_RENDERING_EXT);
         refused(rig.device()?.create_buffer("predicate", &predicate), "not enabled");
 
-        let device = rig.builder().require(&conditions).require(&clock()).build()?;
+        let Some(device) = device_with(rig, &conditions.union(&clock()))? else { return Ok(()) };
         device.create_buffer("predicate", &predicate)?;
         let pipeline = kernel(&device, "clock.comp")?;
         let now = device.buffer("now", 2)?;
@@ -89,7 +98,7 @@ fn what_is_enabled_counts_for_shaders_and_usages() {
 #[test]
 fn on_an_adopted_device_only_what_the_host_names_counts() {
     on_one_topology(|rig| unsafe {
-        let owner = rig.builder().require(&clock()).build()?;
+        let Some(owner) = device_with(rig, &clock())? else { return Ok(()) };
         let family = owner.queue_info(Graphics).family;
         let host = Host::new(
             owner.raw_entry(),

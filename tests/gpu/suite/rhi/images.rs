@@ -157,9 +157,11 @@ fn one_batch_aligns_every_block_size_in_either_order() {
         ];
         let offered = |format| device.format_features(format).contains(Can::TRANSFER_DST);
         let mut formats = Vec::from_iter(formats.into_iter().filter(|(f, _)| offered(*f)));
-        // NVIDIA's GPUs have no images of three channels.
-        let odd = formats.iter().any(|(f, _)| Block::of(*f).unwrap().bytes.is_multiple_of(3));
-        assert!(odd || rig.layer().topology() == kelson_tests::Topology::Native);
+        if !formats.iter().any(|(f, _)| Block::of(*f).unwrap().bytes.is_multiple_of(3)) {
+            kelson_tests::skip(
+                "this device has no images of three channels, so those are left out",
+            );
+        }
         for seed in 0..2 {
             let mut cmd = device.encoder(Upload)?;
             let mut reads = Vec::new();

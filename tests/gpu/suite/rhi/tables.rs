@@ -22,7 +22,7 @@ impl Tables {
     /// Runs `test`, or checks the refusal of a device that has no tables.
     fn test(rig: &Rig, test: impl FnOnce(&Self) -> Outcome) -> Outcome {
         let device = rig.device()?;
-        if !device.features().storage_tables {
+        if !device.features().descriptor_indexing {
             kelson_tests::skip("this device has no tables");
             refused(device.create_texture_table(), "descriptor indexing");
             return Ok(());
@@ -33,6 +33,20 @@ impl Tables {
             pick: device.kernel("table.comp")?,
             show: device.create_graphics_pipeline("show", &show)?,
             device,
+        })
+    }
+
+    /// The same for a test with storage entries.
+    fn test_storage(rig: &Rig, test: impl FnOnce(&Self) -> Outcome) -> Outcome {
+        Self::test(rig, |it| {
+            if it.device.features().storage_tables {
+                return test(it);
+            }
+            kelson_tests::skip("this device has no storage in tables");
+            let entry = it.device.buffer("entry", 1)?;
+            let added = it.table.add(TableEntry::buffer(&entry));
+            assert!(matches!(added, Err(kelson_rhi::Error::Unsupported(_))));
+            Ok(())
         })
     }
 
@@ -119,7 +133,7 @@ fn a_table_serves_its_textures_or_is_refused_without_descriptor_indexing() {
 #[test]
 fn a_table_holds_images_of_each_dimension_samplers_and_storage() {
     on_each_topology(|rig| {
-        Tables::test(rig, |it| {
+        Tables::test_storage(rig, |it| {
             let Tables { device, table, .. } = it;
             let storage = COPIED | Usage::STORAGE;
             let images = [
@@ -167,7 +181,7 @@ fn a_table_holds_images_of_each_dimension_samplers_and_storage() {
 #[test]
 fn entries_are_written_and_read_again_where_that_is_declared() {
     on_each_topology(|rig| {
-        Tables::test(rig, |it| {
+        Tables::test_storage(rig, |it| {
             let Tables { device, table, .. } = it;
             let desc = ImageDesc::d2(RGBA, [1, 1]).usage(COPIED | Usage::SAMPLED | Usage::STORAGE);
             let images = [it.filled(desc, &[RED])?, it.filled(desc, &[0])?, it.filled(desc, &[0])?];
@@ -306,7 +320,7 @@ fn a_frame_places_barriers_only_for_the_entries_that_changed() {
 #[test]
 fn the_host_cannot_write_a_mapped_entry_while_the_table_is_read() {
     on_one_topology(|rig| {
-        Tables::test(rig, |it| {
+        Tables::test_storage(rig, |it| {
             let Tables { device, table, .. } = it;
             let desc = BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER);
             let mapped = device.create_buffer("mapped", &desc.memory(Memory::Upload))?;
