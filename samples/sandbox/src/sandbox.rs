@@ -198,9 +198,7 @@ impl Sandbox {
             view.update(ui.ctx(), &mut self.engine);
             self.engine.frame_times.end(scope);
         }
-        if !self.dock.editor_has_keys() {
-            self.scene_file.take_keys(ui.ctx(), &mut self.engine);
-        }
+        self.scene_file.take_keys(ui.ctx(), &mut self.engine, self.dock.editor_has_keys());
         chrome::show(ui, &mut self.engine, &mut self.dock, &mut self.scene_file);
         self.serve_requests();
         self.dock.ui(ui, &mut self.views, &mut self.engine);

@@ -41,15 +41,20 @@ impl SceneFile {
         }
     }
 
-    /// Call it before the views, unless the keys are the text editor's.
-    pub(crate) fn take_keys(&mut self, ctx: &Context, engine: &mut Engine) {
+    /// Call it before the views. `in_editor` leaves those that the text editor has too.
+    pub(crate) fn take_keys(&mut self, ctx: &Context, engine: &mut Engine, in_editor: bool) {
         if ctx.memory(|memory| memory.top_modal_layer().is_some()) {
             return;
         }
         // A text field has an undo of its own, and a drag would go on over what was undone.
         let is_editing = ctx.text_edit_focused() || ctx.input(|input| input.pointer.any_down());
         for (modifiers, key, action) in KEYS {
-            if !(is_editing && matches!(action, Action::Undo | Action::Redo)) {
+            let is_ours = match action {
+                Action::New | Action::Open => true,
+                Action::Save | Action::SaveAs => !in_editor,
+                Action::Undo | Action::Redo => !in_editor && !is_editing,
+            };
+            if is_ours {
                 let presses = ctx.input_mut(|input| input.count_and_consume_key(modifiers, key));
                 (0..presses).for_each(|_| self.act(action, engine));
             }

@@ -265,7 +265,7 @@ fn a_file_that_cannot_be_read_says_why_and_changes_nothing() {
     let with =
         |entities: &str| format!(r#"{{"version": 1, "entities": [{entities}]}}"#).into_bytes();
     let unmarked = STORED.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let cases: [(Vec<u8>, &str); 13] = [
+    let cases: [(Vec<u8>, &str); 14] = [
         (br#"{"version": 2, "things": 3}"#.into(), "version 2, from a newer sandbox"),
         (STORED[..300].into(), "it is not valid JSON: EOF while parsing"),
         (Vec::new(), "it is empty"),
@@ -273,6 +273,7 @@ fn a_file_that_cannot_be_read_says_why_and_changes_nothing() {
         (unmarked, "not text in UTF-8, or in UTF-16 with a byte order mark"),
         (b"{\n\"W\xe4chter\": 1}".into(), "line 2 has bytes that are not UTF-8"),
         (with(r#"{"id": 1, "parent": 2}, {"id": 2, "parent": 1}"#), "entity 1 is its own ancestor"),
+        (with(r#"{"id": 1, "Name": "a", "id": 2}"#), r#"has "id" a second time at line 1"#),
         (with(r#"{"id": 1, "parent": 8}"#), "no entity has the id of its parent, 8"),
         (with(r#"{"id": 3}, {"id": 3, "Name": "b"}"#), r#"and entity 3 ("b") have the same id"#),
         (with(r#"{"Sun": {"intensity": 1e39}}"#), "Sun: intensity: inf is not a finite number"),

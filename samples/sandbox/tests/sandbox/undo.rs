@@ -173,6 +173,9 @@ fn the_keys_go_to_the_text_or_to_the_scene() {
         driver.find("text");
         assert_eq!(position(driver, entity).x, 2.0);
 
+        driver.control(Key::N);
+        driver.click("Cancel");
+
         driver.click("Filter entities");
         driver.control(Key::Z);
         assert_eq!(position(driver, entity).x, 2.0, "a text field has the keyboard");

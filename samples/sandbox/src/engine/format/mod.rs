@@ -6,6 +6,7 @@
 
 mod paths;
 mod read;
+mod syntax;
 mod text;
 mod unknown;
 mod write;

@@ -1,13 +1,15 @@
-//! From a file's bytes to entities.
+//! From a file to entities.
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kelson_gfx::scene::hecs::EntityBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Contents, Format, VERSION, check_hierarchy, describe, paths, unknown::Fields};
+use super::{
+    Contents, Format, VERSION, check_hierarchy, describe, paths, syntax::parse, unknown::Fields,
+};
 use crate::engine::{
     components::{from_json, to_json},
     history::{EntityCopy, Id},
@@ -68,23 +70,6 @@ impl Format {
         }
         Ok(())
     }
-}
-
-fn parse(bytes: &[u8]) -> Result<Value> {
-    let (text, encoding, is_lossy) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!text.contains('\0'), "it is not text in UTF-8, or in UTF-16 with a byte order mark");
-    if is_lossy && let Some((before, _)) = text.split_once(char::REPLACEMENT_CHARACTER) {
-        let line = before.matches('\n').count() + 1;
-        bail!("line {line} has bytes that are not {}; convert it to UTF-8", encoding.name());
-    }
-    ensure!(!text.trim().is_empty(), "it is empty");
-    serde_json::from_str(&text).map_err(|error| {
-        // "Expected value" alone does not tell that a comment or a NaN is the cause.
-        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-        let rest = line.get(error.column().saturating_sub(1)..).filter(|_| error.is_syntax());
-        let place = rest.map(|rest| format!(", which has `{rest:.20}`")).unwrap_or_default();
-        anyhow!("it is not valid JSON: {error}{place}")
-    })
 }
 
 fn take<T: DeserializeOwned>(object: &mut Map<String, Value>, name: &str) -> Result<Option<T>> {
