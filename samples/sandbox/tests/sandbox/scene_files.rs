@@ -381,3 +381,16 @@ fn the_command_line_opens_a_scene_or_fails() {
     assert!(status == 1 && text.contains("a.kscene: it is of version 9"), "{status}: {text}");
     assert_eq!(run(r#"{"version": 1, "entities": [{"Name": "a"}]}"#), (0, String::new()));
 }
+
+#[test]
+fn doubles_keep_their_last_digit() {
+    let doubles = Vec::from_iter((1..200).map(|it| f64::from(it).sqrt() / 7.0));
+    drive(|driver| {
+        let scene = json!({"version": 1, "entities": [{"Survey": doubles}]});
+        let path = driver.open("a.kscene", scene.to_string());
+        save(driver);
+        let text = fs::read_to_string(path).unwrap();
+        let saved = text.split_once("\"Survey\": [").unwrap().1.split_once(']').unwrap().0;
+        assert_eq!(Vec::from_iter(saved.split(", ").map(|it| it.parse::<f64>().unwrap())), doubles);
+    });
+}
