@@ -42,6 +42,12 @@ impl<R: Clone + PartialEq> Reader<R> {
         Some((request, bytes.as_deref().map_err(String::as_str)))
     }
 
+    /// For when it is not asked for a while, so that an old answer is not taken for a new one.
+    pub(crate) fn forget(&mut self) {
+        self.pending = None;
+        self.answer = None;
+    }
+
     /// Call it in each frame that shows the answer. `record` writes it into the buffer.
     pub(crate) fn ask(
         &mut self,

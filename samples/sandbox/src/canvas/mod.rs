@@ -106,6 +106,7 @@ impl Canvas {
     ) -> Option<Survey> {
         let marks = format.is_float() && !self.hides_marks;
         if !(marks || self.shows_histogram || self.choices.is_fitting) {
+            self.probe.forget_survey();
             return None;
         }
         let range = if self.shows_histogram { self.range(format) } else { format.usual_range() };

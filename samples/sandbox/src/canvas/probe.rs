@@ -144,6 +144,10 @@ impl Probe {
         Some(answer.map(|(_, survey)| survey))
     }
 
+    pub(super) fn forget_survey(&mut self) {
+        self.survey.forget();
+    }
+
     fn pipeline(&mut self, image: &Image, engine: &Engine) -> LivePipeline {
         macro_rules! shader {
             ($name:literal) => {

@@ -95,3 +95,23 @@ fn drafts_of_the_first_release_open_and_unreadable_ones_stay() {
         assert!(run.join("1.draft").exists());
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn a_draft_of_version_1_opens() {
+    let set_up = |folder: &std::path::Path| {
+        let file = folder.join("a.txt");
+        fs::write(&file, "old\r\n").unwrap();
+        let path = format!("{:?}", file.as_os_str().as_encoded_bytes());
+        let header =
+            r#"{"version":1,"name":"a.txt","path":{"Unix":PATH},"text_bytes":4,"base_bytes":5}"#;
+        let run = folder.with_file_name("settings.drafts").join("text-1700000000000-42-0");
+        fs::create_dir_all(&run).unwrap();
+        fs::write(run.join("1.draft"), header.replace("PATH", &path) + "\nnew\nold\r\n").unwrap();
+    };
+    drive_with(set_up, |driver| {
+        driver.click("Restore");
+        save(driver);
+        assert_eq!(fs::read_to_string(driver.folder.join("a.txt")).unwrap(), "new\r\n");
+    });
+}

@@ -182,6 +182,7 @@ fn tab_and_shift_tab_move_the_selected_lines() {
         driver.send(stroke(Modifiers::SHIFT, Key::ArrowLeft));
         driver.send(stroke(Modifiers::ALT, Key::Tab));
         driver.press(Key::Tab);
+        driver.expect("Line 1, column 9");
         driver.type_text("x");
         expect_page(driver, "\t\tone twx");
         driver.send(stroke(Modifiers::SHIFT, Key::Tab));

@@ -138,11 +138,17 @@ fn fitting_the_range_makes_depth_readable() {
         assert!(greys(driver)[0][0] > 250);
 
         let ids = [-70_000_i32, 70_000].map(i32::to_le_bytes);
-        let _image = inspect(driver, ImageDesc::d2(Format::R32_SINT, [2, 1]), ids.as_flattened());
+        let image = inspect(driver, ImageDesc::d2(Format::R32_SINT, [2, 1]), ids.as_flattened());
         driver.click("Fit range");
         driver.settle();
         driver.find("-70000");
         driver.find("70000");
+        let mut cmd = driver.engine().gpu.device().encoder(Queue::Graphics).unwrap();
+        cmd.write_image(&image, &[11_i32, 22]).unwrap();
+        cmd.submit().unwrap();
+        driver.click("Fit range");
+        driver.settle();
+        driver.find("22");
     });
 }
 

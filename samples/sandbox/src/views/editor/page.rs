@@ -148,7 +148,15 @@ impl Page {
             let length = text.len();
             let selection = indent::shift(text, self.selection.clone(), direction);
             self.history.record(text, None);
-            self.place_cursor(ui.ctx(), selection);
+            // The cursor stays at its end of the selection.
+            let cursors =
+                TextEdit::load_state(ui.ctx(), self.id).and_then(|it| it.cursor.char_range());
+            self.place_cursor(ui.ctx(), selection.clone());
+            if cursors.is_some_and(|it| it.primary.index < it.secondary.index) {
+                let back =
+                    CCursorRange::two(CCursor::new(selection.end), CCursor::new(selection.start));
+                self.edit_state(ui.ctx(), |state| state.cursor.set_char_range(Some(back)));
+            }
             changed |= text.len() != length;
         }
         changed
