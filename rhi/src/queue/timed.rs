@@ -36,7 +36,9 @@ pub(super) struct Reporter<'a> {
     context: &'a Context,
     queue: usize,
     ticks: Ticks,
-    /// The last two are made for the first listener.
+    /// When the last submission was said to end. Its successor is never shown before that.
+    last_end: Option<Instant>,
+    /// This and the next are made for the first listener.
     clock: Option<Clock>,
     calibration: Option<Calibration>,
     #[cfg(feature = "tracy")]
@@ -50,6 +52,7 @@ impl<'a> Reporter<'a> {
             context,
             queue,
             ticks: Ticks { period, bits: context.queues[queue].timestamp_bits },
+            last_end: None,
             clock: None,
             calibration: None,
             #[cfg(feature = "tracy")]
@@ -87,7 +90,7 @@ impl<'a> Reporter<'a> {
     ) -> Option<TimedSubmission> {
         let first = scopes.first()?;
         let length = self.ticks.duration(first.ended.wrapping_sub(first.begun));
-        let earliest = call.time.start;
+        let earliest = self.last_end.map_or(call.time.start, |end| end.max(call.time.start));
         let latest = seen.checked_sub(length).unwrap_or(earliest).max(earliest);
         let reading = Reading { ticks: first.begun, earliest, latest };
         let clock = self.clock.get_or_insert_with(|| {
@@ -104,6 +107,7 @@ impl<'a> Reporter<'a> {
             start..clock.instant(scope.ended).max(start)
         };
         let run = scopes.iter().map(time).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
+        self.last_end = Some(run.end);
         let named =
             scopes.iter().filter_map(|scope| Some((String::from(scope.name?), time(scope))));
         let mut named = Vec::from_iter(named);

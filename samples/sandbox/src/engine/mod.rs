@@ -197,6 +197,14 @@ impl Engine {
         self.ctx.request_repaint_after(POLL);
     }
 
+    /// Has this frame draw and play the scene even if it is hidden, for a view that measures the frame.
+    pub(crate) fn measure_scene(&mut self) {
+        self.frame_times.needs_scene = true;
+        if self.settings.scene.playing && !self.scene.world.is_empty() {
+            self.ctx.request_repaint();
+        }
+    }
+
     /// Takes a handle out of its slot if it has finished, and else [marks busy](Self::mark_busy).
     pub fn take_finished<T>(&mut self, slot: &mut Option<Handle<T>>) -> Option<Handle<T>> {
         let finished = slot.take_if(|handle| handle.is_finished());

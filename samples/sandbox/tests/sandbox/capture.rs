@@ -79,9 +79,12 @@ fn the_links_of_a_barrier_lead_to_its_commands_on_other_queues_and_back() {
         driver.expect("1 ownership transfer");
         driver.expect("Waits for upload");
         let upload = value_under(driver, "Ownership acquire", "waits for");
-        assert!(upload.contains("to image \"stream\" · upload "), "{upload}");
-        let user = value_under(driver, "Ownership acquire", "needed by");
-        assert!(user.starts_with("copy image \"stream\" to image \"lit\" · graphics "), "{user}");
+        assert!(
+            upload.starts_with("upload ") && upload.ends_with("to image \"stream\""),
+            "{upload}"
+        );
+        let user = "copy image \"stream\" to image \"lit\"";
+        assert_eq!(value_under(driver, "Ownership acquire", "needed by"), user);
         let release = value_under(driver, "Ownership acquire", "release");
 
         driver.click(&upload);
@@ -90,9 +93,10 @@ fn the_links_of_a_barrier_lead_to_its_commands_on_other_queues_and_back() {
         driver.click("⏴ Back");
         let link = driver.find_after("release  ", &release);
         driver.click_at(link.center(), 1);
-        assert_eq!(value_under(driver, "Ownership release", "needed by"), user);
-        driver.click(&user);
-        driver.find("copy image \"stream\" to image \"lit\"");
+        let link = value_under(driver, "Ownership release", "needed by");
+        assert!(link.starts_with("graphics ") && link.ends_with(user), "{link}");
+        driver.click(&link);
+        driver.find("light");
 
         // Within the frame, "graded" takes the memory of "lit" after the blur has read that.
         scroll_to(driver, "grade \"A\"");

@@ -74,6 +74,7 @@ impl Work {
     fn spawn(self) -> Handle<Images> {
         let shared = self.shared.clone();
         let task = shared.scheduler().task().name("stream mips").priority(Priority::High);
+        let task = task.detail(self.key.source.name().display());
         if self.read.is_empty() {
             return task.spawn_then(move || self.run(None).unwrap_or_else(Handle::failed));
         }

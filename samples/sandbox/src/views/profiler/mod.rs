@@ -174,8 +174,8 @@ impl View for Profiler {
             self.samples.set_running(&engine.gpu, self.paused.is_none());
         }
         if self.paused.is_none() {
-            engine.frame_times.needs_scene = true;
-            ui.ctx().request_repaint();
+            engine.measure_scene();
+            ui.ctx().request_repaint_after(STEP / 2);
         }
 
         let frames = self.paused.clone().unwrap_or_else(live);

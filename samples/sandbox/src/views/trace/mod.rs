@@ -171,8 +171,7 @@ impl View for Trace {
             );
         }
         if self.recorder.is_some() {
-            engine.frame_times.needs_scene = true;
-            ctx.request_repaint();
+            engine.measure_scene();
         }
         self.export.update(ctx, engine);
         if let Err(error) = self.collect(engine) {

@@ -12,6 +12,7 @@ mod world;
 use std::{env, sync::Arc, time::Duration};
 
 use kelson_rhi::Queue;
+use kelson_rhi::inspect::{Capture, Reason};
 use kelson_tests::{
     Config, Rig, Topology,
     strict::{Hold, Queues},
@@ -69,6 +70,7 @@ fn programs_keep_their_bytes_through_ownership_changes() {
                         log.iter().for_each(|submission| println!("{submission}"));
                         panic!("seed {seed}: {first}");
                     }
+                    check_links(&Capture::new(log), seed);
                 }
                 let family = |queue| device.queue_info(queue).family;
                 apart = family(Queue::Upload) != family(Queue::Graphics);
@@ -93,5 +95,19 @@ fn programs_keep_their_bytes_through_ownership_changes() {
         } else if !seeds.is_empty() {
             kelson_tests::skip("the steps through tables need what this device lacks");
         }
+    }
+}
+
+/// The planner and the capture work in different ways, and must agree. The log is of a whole program,
+/// so a barrier that waits for a write has one to link to, and an acquire has its release.
+fn check_links(capture: &Capture, seed: u64) {
+    for (place, barrier, links) in capture.barriers() {
+        let waits_for_a_write =
+            barrier.reason == Reason::ReadAfterWrite && !barrier.src.mask.is_empty();
+        let is_whole = (!waits_for_a_write || !links.waits_for.is_empty())
+            && (barrier.reason != Reason::Acquire || links.other_half.is_some_and(|it| it < place))
+            && links.waits_for.iter().all(|earlier| *earlier < place)
+            && links.needed_by.is_none_or(|later| later > place);
+        assert!(is_whole, "seed {seed}: {barrier} at {place:?} has {links:?}");
     }
 }

@@ -74,18 +74,19 @@ impl Captured {
         Self { graph: FrameGraph::new(&capture, first), capture, first, names, summary, device }
     }
 
-    /// Such as "upload 7".
+    /// Such as "upload 7", or "upload 6 (before)" in the previous frame.
     fn submission_name(&self, index: usize) -> String {
         let Submission { queue, value, .. } = &self.capture.submissions[index];
-        let frame = if index < self.first { " (previous frame)" } else { "" };
+        let frame = if index < self.first { " (before)" } else { "" };
         format!("{queue} {value}{frame}")
     }
 
-    /// A step in words, with its submission.
-    fn step_name(&self, place: Place) -> String {
+    /// A step in words, for a link in the submission `from`.
+    fn step_name(&self, place: Place, from: usize) -> String {
         let submission = self.submission_name(place.submission);
         match self.capture.step(place) {
-            Some(Step::Command(text)) => format!("{text} · {submission}"),
+            Some(Step::Command(text)) if place.submission == from => text.clone(),
+            Some(Step::Command(text)) => format!("{submission}: {text}"),
             _ => submission,
         }
     }
@@ -94,7 +95,7 @@ impl Captured {
 impl Capture {
     pub(super) fn start(&mut self, engine: &mut Engine) {
         self.phase.get_or_insert((Phase::WarmingUp, engine.ctx.cumulative_frame_nr()));
-        engine.frame_times.needs_scene = true;
+        engine.measure_scene();
         engine.mark_busy();
     }
 
@@ -104,7 +105,7 @@ impl Capture {
             self.phase = self.advance(ended, engine).map(|phase| (phase, frame));
         }
         if self.phase.is_some() {
-            engine.frame_times.needs_scene = true;
+            engine.measure_scene();
             engine.mark_busy();
         }
         if let Some(analysed) = engine.take_finished(&mut self.analysing) {

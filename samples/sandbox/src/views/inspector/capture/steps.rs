@@ -211,7 +211,7 @@ fn rows(captured: &Captured, submission: usize, hide_commands: bool) -> Vec<Row>
                 let links = captured.capture.links(Place { submission, step });
                 for (barrier, links) in barriers.iter().zip(links) {
                     rows.push(Row { step, depth, parts: heading(barrier, links) });
-                    let details = details(captured, barrier, links).into_iter();
+                    let details = details(captured, submission, barrier, links).into_iter();
                     rows.extend(details.map(|parts| Row { step, depth: depth + 1, parts }));
                 }
             }
@@ -233,12 +233,17 @@ fn heading(barrier: &Barrier, links: &Links) -> Vec<(String, Look)> {
     ]
 }
 
-fn details(captured: &Captured, barrier: &Barrier, links: &Links) -> Vec<Vec<(String, Look)>> {
+fn details(
+    captured: &Captured,
+    submission: usize,
+    barrier: &Barrier,
+    links: &Links,
+) -> Vec<Vec<(String, Look)>> {
     let Barrier { src, dst, layouts: (old, new), reason, .. } = barrier;
     let label = |name: &str| (format!("{name:9}"), Look::Detail);
     let text = |name, value: &str| vec![label(name), (value.into(), Look::Detail)];
     let link = |name, place| {
-        vec![label(name), (captured.step_name(place), Look::Link(Target::Step(place)))]
+        vec![label(name), (captured.step_name(place, submission), Look::Link(Target::Step(place)))]
     };
 
     let mut rows =
@@ -268,7 +273,12 @@ fn details(captured: &Captured, barrier: &Barrier, links: &Links) -> Vec<Vec<(St
     rows.push(text("stages", &format!("{} → {}", flags(src.stages), flags(dst.stages))));
     rows.push(text("access", &format!("{} → {}", flags(src.mask), flags(dst.mask))));
     rows.extend((old != new).then(|| text("layout", &format!("{old:?} → {new:?}"))));
-    rows.extend(barrier.transfer.map(|(from, to)| text("family", &format!("{from} → {to}"))));
+    let family = |index: u32| match index {
+        vk::QUEUE_FAMILY_EXTERNAL => "external".into(),
+        index => index.to_string(),
+    };
+    let families = barrier.transfer.map(|(from, to)| format!("{} → {}", family(from), family(to)));
+    rows.extend(families.map(|families| text("family", &families)));
     rows
 }
 
