@@ -249,13 +249,14 @@ impl ImageFile {
         self.source.read(&self.limits, |input, _, header| {
             let header = header.under(options);
             let plan = texture::Plan::new(&header, options, &usable, &self.limits)?;
-            Prepared::new(plan.decode(input)?, options, plan.space, header.layout.channels)
+            Prepared::new(plan.decode(input)?, options, plan.space, header.channels())
         })
     }
 
     /// How many channels the file has: 1 for grey, 2 with alpha, 3 for colour and 4 with alpha.
+    /// A DDS or KTX file counts as 1 or 4.
     pub fn channels(&self) -> usize {
-        self.header.layout.channels
+        self.header.channels()
     }
 
     /// Whether a thumbnail of the file at `path` that was stored in version 1 of the disk cache is

@@ -1,6 +1,7 @@
 //! The disk cache, and its thumbnails, which are laid out as the freedesktop.org Thumbnail Managing
 //! Standard says.
 
+mod in_use;
 mod quota;
 mod stored;
 mod textures;
@@ -36,7 +37,8 @@ const KIND: EntryKind =
 ///
 /// Any number of threads and processes may share one. An entry that is stale, damaged or of
 /// another version is a miss, and a folder that cannot be written only costs speed. Past its
-/// limits, the entries that were used longest ago are removed, and never a file of another program.
+/// limits, the entries that were used longest ago are removed, and never a file of another program
+/// or the entry of a [`StoredTexture`] that this process still holds.
 ///
 /// ```no_run
 /// use kelson_decode::{ColorSpace, DiskCache, ImageFile};
@@ -103,6 +105,12 @@ impl DiskCache {
         let named = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
         let cache = named.or_else(|| Some(std::env::home_dir()?.join(in_home)))?;
         Some(Self::new(cache.join("thumbnails")))
+    }
+
+    /// Whether the file at `path` is one that Kelson wrote into this cache, so that a search for
+    /// pictures can pass it over.
+    pub fn holds(&self, path: impl AsRef<Path>) -> bool {
+        self.thumbnails.holds(path.as_ref()) || self.textures.holds(path.as_ref())
     }
 
     /// The stored thumbnail of the file at `path`, if it is current. The file is not read,

@@ -1,8 +1,11 @@
 //! Keeping one kind of entry within its limit.
 //!
 //! Other processes share the folders, so what they hold is known only by listing them. That is done
-//! at the first store, and again once the estimate passes the limit or an eighth of the limit has
+//! at the first store, and again before the estimate passes the limit or an eighth of the limit has
 //! been added. Pruning frees an eighth too, so listings cost a fixed share of the writing.
+//!
+//! Room is made before an entry is written. Entries that are [in use](super::in_use) stay, and where
+//! those leave no room the store is refused.
 //!
 //! Other programs keep files of the same names here. A file counts, and is removed, only if it has
 //! an entry's name and Kelson's mark inside. Marks are not read while all files together fit.
@@ -10,10 +13,11 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use super::in_use;
 use crate::input::open_regular;
 
 /// A mark lies this near the start of its file, behind a URI at most.
@@ -37,10 +41,20 @@ pub(super) struct Quota {
     kind: EntryKind,
     folders: Vec<PathBuf>,
     limit: u64,
-    /// The bytes that may still be stored before the folders are listed again.
-    allowance: AtomicI64,
-    pruning: Mutex<()>,
+    room: Mutex<Room>,
+    /// The bytes of entries that have been given room, and that a listing may not show yet.
+    writing: AtomicU64,
     warned_of_writing: AtomicBool,
+}
+
+/// What the last listing found.
+#[derive(Debug, Default)]
+struct Room {
+    /// The bytes that may still be stored before the folders are listed again.
+    allowance: u64,
+    /// The bytes of entries in use, which cannot have fallen while `releases` is current.
+    in_use: u64,
+    releases: u64,
 }
 
 struct Listed {
@@ -55,8 +69,8 @@ impl Quota {
             kind,
             folders,
             limit,
-            allowance: AtomicI64::new(0),
-            pruning: Mutex::new(()),
+            room: Mutex::default(),
+            writing: AtomicU64::new(0),
             warned_of_writing: AtomicBool::new(false),
         }
     }
@@ -65,7 +79,7 @@ impl Quota {
         Self::new(self.kind, self.folders.clone(), limit)
     }
 
-    /// Writes an entry of `len` bytes, and removes the least recently used ones to make up for it.
+    /// Writes an entry of `len` bytes, in place of the least recently used ones if need be.
     pub(super) fn store(
         &self,
         path: &Path,
@@ -76,22 +90,40 @@ impl Quota {
             let limit = self.limit;
             return Err(io::Error::other(format!("{len} bytes are over its limit of {limit}")));
         }
+        self.reserve(path, len)?;
         let mut builder = fs::DirBuilder::new();
         // The thumbnail standard asks that only their owner may read them.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(path.parent().unwrap_or(path))?;
-        kelson_replace::private_file(path, write)?;
+        let folder = builder.recursive(true).create(path.parent().unwrap_or(path));
+        let written = folder.and_then(|()| kelson_replace::private_file(path, write));
+        self.writing.fetch_sub(len, Relaxed);
+        written
+    }
 
-        self.allowance.fetch_sub(len as i64, Relaxed);
-        // Whoever prunes looks again afterwards, so others need not wait for it.
-        while self.allowance.load(Relaxed) < 0 {
-            let Ok(_pruning) = self.pruning.try_lock() else { break };
-            self.allowance.store(0, Relaxed);
-            let room = self.limit.saturating_sub(self.prune(path));
-            self.allowance.fetch_add(room.min(self.limit / 8) as i64, Relaxed);
+    fn reserve(&self, path: &Path, len: u64) -> io::Result<()> {
+        let mut room = self.room.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_hopeless =
+            room.releases == in_use::lock().releases && room.in_use + len > self.limit;
+        if room.allowance < len && !is_hopeless {
+            *room = self.prune(path, len);
         }
+        room.allowance = room.allowance.checked_sub(len).ok_or_else(|| {
+            io::Error::other(format!("entries in use fill its limit of {} bytes", self.limit))
+        })?;
+        self.writing.fetch_add(len, Relaxed);
         Ok(())
+    }
+
+    /// Whether `path` is an entry that Kelson wrote here, or the temporary file of one.
+    pub(super) fn holds(&self, path: &Path) -> bool {
+        let is_here = || {
+            let folder = path.with_file_name(".").canonicalize();
+            folder
+                .is_ok_and(|it| self.folders.iter().flat_map(fs::canonicalize).any(|own| own == it))
+        };
+        (kelson_replace::is_temporary(path) || self.is_named_as_entry(path) && self.has_mark(path))
+            && is_here()
     }
 
     /// Logs the first failure to store.
@@ -101,29 +133,37 @@ impl Quota {
         }
     }
 
-    /// Gives the bytes that are left, or more.
-    fn prune(&self, newest: &Path) -> u64 {
+    /// Makes room for `len` bytes at `path`, or else removes nothing.
+    fn prune(&self, path: &Path, len: u64) -> Room {
         let total = |entries: &[Listed]| entries.iter().map(|entry| entry.len).sum::<u64>();
-        let mut entries = self.list();
-        if total(&entries) > self.limit {
-            entries.retain(|entry| self.has_mark(&entry.path));
+        let writing = self.writing.load(Relaxed);
+        let releases = in_use::lock().releases;
+        let others = self.list().into_iter().filter(|entry| entry.path != path);
+        let (used, mut unused): (Vec<_>, Vec<_>) =
+            others.partition(|entry| in_use::lock().contains(&entry.path));
+        let in_use = total(&used);
+        let staying = in_use + writing + len;
+        let is_over = |unused: &[Listed]| staying + total(unused) > self.limit;
+        if staying > self.limit {
+            return Room { allowance: 0, in_use, releases };
         }
-        let mut left = total(&entries);
-        if left <= self.limit {
-            return left;
+        if is_over(&unused) {
+            unused.retain(|entry| self.has_mark(&entry.path));
         }
-        let target = self.limit - self.limit / 8;
-        entries.sort_unstable_by_key(|entry| entry.used);
-        for entry in entries.iter().filter(|entry| entry.path != newest) {
-            if left <= target {
-                break;
+        let mut taken = staying + total(&unused);
+        if is_over(&unused) {
+            unused.sort_unstable_by_key(|entry| entry.used);
+            for entry in &unused {
+                if taken <= self.limit - self.limit / 8 {
+                    break;
+                }
+                if remove_unused(&entry.path) {
+                    taken -= entry.len;
+                }
             }
-            let removed = fs::remove_file(&entry.path);
-            if removed.err().is_none_or(|error| error.kind() == io::ErrorKind::NotFound) {
-                left -= entry.len;
-            }
         }
-        left
+        let free = self.limit.checked_sub(taken);
+        Room { allowance: free.map_or(0, |free| len + free.min(self.limit / 8)), in_use, releases }
     }
 
     /// The files that are named as entries. Abandoned temporary files are removed on the way.
@@ -156,6 +196,13 @@ impl Quota {
         file.take(MARK_WITHIN).read_to_end(&mut head).is_ok()
             && memchr::memmem::find(&head, self.kind.mark).is_some()
     }
+}
+
+/// Says whether it is gone. It may have come into use since it was listed.
+fn remove_unused(entry: &Path) -> bool {
+    let uses = in_use::lock();
+    !uses.contains(entry)
+        && fs::remove_file(entry).err().is_none_or(|error| error.kind() == io::ErrorKind::NotFound)
 }
 
 /// Notes a hit, so that the entry is among the last to be removed.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::DiskCache;
+use super::in_use::InUse;
 use super::textures::current_description;
 use crate::container::Texels;
 use crate::input::open_regular;
@@ -15,7 +16,7 @@ use crate::limits::zeroed;
 use crate::{Cause, Error, Limits, Result, Shape, TextureData, mips};
 
 /// A decoded texture in a [`DiskCache`], or else in memory. Clones share it, and it holds no open
-/// file.
+/// file. While it lives, this process does not remove its entry to make room.
 ///
 /// It does not need its source any more. Two are equal if they hold the same pixels, so mips that
 /// were read from one go with those of the other.
@@ -35,7 +36,7 @@ pub(super) struct Description {
 }
 
 pub(super) enum Place {
-    File { cache: DiskCache, path: PathBuf, offsets: Vec<u64> },
+    File { cache: DiskCache, path: PathBuf, offsets: Vec<u64>, _in_use: InUse },
     Memory(TextureData),
 }
 
@@ -165,7 +166,7 @@ impl StoredTexture {
                 out.copy_from_slice(data.levels()[mip as usize].bytes());
                 Ok(())
             }
-            Place::File { cache, path, offsets } => self
+            Place::File { cache, path, offsets, .. } => self
                 .read_range(path, offsets[mip as usize], mip, out)
                 .map_err(|cause| Error::new(Some(path), self.explain(cache, path, cause))),
         }

@@ -8,6 +8,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::in_use::InUse;
 use super::quota::{EntryKind, note_use};
 use super::stored::{Description, Place};
 use super::{DiskCache, StoredTexture, uri};
@@ -104,6 +105,8 @@ impl DiskCache {
 impl TextureEntry {
     /// The stored texture, if it is current. Only the entry's header is read.
     pub fn get(&self) -> Option<StoredTexture> {
+        // A miss must not count as a use that has ended, which would have a full cache listed again.
+        let _in_use = self.path.exists().then(|| InUse::new(&self.path))?;
         let (file, metadata) = open_regular(&self.path).ok()?;
         let mut head = Vec::with_capacity(LONGEST_HEAD as usize);
         (&file).take(LONGEST_HEAD).read_to_end(&mut head).ok()?;
@@ -117,8 +120,8 @@ impl TextureEntry {
     }
 
     /// Stores what the source was decoded to. `source_size` is that of the picture before any
-    /// shrinking. `None` if the source has changed meanwhile, or if the entry cannot be written,
-    /// which is logged once for the cache.
+    /// shrinking. `None` if the source has changed meanwhile, or if the entry cannot be written or
+    /// those in use leave no room, which is logged once for the cache.
     pub fn put(&self, data: &TextureData, source_size: [u32; 2]) -> Option<StoredTexture> {
         if let Some((path, stamp)) = &self.source
             && Stamp::of(&fs::metadata(path).ok()?) != *stamp
@@ -126,7 +129,8 @@ impl TextureEntry {
             return None;
         }
         let description = Description::of(data, source_size);
-        let store = || {
+        let mut in_use = None;
+        let mut store = || {
             let ktx2 = Ktx2::new(data, false)?;
             let mut record = vec![VERSION, source_size[0], source_size[1]];
             record.extend(&description.checksums);
@@ -136,7 +140,11 @@ impl TextureEntry {
                 ktx2.lay_out(&[(RECORD_KEY, &record), (SOURCE_KEY, self.identity.as_bytes())]);
             let mut stored = Ok(());
             (self.cache.blocking)(&mut || {
-                stored = self.cache.textures.store(&self.path, layout.len, |to| layout.write(to));
+                stored = self.cache.textures.store(&self.path, layout.len, |to| {
+                    // From before it can be listed.
+                    in_use = Some(InUse::new(&self.path));
+                    layout.write(to)
+                });
             });
             stored.map(|()| layout.offsets)
         };
@@ -146,7 +154,12 @@ impl TextureEntry {
     }
 
     fn stored(&self, description: Description, offsets: Vec<u64>) -> StoredTexture {
-        let place = Place::File { cache: self.cache.clone(), path: self.path.clone(), offsets };
+        let place = Place::File {
+            cache: self.cache.clone(),
+            path: self.path.clone(),
+            offsets,
+            _in_use: InUse::new(&self.path),
+        };
         StoredTexture::new(description, place)
     }
 

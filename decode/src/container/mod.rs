@@ -255,7 +255,7 @@ impl Container {
         if is_color && self.is_red_alone() { GREY } else { self.swizzle }
     }
 
-    fn is_red_alone(&self) -> bool {
+    pub(crate) fn is_red_alone(&self) -> bool {
         self.texels.coding.is_red_alone() && self.swizzle == IDENTITY
     }
 

@@ -252,11 +252,13 @@ impl Texels {
             .then_some(ColorSpace::Linear)
     }
 
-    /// Whether these can only be data, whatever they are asked to be.
-    pub(crate) fn is_data(self) -> bool {
+    /// Whether these are data when they are asked to be `asked`. Blocks with no sRGB format are,
+    /// except that one channel can be unpacked to grey.
+    pub(crate) fn is_data(self, asked: Option<ColorSpace>) -> bool {
         let integer = !self.coding.sample().is_float();
+        let is_grey = asked == Some(ColorSpace::Srgb) && self.coding.is_red_alone();
         self.coding.is_signed_integer()
-            || integer && self.coding.is_compressed() && self.srgb == Format::UNDEFINED
+            || integer && self.coding.is_compressed() && self.srgb == Format::UNDEFINED && !is_grey
     }
 
     /// The format to upload the bytes in as they are. Three-channel ones are never given: few

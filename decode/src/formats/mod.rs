@@ -143,6 +143,14 @@ impl Header {
         if is_hdr { Sample::F16 } else { self.layout.sample }
     }
 
+    /// Those of the file, but four for a container of more than one.
+    pub(crate) fn channels(&self) -> usize {
+        match &self.codec {
+            Codec::Container(container) if container.is_red_alone() => 1,
+            _ => self.layout.channels,
+        }
+    }
+
     pub(crate) fn is_tga(&self) -> bool {
         matches!(self.codec, Codec::Tga(_))
     }

@@ -177,3 +177,60 @@ fn normals_stay_of_unit_length() {
         assert!(psnr(texture.levels()[0].bytes(), averaged.levels()[0].bytes()) > 45.0);
     }
 }
+
+#[test]
+fn floats_that_fit_no_format_stay_whole_unless_one_is_named_which_is_warned_of() {
+    let heights = |values: [f32; 2]| {
+        let texels = values.into_iter().flat_map(|it| [it, it, it, 1.0]);
+        [dds(2, [2, 1, 1], 1, 1, false), texels.flat_map(f32::to_le_bytes).collect()].concat()
+    };
+    let auto = with_mips().compress(Compression::Auto);
+    let misfits = [[-4001.5, -20.0], [-0.5, 4000.0], [70_000.0, 1e6]].map(heights);
+    for file in misfits.iter().chain([&floats([0.6, -0.8, 0.0, 1.0])]) {
+        for options in [auto, auto.color_space(ColorSpace::Linear)] {
+            let prepared = open(file).prepare(options, &|_| true).unwrap();
+            let Prepared::Finished(kept) = prepared else { panic!("{prepared:?}") };
+            assert_eq!(kept.levels()[0].bytes(), &file[148..]);
+        }
+    }
+    let warning = |values, compression| {
+        let texels = unencoded(&heights(values), auto.compress(compression)).unwrap();
+        texels.warning().map(str::to_owned)
+    };
+    for (values, compression, words) in [
+        ([1200.0, 2100.0], Compression::Bc4, "from 1200 to 2100, are clamped to 0 to 1 in bc4"),
+        ([-30.0, 0.5], Compression::Bc5, "to -1 to 1 in bc5"),
+        ([-0.5, 0.5], Compression::Bc7, "to 0 to 1 in bc7"),
+        ([-0.5, 0.5], Compression::Bc6h, "to 0 to 65504 in bc6h"),
+        ([0.0, 1e6], Compression::Bc6h, "from 0 to 1000000"),
+    ] {
+        assert!(warning(values, compression).unwrap().contains(words), "{words}");
+    }
+    assert_eq!(warning([-1.0, 1.0], Compression::Bc4), None);
+    assert_eq!(warning([0.0, 1.0], Compression::Bc7), None);
+    assert_eq!(warning([1200.0, 2100.0], Compression::Auto), None);
+}
+
+#[test]
+fn one_channel_of_blocks_is_grey_as_colour_and_stays_as_data() {
+    let bc4 = [90, 90, 0, 0, 0, 0, 0, 0];
+    let ktx2 = |format, block: [u8; 8]| {
+        let header = files::Ktx2 { format, extent: [4, 4, 0], ..<_>::default() };
+        header.write(&[block.to_vec()])
+    };
+    let r8 = [dds(61, [4, 4, 1], 1, 1, false), vec![90; 16]].concat();
+    let color = with_mips().color_space(ColorSpace::Srgb);
+    let expected = open(&r8).texture(color, |_| true).unwrap();
+    assert_eq!(rgba(expected.levels()[0].bytes()), [[90, 90, 90, 255]; 16]);
+    for (file, format) in [
+        ([dds(80, [4, 4, 1], 1, 1, false), bc4.to_vec()].concat(), Format::BC4_UNORM_BLOCK),
+        (ktx2(Format::BC4_UNORM_BLOCK, bc4), Format::BC4_UNORM_BLOCK),
+        (ktx2(Format::EAC_R11_UNORM_BLOCK, [90, 0, 0, 0, 0, 0, 0, 0]), Format::EAC_R11_UNORM_BLOCK),
+    ] {
+        assert_eq!(open(&file).texture(color, |_| true).unwrap(), expected, "{format:?}");
+        assert_eq!(thumbnail(&file, 4).pixels(), expected.levels()[0].bytes());
+        assert_eq!(open(&file).texture(with_mips(), |_| true).unwrap().format(), format);
+    }
+    let compressed = unencoded(&r8, with_mips().compress(Compression::Auto));
+    assert_eq!(compressed.unwrap().format(), Format::BC4_UNORM_BLOCK);
+}

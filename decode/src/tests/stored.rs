@@ -236,3 +236,28 @@ fn a_cache_that_is_damaged_or_cannot_be_written_gets_one_warning() {
     assert_eq!(ours.len(), 2, "{ours:?}");
     assert!(ours[0].starts_with("cannot store textures in") && ours[1].contains("is damaged"));
 }
+
+#[test]
+fn entries_in_use_stay_and_a_store_that_they_leave_no_room_for_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().join("cache");
+    let paths = Vec::from_iter((0..6).map(|n| source(&dir, &format!("{n}.png"), n)));
+    let oldest = put(&DiskCache::new(&root), &paths[0]).unwrap();
+    let size = fs::metadata(oldest.path().unwrap()).unwrap().len();
+    set_age(oldest.path().unwrap(), 9);
+
+    let cache = DiskCache::new(root.join("../cache")).texture_limit(3 * size + size / 2);
+    let mut held = vec![oldest];
+    drop(put(&cache, &paths[1]).unwrap());
+    held.push(get(&cache, &paths[1]).unwrap());
+    drop(put(&cache, &paths[2]).unwrap());
+    held.push(put(&cache, &paths[3]).unwrap());
+    assert_eq!(get(&cache, &paths[2]), None);
+    assert_eq!([4, 5].map(|n| put(&cache, &paths[n])), [None, None]);
+    assert!(held.iter().all(|stored| stored.read().is_ok()));
+    assert_eq!(bytes_in(&root.join("kelson-textures")), 3 * size);
+
+    held.pop();
+    assert!(put(&cache, &paths[4]).is_some() && held.iter().all(|stored| stored.read().is_ok()));
+    assert!(cache.holds(held[0].path().unwrap()) && !cache.holds(&paths[0]));
+}

@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use ash::vk::Format;
 
+use super::range::{LIGHT, ValueRange};
 use super::{Level, TextureData};
 use crate::container::Texels;
 use crate::limits::zeroed;
@@ -24,7 +25,7 @@ pub enum Compression {
     #[default]
     None,
     /// BC5 for a normal map, BC4 for data in a file of one channel, BC6H for floats, and BC7 for the
-    /// rest. Floats with alpha, and float data below zero, fit none and stay as half floats.
+    /// rest. Floats with alpha, below zero or above 65,504 fit none, and stay as they are decoded.
     Auto,
     /// Colour in 4 bits a texel. Alpha is either 0 or 1.
     Bc1,
@@ -53,6 +54,7 @@ pub struct Unencoded {
     data: TextureData,
     format: Format,
     opaque: bool,
+    warning: Option<String>,
 }
 
 impl Compression {
@@ -114,6 +116,7 @@ fn sample_of(format: Format) -> Option<Sample> {
         Format::R8G8B8A8_SRGB | Format::R8G8B8A8_UNORM => Some(Sample::U8),
         Format::R16G16B16A16_UNORM => Some(Sample::U16),
         Format::R16G16B16A16_SFLOAT => Some(Sample::F16),
+        Format::R32G32B32A32_SFLOAT => Some(Sample::F32),
         _ => None,
     }
 }
@@ -135,12 +138,18 @@ impl Prepared {
             Sample::U8 => data.levels.iter().all(|level| is_opaque(&level.bytes)),
             _ => texels().all(|texel| texel[3] >= 0.999),
         };
-        let is_signed = || texels().any(|[r, g, b, _]| r.min(g).min(b) < 0.0);
+        let kept_channels = match options.encoding() {
+            Compression::Bc4 => 1,
+            Compression::Bc5 => 2,
+            _ if channels == 1 => 1,
+            _ => 3,
+        };
+        let range = sample.is_float().then(|| ValueRange::of(texels(), kept_channels, is_data));
         let by_space = |data, color| if is_data { data } else { color };
         let bc7 = by_space(Format::BC7_UNORM_BLOCK, Format::BC7_SRGB_BLOCK);
         let format = match options.encoding() {
             Compression::None => unreachable!("it was finished above"),
-            Compression::Auto if sample.is_float() && (!opaque || is_data && is_signed()) => {
+            Compression::Auto if range.is_some_and(|it| !opaque || !it.is_within(&LIGHT)) => {
                 return Ok(Self::Finished(data));
             }
             Compression::Auto if options.normal_map && opaque => Format::BC5_UNORM_BLOCK,
@@ -156,14 +165,24 @@ impl Prepared {
             Compression::Bc6h => Format::BC6H_UFLOAT_BLOCK,
         };
         let wanted = if format == Format::BC6H_UFLOAT_BLOCK { Sample::F16 } else { Sample::U8 };
+        let signed = is_data && wanted == Sample::U8 && range.is_some_and(|it| it.least < 0.0);
+        let held = match (wanted, signed) {
+            (Sample::F16, _) => LIGHT,
+            (_, true) => -1.0..=1.0,
+            (_, false) => 0.0..=1.0,
+        };
+        let warning = range.filter(|it| !it.is_within(&held)).map(|ValueRange { least, greatest }| {
+            let name = options.encoding().name();
+            let (start, end) = held.into_inner();
+            format!("its values, from {least} to {greatest}, are clamped to {start} to {end} in {name}")
+        });
         if (sample, wanted) != (Sample::U8, Sample::U8) {
-            let signed = is_data && sample.is_float() && wanted == Sample::U8 && is_signed();
             for level in &mut data.levels {
                 level.bytes = convert(&level.bytes, sample, wanted, space, signed)?;
             }
             data.format = pixel::rgba_format(wanted, space);
         }
-        Ok(Self::Unencoded(Unencoded { data, format, opaque }))
+        Ok(Self::Unencoded(Unencoded { data, format, opaque, warning }))
     }
 }
 
@@ -210,6 +229,11 @@ impl Unencoded {
     /// Whether every alpha is 1.
     pub fn is_opaque(&self) -> bool {
         self.opaque
+    }
+
+    /// What to tell the user if the format that was named cannot hold the range of its floats.
+    pub fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
     }
 
     /// The bytes of a texel in a strip: RGBA of half floats for BC6H, and of bytes for the rest.

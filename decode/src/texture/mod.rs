@@ -4,6 +4,7 @@ mod blocks;
 mod ktx2;
 mod mip_file;
 mod plan;
+mod range;
 mod refine;
 
 use std::fmt;

@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
         let [width, height] = fit([first[0], first[1]], options.max_side);
         let extent = [width, height, first[2]];
         let space = match container {
-            Some(container) if container.texels.is_data() => ColorSpace::Linear,
+            Some(container) if container.texels.is_data(options.space()) => ColorSpace::Linear,
             _ => options.space().or(container.and_then(|c| c.space)).unwrap_or_default(),
         };
 

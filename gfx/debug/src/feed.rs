@@ -131,10 +131,16 @@ impl Feed {
 }
 
 impl Drain {
-    /// Writes until the feed is dropped.
-    pub(super) fn write_to(&self, file: impl Write + Seek) -> io::Result<()> {
-        let mut writer = Writer::new(file)?;
-        for message in &self.receiver {
+    /// Writes until the feed is dropped. `start` gives the empty file, once there is a first frame.
+    pub(super) fn write_to<F: Write + Seek>(
+        &self,
+        start: impl FnOnce() -> io::Result<F>,
+    ) -> io::Result<()> {
+        let Some(first) = self.receiver.iter().find(|it| matches!(it, Message::Frame(..))) else {
+            return Ok(());
+        };
+        let mut writer = Writer::new(start()?)?;
+        for message in [first].into_iter().chain(&self.receiver) {
             match message {
                 Message::Frame(snapshot, bytes) => {
                     writer.frame(*snapshot)?;

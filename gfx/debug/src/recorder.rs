@@ -50,7 +50,8 @@ struct Running {
 
 impl Drawer {
     /// Starts to record all that this drawer and its relatives are given, in place of the file at
-    /// `path`. Meanwhile channels that are off are recorded too, so that a replay can show them.
+    /// `path`, which keeps what it holds until the first frame ends. Meanwhile channels that are off
+    /// are recorded too, so that a replay can show them.
     ///
     /// Unless drawing is [`ENABLED`](super::ENABLED), it makes no file.
     ///
@@ -60,11 +61,17 @@ impl Drawer {
     pub fn record(&self, path: impl AsRef<Path>) -> io::Result<Recorder> {
         let path = path.as_ref();
         self.record_with(path, feed::BACKLOG, || {
-            let file = File::create(path)?;
+            let file = File::options().write(true).create(true).truncate(false).open(path)?;
             Ok(move |drain: &Drain| {
-                drain.write_to(&file)?;
-                // A device cannot be synced.
-                if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
+                // A device can be neither emptied nor synced.
+                let is_file = file.metadata()?.is_file();
+                drain.write_to(|| {
+                    if is_file {
+                        file.set_len(0)?;
+                    }
+                    Ok(&file)
+                })?;
+                if is_file { file.sync_data() } else { Ok(()) }
             })
         })
     }

@@ -21,13 +21,23 @@ pub struct Part {
 impl Model {
     /// What there is to draw: the meshes of the file's default scene, once for each instance.
     pub fn parts(&self) -> impl Iterator<Item = Part> + '_ {
+        self.first_parts().flat_map(|first| self.instances_of(first))
+    }
+
+    /// The first part of each node that shows any.
+    #[doc(hidden)]
+    pub fn first_parts(&self) -> impl Iterator<Item = Part> + '_ {
         let shown = self.nodes.iter().enumerate().filter(|(_, node)| node.in_scene);
-        let shown = shown.filter_map(|(node, it)| Some((node, it.mesh?, it)));
-        shown.flat_map(|(node, mesh, it)| {
-            let count = it.instances.len();
-            let instances = (0..count.max(1)).map(move |index| (count > 0).then_some(index));
-            instances.map(move |instance| Part { node, mesh, skin: it.skin, instance })
+        shown.filter_map(|(node, it)| {
+            let instance = (!it.instances.is_empty()).then_some(0);
+            Some(Part { node, mesh: it.mesh?, skin: it.skin, instance })
         })
+    }
+
+    /// All parts of this one's node. They differ only in their transforms.
+    pub(crate) fn instances_of(&self, part: Part) -> impl Iterator<Item = Part> + use<> {
+        let count = self.nodes[part.node].instances.len();
+        (0..count.max(1)).map(move |index| Part { instance: (count > 0).then_some(index), ..part })
     }
 
     /// What takes a part without a skin into the world.
@@ -48,10 +58,13 @@ impl Model {
     /// If `pose` belongs to a model with fewer nodes.
     pub fn bounds(&self, pose: &Pose) -> Bounds {
         let mut bounds = Bounds::EMPTY;
-        for part in self.parts() {
-            match part.instance {
-                Some(_) => bounds = bounds.union(self.part_bounds(part, pose)),
-                None => self.visit_positions(part, pose, Mat4::IDENTITY, |_, positions| {
+        for first in self.first_parts() {
+            match first.instance {
+                Some(_) => {
+                    let boxes = self.instance_bounds(first, pose);
+                    bounds = boxes.fold(bounds, |all, (_, it)| all.union(it));
+                }
+                None => self.visit_positions(first, pose, Mat4::IDENTITY, |_, _, positions| {
                     bounds = bounds.union(positions.iter().copied().collect());
                 }),
             }
@@ -64,12 +77,32 @@ impl Model {
     /// # Panics
     /// If `part` or `pose` belongs to another model.
     pub fn part_bounds(&self, part: Part, pose: &Pose) -> Bounds {
-        let mesh = &self.meshes[part.mesh];
+        self.shifted_bounds(part, pose, self.morph_shift(part, pose))
+    }
+
+    /// All parts of this one's node, each with its [`part_bounds`](Self::part_bounds).
+    pub(crate) fn instance_bounds(
+        &self,
+        part: Part,
+        pose: &Pose,
+    ) -> impl Iterator<Item = (Part, Bounds)> {
+        let shift = self.morph_shift(part, pose);
+        self.instances_of(part).map(move |part| (part, self.shifted_bounds(part, pose, shift)))
+    }
+
+    /// The box around all that morphing may add to a position.
+    fn morph_shift(&self, part: Part, pose: &Pose) -> Bounds {
+        let targets = &self.meshes[part.mesh].reach.targets;
         let mut shift = Bounds { min: Vec3::ZERO, max: Vec3::ZERO };
-        for (reach, weight) in mesh.reach.targets.iter().zip(self.weight_changes(part, pose)) {
+        for (reach, weight) in targets.iter().zip(self.weight_changes(part, pose)) {
             let [a, b] = [reach.min, reach.max].map(|corner| corner * weight);
             shift = Bounds { min: shift.min + a.min(b), max: shift.max + a.max(b) };
         }
+        shift
+    }
+
+    fn shifted_bounds(&self, part: Part, pose: &Pose, shift: Bounds) -> Bounds {
+        let mesh = &self.meshes[part.mesh];
         let morphed = |it: &Bounds| Bounds { min: it.min + shift.min, max: it.max + shift.max };
         let Some(skin) = part.skin else {
             return morphed(&mesh.bounds).transformed(self.part_transform(part, pose));
@@ -103,7 +136,8 @@ impl Model {
         }
     }
 
-    /// Calls `visit` for each primitive of the part, with its positions posed and moved by `matrix`.
+    /// Calls `visit` for each primitive of each part of this one's node, with the first of its
+    /// matrices and its positions, posed and moved by `matrix`. Each primitive is morphed once.
     ///
     /// # Panics
     /// If `part` or `pose` belongs to another model.
@@ -113,24 +147,29 @@ impl Model {
         part: Part,
         pose: &Pose,
         matrix: Mat4,
-        mut visit: impl FnMut(&Primitive, &[Vec3]),
+        mut visit: impl FnMut(&Primitive, Mat4, &[Vec3]),
     ) {
-        let mut matrices = self.part_matrices(part, pose);
-        matrices.iter_mut().for_each(|it| *it = matrix * *it);
+        let joints = part.skin.map(|skin| {
+            Vec::from_iter(pose.skin_matrices(&self.skins[skin]).map(|joint| matrix * joint))
+        });
+        let mut placed = Vec::new();
         for primitive in self.meshes[part.mesh].all_primitives() {
             let mut positions = primitive.positions.clone();
             let targets = primitive.targets.iter().zip(self.weight_changes(part, pose));
             for (target, weight) in targets.filter(|it| it.1 != 0.0) {
                 target.iter().for_each(|it| positions[it.vertex as usize] += it.position * weight);
             }
-            for (vertex, position) in positions.iter_mut().enumerate() {
-                let matrix = match part.skin {
-                    Some(_) => primitive.skin_matrix(vertex, &matrices),
-                    None => matrices[0],
-                };
-                *position = matrix.transform_point3(*position);
+            for part in self.instances_of(part) {
+                let own = || matrix * self.part_transform(part, pose);
+                let first = joints.as_ref().map_or_else(own, |joints| joints[0]);
+                placed.clear();
+                placed.extend(positions.iter().enumerate().map(|(vertex, &position)| {
+                    let skinned =
+                        joints.as_ref().map(|joints| primitive.skin_matrix(vertex, joints));
+                    skinned.unwrap_or(first).transform_point3(position)
+                }));
+                visit(primitive, first, &placed);
             }
-            visit(primitive, &positions);
         }
     }
 }

@@ -48,14 +48,13 @@ impl Input {
 }
 
 /// The files in the order given, and within each folder by name. Links are followed, but each
-/// folder is entered once. Subfolders that are for output are passed over, and so are files that
-/// `admits` turns down, given the folder that really holds them.
+/// folder is entered once. Files are passed over if `admits` turns them down, given the folder that
+/// really holds them.
 ///
 /// # Errors
 /// Those of `admits`.
 pub(crate) fn find(
     paths: &[PathBuf],
-    is_for_output: impl Fn(&FileId) -> bool,
     admits: impl Fn(&Input, Option<&FileId>) -> Result<bool>,
 ) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
@@ -70,7 +69,7 @@ pub(crate) fn find(
             continue;
         }
         if let Some(id) = &input.id
-            && (found && is_for_output(id) || !entered.insert(id.clone()))
+            && !entered.insert(id.clone())
         {
             continue;
         }

@@ -1,6 +1,7 @@
 //! `--record`, for the commands that show debug drawing.
 
-use std::path::{Path, absolute};
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -21,16 +22,21 @@ pub(crate) struct Recording {
 impl Recording {
     /// From here on, the frames that a renderer of `debug` prepares are recorded.
     pub(crate) fn start(debug: &Drawer, path: Option<&Path>, out: Option<&Path>) -> Result<Self> {
-        if let Some((path, out)) = path.zip(out)
-            && (FileId::of(path).is_some_and(|id| Some(id) == FileId::of(out))
-                || absolute(path)? == absolute(out)?)
-        {
+        let Some(path) = path else {
+            return Ok(Self { recorder: None, outcome: Outcome::Success });
+        };
+        let is_new = !path.exists();
+        let recorder =
+            debug.record(path).with_context(|| format!("cannot record to {}", spell(path)))?;
+        // Only the file system knows which paths lead to one file, and only once that exists.
+        if out.and_then(FileId::of).is_some_and(|out| Some(out) == FileId::of(path)) {
+            drop(recorder);
+            if is_new {
+                _ = path.canonicalize().and_then(fs::remove_file);
+            }
             bail!(CannotRun::new("--record and --out name one file; give each its own"));
         }
-        let start = |path: &Path| {
-            debug.record(path).with_context(|| format!("cannot record to {}", spell(path)))
-        };
-        Ok(Self { recorder: path.map(start).transpose()?, outcome: Outcome::Success })
+        Ok(Self { recorder: Some(recorder), outcome: Outcome::Success })
     }
 
     /// Records what `draw` draws as a frame of a viewer with this orbit, with no GPU. No frame is

@@ -55,7 +55,7 @@ impl Disk {
 
     fn record(&self, debug: &Drawer) -> Recorder {
         let disk = self.clone();
-        let write = move |drain: &Drain| drain.write_to(disk);
+        let write = move |drain: &Drain| drain.write_to(|| Ok(disk));
         debug.record_with(Path::new("test"), usize::MAX, || Ok(write)).unwrap()
     }
 
@@ -384,7 +384,7 @@ fn frames_are_skipped_while_the_disk_stands_still() {
     let file = disk.clone();
     let write = move |drain: &Drain| {
         _ = released.recv();
-        drain.write_to(file)
+        drain.write_to(|| Ok(file))
     };
     let mut recorder = debug.record_with(Path::new("test"), 100_000, || Ok(write)).unwrap();
     let frame = |recorder: &mut Recorder| {

@@ -61,6 +61,7 @@ pub(super) fn read_text(text: &str, blob: Option<Bytes>, import: &Import) -> Par
 
     nodes::check_skinning(&mut model, &data)?;
     nodes::mark_scene(&root, &mut model);
+    nodes::check_parts(&model)?;
     model.read_colliders();
     Ok(model)
 }

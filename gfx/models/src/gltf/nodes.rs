@@ -12,6 +12,8 @@ use crate::{Mesh, Model, Node, Skin, Transform};
 
 /// In all nodes together. A frame sorts and culls each of them.
 const MOST_INSTANCES: usize = 1 << 22;
+/// Of the primitives, morph targets and joints of all parts together, which a pose or a frame visits.
+const MOST_IN_PARTS: usize = 1 << 24;
 
 pub(super) fn read(data: &Data, meshes: &[Mesh]) -> Parsed<Vec<Node>> {
     let root = data.root;
@@ -163,4 +165,22 @@ pub(super) fn mark_scene(root: &json::Root, model: &mut Model) {
         let parent = model.nodes[node].parent;
         model.nodes[node].in_scene |= parent.map_or(scene.is_none(), |it| model.nodes[it].in_scene);
     }
+}
+
+/// A file stores a mesh and a skin once, so its size does not bound what its nodes make of them.
+pub(super) fn check_parts(model: &Model) -> Parsed<()> {
+    let of_mesh = |mesh: &Mesh| mesh.all_primitives().map(|it| 1 + it.targets.len()).sum::<usize>();
+    let of_meshes = Vec::from_iter(model.meshes.iter().map(of_mesh));
+    let of_nodes = model.nodes.iter().filter(|node| node.in_scene).filter_map(|node| {
+        let joints = node.skin.map_or(0, |skin| model.skins[skin].joints.len());
+        Some((of_meshes[node.mesh?] + joints).saturating_mul(node.instances.len().max(1)))
+    });
+    let count = of_nodes.fold(0, usize::saturating_add);
+    if count > MOST_IN_PARTS {
+        return Err(format!(
+            "its nodes and their instances show {count} primitives, morph targets and joints, and \
+             the limit is {MOST_IN_PARTS}"
+        ));
+    }
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! From a list of parts to instanced draws.
 
+use std::collections::BTreeMap;
+
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec4};
 use kelson_gfx_core::{Camera, DepthOrder, SetCache};
@@ -15,6 +17,13 @@ const LIGHTING: u32 = 0;
 const EYE: u32 = 1;
 const MAPS: u32 = 2;
 const EXTRAS: u32 = 3;
+
+/// Keeping blended parts in order takes up to a draw for each primitive of each. The nearest get
+/// this many.
+const MOST_SORTED_DRAWS: usize = 4096;
+
+/// A part that is seen, and how many of its primitives belong to the phase.
+type Seen<'a> = (&'a Item, usize);
 
 /// Who looks at a [`DrawList`], and in what light.
 #[derive(Clone, Copy)]
@@ -72,6 +81,33 @@ fn shifts(topology: Topology, line_width: u32, size: [u32; 2]) -> impl Iterator<
     })
 }
 
+/// A draw goes through its instances in order, but a second primitive would start again.
+fn stay_in_order((a, primitives): &Seen, (b, _): &Seen) -> bool {
+    a.key == b.key && *primitives == 1
+}
+
+/// Sorts from far to near, and gives the number of parts at the far end that there are no draws
+/// left for. Among those, the copies of a mesh are put together, in the place of the farthest.
+fn sort_blended(items: &mut [Seen], camera: &Camera) -> usize {
+    let eye = camera.position();
+    // The bits of a distance are in the order of its value.
+    let distance = |item: &Item| item.bounds.center().distance(eye).to_bits();
+    items.sort_by_cached_key(|(item, _)| std::cmp::Reverse(distance(item)));
+
+    let mut draws = 0;
+    let near = items.chunk_by(stay_in_order).rev().take_while(|batch| {
+        draws += batch[0].1;
+        draws <= MOST_SORTED_DRAWS
+    });
+    let far = items.len() - near.map(<[_]>::len).sum::<usize>();
+    let mut places = BTreeMap::new();
+    for (place, (item, _)) in items[..far].iter().enumerate() {
+        places.entry(item.key).or_insert(place);
+    }
+    items[..far].sort_by_cached_key(|(item, _)| places[&item.key]);
+    far
+}
+
 impl DrawList {
     /// Draws what belongs to `phase`, and leaves out what has no buffers or pipeline yet.
     ///
@@ -91,12 +127,8 @@ impl DrawList {
         if items.is_empty() {
             return Ok(stats);
         }
-        if phase == MeshPhase::Blended {
-            let eye = view.camera.position();
-            // The bits of a distance are in the order of its value.
-            let distance = |item: &Item| item.bounds.center().distance(eye).to_bits();
-            items.sort_by_cached_key(|(item, _)| std::cmp::Reverse(distance(item)));
-        }
+        let is_blended = phase == MeshPhase::Blended;
+        let by_mesh = if is_blended { sort_blended(&mut items, view.camera) } else { items.len() };
         pass.vertices(1, &Vec::from_iter(items.iter().map(|(item, _)| item.instance)))?;
 
         let output =
@@ -108,11 +140,9 @@ impl DrawList {
         let view_sets = SetCache::new(self.shading.gpu.device());
         let mut bound = None;
         let mut next_instance = 0;
-        // A draw goes through its instances in order, but a second primitive would start again.
-        let in_one_draw = |(a, primitives): &(&Item, usize), (b, _): &(&Item, usize)| {
-            a.key == b.key && (phase != MeshPhase::Blended || *primitives == 1)
-        };
-        for batch in items.chunk_by(in_one_draw) {
+        let (by_mesh, in_order) = items.split_at(by_mesh);
+        let batches = by_mesh.chunk_by(|(a, _), (b, _)| a.key == b.key);
+        for batch in batches.chain(in_order.chunk_by(stay_in_order)) {
             let key = batch[0].0.key;
             let instances = next_instance..next_instance + batch.len() as u32;
             next_instance = instances.end;

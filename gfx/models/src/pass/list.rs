@@ -22,13 +22,13 @@ pub struct RenderModel {
     pub geometry: Handle<GpuModel>,
     /// Its materials and textures.
     pub materials: Materials,
-    parts: Vec<Part>,
+    first_parts: Vec<Part>,
 }
 
 impl RenderModel {
     /// Joins the two, which must be of one model.
     pub fn new(geometry: Handle<GpuModel>, materials: Materials) -> Arc<Self> {
-        Arc::new(Self { geometry, parts: materials.model.parts().collect(), materials })
+        Arc::new(Self { geometry, first_parts: materials.model.first_parts().collect(), materials })
     }
 }
 
@@ -153,7 +153,8 @@ impl DrawList {
         let model = &shown.materials.model;
         let mut first_joints = HashMap::new();
         let mut first_weights = HashMap::new();
-        for &part in &shown.parts {
+        let parts = shown.first_parts.iter().flat_map(|&first| model.instance_bounds(first, pose));
+        for (part, bounds) in parts {
             let first_weights = (!model.meshes()[part.mesh].weights.is_empty()).then(|| {
                 *first_weights.entry(part.node).or_insert_with(|| {
                     let first = self.joints.len();
@@ -190,7 +191,7 @@ impl DrawList {
                     first_matrices: [first_joint, first_weights].map(|it| it.unwrap_or(0) as u32),
                 },
                 bounds: match to_world.is_finite() {
-                    true => model.part_bounds(part, pose).transformed(place),
+                    true => bounds.transformed(place),
                     false => Bounds::EMPTY,
                 },
                 casts_shadow: with.casts_shadow,

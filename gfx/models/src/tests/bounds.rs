@@ -340,3 +340,27 @@ fn pictures_and_libraries_may_lie_in_a_neighbouring_folder() {
         assert_eq!(model.warnings(), [""; 0]);
     }
 }
+
+#[test]
+fn what_instances_multiply_has_a_limit() {
+    let instanced = |primitives: usize, targets: usize| {
+        let mut document = Document::triangle();
+        let places = json!({ "componentType": 5126, "type": "VEC3", "count": 1 << 14 });
+        document.json["accessors"].as_array_mut().unwrap().push(places);
+        document.json["nodes"][0]["extensions"] =
+            json!({ "EXT_mesh_gpu_instancing": { "attributes": { "TRANSLATION": 1 } } });
+        document.primitive()["targets"] = vec![json!({}); targets].into();
+        let primitive = document.primitive().take();
+        document.json["meshes"][0]["primitives"] = vec![primitive; primitives].into();
+        document
+    };
+    assert_eq!(instanced(2, 511).load().parts().count(), 1 << 14);
+    let mut skinned =
+        Document::rig(vec![json!({ "mesh": 0, "skin": 0 }); 4096].into(), &Vec::from_iter(0..4096));
+    skinned.mesh(&TRIANGLE);
+    skinned.weigh(&[0; 3]);
+    for document in [instanced(1025, 0), instanced(1, 1024), instanced(2, 512), skinned] {
+        let error = read("many.gltf", document.text()).map(drop).unwrap_err();
+        assert!(error.contains("morph targets and joints, and the limit is 16777216"), "{error}");
+    }
+}

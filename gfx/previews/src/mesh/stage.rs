@@ -54,7 +54,7 @@ impl Stage {
                 * Mat4::from_rotation_y(-yaw.to_radians())
         };
         let front = from(38.0, 22.0);
-        let any_shows = model.parts().any(|part| shows(model, part, &pose, front * place));
+        let any_shows = model.first_parts().any(|part| shows(model, part, &pose, front * place));
         let view = if any_shows { front } else { from(218.0, -22.0) };
 
         let lens = vulkan::perspective(PI / 2.0, 1.0, DISTANCE - 1.5, DISTANCE + 1.5);
@@ -92,19 +92,19 @@ fn check_limits(model: &Model) -> Result<(), String> {
 /// The box around every vertex that is shown, posed, moved by `matrix` and then projected.
 fn bounds_of(model: &Model, pose: &Pose, matrix: Mat4, project: impl Fn(Vec3) -> Vec3) -> Bounds {
     let mut bounds = Bounds::EMPTY;
-    for part in model.parts() {
-        model.visit_positions(part, pose, matrix, |_, positions| {
+    for part in model.first_parts() {
+        model.visit_positions(part, pose, matrix, |_, _, positions| {
             bounds = bounds.union(positions.iter().map(|&it| project(it)).collect());
         });
     }
     bounds
 }
 
-/// Whether any of the part is not culled, for an eye at the origin after `matrix`.
+/// Whether any of the part's node is not culled, for an eye at the origin after `matrix`.
 fn shows(model: &Model, part: Part, pose: &Pose, matrix: Mat4) -> bool {
-    let mirrored = model.part_matrices(part, pose)[0].as_dmat4().determinant() < 0.0;
     let mut shows = false;
-    model.visit_positions(part, pose, matrix, |primitive, positions| {
+    model.visit_positions(part, pose, matrix, |primitive, placed_by, positions| {
+        let mirrored = placed_by.as_dmat4().determinant() < 0.0;
         let faces_the_eye = |corners: &[u32; 3]| {
             let [a, b, c] = corners.map(|it| positions[it as usize]);
             (b - a).cross(c - a).dot(if mirrored { -a } else { a }) < 0.0

@@ -190,3 +190,77 @@ fn odd_names_and_links_lose_nothing() {
     assert_eq!(fs::read_dir(dir.join("out")).unwrap().count(), names.len() + 1);
     assert_eq!(fs::read(dir.join("in/x.png")).unwrap(), flat(50));
 }
+
+/// A DDS file in this DXGI format.
+fn dds(format: u32, side: u32, mips: u32, texels: &[u8]) -> Vec<u8> {
+    let mut header = [0; 37];
+    header[..8].copy_from_slice(&[u32::from_le_bytes(*b"DDS "), 124, 0, side, side, 0, 1, mips]);
+    header[19..22].copy_from_slice(&[32, 4, u32::from_le_bytes(*b"DX10")]);
+    header[32..36].copy_from_slice(&[format, 3, 0, 1]);
+    header.into_iter().flat_map(u32::to_le_bytes).chain(texels.iter().copied()).collect()
+}
+
+#[test]
+fn heights_keep_their_range_unless_a_format_is_named_which_says_so() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    let maps = [("high", [7e4, 1e6]), ("hills", [1200.0, 2100.0]), ("sea", [-4001.5, -20.0_f32])];
+    for (name, values) in maps {
+        let texels = values.map(f32::to_le_bytes).concat().repeat(2);
+        put(dir, format!("in/{name}.dds"), &dds(41, 2, 1, &texels));
+    }
+    let rows = compress(dir, &["in", "--out", "out"], 0);
+    assert_eq!(column(&rows, "format"), ["rgba32f", "bc6h", "rgba32f"]);
+    let sea = read(&dir.join("out/sea.ktx2"), true);
+    let first = |mip: usize| f32::from_ne_bytes(sea.levels()[mip].bytes().as_chunks().0[0]);
+    assert_eq!([0, 1].map(first), [-4001.5, -2010.75]);
+
+    for (format, count) in [("bc4", 3), ("bc6h", 2)] {
+        let arguments = ["compress", "in", "--out", "out", "--format", format];
+        let said = errors(&run(kelson().current_dir(dir).args(arguments), 0));
+        assert_eq!(said.matches("are clamped").count(), count, "{said}");
+        assert!(said.contains("warning: in/sea.dds: its values, from -4001.5 to -20,"), "{said}");
+    }
+}
+
+#[test]
+fn normals_in_blocks_stay_data_and_one_channel_stays_grey() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    // Columns that lean 45° to the left and to the right, as the two colours of a BC1 block.
+    let [right, left] = [26_u16, 5].map(|red| (red << 11 | 32 << 5 | 26).to_le_bytes());
+    let block = [&right[..], &left, &[0b0100_0100; 4]].concat();
+    put(dir, "in/all.dds", &dds(71, 4, 3, &block.repeat(3)));
+    put(dir, "in/first.dds", &dds(71, 4, 1, &block));
+    put(dir, "in/grey.dds", &dds(61, 4, 1, &[90; 16]));
+    put(dir, "in/red.dds", &dds(71, 4, 1, &[0, 0xf8, 0, 0, 0, 0, 0, 0]));
+
+    let rows = compress(dir, &["in", "--out", "out"], 0);
+    let formats = column(&rows, "out").into_iter().map(|out| read(&dir.join(out), true).format());
+    assert_eq!(
+        Vec::from_iter(formats),
+        [
+            Format::BC1_RGBA_UNORM_BLOCK,
+            Format::BC1_RGB_UNORM_BLOCK,
+            Format::BC4_UNORM_BLOCK,
+            Format::BC1_RGB_SRGB_BLOCK
+        ]
+    );
+    let mean = read(&dir.join("out/first.ktx2"), false).levels()[1].bytes()[..3].to_vec();
+    assert!(mean[0].abs_diff(128) <= 4 && mean[2] >= 250, "{mean:?}");
+
+    compress(dir, &["out/grey.ktx2", "--out", "bc7", "--format", "bc7"], 0);
+    assert_eq!(read(&dir.join("bc7/grey.ktx2"), false).levels()[0].bytes()[..4], [90, 90, 90, 255]);
+}
+
+#[test]
+fn pictures_in_the_output_folder_are_inputs_and_earlier_outputs_are_not() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    let names = ["u/a.png", "u/b.png", "u/sub/a.ktx2", "u/sub/own.png"];
+    names.iter().for_each(|name| put(dir, name, &flat(70)));
+    let first = compress(dir, &["u", "--out", "u/sub"], 0);
+    assert_eq!(column(&first, "path"), names);
+    assert_eq!(compress(dir, &["u", "--out", "u/sub"], 0), first);
+    assert_eq!(fs::read(dir.join(names[2])).unwrap(), flat(70));
+}

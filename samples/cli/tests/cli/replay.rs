@@ -90,3 +90,32 @@ fn a_full_disk_gives_one_error_and_the_rest_is_still_done() {
     assert!(errors.len() == 1 && errors[0].contains("No space left"), "{errors:?}");
     assert!(dir.path().join("a.png").exists());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_earlier_recording_stays_until_there_is_a_first_frame() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("a.kdr");
+    run(&mut command(&dir, "skeleton mannequin --time 0.25 --json --record a.kdr"), 0);
+    let earlier = fs::read(&path).unwrap();
+    let mut without_display = command(&dir, "lines --record a.kdr");
+    run(without_display.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"), 2);
+    assert!(fs::read(&path).unwrap() == earlier);
+
+    run(&mut command(&dir, "skeleton mannequin --time 0 --json --record a.kdr"), 0);
+    assert_eq!(Replay::open(&path).unwrap().frame_count(), 1);
+    assert!(fs::read(&path).unwrap().len() < earlier.len());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_new_file_is_refused_for_both_outputs_however_it_is_spelled() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::create_dir(dir.path().join("d")).unwrap();
+    std::os::unix::fs::symlink("x", dir.path().join("link")).unwrap();
+    for paths in ["d/../x --out x", "link --out x", "x --out link"] {
+        let output = run(&mut command(&dir, &format!("skeleton mannequin --record {paths}")), 2);
+        assert!(errors(&output).contains("one file"), "{paths}");
+        assert!(!dir.path().join("x").exists() && dir.path().join("link").is_symlink());
+    }
+}

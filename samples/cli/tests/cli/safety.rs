@@ -91,6 +91,12 @@ fn earlier_output_in_the_input_folder_gets_no_thumbnails() {
         assert_eq!(paths(&run(&mut thumbs(&dir, arguments), 0)), names, "{arguments}");
     }
 
+    put(&dir, "up/sub/own.png", flat([8, 8], ORANGE));
+    for _ in 0..2 {
+        let output = run(&mut thumbs(&dir, "up --json --out up/sub --cache up/sub"), 0);
+        assert_eq!(paths(&output), ["up/sub/own.png"]);
+    }
+
     // Thumbnails are pictures like any other to a run that writes none beside them.
     run(&mut thumbs(&dir, "in/a.png --out out"), 0);
     assert_eq!(rows(&run(&mut thumbs(&dir, "out --json --sheet out/sheet.png"), 0)).len(), 1);

@@ -110,3 +110,21 @@ fn window_closes_after_its_frames() {
     let dir = folder(2);
     run_clean(&mut stream(&dir, "in --frames 8"), kelson_tests::usual_topology());
 }
+
+#[test]
+fn a_cache_among_the_pictures_hides_none_adds_none_and_is_warned_of_once_if_damaged() {
+    let dir = folder(2);
+    for _ in 0..2 {
+        let output = run(&mut stream(&dir, "in --cache in --frames 0 --json"), 0);
+        assert_eq!(rows(&output)[0]["textures"], 2);
+    }
+    for entry in fs::read_dir(dir.path().join("in/kelson-textures")).unwrap() {
+        let path = entry.unwrap().path();
+        let mut bytes = fs::read(&path).unwrap();
+        bytes[4096..].iter_mut().for_each(|byte| *byte ^= 1);
+        fs::write(path, bytes).unwrap();
+    }
+    let output = run(&mut stream(&dir, ". --cache in --frames 0 --json"), 0);
+    assert_eq!(rows(&output)[0]["textures"], 2);
+    assert_eq!(errors(&output).matches("disk cache").count(), 1, "{}", errors(&output));
+}

@@ -150,6 +150,31 @@ fn skinned_copies_are_instances_of_one_draw_each_in_its_own_pose() {
 }
 
 #[test]
+fn blended_parts_past_a_few_thousand_draws_are_batched_by_primitive() {
+    on_one_topology(|rig| {
+        let renderers = Renderers::new(rig)?;
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("blended.gltf");
+        write_edited(&path, false, |document| {
+            document["materials"][0]["alphaMode"] = "BLEND".into();
+            let primitive = document["meshes"][0]["primitives"][0].take();
+            document["meshes"] = vec![json!({"primitives": vec![primitive; 8]}); 2].into();
+            document["nodes"] = wall(40, |node| node % 2);
+        })?;
+        let mut scene = Scene::new(&renderers.textures)?;
+        scene.world.spawn((Sun::default().with_shadow_distance(0.0),));
+        scene.world.spawn((ModelInstance::from(Arc::new(Model::load(&path)?)),));
+        // The wall more than fills its view.
+        let camera = Orbit::new(Vec3::new(19.5, 19.5, 0.0), 53.0).with_angles(0.0, 0.0).camera(1.0);
+        let picture = renderers.shoot(&mut scene, &camera)?;
+        assert!(green_share(&picture) > 0.99, "{}", green_share(&picture));
+        let stats = scene.renderer::<InstanceRenderer>().ok_or("it is built in")?.stats();
+        assert_eq!((stats.visible, stats.draws), (1600, 4096 + 2 * 8));
+        Ok(())
+    });
+}
+
+#[test]
 fn emitters_share_their_sets_and_keep_their_own_particles() {
     on_one_topology(|rig| {
         let renderers = Renderers::new(rig)?;

@@ -22,6 +22,7 @@ use crate::textures::{LoadOptions, TextureCache, TextureSource};
 pub(in crate::textures) struct StoreKey {
     origin: Origin,
     options: TextureOptions,
+    bypass_disk: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -51,20 +52,30 @@ impl TextureCache {
         source: impl Into<TextureSource<'a>>,
         options: LoadOptions,
     ) -> Handle<StoredTexture> {
+        self.store_or_bypass(&source.into(), options, false)
+    }
+
+    /// With `bypass_disk`, the disk cache is neither read nor written.
+    pub(in crate::textures) fn store_or_bypass(
+        &self,
+        source: &TextureSource<'_>,
+        options: LoadOptions,
+        bypass_disk: bool,
+    ) -> Handle<StoredTexture> {
         // It is a step of somebody else's load, and not counted in this cache's progress.
-        let wanted = RequestRef { source: &source.into(), options, loader: None };
+        let wanted = RequestRef { source, options, loader: None };
         let request = wanted.to_request(&ProgressCounter::default());
         let load = Load::new(self, &request);
         let scheduler = self.gpu().scheduler().unowned();
         request.task(self.gpu().scheduler()).name("find stored texture").spawn_then(move || {
-            let key = load.store_key();
+            let key = load.store_key(bypass_disk);
             let shared = load.cache.shared.clone();
             if shared.stores.get(&key).is_some_and(|earlier| earlier.is_finished()) {
                 shared.stores.invalidate(&key);
             }
             shared.stores.get_or_load(&key, || {
                 let task = scheduler.task().name("store texture").may_block();
-                task.spawn_then(move || load.store().unwrap_or_else(Handle::failed))
+                task.spawn_then(move || load.store(bypass_disk).unwrap_or_else(Handle::failed))
             })
         })
     }
@@ -81,17 +92,17 @@ impl Load {
         if self.compresses() { options } else { options.unencoded() }
     }
 
-    fn store_key(&self) -> StoreKey {
+    fn store_key(&self, bypass_disk: bool) -> StoreKey {
         let name = self.request.source.name();
         let origin = match &self.request.source.bytes {
             Some(bytes) => Origin::Bytes(name.to_owned(), bytes.clone()),
             None => Origin::File(real_path(name), name.metadata().ok().as_ref().map(Stamp::of)),
         };
-        StoreKey { origin, options: self.decoder_options() }
+        StoreKey { origin, options: self.decoder_options(), bypass_disk }
     }
 
-    fn store(self) -> Result<Handle<StoredTexture>, BoxError> {
-        let entry = self.entry();
+    fn store(self, bypass_disk: bool) -> Result<Handle<StoredTexture>, BoxError> {
+        let entry = if bypass_disk { None } else { self.entry() };
         if let Some(stored) = self.find(entry.as_ref()) {
             self.cache.shared.disk_hits.fetch_add(1, Relaxed);
             return Ok(Handle::ready(stored));
@@ -167,6 +178,9 @@ impl Load {
                     then(Made { load, data, source_size, was_encoded: false })
                 }
                 Prepared::Unencoded(texels) => {
+                    if let Some(warning) = texels.warning() {
+                        log::warn!("{}: {warning}", load.request.name());
+                    }
                     shared.compressor.compress(&load.request.name(), texels).then(move |data| {
                         then(Made { load, data: data.clone(), source_size, was_encoded: true })
                     })

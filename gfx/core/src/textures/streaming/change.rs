@@ -10,7 +10,8 @@ use kelson_runtime::{BoxError, Handle, Permit, Priority};
 use super::Shared;
 use super::budget::Reservation;
 use super::mips::Mips;
-use super::texture::{Entry, Key, State};
+use super::request::Key;
+use super::texture::{Entry, State};
 use crate::textures::pixels::Pixels;
 
 pub(super) struct Change {

@@ -37,6 +37,8 @@ pub(super) struct Notice {
     name: PathBuf,
     ticket: Option<Arc<ProgressTicket>>,
     error: Option<Error>,
+    /// The disk cache has logged it already.
+    is_logged: bool,
 }
 
 /// An error, with what it means for the picture.
@@ -58,7 +60,9 @@ fn is_lack_of_gpu_memory(error: &Error) -> bool {
 
 impl Notice {
     pub(super) fn tell(self, shared: &Shared) {
-        self.error.iter().for_each(|error| log::warn!("{error}"));
+        if let Some(error) = self.error.as_ref().filter(|_| !self.is_logged) {
+            log::warn!("{error}");
+        }
         let ticket = self.ticket.unwrap_or_else(|| Arc::new(shared.progress.ticket(0)));
         ticket.finish(&self.name, self.error.as_ref());
     }
@@ -67,7 +71,7 @@ impl Notice {
 impl Faults {
     fn report(&mut self, entry: Option<&Entry>, error: Error) {
         let name = entry.map(|entry| entry.name().to_owned()).unwrap_or_default();
-        self.notices.push(Notice { name, ticket: None, error: Some(error) });
+        self.notices.push(Notice { name, ticket: None, error: Some(error), is_logged: false });
     }
 
     pub(super) fn is_pausing(&self) -> bool {
@@ -139,7 +143,12 @@ impl Faults {
             Some(_) => explained("keeping the old picture", error),
             None => error,
         });
-        self.notices.push(Notice { name: entry.name().to_owned(), ticket: Some(ticket), error });
+        self.notices.push(Notice {
+            name: entry.name().to_owned(),
+            ticket: Some(ticket),
+            error,
+            is_logged: false,
+        });
     }
 
     /// Clears away a change that has failed.
@@ -178,9 +187,15 @@ impl Faults {
             Remedy::BypassCache => {
                 entry.open(state, true);
                 if !std::mem::replace(&mut self.warned_of_cache, true) {
-                    let name = entry.name().display();
-                    let context = format!("decoding {name} again, since the disk cache lost it");
-                    self.report(Some(entry), explained(context, error));
+                    let is_logged = matches!(
+                        decoding.map(decode::Error::cause),
+                        Some(decode::Cause::Damaged(_) | decode::Cause::Truncated)
+                    );
+                    let name = entry.name().to_owned();
+                    let context =
+                        format!("decoding {} again, since the disk cache lost it", name.display());
+                    let error = Some(explained(context, error));
+                    self.notices.push(Notice { name, ticket: None, error, is_logged });
                 }
             }
             Remedy::Repair | Remedy::None => {

@@ -12,9 +12,10 @@ use kelson_rhi::{Block, ImageDesc, vk};
 use kelson_runtime::{BoxError, Handle, Priority, may_block};
 
 use super::Shared;
+use super::request::Key;
 use super::spill::Spilled;
-use super::texture::Key;
 use crate::progress::ProgressTicket;
+use crate::textures::key::real_path;
 use crate::textures::{Compression, StoredTexture};
 
 /// The tail starts at the first mip with no longer side than this.
@@ -131,13 +132,12 @@ impl Mips {
     }
 }
 
-/// Finds or makes the mips of the source as it is now, after `first` has run on the worker.
+/// Finds or makes the mips of the source as it is now.
 pub(super) fn open(
     shared: &Arc<Shared>,
     key: &Key,
     ticket: &Arc<ProgressTicket>,
     bypass_cache: bool,
-    first: impl FnOnce() + Send + 'static,
 ) -> Handle<Arc<Mips>> {
     let task = shared.scheduler().task().name("open streamed texture");
     let task = task.detail(key.source.name().display());
@@ -145,7 +145,6 @@ pub(super) fn open(
     let key = key.clone();
     let ticket = ticket.clone();
     task.may_block().priority(Priority::Low).spawn_then(move || {
-        first();
         look_at(shared, key, ticket, bypass_cache).unwrap_or_else(Handle::failed)
     })
 }
@@ -164,6 +163,11 @@ fn look_at(
     };
     let file = file.map_err(named)?;
     if matches!(file.kind(), Kind::Dds | Kind::Ktx2 | Kind::Basis) {
+        // Other spellings may come to share these mips, and a link may be changed under them.
+        let file = match file.path() {
+            Some(path) => ImageFile::open_with_limits(real_path(path), limits).map_err(named)?,
+            None => file,
+        };
         key.options.unpack_for_mips = true;
         let options = key.options.max_side(shared.device().limits().max_image_dimension2_d);
         let mips = file.mips(options.for_decoder(), |format| shared.cache.can_sample(format));
@@ -190,11 +194,12 @@ fn decoded(
         // Held until the mips have left the host's memory.
         let permit = permit.clone();
         ticket.start();
-        shared.cache.store(key.source.clone(), key.options).try_map(move |stored| {
+        let stored = shared.cache.store_or_bypass(&key.source, key.options, bypass_cache);
+        stored.try_map(move |stored| {
             let _permit = permit;
             let store = match stored.path() {
-                Some(_) if !bypass_cache => Store::Cache(stored.clone()),
-                _ => may_block(|| spill(&shared, stored))?,
+                Some(_) => Store::Cache(stored.clone()),
+                None => may_block(|| spill(&shared, stored))?,
             };
             let [width, height, _] = stored.extent(0);
             Mips::new(&shared, &key, (stored.format(), [width, height], stored.mip_count()), store)

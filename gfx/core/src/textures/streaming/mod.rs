@@ -33,14 +33,15 @@ mod mips;
 mod need;
 mod plan;
 mod planner;
+mod request;
 mod spill;
 mod swap;
 mod table;
 mod texture;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -50,11 +51,12 @@ use parking_lot::Mutex;
 
 use self::budget::Budget;
 use self::planner::Planner;
+use self::request::{Identity, Key, Request};
 use self::spill::Spill;
 use self::swap::Swapper;
 use self::table::{Kind, Table};
 pub use self::table::{StreamedSlot, StreamedTable};
-use self::texture::{Entry, Key};
+use self::texture::Entry;
 pub use self::texture::{Residency, StreamedTexture};
 use super::{LoadOptions, TextureCache, TextureSource};
 use crate::progress::{Progress, ProgressCounter, ProgressEvent, ProgressHook};
@@ -73,11 +75,17 @@ pub struct Streamer {
 
 /// Textures and tasks hold this, so nothing in it may own a texture or the scheduler.
 ///
-/// Locks nest in this order: `planner` or `swapper`, a texture's state, then any one other.
+/// Locks nest in this order: `planner`, `swapper`, `requests` or `entries`; a request's entry; a
+/// texture's state; then any one other. No entry is dropped under `entries`, nor under a state.
 struct Shared {
     cache: TextureCache,
     budget: Arc<Budget>,
-    textures: Mutex<HashMap<Key, Weak<Entry>>>,
+    /// By the source as the caller spelled it, so that asking needs no system call.
+    requests: Mutex<HashMap<Key, Weak<Request>>>,
+    /// By what the source turned out to be.
+    entries: Mutex<HashMap<Arc<Identity>, Weak<Entry>>>,
+    /// Also of those whose identity is not known yet.
+    entry_count: AtomicUsize,
     /// Those that the planner has not seen yet.
     added: Mutex<Vec<Weak<Entry>>>,
     /// Those that may have something new to show.
@@ -136,6 +144,10 @@ impl Shared {
         self.cache.gpu().scheduler()
     }
 
+    fn requests(&self) -> Vec<Arc<Request>> {
+        self.requests.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
     fn tables(&self) -> Vec<Arc<Table>> {
         let mut tables = self.tables.lock();
         tables.retain(|table| table.strong_count() > 0);
@@ -172,7 +184,9 @@ impl Streamer {
         let shared = Shared {
             cache: cache.unowned(),
             budget: Budget::new(budget),
-            textures: Mutex::default(),
+            requests: Mutex::default(),
+            entries: Mutex::default(),
+            entry_count: AtomicUsize::new(0),
             added: Mutex::default(),
             changed: Arc::default(),
             tables: Mutex::default(),
@@ -216,25 +230,24 @@ impl Streamer {
         self.load(source, LoadOptions::texture())
     }
 
-    /// A texture that can be used at once, from any thread. Equal requests give the same one. Of an
-    /// array, a cube or a volume, it is the first layer or slice.
+    /// A texture that can be used at once, from any thread. Equal requests give the same one, under
+    /// any spelling of the path. Of an array, a cube or a volume, it is the first layer or slice.
     pub fn load<'a>(
         &self,
         source: impl Into<TextureSource<'a>>,
         options: LoadOptions,
     ) -> StreamedTexture {
         let key = Key::new(source.into(), options);
-        let mut textures = self.shared.textures.lock();
-        let known = textures.entry(key.clone()).or_default();
-        if let Some(entry) = known.upgrade() {
-            return StreamedTexture(entry);
+        let mut requests = self.shared.requests.lock();
+        let known = requests.entry(key.clone()).or_default();
+        if let Some(request) = known.upgrade() {
+            return StreamedTexture(request);
         }
-        let texture = StreamedTexture(Entry::new(&self.shared, key));
-        *known = Arc::downgrade(&texture.0);
-        drop(textures);
-        texture.reload();
-        self.shared.added.lock().push(Arc::downgrade(&texture.0));
-        texture
+        let request = Request::new(&self.shared, key);
+        *known = Arc::downgrade(&request);
+        drop(requests);
+        request.look_up();
+        StreamedTexture(request)
     }
 
     /// Lets textures go into `table` with their samplers, for `sampler2D[]`. Call it once for a
@@ -347,15 +360,20 @@ impl Streamer {
     fn wait_for_work(&self) -> bool {
         let mut openings = Vec::new();
         let mut changes = Vec::new();
-        for texture in self.textures() {
-            let state = texture.0.state.lock();
+        let mut lookups = Vec::new();
+        for request in self.shared.requests() {
+            // First, since one that ends leaves an opening.
+            lookups.extend(Some(request.lookup.lock().clone()).filter(|it| !it.is_finished()));
+            let entry = request.entry();
+            let state = entry.state.lock();
             openings.extend(state.opening.iter().map(|(opening, _)| opening.clone()));
             changes.extend(state.change.iter().map(|change| change.images.clone()));
         }
         // The next round deals with failures.
+        lookups.iter().for_each(|lookup| _ = lookup.wait());
         openings.iter().for_each(|opening| _ = opening.wait());
         changes.iter().for_each(|change| _ = change.wait());
-        openings.len() + changes.len() > 0
+        lookups.len() + openings.len() + changes.len() > 0
     }
 
     /// Whether further updates would change nothing: each texture has the mips that the budget
@@ -364,18 +382,17 @@ impl Streamer {
     pub fn is_idle(&self) -> bool {
         let is_planned =
             self.shared.planned_budget.load(Relaxed) == self.shared.budget.room().budget;
-        self.textures().iter().all(|it| is_planned && planner::is_idle(&it.0.state.lock()))
+        self.shared.requests().iter().all(|request| {
+            let is_resolved = request.lookup.lock().is_finished();
+            is_planned && is_resolved && request.with_state(|_, state| planner::is_idle(state))
+        })
     }
 
-    /// Every texture that is alive, in no order.
+    /// Every texture that is alive, in no order, and each under one of its spellings.
     pub fn textures(&self) -> Vec<StreamedTexture> {
-        self.shared
-            .textures
-            .lock()
-            .values()
-            .filter_map(Weak::upgrade)
-            .map(StreamedTexture)
-            .collect()
+        let mut seen = HashSet::new();
+        let requests = self.shared.requests().into_iter();
+        requests.filter(|it| seen.insert(Arc::as_ptr(&it.entry()))).map(StreamedTexture).collect()
     }
 
     /// The figures so far. Those of need are as of the last plan.
@@ -383,7 +400,7 @@ impl Streamer {
         let shared = &self.shared;
         let room = shared.budget.room();
         StreamerStats {
-            textures: shared.textures.lock().len(),
+            textures: shared.entry_count.load(Relaxed),
             budget: room.budget,
             used: room.used,
             peak: shared.budget.peak(),

@@ -27,7 +27,7 @@ impl Feedback {
 }
 
 /// What the application has said.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Need {
     pub(super) priority: Priority,
     /// The last frame in which its first resident mip was needed.
@@ -45,6 +45,15 @@ impl Need {
             self.earlier = std::mem::take(&mut self.asked);
         }
         self.asked = self.asked.max(pixels);
+    }
+
+    /// Adds what was said of another spelling of the texture, as if it were said in `frame`.
+    pub(super) fn include(&mut self, other: &Self, frame: u64) {
+        let pixels = self.asked(Some(frame)).max(other.asked(Some(frame)));
+        self.ask(pixels, frame);
+        if other.priority != Priority::default() {
+            self.priority = other.priority;
+        }
     }
 
     /// The pixels across that were asked for, or 0.

@@ -78,6 +78,8 @@ struct Records {
 
 /// What a texture holds of a [`StreamedSlot`].
 pub(super) struct Slot {
+    /// The id of the request that it was inserted for, and moves with.
+    pub(super) request: usize,
     table: Arc<Table>,
     index: u32,
     slot: Option<TextureSlot>,
@@ -252,17 +254,20 @@ impl StreamedTable {
         sampler: &Sampler,
     ) -> rhi::Result<StreamedSlot> {
         let table = self.0.clone();
-        let mut state = texture.0.state.lock();
-        let image = texture.0.shown(&state);
-        let slot =
-            table.entry(image, sampler).map(|(table, entry)| table.add(entry)).transpose()?;
-        let index =
-            slot.as_ref().map_or_else(|| table.records.lock().take_index(), TextureSlot::index);
-        let sampler = sampler.clone();
-        let slot = Slot { table: table.clone(), index, slot, sampler, shown: image.id() };
-        slot.set_record(&state);
-        state.slots.push(slot);
-        Ok(StreamedSlot { texture: texture.clone(), table, index })
+        texture.0.with_state(|entry, state| {
+            let image = entry.shown(state);
+            let slot =
+                table.entry(image, sampler).map(|(table, entry)| table.add(entry)).transpose()?;
+            let index =
+                slot.as_ref().map_or_else(|| table.records.lock().take_index(), TextureSlot::index);
+            let sampler = sampler.clone();
+            let request = texture.0.id();
+            let slot =
+                Slot { request, table: table.clone(), index, slot, sampler, shown: image.id() };
+            slot.set_record(state);
+            state.slots.push(slot);
+            Ok(StreamedSlot { texture: texture.clone(), table, index })
+        })
     }
 
     /// The two storage buffers that `streaming.glsl` declares, in the order of their bindings.
@@ -288,14 +293,15 @@ impl StreamedSlot {
 
 impl Drop for StreamedSlot {
     fn drop(&mut self) {
-        let mut state = self.texture.0.state.lock();
-        let mut records = self.table.records.lock();
-        records.set(self.index, UNKNOWN);
-        if let Kind::Indices = self.table.kind {
-            records.free.push(self.index);
-        }
-        drop(records);
-        state.slots.retain(|it| !Arc::ptr_eq(&it.table, &self.table) || it.index != self.index);
+        self.texture.0.with_state(|_, state| {
+            let mut records = self.table.records.lock();
+            records.set(self.index, UNKNOWN);
+            if let Kind::Indices = self.table.kind {
+                records.free.push(self.index);
+            }
+            drop(records);
+            state.slots.retain(|it| !Arc::ptr_eq(&it.table, &self.table) || it.index != self.index);
+        });
     }
 }
 

@@ -1,10 +1,9 @@
 //! A streamed texture, and all that is known of it.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
 
 use kelson_rhi::Image;
 use kelson_runtime::{Error, Handle, Priority};
@@ -14,14 +13,17 @@ use super::Shared;
 use super::change::Change;
 use super::mips::{self, Mips};
 use super::need::Need;
+use super::request::{Identity, Key, Request};
 use super::table::Slot;
 use crate::progress::ProgressTicket;
-use crate::{LoadOptions, TextureSource, Watch};
 
 /// A texture whose larger mips come and go by need. Clones share it, and it leaves the GPU with the
 /// last of them and of its [slots](super::StreamedSlot).
+///
+/// Two are equal if they show one image. For two spellings of a source, that is once a worker has
+/// looked at both.
 #[derive(Clone)]
-pub struct StreamedTexture(pub(super) Arc<Entry>);
+pub struct StreamedTexture(pub(super) Arc<Request>);
 
 /// The mips of a [`StreamedTexture`]. Mip 0 is the largest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,17 +43,11 @@ pub struct Residency {
     pub bytes: u64,
 }
 
-/// Paths compare as they are spelled, and bytes by their address.
-#[derive(Clone)]
-pub(super) struct Key {
-    pub(super) source: TextureSource<'static>,
-    pub(super) options: LoadOptions,
-}
-
+/// What all spellings of a texture share.
 pub(super) struct Entry {
+    /// That of its first request, which names it.
     pub(super) key: Key,
     pub(super) state: Mutex<State>,
-    watch: OnceLock<Watch>,
     pub(super) shared: Arc<Shared>,
 }
 
@@ -59,6 +55,10 @@ pub(super) struct Entry {
 /// not, and only a swap touches the images.
 #[derive(Default)]
 pub(super) struct State {
+    /// What the streamer knows it by, once a worker has looked.
+    pub(super) identity: Option<Arc<Identity>>,
+    /// Those of its requests. The source is read by the first.
+    pub(super) keys: Vec<Key>,
     /// The source is being looked at, for the first time or after a change.
     pub(super) opening: Option<(Handle<Arc<Mips>>, Arc<ProgressTicket>)>,
     /// That ran out of memory, and is to be tried again.
@@ -107,7 +107,10 @@ impl State {
 
 impl Entry {
     pub(super) fn new(shared: &Arc<Shared>, key: Key) -> Arc<Self> {
-        Arc::new(Self { key, state: <_>::default(), watch: <_>::default(), shared: shared.clone() })
+        let entry = Arc::new(Self { key, state: <_>::default(), shared: shared.clone() });
+        shared.entry_count.fetch_add(1, Relaxed);
+        shared.added.lock().push(Arc::downgrade(&entry));
+        entry
     }
 
     pub(super) fn name(&self) -> &Path {
@@ -115,23 +118,12 @@ impl Entry {
     }
 
     /// Looks at the source as it is now, in place of any look that is under way.
-    pub(super) fn open(self: &Arc<Self>, state: &mut State, bypass_cache: bool) {
-        let weak = Arc::downgrade(self);
-        let watch = move || weak.upgrade().iter().for_each(Self::watch);
+    pub(super) fn open(&self, state: &mut State, bypass_cache: bool) {
+        let Some(key) = state.keys.first() else { return };
         let ticket = Arc::new(self.shared.progress.ticket(0));
-        let opening = mips::open(&self.shared, &self.key, &ticket, bypass_cache, watch);
+        let opening = mips::open(&self.shared, key, &ticket, bypass_cache);
         state.opening = Some((opening, ticket));
         state.must_reopen = false;
-    }
-
-    /// Comes before the file is read, so that any change from then on is noticed.
-    fn watch(self: &Arc<Self>) {
-        let Some(path) = self.key.source.path() else { return };
-        if self.shared.cache.shared.watching {
-            let weak = Arc::downgrade(self);
-            let changed = move || _ = weak.upgrade().map(|entry| StreamedTexture(entry).reload());
-            self.watch.get_or_init(|| Watch::new(path, changed));
-        }
     }
 
     /// What stands for the texture now.
@@ -145,10 +137,12 @@ impl Entry {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let mut textures = self.shared.textures.lock();
+        self.shared.entry_count.fetch_sub(1, Relaxed);
+        let Some(identity) = &self.state.get_mut().identity else { return };
+        let mut entries = self.shared.entries.lock();
         // The same source may have been asked for again meanwhile.
-        if textures.get(&self.key).is_some_and(|known| known.strong_count() == 0) {
-            textures.remove(&self.key);
+        if entries.get(identity).is_some_and(|known| known.strong_count() == 0) {
+            entries.remove(identity);
         }
     }
 }
@@ -156,7 +150,7 @@ impl Drop for Entry {
 impl StreamedTexture {
     /// The path as it was given, or the name of the bytes.
     pub fn name(&self) -> &Path {
-        self.0.name()
+        self.0.key.source.name()
     }
 
     /// Says how many pixels the whole of its longer side would span where it is drawn largest.
@@ -164,13 +158,14 @@ impl StreamedTexture {
     /// The largest figure of one frame counts, and stands until a later frame gives another: 0 says
     /// that it is no longer needed. Shader feedback, if there is any, counts besides.
     pub fn want(&self, pixels_across: f32) {
-        self.0.state.lock().need.ask(pixels_across, self.0.shared.frame.load(Relaxed));
+        let frame = self.0.shared.frame.load(Relaxed);
+        self.0.with_state(|_, state| state.need.ask(pixels_across, frame));
     }
 
     /// When not everything fits, each step above [`Priority::Normal`] keeps it one mip sharper than
     /// others, and [`Priority::Low`] makes it one mip less sharp.
     pub fn set_priority(&self, priority: Priority) {
-        self.0.state.lock().need.priority = priority;
+        self.0.with_state(|_, state| state.need.priority = priority);
     }
 
     /// The image of the resident mips, or else the cache's placeholder, and the least level of
@@ -178,13 +173,13 @@ impl StreamedTexture {
     ///
     /// Ask in each frame. An image that you hold on to counts against the budget.
     pub fn view(&self) -> (Image, f32) {
-        let state = self.0.state.lock();
-        (self.0.shown(&state).clone(), state.fade.mips)
+        self.0.with_state(|entry, state| (entry.shown(state).clone(), state.fade.mips))
     }
 
     /// Which mips it wants and has. `None` until the source has been read.
     pub fn residency(&self) -> Option<Residency> {
-        let state = self.0.state.lock();
+        let entry = self.0.entry();
+        let state = entry.state.lock();
         let mips = state.mips.as_ref()?;
         Some(Residency {
             size: mips.size,
@@ -198,19 +193,19 @@ impl StreamedTexture {
 
     /// Why its source could not be read, until it can be again. It keeps the mips that it has.
     pub fn error(&self) -> Option<Error> {
-        self.0.state.lock().error.clone()
+        self.0.with_state(|_, state| state.error.clone())
     }
 
     /// Reads the source afresh, as a cache that watches its files does by itself. The old picture
     /// stays until the new one is on the GPU, and also if the new one does not load.
     pub fn reload(&self) {
-        self.0.open(&mut self.0.state.lock(), false);
+        self.0.look_up();
     }
 }
 
 impl PartialEq for StreamedTexture {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.0, &other.0) || Arc::ptr_eq(&self.0.entry(), &other.0.entry())
     }
 }
 
@@ -219,31 +214,5 @@ impl Eq for StreamedTexture {}
 impl fmt::Debug for StreamedTexture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("StreamedTexture").field(&self.name()).field(&self.residency()).finish()
-    }
-}
-
-impl Key {
-    pub(super) fn new(source: TextureSource<'_>, options: LoadOptions) -> Self {
-        let name = source.name.into_owned().into();
-        Self { source: TextureSource { name, bytes: source.bytes }, options }
-    }
-
-    fn spelling(&self) -> (&Path, Option<(usize, usize)>, LoadOptions) {
-        let place = self.source.bytes.as_ref().map(|bytes| (bytes.as_ptr().addr(), bytes.len()));
-        (self.source.name(), place, self.options)
-    }
-}
-
-impl PartialEq for Key {
-    fn eq(&self, other: &Self) -> bool {
-        self.spelling() == other.spelling()
-    }
-}
-
-impl Eq for Key {}
-
-impl Hash for Key {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.spelling().hash(state);
     }
 }

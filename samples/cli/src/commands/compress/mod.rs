@@ -10,14 +10,13 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use kelson_gfx::Gpu;
 use kelson_gfx::decode::{Compression, ImageFile, Prepared, TextureData, TextureOptions};
-use kelson_gfx::rhi::Device;
+use kelson_gfx::rhi::{Device, vk};
 use kelson_gfx::runtime::{
     BoxError, Error, Handle, Permit, Permits, block_in_place, write_atomically,
 };
 use kelson_gfx::textures::Compressor;
 
 use self::names::Names;
-use crate::identity::FileId;
 use crate::inputs::{self, Input};
 use crate::output::{self, counted, printable, raw_bytes, spell};
 use crate::status::{OrCannotRun, Outcome};
@@ -95,7 +94,8 @@ struct Job {
 struct Written {
     out: PathBuf,
     format: &'static str,
-    lost_alpha: bool,
+    /// What the format that was asked for cannot hold.
+    warnings: Vec<String>,
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
@@ -104,12 +104,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot make the folder {}", printable(&spell(&args.out))))
         .or_cannot_run()?;
-    let out = FileId::of(&args.out);
-    let inputs = inputs::find(
-        &args.paths,
-        |folder| Some(folder) == out.as_ref(),
-        |input, _| Ok(!names::is_earlier_output(&args, input)),
-    )?;
+    let inputs = inputs::find(&args.paths, |input, _| Ok(!names::is_earlier_output(&args, input)))?;
     let pictures = Vec::from_iter(inputs.iter().filter_map(|input| match open(input) {
         Err(error) if input.is_excused(&error) => None,
         file => Some((input, file)),
@@ -162,26 +157,30 @@ impl Job {
     fn start(self, memory: &Permits) -> Result<Handle<Written>, BoxError> {
         let options = TextureOptions::default().generate_mips(true);
         let options = options.compress(self.format.unwrap_or(Compression::Auto));
-        let cost = self.file.prepare_cost(options, &|_| false)?;
+        let cost = self.file.prepare_cost(options, &survey::is_wide)?;
         Ok(memory.acquire(cost.total()).try_then(|memory| self.encode(memory.clone())))
     }
 
     fn encode(self, memory: Permit) -> Result<Handle<Written>, BoxError> {
         let texels = match survey::prepare(&self.file, self.format)? {
-            Prepared::Finished(texture) => return Ok(Handle::ready(self.write(&texture, false)?)),
+            Prepared::Finished(texture) => {
+                return Ok(Handle::ready(self.write(&texture, Vec::new())?));
+            }
             Prepared::Unencoded(texels) => texels,
         };
-        let has_alpha =
-            matches!(Compression::of(texels.format()), Some(Compression::Bc1 | Compression::Bc7));
-        let lost_alpha = !has_alpha && !texels.is_opaque();
+        let format = Compression::of(texels.format()).expect("it is one of blocks");
+        let mut warnings = Vec::from_iter(texels.warning().map(str::to_owned));
+        if !matches!(format, Compression::Bc1 | Compression::Bc7) && !texels.is_opaque() {
+            warnings.push(format!("its alpha is left out of {}", format.name()));
+        }
         let texture = self.compressor.compress(&self.source.to_string_lossy(), texels);
         Ok(texture.try_map(move |texture| {
             let _memory = memory;
-            self.write(texture, lost_alpha)
+            self.write(texture, warnings)
         }))
     }
 
-    fn write(self, texture: &TextureData, lost_alpha: bool) -> Result<Written, BoxError> {
+    fn write(self, texture: &TextureData, warnings: Vec<String>) -> Result<Written, BoxError> {
         let Self { source, out, zstd, .. } = self;
         let mut bytes = Vec::new();
         texture.write_ktx2(&mut bytes, zstd)?;
@@ -192,8 +191,12 @@ impl Job {
             anyhow::Ok(write_atomically(&out, |file| file.write_all(&bytes))?)
         };
         block_in_place(write).map_err(|error| format!("{}: {error:#}", source.display()))?;
-        let format = Compression::of(texture.format()).map_or("rgba16f", Compression::name);
-        Ok(Written { out, format, lost_alpha })
+        let format = match Compression::of(texture.format()) {
+            Some(blocks) => blocks.name(),
+            None if texture.format() == vk::Format::R32G32B32A32_SFLOAT => "rgba32f",
+            None => "rgba16f",
+        };
+        Ok(Written { out, format, warnings })
     }
 }
 
@@ -205,8 +208,8 @@ fn report(path: &Path, written: Result<&Written, Error>, json: bool) -> Result<(
     if let Some(error) = &error {
         output::note(format_args!("error: {error}"));
     }
-    if let Some(Written { format, lost_alpha: true, .. }) = written {
-        output::note(format_args!("warning: {}: its alpha is left out of {format}", spell(path)));
+    for warning in written.iter().flat_map(|written| &written.warnings) {
+        output::note(format_args!("warning: {}: {warning}", spell(path)));
     }
     if !json {
         return Ok(());

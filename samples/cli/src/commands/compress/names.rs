@@ -97,8 +97,14 @@ fn plain_names(args: &Args, input: &Input) -> [PathBuf; 2] {
     [path.with_extension("ktx2"), path.with_added_extension("ktx2")]
 }
 
-/// Whether it is a file of Kelson's that was found in a folder, just where its own output would go.
+/// Whether it is a file of Kelson's that was found in a folder, by way of `--out` or just where its
+/// own output would go.
 pub(super) fn is_earlier_output(args: &Args, input: &Input) -> bool {
+    let is_in_out = || {
+        let is_walked = |folder: &&Path| args.paths.iter().any(|named| folder.starts_with(named));
+        let out = FileId::of(&args.out);
+        input.path.ancestors().skip(1).take_while(is_walked).any(|it| FileId::of(it) == out)
+    };
     let has_mark = || {
         let mut head = Vec::new();
         _ = File::open(&input.path).and_then(|file| file.take(4096).read_to_end(&mut head));
@@ -106,7 +112,7 @@ pub(super) fn is_earlier_output(args: &Args, input: &Input) -> bool {
     };
     // Opening a named pipe would block.
     input.found
-        && FileId::of(&plain_names(args, input)[0]) == input.id
+        && (FileId::of(&plain_names(args, input)[0]) == input.id || is_in_out())
         && input.path.is_file()
         && has_mark()
 }

@@ -7,43 +7,48 @@ use kelson_gfx::decode::{
 
 /// About how many texels are looked at.
 const SAMPLES: usize = 4000;
-/// The bits of the half float 1.
-const HALF_ONE: u16 = 0x3c00;
+
+/// The formats that pictures of over 8 bits are decoded to, so that their range is seen whole.
+pub(super) fn is_wide(format: Format) -> bool {
+    matches!(format, Format::R16G16B16A16_UNORM | Format::R32G32B32A32_SFLOAT)
+}
 
 /// Decodes a picture for `asked`, or for the format that suits it.
 pub(super) fn prepare(file: &ImageFile, asked: Option<Compression>) -> Result<Prepared, Error> {
-    let has_no_blocks = |format| format == Format::R16G16B16A16_UNORM;
     let may_stay =
         |format| Compression::of(format).is_some_and(|own| asked.is_none_or(|it| it == own));
     let as_data = TextureOptions::default().color_space(ColorSpace::Linear);
-    let texels = file.texture(as_data, |format| has_no_blocks(format) || may_stay(format))?;
+    let texels = file.texture(as_data, |format| is_wide(format) || may_stay(format))?;
 
     let own = Compression::of(texels.format());
-    let all_mips = texels.extent().into_iter().fold(1, u32::max).ilog2() + 1;
-    if own.is_some() && texels.levels().len() == all_mips as usize {
-        // Encoding blocks again could only lose.
-        return file.texture(TextureOptions::default(), may_stay).map(Prepared::Finished);
-    }
     let normals = match own {
+        Some(Compression::Bc1 | Compression::Bc7) => {
+            holds_normals(&file.texture(as_data, is_wide)?, false)
+        }
         Some(own) => own == Compression::Bc5,
         None => holds_normals(&texels, asked == Some(Compression::Bc5)),
     };
-    let suitable = match texels.format() {
-        Format::R16G16B16A16_SFLOAT if has_alpha(&texels) => Compression::Bc6h,
-        Format::R16G16B16A16_SFLOAT => Compression::Auto,
-        _ if file.channels() == 1 => Compression::Bc4,
-        _ => Compression::Auto,
-    };
+    let all_mips = texels.extent().into_iter().fold(1, u32::max).ilog2() + 1;
+    if own.is_some() && texels.levels().len() == all_mips as usize {
+        // Encoding blocks again could only lose.
+        let blocks =
+            if normals { texels } else { file.texture(TextureOptions::default(), may_stay)? };
+        return Ok(Prepared::Finished(blocks));
+    }
+    let is_float =
+        matches!(texels.format(), Format::R16G16B16A16_SFLOAT | Format::R32G32B32A32_SFLOAT);
     drop(texels);
-    let options =
+    let is_grey = file.channels() == 1 && !is_float;
+    let suitable = if is_grey { Compression::Bc4 } else { Compression::Auto };
+    let mut options =
         TextureOptions::default().generate_mips(true).compress(asked.or(own).unwrap_or(suitable));
-    file.prepare(if normals { options.normal_map() } else { options }, &has_no_blocks)
-}
-
-/// Of half floats.
-fn has_alpha(texels: &TextureData) -> bool {
-    let texels = texels.levels()[0].bytes().as_chunks::<8>().0;
-    texels.iter().any(|texel| u16::from_ne_bytes([texel[6], texel[7]]) < HALF_ONE)
+    if normals {
+        options = options.normal_map();
+    } else if is_grey {
+        // As data, a format of several channels would have it in red alone.
+        options = options.color_space(ColorSpace::Srgb);
+    }
+    file.prepare(options, &is_wide)
 }
 
 /// Whether nearly all texels are unit vectors that point outwards. A picture of a blue sky can be

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kelson_gfx::debug::{DebugRenderer, Drawer};
-use kelson_gfx::decode::{DiskCache, ImageFile, Kind};
+use kelson_gfx::decode::{ColorSpace, DiskCache, ImageFile, Kind};
 use kelson_gfx::glam::Vec2;
 use kelson_gfx::streaming::Streamer;
 use kelson_gfx::text::Anchor;
@@ -78,7 +78,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     }
     let streamer = Streamer::new(&cache.build()?, args.budget);
     let compression = if args.compress { Compression::Auto } else { Compression::None };
-    let options = LoadOptions::texture().compress(compression);
+    let options = LoadOptions::texture().color_space(ColorSpace::Srgb).compress(compression);
     let pictures: Vec<_> = paths.iter().map(|path| streamer.load(path, options)).collect();
     let gallery = Gallery::new(&streamer, &pictures)?;
 
@@ -118,18 +118,17 @@ fn find_pictures(args: &Args) -> Result<(Vec<PathBuf>, bool)> {
     if let Err(error) = args.dir.metadata() {
         bail!("{folder}: {error}");
     }
-    let id = |path: &Option<PathBuf>| FileId::of(path.as_deref()?);
-    let out = id(&args.out);
-    let cache = id(&args.cache);
+    let out = args.out.as_deref().and_then(FileId::of);
+    let cache = args.cache.as_ref().map(DiskCache::new);
     let admits = |input: &Input, _: Option<&FileId>| {
-        let is_picture = !input.found || is_picture(&input.path);
+        let is_cached = cache.as_ref().is_some_and(|cache| cache.holds(&input.path));
+        let is_picture = !input.found || !is_cached && is_picture(&input.path);
         if is_picture && out.is_some() && input.id == out {
             bail!(overwrite_error("--out", &input.path));
         }
         Ok(is_picture)
     };
-    let is_cache = |folder: &FileId| Some(folder) == cache.as_ref();
-    let found = inputs::find(std::slice::from_ref(&args.dir), is_cache, admits)?;
+    let found = inputs::find(std::slice::from_ref(&args.dir), admits)?;
     let (unlisted, files): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|it| it.problem.is_some());
     for problem in unlisted.iter().flat_map(|input| &input.problem) {

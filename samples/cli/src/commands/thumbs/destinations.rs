@@ -7,6 +7,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use kelson_gfx::decode::DiskCache;
 
 use super::Args;
 use super::product::Product;
@@ -21,23 +22,25 @@ pub(super) struct Destinations {
     sheet: Option<FileId>,
     sheet_folder: Option<FileId>,
     cache: Option<FileId>,
+    disk: Option<DiskCache>,
+    /// The cache, or a folder in it, was named as an input.
+    wants_cache: bool,
 }
 
 impl Destinations {
     pub(super) fn new(args: &Args) -> Self {
         let id = |path: Option<&Path>| FileId::of(path?);
         let sheet = args.sheet.as_ref().and_then(|sheet| std::path::absolute(sheet).ok());
+        let cache = id(args.cache.as_deref());
+        let named = args.paths.iter().flat_map(|path| [path.clone(), path.join("..")]);
         Self {
+            disk: args.cache.as_ref().map(DiskCache::new),
+            wants_cache: cache.is_some() && named.map(|it| FileId::of(&it)).any(|it| it == cache),
             out: id(args.out.as_deref()),
             sheet: id(sheet.as_deref()),
             sheet_folder: id(sheet.as_deref().and_then(Path::parent)),
-            cache: id(args.cache.as_deref()),
+            cache,
         }
-    }
-
-    /// Whether a subfolder of an input is for output alone.
-    pub(super) fn owns_folder(&self, folder: &FileId) -> bool {
-        [&self.out, &self.cache].into_iter().flatten().any(|own| own == folder)
     }
 
     /// Whether a file that really lies in `folder` is an input, and not an earlier run's output.
@@ -53,8 +56,13 @@ impl Destinations {
             }
             bail!(overwrite_error("--sheet", path));
         }
+        if input.found && self.disk.as_ref().is_some_and(|disk| disk.holds(path)) {
+            return Ok(false);
+        }
         if self.is_named_as_cache_entry(path) {
-            if input.found && Product::of(path) == Some(Product::CacheEntry) {
+            // The desktop may share a cache that lies somewhere below an input.
+            if input.found && (!self.wants_cache || Product::of(path) == Some(Product::CacheEntry))
+            {
                 return Ok(false);
             }
             bail!(overwrite_error("--cache", path));

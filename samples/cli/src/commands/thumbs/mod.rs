@@ -84,7 +84,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         let inputs = scope.spawn(|| {
             let outputs = Destinations::new(&args);
             let admits = |input: &Input, folder: Option<&_>| outputs.admits(input, folder);
-            inputs::find(&args.paths, |folder| outputs.owns_folder(folder), admits)
+            inputs::find(&args.paths, admits)
         });
         let gpu = gpu.build();
         (inputs.join().unwrap_or_else(|panic| resume_unwind(panic)), gpu)

@@ -97,7 +97,10 @@ fn a_disk_cache_that_is_damaged_emptied_full_or_cannot_be_written() {
                 assert!(texture.error().is_none() && bytes_of(&gpu, &texture.view().0)? == whole);
             }
             assert_eq!(cache.stats().decodes, if harm.is_some() { 4 } else { 2 });
-            harm.inspect(|_| messages.assert_one(&["disk cache", ".png"]));
+            if let Some((_, folder)) = &harm {
+                messages.assert_one(&["disk cache", ".png"]);
+                assert!(files_in(folder).is_empty(), "what bypasses the cache is not stored");
+            }
         }
         Ok(())
     });

@@ -151,3 +151,86 @@ fn containers_of_the_corpus_stream_as_they_load_whole() {
         Ok(())
     });
 }
+
+#[test]
+#[cfg(unix)]
+fn all_spellings_of_a_source_are_one_texture_until_a_link_leads_elsewhere() {
+    use std::os::unix::fs::symlink;
+    on_one_topology(|rig| {
+        let dir = tempfile::tempdir()?;
+        let streamer = Streamer::new(&cache(rig)?, 4 * MIB);
+        let screen = Screen::new(&streamer)?;
+        let path = put(&dir, "a.dds", dds(1));
+        let link = dir.path().join("link.dds");
+        symlink(&path, &link)?;
+        fs::create_dir(dir.path().join("sub"))?;
+        let linked = screen.insert(&link);
+        streamer.settle()?;
+        let slots = [&path, &dir.path().join("sub/../a.dds")].map(|path| screen.insert(path));
+        slots[1].texture().want(64.0);
+        streamer.settle()?;
+        assert_eq!((streamer.stats().textures, streamer.textures().len()), (1, 1));
+        assert_eq!(streamer.stats().bytes_read, chain(2));
+        for slot in &slots {
+            assert!(slot.texture() == linked.texture() && slot.texture().name() != link);
+            assert!(near(screen.frame(&[(slot, 64)])[0], color(1, 2), 1));
+        }
+
+        fs::remove_file(&link)?;
+        symlink(put(&dir, "b.dds", dds(2)), &link)?;
+        linked.texture().reload();
+        screen.until_shown(&linked, 256, color(2, 0));
+        screen.until_shown(&slots[0], 256, color(1, 0));
+        assert_eq!(streamer.stats().textures, 2);
+
+        let copies = [(); 2].map(|()| streamer.texture(in_memory(dds(3))));
+        streamer.settle()?;
+        assert!(copies[0] == copies[1] && streamer.stats().textures == 3);
+        drop((linked, slots, copies));
+        update_until(&streamer, || streamer.stats().textures == 0 && streamer.stats().used == 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn one_channel_of_blocks_streams_and_loads_as_grey_if_it_is_colour() {
+    on_one_topology(|rig| {
+        let streamer = Streamer::new(&cache(rig)?, MIB);
+        let cache = streamer.cache();
+        // As BC4, with all its mips.
+        let mut file = dds(0)[..148].to_vec();
+        file[128] = 80;
+        let blocks = (0..9).map(|mip| (SIDE >> mip).div_ceil(4).pow(2)).sum::<u32>();
+        file.extend([90, 90, 0, 0, 0, 0, 0, 0].repeat(blocks as usize));
+        let source = in_memory(file);
+        let options = LoadOptions::texture().color_space(kelson_gfx::decode::ColorSpace::Srgb);
+        let texture = streamer.load(source.clone(), options);
+        streamer.settle()?;
+        for image in [texture.view().0, cache.load(source, options).wait()?.image()] {
+            assert_eq!(image.format(), FORMAT);
+            assert!(bytes_of(cache.gpu(), &image)?.chunks(4).all(|it| it == [90, 90, 90, 255]));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_disk_cache_too_small_for_all_keeps_what_is_streamed_and_each_is_decoded_once() {
+    on_one_topology(|rig| {
+        let dir = tempfile::tempdir()?;
+        let disk = DiskCache::new(dir.path().join("cache")).texture_limit(chain(0) * 5 / 2);
+        let cache = TextureCache::builder(&open(rig, 2)?).disk_cache(disk).build()?;
+        let streamer = Streamer::new(&cache, 8 * MIB);
+        let messages = Messages::of(&streamer);
+        let picture = png([SIDE; 2], ramp);
+        let textures =
+            [0, 1, 2, 3, 4].map(|n| streamer.texture(put(&dir, format!("{n}.png"), &picture)));
+        streamer.settle()?;
+        textures.iter().for_each(|texture| texture.want(256.0));
+        streamer.settle()?;
+        assert!(textures.iter().all(|texture| resident(texture) == Some(0)));
+        assert_eq!((cache.stats().decodes, messages.all.lock().len()), (5, 0));
+        assert_eq!(fs::read_dir(dir.path().join("cache/kelson-textures"))?.count(), 2);
+        Ok(())
+    });
+}
