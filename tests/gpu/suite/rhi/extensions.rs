@@ -77,7 +77,7 @@ fn a_refusal_names_what_each_device_lacks_and_a_request_is_granted_whole_or_not(
 
 #[test]
 fn what_is_enabled_counts_for_shaders_and_usages() {
-    on_one_topology(|rig| unsafe {
+    on_one_topology(|rig| {
         let conditions = FeatureSet::new().extension(ext::conditional_rendering::NAME);
         let predicate = BufferDesc::new(4, Usage::CONDITIONAL_RENDERING_EXT);
         refused(rig.device()?.create_buffer("predicate", &predicate), "not enabled");

@@ -100,7 +100,8 @@ struct Written {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let start = Instant::now();
-    let gpu = Gpu::builder().device(Device::builder().headless()).build().or_cannot_run()?;
+    let gpu = Gpu::builder().device(Device::builder().headless().without_ray_tracing());
+    let gpu = gpu.build().or_cannot_run()?;
     fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot make the folder {}", printable(&spell(&args.out))))
         .or_cannot_run()?;

@@ -163,10 +163,11 @@ impl View for Profiler {
     }
 
     fn ui(&mut self, ui: &mut Ui, engine: &mut Engine) {
-        let live = || Vec::from_iter(engine.frame_times.frames.iter().rev().cloned());
+        let live =
+            |engine: &Engine| Vec::from_iter(engine.frame_times.frames.iter().rev().cloned());
         ui.horizontal(|ui| {
             if ui.button(if self.paused.is_some() { "Resume" } else { "Pause" }).clicked() {
-                self.paused = self.paused.is_none().then(live);
+                self.paused = self.paused.is_none().then(|| live(engine));
             }
             ui.weak("Point at a frame to see its scopes.");
         });
@@ -178,7 +179,7 @@ impl View for Profiler {
             ui.ctx().request_repaint_after(STEP / 2);
         }
 
-        let frames = self.paused.clone().unwrap_or_else(live);
+        let frames = self.paused.clone().unwrap_or_else(|| live(engine));
         let colors = &engine.settings.theme.palette();
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             card(ui, "Frame times on the render thread", |ui| {
