@@ -172,7 +172,8 @@ fn ordered(nodes: &[Node<'_>], a: usize, b: usize) -> bool {
         bits(target.stages).all(|stage| {
             chain.iter().any(|&(link, available)| {
                 let dst = nodes[link].barrier().unwrap().dependency.dst;
-                let sees = dst.mask.contains(needs);
+                let every_access = Mask::MEMORY_READ | Mask::MEMORY_WRITE;
+                let sees = dst.mask.contains(needs) || dst.mask.contains(every_access);
                 nodes[link].point.queue == second.point.queue
                     && available
                     && includes(dst.stages, stage)
