@@ -15,29 +15,7 @@ use super::{Level, TextureData};
 use crate::container::Texels;
 use crate::limits::zeroed;
 use crate::pixel::{self, Layout, Sample};
-use crate::{ColorSpace, Result, srgb};
-
-/// The block format to compress a texture to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Compression {
-    /// The texture stays as it is decoded.
-    #[default]
-    None,
-    /// BC5 for a normal map, BC4 for data in a file of one channel, BC6H for floats, and BC7 for the
-    /// rest. Floats with alpha, below zero or above 65,504 fit none, and stay as they are decoded.
-    Auto,
-    /// Colour in 4 bits a texel. Alpha is either 0 or 1.
-    Bc1,
-    /// The red channel, as data, in 4 bits a texel.
-    Bc4,
-    /// Red and green, as data, in 8 bits a texel.
-    Bc5,
-    /// Light from 0 to 65,504, without alpha, in 8 bits a texel.
-    Bc6h,
-    /// Colour or data with alpha, in 8 bits a texel.
-    Bc7,
-}
+use crate::{ColorSpace, Compression, Result, TextureOptions, srgb};
 
 /// A texture that was decoded to be compressed.
 #[derive(Debug)]
@@ -58,39 +36,6 @@ pub struct Unencoded {
 }
 
 impl Compression {
-    /// Whether it is anything but [`None`](Self::None).
-    pub fn is_some(self) -> bool {
-        self != Self::None
-    }
-
-    /// The compression that this format is of, if it is one of them.
-    pub fn of(format: Format) -> Option<Self> {
-        match format {
-            Format::BC1_RGB_UNORM_BLOCK
-            | Format::BC1_RGB_SRGB_BLOCK
-            | Format::BC1_RGBA_UNORM_BLOCK
-            | Format::BC1_RGBA_SRGB_BLOCK => Some(Self::Bc1),
-            Format::BC4_UNORM_BLOCK | Format::BC4_SNORM_BLOCK => Some(Self::Bc4),
-            Format::BC5_UNORM_BLOCK | Format::BC5_SNORM_BLOCK => Some(Self::Bc5),
-            Format::BC6H_UFLOAT_BLOCK => Some(Self::Bc6h),
-            Format::BC7_UNORM_BLOCK | Format::BC7_SRGB_BLOCK => Some(Self::Bc7),
-            _ => None,
-        }
-    }
-
-    /// Its name in lower case, such as `bc7`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Auto => "auto",
-            Self::Bc1 => "bc1",
-            Self::Bc4 => "bc4",
-            Self::Bc5 => "bc5",
-            Self::Bc6h => "bc6h",
-            Self::Bc7 => "bc7",
-        }
-    }
-
     /// Whether a texture that is to get this compression may be decoded to `format`.
     pub(crate) fn accepts(self, format: Format) -> bool {
         !self.is_some() || is_compressed(format) || sample_of(format).is_some()
@@ -125,7 +70,7 @@ impl Prepared {
     /// `channels` are those of the file.
     pub(crate) fn new(
         mut data: TextureData,
-        options: super::TextureOptions,
+        options: TextureOptions,
         space: ColorSpace,
         channels: usize,
     ) -> Result<Self> {

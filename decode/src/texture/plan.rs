@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{Level, Shape, TextureData, TextureOptions, refine};
+use super::{Level, Shape, TextureData, refine};
 use crate::canvas::Canvas;
 use crate::container::{Container, Texels};
 use crate::formats::{Codec, Header};
@@ -11,7 +11,7 @@ use crate::limits::zeroed;
 use crate::orient::{self, Orientation};
 use crate::pixel::{Layout, Sample, area, rgba_format};
 use crate::thumbnail::fit;
-use crate::{ColorSpace, Cost, Limits, Result, mips};
+use crate::{ColorSpace, Cost, Limits, Result, TextureOptions, mips};
 
 #[derive(Clone, Copy)]
 enum Output {
@@ -176,7 +176,7 @@ impl<'a> Plan<'a> {
 
     /// The format, size and level count of a flat texture whose levels the file holds as they are
     /// sampled, each in a range of its own.
-    pub(super) fn ranges(&self) -> Option<(vk::Format, [u32; 2], u32)> {
+    pub(crate) fn ranges(&self) -> Option<(vk::Format, [u32; 2], u32)> {
         let container = self.container?;
         let is_stored = matches!(self.output, Output::Stored(_));
         (is_stored && container.has_ranges() && container.shape == Shape::Flat)
@@ -184,7 +184,7 @@ impl<'a> Plan<'a> {
     }
 
     /// One level of a texture that has [`ranges`](Self::ranges).
-    pub(super) fn read_range(&self, input: &mut Input, level: u32) -> Result<Vec<u8>> {
+    pub(crate) fn read_range(&self, input: &mut Input, level: u32) -> Result<Vec<u8>> {
         match (self.output, self.container) {
             (Output::Stored(texels), Some(container)) => self.copy(input, container, level, texels),
             _ => unreachable!("it has ranges"),

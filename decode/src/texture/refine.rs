@@ -4,9 +4,9 @@
 //! passes less and less, so that leaves and fences thin out with distance. Both are mended once the
 //! whole chain has been filtered, so that no level inherits the correction of the one before.
 
-use super::{Level, TextureOptions};
-use crate::ColorSpace;
+use super::Level;
 use crate::pixel::{self, Layout, Sample};
+use crate::{ColorSpace, TextureOptions};
 
 /// The cutoff of alpha that was found to be cut out: glTF's default of a half.
 const USUAL_CUTOFF: u8 = 128;
