@@ -61,6 +61,8 @@ struct Slots {
     kind: QueryKind,
     first: u32,
     count: u32,
+    /// Whether some are for the further views of a pass.
+    has_views: bool,
     results: QueryResults,
 }
 
@@ -149,6 +151,7 @@ impl Queries {
                     && last.results.span.end == next.results.span.start =>
             {
                 last.count += next.count;
+                last.has_views |= next.has_views;
                 last.results.span.end = next.results.span.end;
             }
             _ => self.ended.push(next),
@@ -179,7 +182,7 @@ impl Recorder {
         // SAFETY: the caller's promise; the slots are reset, and none of this type is active.
         unsafe { self.context.raw.cmd_begin_query(commands, pool, first, control) };
         self.note(|| format!("begin {}", kind.name()));
-        let slots = Slots { pool, kind, first, count: views, results };
+        let slots = Slots { pool, kind, first, count: views, has_views: views > 1, results };
         self.recorded.queries.open.push((commands, slots));
         Ok(())
     }
@@ -209,7 +212,8 @@ impl Recorder {
             let span = start..start + kind.bytes() * u64::from(count);
             start = span.end;
             let results = QueryResults { span, ..results.clone() };
-            self.recorded.queries.add_ended(Slots { pool, kind, first, count, results });
+            let slots = Slots { pool, kind, first, count, has_views: false, results };
+            self.recorded.queries.add_ended(slots);
         }
         Ok(())
     }
@@ -272,18 +276,42 @@ impl Recorder {
         !self.recorded.queries.ended.is_empty()
     }
 
+    /// Declares the write of `results`, and gives the command buffer for it.
+    fn prepare_results(&mut self, results: &QueryResults) -> Result<vk::CommandBuffer> {
+        let QueryResults { buffer, span, .. } = results;
+        let access = Access { layout: vk::ImageLayout::UNDEFINED, ..Access::TRANSFER_WRITE };
+        let next = CommandAccess::of(access).discarding(true);
+        let (commands, ()) = self.prepare(|recorder| {
+            let index = recorder.index(&buffer.tracked, || buffer.clone())?;
+            let declared = recorder.declare_span(index, span.clone(), &next, LaterUses::MayOverlap);
+            declared.map_err(|conflict| conflict.explain(&buffer.tracked))
+        })?;
+        Ok(commands)
+    }
+
     fn copy_ended_queries(&mut self) -> Result<()> {
         for slots in std::mem::take(&mut self.recorded.queries.ended) {
-            let Slots { pool, kind, first, count, results } = slots;
-            let QueryResults { buffer, raw, span } = results;
-            let access = Access { layout: vk::ImageLayout::UNDEFINED, ..Access::TRANSFER_WRITE };
-            let next = CommandAccess::of(access).discarding(true);
-            let (commands, ()) = self.prepare(|recorder| {
-                let index = recorder.index(&buffer.tracked, || buffer.clone())?;
-                let declared =
-                    recorder.declare_span(index, span.clone(), &next, LaterUses::MayOverlap);
-                declared.map_err(|conflict| conflict.explain(&buffer.tracked))
-            })?;
+            let Slots { pool, kind, first, count, has_views, results } = slots;
+            let QueryResults { buffer, raw, span } = &results;
+            // Lavapipe 22.3 copies nothing for views after the first. This can go when it is no
+            // longer supported.
+            if has_views
+                && self.context.adapter.properties.device_type == vk::PhysicalDeviceType::CPU
+            {
+                let commands = self.prepare_results(&results)?;
+                // SAFETY: the range was checked and declared, and is aligned to 8 bytes.
+                unsafe {
+                    self.context.raw.cmd_fill_buffer(
+                        commands,
+                        *raw,
+                        span.start,
+                        span.end - span.start,
+                        0,
+                    )
+                };
+                self.note(|| format!("fill {span:?} of {}", buffer.tracked));
+            }
+            let commands = self.prepare_results(&results)?;
             let flags = Flags::TYPE_64 | Flags::WAIT;
             // SAFETY: the queries have ended earlier in this recording, and the range was declared.
             unsafe {
@@ -292,7 +320,7 @@ impl Recorder {
                     pool,
                     first,
                     count,
-                    raw,
+                    *raw,
                     span.start,
                     kind.bytes(),
                     flags,

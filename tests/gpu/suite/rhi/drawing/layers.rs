@@ -54,6 +54,7 @@ fn each_view_is_drawn_into_its_layer_and_the_others_are_kept() {
         }
 
         let read = device.run(Graphics, |cmd| {
+            cmd.fill_buffer(&counts, 7)?;
             cmd.render(&desc, |pass| {
                 pass.pipeline(&by_view)?;
                 pass.vertices(0, &left_half)?;
