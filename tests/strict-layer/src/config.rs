@@ -71,7 +71,8 @@ impl Config {
     }
 
     /// Shows the device with `VK_EXT_device_fault`. A pretended loss then has a made-up report, as it
-    /// always does on a driver that has the extension.
+    /// always does on a driver that has the extension. For any other, the layer clears the feature in
+    /// the program's own structure while the device is created, so that must be writable.
     pub fn device_fault(self, device_fault: bool) -> Self {
         Self { device_fault, ..self }
     }

@@ -80,7 +80,8 @@ pub(crate) unsafe extern "system" fn create(
     });
     let real_info = one_queue.as_ref().map_or(*info, |queues| info.queue_create_infos(queues));
     // SAFETY: the program's own arguments, with a queue that exists.
-    let result = unsafe { next(gpu, &real_info, allocator, out) };
+    let create = || unsafe { next(gpu, &real_info, allocator, out) };
+    let result = instance.without_shown_features(gpu, info, create);
     if result != vk::Result::SUCCESS {
         return result;
     }

@@ -12,6 +12,34 @@ use crate::intercept::instance::Instance;
 const STRIDE_ALIGNMENT: u32 = 4;
 
 impl Instance {
+    /// Runs `create` with the feature `deviceFault` off in `info`, if only this layer has it.
+    pub(crate) fn without_shown_features(
+        &self,
+        gpu: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        create: impl FnOnce() -> vk::Result,
+    ) -> vk::Result {
+        let is_real = || {
+            // SAFETY: the physical device is this instance's.
+            let all = unsafe { self.raw.enumerate_device_extension_properties(gpu) };
+            let mut all = all.into_iter().flatten();
+            all.any(|it| it.extension_name_as_c_str() == Ok(ash::ext::device_fault::NAME))
+        };
+        if !self.session.config.device_fault || is_real() {
+            return create();
+        }
+        let swap = |value| {
+            let chain = info.p_next.cast_mut();
+            // SAFETY: a program that turns this option on keeps the chain in writable memory.
+            let asked = unsafe { find_mut::<vk::PhysicalDeviceFaultFeaturesEXT>(chain) };
+            asked.map_or(value, |features| std::mem::replace(&mut features.device_fault, value))
+        };
+        let asked = swap(vk::FALSE);
+        let result = create();
+        swap(asked);
+        result
+    }
+
     /// Fills in the subset's limits, if they are in this chain of a query.
     pub(crate) fn show_subset_limits(&self, chain: *mut c_void) {
         // SAFETY: valid usage.
