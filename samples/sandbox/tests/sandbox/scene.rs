@@ -28,6 +28,12 @@ pub(crate) fn on_screen(driver: &mut Driver, point: Vec3) -> Pos2 {
     rect.min + vec2(at.x, at.y)
 }
 
+/// Puts the viewport behind another view, so that nothing is drawn.
+pub(crate) fn hide_scene(driver: &mut Driver) {
+    driver.engine().show("preview");
+    driver.send([]);
+}
+
 pub(crate) fn named(driver: &mut Driver, name: &str) -> Entity {
     let mut all = driver.engine().scene.world.query::<(Entity, &Name)>();
     all.iter().find(|(_, it)| it.0 == name).unwrap_or_else(|| panic!("there is no {name}")).0

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::{
     driver::{Driver, drive, drive_with, stroke},
-    scene::{cube, named, position},
+    scene::{cube, hide_scene, named, position},
     shell::program,
     tree::{enter, get},
 };
@@ -44,12 +44,6 @@ fn project(folder: &Path) {
     ["levels", "art"].iter().for_each(|name| fs::create_dir_all(folder.join(name)).unwrap());
     fs::write(folder.join("levels/one.kscene"), STORED).unwrap();
     fs::write(folder.join("art/guard.glb"), Model::mannequin_glb()).unwrap();
-}
-
-/// Puts the viewport behind another view, so that nothing is drawn.
-pub(crate) fn hide_scene(driver: &mut Driver) {
-    driver.engine().show("preview");
-    driver.send([]);
 }
 
 pub(crate) fn open(driver: &mut Driver, path: impl AsRef<Path>) {

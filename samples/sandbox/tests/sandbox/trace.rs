@@ -169,12 +169,19 @@ fn one_timeline_has_the_render_thread_the_loads_and_the_queues_and_exports_them(
         driver.expect("GPU upload");
         driver.expect("GPU placed to within");
 
-        // Somewhere along the graphics queue's track lies a submission, and a pass lies under that.
+        // Along the graphics queue's track lie submissions, and under some of those a pass.
         let track = driver.text_with("GPU graphics").unwrap().1.center().y;
         let row =
             driver.screenshot()[track as usize * SIZE[0] as usize..][..SIZE[0] as usize].to_vec();
-        let x = (170..SIZE[0] as usize - 20).find(|&x| row[x..x + 2].iter().all(|it| it[1] > 130));
-        driver.click_at(pos2(x.unwrap() as f32 + 0.5, track), 2);
+        let bars =
+            (170..SIZE[0] as usize - 20).filter(|&x| row[x..x + 2].iter().all(|it| it[1] > 130));
+        for x in bars.step_by(8) {
+            driver.click("Fit");
+            driver.click_at(pos2(x as f32 + 0.5, track), 2);
+            if driver.text_with("scene opaque").is_some() {
+                break;
+            }
+        }
         driver.expect(" on GPU graphics");
         driver.expect("scene opaque");
 

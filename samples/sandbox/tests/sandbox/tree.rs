@@ -129,7 +129,7 @@ fn dragging_reparents_in_place_and_deleting_takes_the_children() {
 #[test]
 fn the_list_follows_a_new_entity_and_keeps_its_share() {
     drive(|driver| {
-        crate::scene_files::hide_scene(driver);
+        crate::scene::hide_scene(driver);
         let rows = |driver: &Driver, name| driver.texts().iter().filter(|it| *it == name).count();
         (0..12).for_each(|_| driver.click("Cube"));
         assert_eq!((rows(driver, "cube"), rows(driver, "cube 12")), (0, 2), "a row and the name");

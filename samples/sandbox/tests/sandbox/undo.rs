@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::{
     driver::{Driver, drive, stroke},
-    scene::{cube, named, position},
-    scene_files::{Health, hide_scene, read, register_health, save, save_as},
+    scene::{cube, hide_scene, named, position},
+    scene_files::{Health, read, register_health, save, save_as},
     tree::{enter, field, get},
 };
 

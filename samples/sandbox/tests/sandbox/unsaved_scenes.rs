@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::{
     driver::{Driver, drafts, drive},
-    scene::named,
-    scene_files::{hide_scene, open, read, save, save_as},
+    scene::{hide_scene, named},
+    scene_files::{open, read, save, save_as},
 };
 
 fn count(driver: &mut Driver) -> u32 {

@@ -126,6 +126,8 @@ fn device_memory_shrinks_again_after_a_huge_frame() {
         let mut canvas = Canvas::new(rig)?;
         let small = |debug: &Drawer| drop(debug.sphere(Vec3::NEG_Z, 0.1));
         let held = |canvas: &Canvas| -> Outcome<_> {
+            // The second frees idle command pools, with their staging memory.
+            canvas.device.drain()?;
             canvas.device.drain()?;
             Ok((canvas.device.objects().len(), canvas.device.memory()?.staging_used))
         };
