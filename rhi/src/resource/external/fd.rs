@@ -10,16 +10,18 @@ use std::{
 };
 
 use ash::{prelude::VkResult, vk};
+use rustix::io::{FdFlags, fcntl_setfd};
 
 /// Owns what an export gave. Programs that this one starts do not inherit the result, as they
-/// would the descriptors of some drivers.
+/// would the descriptors of some drivers. It keeps its number, by which validation knows it.
 ///
 /// # Safety
 /// `fd` is negative, or open and nobody else's.
 pub(super) unsafe fn take(fd: RawFd) -> VkResult<OwnedFd> {
     // SAFETY: the caller's promise.
     let fd = (fd >= 0).then(|| unsafe { OwnedFd::from_raw_fd(fd) });
-    fd.and_then(|fd| fd.try_clone().ok()).ok_or(vk::Result::ERROR_TOO_MANY_OBJECTS)
+    let fd = fd.filter(|fd| fcntl_setfd(fd, FdFlags::CLOEXEC).is_ok());
+    fd.ok_or(vk::Result::ERROR_TOO_MANY_OBJECTS)
 }
 
 /// Runs an import, which takes the descriptor if it succeeds. Otherwise it is closed here.

@@ -221,8 +221,10 @@ fn use_descriptors(rig: &Rig, device: &Device) -> Outcome {
     let desc = buffer_desc();
     let (_, memory) = device.create_external_buffer("buffer", &desc)?;
     refused(import(device, &desc.concurrent(), memory.try_clone()?), "one owner");
+    // Not a clone, which validation would take for whichever export last had its number.
+    let (_, another) = device.create_external_buffer("another", &desc)?;
     rig.layer().inject(Fault::Allocation, When::Nth(1));
-    assert!(matches!(import(device, &desc, memory.try_clone()?), Err(Error::OutOfMemory(_))));
+    assert!(matches!(import(device, &desc, another), Err(Error::OutOfMemory(_))));
     // Other drivers need not survive a file that is no memory.
     if device.adapter().driver.starts_with("llvmpipe") {
         let wrong = ExternalMemory { fd: tempfile::tempfile()?.into(), info: memory.info };
