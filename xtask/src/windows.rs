@@ -14,9 +14,6 @@ use crate::{process, test};
 
 const TARGET: &str = "x86_64-pc-windows-msvc";
 
-/// The `links` names of the libraries that would be built with cmake.
-const NOT_BUILT: [&str; 2] = ["shaderc", "turbojpeg"];
-
 pub(crate) fn run(setup: &Setup) -> Result<()> {
     ensure!(setup.host.linux, "this task is for Linux; elsewhere, build Kelson as usual");
     let mut clippy = Cargo::default().command("clippy");
@@ -32,9 +29,9 @@ pub(crate) fn run(setup: &Setup) -> Result<()> {
         let flags = serde_json::json!(["--sysroot", sysroot]);
         clippy.arg(format!("--config=target.{TARGET}.rustflags={flags}"));
     }
-    for name in NOT_BUILT {
-        clippy.arg(format!("--config=target.{TARGET}.{name}.rustc-link-lib=[]"));
-    }
+    // These two would be built with cmake. The second's script must run, to write its bindings.
+    clippy.arg(format!("--config=target.{TARGET}.shaderc.rustc-link-lib=[]"));
+    clippy.env("TURBOJPEG_SOURCE", "explicit").env("TURBOJPEG_LIB_DIR", cargo::root());
     for tool in ["CC", "CXX", "AR"] {
         clippy.env(format!("{tool}_{TARGET}"), cargo::root().join("xtask/no-compiler.sh"));
     }

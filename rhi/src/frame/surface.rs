@@ -71,6 +71,7 @@ fn as_xcb(
     let connection = unsafe { library.get::<Connection>(b"XGetXCBConnection") }.ok()?;
     // SAFETY: the display is live, and keeps its connection.
     let connection = unsafe { connection(xlib_display) };
+    #[allow(clippy::unnecessary_cast, reason = "a C `long` has 32 bits only on some systems")]
     let window = XcbWindowHandle::new(NonZeroU32::new(window.window as u32)?);
     Some((XcbDisplayHandle::new(connection, display.screen).into(), window.into()))
 }
