@@ -40,7 +40,7 @@ pub struct BindingSet {
     pub(crate) id: u64,
     raw: vk::DescriptorSet,
     /// The address of the layout that the object holds, or 0 if it takes offsets or has none.
-    layout: usize,
+    pub(crate) layout: usize,
     pub(crate) object: Arc<SetObject>,
 }
 

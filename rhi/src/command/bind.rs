@@ -225,7 +225,7 @@ fn check_offsets(name: SetName<'_>, set: &BindingSet, offsets: &[u32]) -> Result
 /// The set is of this device.
 #[inline(always)]
 unsafe fn track_set_once(recorder: &mut Recorder, set: &BindingSet, wanted: &SetUse) -> Result<()> {
-    let stamp = wanted.signature.wrapping_add(recorder.epoch) | 1 << 63;
+    let stamp = wanted.stamp(recorder.epoch);
     if !recorder.recorded.keep_alive.is_recent(set.id, stamp) {
         // SAFETY: the caller's promise.
         unsafe { track_set(recorder, set, wanted, stamp) }?;
@@ -238,7 +238,7 @@ unsafe fn track_set_once(recorder: &mut Recorder, set: &BindingSet, wanted: &Set
 /// # Safety
 /// The set is of this device.
 #[inline(never)]
-unsafe fn track_set(
+pub(super) unsafe fn track_set(
     recorder: &mut Recorder,
     set: &BindingSet,
     wanted: &SetUse,

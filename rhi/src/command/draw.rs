@@ -12,6 +12,7 @@ use super::{
     framebuffer::Rendering,
     pass::{MOST_DEFERRED, OpenPass},
     read_ranges::ReadRanges,
+    shortcuts::{Shortcuts, out_of_line},
 };
 use crate::{
     Access, Binding, BindingSet, Error, Part, Pipeline, Result, Source, Targets, TextureTable,
@@ -44,7 +45,7 @@ use crate::{
 /// ```
 pub struct Pass<'a> {
     pub(super) recorder: &'a mut Recorder,
-    sink: Sink,
+    pub(super) sink: Sink,
     /// A bundle has none, and defers nothing.
     open: Option<&'a OpenPass<'a>>,
     pub(super) rendering: Rendering,
@@ -56,8 +57,9 @@ pub struct Pass<'a> {
     pub(super) read_ranges: ReadRanges,
     pub(super) pipeline: Option<Pipeline>,
     /// With a view mask this always has `PIPELINE`, so that each draw is [examined](Self::examine).
-    needed: Inputs,
-    given: Inputs,
+    pub(super) needed: Inputs,
+    pub(super) given: Inputs,
+    pub(super) shortcuts: Shortcuts,
     indices: u64,
 }
 
@@ -83,6 +85,7 @@ impl<'a> Pass<'a> {
             pipeline: None,
             needed: Inputs::PIPELINE,
             given: Inputs::NONE,
+            shortcuts: Shortcuts::NONE,
             indices: 0,
         }
     }
@@ -140,7 +143,10 @@ impl<'a> Pass<'a> {
             return Ok(commands);
         }
         let open = self.open.expect("a bundle defers nothing");
-        open.move_out(self.recorder).inspect(|commands| self.sink = (*commands).into())
+        let commands = open.move_out(self.recorder)?;
+        self.sink = commands.into();
+        self.renew_shortcuts();
+        Ok(commands)
     }
 
     /// The formats, sample count and view mask that its pipelines need.
@@ -190,6 +196,7 @@ impl<'a> Pass<'a> {
         }
         self.given = self.given.across_pipelines();
         self.pipeline = Some(pipeline.clone());
+        self.renew_shortcuts();
         Ok(())
     }
 
@@ -206,10 +213,10 @@ impl<'a> Pass<'a> {
     /// If it does not cover what the pipeline uses, or conflicts with another use in the pass.
     #[inline(always)]
     pub fn bind(&mut self, set: u32, bindings: &BindingSet) -> Result<()> {
-        self.give(
-            #[inline(always)]
-            |binder| binder.set_in_pass(set, bindings),
-        )
+        if self.bind_by_shortcut(set, bindings)? {
+            return Ok(());
+        }
+        out_of_line(move || self.give(|binder| binder.set_in_pass(set, bindings)))
     }
 
     /// Binds a set with an offset in bytes for each [dynamic](crate::BindingDesc::dynamic) buffer,
@@ -244,10 +251,11 @@ impl<'a> Pass<'a> {
     /// If they are too short.
     #[inline(always)]
     pub fn constants(&mut self, constants: &impl NoUninit) -> Result<()> {
-        self.give(
-            #[inline(always)]
-            |binder| binder.constants(bytemuck::bytes_of(constants)),
-        )
+        let bytes = bytemuck::bytes_of(constants);
+        if self.constants_by_shortcut(bytes) {
+            return Ok(());
+        }
+        out_of_line(move || self.give(|binder| binder.constants(bytes)))
     }
 
     /// Declares what shaders or raw commands reach without a binding, as through a device address.
@@ -333,12 +341,6 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Whether it has a mesh pipeline with all its inputs, and nothing to examine.
-    #[inline(always)]
-    pub(super) fn is_ready_for_meshes(&self) -> bool {
-        self.needed.without(self.given) == Inputs::MESH_DRAW
-    }
-
     /// The same for a draw of mesh tasks, whose pipeline is known to be of that kind.
     #[inline]
     pub(super) fn ready_for_meshes(&self) -> Result<()> {
@@ -389,17 +391,24 @@ impl<'a> Pass<'a> {
     /// If there is no pipeline, or it lacks a set, its constants or its vertices.
     #[inline(always)]
     pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) -> Result<()> {
-        self.ready(Inputs::NONE, instances.end)?;
         let count = vertices.len() as u32;
         let copies = instances.len() as u32;
-        self.record(move |context, commands| {
+        let command = move |context: &Context, commands| {
             // SAFETY: the pipeline has all its inputs.
             unsafe {
                 context.raw.cmd_draw(commands, count, copies, vertices.start, instances.start)
             }
-        });
-        self.recorder.note(move || format!("draw {count} vertices, {copies} instances"));
-        Ok(())
+        };
+        if let Some((context, commands)) = self.draw_shortcut(Inputs::NONE, Inputs::NONE) {
+            command(context, commands);
+            return Ok(());
+        }
+        out_of_line(move || {
+            self.ready(Inputs::NONE, instances.end)?;
+            self.record(command);
+            self.recorder.note(|| format!("draw {count} vertices, {copies} instances"));
+            Ok(())
+        })
     }
 
     /// Draws instances of a range of indices, with `base_vertex` added to each.
@@ -413,13 +422,10 @@ impl<'a> Pass<'a> {
         base_vertex: i32,
         instances: Range<u32>,
     ) -> Result<()> {
-        self.ready(Inputs::INDICES, instances.end)?;
-        if u64::from(indices.start.max(indices.end)) > self.indices {
-            return Err(self.too_few_indices(indices));
-        }
         let count = indices.len() as u32;
         let copies = instances.len() as u32;
-        self.record(move |context, commands| {
+        let are_bound = u64::from(indices.start.max(indices.end)) <= self.indices;
+        let command = move |context: &Context, commands| {
             // SAFETY: the pipeline has all its inputs, and the range was checked.
             unsafe {
                 context.raw.cmd_draw_indexed(
@@ -431,9 +437,22 @@ impl<'a> Pass<'a> {
                     instances.start,
                 )
             }
-        });
-        self.recorder.note(move || format!("draw {count} indices, {copies} instances"));
-        Ok(())
+        };
+        if are_bound
+            && let Some((context, commands)) = self.draw_shortcut(Inputs::NONE, Inputs::INDICES)
+        {
+            command(context, commands);
+            return Ok(());
+        }
+        out_of_line(move || {
+            self.ready(Inputs::INDICES, instances.end)?;
+            if !are_bound {
+                return Err(self.too_few_indices(indices));
+            }
+            self.record(command);
+            self.recorder.note(|| format!("draw {count} indices, {copies} instances"));
+            Ok(())
+        })
     }
 
     /// Records your own Vulkan commands. Afterwards the pass is as it began, with nothing bound.
@@ -453,6 +472,7 @@ impl<'a> Pass<'a> {
         self.pipeline = None;
         self.needed = Inputs::PIPELINE;
         self.given = Inputs::NONE;
+        self.renew_shortcuts();
         self.recorder.note(|| "raw commands".into());
         let result = guarded(|| record(self.recorder.context.raw.unguarded(), commands));
         self.reset_state();

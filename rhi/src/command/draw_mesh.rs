@@ -6,10 +6,12 @@ use ash::{
 };
 use kelson_exit::guarded;
 
-use super::{Pass, draw::no_pipeline};
+use super::{Pass, draw::no_pipeline, shortcuts::out_of_line};
 use crate::{
     Pipeline, Result, Source,
+    context::Context,
     error::{require, require_support, sides},
+    pipeline::Inputs,
 };
 
 type Command = vk::DrawMeshTasksIndirectCommandEXT;
@@ -32,19 +34,25 @@ impl Pass<'_> {
         // The least that Vulkan lets a device offer.
         let is_within_any_limit =
             (x | y | z) <= 0xffff && u64::from(x) * u64::from(y) * u64::from(z) <= 1 << 22;
-        let is_plain = self.is_ready_for_meshes() && !self.recorder.has_open_queries();
-        if !(is_within_any_limit && is_plain) {
-            self.check_mesh_tasks(groups)?;
-        }
-        self.record_with_functions(move |functions, commands| {
+        let command = with_functions(move |functions, commands| {
             // SAFETY: the pipeline has all its inputs, and the counts were checked.
             unsafe { functions.cmd_draw_mesh_tasks(commands, x, y, z) }
         });
-        self.recorder.note(move || format!("draw {} mesh tasks", sides(groups)));
-        Ok(())
+        if is_within_any_limit
+            && !self.recorder.has_open_queries()
+            && let Some((context, commands)) = self.draw_shortcut(Inputs::MESH_DRAW, Inputs::NONE)
+        {
+            command(context, commands);
+            return Ok(());
+        }
+        out_of_line(move || {
+            self.check_mesh_tasks([x, y, z])?;
+            self.record(command);
+            self.recorder.note(|| format!("draw {} mesh tasks", sides([x, y, z])));
+            Ok(())
+        })
     }
 
-    #[cold]
     fn check_mesh_tasks(&self, groups: [u32; 3]) -> Result<()> {
         let pipeline = self.mesh_pipeline()?;
         let limits = &self.recorder.context.adapter.mesh_properties;
@@ -83,12 +91,12 @@ impl Pass<'_> {
         self.mesh_pipeline()?;
         let place = self.indirect::<Command>(&arguments.into(), count)?;
         let Some((buffer, offset)) = place else { return Ok(()) };
-        self.record_with_functions(move |functions, commands| {
+        self.record(with_functions(move |functions, commands| {
             // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
             unsafe {
                 functions.cmd_draw_mesh_tasks_indirect(commands, buffer, offset, count, STRIDE)
             }
-        });
+        }));
         Ok(())
     }
 
@@ -109,26 +117,15 @@ impl Pass<'_> {
         let ready = self.mesh_pipeline().map(drop);
         let places = self.counted::<Command>(&arguments.into(), &count.into(), most, ready)?;
         let Some([(buffer, offset), (counter, at)]) = places else { return Ok(()) };
-        self.record_with_functions(move |functions, commands| {
+        self.record(with_functions(move |functions, commands| {
             // SAFETY: the pipeline has all its inputs, and the caller vouches for the arguments.
             unsafe {
                 functions.cmd_draw_mesh_tasks_indirect_count(
                     commands, buffer, offset, counter, at, most, STRIDE,
                 )
             }
-        });
+        }));
         Ok(())
-    }
-
-    /// To be called after [`mesh_pipeline`](Self::mesh_pipeline), which finds that there are some.
-    #[inline(always)]
-    fn record_with_functions(
-        &mut self,
-        command: impl Fn(&mesh_shader::Device, vk::CommandBuffer) + Send + 'static,
-    ) {
-        self.record(move |context, commands| {
-            context.mesh.iter().for_each(|functions| guarded(|| command(functions, commands)));
-        });
     }
 
     /// The pipeline, if mesh tasks can be drawn with it now.
@@ -156,5 +153,15 @@ impl Pass<'_> {
             "count only fragment invocations, or end the query first",
         );
         Ok(pipeline)
+    }
+}
+
+/// A command for a pass that has a mesh pipeline, and so a device with these functions.
+#[inline(always)]
+fn with_functions(
+    command: impl Fn(&mesh_shader::Device, vk::CommandBuffer) + Send + 'static,
+) -> impl Fn(&Context, vk::CommandBuffer) + Send + 'static {
+    move |context, commands| {
+        context.mesh.iter().for_each(|functions| guarded(|| command(functions, commands)));
     }
 }

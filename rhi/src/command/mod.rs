@@ -26,6 +26,7 @@ mod query;
 mod read_ranges;
 mod readback;
 mod secondary;
+mod shortcuts;
 mod submit;
 mod sync;
 mod trace;

@@ -20,6 +20,8 @@ impl Inputs {
     pub(crate) const PIPELINE: Self = Self(1 << 10);
     /// Needed by a mesh pipeline, and given only by the draws that suit one.
     pub(crate) const MESH_DRAW: Self = Self(1 << 11);
+    /// Given while a pass's commands can go straight to the driver.
+    pub(crate) const SHORTCUTS: Self = Self(1 << 12);
 
     pub(crate) fn set(index: u32) -> Self {
         Self(1 << index)

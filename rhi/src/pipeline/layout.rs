@@ -47,7 +47,7 @@ pub(crate) struct SetUse {
     /// One for each slot; `None` where a declared layout has more than the shaders use.
     pub accesses: Vec<Option<Access>>,
     /// A hash of the accesses.
-    pub signature: u64,
+    signature: u64,
 }
 
 /// A slot with the stages that use it, which may be none.
@@ -256,5 +256,11 @@ impl SetUse {
         let accesses: Vec<_> = set.values().map(access).collect();
         let signature = BuildHasherDefault::<DefaultHasher>::new().hash_one(&accesses);
         Ok(Self { layout: context.set_layout(kind, slots)?, accesses, signature })
+    }
+
+    /// Stands for this way of using a set in the pass or dispatch of that epoch. It is never 0.
+    #[inline]
+    pub(crate) fn stamp(&self, epoch: u64) -> u64 {
+        self.signature.wrapping_add(epoch) | 1 << 63
     }
 }

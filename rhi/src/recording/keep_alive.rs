@@ -21,7 +21,7 @@ pub(crate) struct KeepAlive {
 
 impl KeepAlive {
     /// Keeps an object alive, and returns the place of its stamp.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn keep<T: Send + Sync + 'static>(&mut self, id: u64, object: &Arc<T>) -> &mut u64 {
         let index = self.all.index(id, || (0, object.clone()));
         &mut self.all.value_mut(index).0

@@ -232,7 +232,7 @@ impl Recorder {
             groups.before_flush(tracker, *queue);
         }
         if aliases.active {
-            aliases.before_flush(tracker, |resource| resource.tracked.sharing());
+            aliases.before_flush(tracker, ResourceRef::sharing);
         }
     }
 

@@ -2,7 +2,10 @@
 
 use std::{mem::ManuallyDrop, ops::Deref};
 
-use crate::tracked::{AnyResource, BoundResource};
+use crate::{
+    track::Sharing,
+    tracked::{AnyResource, BoundResource},
+};
 
 /// A resource that is kept alive by this, or by a binding set that the recording keeps.
 ///
@@ -11,14 +14,16 @@ use crate::tracked::{AnyResource, BoundResource};
 pub(crate) struct ResourceRef {
     resource: ManuallyDrop<AnyResource>,
     counted: bool,
-    /// As in the resource, which need not be touched to know it.
+    /// These two are as in the resource, which need not be touched to know them.
     pub mapped: bool,
+    may_alias: bool,
 }
 
 impl ResourceRef {
     pub(super) fn new(resource: AnyResource) -> Self {
         Self {
             mapped: resource.tracked.mapped,
+            may_alias: resource.tracked.may_alias,
             resource: ManuallyDrop::new(resource),
             counted: true,
         }
@@ -30,7 +35,12 @@ impl ResourceRef {
     pub(crate) unsafe fn through(bound: &BoundResource) -> Self {
         // SAFETY: the copy is never dropped, and the caller keeps the original alive.
         let resource = ManuallyDrop::new(unsafe { std::ptr::read(&bound.resource) });
-        Self { resource, counted: false, mapped: bound.mapped }
+        Self { resource, counted: false, mapped: bound.mapped, may_alias: bound.may_alias }
+    }
+
+    #[inline]
+    pub(super) fn sharing(&self) -> Sharing {
+        if self.may_alias { self.tracked.sharing() } else { Sharing::None }
     }
 }
 

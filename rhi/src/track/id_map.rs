@@ -47,6 +47,7 @@ impl<T> IdMap<T> {
         self.find(id).unwrap_or_else(|gap| self.add(gap, value()))
     }
 
+    #[inline(always)]
     pub(super) fn add(&mut self, Gap { slot, id }: Gap, value: T) -> usize {
         self.slots[slot] = self.base + self.entries.len() as u32;
         self.entries.push((id, value));
@@ -57,6 +58,7 @@ impl<T> IdMap<T> {
     }
 
     #[cold]
+    #[inline(never)]
     fn grow(&mut self) {
         self.slots = vec![0; 2 * self.slots.len()];
         for index in 0..self.entries.len() {

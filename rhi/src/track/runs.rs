@@ -32,7 +32,11 @@ impl<T: Copy + PartialEq> Runs<T> {
     }
 
     /// Like `new`, but keeps the memory.
+    #[inline]
     pub(crate) fn reset(&mut self, len: u64, value: T) {
+        if let [only] = &mut self.runs[..] {
+            return *only = (len, value);
+        }
         self.tree = None;
         self.runs.clear();
         self.runs.push((len, value));

@@ -221,6 +221,10 @@ fn pipelines_past_a_limit_or_with_stages_that_do_not_fit_are_refused() {
 
 #[test]
 fn draws_past_a_limit_or_of_the_wrong_kind_are_refused() {
+    [0, 300].into_iter().for_each(refuse_draws_after);
+}
+
+fn refuse_draws_after(commands: usize) {
     on_one_topology(|rig| {
         let device = rig.device()?;
         if lacks_tasks(&device) || queries::lacks_statistics(&device) {
@@ -238,6 +242,7 @@ fn draws_past_a_limit_or_of_the_wrong_kind_are_refused() {
         device.run(Graphics, |cmd| {
             cmd.write_buffer(&palette, &COLORS)?;
             cmd.render(&desc, |pass| {
+                long::lengthen(pass, commands);
                 refused(pass.draw_mesh_tasks([1; 3]), "it has no pipeline");
                 pass.pipeline(&flat)?;
                 refused(pass.draw_mesh_tasks([1; 3]), "it has no mesh shader");

@@ -4,6 +4,7 @@
 mod areas;
 mod aspects;
 mod layers;
+mod long;
 mod meshes;
 mod queries;
 mod ranges;
