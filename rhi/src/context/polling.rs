@@ -23,7 +23,6 @@ use parking_lot::Mutex;
 use super::Context;
 use crate::{
     Result,
-    driver::{Instance, VALIDATION},
     track::{MAX_QUEUES, Point},
 };
 
@@ -37,22 +36,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 pub(crate) struct Polling(Mutex<[Causes; MAX_QUEUES]>);
 
 impl Polling {
-    /// `None` unless such a layer is active, be it by the builder, the environment or a host.
-    pub(crate) fn if_needed(instance: &Instance, device: vk::PhysicalDevice) -> Option<Self> {
-        // SAFETY: a query on our own physical device.
-        let count = unsafe { instance.raw.get_physical_device_tool_properties_len(device) };
-        let mut tools = vec![vk::PhysicalDeviceToolProperties::default(); count.ok()?];
-        // SAFETY: as above.
-        unsafe { instance.raw.get_physical_device_tool_properties(device, &mut tools) }.ok()?;
-        tools.iter().find(|tool| tool.purposes.contains(vk::ToolPurposeFlags::VALIDATION))?;
-
-        // SAFETY: a query.
-        let layers = unsafe { instance.entry.enumerate_instance_layer_properties() }.ok()?;
-        let affected = |layer: &vk::LayerProperties| {
-            layer.layer_name_as_c_str().is_ok_and(|name| name.to_bytes() == VALIDATION.as_bytes())
-                && layer.spec_version > UNAFFECTED
-        };
-        layers.iter().any(affected).then(Self::default)
+    /// `None` unless the active version of validation is such a one.
+    pub(crate) fn if_needed(validation: Option<u32>) -> Option<Self> {
+        validation.filter(|version| *version > UNAFFECTED).map(|_| Self::default())
     }
 
     /// Notes what the submission at `point` waits for, before any thread can wait for it.

@@ -146,6 +146,18 @@ impl Instance {
         count != Ok(0)
     }
 
+    /// The version of the validation layer if it is active, be it by the builder, the environment
+    /// or a host.
+    pub(crate) fn validation_version(&self, device: vk::PhysicalDevice) -> Option<u32> {
+        // These are the instance's active layers. Version 1.3.239 does not list itself as a tool.
+        // SAFETY: a query on our own physical device.
+        let layers = unsafe { self.raw.enumerate_device_layer_properties(device) }.ok()?;
+        let is_validation = |layer: &&vk::LayerProperties| {
+            layer.layer_name_as_c_str().is_ok_and(|name| name.to_bytes() == VALIDATION.as_bytes())
+        };
+        layers.iter().find(is_validation).map(|layer| layer.spec_version)
+    }
+
     /// Whether an extension for windows is enabled. A host that names swapchains vouches for these.
     pub(crate) fn has(&self, extension: &CStr) -> bool {
         self.extensions

@@ -6,9 +6,7 @@ use ash::{khr, vk};
 use kelson_exit::guarded;
 
 use super::{
-    present::{AcquireFence, PresentQueue},
-    staleness::Staleness,
-    surface::Surface,
+    present::PresentQueue, staleness::Staleness, surface::Surface, validation::LayerFences,
 };
 use crate::{
     Device, Error, Fence, Image, ImageDesc, Queue, Recording, Result,
@@ -40,7 +38,7 @@ pub(super) struct Chain {
     pub settings: Settings,
     pub staleness: Staleness,
     queue: PresentQueue,
-    acquire_fence: Option<AcquireFence>,
+    layer_fences: LayerFences,
     /// Each with the semaphore that its presents wait for. That is known to be free again only
     /// when the same image is acquired, so it goes by image and not by frame.
     images: Vec<(Image, Owned<vk::Semaphore>)>,
@@ -126,13 +124,13 @@ impl Chain {
             );
             Ok((image?, semaphore(context)?))
         };
-        let images = raws.into_iter().enumerate().map(image).collect::<Result<_>>()?;
+        let images: Vec<_> = raws.into_iter().enumerate().map(image).collect::<Result<_>>()?;
         let staleness = old.map(|old| old.staleness.successor()).unwrap_or_default();
         Ok(Self {
             settings,
             staleness,
             queue,
-            acquire_fence: AcquireFence::if_needed(context, queue)?,
+            layer_fences: LayerFences::new(context, queue, images.len())?,
             images,
             spent: VecDeque::new(),
             held: None,
@@ -158,7 +156,7 @@ impl Chain {
             let free = self.spent.pop_front_if(|(_, fence)| fence.is_done().unwrap_or(false));
             let gate =
                 free.map_or_else(|| semaphore(&surface.context), |(semaphore, _)| Ok(semaphore))?;
-            let fence = self.acquire_fence.as_ref().map(AcquireFence::raw).unwrap_or_default();
+            let fence = self.layer_fences.for_acquire();
             // SAFETY: the semaphore and the fence are unsignalled and idle, and no other image is held.
             let index = match guarded(|| unsafe {
                 functions.acquire_next_image(*raw, TIMEOUT_NS, gate.raw, fence)
@@ -182,7 +180,7 @@ impl Chain {
             (status.unavailable, status.gate) = (false, Some(gate.raw));
             self.held = Some((index, gate));
             drop(status);
-            self.acquire_fence.as_ref().map_or(Ok(()), AcquireFence::wait)?;
+            self.layer_fences.acquired(index as usize)?;
         }
         Ok(self.held_image().cloned())
     }
@@ -211,6 +209,7 @@ impl Chain {
         // SAFETY: the image is acquired and will be in the present layout, and the queue is ours.
         let present = |queue| unsafe { self.swapchain.functions.queue_present(queue, &info) };
         let result = self.queue.with(device, present);
+        self.layer_fences.presented(device, self.queue, index as usize);
         match result {
             Ok(false) => self.staleness.note_optimal_present(),
             Ok(true) => self.staleness.note_suboptimal(),

@@ -7,6 +7,7 @@ mod present;
 mod staleness;
 mod surface;
 mod swapchain;
+mod validation;
 
 pub(crate) use surface::create_surface;
 pub use {

@@ -4,17 +4,11 @@
 //! So it gets a queue that no role uses, if the device has one that can present to the window.
 //! Otherwise it borrows the graphics queue, and submits to that queue are deferred until it returns.
 
-use std::sync::Arc;
-
 use ash::vk;
 use kelson_exit::guarded;
 
 use super::surface::Surface;
-use crate::{
-    Device, Queue, QueueInfo, Result,
-    context::{Context, Owned},
-    error::During,
-};
+use crate::{Device, Queue, QueueInfo, Result};
 
 #[derive(Clone, Copy)]
 pub(super) enum PresentQueue {
@@ -64,37 +58,5 @@ impl PresentQueue {
         let result =
             self.with(device, |queue| unsafe { device.context().raw.queue_wait_idle(queue) });
         device.context().watch(result, "wait for a queue")
-    }
-}
-
-/// Validation 1.4.341 checks an image's layout for a present only when it next hears of that queue.
-/// If the queue does nothing else, that is frames later, and it may report the layout of then
-/// (`VUID-VkPresentInfoKHR-pImageIndices-01430`). A wait for the fence of the image's next acquire
-/// makes it check in time. This can go once a wait for that acquire's semaphore does the same.
-pub(super) struct AcquireFence(Owned<vk::Fence>);
-
-impl AcquireFence {
-    /// `None` unless such a layer is active.
-    pub(super) fn if_needed(context: &Arc<Context>, queue: PresentQueue) -> Result<Option<Self>> {
-        if context.polling.is_none() || matches!(queue, PresentQueue::Graphics) {
-            return Ok(None);
-        }
-        // SAFETY: the default is an unsignalled fence.
-        let raw = unsafe { context.raw.create_fence(&<_>::default(), None) };
-        Ok(Some(Self(context.own(raw.during("create a fence")?))))
-    }
-
-    pub(super) fn raw(&self) -> vk::Fence {
-        self.0.raw
-    }
-
-    /// To be called after each acquire that succeeds.
-    pub(super) fn wait(&self) -> Result<()> {
-        let context = &self.0.context;
-        // SAFETY: the acquire will signal it.
-        let waited = unsafe { context.raw.wait_for_fences(&[self.0.raw], true, u64::MAX) };
-        context.watch(waited, "wait for a swapchain image")?;
-        // SAFETY: it has signalled.
-        unsafe { context.raw.reset_fences(&[self.0.raw]) }.during("reset a fence")
     }
 }

@@ -318,6 +318,7 @@ impl DeviceBuilder {
             Some(allocator) => allocator,
             None => Arc::new(create_allocator(&instance.raw, device, adapter.raw, features)?),
         };
+        let validation = instance.validation_version(adapter.raw);
         let mut context = Context {
             debug: instance
                 .debug_utils
@@ -333,7 +334,8 @@ impl DeviceBuilder {
                 .then(|| ext::mesh_shader::Device::new(&instance.raw, device)),
             rays: RayFunctions::new(&instance.raw, device),
             timelines: Vec::new(),
-            polling: Polling::if_needed(&instance, adapter.raw),
+            is_validated: validation.is_some(),
+            polling: Polling::if_needed(validation),
             pipeline_cache: vk::PipelineCache::null(),
             pipeline_cache_file: self.pipeline_cache.clone().into(),
             loss: <_>::default(),

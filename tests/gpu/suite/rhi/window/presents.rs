@@ -85,6 +85,23 @@ fn work_goes_on_while_a_present_blocks() {
     });
 }
 
+/// Without these waits, each listed version of validation goes wrong only now and then.
+#[test]
+fn under_validation_an_acquire_lets_the_layer_catch_up_with_a_queue_that_only_presents() {
+    on_screens(&[Topology::Single, usual_topology()], Rig::new, |screen| {
+        let layer = screen.rig.layer();
+        let queue = during_a_present(screen, Ok)?;
+        let graphics = screen.device.queue_info(Graphics);
+        let is_own = queue != QueueId { family: graphics.family, index: graphics.index };
+        let before = layer.calls("vkWaitForFences");
+        (0..20).try_for_each(|_| screen.show(SIZE).map(drop))?;
+        let waits = layer.calls("vkWaitForFences") - before;
+        let expected = if is_own { 20 - screen.swapchain.image_count() as u64..21 } else { 0..1 };
+        assert!(expected.contains(&waits), "{waits} waits");
+        Ok(())
+    });
+}
+
 #[test]
 fn a_headless_device_presents_on_the_graphics_queue() {
     with_window(|window| {
