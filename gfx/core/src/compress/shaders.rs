@@ -57,6 +57,8 @@ enum EncodeError {
     Device(String, #[source] rhi::Error),
     #[error("{0}: compressing it was cancelled")]
     Cancelled(String),
+    #[error("{0}: SwiftShader cannot compile the encoder for {1:?}; use the feature `cpu-encoder`")]
+    TooComplex(String, Format),
 }
 
 impl Kernel {
@@ -75,6 +77,13 @@ impl Kernel {
             | Format::BC1_RGBA_SRGB_BLOCK => Self::Bc1,
             other => unreachable!("nothing is prepared for {other:?}"),
         }
+    }
+
+    /// SwiftShader's compiler Subzero is still at these after minutes and gigabytes. This can go
+    /// once that driver does better, or has another compiler.
+    fn overwhelms(self, gpu: &Gpu) -> bool {
+        matches!(self, Self::Bc6h | Self::Bc7Opaque | Self::Bc7Alpha)
+            && gpu.device().adapter().name.contains("(Subzero)")
     }
 
     fn build(self, gpu: &Gpu) -> LivePipeline {
@@ -113,7 +122,11 @@ impl ShaderEncoder {
     ) -> Handle<TextureData> {
         let encoder = self.clone();
         let name = name.to_owned();
-        self.pipeline(Kernel::of(&texels)).then(move |pipeline| {
+        let kernel = Kernel::of(&texels);
+        if kernel.overwhelms(&self.gpu) {
+            return Handle::failed(EncodeError::TooComplex(name, texels.format()));
+        }
+        self.pipeline(kernel).then(move |pipeline| {
             let pipeline = pipeline.clone();
             let permit = encoder.permits.acquire(if paced { UNPACED_TEXTURES } else { 1 });
             permit.try_map(move |_| {

@@ -26,6 +26,7 @@ fn lacking(arguments: &str) -> Option<&'static str> {
         ("mesh shaders", FEATURES.task_shader || !arguments.contains("mesh")),
         ("ray pipelines", FEATURES.ray_pipelines || !arguments.contains("rays")),
         ("descriptor indexing", FEATURES.descriptor_indexing),
+        ("indirect draws with a count", FEATURES.draw_indirect_count),
     ];
     needs.into_iter().find(|(_, met)| !met).map(|(what, _)| what)
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use kelson_gfx::decode::encode_png;
+use kelson_gfx::rhi::{Device, ImageDesc, vk::Format};
 use kelson_tests::{Picture, Tolerance, Topology, run_clean};
 use tempfile::{TempDir, tempdir};
 
@@ -59,6 +60,12 @@ fn twenty_times_the_budget_looks_as_with_no_limit_on_every_topology() {
 
 #[test]
 fn compressed_pictures_take_a_quarter() {
+    kelson_tests::strict::setup().unwrap();
+    let device = Device::builder().build().unwrap();
+    let size = |format| device.image_footprint(&ImageDesc::d2(format, [512; 2])).unwrap().size;
+    if size(Format::BC7_SRGB_BLOCK) >= size(Format::R8G8B8A8_SRGB) {
+        return kelson_tests::skip("this driver keeps a decoded copy of each compressed image");
+    }
     let dir = folder(1);
     let full =
         |arguments| rows(&run(&mut stream(&dir, arguments), 0))[0]["full_bytes"].as_u64().unwrap();

@@ -75,6 +75,10 @@ fn the_stored_value_is_read_in_every_kind_of_format() {
         open(driver);
         for (format, bytes, value) in cases {
             let _image = inspect(driver, ImageDesc::d2(format, [1, 1]), &bytes);
+            if format == Format::BC1_RGB_SRGB_BLOCK {
+                // SwiftShader decodes blocks only for a draw, and these tests paint only on request.
+                assert_eq!(driver.pixel(MIDDLE), [255, 0, 255, 255]);
+            }
             let readout = point(driver, MIDDLE);
             assert!(
                 readout.starts_with(&format!("0, 0: {value}  "))

@@ -29,6 +29,18 @@ fn compressors(gpu: &Gpu) -> [Compressor; 2] {
     [Compressor::new(gpu).always_in_shaders(), Compressor::new(gpu).unpaced()]
 }
 
+/// The same for BC6H and BC7, whose shaders SwiftShader must refuse.
+fn for_complex_formats(gpu: &Gpu) -> Vec<Compressor> {
+    let [shaders, default] = compressors(gpu);
+    if !gpu.device().adapter().name.contains("(Subzero)") {
+        return vec![shaders, default];
+    }
+    let refusal = round_trip(&shaders, &png(SIZE, varied), Compression::Bc7).err().unwrap();
+    assert!(refusal.to_string().contains("`cpu-encoder`"), "{refusal}");
+    kelson_tests::skip("this driver cannot compile these shaders, so only its refusal is checked");
+    vec![default]
+}
+
 /// Without mips, and decoded again.
 fn round_trip(compressor: &Compressor, file: &[u8], to: Compression) -> Outcome<TextureData> {
     let options = TextureOptions::default();
@@ -54,7 +66,7 @@ fn compare(
 #[test]
 fn bc7_is_close_and_what_is_opaque_stays_so() {
     on_one_topology(|rig| {
-        for compressor in &compressors(&open(rig, 2)?) {
+        for compressor in &for_complex_formats(&open(rig, 2)?) {
             for pixel in [varied, translucent] {
                 let [original, decoded] = compare(compressor, SIZE, pixel, Compression::Bc7)?;
                 let quality = psnr(&original, &decoded);
@@ -70,9 +82,9 @@ fn bc7_is_close_and_what_is_opaque_stays_so() {
 fn a_block_of_one_colour_is_exact_in_bc7() {
     on_one_topology(|rig| {
         let gpu = open(rig, 2)?;
-        let compressor = Compressor::new(&gpu).always_in_shaders();
+        let [shaders, _] = &for_complex_formats(&gpu)[..] else { return Ok(()) };
         let flat = |x: u32, _| [x / 4, x / 4 * 7, 255 - x / 4, x / 4 * 3].map(|value| value as u8);
-        let [original, decoded] = compare(&compressor, [1024, 4], flat, Compression::Bc7)?;
+        let [original, decoded] = compare(shaders, [1024, 4], flat, Compression::Bc7)?;
         assert!(original == decoded);
         Ok(())
     });
@@ -126,7 +138,7 @@ fn bc6h_keeps_light_of_every_strength() {
     };
 
     on_one_topology(|rig| {
-        for compressor in &compressors(&open(rig, 2)?) {
+        for compressor in &for_complex_formats(&open(rig, 2)?) {
             let decoded = round_trip(compressor, &dds, Compression::Auto)?;
             let texels = decoded.levels()[0].bytes().chunks(8).zip(&original);
             let errors = Vec::from_iter(texels.flat_map(|(texel, light)| {
