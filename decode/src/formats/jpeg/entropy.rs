@@ -82,10 +82,11 @@ impl Table {
     /// The length and symbol of the code at the top of `bits`.
     #[inline(always)]
     fn code(&self, bits: u64) -> Option<(u8, u8)> {
-        match self.short[(bits >> (64 - WINDOW)) as usize] {
-            (0, _) => self.long_code((bits >> 48) as u32),
-            code => Some(code),
+        let (mut len, mut symbol) = self.short[(bits >> (64 - WINDOW)) as usize];
+        if len == 0 {
+            (len, symbol) = self.long_code((bits >> 48) as u32)?;
         }
+        Some((len, symbol))
     }
 
     #[cold]
@@ -254,9 +255,10 @@ impl Bits<'_> {
     #[inline(always)]
     fn value(&mut self, bits: u64, len: u8, size: u8) -> i16 {
         self.position += usize::from(len + size);
-        let value = (bits << len >> 1 >> (63 - size)) as i32;
+        let bits = bits << len;
+        let value = (bits >> 1 >> (63 - size)) as i32;
         // Values with a leading 0 are the negative ones.
-        let negative = (2 * value - (1 << size)) >> 31;
+        let negative = (!bits.cast_signed() >> 63) as i32;
         (value + (negative & (1 - (1 << size)))) as i16
     }
 

@@ -116,7 +116,7 @@ impl Tables {
 /// One block of a coding unit.
 struct Block<'a, const N: usize> {
     component: usize,
-    /// Its index in the plane in the first unit, and how that moves with a unit across and down.
+    /// Its index in the plane in the row's first unit, and how that moves with a unit across and down.
     start: usize,
     steps: [usize; 2],
     /// Absent in a scan that refines, or that is of AC coefficients.
@@ -277,7 +277,7 @@ impl<'a, const N: usize> Means<'a, N> {
         let mut last = [0i16; 4];
         let mut empty = 0;
         let mut left = interval;
-        for y in 0..units[1] {
+        for _ in 0..units[1] {
             for x in 0..units[0] {
                 if left == 0 {
                     stream.restart(input)?;
@@ -288,7 +288,7 @@ impl<'a, const N: usize> Means<'a, N> {
                 left -= 1;
                 stream.unit(input, |bits| {
                     for block in &blocks {
-                        let at = block.start + x * block.steps[0] + y * block.steps[1];
+                        let at = block.start + x * block.steps[0];
                         let plane = &mut self.planes[block.component];
                         if N == 8 && is_band {
                             let places = plane.places(at);
@@ -319,6 +319,7 @@ impl<'a, const N: usize> Means<'a, N> {
                     Some(())
                 })?;
             }
+            blocks.iter_mut().for_each(|block| block.start += block.steps[1]);
         }
         Ok(())
     }
