@@ -222,6 +222,8 @@ impl<'a, const N: usize> Means<'a, N> {
         Ok(means)
     }
 
+    /// Out of line, so that its loop has the registers to itself.
+    #[inline(never)]
     fn scan(
         &mut self,
         header: &[u8],
