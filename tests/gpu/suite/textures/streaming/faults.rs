@@ -117,7 +117,9 @@ fn failed_allocations_keep_what_is_resident_and_are_tried_again() {
         streamer.settle()?;
         rig.layer().inject(Fault::Creation, When::Every(1));
         textures.iter().for_each(|texture| texture.want(256.0));
-        update_until(&streamer, || rig.layer().faults_fired() >= 4);
+        // A failure is reported by the plan of a later update.
+        let is_reported = || !messages.all.lock().is_empty();
+        update_until(&streamer, || rig.layer().faults_fired() >= 4 && is_reported());
         messages.assert_one(&["less sharp", "out of memory"]);
         rig.layer().clear_faults();
         (0..).zip(&textures).for_each(|(n, texture)| assert_holds(&streamer, texture, n, 3));
