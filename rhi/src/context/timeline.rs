@@ -3,11 +3,11 @@
 use std::{
     collections::BTreeMap,
     sync::atomic::{AtomicU64, Ordering},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use ash::vk;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::Context;
@@ -31,6 +31,10 @@ pub(crate) struct Timeline {
     pub submitted: AtomicU64,
     /// A value that the semaphore is known to have reached.
     pub completed: AtomicU64,
+    /// The oldest deferred submission whose `vkQueueSubmit2` has not returned. Nothing from there on
+    /// counts as finished, because that call may still read what the finished work lets go of.
+    first_unsent: Mutex<Option<u64>>,
+    sent: Condvar,
     waiters: Mutex<Waiters>,
 }
 
@@ -51,7 +55,32 @@ impl Timeline {
         // SAFETY: timeline semaphores are enabled.
         let semaphore =
             unsafe { device.create_semaphore(&info, None) }.during("create a timeline")?;
-        Ok(Self { semaphore, submitted: 0.into(), completed: 0.into(), waiters: <_>::default() })
+        Ok(Self {
+            semaphore,
+            submitted: 0.into(),
+            completed: 0.into(),
+            first_unsent: Mutex::default(),
+            sent: Condvar::new(),
+            waiters: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn set_first_unsent(&self, value: Option<u64>) {
+        *self.first_unsent.lock() = value;
+        self.sent.notify_all();
+    }
+
+    /// Waits until the driver has the submission `value`. Gives what is left of `timeout`, or
+    /// `None` if that ran out first.
+    pub(crate) fn wait_until_sent(&self, value: u64, timeout: Duration) -> Option<Duration> {
+        let is_unsent = |first: &mut Option<u64>| first.is_some_and(|first| first <= value);
+        let mut first = self.first_unsent.lock();
+        if !is_unsent(&mut first) {
+            return Some(timeout);
+        }
+        let start = Instant::now();
+        self.sent.wait_while_for(&mut first, is_unsent, timeout);
+        (!is_unsent(&mut first)).then(|| timeout.saturating_sub(start.elapsed()))
     }
 
     fn has_reached(&self, value: u64) -> bool {
@@ -106,8 +135,14 @@ impl Timeline {
 impl Context {
     /// Whether `point` is reached within `timeout`, which must not be over [`PATIENCE`].
     pub(crate) fn reaches(&self, point: Point, timeout: Duration) -> Result<bool> {
+        if self.has_reached(point) {
+            return Ok(true);
+        }
+        let Some(timeout) = self.timelines[point.queue].wait_until_sent(point.value, timeout)
+        else {
+            return self.require_working().map(|()| false);
+        };
         match &self.polling {
-            _ if self.has_reached(point) => Ok(true),
             Some(polling) => polling.wait(self, point, timeout),
             None => self.wait_for_all([point].into_iter(), timeout),
         }
@@ -118,7 +153,7 @@ impl Context {
     }
 
     /// Asks the driver, unless there are no points.
-    pub(crate) fn wait_for_all(
+    pub(super) fn wait_for_all(
         &self,
         points: impl Iterator<Item = Point>,
         timeout: Duration,

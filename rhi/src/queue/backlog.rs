@@ -93,13 +93,13 @@ impl State {
         (0..).zip(values).all(|(queue, value)| self.is_sent(Point { queue, value }))
     }
 
-    fn pop_ready(&mut self) -> Option<Deferred> {
+    fn pop_ready(&mut self) -> Option<(usize, Deferred)> {
         let ready = |&queue: &usize| {
             !self.borrowed[queue]
                 && self.deferred[queue].front().is_some_and(|first| self.are_sent(first.after))
         };
         let queue = (0..MAX_QUEUES).find(ready)?;
-        self.deferred[queue].pop_front()
+        Some((queue, self.deferred[queue].pop_front()?))
     }
 }
 
@@ -141,6 +141,7 @@ impl Backlog {
             commands: batch.commands.iter().map(commands).collect(),
             signals: batch.signals.iter().map(semaphore).collect(),
         });
+        self.publish(&state, point.queue);
         true
     }
 
@@ -159,11 +160,10 @@ impl Backlog {
         self.changed.wait_while(&mut self.state.lock(), |state| !state.is_free(queue));
     }
 
-    /// Waits until the driver has the submission at `point`.
-    pub(super) fn wait_until_sent(&self, point: Point) {
-        if self.active.load(Ordering::Acquire) {
-            self.changed.wait_while(&mut self.state.lock(), |state| !state.is_sent(point));
-        }
+    /// Tells the queue's timeline where its backlog starts.
+    fn publish(&self, state: &State, queue: usize) {
+        let first = state.deferred[queue].front().map(|first| first.value);
+        self.context.timelines[queue].set_first_unsent(first);
     }
 
     fn send(&self, deferred: &Deferred) {
@@ -187,8 +187,9 @@ impl Drop for Borrow<'_> {
     fn drop(&mut self) {
         let mut state = self.backlog.state.lock();
         state.borrowed[self.queue] = false;
-        while let Some(deferred) = state.pop_ready() {
+        while let Some((queue, deferred)) = state.pop_ready() {
             self.backlog.send(&deferred);
+            self.backlog.publish(&state, queue);
         }
         self.backlog.active.store(state.borrowed.contains(&true), Ordering::Release);
         self.backlog.changed.notify_all();

@@ -39,7 +39,7 @@ pub(crate) struct DeviceQueue {
     pub queue: Ranked<RawQueue>,
     index: usize,
     context: Arc<Context>,
-    pub(super) backlog: Arc<Backlog>,
+    backlog: Arc<Backlog>,
     pending: Mutex<Pending>,
     changed: Condvar,
     throttle: Throttle,

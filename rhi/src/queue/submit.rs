@@ -1,6 +1,9 @@
 //! Taking the locks of the queues that a submission needs.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use ash::vk;
 use rustc_hash::FxHashSet;
@@ -68,7 +71,7 @@ fn submit_together(
                 let point = Point { queue, value };
                 // The caller's next use of a binary semaphore must reach the driver after this.
                 if !foreign.waits.is_empty() || !foreign.signals.is_empty() {
-                    device_queues[queue].backlog.wait_until_sent(point);
+                    context.timelines[queue].wait_until_sent(value, Duration::MAX);
                     context.require_working()?;
                 }
                 return Ok(Fence { context: context.clone(), point });

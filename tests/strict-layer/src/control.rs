@@ -7,7 +7,7 @@ use ash::vk;
 
 use crate::session::{CURRENT, Output, Session};
 use crate::{
-    Config, Fault, Finding, MappedRange, Object, QueueId, Queues, SetupError, Submit, Topology,
+    CallGate, Config, Fault, Finding, MappedRange, Object, Queues, SetupError, Submit, Topology,
     Transfers, When,
 };
 
@@ -117,9 +117,14 @@ impl Layer {
     }
 
     /// Blocks each `vkQueuePresentKHR` until the gate is dropped, as a hidden window may.
-    pub fn block_presents(&self) -> PresentGate {
-        self.0.presents.lock().gates += 1;
-        PresentGate(self.0.clone())
+    pub fn block_presents(&self) -> CallGate {
+        self.0.presents.close()
+    }
+
+    /// Lets submits run, but keeps their calls from returning until the gate is dropped, as when
+    /// the submitting thread loses its core.
+    pub fn block_submit_returns(&self) -> CallGate {
+        self.0.submit_returns.close()
     }
 
     /// The number of submitted batches that the driver has not been given yet.
@@ -204,31 +209,5 @@ impl Drop for Gate {
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Gate").field(&self.queues).finish()
-    }
-}
-
-/// Keeps presents blocked, from [`Layer::block_presents`]. Dropping it lets them go on.
-#[must_use = "the gate opens when it is dropped"]
-pub struct PresentGate(Arc<Session>);
-
-impl PresentGate {
-    /// Waits until a present is blocked, and returns its queue.
-    pub fn wait_for_present(&self) -> QueueId {
-        let mut presents = self.0.presents.lock();
-        self.0.presents_changed.wait_while(&mut presents, |presents| presents.blocked.is_empty());
-        presents.blocked[0]
-    }
-}
-
-impl Drop for PresentGate {
-    fn drop(&mut self) {
-        self.0.presents.lock().gates -= 1;
-        self.0.presents_changed.notify_all();
-    }
-}
-
-impl fmt::Debug for PresentGate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("PresentGate")
     }
 }

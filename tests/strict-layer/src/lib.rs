@@ -31,6 +31,7 @@
 //! it. Locks are taken in this order: a device's queues, its command buffers, its objects, its
 //! tables, one descriptor set, one resource, anything in the session.
 
+mod call_gate;
 mod config;
 mod control;
 mod fault;
@@ -44,8 +45,9 @@ mod topology;
 use std::ffi::CStr;
 
 pub use ash;
+pub use call_gate::CallGate;
 pub use config::{Config, Hold, QueueId, Queues};
-pub use control::{Gate, Layer, PresentGate};
+pub use control::{Gate, Layer};
 pub use fault::{Fault, When};
 pub use report::{
     Barrier, Command, Finding, FindingKind, MappedRange, Object, SemaphoreUse, Submit, Target,

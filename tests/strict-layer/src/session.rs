@@ -8,10 +8,11 @@ use std::io::Write;
 use std::sync::{Arc, Weak};
 
 use ash::vk;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
+use crate::call_gate::Checkpoint;
 use crate::fault::Faults;
-use crate::{Config, Fault, Finding, MappedRange, Object, QueueId, Queues, Submit, Transfers};
+use crate::{Config, Fault, Finding, MappedRange, Object, Queues, Submit, Transfers};
 
 thread_local! {
     /// The session that instances created on this thread join.
@@ -30,17 +31,10 @@ pub(crate) struct Session {
     pub(crate) memory_budget: Mutex<Option<u64>>,
     /// Shown after each surface's own.
     pub(crate) surface_formats: Mutex<Vec<vk::SurfaceFormatKHR>>,
-    pub(crate) presents: Mutex<Presents>,
-    pub(crate) presents_changed: Condvar,
+    pub(crate) presents: Arc<Checkpoint>,
+    pub(crate) submit_returns: Arc<Checkpoint>,
     /// Each is a `Device`, which holds the session.
     pub(crate) devices: Mutex<Vec<Weak<dyn Any + Send + Sync>>>,
-}
-
-#[derive(Default)]
-pub(crate) struct Presents {
-    pub(crate) gates: usize,
-    /// The queue of each present that is waiting at a gate.
-    pub(crate) blocked: Vec<QueueId>,
 }
 
 /// Where findings go besides the log and standard error, for a program that cannot ask.
@@ -75,8 +69,8 @@ impl Session {
             surface_extent: Mutex::default(),
             memory_budget: Mutex::default(),
             surface_formats: Mutex::default(),
-            presents: Mutex::default(),
-            presents_changed: Condvar::new(),
+            presents: Arc::default(),
+            submit_returns: Arc::default(),
             devices: Mutex::default(),
         })
     }
@@ -111,14 +105,5 @@ impl Session {
 
     pub(crate) fn strikes(&self, fault: Fault) -> bool {
         self.faults.lock().strikes(fault)
-    }
-
-    /// Blocks while presents are held.
-    pub(crate) fn pass_present_gates(&self, queue: QueueId) {
-        let mut presents = self.presents.lock();
-        presents.blocked.push(queue);
-        self.presents_changed.notify_all();
-        self.presents_changed.wait_while(&mut presents, |presents| presents.gates > 0);
-        presents.blocked.retain(|blocked| *blocked != queue);
     }
 }

@@ -12,13 +12,13 @@ use std::{
 };
 
 use kelson_rhi::{
-    Access, BufferDesc, Encoder, Frames, ImageDesc,
+    Access, BufferDesc, Device, Encoder, Frames, ImageDesc,
     Queue::{Compute, Graphics, Upload},
     Teardown, ash,
     vk::{self, ObjectType},
 };
 use kelson_tests::{
-    Config, Rig, on_one_topology,
+    Config, Outcome, Rig, on_one_topology,
     strict::{Hold, Queues},
     usual_topology,
 };
@@ -27,6 +27,45 @@ use super::kit::*;
 
 const MOMENT: Duration = Duration::from_millis(30);
 const AGE: Duration = Duration::from_secs(60);
+
+/// Otherwise its command buffers are recycled while that call still reads them.
+#[test]
+fn deferred_work_is_not_finished_before_the_call_that_sends_it_has_returned() {
+    Rig::new(Config::new(usual_topology())).run(|rig| {
+        let device = rig.device()?;
+        let image = device.create_image("texture", &ImageDesc::d2(RGBA, [4, 4]))?;
+        let mut upload = device.encoder(Graphics)?;
+        upload.write_image(&image, &words(1, 16))?;
+        upload.hand_over(&image, Graphics, Access::SAMPLED)?;
+        let upload = upload.finish()?;
+
+        let was_done = thread::scope(|scope| -> Outcome<bool> {
+            let gate = rig.layer().block_submit_returns();
+            let fence = while_borrowed(scope, &device, || device.submit(Graphics, [upload]))?;
+            gate.wait_for_call();
+            let was_done = fence.wait_timeout(10 * MOMENT)?;
+            // If it has retired by then, the next encoder resets its command pool.
+            thread::sleep(MOMENT);
+            drop(device.encoder(Graphics)?.finish()?);
+            Ok(was_done)
+        })?;
+        assert_eq!(device.sampled(&image)?, words(1, 16));
+        assert!(!was_done);
+        Ok(())
+    });
+}
+
+/// Runs `work` while a new thread has the graphics queue, which sends the backlog afterwards.
+fn while_borrowed<'scope, T>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    device: &'scope Device,
+    work: impl FnOnce() -> T,
+) -> T {
+    let (resume, paused) = mpsc::sync_channel(0);
+    scope.spawn(move || device.with_queue(Graphics, |_| paused.iter().for_each(drop)));
+    resume.send(()).expect("the borrower listens until this sender is dropped");
+    work()
+}
 
 /// Whatever is left when the device goes is a finding of the strict layer.
 #[test]

@@ -83,7 +83,10 @@ impl Device {
             schedule.awaited_outside.extend(is_awaited_outside.then_some(stamp));
         }
         self.advance(&mut schedule);
-        if schedule.lost { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::SUCCESS }
+        let lost = schedule.lost;
+        drop(schedule);
+        self.session.submit_returns.pass(self.queues[queue_index].id);
+        if lost { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::SUCCESS }
     }
 
     fn enqueue(&self, schedule: &mut Locked, queue_index: usize, batch: Batch) -> Stamp {

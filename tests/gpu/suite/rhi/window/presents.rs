@@ -26,7 +26,7 @@ fn during_a_present<T>(
     thread::scope(|scope| {
         let gate = screen.rig.layer().block_presents();
         let presenter = scope.spawn(|| swapchain.next_frame(SIZE)?.unwrap().present());
-        let value = meanwhile(gate.wait_for_present());
+        let value = meanwhile(gate.wait_for_call());
         assert!(!presenter.is_finished());
         drop(gate);
         presenter.join().unwrap()?;
@@ -112,7 +112,7 @@ fn a_headless_device_presents_on_the_graphics_queue() {
             thread::scope(|scope| {
                 let gate = rig.layer().block_presents();
                 let presenter = scope.spawn(|| swapchain.next_frame(SIZE)?.unwrap().present());
-                let queue = gate.wait_for_present();
+                let queue = gate.wait_for_call();
                 drop(gate);
                 presenter.join().unwrap()?;
                 assert_eq!(queue, QueueId { family: graphics.family, index: graphics.index });

@@ -139,7 +139,7 @@ hooks! {
     }
 
     fn vkQueuePresentKHR(queue: vk::Queue, info: &vk::PresentInfoKHR) -> vk::Result {
-        device.session.pass_present_gates(device.queues[device.queue_index(queue)].id);
+        device.session.presents.pass(device.queues[device.queue_index(queue)].id);
         // A present that is out of date still waits for its semaphores and gives its images back.
         let mut result = device.in_turn(queue, device.presentation(info), |real| next(real, info));
         if result == vk::Result::SUCCESS && device.session.strikes(Fault::PresentSuboptimal) {
