@@ -256,7 +256,7 @@ impl BindingSet {
         Ok(Self {
             id: new_id(),
             raw: object.raw.as_ref().map_or_else(vk::DescriptorSet::null, |set| set.raw),
-            layout: plain.map_or(0, |layout| Arc::as_ptr(layout).addr()),
+            layout: plain.map_or(0, |layout| layout.address()),
             object: Arc::new(object),
         })
     }
@@ -269,8 +269,8 @@ impl BindingSet {
 
     /// Whether it can be bound for `layout` as it is, with no offsets.
     #[inline]
-    pub(crate) fn has_layout(&self, layout: &Arc<SetLayout>) -> bool {
-        self.layout == Arc::as_ptr(layout).addr()
+    pub(crate) fn has_layout(&self, layout: &SetLayout) -> bool {
+        self.layout == layout.address()
     }
 
     /// Itself or a variant, written for `layout`, which is that of a pipeline's set number `index`.

@@ -5,8 +5,6 @@
 //! A command then makes one comparison and calls the driver. If the comparison fails, it goes the
 //! general way, which is out of line and gives all the errors.
 
-use std::sync::Arc;
-
 use ash::vk;
 
 use super::{Pass, bind::track_set};
@@ -48,8 +46,8 @@ impl Shortcuts {
         }
         for (index, shortcut) in (0..).zip(&mut self.sets) {
             if let Some(wanted) = pipeline.set(index) {
-                let layout = Arc::as_ptr(&wanted.layout).addr();
-                *shortcut = SetShortcut { layout, stamp: wanted.stamp(epoch) };
+                *shortcut =
+                    SetShortcut { layout: wanted.layout.address(), stamp: wanted.stamp(epoch) };
             }
         }
     }

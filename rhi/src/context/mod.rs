@@ -74,8 +74,8 @@ pub(crate) struct Context {
     pub families: [u32; MAX_QUEUES],
     /// One for each queue.
     pub timelines: Vec<Timeline>,
-    /// The validation layer is active.
-    pub is_validated: bool,
+    /// The version of the validation layer, if it is active.
+    pub validation: Option<u32>,
     pub polling: Option<Polling>,
     pub loss: Loss,
     /// How many are alive. Vulkan has a limit, which drivers need not enforce.

@@ -112,6 +112,12 @@ impl Context {
 }
 
 impl SetLayout {
+    /// Equal for equal layouts while they live, since they are interned.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
     pub(crate) fn kind(&self) -> SetKind {
         self.key.0
     }

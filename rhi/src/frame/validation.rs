@@ -15,6 +15,9 @@ use crate::{
     error::During,
 };
 
+/// The last version that is known to need [`LayerFences::Presents`].
+const CRASHES: u32 = vk::make_api_version(0, 1, 3, 239);
+
 pub(super) enum LayerFences {
     /// There is no such layer, or no such queue.
     None,
@@ -35,12 +38,13 @@ impl LayerFences {
             let raw = unsafe { context.raw.create_fence(&<_>::default(), None) };
             Ok(context.own(raw.during("create a fence")?))
         };
-        if !context.is_validated || matches!(queue, PresentQueue::Graphics) {
-            Ok(Self::None)
-        } else if context.polling.is_some() {
-            fence().map(Self::Acquire)
-        } else {
-            (0..images).map(|_| Ok((fence()?, false))).collect::<Result<_>>().map(Self::Presents)
+        match context.validation.filter(|_| !matches!(queue, PresentQueue::Graphics)) {
+            None => Ok(Self::None),
+            Some(..=CRASHES) => (0..images)
+                .map(|_| Ok((fence()?, false)))
+                .collect::<Result<_>>()
+                .map(Self::Presents),
+            Some(_) => fence().map(Self::Acquire),
         }
     }
 

@@ -334,7 +334,7 @@ impl DeviceBuilder {
                 .then(|| ext::mesh_shader::Device::new(&instance.raw, device)),
             rays: RayFunctions::new(&instance.raw, device),
             timelines: Vec::new(),
-            is_validated: validation.is_some(),
+            validation,
             polling: Polling::if_needed(validation),
             pipeline_cache: vk::PipelineCache::null(),
             pipeline_cache_file: self.pipeline_cache.clone().into(),
