@@ -77,6 +77,8 @@ struct Shared<K, V> {
 
 struct Entry<K, V> {
     key: K,
+    /// The key's, so that a table grows without reading every key again.
+    hash: u64,
     handle: WeakHandle<V>,
     /// `None` in a cache that retains nothing.
     usage: Option<Arc<Usage>>,
@@ -274,6 +276,7 @@ where
         let (promise, handle) = task.observed_promise(Some(Arc::new(watch)));
         let entry = Entry {
             key: key.to_key(),
+            hash,
             handle: handle.downgrade(),
             usage,
             last_hit: AtomicU64::new(0),
@@ -282,7 +285,7 @@ where
         // The entry that is left over: ours if another load has won, or else a dead one.
         let (winner, unused) = shared.shards.write(shard(hash), |table| {
             let Some(present) = table.find_mut(hash, |entry| key.equivalent(&entry.key)) else {
-                table.insert_unique(hash, entry, |entry| shared.hasher.hash_one(&entry.key));
+                table.insert_unique(hash, entry, |entry| entry.hash);
                 return (None, None);
             };
             match present.handle.upgrade() {

@@ -1,10 +1,12 @@
 //! What to make of a source, and how it reaches the GPU.
 
+use std::hash::{Hash, Hasher};
+
 use kelson_decode::{ColorSpace, Compression, TextureOptions};
 use kelson_rhi::Queue;
 
 /// What to load, and how. Requests share a load when their sources and options are equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct LoadOptions {
     thumbnail: bool,
@@ -21,6 +23,14 @@ pub struct LoadOptions {
     alpha_cutoff: Option<u32>,
     pub(super) queue: Queue,
     pub(super) batched: bool,
+}
+
+/// Every request hashes its options, so this takes only the fields that have many values.
+impl Hash for LoadOptions {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.side, self.alpha_cutoff.unwrap_or(0)).hash(state);
+    }
 }
 
 impl LoadOptions {
