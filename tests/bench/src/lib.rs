@@ -2,13 +2,15 @@
 
 #[cfg(feature = "debug")]
 mod debug;
+#[cfg(any(feature = "rhi", feature = "textures"))]
+mod fresh;
 pub mod harness;
 #[cfg(feature = "rhi")]
 pub mod rhi;
 #[cfg(feature = "runtime")]
 mod runtime;
 #[cfg(feature = "textures")]
-mod textures;
+pub mod textures;
 #[cfg(feature = "thumbs")]
 pub mod thumbs;
 

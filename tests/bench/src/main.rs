@@ -20,6 +20,10 @@ fn main() -> ExitCode {
     if let Some(status) = kelson_bench::rhi::as_child() {
         return status;
     }
+    #[cfg(feature = "textures")]
+    if let Some(status) = kelson_bench::textures::as_child() {
+        return status;
+    }
     #[cfg(feature = "thumbs")]
     if let Some(status) = kelson_bench::thumbs::as_child() {
         return status;

@@ -4,14 +4,13 @@
 //! frames are in flight. Nothing is warmed up, so each run is this executable, started again.
 
 use std::{
-    env,
     num::NonZero,
     path::PathBuf,
-    process::{Command, ExitCode, Stdio},
+    process::ExitCode,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use kelson_gfx::{
     Gpu, TextureCache,
     rhi::{
@@ -27,13 +26,20 @@ use super::{
     web::Web,
     work::UPLOAD_SIDE,
 };
-use crate::harness::Bench;
+use crate::{fresh::Fresh, harness::Bench};
 
-/// Names the side that a child process is.
-const SIDE: &str = "KELSON_BENCH_LEVEL_LOAD";
+const LOAD: Fresh<(Side, Vec<PathBuf>), Run> =
+    Fresh { variable: "KELSON_BENCH_LEVEL_LOAD", measure };
 const RUNS: usize = 3;
 const IDLE_FRAMES: usize = 250;
 const LATE: Duration = Duration::from_millis(8);
+
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+enum Side {
+    Kelson,
+    NoFrames,
+    Wgpu,
+}
 
 /// What a child process prints.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
@@ -60,12 +66,14 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let files = streaming::pictures(folder.path(), if on_gpu { 500 } else { 20 })?;
 
-    let mut sides = ["Kelson", "no frames", "wgpu"].map(|side| (side, Vec::new()));
+    let mut sides = [Side::Kelson, Side::NoFrames, Side::Wgpu].map(|side| (side, Vec::new()));
     for _ in 0..bench.options.runs.map_or(RUNS, NonZero::get) {
         for (side, runs) in &mut sides {
-            let run = in_new_process(side, &files)?;
+            let run = LOAD
+                .run(&(*side, files.clone()))
+                .with_context(|| format!("level_load on {side:?}"))?;
             if !run.loading.is_empty() {
-                bench.note(&format!("level_load, {side}: {}", run.summary()));
+                bench.note(&format!("level_load, {side:?}: {}", run.summary()));
             }
             runs.push(run);
         }
@@ -108,35 +116,18 @@ fn is_gpu(device: &Device) -> bool {
     device.adapter().properties.device_type != vk::PhysicalDeviceType::CPU
 }
 
-fn in_new_process(side: &str, files: &[PathBuf]) -> Result<Run> {
-    let mut child = Command::new(env::current_exe()?);
-    let output = child.env(SIDE, side).args(files).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "level_load on {side} ended with {}", output.status);
-    Ok(serde_json::from_slice(&output.stdout)?)
-}
-
 /// If this process was started as one side of `level_load`, is that side.
 pub fn as_child() -> Option<ExitCode> {
-    let side = env::var(SIDE).ok()?;
-    let files = Vec::from_iter(env::args_os().skip(1).map(PathBuf::from));
-    match measure(&side, &files).and_then(|run| Ok(serde_json::to_string(&run)?)) {
-        Ok(run) => println!("{run}"),
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            return Some(ExitCode::FAILURE);
-        }
-    }
-    Some(ExitCode::SUCCESS)
+    LOAD.as_child()
 }
 
-fn measure(side: &str, files: &[PathBuf]) -> Result<Run> {
+fn measure((side, files): (Side, Vec<PathBuf>)) -> Result<Run> {
     let gpu = Gpu::builder().build()?;
     let groups = if is_gpu(gpu.device()) { 2048 } else { 16 };
     match side {
-        "Kelson" => ours(&gpu, groups, files),
-        "no frames" => without_frames(&gpu, files),
-        "wgpu" => theirs(&gpu, groups, files),
-        _ => bail!("there is no side {side:?}"),
+        Side::Kelson => ours(&gpu, groups, &files),
+        Side::NoFrames => without_frames(&gpu, &files),
+        Side::Wgpu => theirs(&gpu, groups, &files),
     }
 }
 

@@ -2,13 +2,15 @@
 //! with every mip resident, no feedback in its shader, and no updates.
 //!
 //! A frame is the gallery, and as much compute as makes the peer's take 4 ms. Two are in flight.
-//! Each streamed run has a new device, so nothing has been allocated for it.
+//! Each timed lap is the first thing that a new process draws.
 
 #[path = "../../../../samples/cli/src/commands/stream/gallery.rs"]
 mod gallery;
 
 use std::fs;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -20,8 +22,10 @@ use kelson_gfx::rhi::{
 use kelson_gfx::shaders::include_spirv;
 use kelson_gfx::streaming::Streamer;
 use kelson_gfx::{Gpu, TextureCache};
+use serde::{Deserialize, Serialize};
 
 use self::gallery::{BACKGROUND, Gallery};
+use crate::fresh::Fresh;
 use crate::harness::Bench;
 
 const ROWS: [&str; 4] = ["flight_cold", "flight_warm", "rest", "cut"];
@@ -32,8 +36,13 @@ const STEP: Duration = Duration::from_nanos(16_666_667);
 const SHARP_DB: f64 = 40.0;
 const FRAMES_AT_REST: usize = 60;
 const CUTS: u32 = 7;
+const RUNS: usize = 3;
+const CALIBRATE: Fresh<Plan, Calibration> =
+    Fresh { variable: "KELSON_BENCH_CALIBRATE", measure: calibrate };
+const FLY: Fresh<Plan, Lap> = Fresh { variable: "KELSON_BENCH_FLIGHT", measure: fly };
 
 /// The size of the test.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Scale {
     pictures: usize,
     side: u32,
@@ -49,8 +58,34 @@ const GPU: Scale =
 const SOFTWARE: Scale =
     Scale { pictures: 60, side: 512, screen: [240, 135], frames: 120, groups: 16 };
 
-struct Flight<'a> {
-    scale: &'a Scale,
+#[derive(Clone, Serialize, Deserialize)]
+struct Plan {
+    scale: Scale,
+    files: Vec<PathBuf>,
+    cache: PathBuf,
+    /// With none, every mip is resident before the first frame.
+    budget: Option<u64>,
+    /// Of the busy shader.
+    rounds: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Calibration {
+    rounds: u32,
+    /// Of all mips.
+    bytes: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Lap {
+    times: Vec<Duration>,
+    peak: u64,
+    decodes: u64,
+    bytes_read: u64,
+}
+
+struct Flight {
+    scale: Scale,
     streamer: Streamer,
     is_streamed: bool,
     gallery: Gallery,
@@ -67,49 +102,83 @@ pub(super) fn run(bench: &mut Bench, gpu: &Gpu) -> Result<()> {
         return Ok(());
     }
     let on_gpu = gpu.device().adapter().properties.device_type != vk::PhysicalDeviceType::CPU;
-    let scale = if on_gpu { &GPU } else { &SOFTWARE };
+    let scale = if on_gpu { GPU } else { SOFTWARE };
     let folder = tempfile::tempdir()?;
-    let files = &pictures(folder.path(), scale)?;
-    let warm = &folder.path().join("warm");
-    let mut resident = Flight::new(scale, files, warm, None)?;
-    let rounds = resident.calibrate()?;
-    let full = resident.streamer.stats().full_bytes;
-    let budget = full / 20;
-    let streamed = |cache: &Path| -> Result<_> {
-        let flight = Flight::new(scale, files, cache, Some(budget))?;
-        flight.set_rounds(rounds)?;
-        Ok(flight)
-    };
+    let files = pictures(folder.path(), &scale)?;
+    let cache = folder.path().join("warm");
+    let mut resident = Plan { scale, files, cache, budget: None, rounds: 1000 };
+    // This also fills the cache.
+    let Calibration { rounds, bytes } = CALIBRATE.run(&resident)?;
+    resident.rounds = rounds;
+    let budget = bytes / 20;
+    let warm = Plan { budget: Some(budget), ..resident.clone() };
 
     for (row, is_cold) in [("flight_cold", true), ("flight_warm", false)] {
-        let mut notes = Vec::new();
-        let ours = || {
-            let cold = tempfile::tempdir_in(folder.path())?;
-            let mut flight = streamed(if is_cold { cold.path() } else { warm })?;
-            let times = flight.lap()?;
-            let stats = flight.streamer.stats();
-            let decodes = flight.streamer.cache().stats().decodes;
-            ensure!(stats.peak <= budget, "the peak of {} is over {budget}", stats.peak);
-            ensure!(is_cold == (decodes > 0), "there were {decodes} decodes");
-            let [median, p99, worst] = [50, 99, 100].map(|percent| percentile(&times, percent));
-            let [peak, budget, full, read] = [stats.peak, budget, full, stats.bytes_read]
-                .map(|it| it as f64 / f64::from(1 << 20));
-            notes.push(format!(
-                "{row}: median {median:.2?}, 99% {p99:.2?}, worst {worst:.2?}; peak {peak:.1} of \
-                 {budget:.1} MiB for {full:.0}; {decodes} decodes, {read:.0} MiB read"
-            ));
-            Ok(p99)
-        };
-        let case = bench.case(row, "all resident").runs(3);
+        if !bench.wants(row) {
+            continue;
+        }
+        let mut ours = Vec::new();
+        let mut theirs = Vec::new();
+        for _ in 0..bench.options.runs.map_or(RUNS, NonZero::get) {
+            let empty = tempfile::tempdir_in(folder.path())?;
+            let cold = Plan { cache: empty.path().into(), ..warm.clone() };
+            let lap = FLY.run(if is_cold { &cold } else { &warm })?;
+            ensure!(lap.peak <= budget, "the peak of {} is over {budget}", lap.peak);
+            ensure!(is_cold == (lap.decodes > 0), "there were {} decodes", lap.decodes);
+            bench.note(&format!("{row}: {}", lap.summary(budget)));
+            ours.push(percentile(&lap.times, 99));
+            theirs.push(percentile(&FLY.run(&resident)?.times, 99));
+        }
+        let case = bench.case(row, "all resident");
         let case = if on_gpu { case.at_most(1.15) } else { case };
-        case.run(ours, || Ok(percentile(&resident.lap()?, 99)))?;
-        notes.iter().for_each(|note| bench.note(note));
+        case.report([ours, theirs])?;
     }
+    if bench.wants("rest") || bench.wants("cut") {
+        sharpness(bench, Flight::new(&warm)?, Flight::new(&resident)?)?;
+    }
+    Ok(())
+}
 
-    if !bench.wants("rest") && !bench.wants("cut") {
-        return Ok(());
+/// If this process was started for one flight, flies it.
+pub fn as_child() -> Option<ExitCode> {
+    CALIBRATE.as_child().or_else(|| FLY.as_child())
+}
+
+/// Finds the rounds of the busy shader that make a frame as long as it should be.
+fn calibrate(plan: Plan) -> Result<Calibration> {
+    let mut flight = Flight::new(&plan)?;
+    let mut rounds = plan.rounds;
+    for _ in 0..8 {
+        let scale = FRAME.div_duration_f64(percentile(&flight.fly(24)?, 50));
+        rounds = (f64::from(rounds) * scale).max(1.0) as u32;
+        flight.set_rounds(rounds)?;
     }
-    let mut flight = streamed(warm)?;
+    Ok(Calibration { rounds, bytes: flight.streamer.stats().full_bytes })
+}
+
+fn fly(plan: Plan) -> Result<Lap> {
+    let mut flight = Flight::new(&plan)?;
+    let times = flight.lap()?;
+    let stats = flight.streamer.stats();
+    let decodes = flight.streamer.cache().stats().decodes;
+    Ok(Lap { times, peak: stats.peak, decodes, bytes_read: stats.bytes_read })
+}
+
+impl Lap {
+    fn summary(&self, budget: u64) -> String {
+        let [median, p99, worst] = [50, 99, 100].map(|percent| percentile(&self.times, percent));
+        let [peak, budget, read] =
+            [self.peak, budget, self.bytes_read].map(|it| it as f64 / f64::from(1 << 20));
+        format!(
+            "median {median:.2?}, 99% {p99:.2?}, worst {worst:.2?}; peak {peak:.1} of \
+             {budget:.1} MiB; {} decodes, {read:.0} MiB read",
+            self.decodes
+        )
+    }
+}
+
+/// The rows `rest` and `cut`.
+fn sharpness(bench: &mut Bench, mut flight: Flight, mut resident: Flight) -> Result<()> {
     flight.lap()?;
     // The camera rests where the lap ended, and then at places far apart.
     let lap = flight.gallery.lap();
@@ -162,9 +231,9 @@ fn pictures(folder: &Path, scale: &Scale) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-impl<'a> Flight<'a> {
-    /// With no budget, it returns when every mip is resident.
-    fn new(scale: &'a Scale, files: &[PathBuf], cache: &Path, budget: Option<u64>) -> Result<Self> {
+impl Flight {
+    fn new(plan: &Plan) -> Result<Self> {
+        let &Plan { scale, ref files, ref cache, budget, rounds } = plan;
         let gpu = Gpu::builder().build()?;
         let device = gpu.device();
         // SAFETY: it is valid, and uses one word of each buffer.
@@ -189,25 +258,16 @@ impl<'a> Flight<'a> {
             ensure!(mips.all(|first| first == Some(0)), "the peer's textures do not fit");
         }
         let frames = Frames::new(device, 2);
-        Ok(Self { scale, streamer, is_streamed, gallery, pipeline, target, busy, words, frames })
+        let flight =
+            Self { scale, streamer, is_streamed, gallery, pipeline, target, busy, words, frames };
+        flight.set_rounds(rounds)?;
+        Ok(flight)
     }
 
     fn set_rounds(&self, rounds: u32) -> Result<()> {
         let mut encoder = self.streamer.cache().gpu().device().encoder(Queue::Graphics)?;
         encoder.fill_buffer(&self.words[0], rounds)?;
         Ok(encoder.submit()?.wait()?)
-    }
-
-    /// The rounds of the busy shader that make a frame as long as it should be.
-    fn calibrate(&mut self) -> Result<u32> {
-        let mut rounds = 1000;
-        for _ in 0..8 {
-            self.set_rounds(rounds)?;
-            let scale = FRAME.div_duration_f64(percentile(&self.fly(24)?, 50));
-            rounds = (f64::from(rounds) * scale).max(1.0) as u32;
-        }
-        self.set_rounds(rounds)?;
-        Ok(rounds)
     }
 
     fn lap(&mut self) -> Result<Vec<Duration>> {

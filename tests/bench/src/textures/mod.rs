@@ -9,6 +9,7 @@ mod pictures;
 use anyhow::Result;
 use kelson_gfx::Gpu;
 
+pub use self::flight::as_child;
 use crate::harness::Bench;
 
 pub(crate) fn run(bench: &mut Bench) -> Result<()> {
