@@ -65,6 +65,13 @@ pub fn time<R>(work: impl FnOnce() -> R) -> Duration {
     start.elapsed()
 }
 
+/// The time that `percent` of `times` do not pass. There must be at least one.
+pub fn percentile(times: &[Duration], percent: usize) -> Duration {
+    let mut times = times.to_vec();
+    times.sort();
+    times[(times.len() - 1) * percent / 100]
+}
+
 impl Bench {
     /// A suite that has measured nothing yet.
     pub fn new(options: Options) -> Self {

@@ -22,11 +22,14 @@ use kelson_gfx::{
 
 use super::{
     fixtures::{self, FORMAT},
-    streaming::{self, calibrate, frame_times, percentile},
+    streaming::{self, calibrate, frame_times},
     web::Web,
     work::UPLOAD_SIDE,
 };
-use crate::{fresh::Fresh, harness::Bench};
+use crate::{
+    fresh::Fresh,
+    harness::{Bench, percentile},
+};
 
 const LOAD: Fresh<(Side, Vec<PathBuf>), Run> =
     Fresh { variable: "KELSON_BENCH_LEVEL_LOAD", measure };
@@ -80,9 +83,9 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     }
     let [ours, no_frames, web] = sides.map(|(_, runs)| runs);
     let each = |runs: &[Run], figure: fn(&Run) -> Duration| runs.iter().map(figure).collect();
-    let idle: fn(&Run) -> Duration = |run| percentile(run.idle.clone(), 99);
-    let p99: fn(&Run) -> Duration = |run| percentile(run.loading.clone(), 99);
-    let worst: fn(&Run) -> Duration = |run| percentile(run.loading.clone(), 100);
+    let idle: fn(&Run) -> Duration = |run| percentile(&run.idle, 99);
+    let p99: fn(&Run) -> Duration = |run| percentile(&run.loading, 99);
+    let worst: fn(&Run) -> Duration = |run| percentile(&run.loading, 100);
     let load: fn(&Run) -> Duration = |run| run.load;
     let figures = [
         (p99, "not loading", each(&ours, idle), 1.15),
@@ -100,12 +103,12 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
 
 impl Run {
     fn summary(&self) -> String {
-        let [median, p99, worst] = [50, 99, 100].map(|it| percentile(self.loading.clone(), it));
+        let [median, p99, worst] = [50, 99, 100].map(|it| percentile(&self.loading, it));
         let late = self.loading.iter().filter(|time| **time > LATE).count();
         format!(
             "median {median:.2?}, 99% {p99:.2?} (idle {:.2?}), worst {worst:.2?}, \
              {late} of {} over {LATE:?}, load {:.2?}",
-            percentile(self.idle.clone(), 99),
+            percentile(&self.idle, 99),
             self.loading.len(),
             self.load,
         )

@@ -26,7 +26,7 @@ use super::{
     web::Web,
     work::{TARGET, UPLOAD_SIDE, timed},
 };
-use crate::harness::Bench;
+use crate::harness::{Bench, percentile};
 
 const FRAME: Duration = Duration::from_millis(4);
 const IDLE_FRAMES: usize = 500;
@@ -49,13 +49,13 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
     // Memory is allocated in the first run, which the rows leave out as a warm-up.
     for name in ["first", "second"] {
         let times = ours(gpu, [rounds, groups], Queue::Upload, files, 0)?;
-        let [p50, p99, worst] = [50, 99, 100].map(|percent| percentile(times.clone(), percent));
+        let [p50, p99, worst] = [50, 99, 100].map(|percent| percentile(&times, percent));
         bench.note(&format!("{name} run: median {p50:.2?}, 99% {p99:.2?}, worst {worst:.2?}"));
     }
     for (name, queue) in [("streaming", Queue::Upload), ("streaming_on_graphics", Queue::Graphics)]
     {
         let run = |files, frames| {
-            ours(gpu, [rounds, groups], queue, files, frames).map(|times| percentile(times, 99))
+            ours(gpu, [rounds, groups], queue, files, frames).map(|times| percentile(&times, 99))
         };
         let case = bench.case(name, "not loading").runs(3);
         let case = if on_gpu && queue == Queue::Upload { case.at_most(1.1) } else { case };
@@ -64,7 +64,7 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
     let rounds = calibrate(|rounds| theirs(web, [rounds, groups], workers, &[], 12, drop))?;
     let run = |files, frames| {
         theirs(web, [rounds, groups], workers, files, frames, drop)
-            .map(|times| percentile(times, 99))
+            .map(|times| percentile(&times, 99))
     };
     bench
         .case("streaming_wgpu", "not loading")
@@ -72,15 +72,10 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
         .run(|| run(files, 0), || run(&[], IDLE_FRAMES))
 }
 
-pub(super) fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
-    times.sort();
-    times[(times.len() - 1) * percent / 100]
-}
-
 /// The rounds of the busy shader that make a frame as long as it should be.
 pub(super) fn calibrate(mut frames: impl FnMut(u32) -> Result<Vec<Duration>>) -> Result<u32> {
     (0..4).try_fold(1000, |rounds, _| {
-        let scale = FRAME.div_duration_f64(percentile(frames(rounds)?, 50));
+        let scale = FRAME.div_duration_f64(percentile(&frames(rounds)?, 50));
         Ok((f64::from(rounds) * scale).max(1.0) as u32)
     })
 }

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use self::gallery::{BACKGROUND, Gallery};
 use crate::fresh::Fresh;
-use crate::harness::Bench;
+use crate::harness::{Bench, percentile};
 
 const ROWS: [&str; 4] = ["flight_cold", "flight_warm", "rest", "cut"];
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
@@ -195,12 +195,6 @@ fn sharpness(bench: &mut Bench, mut flight: Flight, mut resident: Flight) -> Res
     bench.note(&format!("rest: at least {least:.1} dB against all resident (target {SHARP_DB})"));
     bench.note(&format!("cut: {SHARP_DB} dB from frame {frames:?} on, at 60 Hz (target 30)"));
     Ok(())
-}
-
-fn percentile(times: &[Duration], percent: usize) -> Duration {
-    let mut times = times.to_vec();
-    times.sort();
-    times[(times.len() - 1) * percent / 100]
 }
 
 fn decibels(a: &[u8], b: &[u8]) -> f64 {
