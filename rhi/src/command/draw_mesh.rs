@@ -162,6 +162,8 @@ fn with_functions(
     command: impl Fn(&mesh_shader::Device, vk::CommandBuffer) + Send + 'static,
 ) -> impl Fn(&Context, vk::CommandBuffer) + Send + 'static {
     move |context, commands| {
-        context.mesh.iter().for_each(|functions| guarded(|| command(functions, commands)));
+        if let Some(functions) = &context.mesh {
+            guarded(|| command(functions, commands));
+        }
     }
 }

@@ -50,8 +50,14 @@ impl BitOr for Inputs {
 }
 
 impl BitOrAssign for Inputs {
+    /// Stores only a change. The compiler narrows that store to one byte, and the next draw's load
+    /// of the whole word then waits for every earlier store, the driver's included.
+    #[inline(always)]
     fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
+        if other.without(*self) != Self::NONE {
+            std::hint::cold_path();
+            self.0 |= other.0;
+        }
     }
 }
 
