@@ -10,7 +10,7 @@ use kelson_runtime::{Handle, Permit, Scheduler};
 use parking_lot::Mutex;
 
 use super::Texture;
-use super::outcome::Outcome;
+use super::outcome::{self, Outcome};
 
 pub(super) struct Batch {
     recorded: Mutex<Vec<(Queue, Recording, Outcome)>>,
@@ -43,23 +43,11 @@ impl Batch {
     pub(super) fn flush(&self) {
         let mut recorded = std::mem::take(&mut *self.recorded.lock());
         recorded.retain(|(_, _, outcome)| outcome.promise.is_wanted());
-        while let Some(&(queue, ..)) = recorded.first() {
-            let (recordings, outcomes): (Vec<_>, Vec<_>) = recorded
-                .extract_if(.., |(theirs, ..)| *theirs == queue)
-                .map(|(_, recording, outcome)| (recording, outcome))
-                .unzip();
-            let submitted = self.device.encoder(queue).and_then(|mut encoder| {
-                encoder.execute(recordings)?;
-                encoder.submit()
-            });
-            let finish = move |result: rhi::Result<()>| {
-                outcomes.into_iter().for_each(|outcome| outcome.finish(result.clone()));
-            };
-            match submitted {
-                Ok(fence) => fence.on_done(finish),
-                Err(error) => finish(Err(error)),
-            }
-        }
+        outcome::submit(recorded, |queue, recordings| {
+            let mut encoder = self.device.encoder(queue)?;
+            encoder.execute(recordings)?;
+            encoder.submit()
+        });
     }
 }
 

@@ -23,6 +23,7 @@ mod key;
 mod load;
 mod loader;
 mod options;
+mod outbox;
 mod outcome;
 mod parts;
 mod pixels;

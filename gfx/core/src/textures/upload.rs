@@ -8,7 +8,8 @@ use kelson_rhi::{self as rhi, Access, Block, Encoder, FrameHook, Image, Queue, S
 use kelson_runtime::{BoxError, Handle, Permit, Permits};
 
 use super::batch::Batch;
-use super::outcome::{Outcome, UploadError};
+use super::outbox::Outbox;
+use super::outcome::UploadError;
 use super::parts::{self, Part};
 use super::pixels::Pixels;
 use super::{LoadOptions, Texture};
@@ -22,6 +23,7 @@ pub(super) struct Uploader {
     /// The most that one submission stages, so that several can be on their way.
     largest_part: usize,
     batch: Arc<Batch>,
+    outbox: Arc<Outbox>,
     uploads: AtomicU64,
     _each_frame: FrameHook,
     gpu: Gpu,
@@ -48,6 +50,7 @@ impl Uploader {
             staging: Permits::new(gpu.scheduler(), staging_memory),
             largest_part: (staging_memory / 4).min(64 << 20) as usize,
             batch,
+            outbox: Outbox::new(gpu),
             uploads: AtomicU64::new(0),
             _each_frame: gpu.device().on_frame(move || for_frames.flush()),
             gpu: gpu.clone(),
@@ -200,12 +203,8 @@ impl Transfer {
             }
             return Ok(Some(handle));
         }
-        // Earlier parts are on the same timeline, so this fence covers them too.
-        let fence = encoder.submit()?;
-        let (promise, handle) = uploader.gpu.scheduler().task().name("upload").promise();
-        let outcome = Outcome { texture, promise, staging };
-        fence.on_done(|result| outcome.finish(result));
-        Ok(Some(handle))
+        // Earlier parts are on the same timeline, so the fence of this one covers them too.
+        uploader.outbox.send(encoder, texture, staging).map(Some)
     }
 
     fn record(&self, encoder: &mut Encoder, part: &Part) -> rhi::Result<()> {

@@ -137,6 +137,37 @@ fn a_batch_is_one_submission_at_a_frame_a_flush_a_wait_or_the_end_of_the_cache()
 }
 
 #[test]
+fn uploads_that_arrive_during_a_submit_keep_no_worker_waiting_and_share_the_next() {
+    Rig::new(Config::new(usual_topology())).run(|rig| {
+        let gpu = open(rig, 2)?;
+        let cache = TextureCache::new(&gpu)?;
+        let load = |shade: u8| {
+            cache.texture(TextureSource::bytes("flat", png([1, 1], |_, _| [shade, 0, 0, 255])))
+        };
+        rig.layer().take_submits();
+        let gate = rig.layer().block_submit_returns();
+        let mut handles = vec![load(0)];
+        gate.wait_for_call();
+        handles.extend((1..6).map(load));
+        eventually(|| cache.stats().uploads == 6);
+        // This follows the last of them on the one free worker.
+        gpu.scheduler().spawn(|| ()).wait()?;
+        drop(gate);
+
+        eventually(|| handles.iter().all(Handle::is_ready));
+        let submits = rig.layer().take_submits();
+        let copies = submits.iter().map(|submit| {
+            submit.commands().filter(|command| command.name == "vkCmdCopyBufferToImage").count()
+        });
+        assert_eq!(Vec::from_iter(copies), [1, 5]);
+        for (shade, handle) in (0..).zip(&handles) {
+            assert_eq!(bytes_of(&gpu, &handle.wait()?.image())?[..4], [shade, 0, 0, 255]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_batched_upload_that_nobody_wants_is_not_submitted() {
     on_one_topology(|rig| {
         let cache = TextureCache::new(&open(rig, 1)?)?;
