@@ -3,6 +3,8 @@
 #[cfg(feature = "debug")]
 mod debug;
 #[cfg(any(feature = "rhi", feature = "textures"))]
+mod frames;
+#[cfg(any(feature = "rhi", feature = "textures"))]
 mod fresh;
 pub mod harness;
 #[cfg(feature = "rhi")]

@@ -22,11 +22,12 @@ use kelson_gfx::{
 
 use super::{
     fixtures::{self, FORMAT},
-    streaming::{self, calibrate, frame_times},
+    streaming,
     web::Web,
     work::UPLOAD_SIDE,
 };
 use crate::{
+    frames::{calibrate, frame_times},
     fresh::Fresh,
     harness::{Bench, percentile},
 };

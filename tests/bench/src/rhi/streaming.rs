@@ -8,10 +8,10 @@ use std::{
     num::NonZero,
     path::{Path, PathBuf},
     sync::mpsc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kelson_gfx::{
     Gpu, TextureCache,
     decode::{self, ImageFile},
@@ -24,11 +24,13 @@ use rayon::prelude::*;
 use super::{
     fixtures,
     web::Web,
-    work::{TARGET, UPLOAD_SIDE, timed},
+    work::{TARGET, UPLOAD_SIDE},
 };
-use crate::harness::{Bench, percentile};
+use crate::{
+    frames::{calibrate, frame_times},
+    harness::{Bench, percentile},
+};
 
-const FRAME: Duration = Duration::from_millis(4);
 const IDLE_FRAMES: usize = 500;
 
 pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
@@ -72,14 +74,6 @@ pub(super) fn run(bench: &mut Bench, web: &Web, on_gpu: bool) -> Result<()> {
         .run(|| run(files, 0), || run(&[], IDLE_FRAMES))
 }
 
-/// The rounds of the busy shader that make a frame as long as it should be.
-pub(super) fn calibrate(mut frames: impl FnMut(u32) -> Result<Vec<Duration>>) -> Result<u32> {
-    (0..4).try_fold(1000, |rounds, _| {
-        let scale = FRAME.div_duration_f64(percentile(&frames(rounds)?, 50));
-        Ok((f64::from(rounds) * scale).max(1.0) as u32)
-    })
-}
-
 /// Many names for one noisy picture.
 pub(super) fn pictures(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
     let mut noise = fastrand::Rng::with_seed(1);
@@ -89,25 +83,6 @@ pub(super) fn pictures(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
     std::fs::write(&files[0], decode::encode_png([UPLOAD_SIDE; 2], &pixels)?)?;
     files[1..].iter().try_for_each(|file| std::fs::hard_link(&files[0], file))?;
     Ok(files)
-}
-
-/// Times frames until `frame` has shown `textures` in all, and at least `frames` of them.
-pub(super) fn frame_times(
-    textures: usize,
-    frames: usize,
-    mut frame: impl FnMut() -> Result<usize>,
-) -> Result<Vec<Duration>> {
-    let mut times = Vec::new();
-    let mut shown = 0;
-    let start = Instant::now();
-    // The first two frames do not wait for the GPU.
-    while shown < textures || times.len() < frames.max(1) + 2 {
-        ensure!(start.elapsed().as_secs() < 120, "only {shown} of {textures} textures arrived");
-        let (time, arrived) = timed(&mut frame)?;
-        times.push(time);
-        shown += arrived;
-    }
-    Ok(times.split_off(2))
 }
 
 fn ours(

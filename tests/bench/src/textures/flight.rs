@@ -25,12 +25,12 @@ use kelson_gfx::{Gpu, TextureCache};
 use serde::{Deserialize, Serialize};
 
 use self::gallery::{BACKGROUND, Gallery};
+use crate::frames;
 use crate::fresh::Fresh;
 use crate::harness::{Bench, percentile};
 
 const ROWS: [&str; 4] = ["flight_cold", "flight_warm", "rest", "cut"];
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
-const FRAME: Duration = Duration::from_millis(4);
 /// What a frame counts as, for fades.
 const STEP: Duration = Duration::from_nanos(16_666_667);
 const SHARP_DB: f64 = 40.0;
@@ -147,12 +147,10 @@ pub fn as_child() -> Option<ExitCode> {
 /// Finds the rounds of the busy shader that make a frame as long as it should be.
 fn calibrate(plan: Plan) -> Result<Calibration> {
     let mut flight = Flight::new(&plan)?;
-    let mut rounds = plan.rounds;
-    for _ in 0..8 {
-        let scale = FRAME.div_duration_f64(percentile(&flight.fly(24)?, 50));
-        rounds = (f64::from(rounds) * scale).max(1.0) as u32;
+    let rounds = frames::calibrate(|rounds| {
         flight.set_rounds(rounds)?;
-    }
+        flight.fly(24)
+    })?;
     Ok(Calibration { rounds, bytes: flight.streamer.stats().full_bytes })
 }
 

@@ -1,6 +1,5 @@
 //! Compression on load: a warm disk cache against the PNG files, and frames while it fills.
 
-use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
@@ -8,17 +7,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use kelson_gfx::decode::{DiskCache, ImageFile, TextureOptions};
-use kelson_gfx::rhi::{Binding, BufferDesc, ComputeDesc, Queue, Shader, vk};
+use kelson_gfx::rhi::{Binding, BufferDesc, ComputeDesc, Frames, Shader, vk};
 use kelson_gfx::runtime::Handle;
 use kelson_gfx::shaders::include_spirv;
 use kelson_gfx::textures::Compression;
 use kelson_gfx::{Gpu, LoadOptions, Texture, TextureCache};
 
 use super::pictures::{self, Picture};
-use crate::harness::Bench;
+use crate::frames::{calibrate, frame_times};
+use crate::harness::{Bench, percentile};
 
 const SIDE: u32 = 2048;
-const FRAME: Duration = Duration::from_millis(4);
 const COMPRESSED: LoadOptions = LoadOptions::texture().compress(Compression::Auto);
 
 pub(super) fn run(bench: &mut Bench, gpu: &Gpu) -> Result<()> {
@@ -99,49 +98,30 @@ fn compare_frames(bench: &mut Bench, gpu: &Gpu, files: &[PathBuf]) -> Result<()>
     let busy = device.create_compute_pipeline("busy", &ComputeDesc::new(&shader))?;
     let sink =
         device.create_buffer("sink", &BufferDesc::new(4, vk::BufferUsageFlags::STORAGE_BUFFER))?;
-    let frames =
-        |rounds: u32, least: usize, textures: &[Handle<Texture>]| -> Result<Vec<Duration>> {
-            let mut in_flight = VecDeque::new();
-            let mut ends = Vec::new();
-            while ends.len() < least || !textures.iter().all(Handle::is_finished) {
-                let mut commands = device.encoder(Queue::Graphics)?;
-                let bindings = [Binding::value(&rounds), Binding::buffer(&sink)];
-                commands.compute(&busy).push(0, &bindings).dispatch([16384, 1, 1])?;
-                in_flight.push_back(commands.submit()?);
-                if in_flight.len() == 2 {
-                    in_flight[0].wait()?;
-                    in_flight.pop_front();
-                    ends.push(Instant::now());
-                }
-            }
-            textures.iter().try_for_each(|texture| texture.wait().map(drop))?;
-            let mut times = Vec::from_iter(ends.windows(2).map(|pair| pair[1] - pair[0]));
-            times.sort();
-            Ok(times)
-        };
-    let mut rounds = 1000;
-    // It takes longer while the memory of earlier rows is still being freed.
-    for attempt in 0.. {
-        let median = frames(rounds, 40, &[])?[19];
-        let scale = FRAME.div_duration_f64(median);
-        if (0.9..1.1).contains(&scale) && attempt > 2 {
-            break;
-        }
-        ensure!(attempt < 30, "frames take {median:.2?}, and do not settle at {FRAME:?}");
-        rounds = (f64::from(rounds) * scale).max(1.0) as u32;
-    }
-    let percentile = |textures: &[Handle<Texture>], least| {
-        frames(rounds, least, textures).map(|times| times[times.len() * 99 / 100])
+    let play = |rounds: u32, least: usize, textures: &[Handle<Texture>]| {
+        let mut pacing = Frames::new(device, 2);
+        let mut loading = Vec::from_iter(textures);
+        let times = frame_times(textures.len(), least, || {
+            let mut frame = pacing.begin()?;
+            let bindings = [Binding::value(&rounds), Binding::buffer(&sink)];
+            frame.compute(&busy).push(0, &bindings).dispatch([16384, 1, 1])?;
+            frame.end()?;
+            Ok(loading.extract_if(.., |texture| texture.is_finished()).count())
+        })?;
+        textures.iter().try_for_each(|texture| texture.wait().map(drop))?;
+        device.drain()?;
+        anyhow::Ok(times)
     };
+    let rounds = calibrate(|rounds| play(rounds, 40, &[]))?;
     let mut each = Duration::ZERO;
     let loading = || {
         let start = Instant::now();
-        let percentile = percentile(&request(&TextureCache::new(gpu)?, files, COMPRESSED), 2);
+        let times = play(rounds, 0, &request(&TextureCache::new(gpu)?, files, COMPRESSED))?;
         each = start.elapsed() / files.len() as u32;
-        percentile
+        Ok(percentile(&times, 99))
     };
     let case = bench.case("cold_load_frames", "not loading").runs(3).at_most(1.15);
-    case.run(loading, || percentile(&[], 200))?;
+    case.run(loading, || Ok(percentile(&play(rounds, 200, &[])?, 99)))?;
     bench.note(&format!("beside those frames, a cold load takes {each:.2?} for each file"));
     Ok(())
 }
