@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use kelson_gfx::rhi::Queue;
-use kelson_gfx::runtime::{BoxError, Handle, block_in_place, write_atomically};
+use kelson_gfx::runtime::{BoxError, Handle, Scheduler, write_atomically};
 use kelson_gfx::{Gpu, Texture};
 
 use super::product;
@@ -17,9 +17,14 @@ use crate::status::OrCannotRun;
 
 /// Of a source's name, in characters. With the rest, that is under any file system's 255 bytes.
 const LONGEST_STEM: usize = 48;
+/// Each file is synced, and the disk serves many syncs at once almost as fast as one.
+const WRITERS: usize = 16;
 
 pub(super) struct Saver {
     gpu: Gpu,
+    /// Threads of their own. Were the workers to wait for the disk, new threads would take over the
+    /// loads, and each would make its own command pools.
+    writers: Scheduler,
     dir: PathBuf,
     /// In lower case, since a file system may ignore it.
     taken: HashSet<String>,
@@ -32,7 +37,8 @@ impl Saver {
         made.with_context(|| format!("cannot make the folder {}", printable(&spell(dir))))
             .or_cannot_run()?;
         let inputs = inputs.iter().filter_map(|input| input.id.clone()).collect();
-        Ok(Self { gpu: gpu.clone(), dir: dir.to_owned(), taken: HashSet::new(), inputs })
+        let writers = Scheduler::builder().thread_name("writer").workers(WRITERS).build()?;
+        Ok(Self { gpu: gpu.clone(), writers, dir: dir.to_owned(), taken: HashSet::new(), inputs })
     }
 
     /// Resolves to the file that was written.
@@ -43,10 +49,10 @@ impl Saver {
             let image = texture.image();
             gpu.job(Queue::Download, move |cmd| Ok((image.size(), cmd.read_image(&image)?)))
         });
-        copied.try_map(move |(size, pixels)| -> Result<_, BoxError> {
+        self.writers.task().after(&copied).try_spawn(move || -> Result<_, BoxError> {
+            let (size, pixels) = copied.wait()?;
             let png = product::thumbnail(*size, &pixels.wait::<u8>()?)?;
-            // Each file is synced, and the disk serves many syncs at once almost as fast as one.
-            block_in_place(|| write_atomically(&out, |file| file.write_all(&png)))?;
+            write_atomically(&out, |file| file.write_all(&png))?;
             Ok(out)
         })
     }
