@@ -5,7 +5,7 @@
 
 const DEVICE_BLOCK: u64 = 16 << 20;
 /// A byte of mapped memory takes the driver about fifteen times as long, since it pins the pages.
-pub(crate) const MAPPED_BLOCK: u64 = 4 << 20;
+pub(crate) const MAPPED_BLOCK: u64 = 2 << 20;
 /// Drivers that state no real limit still pay for each block, some of them at every submit.
 const SENSIBLE_COUNT: u32 = 16_384;
 const PAGE: u64 = 64 << 10;

@@ -105,7 +105,7 @@ fn a_large_texture_is_staged_in_small_chunks_and_can_still_be_batched() {
         let batched = cache.load(in_memory(file.clone()), options.batched());
         eventually(|| cache.stats().uploads == 1);
         assert!(rig.layer().take_submits().is_empty());
-        assert_eq!(gpu.device().memory()?.staging_reserved, 8 << 20);
+        assert_eq!(gpu.device().memory()?.staging_reserved, 6 << 20);
         for handle in [batched, cache.load(in_memory(file.clone()), options)] {
             assert!(bytes_of(&gpu, &handle.wait()?.image())? == file[HEADER..]);
         }
