@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::harness::percentile;
 
-const FRAME: Duration = Duration::from_millis(4);
+pub(crate) const FRAME: Duration = Duration::from_millis(4);
 
 /// The rounds of the busy shader that make a frame as long as it should be. `frames` times a few.
 pub(crate) fn calibrate(mut frames: impl FnMut(u32) -> Result<Vec<Duration>>) -> Result<u32> {

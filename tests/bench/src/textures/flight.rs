@@ -268,14 +268,13 @@ impl Flight {
 
     /// The frame times of one lap in so many frames.
     fn fly(&mut self, frames: u32) -> Result<Vec<Duration>> {
-        let mut times = Vec::new();
-        for frame in 1..=frames {
-            let start = Instant::now();
+        let mut frame = 0;
+        // Two more are drawn than are timed.
+        frames::frame_times(0, frames as usize - 2, || {
+            frame += 1;
             self.frame(self.gallery.lap() * frame as f32 / frames as f32, false)?;
-            times.push(start.elapsed());
-        }
-        // The first two frames do not wait for the GPU.
-        Ok(times.split_off(2))
+            Ok(0)
+        })
     }
 
     /// How near each frame at one place comes to the sharp picture, with frames at 60 Hz.

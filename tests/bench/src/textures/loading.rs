@@ -14,7 +14,7 @@ use kelson_gfx::textures::Compression;
 use kelson_gfx::{Gpu, LoadOptions, Texture, TextureCache};
 
 use super::pictures::{self, Picture};
-use crate::frames::{calibrate, frame_times};
+use crate::frames::{FRAME, calibrate, frame_times};
 use crate::harness::{Bench, percentile};
 
 const SIDE: u32 = 2048;
@@ -113,6 +113,11 @@ fn compare_frames(bench: &mut Bench, gpu: &Gpu, files: &[PathBuf]) -> Result<()>
         anyhow::Ok(times)
     };
     let rounds = calibrate(|rounds| play(rounds, 40, &[]))?;
+    let median = percentile(&play(rounds, 40, &[])?, 50);
+    ensure!(
+        (0.9..1.1).contains(&FRAME.div_duration_f64(median)),
+        "frames take {median:.2?}, and do not settle at {FRAME:?}"
+    );
     let mut each = Duration::ZERO;
     let loading = || {
         let start = Instant::now();
