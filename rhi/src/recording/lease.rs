@@ -3,6 +3,7 @@
 use std::{
     ops::{Deref, DerefMut},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use crossbeam_queue::ArrayQueue;
@@ -21,8 +22,10 @@ use crate::{
 const MAX_IDLE: usize = 64;
 /// Sweeps spare this many, since making a command pool can hold up the driver.
 const ALWAYS_KEPT: usize = 2;
-/// The others go when so many sweeps have found them idle: after about five seconds of work.
-const MOST_SWEEPS: u32 = 20;
+/// The others go when they have been idle for this long.
+const SWEPT_AFTER: Duration = Duration::from_secs(5);
+/// Not at once, or a tool that drains after each step would keep making its pools again.
+const TRIMMED_AFTER: Duration = Duration::from_secs(1);
 /// Destroying a pool can hold up the driver too.
 const MOST_PER_SWEEP: usize = 16;
 
@@ -85,21 +88,26 @@ impl Recorders {
     /// Frees some of the recorders for a queue that only a past burst needed. Otherwise each thread
     /// would come to keep as many as its busiest moment ever took.
     pub(crate) fn sweep(&self, queue: usize) {
-        self.age(queue, 1, ALWAYS_KEPT, MOST_PER_SWEEP);
+        self.expire(queue, SWEPT_AFTER, ALWAYS_KEPT, MOST_PER_SWEEP);
     }
 
-    /// Frees all those that have not been used since this was last called.
+    /// Frees all those that an earlier call or sweep found idle, and that have stayed so for a second.
     pub(crate) fn trim(&self) {
-        (0..MAX_QUEUES).for_each(|queue| self.age(queue, MOST_SWEEPS / 2 + 1, 0, usize::MAX));
+        (0..MAX_QUEUES).for_each(|queue| self.expire(queue, TRIMMED_AFTER, 0, usize::MAX));
     }
 
-    fn age(&self, queue: usize, sweeps: u32, spared: usize, most_freed: usize) {
+    fn expire(&self, queue: usize, after: Duration, spared: usize, most_freed: usize) {
+        let now = Instant::now();
         let mut expired = Vec::new();
         for idle in &self.0 {
             let mut sorted = idle[queue].sort();
             let spare = ..sorted.len().saturating_sub(spared);
-            sorted[spare].iter_mut().for_each(|recorder| recorder.idle_sweeps += sweeps);
-            let unused = sorted.extract_if(spare, |recorder| recorder.idle_sweeps > MOST_SWEEPS);
+            sorted[spare]
+                .iter_mut()
+                .for_each(|recorder| _ = recorder.idle_since.get_or_insert(now));
+            let unused = sorted.extract_if(spare, |recorder| {
+                recorder.idle_since.is_some_and(|since| now - since >= after)
+            });
             expired.extend(unused.take(most_freed - expired.len()));
         }
     }

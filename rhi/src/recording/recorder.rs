@@ -1,6 +1,6 @@
 //! The state of a recording while commands are being added.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Instant};
 
 use ash::vk;
 
@@ -19,8 +19,8 @@ use crate::{
 
 pub(crate) struct Recorder {
     pub(super) id: u64,
-    /// How many sweeps have found it idle since it was last used.
-    pub(super) idle_sweeps: u32,
+    /// When it was first found idle since its last use. Recording itself reads no clock.
+    pub(super) idle_since: Option<Instant>,
     pub context: Arc<Context>,
     pub abilities: vk::QueueFlags,
     /// The last command buffer, while it is open and outside a pass.
@@ -65,7 +65,7 @@ impl Recorder {
         Ok(Self {
             recorded: Recorded::new(context, staging, queue)?,
             id: new_id(),
-            idle_sweeps: 0,
+            idle_since: None,
             context: context.clone(),
             abilities: context.queues[queue].abilities,
             current: None,
@@ -85,7 +85,7 @@ impl Recorder {
 
     /// Starts afresh. What it has recorded must have been reset.
     pub(super) fn open(&mut self, role: Queue, secondary: bool) {
-        self.idle_sweeps = 0;
+        self.idle_since = None;
         self.current = None;
         self.rendering.commands = None;
         self.in_pass = false;

@@ -172,7 +172,8 @@ impl World {
             let held = held + streamed.used + streamed.textures as u64;
             if held == 0 && stats.requests.entries == 0 && alive.len() == images {
                 cache.set_budget(BUDGET);
-                // A second drain in a row frees the command pools of the round's bursts.
+                // Then another drain frees the command pools of the round's bursts.
+                thread::sleep(Duration::from_secs(1));
                 return Ok(gpu.device().drain()?);
             }
             assert!(

@@ -197,8 +197,11 @@ fn the_command_pools_of_a_burst_are_given_back_while_work_goes_on() {
             thread::sleep(Duration::from_millis(50));
         }
         drop((0..40).map(|_| device.encoder(Graphics)).collect::<Result<Vec<_>>>()?);
-        device.drain()?;
-        assert!(pools() >= before + 40, "a loop that drains in each frame keeps its pools");
+        let start = Instant::now();
+        (0..3).try_for_each(|_| device.drain())?;
+        let is_kept = pools() >= before + 40;
+        assert!(is_kept || start.elapsed().as_secs() > 0, "frequent drains cost the pools");
+        thread::sleep(Duration::from_secs(1));
         device.drain()?;
         assert_eq!(pools(), before);
         Ok(())
