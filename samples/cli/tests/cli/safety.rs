@@ -228,3 +228,20 @@ fn a_cache_that_cannot_be_written_gives_one_warning() {
     assert_eq!(rows(&output).len(), 20);
     assert_eq!(errors(&output).matches("warning: cannot store").count(), 1);
 }
+
+#[test]
+fn a_thumbnail_that_is_up_to_date_gets_a_new_time_and_one_of_the_same_length_is_replaced() {
+    let dir = tempdir().unwrap();
+    put(&dir, "a.png", noise(1, 16));
+    let make = || rows(&run(&mut thumbs(&dir, "a.png --out out --json"), 0));
+    let path = dir.path().join(make()[0]["out"].as_str().unwrap());
+    let bytes = fs::read(&path).unwrap();
+    let old = std::time::UNIX_EPOCH;
+    fs::File::options().append(true).open(&path).unwrap().set_modified(old).unwrap();
+    make();
+    assert!(path.metadata().unwrap().modified().unwrap() > old);
+    assert_eq!(fs::read(&path).unwrap(), bytes);
+    fs::write(&path, vec![0; bytes.len()]).unwrap();
+    make();
+    assert_eq!(fs::read(&path).unwrap(), bytes);
+}

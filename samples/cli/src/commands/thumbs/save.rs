@@ -1,8 +1,10 @@
 //! `--out`: reading thumbnails back from the GPU into PNG files.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use kelson_gfx::rhi::Queue;
@@ -17,7 +19,7 @@ use crate::status::OrCannotRun;
 
 /// Of a source's name, in characters. With the rest, that is under any file system's 255 bytes.
 const LONGEST_STEM: usize = 48;
-/// Each file is synced, and the disk serves many syncs at once almost as fast as one.
+/// A file that replaces another is synced, and the disk serves many syncs at once almost as fast as one.
 const WRITERS: usize = 16;
 
 pub(super) struct Saver {
@@ -49,11 +51,16 @@ impl Saver {
             let image = texture.image();
             gpu.job(Queue::Download, move |cmd| Ok((image.size(), cmd.read_image(&image)?)))
         });
-        self.writers.task().after(&copied).try_spawn(move || -> Result<_, BoxError> {
-            let (size, pixels) = copied.wait()?;
-            let png = product::thumbnail(*size, &pixels.wait::<u8>()?)?;
-            write_atomically(&out, |file| file.write_all(&png))?;
-            Ok(out)
+        let writers = self.writers.unowned();
+        copied.then(move |(size, pixels)| {
+            let encode = || Ok::<_, BoxError>(product::thumbnail(*size, &pixels.wait::<u8>()?)?);
+            match encode() {
+                Ok(png) if write_if_nothing_is_lost(&out, &png).is_ok() => Handle::ready(out),
+                Ok(png) => writers.try_spawn(move || {
+                    write_atomically(&out, |file| file.write_all(&png)).map(|()| out)
+                }),
+                Err(error) => Handle::failed(error),
+            }
         })
     }
 
@@ -74,6 +81,21 @@ impl Saver {
                 return path;
             }
             hash = hash.wrapping_add(1);
+        }
+    }
+}
+
+/// Writes a file that is new, or dates one that has these bytes already. Neither needs a sync, which
+/// can cost as much as making the thumbnail.
+fn write_if_nothing_is_lost(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    match File::create_new(path) {
+        Ok(mut file) => file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)),
+        Err(error) => {
+            let old = fs::metadata(path)?;
+            if !old.is_file() || old.len() != bytes.len() as u64 || fs::read(path)? != bytes {
+                return Err(error);
+            }
+            File::options().append(true).open(path)?.set_modified(SystemTime::now())
         }
     }
 }
