@@ -53,9 +53,18 @@ impl Scheduler {
         Self { pool: self.pool.clone(), workers: self.workers, _owner: None }
     }
 
-    /// How many tasks it runs at once.
+    /// How many tasks it runs at once, unless that is [limited](Self::limit_workers).
     pub fn workers(&self) -> usize {
         self.workers
+    }
+
+    /// Leaves cores to other threads, by having only `count` workers take tasks, and at least one.
+    /// The others stop once they have finished a task. A count of [`workers`](Self::workers) lifts
+    /// the limit. It has no effect on an [executor](SchedulerBuilder::executor)'s threads.
+    pub fn limit_workers(&self, count: usize) {
+        if !self.pool.is_hosted() {
+            self.pool.set_resting(self.workers.saturating_sub(count.max(1)));
+        }
     }
 
     pub(crate) fn pool(&self) -> &Arc<Pool> {

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use crate::{
     Adapter, Block, Error, Features, Fence, Queue, QueueInfo, Result, Teardown,
     context::{self, Context},
+    error::contain_panic,
     memory::StagingPool,
     queue::{Backlog, DeviceQueue},
     recording::{BuildScratch, Recorders},
@@ -51,11 +52,29 @@ pub(crate) struct Shared {
     threads: Vec<JoinHandle<()>>,
 }
 
+pub(crate) type ThreadHook = Arc<dyn Fn() + Send + Sync>;
+
+fn start_thread(
+    name: String,
+    hooks: &[ThreadHook],
+    work: impl FnOnce() + Send + 'static,
+) -> std::io::Result<JoinHandle<()>> {
+    let hooks = hooks.to_vec();
+    thread::Builder::new().name(name).spawn(move || {
+        kelson_exit::as_own_thread(move || {
+            // Without this thread, waits would never end.
+            hooks.into_iter().for_each(|hook| contain_panic(|| hook()));
+            work();
+        });
+    })
+}
+
 impl Device {
     pub(crate) fn start(
         context: Arc<Context>,
         staging_limit: u64,
         pass_markers: bool,
+        hooks: &[ThreadHook],
     ) -> Result<Self> {
         #[cfg(feature = "tracy")]
         crate::journal::tracy::start_if_asked();
@@ -77,9 +96,7 @@ impl Device {
             shared.device_queues.push(device_queue.clone());
             let name = format!("kelson-{}", shared.context.role(queue));
             let recorders = Arc::downgrade(&shared.recorders);
-            let complete =
-                move || kelson_exit::as_own_thread(move || device_queue.complete(&recorders));
-            let thread = thread::Builder::new().name(name).spawn(complete);
+            let thread = start_thread(name, hooks, move || device_queue.complete(&recorders));
             let failed = |_| Error::OutOfMemory("start a completion thread".into());
             shared.threads.push(thread.map_err(failed)?);
         }
@@ -90,8 +107,7 @@ impl Device {
             _ = loss.marker_buffers.set(buffers);
         }
         let context = shared.context.clone();
-        let maintain = move || kelson_exit::as_own_thread(move || context.blocks.maintain());
-        let thread = thread::Builder::new().name("kelson-memory".into()).spawn(maintain);
+        let thread = start_thread("kelson-memory".into(), hooks, move || context.blocks.maintain());
         let failed = |_| Error::OutOfMemory("start the memory thread".into());
         shared.threads.push(thread.map_err(failed)?);
         Ok(Self(Arc::new(shared)))

@@ -8,6 +8,7 @@ use super::Host;
 use crate::{
     Adapter, Device, Error, FeatureSet, Features, Message, Queue, QueueInfo, Result, Window,
     context::{Blocks, Context, Polling, Timeline, load_cache, set_limit},
+    device::ThreadHook,
     driver::{self, Enabled, Instance, Listener, RawDevice, RayFunctions, VALIDATION, Wanted},
     error::{During, refusal, require},
     frame,
@@ -29,6 +30,7 @@ pub struct DeviceBuilder {
     wanted: Wanted,
     pipeline_cache: Option<PathBuf>,
     staging_limit: u64,
+    on_thread_start: Vec<ThreadHook>,
 }
 
 impl Device {
@@ -57,6 +59,7 @@ impl Default for DeviceBuilder {
             wanted: Wanted::default(),
             pipeline_cache: None,
             staging_limit: 256 << 20,
+            on_thread_start: Vec::new(),
         }
     }
 }
@@ -85,6 +88,13 @@ impl DeviceBuilder {
     /// validation layer has made itself known to Vulkan.
     pub fn labels(self, labels: bool) -> Self {
         Self { labels: Some(labels), ..self }
+    }
+
+    /// Adds a function that each of the device's own threads calls first, as to set its priority or
+    /// to register it with a profiler. There is one thread for each queue, and one for memory.
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.on_thread_start.push(Arc::new(hook));
+        self
     }
 
     /// Adds a layer, beneath validation and those added before it.
@@ -364,7 +374,12 @@ impl DeviceBuilder {
             context.timelines.push(timeline);
         }
         context.pipeline_cache = load_cache(&context, self.pipeline_cache.as_deref())?;
-        Device::start(Arc::new(context), self.staging_limit, self.pass_markers)
+        Device::start(
+            Arc::new(context),
+            self.staging_limit,
+            self.pass_markers,
+            &self.on_thread_start,
+        )
     }
 }
 

@@ -3,6 +3,7 @@
 mod allocation;
 mod cache;
 mod handles;
+mod limits;
 mod permits;
 mod priorities;
 mod scopes;

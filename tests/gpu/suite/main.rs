@@ -1,5 +1,7 @@
 //! Every test that opens a device through Kelson. The harness is the library of this crate.
 
+#[cfg(target_os = "linux")]
+mod cores;
 mod debug;
 #[cfg(target_os = "linux")]
 mod exit;

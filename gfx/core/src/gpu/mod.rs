@@ -1,13 +1,15 @@
 //! A device and a scheduler, joined.
 
+mod free_cores;
 pub mod pipelines;
 mod timeline;
 
 use std::{fmt, io, num::NonZero, sync::Arc, thread};
 
-use kelson_rhi::{self as rhi, Device, DeviceBuilder, Encoder, Fence, Queue, Window};
+use kelson_rhi::{self as rhi, Device, DeviceBuilder, Encoder, Fence, FrameHook, Queue, Window};
 use kelson_runtime::{Handle, Scheduler, keep_worker};
 
+use self::free_cores::FreeCores;
 use self::pipelines::Registry;
 pub use self::timeline::TimelineRecorder;
 
@@ -46,6 +48,8 @@ struct Drain {
     device: Device,
     /// The only owning clone of a scheduler that was made for this device.
     workers: Option<Scheduler>,
+    /// Has those workers leave cores to the frames.
+    _each_frame: Option<FrameHook>,
 }
 
 impl Drop for Drain {
@@ -62,7 +66,7 @@ impl Drop for Drain {
     }
 }
 
-/// Describes a [`Gpu`]. The defaults give the best device there is, and leave a core to the caller.
+/// Describes a [`Gpu`]. The defaults give the best device there is, and a worker for each core.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct GpuBuilder {
@@ -93,8 +97,9 @@ impl GpuBuilder {
         Self { device: self.device.window(window), ..self }
     }
 
-    /// The number of workers. The default is one fewer than the cores, if there are over two: with
-    /// every core busy, a render thread that wakes waits for one, often for longer than a frame.
+    /// The number of workers. The default is one for each core, of which one rests while frames run,
+    /// or two with ten cores or more, or none with two. On Linux, the affinity of Kelson's own threads
+    /// then keeps those cores free. With a number of yours, all work, and no affinity is set.
     pub fn workers(self, count: usize) -> Self {
         Self { workers: Some(count), ..self }
     }
@@ -106,11 +111,17 @@ impl GpuBuilder {
     /// If there is no usable device, or the number of workers is 0 or cannot be had.
     pub fn build(self) -> Result<Gpu, BuildError> {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let workers = self.workers.unwrap_or(if cores > 2 { cores - 1 } else { cores });
-        let scheduler = Scheduler::builder().workers(workers).build()?;
-        let device = self.device.build()?;
+        let scheduler = Scheduler::builder().workers(self.workers.unwrap_or(cores));
+        let free_cores = self.workers.is_none().then(|| FreeCores::among(cores)).flatten();
+        let (device, scheduler) = match &free_cores {
+            Some(free_cores) => free_cores.enlist(self.device, scheduler),
+            None => (self.device, scheduler),
+        };
+        let scheduler = scheduler.build()?;
+        let device = device.build()?;
+        let _each_frame = free_cores.map(|free_cores| free_cores.follow(&device, &scheduler));
         let unowned = scheduler.unowned();
-        Ok(Gpu::join(Drain { device, workers: Some(scheduler) }, unowned))
+        Ok(Gpu::join(Drain { device, workers: Some(scheduler), _each_frame }, unowned))
     }
 }
 
@@ -123,7 +134,7 @@ impl Gpu {
     /// Joins a device, which may be an adopted one, to a scheduler, which may run on your threads.
     /// Other clones of this scheduler keep it running.
     pub fn new(device: Device, scheduler: Scheduler) -> Self {
-        Self::join(Drain { device, workers: None }, scheduler)
+        Self::join(Drain { device, workers: None, _each_frame: None }, scheduler)
     }
 
     fn join(drain: Drain, scheduler: Scheduler) -> Self {

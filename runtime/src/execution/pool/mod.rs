@@ -10,6 +10,7 @@
 
 mod activity;
 mod host;
+mod limit;
 mod monitor;
 mod probes;
 mod queues;
@@ -27,6 +28,7 @@ use crossbeam_utils::CachePadded;
 
 pub(crate) use self::host::Executor;
 pub use self::host::Job;
+use self::limit::Limit;
 use self::monitor::Monitor;
 use self::probes::Probes;
 pub use self::probes::Track;
@@ -46,6 +48,7 @@ pub(crate) struct Pool {
     pub(crate) id: PoolId,
     queues: Queues,
     sleep: CachePadded<Sleep>,
+    limit: Limit,
     pub(crate) threads: Threads,
     pub(crate) probes: Probes,
     monitor: Monitor,
@@ -94,6 +97,7 @@ impl Pool {
             id: PoolId::new(),
             queues,
             sleep: CachePadded::new(Sleep::new(count)),
+            limit: Limit::default(),
             threads: Threads::new(options),
             probes: Probes::default(),
             monitor: Monitor::default(),
@@ -190,6 +194,7 @@ impl Pool {
     /// Starts the shutdown.
     pub(crate) fn close(&self) {
         self.closing.store(true, SeqCst);
+        self.set_resting(0);
         self.sleep.notify();
         self.threads.interrupt();
         self.monitor.wake();

@@ -40,6 +40,8 @@ fn alert(counts: u64) -> u64 {
 
 pub(crate) struct Sleep {
     workers: u64,
+    /// The busy ones that only rest. It is a hint on which no wake-up depends, so it is not modelled.
+    resting: std::sync::atomic::AtomicU64,
     /// The number asleep and the flags change only under the lock.
     counts: AtomicU64,
     /// Wake-ups that were granted and not yet taken. Each already counts as a searcher.
@@ -52,6 +54,7 @@ impl Sleep {
     pub(crate) fn new(workers: usize) -> Self {
         Self {
             workers: workers as u64,
+            resting: 0.into(),
             counts: AtomicU64::new(0),
             wakeups: Mutex::new(0),
             woken: Condvar::new(),
@@ -93,7 +96,15 @@ impl Sleep {
 
     pub(crate) fn any_busy(&self) -> bool {
         let counts = self.counts.load(Relaxed);
-        searching(counts) + asleep(counts) < self.workers
+        searching(counts) + asleep(counts) < self.in_service()
+    }
+
+    pub(crate) fn note_resting(&self, count: usize) {
+        self.resting.store(count as u64, Relaxed);
+    }
+
+    fn in_service(&self) -> u64 {
+        self.workers - self.resting.load(Relaxed)
     }
 
     /// From busy to searching.
@@ -124,7 +135,7 @@ impl Sleep {
     ) -> bool {
         let mut wakeups = self.wakeups.lock();
         let before = self.counts.fetch_add(ASLEEP - SEARCHING, SeqCst);
-        if searching(before) > 1 && searching(before) + asleep(before) == self.workers {
+        if searching(before) > 1 && searching(before) + asleep(before) == self.in_service() {
             self.counts.fetch_or(LATE, SeqCst);
         }
         fence(SeqCst);

@@ -120,11 +120,16 @@ fn work(pool: &Pool) -> Exit {
         tick = tick.wrapping_add(1);
         let fair = tick.is_multiple_of(FAIRNESS_INTERVAL);
         let has_slot = with_worker(|worker| worker.slot.as_ref().map(drop)).is_some();
-        if let Some(task) = next.take_if(|_| fair || !has_slot || pool.queues.has_pressing_work()) {
+        let rests = pool.limit.is_exceeded();
+        let yields = || fair || !has_slot || rests || pool.queues.has_pressing_work();
+        if let Some(task) = next.take_if(|_| yields()) {
             task.enqueue();
         }
         if !has_slot {
             return Exit::HandedOff;
+        }
+        if rests {
+            pool.rest();
         }
         let direct = next.take().map(|task| (task, Priority::Normal));
         let Some((task, level)) = direct.or_else(|| pop(pool, fair)).or_else(|| search(pool))

@@ -18,7 +18,7 @@ use kelson_gfx::decode::DiskCache;
 use kelson_gfx::previews::Previews;
 use kelson_gfx::rhi::Device;
 use kelson_gfx::runtime::{Handle, Priority, Ready, write_atomically};
-use kelson_gfx::{Gpu, Texture, TextureCache};
+use kelson_gfx::{Gpu, GpuBuilder, Texture, TextureCache};
 
 use self::destinations::Destinations;
 use self::report::Report;
@@ -76,9 +76,7 @@ enum Made {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let gpu = Gpu::builder().device(Device::builder().headless().without_ray_tracing());
-    // There are no frames to leave a core to.
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
-    let gpu = gpu.workers(args.threads.unwrap_or_else(cores));
+    let gpu = args.threads.into_iter().fold(gpu, GpuBuilder::workers);
     // Opening a device takes as long as looking at thousands of files.
     let (inputs, gpu) = thread::scope(|scope| {
         let inputs = scope.spawn(|| {
