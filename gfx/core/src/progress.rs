@@ -8,6 +8,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
+use crossbeam_utils::CachePadded;
 use kelson_runtime::Error;
 use parking_lot::Mutex;
 
@@ -56,10 +57,19 @@ pub struct ProgressHook {
 
 /// Counts the loads that have its tickets. Clones share the counts.
 #[derive(Clone, Default)]
-pub struct ProgressCounter(Arc<Mutex<Counts>>);
+pub struct ProgressCounter(Arc<Shared>);
+
+/// In two parts, so that a thread that asks for loads shares no lock with the workers.
+#[derive(Default)]
+struct Shared {
+    /// All tickets so far, as they were issued. Locked after `counts`.
+    issued: Mutex<Tally>,
+    counts: CachePadded<Mutex<Counts>>,
+}
 
 #[derive(Default)]
 struct Counts {
+    /// What has become of the tickets since. It lacks `issued` in `pending`, which so wraps.
     progress: Progress,
     callbacks: Vec<Weak<Callback>>,
 }
@@ -122,30 +132,41 @@ impl Progress {
         }
     }
 
-    // Bytes wrap, since a sparse file can claim any size.
     fn add(&mut self, place: Place) {
-        let tally = self.tally(place.stage);
-        tally.count += 1;
-        tally.bytes = tally.bytes.wrapping_add(place.bytes);
+        self.tally(place.stage).add(Tally { count: 1, bytes: place.bytes });
     }
 
     fn remove(&mut self, place: Place) {
         let tally = self.tally(place.stage);
-        tally.count -= 1;
+        tally.count = tally.count.wrapping_sub(1);
         tally.bytes = tally.bytes.wrapping_sub(place.bytes);
+    }
+}
+
+impl Tally {
+    // Bytes wrap too, since a sparse file can claim any size.
+    fn add(&mut self, other: Self) {
+        self.count = self.count.wrapping_add(other.count);
+        self.bytes = self.bytes.wrapping_add(other.bytes);
     }
 }
 
 impl ProgressCounter {
     /// The counts now.
     pub fn get(&self) -> Progress {
-        self.0.lock().progress
+        self.read(&self.0.counts.lock())
+    }
+
+    fn read(&self, counts: &Counts) -> Progress {
+        let mut progress = counts.progress;
+        progress.pending.add(*self.0.issued.lock());
+        progress
     }
 
     /// Counts a new load as pending.
     pub fn ticket(&self, bytes: u64) -> ProgressTicket {
         let place = Place { stage: Stage::Pending, bytes };
-        self.0.lock().progress.add(place);
+        self.0.issued.lock().add(Tally { count: 1, bytes });
         ProgressTicket { counter: self.clone(), place: Mutex::new(place) }
     }
 
@@ -155,7 +176,7 @@ impl ProgressCounter {
         callback: impl Fn(&ProgressEvent<'_>) + Send + Sync + 'static,
     ) -> ProgressHook {
         let callback: Arc<Callback> = Arc::new(callback);
-        let mut counts = self.0.lock();
+        let mut counts = self.0.counts.lock();
         counts.callbacks.retain(|known| known.strong_count() > 0);
         counts.callbacks.push(Arc::downgrade(&callback));
         ProgressHook { _callback: callback }
@@ -182,8 +203,12 @@ impl ProgressTicket {
     /// Counts it as done or as failed, and calls the callbacks.
     pub fn finish(&self, name: &Path, error: Option<&Error>) {
         let stage = if error.is_some() { Stage::Failed } else { Stage::Done };
-        let read = |counts: &Counts| (counts.progress, counts.callbacks.clone());
-        if let Some((progress, callbacks)) = self.update(|place| Place { stage, ..place }, read) {
+        let read = |counts: &Counts| {
+            let is_heard = !counts.callbacks.is_empty();
+            is_heard.then(|| (self.counter.read(counts), counts.callbacks.clone()))
+        };
+        let heard = self.update(|place| Place { stage, ..place }, read);
+        if let Some((progress, callbacks)) = heard.flatten() {
             let event = ProgressEvent { name, error, progress };
             callbacks.iter().filter_map(Weak::upgrade).for_each(|callback| callback(&event));
         }
@@ -200,7 +225,7 @@ impl ProgressTicket {
         if place.has_ended() || next == *place {
             return None;
         }
-        let mut counts = self.counter.0.lock();
+        let mut counts = self.counter.0.counts.lock();
         counts.progress.remove(*place);
         counts.progress.add(next);
         *place = next;
@@ -218,7 +243,7 @@ impl Drop for ProgressTicket {
     fn drop(&mut self) {
         let place = *self.place.get_mut();
         if !place.has_ended() {
-            self.counter.0.lock().progress.remove(place);
+            self.counter.0.counts.lock().progress.remove(place);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The two keys of a load: how it was asked for, and what it turned out to be.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -9,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once, OnceLock};
 
-use kelson_runtime::{Bytes, Equivalent, Handle, Priority, Scheduler, TaskBuilder};
+use kelson_runtime::{Bytes, CacheKey, Equivalent, Handle, Priority, Scheduler, TaskBuilder};
 use parking_lot::Mutex;
 
 use super::files::{File, Files};
@@ -43,12 +44,19 @@ pub(super) struct RequestData {
     pub(super) reload: Mutex<Option<Handle<()>>>,
 }
 
-/// Finds a [`Request`] without allocating.
+/// A [`Request`] as it is borrowed from the caller.
 #[derive(Clone, Copy)]
 pub(super) struct RequestRef<'a> {
     pub(super) source: &'a TextureSource<'a>,
     pub(super) options: LoadOptions,
     pub(super) loader: Option<&'a LoadFn>,
+}
+
+/// Finds a [`Request`] without allocating, and on a miss makes just one.
+pub(super) struct LazyRequest<'a> {
+    wanted: &'a RequestRef<'a>,
+    progress: &'a ProgressCounter,
+    made: OnceCell<Request>,
 }
 
 /// A request with its path resolved, or its bytes compared by value.
@@ -87,6 +95,12 @@ impl<'a> RequestRef<'a> {
             watch: OnceLock::new(),
             reload: Mutex::default(),
         }))
+    }
+}
+
+impl<'a> LazyRequest<'a> {
+    pub(super) fn new(wanted: &'a RequestRef<'a>, progress: &'a ProgressCounter) -> Self {
+        Self { wanted, progress, made: OnceCell::new() }
     }
 }
 
@@ -194,14 +208,20 @@ impl Hash for Request {
     }
 }
 
-impl Hash for RequestRef<'_> {
+impl Hash for LazyRequest<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.spelling().hash(state);
+        self.wanted.spelling().hash(state);
     }
 }
 
-impl Equivalent<Request> for RequestRef<'_> {
+impl Equivalent<Request> for LazyRequest<'_> {
     fn equivalent(&self, key: &Request) -> bool {
-        self.spelling() == key.spelling()
+        self.wanted.spelling() == key.spelling()
+    }
+}
+
+impl CacheKey<Request> for LazyRequest<'_> {
+    fn to_key(&self) -> Request {
+        self.made.get_or_init(|| self.wanted.to_request(self.progress)).clone()
     }
 }

@@ -45,11 +45,11 @@ use std::sync::{Arc, OnceLock};
 pub use kelson_decode::{Compression, StoredTexture};
 use kelson_decode::{DiskCache, Limits};
 use kelson_rhi::{self as rhi, Encoder, Image};
-use kelson_runtime::{Cache, CacheStats, Error, Handle, Permits, Priority};
+use kelson_runtime::{Cache, CacheKey, CacheStats, Error, Handle, Permits, Priority};
 
 pub use self::builder::TextureCacheBuilder;
 use self::files::Files;
-use self::key::{Identity, Request, RequestRef};
+use self::key::{Identity, LazyRequest, Request, RequestRef};
 pub use self::load::Load;
 use self::load::StoreKey;
 pub use self::loader::Loader;
@@ -75,7 +75,9 @@ pub struct TextureCache {
     gpu: Gpu,
 }
 
-/// Loads hold this, so nothing in it may own the scheduler.
+/// Loads hold this, so nothing in it may own the scheduler. They keep changing its count of
+/// references, so the alignment gives that a cache line of its own.
+#[repr(align(128))]
 struct Shared {
     /// By the source as the caller spelled it, so that asking needs no system call.
     requests: Cache<Request, Texture>,
@@ -188,17 +190,14 @@ impl TextureCache {
     }
 
     fn request(&self, wanted: RequestRef<'_>) -> Handle<Texture> {
-        if let Some(handle) = self.shared.requests.get(&wanted) {
-            return handle;
-        }
-        let request = wanted.to_request(&self.shared.progress);
-        self.shared.requests.get_or_load(&request, || {
+        let key = LazyRequest::new(&wanted, &self.shared.progress);
+        self.shared.requests.get_or_load(&key, || {
+            let request = key.to_key();
             let scheduler = self.gpu.scheduler();
             if self.shared.measuring.get().is_some() {
                 request.measure_soon(scheduler);
             }
             let shared = self.shared.clone();
-            let request = request.clone();
             let task = request.task(scheduler).name("find texture");
             task.spawn_then(move || Self::for_work(shared).find(&request))
         })
