@@ -1,7 +1,7 @@
 //! A texture whose mips can be read one at a time.
 
 use std::fmt;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +12,6 @@ use super::in_use::InUse;
 use super::textures::current_description;
 use crate::container::Texels;
 use crate::input::open_regular;
-use crate::limits::zeroed;
 use crate::{Cause, Error, Limits, Result, Shape, TextureData, mips};
 
 /// A decoded texture in a [`DiskCache`], or else in memory. Clones share it, and it holds no open
@@ -145,37 +144,27 @@ impl StoredTexture {
     /// # Panics
     /// If there is no such mip.
     pub fn read_mip(&self, mip: u32) -> Result<Vec<u8>, Error> {
-        let mut bytes =
-            zeroed(self.mip_bytes(mip)).map_err(|cause| Error::new(self.path(), cause))?;
-        self.read_mip_into(mip, &mut bytes)?;
+        let len = self.mip_bytes(mip);
+        // Not zeroed: the copies to and from it are most of a warm load's time.
+        let mut bytes = Vec::new();
+        let room = usize::try_from(len).ok().and_then(|len| bytes.try_reserve_exact(len).ok());
+        room.ok_or_else(|| Error::new(self.path(), Cause::OutOfMemory))?;
+        match &self.0.1 {
+            Place::Memory(data) => bytes.extend_from_slice(data.levels()[mip as usize].bytes()),
+            Place::File { cache, path, offsets, .. } => self
+                .read_range(path, offsets[mip as usize], mip, &mut bytes)
+                .map_err(|cause| Error::new(Some(path), self.explain(cache, path, cause)))?,
+        }
         Ok(bytes)
     }
 
-    /// As [`read_mip`](Self::read_mip), into your memory. That is read to check it, so it should not
-    /// be mapped device memory.
-    ///
-    /// # Errors
-    /// As for [`read_mip`](Self::read_mip).
-    ///
-    /// # Panics
-    /// If there is no such mip, or `out` is not of its [length](Self::mip_bytes).
-    pub fn read_mip_into(&self, mip: u32, out: &mut [u8]) -> Result<(), Error> {
-        assert_eq!(out.len() as u64, self.mip_bytes(mip), "the length of mip {mip}");
-        match &self.0.1 {
-            Place::Memory(data) => {
-                out.copy_from_slice(data.levels()[mip as usize].bytes());
-                Ok(())
-            }
-            Place::File { cache, path, offsets, .. } => self
-                .read_range(path, offsets[mip as usize], mip, out)
-                .map_err(|cause| Error::new(Some(path), self.explain(cache, path, cause))),
-        }
-    }
-
-    fn read_range(&self, path: &Path, offset: u64, mip: u32, out: &mut [u8]) -> Result<()> {
+    fn read_range(&self, path: &Path, offset: u64, mip: u32, out: &mut Vec<u8>) -> Result<()> {
         let (mut file, _) = open_regular(path)?;
         file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(out)?;
+        let len = self.mip_bytes(mip);
+        if file.take(len).read_to_end(out)? as u64 != len {
+            return Err(io::Error::from(ErrorKind::UnexpectedEof).into());
+        }
         if crc32fast::hash(out) != self.description().checksums[mip as usize] {
             return Err(Cause::damaged(format!("mip {mip} does not match its checksum")));
         }
