@@ -107,6 +107,11 @@ fn take_batch(class: usize, local: &mut Vec<Block>) {
 #[inline(never)]
 fn refill(class: usize, local: &mut Vec<Block>) -> Block {
     take_batch(class, local);
+    // Other cores have these in their caches. Written together, their misses overlap.
+    for block in local.iter() {
+        // SAFETY: the block is ours, and has this size.
+        unsafe { block.0.write_bytes(0, layout(class).size()) };
+    }
     local.pop().unwrap_or_else(|| fresh(layout(class)))
 }
 

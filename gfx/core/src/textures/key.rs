@@ -36,10 +36,16 @@ pub(super) struct RequestData {
     pub(super) joined: AtomicBool,
     pub(super) ticket: ProgressTicket,
     measured: Once,
+    rare: OnceLock<Box<Rare>>,
+}
+
+/// What a request needs only in a cache that watches files or reports progress.
+#[derive(Default)]
+pub(super) struct Rare {
     /// The task that looks up the file's size ahead of the load.
     measuring: OnceLock<Handle<()>>,
     /// Set if the file is watched and its load has started.
-    pub(super) watch: OnceLock<Box<Watch>>,
+    pub(super) watch: OnceLock<Watch>,
     /// The latest reload.
     pub(super) reload: Mutex<Option<Handle<()>>>,
 }
@@ -91,9 +97,7 @@ impl<'a> RequestRef<'a> {
             joined: AtomicBool::new(false),
             ticket: progress.ticket(self.source.bytes_in_memory()),
             measured: Once::new(),
-            measuring: OnceLock::new(),
-            watch: OnceLock::new(),
-            reload: Mutex::default(),
+            rare: OnceLock::new(),
         }))
     }
 }
@@ -101,6 +105,12 @@ impl<'a> RequestRef<'a> {
 impl<'a> LazyRequest<'a> {
     pub(super) fn new(wanted: &'a RequestRef<'a>, progress: &'a ProgressCounter) -> Self {
         Self { wanted, progress, made: OnceCell::new() }
+    }
+}
+
+impl RequestData {
+    pub(super) fn rare(&self) -> &Rare {
+        self.rare.get_or_init(Box::default)
     }
 }
 
@@ -142,7 +152,7 @@ impl Request {
         let data = Arc::downgrade(&self.0);
         let task = self.task(scheduler).name("measure texture").priority(Priority::High);
         let measure = move || data.upgrade().into_iter().for_each(|data| Self(data).measure());
-        self.measuring.get_or_init(|| task.spawn(measure));
+        self.rare().measuring.get_or_init(|| task.spawn(measure));
     }
 
     /// Asks the file system what the path stands for.

@@ -27,9 +27,9 @@ pub(super) fn watch(cache: &TextureCache, request: &Request) {
         let task = request.task(&scheduler).name("reload texture");
         let reload = task.spawn_then(move || reload(&cache, &request).unwrap_or(Handle::ready(())));
         // Dropping an earlier one cancels it.
-        let _earlier = data.reload.lock().replace(reload);
+        let _earlier = data.rare().reload.lock().replace(reload);
     };
-    request.watch.get_or_init(|| Box::new(Watch::new(path, changed)));
+    request.rare().watch.get_or_init(|| Watch::new(path, changed));
 }
 
 fn reload(cache: &TextureCache, request: &Request) -> Option<Handle<()>> {

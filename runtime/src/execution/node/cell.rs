@@ -189,7 +189,9 @@ impl NodeDesc {
 
     #[inline]
     fn move_into(&mut self, links: &mut Links) {
-        std::mem::swap(&mut links.inputs, &mut self.inputs);
+        if !self.inputs.is_empty() {
+            std::mem::swap(&mut links.inputs, &mut self.inputs);
+        }
         if self.observer.is_some() || self.span.is_some() {
             links.rare().observer = self.observer.take();
             links.rare().span = self.span.take();
