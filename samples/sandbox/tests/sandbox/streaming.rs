@@ -59,6 +59,8 @@ fn a_small_budget_costs_mips_and_the_scene_shows_where() {
         // The rail's left end is the least budget.
         driver.click_at(driver.find("Budget").right_center() + egui::vec2(8.0, 0.0), 1);
         driver.until(|driver| driver.sees("lacks "));
+        // The larger image counts until the frames that used it have retired.
+        driver.until(|driver| driver.engine().streamer.stats().used < 1 << 18);
         driver.settle();
         assert_eq!(driver.find_all("0: 512 × 512").len(), 1);
         let stats = driver.engine().streamer.stats();
