@@ -1,4 +1,4 @@
-//! Replaces a file in one step. Every file that Kelson stores is written here.
+//! Replaces a file in one step. Every file that the library stores is written here.
 //!
 //! The bytes go to a temporary file beside it, which is synced and renamed into place. So a reader,
 //! a full disk and a power cut all find the whole old file or the whole new one. `tempfile` names

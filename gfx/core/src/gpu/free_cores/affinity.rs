@@ -107,7 +107,7 @@ impl Plan {
     fn cores(&self, role: Role) -> impl Iterator<Item = usize> {
         self.allowed.iter().copied().filter(move |core| match role {
             Role::Worker => !self.free.contains(core),
-            // A single core is the render thread's alone.
+            // Kept to a single free core, they would take the render thread's time.
             Role::Device => self.free.len() < 2 || self.free.contains(core),
         })
     }
