@@ -199,6 +199,9 @@ impl Writer<'_> {
         *open = Some(Open { page, collected: 0 });
         let cursor = &self.local.cursors[bucket.index()];
         let start = page.cast::<u8>();
+        for offset in (0..PREFETCH_DISTANCE).step_by(CACHE_LINE) {
+            prefetch(start.as_ptr().wrapping_add(offset));
+        }
         cursor.head.store(start.as_ptr(), Relaxed);
         cursor.end.store(start.as_ptr().wrapping_add(PAGE), Relaxed);
         Some(start)
@@ -221,7 +224,9 @@ impl Writer<'_> {
     }
 }
 
-const PREFETCH_DISTANCE: usize = 1024;
+const CACHE_LINE: usize = 64;
+/// Enough for a line to arrive before it is written, even where each call fills a whole one.
+const PREFETCH_DISTANCE: usize = 64 * CACHE_LINE;
 
 /// A large frame's pages are not in the cache, and each store would wait for its line.
 #[inline(always)]

@@ -157,8 +157,8 @@ impl Group {
 
 /// Fills the start of `out` as [`Layout::of`] says.
 fn join<'a>(mut out: &mut [u8], lists: impl Iterator<Item = &'a List> + Clone) {
-    /// From this size on the copy does not stay in the cache anyway.
-    const LARGE: usize = 4 << 20;
+    /// From this size on it pays not to load the lines that the copy overwrites.
+    const LARGE: usize = 256 << 10;
     let large = out.len() >= LARGE;
     let runs =
         Bucket::all().flat_map(|bucket| lists.clone().flat_map(move |list| list.runs(bucket)));
