@@ -7,7 +7,7 @@ use kelson_exit::guarded;
 use smallvec::SmallVec;
 
 use crate::{
-    Device, Fence, Queue, Recording, Result,
+    Device, Encoder, Fence, Pass, Queue, Recording, Result,
     error::require,
     queue::{self, Foreign},
 };
@@ -53,7 +53,10 @@ impl Device {
         let context = self.context();
         let role = queue;
         let queue = context.queue(role);
-        let finished: SmallVec<[_; 1]> = recordings.into_iter().map(|r| r.0).collect();
+        let mut finished = SmallVec::<[_; 1]>::new();
+        for Recording(recording) in recordings {
+            recording.append_to(&mut finished);
+        }
         for recording in &finished {
             context.require_same(recording.context(), &"a recording")?;
             let object = format_args!("a recording for the {} queue", recording.role);
@@ -84,5 +87,27 @@ impl Device {
     pub fn with_queue<T>(&self, role: Queue, work: impl FnOnce(vk::Queue) -> T) -> T {
         self.context().foreign_waits.store(true, Ordering::Relaxed);
         self.0.device_queues[self.context().queue(role)].borrow(|queue| guarded(|| work(queue)))
+    }
+}
+
+impl Pass<'_> {
+    /// Has the commands of another encoder run before all those of this pass's encoder. It is for
+    /// code that is given only a pass, and needs a dispatch or a copy for its draws.
+    ///
+    /// The two share one submission, and are dropped together if there is none. Where they cannot,
+    /// `encoder` is submitted at once: if it is for another queue, or this pass is in a bundle or
+    /// in a secondary or kept recording.
+    ///
+    /// # Errors
+    /// If `encoder` is of another device, and those of [`Encoder::submit`].
+    pub fn submit_ahead(&mut self, encoder: Encoder) -> Result<()> {
+        let own = &mut self.recorder.recorded;
+        let other = &encoder.recorder.recorded;
+        own.context().require_same(other.context(), &"an encoder")?;
+        if own.secondary || own.reusable || other.secondary || own.queue != other.queue {
+            return encoder.submit().map(drop);
+        }
+        encoder.finish()?.0.append_to(&mut own.ahead);
+        Ok(())
     }
 }

@@ -144,6 +144,17 @@ impl Lease {
 }
 
 impl Finished {
+    /// Adds what must be submitted ahead of it to a list, and then itself.
+    #[inline]
+    pub(crate) fn append_to(mut self, list: &mut impl Extend<Self>) {
+        if let Self::Once(lease) = &mut self
+            && !lease.recorded.ahead.is_empty()
+        {
+            list.extend(lease.recorded.ahead.drain(..));
+        }
+        list.extend([self]);
+    }
+
     /// The groups that this submission of it reads.
     #[inline]
     pub(crate) fn groups(&self) -> &GroupReads {

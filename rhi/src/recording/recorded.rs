@@ -43,6 +43,9 @@ pub(crate) struct Recorded {
     pub outline: Outline,
     /// The secondary recordings that it executes.
     pub children: Vec<Finished>,
+    /// Primary recordings to submit just ahead of it, which have none of their own. Always empty if
+    /// it is secondary or reusable.
+    pub ahead: Vec<Finished>,
     pub keep_alive: KeepAlive,
     pub scratch: Scratch,
     pub(super) timestamps: Timestamps,
@@ -72,6 +75,7 @@ impl Recorded {
             log: None,
             outline: Outline::default(),
             children: Vec::new(),
+            ahead: Vec::new(),
             keep_alive: KeepAlive::default(),
             scratch: Scratch::new(staging),
             timestamps: Timestamps::default(),
@@ -98,6 +102,7 @@ impl Recorded {
         self.command_buffers.clear();
         self.outline.clear();
         self.children.clear();
+        self.ahead.clear();
         self.tracker.clear();
         self.groups.clear();
         self.aliases.clear();

@@ -1,7 +1,7 @@
 //! Whether the strokes of a layer are drawn as quads or by the [compute rasteriser](super::tiles).
 //!
 //! A quad costs two triangles however small it is, and blending is serial for each pixel. Tiles cost
-//! a submission and a copy to the target, and then one test for each tile in a segment's bounds. So
+//! some dispatches and a copy to the target, and then one test for each tile in a segment's bounds. So
 //! tiles win with many segments that are short and thin, and spread over the view.
 //!
 //! The choice is made from a sample of the segments. It depends on nothing but the frame and the

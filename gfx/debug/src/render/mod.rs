@@ -152,8 +152,8 @@ impl DebugRenderer {
     /// Draws the prepared frame over the first colour attachment. The pass's viewport and scissor
     /// may be left at the view's rectangle.
     ///
-    /// Very many short lines are rasterised by a compute shader, which this submits to the graphics
-    /// queue at once.
+    /// Very many short lines are rasterised by a compute shader, which is
+    /// [submitted ahead](Pass::submit_ahead) of the pass.
     ///
     /// sRGB and float attachments get linear light; `UNORM` ones get the sRGB values as they are.
     ///
@@ -170,7 +170,8 @@ impl DebugRenderer {
 
     /// Draws the prepared frame into a host engine's own command buffer, and gives `frame` all that
     /// must live until the host retires it. This changes the bound pipeline, set 0, vertex buffers 0
-    /// and 1, the index buffer, the push constants, the viewport and the scissor.
+    /// and 1, the index buffer, the push constants, the viewport and the scissor. It may submit to the
+    /// graphics queue.
     ///
     /// The frame must come from [`prepare`](Self::prepare), or the encoder of
     /// [`prepare_in`](Self::prepare_in) must have been submitted. Pipelines for a classic render pass are always waited for, and never reloaded.

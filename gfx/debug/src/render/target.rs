@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kelson_gfx_core::painting::Constants;
 use kelson_rhi::{
-    Access, BindingSet, Buffer, HostFrame, Pass, Pipeline, Queue, Result, Targets, vk,
+    Access, BindingSet, Buffer, Encoder, HostFrame, Pass, Pipeline, Queue, Result, Targets, vk,
 };
 
 use super::buffers::Computed;
@@ -60,6 +60,8 @@ pub(super) trait Recorder {
     fn viewport(&mut self, offset: [u32; 2], size: [u32; 2]) -> Result<()>;
     /// Keeps the buffer from being written again until the draws that follow have made `access`.
     fn hold(&mut self, computed: &Arc<Computed>, access: Access) -> Result<()>;
+    /// Has these commands run before the draws.
+    fn submit_ahead(&mut self, encoder: Encoder) -> Result<()>;
     fn record(&mut self, draw: Draw<'_>) -> Result<()>;
 }
 
@@ -72,6 +74,10 @@ impl Recorder for Pass<'_> {
     fn hold(&mut self, computed: &Arc<Computed>, _: Access) -> Result<()> {
         self.keep(computed.clone());
         Ok(())
+    }
+
+    fn submit_ahead(&mut self, encoder: Encoder) -> Result<()> {
+        Pass::submit_ahead(self, encoder)
     }
 
     fn record(&mut self, draw: Draw<'_>) -> Result<()> {
@@ -155,6 +161,10 @@ impl Recorder for Raw<'_> {
         // In this order, so that the export has ended when the buffer is free again.
         self.frame.keep((export, computed.clone()));
         Ok(())
+    }
+
+    fn submit_ahead(&mut self, encoder: Encoder) -> Result<()> {
+        encoder.submit().map(drop)
     }
 
     fn record(&mut self, draw: Draw<'_>) -> Result<()> {

@@ -10,7 +10,7 @@
 //! 3. The pass draws the layer's tiles that hold something.
 //!
 //! The first two steps go through the segments in rounds, so their memory is bounded. A pass can hold
-//! no dispatch, and so they are submitted while it is being recorded, and run before it.
+//! no dispatch, and so they have an encoder of their own, which is submitted ahead of the pass's.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -80,7 +80,7 @@ struct Rasteriser<'a> {
 }
 
 impl GpuState {
-    /// Submits the work that draws the buckets, which hold so many segments, into a layer. `None` if
+    /// Records the work that draws the buckets, which hold so many segments, into a layer. `None` if
     /// that cannot be done now.
     pub(super) fn rasterise(
         &self,
@@ -88,7 +88,7 @@ impl GpuState {
         segments: u64,
         geometry: &Geometry,
         constants: Constants,
-    ) -> Result<Option<Arc<Computed>>> {
+    ) -> Result<Option<(Encoder, Arc<Computed>)>> {
         let tiles = counts(constants.viewport).as_u64vec2();
         let layer_size = tiles.element_product() * u64::from(TILE * TILE + 1) * PIXEL_BYTES;
         let groups = segments.div_ceil(GROUP.into()).next_power_of_two().min(MOST_GROUPS.into());
@@ -134,8 +134,7 @@ impl GpuState {
             }
             rasteriser.end_round()
         })?;
-        encoder.submit()?;
-        Ok(Some(layer))
+        Ok(Some((encoder, layer)))
     }
 }
 

@@ -92,7 +92,7 @@ impl Stage {
     fn gpu_time(&self, encoder: Encoder) -> Result<Duration> {
         encoder.submit()?;
         self.device.drain()?;
-        // The pass, and the compute work that its draw has submitted.
+        // The pass, and the compute work that its draw has put ahead of it.
         let timings = self.device.take_timings().into_iter().filter(|timing| timing.depth == 0);
         let durations = timings.map(|timing| timing.duration);
         durations.reduce(|sum, next| sum + next).context("the graphics queue has no timestamps")

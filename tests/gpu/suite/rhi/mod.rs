@@ -1,5 +1,6 @@
 //! The RHI by itself.
 
+mod ahead;
 mod allocations;
 mod barriers;
 mod bounds;
