@@ -47,7 +47,7 @@ pub(crate) use {
     blocks::{Allocation, Blocks, MAPPED_BLOCK, Placement, paced},
     loss::{Loss, UnfinishedWork},
     mappings::set_limit,
-    owned::Owned,
+    owned::{Destroy, Owned},
     pipeline_cache::load_cache,
     polling::Polling,
     registry::Registry,

@@ -65,9 +65,9 @@ pub(crate) fn alone() -> RwLockWriteGuard<'static, ()> {
     OPENING_OR_CLOSING.write()
 }
 
-/// To be held while a ray pipeline is made, to keep out whatever is [`alone`]. NVIDIA's 580 driver
-/// takes two locks of the process for that, and in the other order to destroy any device.
-pub(super) fn while_devices_stay() -> RwLockReadGuard<'static, ()> {
+/// To be held while a ray pipeline is made or destroyed, to keep out whatever is [`alone`]. NVIDIA's
+/// 580 driver takes two locks of the process for that, and in the other order to open or close any device.
+pub(crate) fn while_devices_stay() -> RwLockReadGuard<'static, ()> {
     OPENING_OR_CLOSING.read()
 }
 

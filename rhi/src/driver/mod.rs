@@ -24,7 +24,7 @@ pub(crate) use {
     device::RawDevice,
     features::Enabled,
     instance::{Instance, Listener, VALIDATION},
-    loader::alone,
+    loader::{alone, while_devices_stay},
     offer::Wanted,
     rays::RayFunctions,
 };

@@ -69,7 +69,7 @@ impl Device {
         let stages =
             [Stage::new(context, &object, &desc.shader, ShaderStage::Compute, &desc.setup)?];
         let layout = Layout::new(context, &object, &stages, &desc.setup)?;
-        let raw = stages::build(context, &object, &stages, |stages| {
+        let raw = stages::build::<vk::Pipeline>(context, &object, &stages, |stages| {
             let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout.raw);
             // SAFETY: the layout was reflected from the shader.
             unsafe { context.raw.create_compute_pipelines(context.pipeline_cache, &[info], None) }

@@ -440,7 +440,7 @@ impl Device {
             .depth_attachment_format(targets.format_of(Aspects::DEPTH))
             .stencil_attachment_format(targets.format_of(Aspects::STENCIL));
 
-        let raw = stages::build(context, &object, &stages, |stages| {
+        let raw = stages::build::<vk::Pipeline>(context, &object, &stages, |stages| {
             let mut info = vk::GraphicsPipelineCreateInfo::default()
                 .stages(stages)
                 .viewport_state(&viewport)

@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     Device, Memory, Result,
-    context::Context,
+    context::{Context, Destroy},
+    driver::while_devices_stay,
     error::{During, require_support},
     kinds::{PipelineKind, ShaderStage},
     memory::AddressedBuffer,
@@ -227,7 +228,7 @@ impl Device {
             groups.push(stages.general(shader, ShaderStage::Callable)?);
         }
         let layout = Layout::new(context, &object, &stages.all, &desc.setup)?;
-        let raw = stages::build(context, &object, &stages.all, |stages| {
+        let owned = stages::build::<RayPipeline>(context, &object, &stages.all, |stages| {
             let info = vk::RayTracingPipelineCreateInfoKHR::default()
                 .stages(stages)
                 .groups(&groups)
@@ -237,11 +238,30 @@ impl Device {
             let created = unsafe { context.rays.create_pipeline(context.pipeline_cache, info) };
             created.map_err(|result| (Vec::new(), result))
         })?;
-        let (table, regions) = binding_table(context, name, raw.raw, desc)?;
+        let RayPipeline(raw) = owned.raw;
+        let (table, regions) = binding_table(context, name, raw, desc)?;
         let mut object =
-            PipelineObject::new(name, PipelineKind::Rays, raw.raw, Box::new((raw, table)), layout);
+            PipelineObject::new(name, PipelineKind::Rays, raw, Box::new((owned, table)), layout);
         object.binding_table = regions;
         Ok(Pipeline::new(object))
+    }
+}
+
+/// Unlike other pipelines, it cannot be destroyed while any device opens or closes.
+#[derive(Clone, Copy)]
+struct RayPipeline(vk::Pipeline);
+
+impl From<vk::Pipeline> for RayPipeline {
+    fn from(raw: vk::Pipeline) -> Self {
+        Self(raw)
+    }
+}
+
+impl Destroy for RayPipeline {
+    unsafe fn destroy(self, device: &ash::Device) {
+        let _stay = while_devices_stay();
+        // SAFETY: the caller's promise.
+        unsafe { self.0.destroy(device) }
     }
 }
 

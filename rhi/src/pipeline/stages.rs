@@ -8,7 +8,7 @@ use spirv::ExecutionMode;
 use super::{BindingLayout, Shader, shader::explain, workgroup};
 use crate::{
     Result,
-    context::{Context, Owned},
+    context::{Context, Destroy, Owned},
     error::During,
     kinds::ShaderStage,
     reflect::{Constants, EntryPoint, Interface},
@@ -62,12 +62,12 @@ impl fmt::Display for Stage<'_> {
 }
 
 /// Makes a module for each stage, and a pipeline from them.
-pub(super) fn build(
+pub(super) fn build<H: Destroy + From<vk::Pipeline>>(
     context: &Arc<Context>,
     object: &dyn fmt::Display,
     stages: &[Stage<'_>],
     create: impl FnOnce(&[vk::PipelineShaderStageCreateInfo<'_>]) -> Created,
-) -> Result<Owned<vk::Pipeline>> {
+) -> Result<Owned<H>> {
     let constants = Vec::from_iter(stages.iter().map(|stage| pack(&stage.interface.constants)));
     let specializations =
         Vec::from_iter(constants.iter().map(|(entries, data)| {
@@ -89,7 +89,7 @@ pub(super) fn build(
         infos.push(info.specialization_info(specialization));
     }
     let pipelines = create(&infos).map_err(|(_, result)| result);
-    Ok(context.own(pipelines.during(format_args!("compile {object}"))?[0]))
+    Ok(context.own(pipelines.during(format_args!("compile {object}"))?[0].into()))
 }
 
 type Created = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>;

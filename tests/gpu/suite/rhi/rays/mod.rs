@@ -1,5 +1,6 @@
 //! Ray tracing. The random programs also build, refit and trace.
 
+mod devices;
 mod hits;
 mod misuse;
 mod models;
