@@ -6,58 +6,62 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::QueueId;
 
-/// The place in a call at which gates stop it.
-#[derive(Default)]
-pub(crate) struct Checkpoint {
-    state: Mutex<State>,
+/// The place in a call at which gates stop it. `T` tells the calls apart.
+pub(crate) struct Checkpoint<T = QueueId> {
+    state: Mutex<State<T>>,
     changed: Condvar,
 }
 
-#[derive(Default)]
-struct State {
+struct State<T> {
     gates: usize,
-    /// The queue of each call that is waiting.
-    blocked: Vec<QueueId>,
+    /// Each call that is waiting.
+    blocked: Vec<T>,
 }
 
-impl Checkpoint {
-    pub(crate) fn close(self: &Arc<Self>) -> CallGate {
+impl<T> Default for Checkpoint<T> {
+    fn default() -> Self {
+        Self { state: Mutex::new(State { gates: 0, blocked: Vec::new() }), changed: Condvar::new() }
+    }
+}
+
+impl<T: Copy + PartialEq> Checkpoint<T> {
+    pub(crate) fn close(self: &Arc<Self>) -> CallGate<T> {
         self.state.lock().gates += 1;
         CallGate(self.clone())
     }
 
     /// Blocks while there is a gate.
-    pub(crate) fn pass(&self, queue: QueueId) {
+    pub(crate) fn pass(&self, call: T) {
         let mut state = self.state.lock();
-        state.blocked.push(queue);
+        state.blocked.push(call);
         self.changed.notify_all();
         self.changed.wait_while(&mut state, |state| state.gates > 0);
-        state.blocked.retain(|blocked| *blocked != queue);
+        state.blocked.retain(|blocked| *blocked != call);
     }
 }
 
-/// Keeps calls blocked, from [`Layer::block_presents`](crate::Layer::block_presents) or
-/// [`Layer::block_submit_returns`](crate::Layer::block_submit_returns). Dropping it lets them go on.
+/// Keeps calls blocked, as from [`Layer::block_presents`](crate::Layer::block_presents). Dropping it
+/// lets them go on.
 #[must_use = "the gate opens when it is dropped"]
-pub struct CallGate(Arc<Checkpoint>);
+pub struct CallGate<T = QueueId>(Arc<Checkpoint<T>>);
 
-impl CallGate {
-    /// Waits until a call is blocked, and returns its queue.
-    pub fn wait_for_call(&self) -> QueueId {
+impl<T: Copy> CallGate<T> {
+    /// Waits until a call is blocked, and returns its queue if it has one.
+    pub fn wait_for_call(&self) -> T {
         let mut state = self.0.state.lock();
         self.0.changed.wait_while(&mut state, |state| state.blocked.is_empty());
         state.blocked[0]
     }
 }
 
-impl Drop for CallGate {
+impl<T> Drop for CallGate<T> {
     fn drop(&mut self) {
         self.0.state.lock().gates -= 1;
         self.0.changed.notify_all();
     }
 }
 
-impl fmt::Debug for CallGate {
+impl<T> fmt::Debug for CallGate<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("CallGate")
     }

@@ -127,6 +127,11 @@ impl Layer {
         self.0.submit_returns.close()
     }
 
+    /// Blocks each `vkCreateDevice` until the gate is dropped, as a slow driver does.
+    pub fn block_device_creations(&self) -> CallGate<()> {
+        self.0.device_creations.close()
+    }
+
     /// The number of submitted batches that the driver has not been given yet.
     pub fn held_batches(&self) -> usize {
         self.0.devices().iter().map(|device| device.schedule.lock().backlog()).sum()

@@ -33,6 +33,7 @@ pub(crate) struct Session {
     pub(crate) surface_formats: Mutex<Vec<vk::SurfaceFormatKHR>>,
     pub(crate) presents: Arc<Checkpoint>,
     pub(crate) submit_returns: Arc<Checkpoint>,
+    pub(crate) device_creations: Arc<Checkpoint<()>>,
     /// Each is a `Device`, which holds the session.
     pub(crate) devices: Mutex<Vec<Weak<dyn Any + Send + Sync>>>,
 }
@@ -71,6 +72,7 @@ impl Session {
             surface_formats: Mutex::default(),
             presents: Arc::default(),
             submit_returns: Arc::default(),
+            device_creations: Arc::default(),
             devices: Mutex::default(),
         })
     }

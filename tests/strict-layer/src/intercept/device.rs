@@ -60,6 +60,7 @@ pub(crate) unsafe extern "system" fn create(
 ) -> vk::Result {
     let instance = Instance::of(gpu);
     instance.session.count("vkCreateDevice");
+    instance.session.device_creations.pass(());
     // SAFETY: the loader passed this chain.
     let link =
         unsafe { entry::take_link(info.p_next, vk::StructureType::LOADER_DEVICE_CREATE_INFO) };
