@@ -205,8 +205,6 @@ impl World {
         ];
         println!("{rounds} rounds in {time:.0?}");
         happened.iter().for_each(|(what, count)| println!("{count:>10} {what}"));
-        // A real device may have a single family.
-        println!("{:>10} ownership transfers", rig.layer().transfers().completed());
         happened.iter().for_each(|(what, count)| assert!(*count > 0, "there were no {what}"));
     }
 }
