@@ -171,13 +171,12 @@ impl GpuState {
         let Some(pipeline) = self.pipelines.get(setting.key(Shaders::Layer))? else {
             return Ok(false);
         };
-        let (dispatches, pixels) = match self.rasterise(buckets, segments, geometry, constants) {
-            Ok(Some(recorded)) => recorded,
+        let pixels = match self.rasterise(recorder, buckets, segments, geometry, constants) {
+            Ok(Some(pixels)) => pixels,
             // Quads need no memory of their own.
             Ok(None) | Err(Error::OutOfMemory(_)) => return Ok(false),
             Err(error) => return Err(error),
         };
-        recorder.submit_ahead(dispatches)?;
         recorder.hold(&pixels, Access::STORAGE_READ)?;
         let set = pixels.set.get(&self.device, &pipeline, &pixels.buffer)?;
         let instances = tiles::counts(constants.viewport).element_product();

@@ -24,6 +24,7 @@ use super::GpuState;
 use super::buffers::Computed;
 use super::geometry::Geometry;
 use super::pipelines::Kernel;
+use super::target::Recorder;
 use super::upload::Bytes;
 use crate::mesh::Mesh;
 use crate::record::{Bucket, Kind};
@@ -80,15 +81,16 @@ struct Rasteriser<'a> {
 }
 
 impl GpuState {
-    /// Records the work that draws the buckets, which hold so many segments, into a layer. `None` if
-    /// that cannot be done now.
+    /// Has the buckets, which hold so many segments, drawn into a layer ahead of the recorder's draws.
+    /// `None` if that cannot be done now.
     pub(super) fn rasterise(
         &self,
+        recorder: &mut dyn Recorder,
         buckets: impl Iterator<Item = Bucket>,
         segments: u64,
         geometry: &Geometry,
         constants: Constants,
-    ) -> Result<Option<(Encoder, Arc<Computed>)>> {
+    ) -> Result<Option<Arc<Computed>>> {
         let tiles = counts(constants.viewport).as_u64vec2();
         let layer_size = tiles.element_product() * u64::from(TILE * TILE + 1) * PIXEL_BYTES;
         let groups = segments.div_ceil(GROUP.into()).next_power_of_two().min(MOST_GROUPS.into());
@@ -134,7 +136,8 @@ impl GpuState {
             }
             rasteriser.end_round()
         })?;
-        Ok(Some((encoder, layer)))
+        recorder.submit_ahead(encoder)?;
+        Ok(Some(layer))
     }
 }
 
