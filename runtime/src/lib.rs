@@ -48,6 +48,6 @@ pub use permits::{Permit, Permits};
 pub use priority::Priority;
 pub use scheduler::{Scheduler, SchedulerBuilder};
 pub use scope::Scope;
-pub use source::{Source, write_atomically};
+pub use source::{Source, create_atomically, write_atomically};
 #[cfg(feature = "tracy")]
 pub use tracy_client;

@@ -168,6 +168,19 @@ pub fn write_atomically(
     kelson_replace::file(path, write).map_err(|error| explain("write", path, &error))
 }
 
+/// Like [`write_atomically`], for a file that does not exist yet and can be made again, such as a
+/// thumbnail. It does not wait for the disk, so a power cut may leave the file short.
+///
+/// # Errors
+/// If `write` fails, the folder cannot be written, or the name is taken.
+pub fn create_atomically(
+    path: impl AsRef<Path>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let path = path.as_ref();
+    kelson_replace::new_file(path, write).map_err(|error| explain("create", path, &error))
+}
+
 fn explain(verb: &str, name: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot {verb} {}: {error}", name.display()))
 }

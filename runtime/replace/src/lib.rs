@@ -1,4 +1,4 @@
-//! Replaces a file in one step. Every file that the library stores is written here.
+//! Replaces a file in one step. Every file that Kelson stores is written here.
 //!
 //! The bytes go to a temporary file beside it, which is synced and renamed into place. So a reader,
 //! a full disk and a power cut all find the whole old file or the whole new one. `tempfile` names
@@ -27,13 +27,26 @@ pub fn file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     if existing.as_ref().is_some_and(|file| !file.is_file()) {
         return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
     }
-    // Opened as any new file is, so that it gets the usual permissions and not a temporary's.
-    let create = |path: &Path| File::create_new(path);
-    let temporary = Builder::new().prefix(PREFIX).make_in(folder(&target)?, create)?;
+    let temporary = temporary_beside(&target)?;
     if let Some(existing) = existing {
         temporary.as_file().set_permissions(existing.permissions())?;
     }
     commit(temporary, &target, write)
+}
+
+/// Makes a file in one step where there is none. It is not synced, so it must be one that can be made
+/// again after a power cut.
+///
+/// # Errors
+/// If `write` fails, the folder cannot be written, or the name is taken.
+pub fn new_file(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut temporary = temporary_beside(&std::path::absolute(path)?)?;
+    fill(&mut temporary, write)?;
+    temporary.persist_noclobber(path)?;
+    Ok(())
 }
 
 /// Replaces a file whose name we made up, such as a cache's entry. Only its owner may read it, and
@@ -53,14 +66,27 @@ pub fn is_temporary(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
+/// Opened as any new file is, so that it gets the usual permissions and not a temporary's.
+fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
+    Builder::new().prefix(PREFIX).make_in(folder(target)?, |path| File::create_new(path))
+}
+
+fn fill(
+    temporary: &mut NamedTempFile,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut buffered = BufWriter::new(temporary.as_file_mut());
+    write(&mut buffered)?;
+    buffered.flush()
+}
+
 fn commit(
     mut temporary: NamedTempFile,
     target: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut buffered = BufWriter::new(temporary.as_file_mut());
-    write(&mut buffered)?;
-    buffered.into_inner()?.sync_all()?;
+    fill(&mut temporary, write)?;
+    temporary.as_file().sync_all()?;
     temporary.persist(target)?;
     Ok(())
 }
@@ -95,6 +121,22 @@ mod tests {
         fs::create_dir(&taken).unwrap();
         assert!(private_file(&taken, |to| to.write_all(b"new")).is_err());
         assert_eq!(fs::read_dir(&dir).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_new_file_appears_only_when_whole_and_replaces_none() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("new");
+        assert!(new_file(&path, |_| Err(ErrorKind::StorageFull.into())).is_err());
+        let write = |to: &mut dyn Write| {
+            assert!(!path.exists());
+            to.write_all(b"first")
+        };
+        new_file(&path, write).unwrap();
+        let refused = new_file(&path, |to| to.write_all(b"second"));
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::AlreadyExists);
+        assert_eq!(fs::read(&path).unwrap(), b"first");
+        assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
     }
 
     #[test]

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use kelson_gfx::rhi::Queue;
-use kelson_gfx::runtime::{BoxError, Handle, Scheduler, write_atomically};
+use kelson_gfx::runtime::{BoxError, Handle, Scheduler, create_atomically, write_atomically};
 use kelson_gfx::{Gpu, Texture};
 
 use super::product;
@@ -88,14 +88,11 @@ impl Saver {
 /// Writes a file that is new, or dates one that has these bytes already. Neither needs a sync, which
 /// can cost as much as making the thumbnail.
 fn write_if_nothing_is_lost(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    match File::create_new(path) {
-        Ok(mut file) => file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)),
-        Err(error) => {
-            let old = fs::metadata(path)?;
-            if !old.is_file() || old.len() != bytes.len() as u64 || fs::read(path)? != bytes {
-                return Err(error);
-            }
-            File::options().append(true).open(path)?.set_modified(SystemTime::now())
-        }
+    let Ok(old) = fs::metadata(path) else {
+        return create_atomically(path, |file| file.write_all(bytes));
+    };
+    if !old.is_file() || old.len() != bytes.len() as u64 || fs::read(path)? != bytes {
+        return Err(ErrorKind::AlreadyExists.into());
     }
+    File::options().append(true).open(path)?.set_modified(SystemTime::now())
 }
